@@ -1,0 +1,15 @@
+//! Everything that can cross the boundary between the panel and execd.
+#![forbid(unsafe_code)]
+
+mod connection;
+mod id;
+mod path;
+
+pub use connection::{Connection, MAX_CHUNK_BYTES, PROTOCOL_HEADER, PROTOCOL_VERSION, connect};
+pub use id::{Id, InvalidId};
+pub use path::{InvalidPath, WorkspacePath};
+
+/// The generated messages, clients and servers.
+pub mod wire {
+    tonic::include_proto!("bulkhead");
+}
