@@ -1,1 +1,9 @@
+//! The panel: the web server, the database and the agent loop. It never starts a program.
+#![forbid(unsafe_code)]
 
+pub mod clock;
+pub mod db;
+pub mod error;
+pub mod providers;
+pub mod random;
+pub mod secrets;

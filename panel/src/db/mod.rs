@@ -1,0 +1,142 @@
+//! SQLite off the async runtime: one writer thread and a few pooled readers.
+
+mod column;
+mod writer;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, ensure};
+pub(crate) use column::stored_as_text;
+pub use column::{Json, Queries};
+use parking_lot::Mutex;
+use rusqlite::Connection;
+use tokio::sync::Semaphore;
+
+use crate::error::{Error, Result};
+
+const FORMAT_VERSION: u32 = 1;
+const READERS: usize = 4;
+
+#[derive(Clone)]
+pub struct Db {
+    writer: writer::Writer,
+    readers: Arc<Readers>,
+}
+
+struct Readers {
+    path: PathBuf,
+    idle: Mutex<Vec<Connection>>,
+    slots: Arc<Semaphore>,
+}
+
+impl Db {
+    pub fn open(path: &Path) -> anyhow::Result<Self> {
+        let mut connection =
+            connect(path).with_context(|| format!("cannot open {}", path.display()))?;
+        prepare(&mut connection).with_context(|| format!("cannot use {}", path.display()))?;
+        let slots = Arc::new(Semaphore::new(READERS));
+        let readers = Readers { path: path.to_owned(), idle: Mutex::default(), slots };
+        Ok(Self { writer: writer::Writer::start(connection)?, readers: Arc::new(readers) })
+    }
+
+    /// Runs `work` on one consistent snapshot.
+    pub async fn read<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Connection) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let readers = self.readers.clone();
+        let slot = readers.slots.clone().acquire_owned().await.map_err(Error::internal)?;
+        tokio::task::spawn_blocking(move || {
+            let _slot = slot;
+            let idle = readers.idle.lock().pop();
+            let mut connection = idle.map_or_else(|| connect_reader(&readers.path), Ok)?;
+            let result = work(&*connection.transaction()?);
+            readers.idle.lock().push(connection);
+            result
+        })
+        .await?
+    }
+
+    /// Runs `work` all or nothing; the future is ready once that is on disk.
+    /// Writes happen in the order of these calls, whether or not they are awaited.
+    pub fn write<T, W>(&self, work: W) -> impl Future<Output = Result<T>> + Send + use<T, W>
+    where
+        T: Send + 'static,
+        W: FnOnce(&Connection) -> Result<T> + Send + 'static,
+    {
+        self.writer.submit(work)
+    }
+
+    /// Empties the write-ahead log, where erased text would otherwise linger.
+    pub async fn scrub(&self) -> Result<()> {
+        let path = self.readers.path.clone();
+        let truncate = move || connect(&path)?.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");
+        Ok(tokio::task::spawn_blocking(truncate).await??)
+    }
+}
+
+fn connect(path: &Path) -> rusqlite::Result<Connection> {
+    let connection = Connection::open(path)?;
+    connection.set_prepared_statement_cache_capacity(128);
+    connection.execute_batch(
+        "PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;
+         PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 16777216;",
+    )?;
+    Ok(connection)
+}
+
+fn connect_reader(path: &Path) -> rusqlite::Result<Connection> {
+    let connection = connect(path)?;
+    connection.pragma_update(None, "query_only", true)?;
+    Ok(connection)
+}
+
+fn prepare(connection: &mut Connection) -> anyhow::Result<()> {
+    let version: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    ensure!(
+        version <= FORMAT_VERSION,
+        "it has format {version} and this Bulkhead reads up to {FORMAT_VERSION}; install the newer release again"
+    );
+    connection.pragma_update(None, "journal_mode", "WAL")?;
+    if version == 0 {
+        let transaction = connection.transaction()?;
+        transaction.execute_batch(include_str!("schema.sql"))?;
+        transaction.pragma_update(None, "user_version", FORMAT_VERSION)?;
+        transaction.commit()?;
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_failed_write_is_undone_and_spares_its_neighbours() {
+        let folder = tempfile::tempdir().unwrap();
+        let db = Db::open(&folder.path().join("db")).unwrap();
+        let insert = |id: &'static str, succeed: bool| {
+            db.write(move |db| {
+                db.run("INSERT INTO doomed_workspaces VALUES (?, 'user')", [id])?;
+                if succeed { Ok(()) } else { Err(Error::invalid("no")) }
+            })
+        };
+        let (a, b, c) = tokio::join!(insert("a", true), insert("b", false), insert("c", true));
+        assert!(a.is_ok() && b.is_err() && c.is_ok());
+        let sql = "SELECT id FROM doomed_workspaces ORDER BY id";
+        let ids: Vec<String> = db.read(|db| db.all(sql, [], |row| row.get(0))).await.unwrap();
+        assert_eq!(ids, ["a", "c"]);
+    }
+
+    #[test]
+    fn a_newer_database_is_refused_untouched() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("db");
+        Connection::open(&path).unwrap().pragma_update(None, "user_version", 99).unwrap();
+        let before = std::fs::read(&path).unwrap();
+        let error = format!("{:#}", Db::open(&path).err().unwrap());
+        assert!(error.contains("format 99"), "{error}");
+        assert_eq!(std::fs::read(&path).unwrap(), before);
+    }
+}

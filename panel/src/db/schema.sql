@@ -1,0 +1,169 @@
+-- Format 1. Each group of tables belongs to the module named above it.
+-- Times are milliseconds since 1970.
+
+-- accounts
+
+CREATE TABLE users (
+    id            TEXT PRIMARY KEY,
+    username      TEXT NOT NULL UNIQUE, -- trimmed and in lower case
+    password_hash TEXT NOT NULL,
+    admin         INTEGER NOT NULL,
+    active        INTEGER NOT NULL DEFAULT 1,
+    preferences   TEXT NOT NULL DEFAULT '{}',
+    created_at    INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE logins (
+    token_hash BLOB PRIMARY KEY,
+    user_id    TEXT NOT NULL REFERENCES users ON DELETE CASCADE,
+    created_at INTEGER NOT NULL,
+    expires_at INTEGER NOT NULL
+) STRICT;
+CREATE INDEX logins_by_user ON logins (user_id);
+
+-- settings
+
+CREATE TABLE settings (
+    only     INTEGER PRIMARY KEY CHECK (only = 1),
+    document TEXT NOT NULL
+) STRICT;
+
+-- providers
+
+-- chats
+
+CREATE TABLE chats (
+    number       INTEGER PRIMARY KEY,
+    id           TEXT NOT NULL UNIQUE, -- also names the workspace
+    user_id      TEXT NOT NULL REFERENCES users,
+    title        TEXT NOT NULL DEFAULT '',
+    title_final  INTEGER NOT NULL DEFAULT 0, -- set by a person or the model, not from the first line
+    options      TEXT NOT NULL,
+    temporary    INTEGER NOT NULL,
+    pinned       INTEGER NOT NULL DEFAULT 0,
+    archived     INTEGER NOT NULL DEFAULT 0,
+    read_private INTEGER NOT NULL DEFAULT 0, -- the model has seen files or tool output
+    leaf_id      INTEGER, -- the last message of the branch on show
+    checkpoint   INTEGER NOT NULL DEFAULT 1,
+    last_event   INTEGER NOT NULL DEFAULT 0,
+    created_at   INTEGER NOT NULL,
+    updated_at   INTEGER NOT NULL
+) STRICT;
+CREATE INDEX chats_listed ON chats (user_id, archived, pinned, updated_at, number) WHERE NOT temporary;
+CREATE INDEX chats_temporary ON chats (updated_at) WHERE temporary;
+
+CREATE TABLE messages (
+    id         INTEGER PRIMARY KEY AUTOINCREMENT,
+    chat_id    TEXT NOT NULL REFERENCES chats (id) ON DELETE CASCADE,
+    parent_id  INTEGER, -- no foreign key: cascading down a long chat would overflow SQLite's stack
+    call_id    TEXT, -- set on a subagent's task and reply: the call that started it
+    request_id TEXT,
+    role       TEXT NOT NULL,
+    status     TEXT NOT NULL,
+    checkpoint INTEGER NOT NULL,
+    outcome    TEXT NOT NULL,
+    created_at INTEGER NOT NULL
+) STRICT;
+CREATE INDEX messages_by_parent ON messages (chat_id, parent_id, call_id);
+CREATE UNIQUE INDEX messages_by_request ON messages (chat_id, request_id) WHERE request_id IS NOT NULL;
+CREATE INDEX messages_running ON messages (chat_id) WHERE status = 'running';
+
+CREATE TABLE parts (
+    message_id INTEGER NOT NULL REFERENCES messages ON DELETE CASCADE,
+    position   INTEGER NOT NULL,
+    part       TEXT NOT NULL,
+    PRIMARY KEY (message_id, position)
+) STRICT;
+
+-- Where one model call of a reply ends, and what its provider must be sent back.
+CREATE TABLE rounds (
+    message_id INTEGER NOT NULL REFERENCES messages ON DELETE CASCADE,
+    parts_end  INTEGER NOT NULL,
+    replay     TEXT,
+    PRIMARY KEY (message_id, parts_end)
+) STRICT;
+
+-- Copies, so that what a model was shown stays as it was when the file changes.
+CREATE TABLE images (
+    id         TEXT PRIMARY KEY,
+    chat_id    TEXT NOT NULL REFERENCES chats (id) ON DELETE CASCADE,
+    media_type TEXT NOT NULL,
+    data       BLOB NOT NULL
+) STRICT;
+CREATE INDEX images_by_chat ON images (chat_id);
+
+CREATE TABLE queued_messages (
+    id         INTEGER PRIMARY KEY AUTOINCREMENT,
+    chat_id    TEXT NOT NULL REFERENCES chats (id) ON DELETE CASCADE,
+    request_id TEXT,
+    parts      TEXT NOT NULL
+) STRICT;
+CREATE INDEX queued_messages_by_chat ON queued_messages (chat_id);
+
+-- A row's id is its message's, or 2^50 plus its chat's number for a title.
+CREATE VIRTUAL TABLE search USING fts5 (
+    owner, words, content = '', contentless_delete = 1,
+    tokenize = "unicode61 remove_diacritics 2 categories 'L* N* M* P* S* Co'"
+);
+CREATE TRIGGER unindex_message AFTER DELETE ON messages
+BEGIN DELETE FROM search WHERE rowid = old.id; END;
+CREATE TRIGGER unindex_title AFTER DELETE ON chats
+BEGIN DELETE FROM search WHERE rowid = (1 << 50) + old.number; END;
+
+-- workspaces
+
+CREATE TABLE steps (
+    id         INTEGER PRIMARY KEY,
+    chat_id    TEXT NOT NULL REFERENCES chats (id) ON DELETE CASCADE,
+    cause      TEXT NOT NULL,
+    changes    TEXT NOT NULL,
+    model_told INTEGER NOT NULL,
+    created_at INTEGER NOT NULL
+) STRICT;
+CREATE INDEX steps_by_chat ON steps (chat_id);
+CREATE INDEX steps_untold ON steps (chat_id) WHERE NOT model_told;
+
+-- Workspaces of deleted chats, until execd confirms that they are gone.
+CREATE TABLE doomed_workspaces (
+    id      TEXT PRIMARY KEY,
+    user_id TEXT NOT NULL
+) STRICT;
+
+-- gate
+
+CREATE TABLE approvals (
+    id         TEXT PRIMARY KEY,
+    chat_id    TEXT NOT NULL REFERENCES chats (id) ON DELETE CASCADE,
+    call_id    TEXT NOT NULL,
+    question   TEXT NOT NULL,
+    decision   TEXT,
+    note       TEXT NOT NULL DEFAULT '',
+    decided_by TEXT,
+    decided_at INTEGER,
+    spent      INTEGER NOT NULL DEFAULT 0,
+    created_at INTEGER NOT NULL
+) STRICT;
+CREATE INDEX approvals_by_chat ON approvals (chat_id);
+CREATE INDEX approvals_unspent ON approvals (chat_id, call_id) WHERE NOT spent;
+
+-- "Don't ask again."
+CREATE TABLE grants (
+    id         TEXT PRIMARY KEY,
+    chat_id    TEXT NOT NULL REFERENCES chats (id) ON DELETE CASCADE,
+    tool       TEXT NOT NULL,
+    scope      TEXT NOT NULL,
+    created_at INTEGER NOT NULL,
+    UNIQUE (chat_id, tool, scope)
+) STRICT;
+
+-- turn
+
+-- A day of events in wire form, a batch to a row, for readers that resume.
+CREATE TABLE events (
+    chat_id    TEXT NOT NULL REFERENCES chats (id) ON DELETE CASCADE,
+    first      INTEGER NOT NULL,
+    last       INTEGER NOT NULL,
+    created_at INTEGER NOT NULL,
+    frames     BLOB NOT NULL,
+    PRIMARY KEY (chat_id, last)
+) STRICT;

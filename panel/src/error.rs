@@ -1,0 +1,97 @@
+//! The panel's one error type. It has two audiences: people get `Display`, logs get the cause.
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Every message names the cause and the way forward, and is safe to show to the caller.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{0}")]
+    Invalid(String),
+    #[error("{0}")]
+    Unauthenticated(String),
+    #[error("{0}")]
+    Forbidden(String),
+    #[error("{0}")]
+    NotFound(String),
+    #[error("{0}")]
+    Conflict(String),
+    #[error("{0}")]
+    TooLarge(String),
+    #[error("{0}")]
+    TooMany(String),
+    /// A provider or another outside service failed.
+    #[error("{0}")]
+    Upstream(String),
+    #[error("{0}")]
+    Unavailable(String),
+    #[error("Something went wrong on the server. Try again; the operator's log has the cause.")]
+    Internal,
+}
+
+impl Error {
+    pub fn invalid(message: impl ToString) -> Self {
+        Self::Invalid(message.to_string())
+    }
+
+    /// Also what another user's id gets, so that ids reveal nothing.
+    pub fn no_such(thing: &str) -> Self {
+        Self::NotFound(format!("There is no such {thing}. It may have been deleted."))
+    }
+
+    /// Logs the cause, which the caller never sees.
+    #[track_caller]
+    pub fn internal(cause: impl std::fmt::Display) -> Self {
+        tracing::error!(at = %std::panic::Location::caller(), "{cause:#}");
+        Self::Internal
+    }
+}
+
+impl From<rusqlite::Error> for Error {
+    #[track_caller]
+    fn from(error: rusqlite::Error) -> Self {
+        if error.sqlite_error_code() == Some(rusqlite::ErrorCode::DiskFull) {
+            tracing::error!("the database's disk is full");
+            return Self::Unavailable(
+                "The server's disk is full, so this was not saved. Ask the operator to free space."
+                    .into(),
+            );
+        }
+        Self::internal(error)
+    }
+}
+
+impl From<serde_json::Error> for Error {
+    #[track_caller]
+    fn from(error: serde_json::Error) -> Self {
+        Self::internal(error)
+    }
+}
+
+impl From<tokio::task::JoinError> for Error {
+    #[track_caller]
+    fn from(error: tokio::task::JoinError) -> Self {
+        Self::internal(error)
+    }
+}
+
+/// Trims a short, single-line field such as a name, and checks that it is usable.
+pub fn checked_line(field: &str, text: &str, max_chars: usize) -> Result<String> {
+    let text = text.trim();
+    if text.is_empty() {
+        return Err(Error::Invalid(format!("The {field} cannot be empty.")));
+    }
+    if text.chars().any(char::is_control) {
+        return Err(Error::Invalid(format!("The {field} must be one line of plain text.")));
+    }
+    check_length(field, text, max_chars)?;
+    Ok(text.to_owned())
+}
+
+pub fn check_length(field: &str, text: &str, max_chars: usize) -> Result<()> {
+    if text.len() > max_chars && text.chars().count() > max_chars {
+        return Err(Error::Invalid(format!(
+            "The {field} can have at most {max_chars} characters. Shorten it and try again."
+        )));
+    }
+    Ok(())
+}

@@ -1,0 +1,5 @@
+//! Model providers.
+
+mod conversation;
+
+pub use conversation::*;
