@@ -1,0 +1,1 @@
+export default import.meta.glob("../**/texts.en.ts", { eager: true, import: "default" });

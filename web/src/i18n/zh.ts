@@ -1,0 +1,1 @@
+export default import.meta.glob("../**/texts.zh.ts", { eager: true, import: "default" });

@@ -1,0 +1,31 @@
+export const baseName = (path: string) => path.slice(path.lastIndexOf("/") + 1);
+export const parentOf = (path: string) => path.slice(0, Math.max(path.lastIndexOf("/"), 0));
+export const joinPath = (folder: string, name: string) => (folder ? `${folder}/${name}` : name);
+
+export function extensionOf(path: string) {
+  return /.\.([^.]+)$/.exec(baseName(path))?.[1]?.toLowerCase() ?? "";
+}
+
+/** The workspace file that a link or image in Markdown names, or undefined if it points anywhere else. */
+export function workspacePath(href: string, folder = ""): string | undefined {
+  const local = href.replace(/^(sandbox:|file:\/\/)/, "");
+  if (!local || /^([a-z][a-z\d+.-]*:|\/\/|#)/i.test(local)) return undefined;
+  const names = local.startsWith("/") ? [] : folder.split("/").filter(Boolean);
+  for (const name of decoded(local.replace(/^\/workspace\//, "")).split("/")) {
+    if (name === "..") {
+      if (names.pop() === undefined) return undefined;
+    } else if (name && name !== ".") {
+      names.push(name);
+    }
+  }
+  return names.join("/") || undefined;
+}
+
+function decoded(path: string) {
+  try {
+    return decodeURIComponent(path);
+  } catch {
+    // A bare "%" is part of the name.
+    return path;
+  }
+}

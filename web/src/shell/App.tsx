@@ -1,0 +1,5 @@
+import { Loading } from "@/ui/Feedback";
+
+export function App() {
+  return <Loading />;
+}

@@ -1,0 +1,75 @@
+import { Switch } from "@base-ui/react/switch";
+import { type ReactNode, useId } from "react";
+
+export function Section({
+  title,
+  description,
+  action,
+  children,
+}: {
+  title: string;
+  description?: string;
+  action?: ReactNode;
+  children: ReactNode;
+}) {
+  return (
+    <section className="flex flex-col gap-3">
+      <div className="flex flex-wrap items-end justify-between gap-x-4 gap-y-2">
+        <div className="min-w-48 flex-1">
+          <h2 className="font-semibold text-[0.9375rem] tracking-tight">{title}</h2>
+          {description && <p className="mt-0.5 text-soft">{description}</p>}
+        </div>
+        {action}
+      </div>
+      {children}
+    </section>
+  );
+}
+
+export const Rows = ({ children }: { children: ReactNode }) => <div className="card divide-y">{children}</div>;
+
+interface RowProps {
+  id?: string;
+  title: ReactNode;
+  description?: ReactNode;
+  leading?: ReactNode;
+  children?: ReactNode;
+}
+
+export function Row({ id, title, description, leading, children }: RowProps) {
+  return (
+    <div className="flex items-center gap-3 px-4 py-3">
+      {leading}
+      <div className="wrap-anywhere min-w-0 flex-1">
+        <div id={id} className="font-medium">
+          {title}
+        </div>
+        {description && <div className="text-faint text-sm">{description}</div>}
+      </div>
+      {children}
+    </div>
+  );
+}
+
+interface SwitchRowProps extends RowProps {
+  checked: boolean;
+  disabled?: boolean;
+  onChange: (checked: boolean) => void;
+}
+
+export function SwitchRow({ checked, disabled, onChange, ...row }: SwitchRowProps) {
+  const id = useId();
+  return (
+    <Row id={id} {...row}>
+      <Switch.Root
+        aria-labelledby={id}
+        checked={checked}
+        disabled={disabled}
+        onCheckedChange={onChange}
+        className="flex h-6 w-10 shrink-0 cursor-pointer rounded-full bg-line-strong p-0.5 transition-colors data-disabled:cursor-default data-checked:bg-accent data-disabled:opacity-45"
+      >
+        <Switch.Thumb className="size-5 rounded-full bg-paper shadow-card transition-transform data-checked:translate-x-4" />
+      </Switch.Root>
+    </Row>
+  );
+}

@@ -1,0 +1,36 @@
+const texts = {
+  add: "Add",
+  back: "Back",
+  cancel: "Cancel",
+  close: "Close",
+  copy: "Copy",
+  copied: "Copied",
+  delete: "Delete",
+  download: "Download",
+  edit: "Edit",
+  rename: "Rename",
+  save: "Save",
+  saved: "Saved",
+  undo: "Undo",
+  on: "On",
+  off: "Off",
+  retry: "Try again",
+  reload: "Reload",
+  loading: "Loading",
+  more: "Show more",
+  actionsFor: "Actions for {{name}}",
+  notifications: "Notifications",
+  crashed: "This part of the page could not be shown. Bulkhead may have been updated.",
+  unreachable: "The server cannot be reached. Check your connection.",
+  badReply: "The server answered with status {{status}}.",
+  milliseconds: "{{value}} ms",
+  seconds: "{{value}} s",
+  minutes: "{{minutes}} min {{seconds}} s",
+};
+export default texts;
+
+declare module "@/i18n" {
+  interface Catalogues {
+    ui: typeof texts;
+  }
+}
