@@ -44,7 +44,7 @@ export function MenuItem({ icon: Icon, onClick, download, danger, children }: It
     <Base.Item
       className={clsx(itemClass, danger && "text-bad")}
       onClick={onClick}
-      render={download ? <a href={download} download /> : undefined}
+      render={download ? (props) => <a {...props} href={download} download /> : undefined}
     >
       <Icon className={clsx(!danger && "text-faint")} />
       {children}
