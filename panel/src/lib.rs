@@ -2,8 +2,13 @@
 #![forbid(unsafe_code)]
 
 pub mod clock;
+pub mod config;
+pub mod confine;
 pub mod db;
 pub mod error;
+pub mod http;
 pub mod providers;
 pub mod random;
 pub mod secrets;
+pub mod server;
+pub mod up;

@@ -1,1 +1,146 @@
-fn main() {}
+#![forbid(unsafe_code)]
+
+use std::net::TcpListener;
+use std::os::fd::AsFd;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::{env, fs, io, thread};
+
+use anyhow::{Context, Result};
+use bulkhead::config::Config;
+use bulkhead::{confine, up};
+use clap::{Args, Parser, Subcommand};
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use tracing::level_filters::LevelFilter;
+
+#[derive(Parser)]
+#[command(version, about)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the panel and execd in the foreground
+    Up {
+        /// Where everything is kept [default: /var/lib/bulkhead as root, otherwise
+        /// ~/.local/share/bulkhead]
+        #[arg(long, value_name = "FOLDER")]
+        data_dir: Option<PathBuf>,
+        /// The address and port to serve on [default: 127.0.0.1:3000]
+        #[arg(long, value_name = "ADDR")]
+        listen: Option<String>,
+    },
+    /// Run the panel alone
+    Serve(Serve),
+    /// Print the OpenAPI description of the HTTP API
+    Openapi,
+    /// Try forbidden things before and after confining itself as `serve` does
+    #[command(hide = true)]
+    Probe {
+        #[command(flatten)]
+        serve: Serve,
+        /// Files to try to open
+        files: Vec<PathBuf>,
+    },
+    /// The step of `up` that becomes a daemon
+    #[command(hide = true)]
+    Launch,
+}
+
+#[derive(Args)]
+struct Serve {
+    /// A TOML file of settings, which the other options override
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// The address and port to serve on [default: 127.0.0.1:3000]
+    #[arg(long, value_name = "ADDR")]
+    listen: Option<String>,
+    /// Serve on the listening socket that standard input is
+    #[arg(long, conflicts_with = "listen")]
+    listen_stdin: bool,
+    /// Where the database is kept [default: /var/lib/bulkhead/panel]
+    #[arg(long, value_name = "FOLDER")]
+    state_dir: Option<PathBuf>,
+    /// Where execd listens [default: /run/bulkhead/exec.sock]
+    #[arg(long, value_name = "SOCKET")]
+    execd_socket: Option<PathBuf>,
+}
+
+fn main() -> ExitCode {
+    match run(Cli::parse().command) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("bulkhead: {error:#}");
+            ExitCode::from(if error.is::<up::Unsupported>() { up::Unsupported::STATUS } else { 1 })
+        }
+    }
+}
+
+fn run(command: Command) -> Result<()> {
+    match command {
+        Command::Up { data_dir, listen } => up::run(data_dir, listen)?,
+        Command::Serve(options) => serve(options)?,
+        Command::Openapi => println!("{}", bulkhead::http::openapi().to_pretty_json()?),
+        Command::Probe { serve, files } => {
+            println!("{:#}", confine::probe(&serve.config()?, &files)?);
+        }
+        Command::Launch => match up::launch()? {},
+    }
+    Ok(())
+}
+
+impl Serve {
+    fn config(self) -> Result<Config> {
+        let file = Config::load(self.config.as_deref())?;
+        Ok(Config {
+            listen: self.listen.unwrap_or(file.listen),
+            state_dir: self.state_dir.unwrap_or(file.state_dir),
+            execd_socket: self.execd_socket.unwrap_or(file.execd_socket),
+            ..file
+        })
+    }
+}
+
+fn serve(options: Serve) -> Result<()> {
+    start_logging()?;
+    // Some kernels name a program that was started by descriptor after the descriptor's number.
+    nix::sys::prctl::set_name(c"bulkhead")?;
+    let listen_stdin = options.listen_stdin;
+    let config = options.config()?;
+    let listener = if listen_stdin { inherited_listener()? } else { config.bind()? };
+    listener.set_nonblocking(true)?;
+
+    // Every open tab holds a connection, and the usual soft limit is only 1024.
+    let (_, most) = getrlimit(Resource::RLIMIT_NOFILE)?;
+    setrlimit(Resource::RLIMIT_NOFILE, most, most)?;
+    // Fails only if a provider is installed already.
+    #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds anywhere")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    // Reads the cgroup's CPU quota, which is out of sight once confined.
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+
+    confine::apply(&config)?;
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().worker_threads(cores).enable_all().build()?;
+    let outcome = runtime.block_on(bulkhead::server::run(config, listener));
+    runtime.shutdown_timeout(std::time::Duration::from_secs(2));
+    outcome
+}
+
+fn inherited_listener() -> Result<TcpListener> {
+    let listener = TcpListener::from(io::stdin().as_fd().try_clone_to_owned()?);
+    listener.local_addr().context("standard input is not a TCP socket")?;
+    nix::unistd::dup2_stdin(fs::File::open("/dev/null")?)?;
+    Ok(listener)
+}
+
+fn start_logging() -> Result<()> {
+    let level = match env::var("BULKHEAD_LOG") {
+        Ok(level) => level.parse().context("BULKHEAD_LOG is not valid")?,
+        Err(_) => LevelFilter::INFO,
+    };
+    tracing_subscriber::fmt().with_max_level(level).with_writer(io::stderr).init();
+    Ok(())
+}
