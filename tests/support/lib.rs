@@ -1,1 +1,36 @@
+//! What the tests share: the real daemons, a person at a browser, and a model that follows a script.
+//!
+//! The daemons are the binaries that cargo last built, and `cargo test --test integration` does not
+//! build them: run `cargo build --workspace --bins` first, or use `tests/run`. They need root.
+//!
+//! ```ignore
+//! let (instance, provider) = (Instance::start().await, FakeProvider::start().await);
+//! let admin = instance.set_up().await;
+//! admin.add_provider(&provider).await;
+//! provider.push(Reply::new().text("Hello"));
+//!
+//! let chat = admin.new_chat().await;
+//! let mut events = admin.events(&chat).await;
+//! admin.say(&chat, "Hi").await;
+//! assert_eq!(events.finish().await.data["status"], "completed");
+//! assert_eq!(events.text(), "Hello");
+//! ```
+#![allow(clippy::expect_used, clippy::unwrap_used, reason = "a fixture that fails fails its test")]
 
+mod client;
+mod events;
+mod instance;
+mod peer;
+mod process;
+mod provider;
+mod script;
+mod wait;
+
+pub use client::{Client, PASSWORD, Response};
+pub use events::{Event, Events};
+pub use instance::{Daemon, Instance, Options};
+pub use peer::{account, as_account, connect_as};
+pub use process::{Process, binary};
+pub use provider::{FakeProvider, MODEL, Recorded, SUMMARY, TITLE};
+pub use script::{Reply, Step};
+pub use wait::{PATIENCE, eventually, within};
