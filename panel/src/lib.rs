@@ -5,6 +5,7 @@ pub mod clock;
 pub mod config;
 pub mod confine;
 pub mod db;
+pub mod egress;
 pub mod error;
 pub mod http;
 pub mod providers;

@@ -30,6 +30,24 @@ CREATE TABLE settings (
 
 -- providers
 
+CREATE TABLE providers (
+    id           TEXT PRIMARY KEY,
+    name         TEXT NOT NULL UNIQUE COLLATE NOCASE, -- fixed: it starts the id of each model
+    kind         TEXT NOT NULL,
+    base_url     TEXT NOT NULL,
+    api_key      BLOB, -- sealed, as are the headers, for this row and address
+    headers      BLOB,
+    header_names TEXT NOT NULL,
+    created_at   INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE models (
+    provider_id TEXT NOT NULL REFERENCES providers ON DELETE CASCADE,
+    name        TEXT NOT NULL,
+    settings    TEXT NOT NULL,
+    UNIQUE (provider_id, name)
+) STRICT;
+
 -- chats
 
 CREATE TABLE chats (

@@ -23,6 +23,15 @@ pub struct Request {
     pub estimated_tokens: u32,
 }
 
+impl Request {
+    pub fn has_images(&self) -> bool {
+        self.items.iter().any(|item| match item {
+            Item::User { images, .. } => !images.is_empty(),
+            Item::Assistant { calls, .. } => calls.iter().any(|call| !call.images.is_empty()),
+        })
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
     Reply,
@@ -88,6 +97,9 @@ pub struct Replay {
     pub provider_id: String,
     pub model: String,
     pub blocks: Value,
+    /// The provider refused the replays before this one, so they are never sent again.
+    #[serde(default)]
+    pub restarted: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

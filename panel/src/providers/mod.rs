@@ -1,5 +1,39 @@
-//! Model providers.
+//! Model providers: one adapter per protocol, with retry, failover and limits once, above them.
 
+mod adapters;
+mod address;
+mod complete;
 mod conversation;
+mod endpoint;
+mod fault;
+mod model;
+mod prompt;
+mod reply;
+mod schema;
+mod service_account;
+mod store;
+mod stream;
+
+use std::sync::Arc;
 
 pub use conversation::*;
+pub use model::{Kind, Model, ModelSettings, Prices};
+pub use store::{find_model, list_models};
+
+use crate::db::Db;
+use crate::egress::Egress;
+use crate::secrets::Vault;
+
+#[derive(Clone)]
+pub struct Providers {
+    db: Db,
+    vault: Arc<Vault>,
+    egress: Egress,
+    tokens: Arc<service_account::Tokens>,
+}
+
+impl Providers {
+    pub fn new(db: Db, vault: Arc<Vault>, egress: Egress) -> Self {
+        Self { db, vault, egress, tokens: Arc::default() }
+    }
+}

@@ -1,9 +1,11 @@
 //! Credentials: a type that cannot leak by accident, and encryption at rest.
 
+mod redact;
 mod vault;
 
 use std::fmt;
 
+pub use redact::{RedactingStream, Redactor};
 use serde::Deserialize;
 pub use vault::Vault;
 use zeroize::Zeroizing;
