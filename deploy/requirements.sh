@@ -53,6 +53,21 @@ install_build_tools() {
 # Without these Bulkhead still chats, and its self-check says what commands lack.
 install_run_tools() { install_missing "${RUN_TOOLS[@]}"; }
 
+# Ubuntu lets a program make user namespaces only if its AppArmor profile says so. This gives one to
+# the daemons in the folder $1, and leaves the rule as it is for every other program.
+allow_user_namespaces() {
+  grep -qsx 1 /proc/sys/kernel/apparmor_restrict_unprivileged_userns || return 0
+  local name file
+  name=bulkhead-$(cksum <<< "$1" | cut -d ' ' -f 1)
+  file=/etc/apparmor.d/$name
+  [[ ! -f $file ]] || return 0
+
+  say "Adding $file, which lets the daemons in $1 make sandboxes"
+  printf 'abi <abi/4.0>,\nprofile %s "%s/bulkhead{,-execd}" flags=(unconfined) {\n  userns,\n}\n' \
+    "$name" "$1" | as_root tee "$file" > /dev/null || return
+  as_root apparmor_parser --replace "$file" || { as_root rm "$file"; return 1; }
+}
+
 # require_version NAME COMMAND LEAST WHERE_TO_GET_IT
 require_version() {
   local found

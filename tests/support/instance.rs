@@ -1,6 +1,7 @@
 //! A whole Bulkhead, started by the real `bulkhead up` in a folder and on a port of its own.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -10,6 +11,16 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use crate::{Client, PASSWORD, Process, binary, eventually};
+
+/// What the panel prints before its address.
+pub const READY: &str = "Bulkhead is ready at http://";
+
+/// A temporary folder that every account may enter.
+pub fn open_folder() -> TempDir {
+    let folder = tempfile::Builder::new().prefix("bulkhead-").tempdir().unwrap();
+    fs::set_permissions(folder.path(), fs::Permissions::from_mode(0o755)).unwrap();
+    folder
+}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Daemon {
@@ -38,7 +49,7 @@ impl Instance {
 
     pub async fn start_with(options: Options) -> Self {
         assert!(Uid::effective().is_root(), "these tests need root; tests/run sees to that");
-        let folder = tempfile::Builder::new().prefix("bulkhead-").tempdir().unwrap();
+        let folder = open_folder();
         write_config(&folder.path().join("execd.toml"), &options.execd_toml);
         write_config(&folder.path().join("panel.toml"), &options.panel_toml);
         let (up, address) = run_up(folder.path(), "127.0.0.1:0").await;
@@ -159,6 +170,6 @@ async fn run_up(data: &Path, listen: &str) -> (Process, String) {
     let mut command = Command::new(binary("bulkhead"));
     command.args(["up", "--listen", listen, "--data-dir"]).arg(data);
     let mut up = Process::spawn(&mut command);
-    let address = up.rest_of_line("Bulkhead is ready at http://").await;
+    let address = up.rest_of_line(READY).await;
     (up, address)
 }

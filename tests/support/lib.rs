@@ -28,7 +28,7 @@ mod wait;
 
 pub use client::{Client, PASSWORD, Response};
 pub use events::{Event, Events};
-pub use instance::{Daemon, Instance, Options};
+pub use instance::{Daemon, Instance, Options, READY, open_folder};
 pub use peer::{account, as_account, connect_as};
 pub use process::{Process, binary};
 pub use provider::{FakeProvider, MODEL, Recorded, SUMMARY, TITLE};

@@ -3,23 +3,24 @@
 use std::fs::{self, File};
 use std::net::{TcpListener, ToSocketAddrs};
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::{io, thread};
 
 use anyhow::Result;
 use nix::sys::signal::kill;
-use nix::unistd::getppid;
+use nix::unistd::Pid;
 use serde_json::{Value, json};
 
 use crate::config::Config;
 
 /// Maps each attempt to "allowed" or to its error, under `before` and `after`.
 pub fn probe(config: &Config, files: &[PathBuf]) -> Result<Value> {
-    let parent = getppid();
+    // Signal 0 to its own process group, which permissions always allow, and which does nothing.
+    let own_group = Pid::from_raw(0);
     let attempts = || {
         let mut outcomes = json!({
-            "start a program": outcome(Command::new("/bin/true").stdin(Stdio::inherit()).status()),
-            "signal a process": outcome(kill(parent, None)),
+            "start a program": outcome(Command::new("/bin/true").status()),
+            "signal a process": outcome(kill(own_group, None)),
             "listen on a port": outcome(TcpListener::bind("127.0.0.1:0")),
             "look up a name": outcome("localhost:80".to_socket_addrs()),
             "read TLS roots": outcome(fs::read_dir("/etc/ssl/certs")),
