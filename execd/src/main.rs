@@ -1,1 +1,54 @@
-fn main() {}
+//! Bulkhead's exec daemon. `run.rs` is the path that every command takes.
+
+mod audit;
+mod bundle;
+mod config;
+mod daemon;
+mod doctor;
+mod error;
+mod extract;
+mod queue;
+mod rpc;
+mod run;
+mod sandbox;
+mod scratch;
+mod serve;
+mod sys;
+mod tree;
+mod workspace;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Keeps Bulkhead's workspaces and runs commands in a sandbox.
+#[derive(Parser)]
+#[command(name = "bulkhead-execd", version)]
+enum Invocation {
+    /// Serve the panel and bulkheadctl until SIGTERM
+    Serve(serve::Options),
+
+    // The rest are how this binary runs inside its own sandboxes.
+    #[command(hide = true)]
+    Init { control: i32 },
+    #[command(hide = true)]
+    Probe { probe: doctor::Probe },
+    #[command(hide = true)]
+    Unzip(workspace::unzip::Job),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Invocation::parse() {
+        Invocation::Serve(options) => serve::main(options),
+        Invocation::Init { control } => sandbox::init::main(control),
+        Invocation::Probe { probe } => probe.main(),
+        Invocation::Unzip(job) => return job.main(),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("bulkhead-execd: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}

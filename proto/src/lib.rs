@@ -7,7 +7,7 @@ mod path;
 
 pub use connection::{Connection, MAX_CHUNK_BYTES, PROTOCOL_HEADER, PROTOCOL_VERSION, connect};
 pub use id::{Id, InvalidId};
-pub use path::{InvalidPath, WorkspacePath};
+pub use path::{InvalidPath, MAX_PATH_BYTES, WorkspacePath};
 
 /// The generated messages, clients and servers.
 pub mod wire {

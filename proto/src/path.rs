@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-const MAX_PATH_BYTES: usize = 4000;
+pub const MAX_PATH_BYTES: usize = 4000;
 const MAX_NAME_BYTES: usize = 255;
 
 /// A relative path with no `.`, `..` or empty name. The empty path is the top folder.

@@ -1,0 +1,118 @@
+//! What the self-check runs inside a sandbox. Each probe tries something and prints what happened.
+
+use std::fs;
+use std::os::unix::fs::{MetadataExt, symlink};
+use std::path::Path;
+
+use rustix::io::Errno;
+use rustix::net::{AddressFamily, SocketType};
+use serde::{Deserialize, Serialize};
+
+use crate::config::MIB;
+
+pub const HOG_MIB: usize = 96;
+pub const THREADS: u32 = 16;
+
+const NAMESPACES: [&str; 6] = ["user", "mnt", "pid", "net", "ipc", "uts"];
+/// Each of these exists on every host.
+const HOST_ONLY: [&str; 4] = ["/etc/shadow", "/root", "/sys", "/var/lib"];
+
+/// Programs that commands are likely to want, with the Debian package that has each.
+pub const TOOLS: [(&str, &str); 6] = [
+    ("python3", "python3"),
+    ("node", "nodejs"),
+    ("git", "git"),
+    ("pdftotext", "poppler-utils"),
+    ("pandoc", "pandoc"),
+    ("soffice", "libreoffice-writer"),
+];
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Probe {
+    Layers,
+    Memory,
+    Processes,
+    Spin,
+}
+
+/// What `Probe::Layers` saw.
+#[derive(Serialize, Deserialize)]
+pub struct Findings {
+    pub namespaces: Vec<u64>,
+    pub has_network: bool,
+    pub host_hidden: bool,
+    pub only_workspace_writable: bool,
+    pub init_out_of_reach: bool,
+    pub link_refused: bool,
+    pub calls_filtered: bool,
+    pub tools: Vec<String>,
+}
+
+impl Probe {
+    pub fn main(self) -> anyhow::Result<()> {
+        match self {
+            Self::Layers => serde_json::to_writer(std::io::stdout(), &Findings::gather()?)?,
+            Self::Memory => drop(std::hint::black_box(vec![1u8; HOG_MIB * MIB as usize])),
+            Self::Processes => {
+                for _ in 0..THREADS {
+                    std::thread::Builder::new().spawn(|| {
+                        loop {
+                            std::thread::park()
+                        }
+                    })?;
+                }
+            }
+            Self::Spin => loop {
+                std::hint::spin_loop();
+            },
+        }
+        Ok(())
+    }
+}
+
+impl Findings {
+    fn gather() -> anyhow::Result<Self> {
+        let read_only = |folder| {
+            let flags = rustix::fs::statvfs(folder).map(|mount| mount.f_flag);
+            flags.is_ok_and(|flags| flags.contains(rustix::fs::StatVfsMountFlags::RDONLY))
+        };
+        let file = fs::File::create("probe")?;
+        let reserved = rustix::fs::fallocate(&file, rustix::fs::FallocateFlags::empty(), 0, 1);
+        let packets = rustix::net::socket(AddressFamily::PACKET, SocketType::DGRAM, None);
+        let unshared = nix::sched::unshare(nix::sched::CloneFlags::empty());
+        let path = std::env::var("PATH")?;
+        let installed = |tool: &&str| path.split(':').any(|it| Path::new(it).join(tool).exists());
+        Ok(Self {
+            namespaces: namespaces()?,
+            has_network: has_network()?,
+            host_hidden: HOST_ONLY.iter().all(|path| !Path::new(path).exists()),
+            only_workspace_writable: ["/", "/usr", "/etc", "/dev"].into_iter().all(read_only),
+            init_out_of_reach: fs::read("/proc/1/environ").is_err(),
+            link_refused: symlink("probe", "link").is_err(),
+            calls_filtered: unshared == Err(nix::errno::Errno::ENOSYS)
+                && reserved == Err(Errno::OPNOTSUPP)
+                && packets.err() == Some(Errno::AFNOSUPPORT),
+            tools: TOOLS
+                .iter()
+                .map(|(tool, _)| *tool)
+                .filter(installed)
+                .map(String::from)
+                .collect(),
+        })
+    }
+}
+
+/// The identities of this process's namespaces.
+pub fn namespaces() -> std::io::Result<Vec<u64>> {
+    NAMESPACES.iter().map(|kind| Ok(fs::metadata(format!("/proc/self/ns/{kind}"))?.ino())).collect()
+}
+
+/// Whether any interface but loopback has an IP address.
+pub fn has_network() -> nix::Result<bool> {
+    Ok(nix::ifaddrs::getifaddrs()?.any(|interface| {
+        let is_ip = |it: nix::sys::socket::SockaddrStorage| {
+            it.as_sockaddr_in().is_some() || it.as_sockaddr_in6().is_some()
+        };
+        interface.interface_name != "lo" && interface.address.is_some_and(is_ip)
+    }))
+}

@@ -1,0 +1,126 @@
+//! The gRPC services. Here wire messages become checked types, and nothing else is decided.
+
+mod bundles;
+mod commands;
+mod daemon;
+mod operator;
+mod peer;
+mod workspaces;
+
+use std::pin::Pin;
+use std::sync::Arc;
+
+use bulkhead_proto::wire::bundles_server::BundlesServer;
+use bulkhead_proto::wire::commands_server::CommandsServer;
+use bulkhead_proto::wire::daemon_server::DaemonServer;
+use bulkhead_proto::wire::operator_server::OperatorServer;
+use bulkhead_proto::wire::workspaces_server::WorkspacesServer;
+use bulkhead_proto::{Id, MAX_CHUNK_BYTES, PROTOCOL_HEADER, PROTOCOL_VERSION, WorkspacePath, wire};
+use tokio::net::UnixListener;
+use tokio::sync::Semaphore;
+use tokio_stream::Stream;
+use tonic::service::InterceptorLayer;
+use tonic::transport::Server;
+use tonic::{Request, Response, Status, Streaming};
+
+pub use self::peer::Admitted;
+use crate::daemon::{Caller, Daemon};
+use crate::error::{Error, Result};
+use crate::workspace::Target;
+
+const MAX_MESSAGE_BYTES: usize = MAX_CHUNK_BYTES + 16 * 1024;
+const MAX_CALLS_PER_CONNECTION: u32 = 1024;
+/// What one call, and one connection, may have sent that execd has not yet read.
+const CALL_WINDOW_BYTES: u32 = 1 << 20;
+const CONNECTION_WINDOW_BYTES: u32 = 16 << 20;
+/// Uploads, downloads and audit readers at once on one socket. Each holds a file and buffers.
+const MAX_TRANSFERS: usize = 256;
+
+type Reply<T> = Result<Response<T>, Status>;
+type Replies<T> = Pin<Box<dyn Stream<Item = Result<T, Status>> + Send>>;
+
+#[derive(Clone)]
+struct Service {
+    daemon: Arc<Daemon>,
+    caller: Caller,
+    transfers: Arc<Semaphore>,
+}
+
+pub async fn serve(
+    daemon: Arc<Daemon>,
+    caller: Caller,
+    listener: UnixListener,
+    admitted: Admitted,
+) -> Result<(), tonic::transport::Error> {
+    let stopping = daemon.stopping.clone().cancelled_owned();
+    let service = Service { daemon, caller, transfers: Arc::new(Semaphore::new(MAX_TRANSFERS)) };
+    let operator = (caller == Caller::Operator).then(|| OperatorServer::new(service.clone()));
+    Server::builder()
+        .max_concurrent_streams(MAX_CALLS_PER_CONNECTION)
+        .initial_stream_window_size(CALL_WINDOW_BYTES)
+        .initial_connection_window_size(CONNECTION_WINDOW_BYTES)
+        // A caller that cancels many calls at once is not attacking.
+        .http2_max_pending_accept_reset_streams(Some(MAX_CALLS_PER_CONNECTION as usize))
+        .layer(InterceptorLayer::new(check_protocol))
+        .add_service(
+            BundlesServer::new(service.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES),
+        )
+        .add_service(CommandsServer::new(service.clone()))
+        .add_service(
+            DaemonServer::new(service.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES),
+        )
+        .add_service(WorkspacesServer::new(service).max_decoding_message_size(MAX_MESSAGE_BYTES))
+        .add_optional_service(operator)
+        .serve_with_incoming_shutdown(peer::connections(listener, admitted), stopping)
+        .await
+}
+
+fn check_protocol(request: Request<()>) -> Result<Request<()>, Status> {
+    if request.metadata().get(PROTOCOL_HEADER).is_some_and(|version| version == PROTOCOL_VERSION) {
+        return Ok(request);
+    }
+    Err(Status::failed_precondition(format!(
+        "execd speaks protocol {PROTOCOL_VERSION} and its caller does not. Install the same version \
+         of all of Bulkhead's programs, and restart both daemons."
+    )))
+}
+
+impl Service {
+    fn target(&self, target: Option<wire::Target>) -> Result<Target> {
+        let target = target.unwrap_or_default();
+        Ok(Target {
+            workspace: id("workspace", &target.workspace)?,
+            user: id("user", &target.user)?,
+            user_owns: self.caller == Caller::Panel,
+            keep_checkpoint: target.keep_checkpoint,
+        })
+    }
+
+    fn transfer(&self) -> Result<tokio::sync::OwnedSemaphorePermit> {
+        self.transfers.clone().try_acquire_owned().map_err(|_| {
+            Error::Exhausted(format!("{MAX_TRANSFERS} transfers are under way. Try again shortly."))
+        })
+    }
+}
+
+fn id(what: &str, text: &str) -> Result<Id> {
+    Id::parse(text).map_err(|rule| Error::Invalid(format!("The {what} is not valid: {rule}.")))
+}
+
+fn path(text: &str) -> Result<WorkspacePath> {
+    WorkspacePath::parse(text)
+        .map_err(|rule| Error::Invalid(format!("The path is not valid: {rule}.")))
+}
+
+/// The next message of a call that is not complete without it.
+async fn next<T>(messages: &mut Streaming<T>) -> Result<T, Status> {
+    let cut_off =
+        "The request ended before it was complete, so nothing was changed. Send it again.";
+    messages.message().await?.ok_or_else(|| Status::invalid_argument(cut_off))
+}
+
+fn out_of_order() -> Status {
+    Status::invalid_argument(
+        "The parts of the request came in the wrong order; nothing was changed.",
+    )
+}

@@ -1,0 +1,179 @@
+use std::io::{self, BufWriter, Seek, SeekFrom, Write};
+use std::sync::Arc;
+
+use bulkhead_proto::MAX_CHUNK_BYTES;
+use bulkhead_proto::wire::workspaces_server::Workspaces;
+use bulkhead_proto::wire::{
+    self, Chunk, CompareRequest, Empty, Ending, Extracted, ListRequest, Listing, MoveRequest,
+    PathRequest, ReadReply, ReadRequest, RestoreRequest, Step, WriteRequest, read_reply,
+    write_request,
+};
+use bytes::Bytes;
+use tokio::io::AsyncReadExt;
+use tokio::sync::mpsc;
+use tokio_stream::StreamExt;
+use tokio_stream::wrappers::ReceiverStream;
+use tokio_util::io::ReaderStream;
+use tonic::{Request, Response, Status, Streaming};
+
+use super::{Replies, Reply, Service, id, next, out_of_order, path};
+use crate::error::{Error, Result, blocking};
+use crate::extract::extract;
+use crate::workspace::{Locked, Target, Upload, Workspace};
+
+#[tonic::async_trait]
+impl Workspaces for Service {
+    type ReadStream = Replies<ReadReply>;
+    type ZipStream = Replies<Chunk>;
+
+    async fn list(&self, request: Request<ListRequest>) -> Reply<Listing> {
+        let ListRequest { target, path: folder, recursive, after, limit } = request.into_inner();
+        let ((target, workspace), folder) = (self.workspace(target)?, path(&folder)?);
+        let list = move || workspace.list(&target, &folder, recursive, &after, limit as usize);
+        Ok(Response::new(blocking(list).await?))
+    }
+
+    async fn read(&self, request: Request<ReadRequest>) -> Reply<Self::ReadStream> {
+        let ReadRequest { target, path: file, offset, length, checkpoint } = request.into_inner();
+        let ((_, workspace), path, transfer) =
+            (self.workspace(target)?, path(&file)?, self.transfer()?);
+        let (file, info) = blocking(move || {
+            let (mut file, info) = workspace.open(&path, checkpoint)?;
+            file.seek(SeekFrom::Start(offset.min(info.size)))?;
+            Ok((file, info))
+        })
+        .await?;
+        // Never more than `info` announces, though a command may be appending.
+        let rest = info.size.saturating_sub(offset);
+        let length = if length == 0 { rest } else { length.min(rest) };
+        let capacity = length.clamp(1, MAX_CHUNK_BYTES as u64) as usize;
+        let data =
+            ReaderStream::with_capacity(tokio::fs::File::from_std(file).take(length), capacity);
+        let parts = tokio_stream::once(Ok(read_reply::Part::Info(info)))
+            .chain(data.map(|data| data.map(read_reply::Part::Data)));
+        Ok(Response::new(Box::pin(parts.map(move |part| {
+            let _held = &transfer;
+            Ok(ReadReply { part: Some(part.map_err(Error::from)?) })
+        }))))
+    }
+
+    async fn write(&self, request: Request<Streaming<WriteRequest>>) -> Reply<Step> {
+        use write_request::Part;
+        let (_transfer, mut parts) = (self.transfer()?, request.into_inner());
+        let Some(Part::Header(header)) = next(&mut parts).await?.part else {
+            return Err(out_of_order());
+        };
+        let ((target, workspace), path) = (self.workspace(header.target)?, path(&header.path)?);
+        let staging = (workspace.clone(), target.clone(), path.clone());
+        let mut upload = blocking(move || Upload::new(staging.0, &staging.1, &staging.2)).await?;
+        loop {
+            upload = match next(&mut parts).await?.part {
+                Some(Part::Data(data)) => {
+                    blocking(move || upload.append(&data).map(|()| upload)).await?
+                }
+                Some(Part::Commit(_)) => break,
+                Some(Part::Header(_)) | None => return Err(out_of_order()),
+            };
+        }
+        self.change((target, workspace), move |it| it.write(&path, upload, &header.if_version))
+            .await
+    }
+
+    async fn make_folder(&self, request: Request<PathRequest>) -> Reply<Step> {
+        let request = request.into_inner();
+        let path = path(&request.path)?;
+        self.change(self.workspace(request.target)?, move |it| it.make_folder(&path)).await
+    }
+
+    async fn r#move(&self, request: Request<MoveRequest>) -> Reply<Step> {
+        let request = request.into_inner();
+        let (from, to) = (path(&request.from)?, path(&request.to)?);
+        self.change(self.workspace(request.target)?, move |it| it.rename(&from, &to)).await
+    }
+
+    async fn delete(&self, request: Request<PathRequest>) -> Reply<Step> {
+        let request = request.into_inner();
+        let path = path(&request.path)?;
+        self.change(self.workspace(request.target)?, move |it| it.delete(&path)).await
+    }
+
+    async fn zip(&self, request: Request<PathRequest>) -> Reply<Self::ZipStream> {
+        let request = request.into_inner();
+        let ((_, workspace), folder) = (self.workspace(request.target)?, path(&request.path)?);
+        let transfer = self.transfer()?;
+        let (sender, mut chunks) = mpsc::channel(1);
+        // A thread of its own, since a slow reader would tie up one of the shared pool.
+        let archive = move || {
+            let _transfer = transfer;
+            let output = BufWriter::with_capacity(MAX_CHUNK_BYTES, ChunkWriter(&sender));
+            if let Err(error) = workspace.zip(&folder, output)
+                && !sender.is_closed()
+            {
+                let _ = sender.blocking_send(Err(error.into()));
+            }
+        };
+        std::thread::Builder::new().spawn(archive).map_err(Error::from)?;
+        // A missing folder fails the call itself, before the caller has begun a download.
+        let first = chunks.recv().await.transpose()?;
+        Ok(Response::new(Box::pin(
+            tokio_stream::iter(first.map(Ok)).chain(ReceiverStream::new(chunks)),
+        )))
+    }
+
+    async fn extract(&self, request: Request<MoveRequest>) -> Reply<Extracted> {
+        let request = request.into_inner();
+        let (target, from, to) =
+            (self.target(request.target)?, path(&request.from)?, path(&request.to)?);
+        Ok(Response::new(extract(&self.daemon, self.caller, target, from, to).await?))
+    }
+
+    async fn compare(&self, request: Request<CompareRequest>) -> Reply<Step> {
+        let CompareRequest { target, before, after } = request.into_inner();
+        let (_, workspace) = self.workspace(target)?;
+        Ok(Response::new(blocking(move || workspace.compare(before, after)).await?))
+    }
+
+    async fn restore(&self, request: Request<RestoreRequest>) -> Reply<Step> {
+        let RestoreRequest { target, checkpoint } = request.into_inner();
+        self.change(self.workspace(target)?, move |it| it.restore(checkpoint)).await
+    }
+
+    async fn erase(&self, request: Request<wire::Target>) -> Reply<Empty> {
+        let erased = id("workspace", &request.get_ref().workspace)?;
+        self.daemon.queue.stop(Ending::Cancelled, |_, workspace| *workspace == erased);
+        self.daemon.workspaces.erase(&erased).await?;
+        Ok(Response::new(Empty {}))
+    }
+}
+
+impl Service {
+    fn workspace(&self, target: Option<wire::Target>) -> Result<(Target, Arc<Workspace>)> {
+        let target = self.target(target)?;
+        let workspace = self.daemon.workspaces.get(&target.workspace);
+        Ok((target, workspace))
+    }
+
+    async fn change(
+        &self,
+        (target, workspace): (Target, Arc<Workspace>),
+        change: impl FnOnce(&mut Locked) -> Result<Step> + Send + 'static,
+    ) -> Reply<Step> {
+        let mut locked = self.daemon.workspaces.lock(workspace, &target).await?;
+        Ok(Response::new(blocking(move || change(&mut locked)).await?))
+    }
+}
+
+struct ChunkWriter<'a>(&'a mpsc::Sender<Result<Chunk, Status>>);
+
+impl Write for ChunkWriter<'_> {
+    fn write(&mut self, data: &[u8]) -> io::Result<usize> {
+        let data = Bytes::copy_from_slice(&data[..data.len().min(MAX_CHUNK_BYTES)]);
+        let length = data.len();
+        self.0.blocking_send(Ok(Chunk { data })).map_err(|_| io::ErrorKind::BrokenPipe)?;
+        Ok(length)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,280 @@
+//! The one path of every command: validate, authorise, audit, confine, run, settle.
+
+use std::collections::HashMap;
+use std::pin::pin;
+use std::sync::Arc;
+
+use bulkhead_proto::Id;
+use bulkhead_proto::wire::run_reply::Part;
+use bulkhead_proto::wire::{Ending, Finished, Limits};
+use bytes::{Bytes, BytesMut};
+use tokio::io::{AsyncRead, AsyncReadExt};
+use tokio::process::{ChildStderr, ChildStdout};
+use tokio::sync::mpsc::Sender;
+use tokio::task::JoinHandle;
+
+use crate::audit::{Event, Record};
+use crate::bundle::Lease;
+use crate::daemon::{Caller, Daemon};
+use crate::error::{Error, Result, blocking};
+use crate::queue::Ticket;
+use crate::sandbox::Outcome;
+use crate::sandbox::hints::{self, Sample};
+use crate::sandbox::plan::{Mount, PROJECT, Plan, SKILLS};
+use crate::workspace::{Excess, Locked, Settled, Target, Watch};
+
+/// Just under what the kernel allows for one argument.
+const MAX_COMMAND_BYTES: usize = 128_000;
+const MAX_ARGUMENTS: usize = 4096;
+const MAX_SKILLS: usize = 500;
+const OUTPUT_CHUNK_BYTES: usize = 64 * 1024;
+
+/// A request that has been validated. `Command::new` is the only way to get one.
+pub struct Command {
+    caller: Caller,
+    target: Target,
+    argv: Vec<String>,
+    limits: Limits,
+    /// Each bundle, and where the sandbox shows it.
+    bundles: Vec<(Id, String)>,
+    keep_failed_work: bool,
+}
+
+impl Command {
+    pub fn new(
+        daemon: &Daemon,
+        caller: Caller,
+        target: Target,
+        argv: Vec<String>,
+        asked: Limits,
+    ) -> Result<Self> {
+        let invalid = |message: &str| Err(Error::Invalid(message.into()));
+        if argv.first().is_none_or(String::is_empty) {
+            return invalid("The command is empty. Name a program to run.");
+        }
+        if argv.len() > MAX_ARGUMENTS
+            || argv.iter().map(String::len).sum::<usize>() > MAX_COMMAND_BYTES
+        {
+            return invalid(&format!(
+                "A command is limited to {MAX_COMMAND_BYTES} bytes and {MAX_ARGUMENTS} arguments. \
+                 Write it to a file and run that."
+            ));
+        }
+        if argv.iter().any(|argument| argument.contains('\0')) {
+            return invalid(
+                "A command cannot contain a NUL character. Write it as an escape, such as \\0.",
+            );
+        }
+        let limits = daemon.config.limits(asked);
+        Ok(Self { caller, target, argv, limits, bundles: Vec::new(), keep_failed_work: true })
+    }
+
+    pub fn showing(mut self, skills: HashMap<Id, Id>, project: Option<Id>) -> Result<Self> {
+        if skills.len() > MAX_SKILLS {
+            return Err(Error::Invalid(format!(
+                "A command can be shown {MAX_SKILLS} skills at most. Turn some off."
+            )));
+        }
+        let skills = skills.into_iter().map(|(name, bundle)| (bundle, format!("{SKILLS}/{name}")));
+        self.bundles = skills.chain(project.map(|bundle| (bundle, PROJECT.into()))).collect();
+        Ok(self)
+    }
+
+    /// Unless the command succeeds, the workspace stays as it was.
+    pub fn all_or_nothing(self) -> Self {
+        Self { keep_failed_work: false, ..self }
+    }
+
+    /// Runs in a task of its own, so that the sandbox is tidied whatever becomes of the caller.
+    ///
+    /// Everything but the result goes to `progress`. Dropping its receiver cancels the command.
+    pub async fn run(
+        self,
+        daemon: &Arc<Daemon>,
+        progress: Sender<Part>,
+        cancelled: impl Future<Output = ()> + Send + 'static,
+    ) -> Result<Finished> {
+        let task = daemon.tasks.spawn(run(daemon.clone(), self, progress, cancelled));
+        let (mut finished, output) = task.await.map_err(anyhow::Error::from)??;
+        // Only now wait for a slow reader, who so holds neither slot nor lock.
+        if let Some(output) = output {
+            let (stdout, stderr) = output.await.map_err(anyhow::Error::from)?;
+            finished.notes.extend(hints::for_output(finished.status, &stdout, &stderr));
+        }
+        Ok(finished)
+    }
+}
+
+/// The task that passes on stdout and stderr.
+type Output = JoinHandle<(Sample, Sample)>;
+
+async fn run(
+    daemon: Arc<Daemon>,
+    command: Command,
+    progress: Sender<Part>,
+    cancelled: impl Future<Output = ()>,
+) -> Result<(Finished, Option<Output>)> {
+    let Command { caller, target, argv, limits, bundles, keep_failed_work } = command;
+    let workspace = daemon.workspaces.get(&target.workspace);
+
+    // Authorise: a sound sandbox, no pause, a slot, the workspace's lock, and room in it.
+    daemon.doctor.require_healthy().await?;
+    let ticket = daemon.queue.join(&target.user, &target.workspace, &argv, limits)?;
+    let leases =
+        bundles.iter().map(|(id, _)| daemon.bundles.lease(id)).collect::<Result<Vec<_>>>()?;
+    let mut stopped = pin!(async {
+        tokio::select! {
+            biased;
+            ending = ticket.stopped() => ending,
+            () = cancelled => Ending::Cancelled,
+            () = progress.closed() => Ending::Cancelled,
+            () = daemon.stopping.cancelled() => Ending::Cancelled,
+        }
+    });
+    let to_lock = workspace.clone();
+    let admitted = async {
+        // A caller that is not reading misses only a place that is out of date anyway.
+        ticket.slot(|place| drop(progress.try_send(Part::Queued(place)))).await?;
+        daemon.workspaces.lock(to_lock, &target).await
+    };
+    let mut locked = tokio::select! {
+        biased;
+        ending = &mut stopped => {
+            let settled = blocking(move || workspace.standstill()).await?.into();
+            return Ok((result(Outcome::never_started(ending), settled, limits), None));
+        }
+        locked = admitted => locked?,
+    };
+    daemon.queue.require_unpaused()?;
+
+    // Audit: on disk before anything starts.
+    let start = Record {
+        event: Event::Start,
+        caller: caller.name().into(),
+        user: target.user.to_string(),
+        workspace: target.workspace.to_string(),
+        run: ticket.run,
+        argv: argv.clone(),
+        ..Record::default()
+    };
+    let (finish, auditor) = (start.finish(), daemon.clone());
+    let (mut locked, watch) = blocking(move || {
+        let watch = locked.prepare_for_command()?;
+        auditor.audit.write(start)?;
+        Ok((locked, watch))
+    })
+    .await?;
+
+    // Confine and run.
+    let plan = plan(argv, limits, &locked, &leases, bundles);
+    let ran = supervise(&daemon, plan, &ticket, watch, &progress, stopped).await;
+
+    // Settle, and audit the end even if the sandbox never started.
+    let auditor = daemon.clone();
+    blocking(move || {
+        let _leases = leases;
+        let settled = match &ran {
+            Ok((_, Some(excess), _)) => locked.roll_back_for(*excess),
+            Ok((outcome, ..)) if !outcome.succeeded() && !keep_failed_work => {
+                locked.roll_back().map(Settled::from)
+            }
+            _ => locked.settle(),
+        };
+        let done = ran
+            .and_then(|(outcome, _, output)| Ok((result(outcome, settled?, limits), Some(output))));
+        auditor.audit.write(match &done {
+            Ok((finished, _)) => Record {
+                ending: finished.ending().as_str_name().to_lowercase(),
+                status: Some(finished.status),
+                wall_ms: finished.wall_ms,
+                ..finish
+            },
+            Err(_) => Record { ending: "failed".into(), ..finish },
+        })?;
+        done
+    })
+    .await
+}
+
+fn plan(
+    argv: Vec<String>,
+    limits: Limits,
+    workspace: &Locked,
+    leases: &[Lease],
+    bundles: Vec<(Id, String)>,
+) -> Plan {
+    let mount = |(lease, (_, inside)): (&Lease, _)| Mount { host: lease.path.clone(), inside };
+    Plan {
+        workspace: Some(workspace.files_path()),
+        read_only: leases.iter().zip(bundles).map(mount).collect(),
+        ..Plan::new(argv, limits, workspace.budget().file_bytes())
+    }
+}
+
+/// Returns when no process of the command is left, with the quota that stopped it, if one did.
+async fn supervise(
+    daemon: &Daemon,
+    plan: Plan,
+    ticket: &Ticket,
+    watch: Watch,
+    progress: &Sender<Part>,
+    stopped: impl Future<Output = Ending>,
+) -> Result<(Outcome, Option<Excess>, Output)> {
+    let limits = plan.limits;
+    let (sandbox, stdout, stderr) = daemon.launcher.launch(plan).await?;
+    ticket.started(sandbox.group());
+    let output = relay(progress.clone(), limits, stdout, stderr);
+    let mut excess = None;
+    let interruption = async {
+        tokio::select! {
+            ending = stopped => ending,
+            found = watch.excess() => {
+                excess = Some(found);
+                Ending::Quota
+            }
+        }
+    };
+    let outcome = sandbox.wait(interruption).await;
+    Ok((outcome, excess, output))
+}
+
+fn result(outcome: Outcome, settled: Settled, limits: Limits) -> Finished {
+    let Outcome { ending, status, wall_ms, cpu_ms, peak_memory_bytes } = outcome;
+    let notes = hints::for_ending(ending, limits).into_iter().chain(settled.notes).collect();
+    let ending = if settled.excess.is_some() { Ending::Quota } else { ending }.into();
+    Finished { ending, status, wall_ms, cpu_ms, peak_memory_bytes, step: Some(settled.step), notes }
+}
+
+/// Sends `started`, then the output. A slow reader slows the command down, and never its timer.
+fn relay(
+    progress: Sender<Part>,
+    limits: Limits,
+    stdout: ChildStdout,
+    stderr: ChildStderr,
+) -> Output {
+    tokio::spawn(async move {
+        let _ = progress.send(Part::Started(limits)).await;
+        tokio::join!(
+            pass_on(stdout, Part::Stdout, &progress),
+            pass_on(stderr, Part::Stderr, &progress)
+        )
+    })
+}
+
+async fn pass_on(
+    mut pipe: impl AsyncRead + Unpin,
+    wrap: fn(Bytes) -> Part,
+    progress: &Sender<Part>,
+) -> Sample {
+    let mut sample = Sample::default();
+    loop {
+        let mut chunk = BytesMut::with_capacity(OUTPUT_CHUNK_BYTES);
+        if !matches!(pipe.read_buf(&mut chunk).await, Ok(1..)) {
+            return sample;
+        }
+        sample.add(&chunk);
+        if progress.send(wrap(chunk.freeze())).await.is_err() {
+            return sample;
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! Process 1 of a sandbox: applies the inner layers, starts the command and reports how it ended.
+//!
+//! The kernel drops signals that the command sends to it, and kills all that is left when it exits.
+
+use std::io::{self, BufRead, BufReader, Write};
+use std::os::fd::{AsFd, RawFd};
+use std::os::unix::net::UnixStream;
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, ensure};
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::sys::resource::{Resource, UsageWho, getrlimit, getrusage, setrlimit};
+use nix::sys::signal::{SigSet, Signal};
+use nix::sys::signalfd::SignalFd;
+use nix::sys::time::TimeValLike;
+use rustix::process::{DumpableBehavior, WaitOptions};
+use serde::{Deserialize, Serialize};
+
+use super::seccomp::Links;
+use super::{landlock, seccomp};
+use crate::sys;
+
+/// The status of a command that was ended for it.
+pub const KILLED: i32 = 128 + libc::SIGKILL;
+const MAX_OPEN_FILES: u64 = 4096;
+
+/// execd's one message, a line of JSON. Closing the socket afterwards ends the sandbox.
+#[derive(Serialize, Deserialize)]
+pub struct Orders {
+    pub argv: Vec<String>,
+    pub environment: Vec<(String, String)>,
+    pub max_file_bytes: u64,
+    /// Ends the sandbox should execd's own timer fail to.
+    pub backstop: Duration,
+    pub without_cgroup: Option<FallbackLimits>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct FallbackLimits {
+    pub memory_bytes: u64,
+    pub processes: u64,
+}
+
+/// The init's first line: every layer is in place.
+#[derive(Serialize, Deserialize)]
+pub struct Confined {
+    pub landlock: bool,
+}
+
+/// Its second and last line.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Ended {
+    /// As a shell reports it.
+    pub status: i32,
+    pub signalled: bool,
+    pub cpu_ms: u64,
+    pub peak_memory_bytes: u64,
+}
+
+pub fn main(control: RawFd) -> anyhow::Result<()> {
+    ensure!(std::process::id() == 1, "init only runs inside a sandbox");
+    // From here on, the command's uid cannot reach this process's memory or descriptors.
+    rustix::process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
+    let control = UnixStream::from(sys::inherited(control)?);
+    sys::close_all_on_exec()?;
+
+    let mut line = String::new();
+    BufReader::new(&control).read_line(&mut line)?;
+    let orders: Orders = serde_json::from_str(&line)?;
+    let (program, arguments) = orders.argv.split_first().context("the command is empty")?;
+
+    set_rlimits(&orders).context("cannot set rlimits")?;
+    let landlock = landlock::apply().context("cannot apply Landlock")?;
+    seccomp::apply(if landlock { Links::Allowed } else { Links::Denied })
+        .context("cannot apply seccomp")?;
+    report(&control, &Confined { landlock })?;
+
+    let (status, signalled) =
+        match Command::new(program).args(arguments).env_clear().envs(orders.environment).spawn() {
+            Ok(child) => supervise(child.id(), &control, Instant::now() + orders.backstop)?,
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                eprintln!("{program}: command not found");
+                (127, false)
+            }
+            Err(error) => {
+                eprintln!("{program}: {error}");
+                (126, false)
+            }
+        };
+    let used = getrusage(UsageWho::RUSAGE_CHILDREN)?;
+    let cpu_ms = (used.user_time() + used.system_time()).num_milliseconds().unsigned_abs();
+    let peak_memory_bytes = used.max_rss().unsigned_abs() * 1024;
+    report(&control, &Ended { status, signalled, cpu_ms, peak_memory_bytes })
+}
+
+fn set_rlimits(orders: &Orders) -> nix::Result<()> {
+    let lower = |resource, limit: u64| {
+        let limit = limit.min(getrlimit(resource)?.1);
+        setrlimit(resource, limit, limit)
+    };
+    // Too small for a core file, and unlike 0 it also stops a dump to the host's crash handler.
+    lower(Resource::RLIMIT_CORE, 1)?;
+    lower(Resource::RLIMIT_NOFILE, MAX_OPEN_FILES)?;
+    // The extra byte lets settling tell a file that was cut short from one that just fits.
+    lower(Resource::RLIMIT_FSIZE, orders.max_file_bytes + 1)?;
+    if let Some(limits) = &orders.without_cgroup {
+        lower(Resource::RLIMIT_DATA, limits.memory_bytes)?;
+        lower(Resource::RLIMIT_NPROC, limits.processes)?;
+    }
+    Ok(())
+}
+
+/// Reaps orphans until the command ends, execd hangs up or the deadline passes.
+fn supervise(command: u32, control: &UnixStream, deadline: Instant) -> anyhow::Result<(i32, bool)> {
+    // Blocked only now, because the command would inherit the mask.
+    let child_ended = SigSet::from(Signal::SIGCHLD);
+    child_ended.thread_block()?;
+    let signals = SignalFd::new(&child_ended)?;
+    loop {
+        while let Some((pid, status)) = rustix::process::wait(WaitOptions::NOHANG)? {
+            if pid.as_raw_pid().unsigned_abs() == command {
+                let signalled = status.terminating_signal().map(|signal| (128 + signal, true));
+                return Ok(signalled.unwrap_or((status.exit_status().unwrap_or(1), false)));
+            }
+        }
+        let left = deadline.saturating_duration_since(Instant::now());
+        let mut ready =
+            [signals.as_fd(), control.as_fd()].map(|fd| PollFd::new(fd, PollFlags::POLLIN));
+        let timeout = PollTimeout::try_from(left).unwrap_or(PollTimeout::MAX);
+        if left.is_zero() || poll(&mut ready, timeout)? == 0 || ready[1].any() != Some(false) {
+            return Ok((KILLED, true));
+        }
+        signals.read_signal()?;
+    }
+}
+
+fn report(mut control: &UnixStream, message: &impl Serialize) -> anyhow::Result<()> {
+    Ok(control.write_all((serde_json::to_string(message)? + "\n").as_bytes())?)
+}

@@ -1,0 +1,25 @@
+//! Keeps links, FIFOs, sockets and devices out of the workspace.
+
+use landlock::{
+    AccessFs, CompatLevel, Compatible, PathBeneath, PathFd, Ruleset, RulesetAttr,
+    RulesetCreatedAttr,
+};
+
+use super::plan::{TEMPORARY_FOLDERS, WORKSPACE};
+
+/// Returns false, having done nothing, on a kernel without Landlock or before Linux 5.19,
+/// where it would refuse every rename between folders.
+pub fn apply() -> anyhow::Result<bool> {
+    let special = AccessFs::MakeSym | AccessFs::MakeFifo | AccessFs::MakeSock;
+    let handled = special | AccessFs::MakeChar | AccessFs::MakeBlock | AccessFs::Refer;
+    let strict = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
+    let Ok(ruleset) = strict.handle_access(handled) else { return Ok(false) };
+
+    let mut rules = ruleset.create()?;
+    for folder in TEMPORARY_FOLDERS {
+        rules =
+            rules.add_rule(PathBeneath::new(PathFd::new(folder)?, special | AccessFs::Refer))?;
+    }
+    rules.add_rule(PathBeneath::new(PathFd::new(WORKSPACE)?, AccessFs::Refer))?.restrict_self()?;
+    Ok(true)
+}

@@ -1,0 +1,260 @@
+//! Starts a command inside every layer, and sees to it that nothing is left when it ends.
+//!
+//! From the outside in: `cgroup`, `bwrap` with `root`, then `landlock` and `seccomp` by `init`.
+
+mod bwrap;
+pub mod cgroup;
+pub mod hints;
+pub mod init;
+mod landlock;
+pub mod plan;
+mod root;
+mod seccomp;
+
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::process::Stdio;
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, anyhow, bail};
+use bulkhead_proto::wire::Ending;
+use rustix::fs::{Mode, OFlags};
+use serde::de::DeserializeOwned;
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, Take};
+use tokio::net::UnixStream;
+use tokio::process::{Child, ChildStderr, ChildStdout, Command};
+use tokio::sync::{Mutex, OnceCell};
+use tokio::time::{sleep, timeout};
+
+pub use self::bwrap::Generation;
+use self::cgroup::{Cgroups, Group};
+use self::init::{Confined, Ended, FallbackLimits, KILLED, Orders};
+use self::plan::Plan;
+use self::root::Root;
+use crate::config::{self, MIB};
+use crate::scratch::ScratchSpace;
+use crate::sys;
+
+const START_TIMEOUT: Duration = Duration::from_secs(60);
+/// How long past its time limit the init ends a command that execd has not.
+const BACKSTOP: Duration = Duration::from_secs(5);
+const WATCH_INTERVAL: Duration = Duration::from_millis(50);
+/// The most that is read from the init, or from a bubblewrap that failed.
+const MAX_REPORT_BYTES: u64 = 4096;
+
+pub struct Launcher {
+    config: config::Sandbox,
+    scratch: Arc<ScratchSpace>,
+    cgroups: anyhow::Result<Cgroups>,
+    /// The binary may be in a folder that this account cannot enter, or since have been replaced.
+    own_binary: OwnedFd,
+    generation: OnceCell<Generation>,
+    root: Mutex<Option<Arc<Root>>>,
+}
+
+/// A running command.
+pub struct Sandbox {
+    bubblewrap: Child,
+    control: BufReader<Take<UnixStream>>,
+    group: Option<Arc<Group>>,
+    _root: Arc<Root>,
+    started: Instant,
+    timeout: Duration,
+    pub landlock: bool,
+}
+
+pub struct Outcome {
+    pub ending: Ending,
+    pub status: i32,
+    pub wall_ms: u64,
+    pub cpu_ms: u64,
+    pub peak_memory_bytes: u64,
+}
+
+impl Outcome {
+    pub fn never_started(ending: Ending) -> Self {
+        Self { ending, status: KILLED, wall_ms: 0, cpu_ms: 0, peak_memory_bytes: 0 }
+    }
+
+    pub fn succeeded(&self) -> bool {
+        self.ending == Ending::Exited && self.status == 0
+    }
+}
+
+impl Launcher {
+    pub fn new(config: config::Sandbox, scratch: Arc<ScratchSpace>) -> anyhow::Result<Self> {
+        let own_binary =
+            rustix::fs::open("/proc/self/exe", OFlags::PATH | OFlags::CLOEXEC, Mode::empty())
+                .context("cannot open /proc/self/exe")?;
+        let (generation, root) = Default::default();
+        Ok(Self { config, scratch, cgroups: Cgroups::adopt(), own_binary, generation, root })
+    }
+
+    /// `None` only if there is no usable cgroup and the operator has allowed for that.
+    pub fn cgroups(&self) -> anyhow::Result<Option<&Cgroups>> {
+        match &self.cgroups {
+            Ok(cgroups) => Ok(Some(cgroups)),
+            Err(_) if self.config.allow_without_cgroup => Ok(None),
+            Err(cause) => bail!("{cause:#}"),
+        }
+    }
+
+    pub async fn generation(&self) -> anyhow::Result<Generation> {
+        let ask = async || {
+            let help = Command::new(&self.config.bubblewrap).arg("--help").output().await;
+            let help = help.context("cannot start bubblewrap")?;
+            Ok(Generation::from_help(&String::from_utf8_lossy(&help.stdout)))
+        };
+        self.generation.get_or_try_init(ask).await.copied()
+    }
+
+    /// Returns once the init has confirmed that every layer is in place.
+    ///
+    /// The sandbox dies with the thread that calls this, so it must be one of the runtime's own.
+    pub async fn launch(&self, plan: Plan) -> anyhow::Result<(Sandbox, ChildStdout, ChildStderr)> {
+        let (generation, root) = (self.generation().await?, self.root().await?);
+        let started = Instant::now();
+        let group = self.cgroups()?.map(|cgroups| cgroups.create(plan.limits)).transpose();
+        let group = group.context("cannot create a cgroup")?.map(Arc::new);
+        let joins = group.as_deref().map(Group::joins).transpose()?.unwrap_or_default();
+
+        let (control, far_end) = std::os::unix::net::UnixStream::pair()?;
+        control.set_nonblocking(true)?;
+        let control = BufReader::new(UnixStream::from_std(control)?.take(MAX_REPORT_BYTES));
+        let binary = self.own_binary.try_clone()?;
+        let mut command = Command::new(&self.config.bubblewrap);
+        command.args(bwrap::arguments(&plan, root.path(), generation));
+        command.arg(format!("/proc/self/fd/{}", binary.as_raw_fd()));
+        command.arg("init").arg(far_end.as_raw_fd().to_string());
+        command.env_clear().current_dir("/").process_group(0).kill_on_drop(true);
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        sys::confine_before_exec(&mut command, joins, [binary, far_end.into()]);
+        let mut bubblewrap = command.spawn().context("cannot start bubblewrap")?;
+        // It holds the far end of `control`, which must close when the sandbox dies.
+        drop(command);
+        let output = bubblewrap.stdout.take().zip(bubblewrap.stderr.take());
+        let (stdout, stderr) = output.context("bubblewrap has no pipes")?;
+
+        let orders = Orders {
+            argv: plan.argv,
+            environment: plan.environment,
+            max_file_bytes: plan.max_file_bytes,
+            backstop: plan.timeout + BACKSTOP,
+            without_cgroup: group.is_none().then_some(FallbackLimits {
+                memory_bytes: u64::from(plan.limits.memory_mib) * MIB,
+                processes: u64::from(plan.limits.processes) + cgroup::OWN_PROCESSES,
+            }),
+        };
+        let mut sandbox = Sandbox {
+            bubblewrap,
+            control,
+            group,
+            _root: root,
+            started,
+            timeout: plan.timeout,
+            landlock: false,
+        };
+        if let Ok(Ok(Confined { landlock })) = timeout(START_TIMEOUT, sandbox.begin(&orders)).await
+        {
+            sandbox.landlock = landlock;
+            return Ok((sandbox, stdout, stderr));
+        }
+        sandbox.stop().await;
+        let mut complaint = Vec::new();
+        stderr.take(MAX_REPORT_BYTES).read_to_end(&mut complaint).await?;
+        Err(anyhow!("the sandbox did not start: {}", String::from_utf8_lossy(&complaint).trim()))
+    }
+
+    /// Removes what was made for sandboxes, once the last has ended.
+    pub async fn release(&self) {
+        self.root.lock().await.take();
+        if let Ok(cgroups) = &self.cgroups {
+            cgroups.release();
+        }
+    }
+
+    async fn root(&self) -> anyhow::Result<Arc<Root>> {
+        let mut cached = self.root.lock().await;
+        if let Some(root) = cached.as_ref().filter(|root| root.is_current()) {
+            return Ok(root.clone());
+        }
+        let scratch = self.scratch.clone();
+        let root = tokio::task::spawn_blocking(move || Root::build(&scratch)).await??;
+        Ok(cached.insert(Arc::new(root)).clone())
+    }
+}
+
+impl Sandbox {
+    /// For reading the command's use of resources while it runs.
+    pub fn group(&self) -> Weak<Group> {
+        self.group.as_ref().map(Arc::downgrade).unwrap_or_default()
+    }
+
+    /// Returns when the command has ended, hit a limit or been interrupted, and no process is left.
+    pub async fn wait(mut self, interruption: impl Future<Output = Ending>) -> Outcome {
+        let group = self.group.clone();
+        let limit_hit = || group.as_ref().and_then(|group| group.limit_hit());
+        let watch_limits = async {
+            loop {
+                sleep(WATCH_INTERVAL).await;
+                if let Some(ending) = limit_hit() {
+                    break ending;
+                }
+            }
+        };
+        let time_limit = sleep(self.timeout);
+        let (ended, cut_short) = tokio::select! {
+            biased;
+            ended = self.receive::<Ended>() => (ended.ok(), None),
+            ending = interruption => (None, Some(ending)),
+            ending = watch_limits => (None, Some(ending)),
+            () = time_limit => (None, Some(Ending::TimeLimit)),
+        };
+        self.stop().await;
+
+        let killed = Ended { status: KILLED, signalled: true, cpu_ms: 0, peak_memory_bytes: 0 };
+        let ended = ended.unwrap_or(killed);
+        let wall = self.started.elapsed();
+        let by_itself = match ended.signalled {
+            true if wall >= self.timeout + BACKSTOP => Ending::TimeLimit,
+            true => Ending::Signalled,
+            false => Ending::Exited,
+        };
+        let peak = group.as_ref().map(|group| group.peak_memory_bytes()).filter(|&peak| peak > 0);
+        Outcome {
+            ending: cut_short.or_else(limit_hit).unwrap_or(by_itself),
+            status: ended.status,
+            wall_ms: wall.as_millis() as u64,
+            cpu_ms: group.as_ref().map_or(ended.cpu_ms, |group| group.cpu_ms()),
+            peak_memory_bytes: peak.unwrap_or(ended.peak_memory_bytes),
+        }
+    }
+
+    async fn begin(&mut self, orders: &Orders) -> anyhow::Result<Confined> {
+        let line = serde_json::to_string(orders)? + "\n";
+        self.control.get_mut().get_mut().write_all(line.as_bytes()).await?;
+        self.receive().await
+    }
+
+    async fn receive<T: DeserializeOwned>(&mut self) -> anyhow::Result<T> {
+        let mut line = String::new();
+        self.control.read_line(&mut line).await?;
+        Ok(serde_json::from_str(&line)?)
+    }
+
+    /// The init's death takes its whole pid namespace along, and bubblewrap exits only after that.
+    async fn stop(&mut self) {
+        // This fails only if the init is gone already.
+        let _ = self.control.get_mut().get_mut().shutdown().await;
+        // A busy command could keep the init from being scheduled, so it is not only asked.
+        if let Some(group) = &self.group {
+            group.kill(self.bubblewrap.id());
+        }
+        if timeout(START_TIMEOUT, self.bubblewrap.wait()).await.is_err() {
+            let _ = self.bubblewrap.kill().await;
+        }
+        while self.group.as_ref().is_some_and(|group| group.kill(None)) {
+            sleep(Duration::from_millis(2)).await;
+        }
+    }
+}

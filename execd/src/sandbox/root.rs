@@ -1,0 +1,137 @@
+//! The read-only `/` of every sandbox: mount points, and a copy of the harmless part of `/etc`.
+//!
+//! A copy costs one mount per command, where binding each file would cost dozens.
+
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::{MetadataExt, symlink};
+use std::path::Path;
+
+use anyhow::Context;
+
+use super::plan::{HOME, PROJECT, SKILLS, WORKSPACE};
+use crate::scratch::{Scratch, ScratchSpace};
+
+const MOUNT_POINTS: &[&str] =
+    &["/usr", "/proc", "/dev", "/tmp", "/home", WORKSPACE, SKILLS, PROJECT];
+
+/// Links stay links, so nothing that they point to is brought in.
+const COPIED: &[&str] = &[
+    // Links into /usr.
+    "/bin",
+    "/sbin",
+    "/lib",
+    "/lib64",
+    "/etc/alternatives",
+    "/etc/ld.so.cache",
+    "/etc/localtime",
+    "/etc/timezone",
+    "/etc/os-release",
+    "/etc/mime.types",
+    "/etc/protocols",
+    "/etc/services",
+    "/etc/ssl/certs",
+    "/etc/fonts",
+    "/var/cache/fontconfig",
+    // Debian's document tools do not start without these.
+    "/etc/libreoffice",
+    "/etc/matplotlibrc",
+    "/etc/papersize",
+    "/etc/ImageMagick-6",
+    "/etc/ImageMagick-7",
+];
+
+const GENERATED: &[(&str, &str)] = &[
+    ("/etc/group", "sandbox:x:1000:\nnogroup:x:65534:\n"),
+    ("/etc/hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n"),
+    ("/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n"),
+    (
+        "/etc/gitconfig",
+        "[user]\nname = Sandbox\nemail = sandbox@localhost\n[init]\ndefaultBranch = main\n",
+    ),
+];
+
+/// matplotlib draws boxes for CJK text unless it is told of a font, and warns of a missing one.
+const CJK_FONTS: &[(&str, &str)] = &[
+    ("/usr/share/fonts/opentype/noto/NotoSansCJK-Regular.ttc", "Noto Sans CJK JP"),
+    ("/usr/share/fonts/truetype/wqy/wqy-microhei.ttc", "WenQuanYi Micro Hei"),
+    ("/usr/share/fonts/truetype/wqy/wqy-zenhei.ttc", "WenQuanYi Zen Hei"),
+    ("/usr/share/fonts/truetype/droid/DroidSansFallbackFull.ttf", "Droid Sans Fallback"),
+];
+
+/// Changes with every package that is installed, which may touch files deep in a copied folder.
+const PACKAGE_DATABASE: &str = "/var/lib/dpkg/status";
+
+pub struct Root {
+    folder: Scratch,
+    sources: Vec<Option<(i64, i64)>>,
+}
+
+impl Root {
+    pub fn build(scratch: &ScratchSpace) -> anyhow::Result<Self> {
+        let root = Self { sources: change_times(), folder: scratch.folder()? };
+        let inside = |path: &str| root.path().join(path.trim_start_matches('/'));
+        for folder in MOUNT_POINTS.iter().chain(&["/etc/ssl", "/etc/bulkhead", "/var/cache"]) {
+            fs::create_dir_all(inside(folder))?;
+        }
+        symlink("/tmp", inside("/var/tmp"))?;
+        for path in COPIED {
+            copy(Path::new(path), &inside(path)).with_context(|| format!("cannot copy {path}"))?;
+        }
+        for (path, contents) in GENERATED {
+            fs::write(inside(path), contents)?;
+        }
+        let nobody = "nobody:x:65534:65534::/:/usr/sbin/nologin";
+        fs::write(
+            inside("/etc/passwd"),
+            format!("sandbox:x:1000:1000:Sandbox:{HOME}:/bin/bash\n{nobody}\n"),
+        )?;
+        let font = CJK_FONTS.iter().find(|(file, _)| Path::new(file).exists());
+        let settings = font.map(|(_, family)| format!("font.family: sans-serif, {family}\n"));
+        fs::write(inside("/etc/bulkhead/matplotlibrc"), settings.unwrap_or_default())?;
+        Ok(root)
+    }
+
+    pub fn path(&self) -> &Path {
+        self.folder.path()
+    }
+
+    /// False once the host's files have changed, as when a package was installed.
+    pub fn is_current(&self) -> bool {
+        self.sources == change_times()
+    }
+}
+
+fn change_times() -> Vec<Option<(i64, i64)>> {
+    let changed = |path| fs::symlink_metadata(path).ok().map(|it| (it.ctime(), it.ctime_nsec()));
+    COPIED.iter().chain([&PACKAGE_DATABASE]).map(changed).collect()
+}
+
+/// Copies what every account on the host may read, and skips the rest.
+fn copy(from: &Path, to: &Path) -> io::Result<()> {
+    let copied = fs::symlink_metadata(from).and_then(|metadata| {
+        if metadata.is_symlink() {
+            let target = fs::read_link(from)?;
+            // Most alternatives are manual pages.
+            if target.starts_with("/usr/share/man") { Ok(()) } else { symlink(target, to) }
+        } else if metadata.mode() & 0o004 == 0 {
+            Ok(())
+        } else if metadata.is_dir() {
+            fs::create_dir(to)?;
+            fs::read_dir(from)?.try_for_each(|entry| {
+                let name = entry?.file_name();
+                copy(&from.join(&name), &to.join(&name))
+            })
+        } else if metadata.is_file() {
+            fs::copy(from, to).map(drop)
+        } else {
+            Ok(())
+        }
+    });
+    match copied {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::PermissionDenied) => {
+            Ok(())
+        }
+        copied => copied,
+    }
+}

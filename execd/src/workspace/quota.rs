@@ -1,0 +1,188 @@
+//! Who uses how much disk, and how much more one workspace may take.
+
+use std::collections::HashMap;
+
+use bulkhead_proto::{Id, MAX_PATH_BYTES};
+use serde::{Deserialize, Serialize};
+
+use super::manifest::Usage;
+use crate::config::{MIB, Quota};
+use crate::error::Error;
+
+/// Bounds a manifest's memory and a walk's time, which grow with the length of all paths.
+const MAX_MEAN_PATH_BYTES: u64 = 512;
+
+/// The limit that something would break.
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+pub enum Excess {
+    #[error("A workspace is limited to {0} MiB. Delete files that are no longer needed.")]
+    Workspace(u32),
+    #[error("Your workspaces together are limited to {0} MiB. Delete old chats or their files.")]
+    User(u32),
+    #[error(
+        "The site's workspaces have reached their limit of {0} MiB. Delete old chats, or ask the operator to raise it."
+    )]
+    Site(u32),
+    #[error(
+        "A workspace is limited to {0} files and folders. Delete some, or pack them into an archive."
+    )]
+    Entries(u32),
+    #[error("A file is limited to {0} MiB. Split or compress it.")]
+    File(u32),
+    #[error(
+        "Paths are limited to {MAX_PATH_BYTES} bytes, and to {MAX_MEAN_PATH_BYTES} on average in a full workspace. Use fewer or shorter folders."
+    )]
+    Paths,
+    #[error(
+        "The server must keep {0} MiB of its disk free. Delete old chats, or ask the operator to free some space."
+    )]
+    Disk(u32),
+}
+
+impl From<Excess> for Error {
+    fn from(excess: Excess) -> Self {
+        Self::Exhausted(excess.to_string())
+    }
+}
+
+/// The most that one workspace may hold.
+#[derive(Clone, Copy)]
+pub struct Budget {
+    pub most: Usage,
+    /// Which quota sets `most.bytes`.
+    pub tightest: Excess,
+    quota: Quota,
+}
+
+impl Budget {
+    /// By the limits of one workspace alone.
+    pub fn new(quota: Quota) -> Self {
+        let entries = u64::from(quota.workspace_entries);
+        let bytes = bytes(quota.workspace_mib);
+        let most = Usage { bytes, entries, path_bytes: entries * MAX_MEAN_PATH_BYTES };
+        Self { most, tightest: Excess::Workspace(quota.workspace_mib), quota }
+    }
+
+    /// Widened to admit `present`, so that a workspace which is over budget can still shrink.
+    pub fn admitting(mut self, present: Usage) -> Self {
+        self.most.bytes = self.most.bytes.max(present.bytes);
+        self.most.entries = self.most.entries.max(present.entries);
+        self.most.path_bytes = self.most.path_bytes.max(present.path_bytes);
+        self
+    }
+
+    pub fn file_bytes(&self) -> u64 {
+        bytes(self.quota.file_mib)
+    }
+
+    pub fn check_file(&self, size: u64) -> Result<(), Excess> {
+        if size > self.file_bytes() { Err(Excess::File(self.quota.file_mib)) } else { Ok(()) }
+    }
+
+    pub fn check(&self, usage: Usage) -> Result<(), Excess> {
+        if usage.bytes > self.most.bytes {
+            Err(self.tightest)
+        } else if usage.entries > self.most.entries {
+            Err(Excess::Entries(self.quota.workspace_entries))
+        } else if usage.path_bytes > self.most.path_bytes {
+            Err(Excess::Paths)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Checks that writing `needed` bytes keeps the free-disk floor.
+    pub fn check_disk(&self, free: u64, needed: u64) -> Result<(), Excess> {
+        let floor = self.quota.free_disk_mib;
+        if free < bytes(floor) + needed { Err(Excess::Disk(floor)) } else { Ok(()) }
+    }
+}
+
+/// Stored beside each workspace, so that start-up need not read any log.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Summary {
+    pub user: String,
+    pub bytes: u64,
+    pub entries: u64,
+    pub checkpoints: u64,
+    pub old_bytes: u64,
+    pub oldest_ms: i64,
+    pub changed_ms: i64,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Total {
+    bytes: u64,
+    old_bytes: u64,
+}
+
+#[derive(Default)]
+pub struct Ledger {
+    workspaces: HashMap<Id, Summary>,
+    users: HashMap<String, Total>,
+    site: Total,
+}
+
+impl Ledger {
+    pub fn workspaces(&self) -> &HashMap<Id, Summary> {
+        &self.workspaces
+    }
+
+    /// `None` forgets the workspace.
+    pub fn set(&mut self, workspace: &Id, summary: Option<Summary>) {
+        if let Some(old) = self.workspaces.remove(workspace) {
+            for total in [&mut self.site, self.users.entry(old.user).or_default()] {
+                total.bytes -= old.bytes;
+                total.old_bytes -= old.old_bytes;
+            }
+        }
+        if let Some(new) = summary {
+            for total in [&mut self.site, self.users.entry(new.user.clone()).or_default()] {
+                total.bytes += new.bytes;
+                total.old_bytes += new.old_bytes;
+            }
+            self.workspaces.insert(workspace.clone(), new);
+        }
+    }
+
+    /// Earlier versions of files do not count here, because they make way for new files.
+    pub fn budget(&self, quota: Quota, workspace: &Id, user: &str) -> Budget {
+        let own = self.workspaces.get(workspace);
+        let own_on_site = own.map_or(0, |own| own.bytes);
+        let own_of_user = own.filter(|own| own.user == user).map_or(0, |own| own.bytes);
+        let mut budget = Budget::new(quota);
+        for (limit, used_elsewhere, excess) in [
+            (quota.user_mib, self.user(user).bytes - own_of_user, Excess::User(quota.user_mib)),
+            (quota.site_mib, self.site.bytes - own_on_site, Excess::Site(quota.site_mib)),
+        ] {
+            let left = bytes(limit).saturating_sub(used_elsewhere);
+            if left < budget.most.bytes {
+                (budget.most.bytes, budget.tightest) = (left, excess);
+            }
+        }
+        budget
+    }
+
+    /// How far files and their earlier versions exceed a user's quota, or with `None` the site's.
+    pub fn overshoot(&self, quota: Quota, user: Option<&str>) -> u64 {
+        let (total, limit) =
+            user.map_or((self.site, quota.site_mib), |user| (self.user(user), quota.user_mib));
+        (total.bytes + total.old_bytes).saturating_sub(bytes(limit))
+    }
+
+    /// The workspaces of a user, or of the site, that hold earlier versions; the oldest first.
+    pub fn evictable(&self, user: Option<&str>) -> Vec<Id> {
+        let eligible = |it: &Summary| it.old_bytes > 0 && user.is_none_or(|user| it.user == user);
+        let mut found: Vec<_> = self.workspaces.iter().filter(|(_, it)| eligible(it)).collect();
+        found.sort_by_key(|(_, summary)| summary.oldest_ms);
+        found.into_iter().map(|(id, _)| id.clone()).collect()
+    }
+
+    fn user(&self, user: &str) -> Total {
+        self.users.get(user).copied().unwrap_or_default()
+    }
+}
+
+fn bytes(mib: u32) -> u64 {
+    u64::from(mib) * MIB
+}
