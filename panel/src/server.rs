@@ -1,13 +1,83 @@
-//! Serves the panel until it is told to stop.
+//! Starts the panel, keeps it tidy, and stops it.
 
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::serve::ListenerExt;
 use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
 
+use crate::accounts;
 use crate::config::Config;
+use crate::core::Core;
+use crate::http::{self, App};
+use crate::secrets::Secret;
+use crate::turn::Turns;
+use crate::workspaces::erasure;
 
-pub async fn run(_config: Config, listener: std::net::TcpListener) -> anyhow::Result<()> {
-    let mut terminate = signal(SignalKind::terminate())?;
-    println!("Bulkhead is ready at http://{}", listener.local_addr()?);
-    let router = axum::Router::new().fallback(crate::http::assets::serve);
-    let server = axum::serve(tokio::net::TcpListener::from_std(listener)?, router);
-    Ok(server.with_graceful_shutdown(async move { terminate.recv().await.unwrap_or(()) }).await?)
+const ERASE_EVERY: Duration = Duration::from_secs(3);
+const TIDY_EVERY: Duration = Duration::from_secs(60);
+/// How long requests in flight get to finish after SIGTERM.
+const GRACE: Duration = Duration::from_secs(2);
+
+/// Returns after SIGTERM or SIGINT.
+pub async fn run(config: Config, listener: std::net::TcpListener) -> anyhow::Result<()> {
+    let (mut terminate, mut interrupt) =
+        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let core = Arc::new(Core::open(&config)?);
+    let turns = Turns::new(core.clone());
+    turns.recover().await?;
+
+    let address = format!("http://{}", listener.local_addr()?);
+    let setup_token = (!core.db.read(accounts::any_exist).await?).then(Secret::random);
+    println!("Bulkhead is ready at {address}");
+    if let Some(token) = &setup_token {
+        let base =
+            config.public_url.as_ref().map_or(&*address, |url| url.as_str().trim_end_matches('/'));
+        println!("Create the admin account at {base}/setup#{}", token.expose());
+    }
+
+    let stopping = CancellationToken::new();
+    let app = Arc::new(App {
+        core,
+        turns,
+        public_url: config.public_url,
+        setup_token,
+        stopping: stopping.clone(),
+    });
+    tokio::spawn(erase_workspaces(app.clone()));
+    tokio::spawn(tidy(app.clone()));
+
+    listener.set_nonblocking(true)?;
+    // Without this, each small event would wait for the acknowledgement of the one before.
+    let listener = tokio::net::TcpListener::from_std(listener)?
+        .tap_io(|stream| drop(stream.set_nodelay(true)));
+    let server = axum::serve(listener, http::router(app.clone()));
+    let server = tokio::spawn(
+        server.with_graceful_shutdown(stopping.clone().cancelled_owned()).into_future(),
+    );
+    tokio::select! {
+        _ = terminate.recv() => {}
+        _ = interrupt.recv() => {}
+    }
+    stopping.cancel();
+    let _ = tokio::time::timeout(GRACE, server).await;
+    app.turns.flush().await;
+    Ok(())
+}
+
+// In both loops a failure is logged where it happens, and the next pass tries again.
+
+async fn erase_workspaces(app: Arc<App>) {
+    loop {
+        let _ = erasure::erase_doomed(&app.core.db, &app.core.execd).await;
+        tokio::time::sleep(ERASE_EVERY).await;
+    }
+}
+
+async fn tidy(app: Arc<App>) {
+    loop {
+        let _ = app.turns.tidy().await;
+        tokio::time::sleep(TIDY_EVERY).await;
+    }
 }

@@ -74,7 +74,7 @@ CREATE TABLE messages (
     id         INTEGER PRIMARY KEY AUTOINCREMENT,
     chat_id    TEXT NOT NULL REFERENCES chats (id) ON DELETE CASCADE,
     parent_id  INTEGER, -- no foreign key: cascading down a long chat would overflow SQLite's stack
-    call_id    TEXT, -- set on a subagent's task and reply: the call that started it
+    call_id    TEXT, -- set on a subagent's work: the call that started it
     request_id TEXT,
     role       TEXT NOT NULL,
     status     TEXT NOT NULL,
@@ -135,6 +135,7 @@ CREATE TABLE steps (
     chat_id    TEXT NOT NULL REFERENCES chats (id) ON DELETE CASCADE,
     cause      TEXT NOT NULL,
     changes    TEXT NOT NULL,
+    by_model   INTEGER NOT NULL,
     model_told INTEGER NOT NULL,
     created_at INTEGER NOT NULL
 ) STRICT;
@@ -163,6 +164,16 @@ CREATE TABLE approvals (
 ) STRICT;
 CREATE INDEX approvals_by_chat ON approvals (chat_id);
 CREATE INDEX approvals_unspent ON approvals (chat_id, call_id) WHERE NOT spent;
+
+-- Every call that the gate let through, and on what ground.
+CREATE TABLE permits (
+    call_id TEXT PRIMARY KEY,
+    chat_id TEXT NOT NULL REFERENCES chats (id) ON DELETE CASCADE,
+    turn    INTEGER NOT NULL,
+    tool    TEXT NOT NULL,
+    ground  TEXT NOT NULL
+) STRICT;
+CREATE INDEX permits_by_turn ON permits (chat_id, turn);
 
 -- "Don't ask again."
 CREATE TABLE grants (

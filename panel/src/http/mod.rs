@@ -1,7 +1,80 @@
-//! Routes, extractors and the OpenAPI description.
+//! The HTTP API. Handlers translate; they hold no SQL and no policy.
 
+mod admin;
+mod approvals;
 pub mod assets;
+mod auth;
+mod chats;
+mod download;
+mod extract;
+mod files;
+mod guard;
+mod messages;
+mod openapi;
+mod problem;
+mod session;
+mod workspace;
 
-pub fn openapi() -> utoipa::openapi::OpenApi {
-    utoipa::openapi::OpenApi::default()
+use std::sync::Arc;
+
+use axum::extract::DefaultBodyLimit;
+use axum::{Router, middleware};
+pub use openapi::openapi;
+use serde::Serialize;
+use tokio_util::sync::CancellationToken;
+use utoipa::ToSchema;
+use utoipa_axum::router::OpenApiRouter;
+
+use crate::core::Core;
+use crate::error::Error;
+use crate::secrets::Secret;
+use crate::turn::Turns;
+
+const PREFIX: &str = "/api/v1";
+const MAX_JSON_BYTES: usize = 4 << 20;
+
+pub struct App {
+    pub core: Arc<Core>,
+    pub turns: Turns,
+    pub public_url: Option<url::Url>,
+    /// Present if there was no account when the panel started.
+    pub setup_token: Option<Secret>,
+    /// Ends event streams at shutdown.
+    pub stopping: CancellationToken,
+}
+
+type AppState = axum::extract::State<Arc<App>>;
+type Routes = OpenApiRouter<Arc<App>>;
+
+#[derive(Serialize, ToSchema)]
+struct Created {
+    id: String,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Items<T> {
+    items: Vec<T>,
+}
+
+pub fn router(app: Arc<App>) -> Router {
+    let api = Router::from(routes())
+        .fallback(async || {
+            Error::NotFound(format!("There is no such route. {PREFIX}/openapi.json lists them."))
+        })
+        .method_not_allowed_fallback(problem::wrong_method)
+        .layer(DefaultBodyLimit::max(MAX_JSON_BYTES))
+        .layer(middleware::from_fn_with_state(app.clone(), guard::guard));
+    Router::new().nest(PREFIX, api).fallback(assets::serve).with_state(app)
+}
+
+fn routes() -> Routes {
+    Routes::default()
+        .merge(openapi::routes())
+        .merge(session::routes())
+        .merge(admin::routes())
+        .merge(chats::routes())
+        .merge(messages::routes())
+        .merge(approvals::routes())
+        .merge(files::routes())
+        .merge(workspace::routes())
 }

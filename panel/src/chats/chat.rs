@@ -1,0 +1,185 @@
+//! The `chats` table.
+
+use rusqlite::{Connection, params};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::ToSchema;
+
+use super::{OwnedChat, search};
+use crate::clock::{DAY_MS, now_ms};
+use crate::db::{Json, Queries};
+use crate::error::{Error, Result, check_length, checked_line};
+use crate::providers::{self, Effort};
+use crate::settings::Capability;
+use crate::{patch, random};
+
+pub const MAX_TITLE_CHARS: usize = 200;
+const MAX_INSTRUCTION_CHARS: usize = 20_000;
+const TEMPORARY_IDLE_MS: i64 = DAY_MS;
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct Chat {
+    pub id: String,
+    /// Empty until the first message.
+    pub title: String,
+    pub options: ChatOptions,
+    pub temporary: bool,
+    pub pinned: bool,
+    pub archived: bool,
+    /// The last message of the branch on show.
+    pub leaf: Option<i64>,
+    /// The workspace's newest checkpoint.
+    pub checkpoint: u64,
+    /// Follow events from here to see everything after this state.
+    pub last_event: u64,
+    pub created_at: i64,
+    pub updated_at: i64,
+    #[serde(skip)]
+    pub title_final: bool,
+    /// The model has seen files or tool output, on any branch or in any subagent.
+    #[serde(skip)]
+    pub read_private: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct ChatOptions {
+    /// `provider/model`.
+    pub model: String,
+    #[serde(default)]
+    pub instructions: String,
+    pub effort: Option<Effort>,
+    /// Tools that this chat does not offer the model, though the site allows them.
+    #[serde(default)]
+    pub disabled: Vec<Capability>,
+}
+
+/// What a merge patch may change.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ChatEdit {
+    #[serde(default)]
+    title: String,
+    #[serde(default)]
+    pinned: bool,
+    #[serde(default)]
+    archived: bool,
+    #[serde(flatten)]
+    options: ChatOptions,
+}
+
+impl ChatOptions {
+    fn check(&self, db: &Connection, before: Option<&Self>) -> Result<()> {
+        // A chat whose model is gone can still be renamed.
+        if before.is_none_or(|before| before.model != self.model) {
+            providers::find_model(db, &self.model)?;
+        }
+        check_length("instructions", &self.instructions, MAX_INSTRUCTION_CHARS)
+    }
+}
+
+impl Chat {
+    pub fn create(
+        db: &Connection,
+        user_id: &str,
+        options: &ChatOptions,
+        temporary: bool,
+    ) -> Result<OwnedChat> {
+        options.check(db, None)?;
+        let id = random::id();
+        db.run(
+            "INSERT INTO chats (id, user_id, options, temporary, created_at, updated_at)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?5)",
+            params![id, user_id, Json(options), temporary, now_ms()],
+        )?;
+        OwnedChat::check(db, user_id, &id)
+    }
+
+    pub fn load(db: &Connection, chat: &OwnedChat) -> Result<Self> {
+        db.first("SELECT * FROM chats WHERE id = ?", [chat.id()], |row| {
+            Ok(Self {
+                id: row.get("id")?,
+                title: row.get("title")?,
+                options: row.get::<_, Json<_>>("options")?.0,
+                temporary: row.get("temporary")?,
+                pinned: row.get("pinned")?,
+                archived: row.get("archived")?,
+                leaf: row.get("leaf_id")?,
+                checkpoint: row.get("checkpoint")?,
+                last_event: row.get("last_event")?,
+                created_at: row.get("created_at")?,
+                updated_at: row.get("updated_at")?,
+                title_final: row.get("title_final")?,
+                read_private: row.get("read_private")?,
+            })
+        })?
+        .ok_or_else(|| Error::no_such("chat"))
+    }
+
+    pub fn edit(db: &Connection, chat: &OwnedChat, patch: &Value) -> Result<()> {
+        let Self { title, pinned, archived, options, .. } = Self::load(db, chat)?;
+        let before = ChatEdit { title, pinned, archived, options };
+        let after = patch::merged(&before, patch)?;
+        after.options.check(db, Some(&before.options))?;
+        if patch.get("title").is_some() {
+            set_title(db, chat, &checked_line("title", &after.title, MAX_TITLE_CHARS)?, true)?;
+        }
+        db.run(
+            "UPDATE chats SET pinned = ?, archived = ?, options = ? WHERE id = ?",
+            params![after.pinned, after.archived, Json(&after.options), chat.id()],
+        )
+        .map(drop)
+    }
+}
+
+pub fn set_title(db: &Connection, chat: &OwnedChat, title: &str, is_final: bool) -> Result<()> {
+    db.run(
+        "UPDATE chats SET title = ?, title_final = ? WHERE id = ?",
+        params![title, is_final, chat.id()],
+    )?;
+    search::index_title(db, chat, title)
+}
+
+pub fn set_last_event(db: &Connection, chat: &OwnedChat, number: u64) -> Result<()> {
+    db.run("UPDATE chats SET last_event = ? WHERE id = ?", params![number, chat.id()]).map(drop)
+}
+
+pub fn mark_read_private(db: &Connection, chat: &OwnedChat) -> Result<()> {
+    db.run("UPDATE chats SET read_private = 1 WHERE id = ? AND NOT read_private", [chat.id()])
+        .map(drop)
+}
+
+/// Returns false if the chat has been deleted.
+pub fn advance_checkpoint(db: &Connection, chat: &OwnedChat, checkpoint: u64) -> Result<bool> {
+    let changed = db.run(
+        "UPDATE chats SET checkpoint = max(checkpoint, ?), updated_at = ? WHERE id = ?",
+        params![checkpoint, now_ms(), chat.id()],
+    )?;
+    Ok(changed > 0)
+}
+
+/// Takes every row of the chat with it. The workspace is the caller's to erase.
+pub fn delete(db: &Connection, chat: &OwnedChat) -> Result<()> {
+    db.run("DELETE FROM chats WHERE id = ?", [chat.id()]).map(drop)
+}
+
+pub fn expired_temporary(db: &Connection) -> Result<Vec<OwnedChat>> {
+    let sql = "SELECT user_id, id FROM chats WHERE temporary AND updated_at < ?";
+    with_owners(db, sql, [now_ms() - TEMPORARY_IDLE_MS])
+}
+
+/// Those that were in the middle of a turn, or had one waiting, when the panel last stopped.
+pub fn unfinished(db: &Connection) -> Result<Vec<OwnedChat>> {
+    let sql = "SELECT user_id, id FROM chats WHERE id IN (
+                   SELECT chat_id FROM messages WHERE status = 'running'
+                   UNION SELECT chat_id FROM queued_messages)";
+    with_owners(db, sql, [])
+}
+
+fn with_owners(
+    db: &Connection,
+    sql: &str,
+    params: impl rusqlite::Params,
+) -> Result<Vec<OwnedChat>> {
+    let rows: Vec<(String, String)> = db.all(sql, params, |row| row.try_into())?;
+    rows.iter().map(|(user_id, id)| OwnedChat::check(db, user_id, id)).collect()
+}

@@ -1,0 +1,104 @@
+//! A user's chats, newest first. Temporary chats are never listed.
+
+use rusqlite::{Connection, Row, params};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::db::Queries;
+use crate::error::{Error, Result};
+
+pub(super) const PAGE_SIZE: usize = 50;
+
+/// Selects what `ChatSummary::from_row` reads.
+macro_rules! select_summaries {
+    ($condition:literal) => {
+        concat!(
+            "SELECT id, title, pinned, archived, updated_at, number,
+                EXISTS (SELECT 1 FROM messages WHERE chat_id = chats.id AND status = 'running'),
+                EXISTS (SELECT 1 FROM approvals
+                        WHERE chat_id = chats.id AND NOT spent AND decision IS NULL)
+             FROM chats WHERE user_id = ?1 AND NOT temporary AND ",
+            $condition
+        )
+    };
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct ChatPage {
+    pub items: Vec<ChatSummary>,
+    /// Pass as `after` for the next page.
+    pub next: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct ChatSummary {
+    pub id: String,
+    pub title: String,
+    pub pinned: bool,
+    pub archived: bool,
+    pub updated_at: i64,
+    pub running: bool,
+    /// An approval is waiting.
+    pub needs_you: bool,
+    /// In search results, unless the title matched.
+    pub hit: Option<super::search::Hit>,
+    #[serde(skip)]
+    number: i64,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Shelf {
+    #[default]
+    Current,
+    Archived,
+}
+
+/// Pinned chats come first.
+pub fn list(db: &Connection, user_id: &str, shelf: Shelf, after: Option<&str>) -> Result<ChatPage> {
+    let [pinned, updated_at, number] =
+        after.map_or(Some([i64::MAX; 3]), parse_cursor).ok_or_else(bad_cursor)?;
+    let mut items = db.all(
+        select_summaries!(
+            "archived = ?2 AND (pinned, updated_at, number) < (?3, ?4, ?5)
+             ORDER BY pinned DESC, updated_at DESC, number DESC LIMIT ?6"
+        ),
+        params![user_id, shelf == Shelf::Archived, pinned, updated_at, number, PAGE_SIZE + 1],
+        ChatSummary::from_row,
+    )?;
+    let more = items.len() > PAGE_SIZE;
+    items.truncate(PAGE_SIZE);
+    let cursor = |last: &ChatSummary| {
+        format!("{}.{}.{}", u8::from(last.pinned), last.updated_at, last.number)
+    };
+    Ok(ChatPage { next: items.last().filter(|_| more).map(cursor), items })
+}
+
+fn parse_cursor(text: &str) -> Option<[i64; 3]> {
+    let numbers: Option<Vec<i64>> = text.split('.').map(|part| part.parse().ok()).collect();
+    numbers?.try_into().ok()
+}
+
+pub(super) fn bad_cursor() -> Error {
+    Error::invalid("`after` must be the `next` value of the page before.")
+}
+
+impl ChatSummary {
+    pub(super) fn load(db: &Connection, user_id: &str, number: i64) -> Result<Option<Self>> {
+        db.first(select_summaries!("number = ?2"), params![user_id, number], Self::from_row)
+    }
+
+    fn from_row(row: &Row) -> rusqlite::Result<Self> {
+        Ok(Self {
+            id: row.get(0)?,
+            title: row.get(1)?,
+            pinned: row.get(2)?,
+            archived: row.get(3)?,
+            updated_at: row.get(4)?,
+            number: row.get(5)?,
+            running: row.get(6)?,
+            needs_you: row.get(7)?,
+            hit: None,
+        })
+    }
+}

@@ -1,0 +1,16 @@
+//! Chats and their trees of messages.
+
+mod chat;
+pub mod export;
+pub mod images;
+mod listing;
+mod message;
+mod owned;
+pub mod queue;
+pub mod search;
+pub mod tree;
+
+pub use chat::*;
+pub use listing::{ChatPage, ChatSummary, Shelf, list};
+pub use message::*;
+pub use owned::OwnedChat;

@@ -1,0 +1,36 @@
+//! The handles that every feature works through. Made once at start.
+
+use std::sync::Arc;
+
+use crate::accounts::Hasher;
+use crate::config::Config;
+use crate::db::Db;
+use crate::egress::Egress;
+use crate::execd::Execd;
+use crate::providers::Providers;
+use crate::secrets::Vault;
+
+pub struct Core {
+    pub db: Db,
+    pub vault: Arc<Vault>,
+    pub egress: Egress,
+    pub execd: Execd,
+    pub hasher: Hasher,
+    pub providers: Providers,
+}
+
+impl Core {
+    pub fn open(config: &Config) -> anyhow::Result<Self> {
+        let db = Db::open(&config.state_dir.join("bulkhead.db"))?;
+        let vault = Arc::new(Vault::open(&config.state_dir.join("secret.key"))?);
+        let egress = Egress::new()?;
+        Ok(Self {
+            providers: Providers::new(db.clone(), vault.clone(), egress.clone()),
+            execd: Execd::new(&config.execd_socket)?,
+            hasher: Hasher::default(),
+            db,
+            vault,
+            egress,
+        })
+    }
+}

@@ -1,0 +1,66 @@
+//! The panel's end of the socket to execd.
+
+use std::error::Error as _;
+use std::path::Path;
+
+use bulkhead_proto::Connection;
+use bulkhead_proto::wire::bundles_client::BundlesClient;
+use bulkhead_proto::wire::commands_client::CommandsClient;
+use bulkhead_proto::wire::daemon_client::DaemonClient;
+use bulkhead_proto::wire::workspaces_client::WorkspacesClient;
+use tonic::{Code, Status};
+
+use crate::error::Error;
+
+const DOWN: &str = "The exec daemon (bulkhead-execd) is not answering, so files and commands are \
+    unavailable for now. Try again shortly, or ask the operator to start it.";
+
+#[derive(Clone)]
+pub struct Execd(Connection);
+
+impl Execd {
+    pub fn new(socket: &Path) -> anyhow::Result<Self> {
+        Ok(Self(bulkhead_proto::connect(socket)?))
+    }
+
+    pub fn daemon(&self) -> DaemonClient<Connection> {
+        DaemonClient::new(self.0.clone())
+    }
+
+    pub fn workspaces(&self) -> WorkspacesClient<Connection> {
+        WorkspacesClient::new(self.0.clone())
+    }
+
+    pub fn commands(&self) -> CommandsClient<Connection> {
+        CommandsClient::new(self.0.clone())
+    }
+
+    pub fn bundles(&self) -> BundlesClient<Connection> {
+        BundlesClient::new(self.0.clone())
+    }
+}
+
+/// execd words its refusals for people, so they are passed on as they are.
+impl From<Status> for Error {
+    fn from(status: Status) -> Self {
+        let message = status.message().to_owned();
+        // Only a status made on this side, from a broken connection, has a source.
+        if status.code() == Code::Unavailable || status.source().is_some() {
+            return Self::Unavailable(DOWN.into());
+        }
+        match status.code() {
+            Code::InvalidArgument | Code::OutOfRange => Self::Invalid(message),
+            Code::NotFound => Self::NotFound(message),
+            Code::AlreadyExists | Code::Aborted | Code::FailedPrecondition => {
+                Self::Conflict(message)
+            }
+            Code::ResourceExhausted => Self::TooLarge(message),
+            _ => Self::Unavailable(message),
+        }
+    }
+}
+
+/// A stream from execd ended before its last message.
+pub fn cut_off() -> Error {
+    Error::Unavailable(DOWN.into())
+}

@@ -1,0 +1,146 @@
+//! Every call that a model can make, with its arguments checked.
+
+use bulkhead_proto::WorkspacePath;
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+
+use crate::settings::Capability;
+use crate::{text, workspaces};
+
+const MAX_COMMAND_BYTES: usize = 100_000;
+/// An error may quote the model's own text, which can be long.
+const MAX_PROBLEM_CHARS: usize = 500;
+
+pub enum Call {
+    RunCommand(RunCommand),
+    WorkspaceList(WorkspaceList),
+    WorkspaceRead(WorkspaceRead),
+    WorkspaceWrite(WorkspaceWrite),
+    WorkspaceEdit(WorkspaceEdit),
+    WorkspaceDelete(WorkspaceDelete),
+    SpawnSubagent(SpawnSubagent),
+}
+
+impl Call {
+    /// The error is worded so that the model can correct itself.
+    pub(super) fn parse(tool: &str, arguments: &Value) -> Result<Self, String> {
+        match tool {
+            "run_command" => checked(arguments).map(Self::RunCommand),
+            "workspace_list" => checked(arguments).map(Self::WorkspaceList),
+            "workspace_read" => checked(arguments).map(Self::WorkspaceRead),
+            "workspace_write" => checked(arguments).map(Self::WorkspaceWrite),
+            "workspace_edit" => checked(arguments).map(Self::WorkspaceEdit),
+            "workspace_delete" => checked(arguments).map(Self::WorkspaceDelete),
+            "spawn_subagent" => checked(arguments).map(Self::SpawnSubagent),
+            _ => Err(format!("There is no tool named {tool:?}. Use one of the tools listed.")),
+        }
+        .map_err(|problem| text::clip(&problem, MAX_PROBLEM_CHARS).into_owned())
+    }
+
+    /// Whether its result can hold anything of the user's that the model had not seen.
+    pub fn reads_private_data(&self) -> bool {
+        !matches!(self, Self::WorkspaceWrite(_) | Self::SpawnSubagent(_))
+    }
+
+    pub(super) fn capability(&self) -> Capability {
+        match self {
+            Self::RunCommand(_) => Capability::Commands,
+            Self::WorkspaceList(_)
+            | Self::WorkspaceRead(_)
+            | Self::WorkspaceWrite(_)
+            | Self::WorkspaceEdit(_)
+            | Self::WorkspaceDelete(_) => Capability::Files,
+            Self::SpawnSubagent(_) => Capability::Subagents,
+        }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RunCommand {
+    #[serde(deserialize_with = "command")]
+    pub command: String,
+    pub timeout_seconds: Option<u32>,
+    network: Option<Value>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct WorkspaceList {
+    pub path: Option<Path>,
+    pub page: Option<usize>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct WorkspaceRead {
+    pub path: Path,
+    pub page: Option<usize>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct WorkspaceWrite {
+    pub path: Path,
+    pub content: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct WorkspaceEdit {
+    pub path: Path,
+    pub old_text: String,
+    pub new_text: String,
+    pub replace_all: Option<bool>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct WorkspaceDelete {
+    pub path: Path,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SpawnSubagent {
+    pub task: String,
+}
+
+impl RunCommand {
+    pub fn wants_network(&self) -> bool {
+        self.network
+            .as_ref()
+            .is_some_and(|network| *network != false && *network != Value::Array(Vec::new()))
+    }
+}
+
+pub struct Path(pub WorkspacePath);
+
+impl<'de> Deserialize<'de> for Path {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = String::deserialize(deserializer)?;
+        workspaces::parse_path(&text).map(Self).map_err(serde::de::Error::custom)
+    }
+}
+
+fn command<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    let command = String::deserialize(deserializer)?;
+    if command.trim().is_empty() || command.len() > MAX_COMMAND_BYTES || command.contains('\0') {
+        return Err(serde::de::Error::custom(format!(
+            "give 1 to {MAX_COMMAND_BYTES} bytes without NUL; put a longer script in a file"
+        )));
+    }
+    Ok(command)
+}
+
+fn checked<'a, T: Deserialize<'a>>(arguments: &'a Value) -> Result<T, String> {
+    if !arguments.is_object() {
+        return Err(
+            "The arguments were not a valid JSON object. Call the tool again with valid JSON."
+                .into(),
+        );
+    }
+    serde_path_to_error::deserialize(arguments).map_err(|error| {
+        format!("The arguments do not fit the tool ({error}). Correct them and call it again.")
+    })
+}

@@ -1,0 +1,45 @@
+//! The current state that the rules read. It is loaded anew for every decision.
+
+use rusqlite::Connection;
+
+use crate::accounts::User;
+use crate::chats::{Chat, OwnedChat};
+use crate::error::{Error, Result};
+use crate::settings::{Capability, Settings};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Agent {
+    Main,
+    Subagent,
+}
+
+pub struct Facts {
+    pub user: User,
+    pub chat: Chat,
+    pub settings: Settings,
+    pub agent: Agent,
+}
+
+impl Facts {
+    /// Fails once the account is deactivated, which ends the turn.
+    pub fn load(db: &Connection, chat: &OwnedChat, agent: Agent) -> Result<Self> {
+        let user = User::find_active(db, chat.user_id())?
+            .ok_or_else(|| Error::Forbidden("This account has been deactivated.".into()))?;
+        Ok(Self { user, chat: Chat::load(db, chat)?, settings: Settings::load(db)?, agent })
+    }
+
+    /// Decides both which tools a model is offered and whether its call may go on.
+    pub fn may_use(&self, capability: Capability) -> Result<(), String> {
+        let noun = capability.noun();
+        self.settings.allows(capability, &self.user)?;
+        if self.chat.options.disabled.contains(&capability) {
+            return Err(format!(
+                "{noun} are switched off in this chat. The user can switch them on."
+            ));
+        }
+        if self.agent == Agent::Subagent && capability == Capability::Subagents {
+            return Err(format!("{noun} are not available to a subagent. Do the work yourself."));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,54 @@
+//! The policy: what each call needs, given how things stand now.
+
+use rusqlite::Connection;
+
+use super::approvals::{Question, Reason};
+use super::{Call, Facts, Proposal, permit};
+use crate::error::Result;
+
+const MAX_SUBAGENTS_PER_TURN: usize = 4;
+
+pub enum Rule {
+    Run,
+    Ask(Question),
+    Refuse(String),
+}
+
+pub fn rule_for(db: &Connection, facts: &Facts, proposal: &Proposal, call: &Call) -> Result<Rule> {
+    if let Err(why) = facts.may_use(call.capability()) {
+        return Ok(Rule::Refuse(why));
+    }
+    let always_ask = |reason| Rule::Ask(proposal.question(reason, None));
+    let ask = |reason, scope: &str| match facts.user.preferences.ask_every_time {
+        true => always_ask(Reason::YouChoseAlways),
+        false => Rule::Ask(proposal.question(reason, Some(scope.to_owned()))),
+    };
+    let commands = &facts.settings.commands;
+
+    Ok(match call {
+        // These stay inside the workspace, and their changes can be undone.
+        Call::WorkspaceList(_)
+        | Call::WorkspaceRead(_)
+        | Call::WorkspaceWrite(_)
+        | Call::WorkspaceEdit(_)
+        | Call::WorkspaceDelete(_) => Rule::Run,
+
+        Call::SpawnSubagent(_)
+            if permit::issued_this_turn(db, proposal)? >= MAX_SUBAGENTS_PER_TURN =>
+        {
+            Rule::Refuse(format!(
+                "A turn can start at most {MAX_SUBAGENTS_PER_TURN} subagents. Do the rest yourself."
+            ))
+        }
+        Call::SpawnSubagent(_) => Rule::Run,
+
+        Call::RunCommand(command) if command.wants_network() => {
+            Rule::Refuse("Commands have no network on this site. Run it without `network`.".into())
+        }
+        Call::RunCommand(_) if commands.always_ask => always_ask(Reason::AdminChoseAlways),
+        Call::RunCommand(_) if commands.confirm || facts.user.preferences.ask_every_time => {
+            ask(Reason::Command, "")
+        }
+        Call::RunCommand(_) => Rule::Run,
+    })
+}

@@ -1,0 +1,203 @@
+//! Listing, opening, changing and following chats.
+
+use axum::body::Body;
+use axum::extract::State;
+use axum::http::{HeaderMap, HeaderName, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use futures_util::StreamExt;
+use rusqlite::Connection;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::routes;
+
+use super::auth::Caller;
+use super::download::disposition;
+use super::extract::{Json, Query};
+use super::{AppState, Created, Routes};
+use crate::chats::export::{self, ChatExport};
+use crate::chats::queue::{self, QueuedMessage};
+use crate::chats::tree::{self, MessagePage};
+use crate::chats::{self, Chat, ChatOptions, ChatPage, OwnedChat, Shelf, search};
+use crate::error::{Error, Result};
+use crate::fulltext;
+use crate::gate::approvals::{self, Approval};
+use crate::gate::grants::{self, Grant};
+use crate::turn::Event;
+
+pub(super) fn routes() -> Routes {
+    Routes::default()
+        .routes(routes!(list_chats, create_chat))
+        .routes(routes!(open_chat, edit_chat, delete_chat))
+        .routes(routes!(follow_chat))
+        .routes(routes!(export_chat))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct ListQuery {
+    /// Searches titles and messages, on both shelves.
+    q: Option<String>,
+    shelf: Option<Shelf>,
+    after: Option<String>,
+}
+
+/// Your chats, 50 to a page: pinned ones first, then the newest.
+#[utoipa::path(get, path = "/chats", params(ListQuery), responses((status = 200, body = ChatPage)))]
+async fn list_chats(
+    State(app): AppState,
+    Caller(user): Caller,
+    Query(query): Query<ListQuery>,
+) -> Result<Json<ChatPage>> {
+    let words = fulltext::Query::parse(&query.q.unwrap_or_default())?;
+    let page = app.core.db.read(move |db| match words {
+        Some(words) => search::search(db, &user.id, &words, query.after.as_deref()),
+        None => chats::list(db, &user.id, query.shelf.unwrap_or_default(), query.after.as_deref()),
+    });
+    page.await.map(Json)
+}
+
+#[derive(Deserialize, ToSchema)]
+struct NewChat {
+    #[serde(flatten)]
+    options: ChatOptions,
+    /// Unlisted, unsearchable, and erased after 24 idle hours.
+    temporary: Option<bool>,
+}
+
+#[utoipa::path(post, path = "/chats", request_body = NewChat, responses((status = 201, body = Created)))]
+async fn create_chat(
+    State(app): AppState,
+    Caller(user): Caller,
+    Json(new): Json<NewChat>,
+) -> Result<(StatusCode, Json<Created>)> {
+    let chat = app
+        .core
+        .db
+        .write(move |db| Chat::create(db, &user.id, &new.options, new.temporary == Some(true)));
+    Ok((StatusCode::CREATED, Json(Created { id: chat.await?.id().to_owned() })))
+}
+
+/// A chat as of `last_event`.
+#[derive(Serialize, ToSchema)]
+pub(super) struct ChatView {
+    #[serde(flatten)]
+    chat: Chat,
+    #[serde(flatten)]
+    page: MessagePage,
+    /// Those that wait for an answer.
+    approvals: Vec<Approval>,
+    grants: Vec<Grant>,
+    queue: Vec<QueuedMessage>,
+}
+
+impl ChatView {
+    pub(super) fn load(db: &Connection, owned: &OwnedChat) -> Result<Self> {
+        let chat = Chat::load(db, owned)?;
+        Ok(Self {
+            page: tree::page(db, owned, chat.leaf)?,
+            approvals: approvals::pending(db, owned)?,
+            grants: grants::list(db, owned)?,
+            queue: queue::list(db, owned)?,
+            chat,
+        })
+    }
+}
+
+/// The chat with the newest messages of the branch on show.
+#[utoipa::path(get, path = "/chats/{id}", responses((status = 200, body = ChatView)))]
+async fn open_chat(State(app): AppState, chat: OwnedChat) -> Result<Json<ChatView>> {
+    app.core.db.read(move |db| ChatView::load(db, &chat)).await.map(Json)
+}
+
+/// A merge patch of `title`, `pinned`, `archived` and the fields of `ChatOptions`, side by side.
+#[utoipa::path(patch, path = "/chats/{id}", request_body = Object, responses((status = 200, body = Chat)))]
+async fn edit_chat(
+    State(app): AppState,
+    chat: OwnedChat,
+    Json(patch): Json<Value>,
+) -> Result<Json<Chat>> {
+    app.turns
+        .change(&chat, move |db, chat| Chat::edit(db, chat, &patch).map(|()| Event::Changed))
+        .await?;
+    app.core.db.read(move |db| Chat::load(db, &chat)).await.map(Json)
+}
+
+/// Stops its turn and erases it with its workspace.
+#[utoipa::path(delete, path = "/chats/{id}", responses((status = 204)))]
+async fn delete_chat(State(app): AppState, chat: OwnedChat) -> Result<StatusCode> {
+    app.turns.delete(&chat).await.map(|()| StatusCode::NO_CONTENT)
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct FollowQuery {
+    /// As the `Last-Event-ID` header, which outranks it.
+    after: Option<u64>,
+}
+
+/// Server-sent events, from now or after a given event. They can be resumed for a day.
+#[utoipa::path(get, path = "/chats/{id}/events", params(FollowQuery),
+    responses((status = 200, body = Event, content_type = "text/event-stream")))]
+async fn follow_chat(
+    State(app): AppState,
+    chat: OwnedChat,
+    headers: HeaderMap,
+    Query(query): Query<FollowQuery>,
+) -> Result<Response> {
+    let resumed = headers.get("last-event-id").map(|value| {
+        let number = value.to_str().ok().and_then(|text| text.parse().ok());
+        number.ok_or_else(|| Error::invalid("Last-Event-ID must be the number of an event."))
+    });
+    let events = app.turns.follow(&chat, resumed.transpose()?.or(query.after)).await?;
+    let headers = [
+        (header::CONTENT_TYPE, "text/event-stream"),
+        // Tells nginx not to hold events back.
+        (HeaderName::from_static("x-accel-buffering"), "no"),
+    ];
+    Ok((headers, Body::from_stream(events.take_until(app.stopping.clone().cancelled_owned())))
+        .into_response())
+}
+
+#[derive(Clone, Copy, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+enum ExportFormat {
+    Markdown,
+    Json,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct ExportQuery {
+    #[param(inline)]
+    format: ExportFormat,
+}
+
+/// Markdown of the branch on show, or JSON of every branch.
+#[utoipa::path(get, path = "/chats/{id}/export", params(ExportQuery),
+    responses((status = 200, content((ChatExport = "application/json"), (String = "text/markdown")))))]
+async fn export_chat(
+    State(app): AppState,
+    chat: OwnedChat,
+    Query(query): Query<ExportQuery>,
+) -> Result<Response> {
+    let exported = app.core.db.read(move |db| {
+        let (bytes, media_type, extension) = match query.format {
+            ExportFormat::Markdown => {
+                (export::markdown(db, &chat)?, "text/markdown; charset=utf-8", "md")
+            }
+            ExportFormat::Json => (export::json(db, &chat)?, "application/json", "json"),
+        };
+        let title = Some(Chat::load(db, &chat)?.title).filter(|title| !title.is_empty());
+        let name = format!("{}.{extension}", title.as_deref().unwrap_or("chat"));
+        let disposition = disposition("attachment", &name);
+        Ok((
+            [
+                (header::CONTENT_TYPE, media_type.to_owned()),
+                (header::CONTENT_DISPOSITION, disposition),
+            ],
+            bytes,
+        ))
+    });
+    Ok(exported.await?.into_response())
+}

@@ -1,0 +1,186 @@
+//! The contents of a chat's files: raw, and as text for the editor.
+
+use std::time::Duration;
+
+use axum::body::Body;
+use axum::extract::{DefaultBodyLimit, State};
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use bytes::Bytes;
+use futures_util::Stream;
+use serde::{Deserialize, Serialize};
+use tokio_stream::StreamExt;
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::routes;
+
+use super::download::{self, Binary};
+use super::extract::{Json, Path, Query};
+use super::workspace::announce;
+use super::{AppState, Routes, problem};
+use crate::chats::Changes;
+use crate::error::{Error, Result};
+use crate::workspaces::{FileListing, MAX_TEXT_BYTES, Workspace, check_text_size, parse_path};
+
+const MAX_UPLOAD_SILENCE: Duration = Duration::from_secs(60);
+
+pub(super) fn routes() -> Routes {
+    Routes::default()
+        .routes(routes!(open_text, save_text))
+        // Twice the limit on text leaves room for JSON's escapes.
+        .layer(DefaultBodyLimit::max(2 * MAX_TEXT_BYTES))
+        .routes(routes!(list_files))
+        .routes(routes!(get_file, put_file, delete_file))
+}
+
+#[derive(Deserialize)]
+struct FilePath {
+    path: String,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct ListQuery {
+    /// The folder; the top if absent.
+    path: Option<String>,
+    recursive: Option<bool>,
+    after: Option<String>,
+}
+
+/// 1,000 entries to a page.
+#[utoipa::path(get, path = "/chats/{id}/files", params(ListQuery), responses((status = 200, body = FileListing)))]
+async fn list_files(
+    workspace: Workspace,
+    Query(query): Query<ListQuery>,
+) -> Result<Json<FileListing>> {
+    let path = parse_path(&query.path.unwrap_or_default())?;
+    workspace
+        .list(&path, query.recursive == Some(true), query.after.unwrap_or_default())
+        .await
+        .map(Json)
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct ReadQuery {
+    /// The file as it was at this checkpoint.
+    checkpoint: Option<u64>,
+    /// Saves even an image instead of showing it.
+    download: Option<bool>,
+}
+
+/// The bytes as stored. Takes a `Range`; the `ETag` is the file's version.
+#[utoipa::path(get, path = "/chats/{id}/files/{*path}", params(ReadQuery),
+    responses((status = 200, body = Binary, content_type = "application/octet-stream")))]
+async fn get_file(
+    workspace: Workspace,
+    Path(file): Path<FilePath>,
+    Query(query): Query<ReadQuery>,
+    headers: HeaderMap,
+) -> Result<Response> {
+    let (path, range) = (parse_path(&file.path)?, download::requested_range(&headers));
+    let (offset, length) = range.unwrap_or_default();
+    let opened = workspace.open(&path, query.checkpoint, offset, length).await?;
+    let (size, sent) =
+        (opened.size, opened.size.saturating_sub(offset).min(length.unwrap_or(u64::MAX)));
+    if offset > 0 && sent == 0 {
+        let problem = problem::respond(
+            StatusCode::RANGE_NOT_SATISFIABLE,
+            format!("The file has only {size} bytes."),
+        );
+        return Ok(([(header::CONTENT_RANGE, format!("bytes */{size}"))], problem).into_response());
+    }
+    let part = range
+        .filter(|_| sent > 0)
+        .map(|_| [(header::CONTENT_RANGE, format!("bytes {offset}-{}/{size}", offset + sent - 1))]);
+    let status = if part.is_some() { StatusCode::PARTIAL_CONTENT } else { StatusCode::OK };
+    let about = [
+        (header::CONTENT_LENGTH, sent.to_string()),
+        (header::ETAG, format!("\"{}\"", opened.version)),
+        (header::ACCEPT_RANGES, "bytes".into()),
+    ];
+    let kind = download::file_headers(path.name(), query.download == Some(true));
+    Ok((status, kind, about, part, Body::from_stream(opened.contents)).into_response())
+}
+
+/// Creates or replaces a file, all or nothing. With `If-Match`, 409 if it has changed.
+#[utoipa::path(put, path = "/chats/{id}/files/{*path}",
+    request_body(content = Binary, content_type = "application/octet-stream"),
+    responses((status = 200, body = Changes)))]
+async fn put_file(
+    State(app): AppState,
+    workspace: Workspace,
+    Path(file): Path<FilePath>,
+    headers: HeaderMap,
+    body: Body,
+) -> Result<Json<Changes>> {
+    let version = headers
+        .get(header::IF_MATCH)
+        .map(|tag| String::from_utf8_lossy(tag.as_bytes()).trim_matches('"').to_owned());
+    let changes = workspace.write(&parse_path(&file.path)?, version, upload(body)).await?;
+    announce(&app, &workspace, changes).await
+}
+
+/// A request body that fails if it stalls or is cut off.
+pub(super) fn upload(body: Body) -> impl Stream<Item = Result<Bytes>> {
+    body.into_data_stream().timeout(MAX_UPLOAD_SILENCE).map(|chunk| match chunk {
+        Ok(Ok(bytes)) => Ok(bytes),
+        _ => Err(Error::invalid("The upload was cut off, so nothing was changed. Try again.")),
+    })
+}
+
+/// Deletes a file, or a folder with its contents.
+#[utoipa::path(delete, path = "/chats/{id}/files/{*path}", responses((status = 200, body = Changes)))]
+async fn delete_file(
+    State(app): AppState,
+    workspace: Workspace,
+    Path(file): Path<FilePath>,
+) -> Result<Json<Changes>> {
+    let changes = workspace.delete(&parse_path(&file.path)?).await?;
+    announce(&app, &workspace, changes).await
+}
+
+#[derive(Serialize, ToSchema)]
+struct FileText {
+    text: String,
+    encoding: &'static str,
+    version: String,
+}
+
+/// A file of up to 8 MiB decoded, whatever its encoding. 400 if it is not text.
+#[utoipa::path(get, path = "/chats/{id}/text/{*path}", params(ReadQuery), responses((status = 200, body = FileText)))]
+async fn open_text(
+    workspace: Workspace,
+    Path(file): Path<FilePath>,
+    Query(query): Query<ReadQuery>,
+) -> Result<Json<FileText>> {
+    let opened = workspace.open_text(&parse_path(&file.path)?, query.checkpoint).await?;
+    Ok(Json(FileText {
+        encoding: opened.file.encoding.name(),
+        text: opened.file.content,
+        version: opened.version,
+    }))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct TextEdit {
+    text: String,
+    /// The version that was opened; absent to overwrite whatever is there.
+    version: Option<String>,
+}
+
+/// Saves text in the file's own encoding and line ends. 409 if the file has changed.
+#[utoipa::path(put, path = "/chats/{id}/text/{*path}", request_body = TextEdit, responses((status = 200, body = Changes)))]
+async fn save_text(
+    State(app): AppState,
+    workspace: Workspace,
+    Path(file): Path<FilePath>,
+    Json(edit): Json<TextEdit>,
+) -> Result<Json<Changes>> {
+    let path = parse_path(&file.path)?;
+    check_text_size(&path, edit.text.len() as u64)?;
+    let mut opened = workspace.open_text(&path, None).await?;
+    opened.version = edit.version.unwrap_or(opened.version);
+    let changes = workspace.save_text(&path, opened, edit.text).await?;
+    announce(&app, &workspace, changes).await
+}

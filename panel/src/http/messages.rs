@@ -1,0 +1,121 @@
+//! Sending, stopping, and moving about a chat's tree of messages.
+
+use axum::extract::State;
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use serde::Deserialize;
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::routes;
+
+use super::chats::ChatView;
+use super::download::Binary;
+use super::extract::{Json, Path, Query};
+use super::{AppState, Routes};
+use crate::chats::tree::{self, MessagePage};
+use crate::chats::{OwnedChat, images};
+use crate::error::Result;
+use crate::turn::{Accepted, Outgoing};
+
+type Started = Result<(StatusCode, Json<Accepted>)>;
+
+pub(super) fn routes() -> Routes {
+    Routes::default()
+        .routes(routes!(list_messages, send_message))
+        .routes(routes!(regenerate))
+        .routes(routes!(continue_reply))
+        .routes(routes!(stop_turn))
+        .routes(routes!(show_branch))
+        .routes(routes!(unqueue_message))
+        .routes(routes!(get_image))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct PageQuery {
+    /// `earlier` of the page after.
+    last: i64,
+}
+
+/// 40 messages of a branch, ending with the one named.
+#[utoipa::path(get, path = "/chats/{id}/messages", params(PageQuery), responses((status = 200, body = MessagePage)))]
+async fn list_messages(
+    State(app): AppState,
+    chat: OwnedChat,
+    Query(query): Query<PageQuery>,
+) -> Result<Json<MessagePage>> {
+    app.core.db.read(move |db| tree::page(db, &chat, Some(query.last))).await.map(Json)
+}
+
+/// Starts a turn, or queues the message if one is running. The reply comes as events.
+#[utoipa::path(post, path = "/chats/{id}/messages", request_body = Outgoing, responses((status = 202, body = Accepted)))]
+async fn send_message(
+    State(app): AppState,
+    chat: OwnedChat,
+    Json(outgoing): Json<Outgoing>,
+) -> Started {
+    Ok((StatusCode::ACCEPTED, Json(app.turns.send(&chat, outgoing).await?)))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct MessageChoice {
+    message: i64,
+}
+
+/// Writes another version of a reply. This is also how a failed one is retried.
+#[utoipa::path(post, path = "/chats/{id}/regenerate", request_body = MessageChoice, responses((status = 202, body = Accepted)))]
+async fn regenerate(
+    State(app): AppState,
+    chat: OwnedChat,
+    Json(choice): Json<MessageChoice>,
+) -> Started {
+    Ok((StatusCode::ACCEPTED, Json(app.turns.regenerate(&chat, choice.message).await?)))
+}
+
+/// Goes on from a reply that was cut off, in a further reply.
+#[utoipa::path(post, path = "/chats/{id}/continue", request_body = MessageChoice, responses((status = 202, body = Accepted)))]
+async fn continue_reply(
+    State(app): AppState,
+    chat: OwnedChat,
+    Json(choice): Json<MessageChoice>,
+) -> Started {
+    Ok((StatusCode::ACCEPTED, Json(app.turns.continue_reply(&chat, choice.message).await?)))
+}
+
+/// Stops the running turn and kills its command. A queued message then starts.
+#[utoipa::path(post, path = "/chats/{id}/stop", responses((status = 204)))]
+async fn stop_turn(State(app): AppState, chat: OwnedChat) -> Result<StatusCode> {
+    app.turns.stop(&chat).await.map(|()| StatusCode::NO_CONTENT)
+}
+
+/// Shows the branch through a message. Files stay; undo to a message's `checkpoint` to get its.
+#[utoipa::path(post, path = "/chats/{id}/branch", request_body = MessageChoice, responses((status = 200, body = ChatView)))]
+async fn show_branch(
+    State(app): AppState,
+    chat: OwnedChat,
+    Json(choice): Json<MessageChoice>,
+) -> Result<Json<ChatView>> {
+    app.turns.show_branch(&chat, choice.message).await?;
+    app.core.db.read(move |db| ChatView::load(db, &chat)).await.map(Json)
+}
+
+/// Takes back a queued message.
+#[utoipa::path(delete, path = "/chats/{id}/queue/{queued}", responses((status = 204)))]
+async fn unqueue_message(
+    State(app): AppState,
+    chat: OwnedChat,
+    Path((_id, queued)): Path<(String, i64)>,
+) -> Result<StatusCode> {
+    app.turns.unqueue(&chat, queued).await.map(|()| StatusCode::NO_CONTENT)
+}
+
+/// An image as the model was shown it.
+#[utoipa::path(get, path = "/chats/{id}/images/{image}", responses((status = 200, body = Binary, content_type = "image/*")))]
+async fn get_image(
+    State(app): AppState,
+    chat: OwnedChat,
+    Path((_id, image)): Path<(String, String)>,
+) -> Result<Response> {
+    let image = app.core.db.read(move |db| images::load(db, &chat, &image)).await?;
+    Ok(([(header::CONTENT_TYPE, image.media_type)], image.data).into_response())
+}

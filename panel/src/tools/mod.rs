@@ -1,0 +1,118 @@
+//! What a model can do, one file to a tool. Nothing here runs without a `Permit`.
+
+mod capture;
+mod run_command;
+mod spawn_subagent;
+mod workspace_delete;
+mod workspace_edit;
+mod workspace_list;
+mod workspace_read;
+mod workspace_write;
+
+use std::time::Instant;
+
+use futures_util::future::BoxFuture;
+use serde_json::{Value, json};
+use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
+
+use crate::chats::{Message, ToolResult};
+use crate::core::Core;
+use crate::error::{Error, Result};
+use crate::gate::{Call, Facts, Permit};
+use crate::providers::ToolSpec;
+use crate::settings::{Capability, Settings};
+use crate::text;
+use crate::workspaces::{Actor, Workspace};
+
+/// What the loop lends a tool for one call.
+pub struct Host<'a> {
+    pub core: &'a Core,
+    /// The most characters of a stream or page that the model has room for.
+    pub max_chars: usize,
+    pub vision: bool,
+    pub progress: mpsc::Sender<Progress>,
+    pub stop: &'a CancellationToken,
+    /// Runs the loop on a task and returns its finished message.
+    pub delegate: &'a (dyn Fn(String) -> BoxFuture<'static, Result<Message>> + Sync),
+}
+
+pub enum Progress {
+    /// `None` once it has left the queue.
+    Queued(Option<u32>),
+    Output(String),
+}
+
+struct Context<'a> {
+    host: Host<'a>,
+    workspace: Workspace,
+    settings: Settings,
+}
+
+/// The order is fixed, so that the prompt's prefix stays cacheable.
+pub fn offered(facts: &Facts) -> Vec<ToolSpec> {
+    let specs = |capability| match capability {
+        Capability::Commands => vec![run_command::spec(facts.settings.commands.limits)],
+        Capability::Files => vec![
+            workspace_list::spec(),
+            workspace_read::spec(),
+            workspace_write::spec(),
+            workspace_edit::spec(),
+            workspace_delete::spec(),
+        ],
+        Capability::Subagents => vec![spawn_subagent::spec()],
+    };
+    let usable =
+        Capability::ALL.iter().copied().filter(|capability| facts.may_use(*capability).is_ok());
+    usable.flat_map(specs).collect()
+}
+
+pub async fn run(permit: Box<Permit>, host: Host<'_>) -> ToolResult {
+    let started = Instant::now();
+    let (chat, call, settings) = permit.redeem();
+    let workspace = Workspace::new(&host.core.db, &host.core.execd, &chat, Actor::Model);
+    let context = &Context { host, workspace, settings };
+    let result = match call {
+        Call::RunCommand(call) => run_command::run(context, call).await,
+        Call::WorkspaceList(call) => workspace_list::run(context, call).await,
+        Call::WorkspaceRead(call) => workspace_read::run(context, call).await,
+        Call::WorkspaceWrite(call) => workspace_write::run(context, call).await,
+        Call::WorkspaceEdit(call) => workspace_edit::run(context, call).await,
+        Call::WorkspaceDelete(call) => workspace_delete::run(context, call).await,
+        Call::SpawnSubagent(call) => spawn_subagent::run(context, call).await,
+    };
+    let duration_ms = started.elapsed().as_millis() as u64;
+    ToolResult { duration_ms, ..result.unwrap_or_else(ToolResult::failure) }
+}
+
+impl Context<'_> {
+    /// One page of `text`, counted from 1, with a line that says how to get the next.
+    fn page(&self, text: &str, number: Option<usize>) -> Result<String> {
+        let pages = text::pages(text, self.host.max_chars);
+        let (number, count) = (number.unwrap_or(1).max(1), pages.len());
+        let page = pages.get(number - 1).ok_or_else(|| {
+            Error::Invalid(format!("There is no page {number}; the last is page {count}."))
+        })?;
+        Ok(match count {
+            1 => (*page).to_owned(),
+            _ if number == count => format!("{page}\n[Page {number} of {count}.]"),
+            _ => {
+                format!("{page}\n[Page {number} of {count}. Call again with page={}.]", number + 1)
+            }
+        })
+    }
+}
+
+/// Descriptions are terse: every tool's is sent with every request, also to small models.
+fn spec(
+    name: &str,
+    description: impl Into<String>,
+    required: &[&str],
+    properties: Value,
+) -> ToolSpec {
+    ToolSpec {
+        name: name.into(),
+        description: description.into(),
+        parameters: json!({ "type": "object", "properties": properties, "required": required }),
+    }
+}

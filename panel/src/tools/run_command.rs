@@ -1,0 +1,102 @@
+use serde_json::json;
+
+use super::capture::Capture;
+use super::{Context, Progress};
+use crate::chats::{Ending, ToolResult};
+use crate::error::Result;
+use crate::gate::RunCommand;
+use crate::providers::ToolSpec;
+use crate::settings::Limits;
+use crate::workspaces::{Command, CommandOutput, Finished};
+
+const MAX_LISTED_CHANGES: usize = 20;
+
+pub fn spec(limits: Limits) -> ToolSpec {
+    let description = format!(
+        "Run a bash command in a sandbox, in /workspace, without network or stdin. Only files in \
+         /workspace persist. Limits: {} s, {} MiB.",
+        limits.seconds, limits.memory_mib
+    );
+    let properties =
+        json!({ "command": { "type": "string" }, "timeout_seconds": { "type": "integer" } });
+    super::spec("run_command", description, &["command"], properties)
+}
+
+pub async fn run(context: &Context<'_>, call: RunCommand) -> Result<ToolResult> {
+    let mut limits = context.settings.commands.limits;
+    limits.seconds = call
+        .timeout_seconds
+        .filter(|seconds| *seconds > 0)
+        .map_or(limits.seconds, |seconds| seconds.min(limits.seconds));
+    let argv = vec!["bash".into(), "-c".into(), call.command];
+    run_shown(context, Command { argv, limits, ..Command::default() }).await
+}
+
+/// Runs a command while the person watches its output, and words the result for the model.
+pub async fn run_shown(context: &Context<'_>, command: Command) -> Result<ToolResult> {
+    let host = &context.host;
+    let (mut stdout, mut stderr) = (Capture::new(host.max_chars), Capture::new(host.max_chars));
+    let mut queued = false;
+    let listen = |output| {
+        let shown = |text: String| (!text.is_empty()).then_some(Progress::Output(text));
+        let progress = match output {
+            CommandOutput::Queued(position) => {
+                queued = true;
+                Some(Progress::Queued(Some(position)))
+            }
+            CommandOutput::Started => queued.then_some(Progress::Queued(None)),
+            CommandOutput::Stdout(bytes) => shown(stdout.push(&bytes)),
+            CommandOutput::Stderr(bytes) => shown(stderr.push(&bytes)),
+        };
+        async move {
+            if let Some(progress) = progress {
+                let _ = host.progress.send(progress).await;
+            }
+        }
+    };
+    let finished = context.workspace.run(command, host.stop, listen).await?;
+
+    let result = ToolResult {
+        ok: finished.end.ending == Ending::Exited && finished.end.status == 0,
+        output: describe(stdout.finish(), &stderr.finish(), &finished),
+        command: Some(finished.end),
+        ..ToolResult::default()
+    };
+    Ok(match finished.changes {
+        Some(changes) => result.with_step(changes),
+        None => result,
+    })
+}
+
+fn describe(stdout: String, stderr: &str, finished: &Finished) -> String {
+    let mut sections = vec![stdout];
+    if !stderr.is_empty() {
+        sections.push(format!("[stderr]\n{stderr}"));
+    }
+    let status = finished.end.status;
+    sections.push(match finished.end.ending {
+        Ending::Exited if status == 0 => String::new(),
+        Ending::Exited => format!("[exit code {status}]"),
+        Ending::Signalled => format!("[ended by signal {}]", status - 128),
+        Ending::TimeLimit => "[ended: time limit]".into(),
+        Ending::MemoryLimit => "[ended: memory limit]".into(),
+        Ending::ProcessLimit => "[ended: process limit]".into(),
+        Ending::Quota => "[ended: disk quota]".into(),
+        Ending::Cancelled => "[cancelled by the user]".into(),
+        Ending::KilledByOperator => "[killed by the operator]".into(),
+    });
+    sections.extend(finished.notes.iter().map(|note| format!("[{note}]")));
+    if let Some(changes) = finished.changes.as_ref().filter(|changes| changes.total > 0) {
+        let listed = &changes.files[..changes.files.len().min(MAX_LISTED_CHANGES)];
+        sections.push(format!("[{}]", crate::chats::describe_changes(listed, changes.total)));
+    }
+
+    let mut output = String::new();
+    for section in sections.iter().filter(|section| !section.is_empty()) {
+        if !output.is_empty() && !output.ends_with('\n') {
+            output.push('\n');
+        }
+        output.push_str(section);
+    }
+    if output.is_empty() { "[no output]".into() } else { output }
+}

@@ -1,0 +1,102 @@
+//! Runs a program in the workspace's sandbox.
+
+use std::collections::HashMap;
+
+use bulkhead_proto::wire::{self, run_reply, run_request};
+use bytes::Bytes;
+use futures_util::{StreamExt, stream};
+use tokio_util::sync::CancellationToken;
+
+use super::Workspace;
+use super::history::Cause;
+use crate::chats::{Changes, CommandEnd, Ending};
+use crate::error::Result;
+use crate::execd;
+use crate::settings::Limits;
+
+#[derive(Default)]
+pub struct Command {
+    pub argv: Vec<String>,
+    pub limits: Limits,
+    /// Bundle ids by skill name.
+    pub skills: HashMap<String, String>,
+    /// The bundle to show at `/project`.
+    pub project: Option<String>,
+}
+
+pub enum CommandOutput {
+    Queued(u32),
+    Started,
+    Stdout(Bytes),
+    Stderr(Bytes),
+}
+
+pub struct Finished {
+    pub end: CommandEnd,
+    /// Absent if it was cancelled before it started.
+    pub changes: Option<Changes>,
+    /// execd's own sentences: a limit that was hit, or what it removed.
+    pub notes: Vec<String>,
+}
+
+impl Workspace {
+    /// After `stop` it still waits for the result, which says what the command had changed.
+    pub async fn run<Heard: Future<Output = ()>>(
+        &self,
+        command: Command,
+        stop: &CancellationToken,
+        mut listen: impl FnMut(CommandOutput) -> Heard,
+    ) -> Result<Finished> {
+        let start = run_request::Part::Start(wire::Start {
+            target: self.changing_target().await?,
+            argv: command.argv,
+            limits: Some(command.limits.into()),
+            skills: command.skills,
+            project: command.project.unwrap_or_default(),
+        });
+        // Also fires on return, which ends the request stream.
+        let cancel = stop.child_token();
+        let _on_return = cancel.clone().drop_guard();
+        let cancelled = stream::once(cancel.cancelled_owned())
+            .map(|()| run_request::Part::Cancel(wire::Empty {}));
+        let requests = stream::iter([start])
+            .chain(cancelled)
+            .map(|part| wire::RunRequest { part: Some(part) });
+
+        let mut replies = self.execd.commands().run(requests).await?.into_inner();
+        while let Some(part) = replies.message().await?.and_then(|reply| reply.part) {
+            let output = match part {
+                run_reply::Part::Queued(position) => CommandOutput::Queued(position),
+                run_reply::Part::Started(_) => CommandOutput::Started,
+                run_reply::Part::Stdout(bytes) => CommandOutput::Stdout(bytes),
+                run_reply::Part::Stderr(bytes) => CommandOutput::Stderr(bytes),
+                run_reply::Part::Finished(finished) => return self.finish(finished).await,
+            };
+            listen(output).await;
+        }
+        Err(execd::cut_off())
+    }
+
+    async fn finish(&self, finished: wire::Finished) -> Result<Finished> {
+        let ending = match finished.ending() {
+            wire::Ending::Exited => Ending::Exited,
+            wire::Ending::Signalled => Ending::Signalled,
+            wire::Ending::TimeLimit => Ending::TimeLimit,
+            wire::Ending::MemoryLimit => Ending::MemoryLimit,
+            wire::Ending::ProcessLimit => Ending::ProcessLimit,
+            wire::Ending::Quota => Ending::Quota,
+            wire::Ending::Cancelled => Ending::Cancelled,
+            wire::Ending::KilledByOperator => Ending::KilledByOperator,
+        };
+        let wire::Finished { status, cpu_ms, peak_memory_bytes, step, notes, .. } = finished;
+        let changes = match step {
+            Some(step) => Some(self.record(Cause::Command, step).await?),
+            None => None,
+        };
+        Ok(Finished {
+            end: CommandEnd { ending, status, cpu_ms, peak_memory_bytes },
+            changes,
+            notes,
+        })
+    }
+}

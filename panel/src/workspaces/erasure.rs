@@ -1,0 +1,27 @@
+//! Erases the workspaces of deleted chats, even if execd was down at the time.
+
+use bulkhead_proto::wire;
+use rusqlite::Connection;
+
+use crate::chats::OwnedChat;
+use crate::db::{Db, Queries};
+use crate::error::Result;
+use crate::execd::Execd;
+
+/// Call in the transaction that deletes the chat.
+pub fn doom(db: &Connection, chat: &OwnedChat) -> Result<()> {
+    db.run("REPLACE INTO doomed_workspaces VALUES (?, ?)", [chat.id(), chat.user_id()]).map(drop)
+}
+
+/// What fails stays listed for the next attempt, and does not hold up the rest.
+pub async fn erase_doomed(db: &Db, execd: &Execd) -> Result<()> {
+    let sql = "SELECT id, user_id FROM doomed_workspaces";
+    let doomed: Vec<(String, String)> = db.read(|db| db.all(sql, [], |row| row.try_into())).await?;
+    for (id, user) in doomed {
+        let target = wire::Target { workspace: id.clone(), user, keep_checkpoint: 0 };
+        if execd.workspaces().erase(target).await.is_ok() {
+            db.write(move |db| db.run("DELETE FROM doomed_workspaces WHERE id = ?", [id])).await?;
+        }
+    }
+    Ok(())
+}
