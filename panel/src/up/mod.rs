@@ -12,10 +12,10 @@ mod view;
 
 use std::env;
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use nix::unistd::{Gid, Uid};
+use nix::unistd::Uid;
 
 use self::account::Accounts;
 use self::cgroup::Cgroup;
@@ -59,13 +59,10 @@ pub fn run(data_dir: Option<PathBuf>, listen: Option<String>) -> Result<()> {
     // The daemons start in the data folder and name the sockets from there, because the whole path
     // of a socket may not exceed 107 bytes.
     let panel_uid = panel_account.map_or(Uid::current().as_raw(), |account| account.uid);
-    let mut execd_arguments = arguments(&execd_state, &execd_config);
+    let mut execd_arguments = arguments(&execd_state, execd_config.as_deref());
     execd_arguments
         .extend(["--run-dir", "run", "--panel-user", &panel_uid.to_string()].map(Into::into));
-    if accounts.is_none() {
-        execd_arguments.extend(["--operator-group", &Gid::current().to_string()].map(Into::into));
-    }
-    let mut panel_arguments = arguments(&panel_state, &panel_config);
+    let mut panel_arguments = arguments(&panel_state, panel_config.as_deref());
     panel_arguments.extend(["--execd-socket", "run/exec.sock", "--listen-stdin"].map(Into::into));
 
     let execd = Plan {
@@ -101,10 +98,10 @@ pub fn run(data_dir: Option<PathBuf>, listen: Option<String>) -> Result<()> {
     )
 }
 
-fn arguments(state: &std::path::Path, config: &Option<PathBuf>) -> Vec<OsString> {
-    let mut arguments = vec!["serve".into(), "--state-dir".into(), state.into()];
-    arguments.extend(config.iter().flat_map(|file| ["--config".into(), file.into()]));
-    arguments
+fn arguments(state: &Path, config: Option<&Path>) -> Vec<OsString> {
+    // With none named, a daemon might fall back on the file of another installation in /etc.
+    let config = config.unwrap_or(Path::new("/dev/null"));
+    vec!["serve".into(), "--state-dir".into(), state.into(), "--config".into(), config.into()]
 }
 
 /// `NAME=value` for each of these that is set, in either case.
