@@ -73,6 +73,10 @@ impl Fault {
         Self::passing("The provider's reply broke off before its end. Try again.")
     }
 
+    pub fn discarded(reason: String) -> Self {
+        Self::passing("The provider discarded the model's reply. Try again.").quoting(reason)
+    }
+
     pub fn too_large(what: &str) -> Self {
         Self::new(format!(
             "The provider's reply exceeds the limit of {what}. Ask for less at once."

@@ -2,11 +2,17 @@
 
 mod adapters;
 mod address;
+mod admin;
+mod check;
 mod complete;
 mod conversation;
 mod endpoint;
 mod fault;
+mod form;
+mod listing;
+mod local;
 mod model;
+mod presets;
 mod prompt;
 mod reply;
 mod schema;
@@ -16,9 +22,13 @@ mod stream;
 
 use std::sync::Arc;
 
+pub use check::Check;
 pub use conversation::*;
+pub use form::{NewProvider, ProviderChange, ProviderDraft};
+pub use local::LocalServer;
 pub use model::{Kind, Model, ModelSettings, Prices};
-pub use store::{find_model, list_models};
+pub use presets::{PRESETS, Preset};
+pub use store::{Provider, find_model, list_models};
 
 use crate::db::Db;
 use crate::egress::Egress;

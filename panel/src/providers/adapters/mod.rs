@@ -1,17 +1,25 @@
 //! One adapter per protocol: a prompt becomes a request body, and events become a reply.
 //! Adapters do no I/O, and ignore events and fields that they do not know.
 
+mod anthropic;
+mod call_fragments;
+mod gemini;
 mod openai_chat;
+mod openai_responses;
+#[cfg(test)]
+mod tests;
 mod think_tags;
+
+use std::collections::HashSet;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::Value;
 
 use super::fault::Fault;
-use super::prompt::Prompt;
+use super::prompt::{Call, Prompt};
 use super::reply::{Ending, Reply};
-use super::{Image, Kind};
+use super::{Effort, Image, Kind};
 
 pub trait Decoder: Send {
     /// Takes the data of one server-sent event.
@@ -27,13 +35,19 @@ pub trait Decoder: Send {
 /// The path beneath the API's root, and the body.
 pub fn request(kind: Kind, prompt: &Prompt) -> (String, Value) {
     match kind {
-        _ => ("/chat/completions".into(), openai_chat::body(prompt)),
+        Kind::OpenaiChat => ("/chat/completions".into(), openai_chat::body(prompt)),
+        Kind::OpenaiResponses => ("/responses".into(), openai_responses::body(prompt)),
+        Kind::Anthropic => ("/messages".into(), anthropic::body(prompt)),
+        Kind::Gemini | Kind::Vertex => (gemini::path(prompt), gemini::body(prompt)),
     }
 }
 
 pub fn decoder(kind: Kind) -> Box<dyn Decoder> {
     match kind {
-        _ => Box::<openai_chat::Stream>::default(),
+        Kind::OpenaiChat => Box::<openai_chat::Stream>::default(),
+        Kind::OpenaiResponses => Box::<openai_responses::Stream>::default(),
+        Kind::Anthropic => Box::<anthropic::Stream>::default(),
+        Kind::Gemini | Kind::Vertex => Box::<gemini::Stream>::default(),
     }
 }
 
@@ -51,10 +65,65 @@ macro_rules! object {
 }
 use object;
 
+/// Messages that are lists of blocks, by role.
+#[derive(Default)]
+struct Messages(Vec<(&'static str, Vec<Value>)>);
+
+impl Messages {
+    /// Adds to the last message if it has this role.
+    fn join(&mut self, role: &'static str, mut blocks: Vec<Value>) {
+        match self.0.last_mut() {
+            _ if blocks.is_empty() => {}
+            Some((last_role, last)) if *last_role == role => last.append(&mut blocks),
+            _ => self.0.push((role, blocks)),
+        }
+    }
+
+    fn into_json(self, blocks_field: &str) -> Value {
+        let messages = self.0.into_iter().map(|(role, blocks)| {
+            let mut message = object! { "role": role };
+            message[blocks_field] = blocks.into();
+            message
+        });
+        messages.collect()
+    }
+}
+
+/// The blocks of a replay, if they hold exactly the calls that the chat has results for.
+fn own_blocks<'a>(
+    replay: Option<&'a Value>,
+    calls: &[Call],
+    is_call: fn(&Value) -> bool,
+) -> Option<&'a [Value]> {
+    let blocks = replay?.as_array().filter(|blocks| !blocks.is_empty())?;
+    (blocks.iter().filter(|block| is_call(block)).count() == calls.len()).then_some(blocks)
+}
+
+/// The provider's ids for the calls, if each has one of its own.
+fn received_ids<'a>(
+    blocks: &'a [Value],
+    is_call: fn(&Value) -> bool,
+    field: &str,
+) -> Option<Vec<&'a str>> {
+    let mut seen = HashSet::new();
+    let ids = blocks.iter().filter(|block| is_call(block)).map(|block| text_of(&block[field]));
+    ids.map(|id| (!id.is_empty() && seen.insert(id)).then_some(id)).collect()
+}
+
+fn thinking_budget(effort: Effort) -> u32 {
+    match effort {
+        Effort::Low => 2048,
+        Effort::Medium => 8192,
+        Effort::High => 24_576,
+    }
+}
+
+fn base64(image: &Image) -> String {
+    STANDARD.encode(&image.data)
+}
+
 fn data_url(image: &Image) -> String {
-    let mut url = format!("data:{};base64,", image.media_type);
-    STANDARD.encode_string(&image.data, &mut url);
-    url
+    format!("data:{};base64,{}", image.media_type, base64(image))
 }
 
 fn text_of(value: &Value) -> &str {

@@ -3,15 +3,15 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::call_fragments::{Calls, Fragment};
 use super::think_tags::ThinkTags;
-use super::{Decoder, count, data_url, extend_field, object, parse, text_of};
+use super::{Decoder, count, data_url, extend_field, object, parse, text_of, weight};
 use crate::providers::fault::Fault;
 use crate::providers::prompt::{Call, Prompt, Turn};
 use crate::providers::reply::{Ending, Reply, push_block};
-use crate::providers::{Finish, Image, RawCall, Usage};
+use crate::providers::{Finish, Image, Usage};
 
 const REASONING_FIELDS: [&str; 3] = ["reasoning_content", "reasoning", "reasoning_details"];
-const MAX_CALL_ID_BYTES: usize = 4096;
 /// Mistral takes no other length.
 const OWN_CALL_ID_CHARS: usize = 9;
 
@@ -137,30 +137,13 @@ struct Delta {
     tool_calls: Option<Vec<Fragment>>,
 }
 
-#[derive(Deserialize)]
-struct Fragment {
-    index: Option<i64>,
-    id: Option<String>,
-    function: Option<Value>,
-    extra_content: Option<Value>,
-}
-
-#[derive(Default)]
-struct PartialCall {
-    index: Option<i64>,
-    id: Option<String>,
-    name: String,
-    arguments: String,
-    extra_content: Option<Value>,
-}
-
 #[derive(Default)]
 pub struct Stream {
     think_tags: ThinkTags,
     reasoning_content: Option<String>,
     reasoning: String,
     reasoning_details: Vec<Value>,
-    calls: Vec<PartialCall>,
+    calls: Calls,
     usage: Option<Value>,
     finish: Option<Finish>,
     over: bool,
@@ -179,9 +162,6 @@ impl Decoder for Stream {
         self.usage = chunk.usage.or(self.usage.take());
         let Some(choice) = chunk.choices.into_iter().flatten().next() else { return Ok(()) };
         if let Some(delta) = choice.delta.or(choice.message) {
-            if delta.tool_calls.is_some() || delta.reasoning_details.is_some() {
-                reply.keep(delta.unseen_bytes())?;
-            }
             self.delta(delta, reply)?;
         }
         self.finish = match choice.finish_reason.as_deref() {
@@ -209,9 +189,7 @@ impl Decoder for Stream {
         Ok(Ending {
             finish,
             replay: self.replay(),
-            calls: (self.calls.drain(..))
-                .map(|call| RawCall { tool: call.name, arguments: call.arguments })
-                .collect(),
+            calls: self.calls.take(),
             cache_write_tokens: count(&details["cache_write_tokens"]),
             usage: usage.as_ref().map(|usage| Usage {
                 input_tokens: count(&usage["prompt_tokens"]),
@@ -220,17 +198,6 @@ impl Decoder for Stream {
                 output_tokens: count(&usage["completion_tokens"]),
             }),
         })
-    }
-}
-
-impl Delta {
-    fn unseen_bytes(&self) -> usize {
-        let fragments = self.tool_calls.iter().flatten();
-        let ids = fragments.clone().flat_map(|fragment| &fragment.id).map(String::len);
-        let values = fragments
-            .flat_map(|fragment| fragment.function.iter().chain(&fragment.extra_content))
-            .chain(self.reasoning_details.iter().flatten());
-        ids.chain(values.map(super::weight)).sum()
     }
 }
 
@@ -249,6 +216,7 @@ impl Stream {
             _ => {}
         }
         for detail in delta.reasoning_details.into_iter().flatten().filter(Value::is_object) {
+            reply.keep(weight(&detail))?;
             self.add_detail(detail)?;
         }
         match delta.content {
@@ -265,7 +233,11 @@ impl Stream {
             _ => {}
         }
         reply.text(&delta.refusal.unwrap_or_default())?;
-        delta.tool_calls.into_iter().flatten().try_for_each(|fragment| self.add_fragment(fragment))
+        delta
+            .tool_calls
+            .into_iter()
+            .flatten()
+            .try_for_each(|fragment| self.calls.add(fragment, reply))
     }
 
     /// OpenRouter streams each block of reasoning in pieces, with its signature last.
@@ -286,43 +258,6 @@ impl Stream {
         Ok(())
     }
 
-    fn add_fragment(&mut self, fragment: Fragment) -> Result<(), Fault> {
-        let id = fragment.id.filter(|id| !id.is_empty());
-        let function = fragment.function.unwrap_or_default();
-        let name = text_of(&function["name"]);
-        let arguments = match &function["arguments"] {
-            Value::Null => String::new(),
-            Value::String(text) => text.clone(),
-            parsed => parsed.to_string(),
-        };
-        let known = self.calls.iter().rposition(|call| {
-            fragment.index.zip(call.index).is_none_or(|(a, b)| a == b)
-                && id.as_ref().zip(call.id.as_ref()).is_none_or(|(a, b)| a == b)
-        });
-        // A few servers make up a new id for each fragment; no call starts without a name.
-        let nameless = || {
-            let same_index = self.calls.iter().rposition(|call| call.index == fragment.index);
-            same_index.filter(|_| name.is_empty() && !arguments.is_empty())
-        };
-        let position = match known.or_else(nameless) {
-            Some(position) if self.calls[position].goes_on_with(name, &arguments) => position,
-            None if id.is_none() && name.is_empty() && arguments.is_empty() => return Ok(()),
-            _ => {
-                push_block(&mut self.calls, PartialCall::default())?;
-                self.calls.len() - 1
-            }
-        };
-        let call = &mut self.calls[position];
-        call.index = call.index.or(fragment.index);
-        call.id = call.id.take().or(id);
-        call.extra_content = fragment.extra_content.or(call.extra_content.take());
-        if call.name != name {
-            call.name.push_str(name);
-        }
-        call.arguments.push_str(&arguments);
-        Ok(())
-    }
-
     /// The text and the calls are rebuilt from the chat; this is only what the chat lacks.
     fn replay(&mut self) -> Option<Value> {
         let mut replay = serde_json::Map::new();
@@ -335,36 +270,8 @@ impl Stream {
             replay.insert("reasoning".into(), std::mem::take(&mut self.reasoning).into());
         }
         if !self.calls.is_empty() {
-            let mut seen = std::collections::HashSet::new();
-            let calls = self.calls.iter().map(|call| {
-                let id = call.id.as_deref();
-                let id = id.filter(|id| id.len() <= MAX_CALL_ID_BYTES && seen.insert(*id));
-                match &call.extra_content {
-                    Some(extra) => json!({ "id": id, "extra_content": extra }),
-                    None => json!({ "id": id }),
-                }
-            });
-            replay.insert("calls".into(), calls.collect());
+            replay.insert("calls".into(), self.calls.replay());
         }
         (!replay.is_empty()).then_some(replay.into())
-    }
-}
-
-impl PartialCall {
-    /// Where neither id nor index tells calls apart, a name after whole arguments starts another.
-    fn goes_on_with(&self, name: &str, arguments: &str) -> bool {
-        if name.is_empty() || self.name.is_empty() {
-            return true;
-        }
-        if name != self.name {
-            // The rest of a name comes before any arguments.
-            return self.arguments.is_empty() && self.id.is_some();
-        }
-        // Some servers repeat the name on every fragment, also on an empty last one.
-        let may_start =
-            arguments.trim_start().starts_with('{') || (arguments.is_empty() && self.id.is_none());
-        !(may_start
-            && self.arguments.trim_end().ends_with('}')
-            && parse::<serde::de::IgnoredAny>(&self.arguments).is_ok())
     }
 }
