@@ -1,1 +1,5 @@
+//! Every test that drives the real daemons, in one binary so that it is linked once.
+#![allow(clippy::expect_used, clippy::unwrap_used, reason = "a helper that fails fails its test")]
 
+mod api;
+mod containment;

@@ -1,0 +1,4 @@
+//! What people and scripts see of a running Bulkhead.
+
+mod assets;
+mod up;

@@ -1,0 +1,3 @@
+//! What the daemons and their sandboxes cannot do.
+
+mod daemons;
