@@ -12,6 +12,7 @@ mod guard;
 mod messages;
 mod openapi;
 mod problem;
+mod providers;
 mod session;
 mod workspace;
 
@@ -72,6 +73,7 @@ fn routes() -> Routes {
         .merge(openapi::routes())
         .merge(session::routes())
         .merge(admin::routes())
+        .merge(providers::routes())
         .merge(chats::routes())
         .merge(messages::routes())
         .merge(approvals::routes())

@@ -1,0 +1,110 @@
+//! Models, and the providers that serve them. No reply here holds a credential.
+
+use axum::extract::State;
+use axum::http::StatusCode;
+use utoipa_axum::routes;
+
+use super::auth::{Admin, Caller};
+use super::extract::{Json, Path};
+use super::{AppState, Items, Routes};
+use crate::error::Result;
+use crate::providers::{
+    self, Check, LocalServer, Model, ModelSettings, NewProvider, PRESETS, Preset, Provider,
+    ProviderChange, ProviderDraft,
+};
+
+pub(super) fn routes() -> Routes {
+    Routes::default()
+        .routes(routes!(list_models))
+        .routes(routes!(list_providers, create_provider))
+        .routes(routes!(edit_provider, delete_provider))
+        .routes(routes!(edit_model))
+        .routes(routes!(list_presets))
+        .routes(routes!(list_offered_models))
+        .routes(routes!(test_provider))
+        .routes(routes!(find_local_servers))
+}
+
+#[utoipa::path(get, path = "/models", responses((status = 200, body = Items<Model>)))]
+async fn list_models(State(app): AppState, _: Caller) -> Result<Json<Items<Model>>> {
+    Ok(Json(Items { items: app.core.db.read(providers::list_models).await? }))
+}
+
+#[utoipa::path(get, path = "/admin/providers", responses((status = 200, body = Items<Provider>)))]
+async fn list_providers(State(app): AppState, _: Admin) -> Result<Json<Items<Provider>>> {
+    Ok(Json(Items { items: app.core.providers.list().await? }))
+}
+
+/// Each model's settings are read from the provider's listing, if it has one.
+#[utoipa::path(post, path = "/admin/providers", request_body = NewProvider, responses((status = 201, body = Provider)))]
+async fn create_provider(
+    State(app): AppState,
+    _: Admin,
+    Json(new): Json<NewProvider>,
+) -> Result<(StatusCode, Json<Provider>)> {
+    Ok((StatusCode::CREATED, Json(app.core.providers.create(new).await?)))
+}
+
+#[utoipa::path(patch, path = "/admin/providers/{id}", request_body = ProviderChange, responses((status = 200, body = Provider)))]
+async fn edit_provider(
+    State(app): AppState,
+    _: Admin,
+    Path(id): Path<String>,
+    Json(change): Json<ProviderChange>,
+) -> Result<Json<Provider>> {
+    app.core.providers.change(id, change).await.map(Json)
+}
+
+/// Chats with its models stay, and can go on with another model.
+#[utoipa::path(delete, path = "/admin/providers/{id}", responses((status = 204)))]
+async fn delete_provider(
+    State(app): AppState,
+    _: Admin,
+    Path(id): Path<String>,
+) -> Result<StatusCode> {
+    app.core.providers.delete(id).await.map(|()| StatusCode::NO_CONTENT)
+}
+
+/// Replaces the settings of the model that the body names.
+#[utoipa::path(put, path = "/admin/providers/{id}/model", request_body = ModelSettings, responses((status = 200, body = Provider)))]
+async fn edit_model(
+    State(app): AppState,
+    _: Admin,
+    Path(id): Path<String>,
+    Json(settings): Json<ModelSettings>,
+) -> Result<Json<Provider>> {
+    app.core.providers.change_model(id, settings).await.map(Json)
+}
+
+#[utoipa::path(get, path = "/admin/providers/presets", responses((status = 200, body = Items<Preset>)))]
+async fn list_presets(_: Admin) -> Json<Items<Preset<'static>>> {
+    Json(Items { items: PRESETS.to_vec() })
+}
+
+/// The chat models that a provider, saved or not, says it has. Nothing is saved.
+#[utoipa::path(post, path = "/admin/providers/models", request_body = ProviderDraft, responses((status = 200, body = Items<ModelSettings>)))]
+async fn list_offered_models(
+    State(app): AppState,
+    _: Admin,
+    Json(draft): Json<ProviderDraft>,
+) -> Result<Json<Items<ModelSettings>>> {
+    Ok(Json(Items { items: app.core.providers.offered_models(draft).await? }))
+}
+
+/// Sends one short request to a provider, saved or not. Its failure is a 200 with `ok` false.
+#[utoipa::path(post, path = "/admin/providers/test", request_body = ProviderDraft, responses((status = 200, body = Check)))]
+async fn test_provider(
+    State(app): AppState,
+    _: Admin,
+    Json(draft): Json<ProviderDraft>,
+) -> Result<Json<Check>> {
+    app.core.providers.check(draft).await.map(Json)
+}
+
+/// Looks for model servers at the addresses of the local presets. This dials ports of the panel's
+/// host, so a test of a client should answer it in the panel's place.
+#[utoipa::path(post, path = "/admin/providers/find-local", responses((status = 200, body = Items<LocalServer>)))]
+async fn find_local_servers(State(app): AppState, _: Admin) -> Json<Items<LocalServer>> {
+    let usual: Vec<_> = PRESETS.iter().copied().filter(|preset| preset.local).collect();
+    Json(Items { items: app.core.providers.find_local(&usual).await })
+}
