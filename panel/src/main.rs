@@ -115,9 +115,6 @@ fn serve(options: Serve) -> Result<()> {
     // Every open tab holds a connection, and the usual soft limit is only 1024.
     let (_, most) = getrlimit(Resource::RLIMIT_NOFILE)?;
     setrlimit(Resource::RLIMIT_NOFILE, most, most)?;
-    // Fails only if a provider is installed already.
-    #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds anywhere")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
     // Reads the cgroup's CPU quota, which is out of sight once confined.
     let cores = thread::available_parallelism().map_or(1, usize::from);
 

@@ -1,11 +1,9 @@
 //! Unguessable values from the kernel's generator.
 
-use ring::rand::{SecureRandom, SystemRandom};
-
 pub fn bytes<const N: usize>() -> [u8; N] {
     let mut bytes = [0; N];
     // Going on without randomness would hand out guessable tokens.
-    assert!(SystemRandom::new().fill(&mut bytes).is_ok(), "the kernel gave no random bytes");
+    assert!(getrandom::fill(&mut bytes).is_ok(), "the kernel gave no random bytes");
     bytes
 }
 

@@ -57,8 +57,6 @@ impl Response {
 
 impl Client {
     pub fn new(origin: &str) -> Self {
-        #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds anywhere")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
         let http = reqwest::Client::builder()
             .no_proxy()
             .no_gzip()

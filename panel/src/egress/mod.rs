@@ -14,9 +14,6 @@ pub struct Egress {
 
 impl Egress {
     pub fn new() -> anyhow::Result<Self> {
-        // This fails only if it has been done before.
-        #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but is far smaller")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
         let configured = Client::builder()
             .user_agent(concat!("Bulkhead/", env!("CARGO_PKG_VERSION")))
             .connect_timeout(CONNECT_TIMEOUT)
