@@ -9,8 +9,7 @@ use super::address::Address;
 use super::{AnsweredCall, Effort, Image, Item, Model, Purpose, Replay, Request, schema};
 
 const IMAGE_LEFT_OUT: &str = "[An image is left out: this model cannot see images.]";
-/// The estimate of a request's size is rough, so it never takes the output limit below this.
-const MIN_OUTPUT_TOKENS: u32 = 1024;
+const MIN_OUTPUT_TOKENS: u32 = 256;
 
 pub struct Prompt<'a> {
     pub model: &'a Model,
@@ -70,8 +69,9 @@ impl<'a> Prompt<'a> {
         address: &'a Address,
         without: Without,
     ) -> Self {
-        let room =
-            model.context_tokens.saturating_sub(request.estimated_tokens).max(MIN_OUTPUT_TOKENS);
+        // Servers refuse a limit that does not fit beside the prompt, whose size we only estimate.
+        let left = model.context_tokens.saturating_sub(request.estimated_tokens);
+        let room = (left / 4 * 3).max(MIN_OUTPUT_TOKENS);
         let limits = [request.max_output_tokens, model.max_output_tokens.map(|max| max.min(room))];
         let tools = request.tools.iter().filter(|_| model.tools).map(|tool| Tool {
             name: &tool.name,
