@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 
 pub mod accounts;
+pub mod bundles;
 pub mod chats;
 pub mod clock;
 pub mod config;

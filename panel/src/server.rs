@@ -71,6 +71,7 @@ pub async fn run(config: Config, listener: std::net::TcpListener) -> anyhow::Res
 async fn erase_workspaces(app: Arc<App>) {
     loop {
         let _ = erasure::erase_doomed(&app.core.db, &app.core.execd).await;
+        let _ = crate::bundles::remove_doomed(&app.core.db, &app.core.execd).await;
         tokio::time::sleep(ERASE_EVERY).await;
     }
 }

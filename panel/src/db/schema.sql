@@ -148,6 +148,11 @@ CREATE TABLE doomed_workspaces (
     user_id TEXT NOT NULL
 ) STRICT;
 
+-- bundles
+
+-- Bundles that were replaced or deleted, until execd confirms that its copies are gone.
+CREATE TABLE doomed_bundles (id TEXT PRIMARY KEY) STRICT;
+
 -- gate
 
 CREATE TABLE approvals (

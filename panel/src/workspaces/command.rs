@@ -4,11 +4,12 @@ use std::collections::HashMap;
 
 use bulkhead_proto::wire::{self, run_reply, run_request};
 use bytes::Bytes;
-use futures_util::{StreamExt, stream};
+use futures_util::{StreamExt, TryStreamExt, stream};
 use tokio_util::sync::CancellationToken;
 
 use super::Workspace;
 use super::history::Cause;
+use crate::bundles::{self, Bundle};
 use crate::chats::{Changes, CommandEnd, Ending};
 use crate::error::Result;
 use crate::execd;
@@ -18,10 +19,10 @@ use crate::settings::Limits;
 pub struct Command {
     pub argv: Vec<String>,
     pub limits: Limits,
-    /// Bundle ids by skill name.
-    pub skills: HashMap<String, String>,
-    /// The bundle to show at `/project`.
-    pub project: Option<String>,
+    /// By name, to show at `/skills/<name>`.
+    pub skills: HashMap<String, Bundle>,
+    /// To show at `/project`.
+    pub project: Option<Bundle>,
 }
 
 pub enum CommandOutput {
@@ -47,24 +48,30 @@ impl Workspace {
         stop: &CancellationToken,
         mut listen: impl FnMut(CommandOutput) -> Heard,
     ) -> Result<Finished> {
-        let start = run_request::Part::Start(wire::Start {
+        let Command { argv, limits, skills, project } = command;
+        let start = wire::Start {
             target: self.changing_target().await?,
-            argv: command.argv,
-            limits: Some(command.limits.into()),
-            skills: command.skills,
-            project: command.project.unwrap_or_default(),
-        });
+            argv,
+            limits: Some(limits.into()),
+            skills: skills.iter().map(|(name, skill)| (name.clone(), skill.id().into())).collect(),
+            project: project.as_ref().map_or("", Bundle::id).into(),
+        };
         // Also fires on return, which ends the request stream.
         let cancel = stop.child_token();
         let _on_return = cancel.clone().drop_guard();
-        let cancelled = stream::once(cancel.cancelled_owned())
-            .map(|()| run_request::Part::Cancel(wire::Empty {}));
-        let requests = stream::iter([start])
-            .chain(cancelled)
-            .map(|part| wire::RunRequest { part: Some(part) });
-
-        let mut replies = self.execd.commands().run(requests).await?.into_inner();
-        while let Some(part) = replies.message().await?.and_then(|reply| reply.part) {
+        let attempt = || async {
+            let cancelled = stream::once(cancel.clone().cancelled_owned())
+                .map(|()| run_request::Part::Cancel(wire::Empty {}));
+            let requests = stream::iter([run_request::Part::Start(start.clone())])
+                .chain(cancelled)
+                .map(|part| wire::RunRequest { part: Some(part) });
+            let mut replies = self.execd.commands().run(requests).await?.into_inner();
+            // A refusal comes in place of the first reply.
+            Ok(stream::iter(replies.message().await?.map(Ok)).chain(replies))
+        };
+        let bundles = skills.into_values().chain(project).collect();
+        let mut replies = bundles::supplying(&self.execd, bundles, attempt).await?;
+        while let Some(part) = replies.try_next().await?.and_then(|reply| reply.part) {
             let output = match part {
                 run_reply::Part::Queued(position) => CommandOutput::Queued(position),
                 run_reply::Part::Started(_) => CommandOutput::Started,
