@@ -19,6 +19,7 @@
 
 mod client;
 mod events;
+pub mod execd;
 mod instance;
 mod peer;
 mod process;

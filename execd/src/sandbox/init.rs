@@ -113,10 +113,10 @@ fn set_rlimits(orders: &Orders) -> nix::Result<()> {
 
 /// Reaps orphans until the command ends, execd hangs up or the deadline passes.
 fn supervise(command: u32, control: &UnixStream, deadline: Instant) -> anyhow::Result<(i32, bool)> {
-    // Blocked only now, because the command would inherit the mask.
-    let child_ended = SigSet::from(Signal::SIGCHLD);
-    child_ended.thread_block()?;
-    let signals = SignalFd::new(&child_ended)?;
+    // Only now, because the command would inherit the mask. Rust has handlers for the last two,
+    // so the kernel would deliver them.
+    SigSet::from_iter([Signal::SIGCHLD, Signal::SIGSEGV, Signal::SIGBUS]).thread_block()?;
+    let signals = SignalFd::new(&Signal::SIGCHLD.into())?;
     loop {
         while let Some((pid, status)) = rustix::process::wait(WaitOptions::NOHANG)? {
             if pid.as_raw_pid().unsigned_abs() == command {

@@ -1,0 +1,262 @@
+//! Talks to execd as the panel does: over exec.sock, under the panel's uid.
+
+use bulkhead_proto::wire::bundles_client::BundlesClient;
+use bulkhead_proto::wire::commands_client::CommandsClient;
+use bulkhead_proto::wire::daemon_client::DaemonClient;
+use bulkhead_proto::wire::run_reply::Part;
+use bulkhead_proto::wire::workspaces_client::WorkspacesClient;
+use bulkhead_proto::wire::{
+    Empty, Ending, FileInfo, Finished, Limits, ListRequest, Listing, MoveRequest, PathRequest,
+    PublishRequest, ReadRequest, RestoreRequest, RunReply, RunRequest, Start, Step, Target,
+    WriteRequest, publish_request, read_reply, run_request, write_request,
+};
+use bulkhead_proto::{Connection, MAX_CHUNK_BYTES};
+use bytes::Bytes;
+use tokio::sync::mpsc;
+use tokio_stream::wrappers::ReceiverStream;
+use tonic::{Status, Streaming};
+
+use crate::{Instance, account, connect_as, within};
+
+#[derive(Clone)]
+pub struct Execd(pub Connection);
+
+/// One user's view of one workspace.
+#[derive(Clone)]
+pub struct Workspace {
+    connection: Connection,
+    pub target: Target,
+    /// For the commands that follow.
+    pub limits: Limits,
+}
+
+/// A command under way. Dropping it drops the call.
+pub struct Running {
+    requests: mpsc::Sender<RunRequest>,
+    replies: Streaming<RunReply>,
+    so_far: Ran,
+}
+
+#[derive(Debug, Default)]
+pub struct Ran {
+    pub stdout: String,
+    pub stderr: String,
+    pub limits: Limits,
+    pub finished: Finished,
+}
+
+impl Execd {
+    pub async fn connect(instance: &Instance) -> Self {
+        let execd = Self(connect_as(account("bulkhead"), &instance.exec_socket()).await);
+        execd.answering().await;
+        execd
+    }
+
+    /// Waits until a call gets through, as after a restart.
+    pub async fn answering(&self) {
+        crate::eventually("execd to answer", async || self.daemon().status(Empty {}).await.ok())
+            .await;
+    }
+
+    pub fn daemon(&self) -> DaemonClient<Connection> {
+        DaemonClient::new(self.0.clone())
+    }
+
+    pub fn bundles(&self) -> BundlesClient<Connection> {
+        BundlesClient::new(self.0.clone())
+    }
+
+    pub fn workspace(&self, user: &str, workspace: &str) -> Workspace {
+        let target = Target { workspace: workspace.into(), user: user.into(), keep_checkpoint: 0 };
+        Workspace { connection: self.0.clone(), target, limits: Limits::default() }
+    }
+
+    /// Files whose names end in `.sh` are executable.
+    pub async fn publish(&self, bundle: &str, files: &[(&str, &str)]) -> Result<(), Status> {
+        use publish_request::{File, Part};
+        let mut parts = vec![Part::Bundle(bundle.into())];
+        for (path, text) in files {
+            parts.push(Part::File(File {
+                path: path.to_string(),
+                executable: path.ends_with(".sh"),
+            }));
+            parts.push(Part::Data(text.to_string().into()));
+        }
+        parts.push(Part::Commit(Empty {}));
+        let requests = parts.into_iter().map(|part| PublishRequest { part: Some(part) });
+        self.bundles().publish(tokio_stream::iter(requests)).await.map(drop)
+    }
+}
+
+impl Workspace {
+    pub fn client(&self) -> WorkspacesClient<Connection> {
+        WorkspacesClient::new(self.connection.clone())
+    }
+
+    pub fn target(&self) -> Option<Target> {
+        Some(self.target.clone())
+    }
+
+    pub fn at(&self, path: &str) -> PathRequest {
+        PathRequest { target: self.target(), path: path.into() }
+    }
+
+    pub fn from_to(&self, from: &str, to: &str) -> MoveRequest {
+        MoveRequest { target: self.target(), from: from.into(), to: to.into() }
+    }
+
+    /// The request that runs `script` in bash.
+    pub fn command(&self, script: &str) -> Start {
+        let argv = ["bash", "-c", script].map(String::from).into();
+        Start { target: self.target(), argv, limits: Some(self.limits), ..Start::default() }
+    }
+
+    pub async fn send(&self, start: Start) -> Result<Running, Status> {
+        let (requests, receiver) = mpsc::channel(2);
+        requests.send(RunRequest { part: Some(run_request::Part::Start(start)) }).await.unwrap();
+        let replies =
+            CommandsClient::new(self.connection.clone()).run(ReceiverStream::new(receiver)).await?;
+        Ok(Running { requests, replies: replies.into_inner(), so_far: Ran::default() })
+    }
+
+    pub async fn start(&self, script: &str) -> Running {
+        self.send(self.command(script)).await.unwrap()
+    }
+
+    /// Returns once `script` has run, with the command still going.
+    pub async fn hold(&self, script: &str) -> Running {
+        let mut start = self.command(&format!("{script}\necho holding; sleep 999"));
+        start.limits = Some(Limits { seconds: 999, ..self.limits });
+        let mut running = self.send(start).await.unwrap();
+        running.until_printed("holding").await;
+        running
+    }
+
+    pub async fn try_run(&self, start: Start) -> Result<Ran, Status> {
+        self.send(start).await?.finish().await
+    }
+
+    pub async fn run(&self, script: &str) -> Ran {
+        self.try_run(self.command(script)).await.unwrap()
+    }
+
+    /// The output of a script in which every command must succeed.
+    pub async fn output(&self, script: &str) -> String {
+        let ran = self.run(&format!("set -e\n{script}")).await;
+        assert_eq!((ran.finished.ending(), ran.finished.status), (Ending::Exited, 0), "{ran:#?}");
+        ran.stdout
+    }
+
+    pub async fn write(&self, path: &str, data: impl AsRef<[u8]>) -> Result<Step, Status> {
+        self.write_if(path, data.as_ref(), "").await
+    }
+
+    pub async fn write_if(&self, path: &str, data: &[u8], version: &str) -> Result<Step, Status> {
+        use write_request::{Header, Part};
+        let header =
+            Header { target: self.target(), path: path.into(), if_version: version.into() };
+        let mut parts = vec![Part::Header(header)];
+        parts.extend(
+            data.chunks(MAX_CHUNK_BYTES).map(|chunk| Part::Data(Bytes::copy_from_slice(chunk))),
+        );
+        parts.push(Part::Commit(Empty {}));
+        let requests = parts.into_iter().map(|part| WriteRequest { part: Some(part) });
+        Ok(self.client().write(tokio_stream::iter(requests)).await?.into_inner())
+    }
+
+    /// `request` need not name the target.
+    pub async fn read_with(&self, request: ReadRequest) -> Result<(FileInfo, Vec<u8>), Status> {
+        let mut replies =
+            self.client().read(ReadRequest { target: self.target(), ..request }).await?;
+        let (mut info, mut contents) = (FileInfo::default(), Vec::new());
+        while let Some(reply) = replies.get_mut().message().await? {
+            match reply.part.unwrap() {
+                read_reply::Part::Info(first) => info = first,
+                read_reply::Part::Data(data) => contents.extend(data),
+            }
+        }
+        Ok((info, contents))
+    }
+
+    pub async fn read(&self, path: &str) -> Result<String, Status> {
+        self.read_at(path, 0).await
+    }
+
+    pub async fn read_at(&self, path: &str, checkpoint: u64) -> Result<String, Status> {
+        let request = ReadRequest { path: path.into(), checkpoint, ..ReadRequest::default() };
+        Ok(String::from_utf8_lossy(&self.read_with(request).await?.1).into_owned())
+    }
+
+    /// The first page of everything.
+    pub async fn list(&self) -> Listing {
+        let request =
+            ListRequest { target: self.target(), recursive: true, ..ListRequest::default() };
+        self.client().list(request).await.unwrap().into_inner()
+    }
+
+    pub async fn paths(&self) -> Vec<String> {
+        self.list().await.entries.into_iter().map(|entry| entry.path).collect()
+    }
+
+    pub async fn delete(&self, path: &str) -> Result<Step, Status> {
+        Ok(self.client().delete(self.at(path)).await?.into_inner())
+    }
+
+    pub async fn restore(&self, checkpoint: u64) -> Result<Step, Status> {
+        let request = RestoreRequest { target: self.target(), checkpoint };
+        Ok(self.client().restore(request).await?.into_inner())
+    }
+}
+
+impl Running {
+    /// The next reply, which is also added to the result.
+    pub async fn next(&mut self) -> Result<Part, Status> {
+        let reply = within("a reply from the command", self.replies.message()).await?;
+        let part = reply.and_then(|reply| reply.part).expect("the replies ended without a result");
+        match &part {
+            Part::Queued(_) => {}
+            Part::Started(limits) => self.so_far.limits = *limits,
+            Part::Stdout(data) => self.so_far.stdout += &String::from_utf8_lossy(data),
+            Part::Stderr(data) => self.so_far.stderr += &String::from_utf8_lossy(data),
+            Part::Finished(finished) => self.so_far.finished = finished.clone(),
+        }
+        Ok(part)
+    }
+
+    pub async fn until_printed(&mut self, text: &str) {
+        while !self.so_far.stdout.contains(text) {
+            let ended = matches!(self.next().await.unwrap(), Part::Finished(_));
+            assert!(!ended, "it ended without printing {text:?}: {:#?}", self.so_far);
+        }
+    }
+
+    pub async fn cancel(self) -> Ran {
+        let cancel = RunRequest { part: Some(run_request::Part::Cancel(Empty {})) };
+        self.requests.send(cancel).await.unwrap();
+        self.finish().await.unwrap()
+    }
+
+    pub async fn finish(mut self) -> Result<Ran, Status> {
+        while !matches!(self.next().await?, Part::Finished(_)) {}
+        Ok(self.so_far)
+    }
+
+    /// For output too large to keep.
+    pub fn into_replies(self) -> Streaming<RunReply> {
+        self.replies
+    }
+}
+
+impl Ran {
+    pub fn ending(&self) -> Ending {
+        self.finished.ending()
+    }
+
+    pub fn notes(&self) -> String {
+        self.finished.notes.join("\n")
+    }
+
+    pub fn step(&self) -> Step {
+        self.finished.step.clone().unwrap()
+    }
+}
