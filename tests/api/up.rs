@@ -229,6 +229,9 @@ async fn first_starts_at_the_same_time_create_the_accounts_once() {
     for (file, text) in [("passwd", "root:x:0:0::/root:/bin/sh\n"), ("group", "root:x:0:\n")] {
         fs::write(etc.path().join(file), text).unwrap();
     }
+    let roots = "ssl/certs/ca-certificates.crt";
+    fs::create_dir_all(etc.path().join("ssl/certs")).unwrap();
+    fs::copy(Path::new("/etc").join(roots), etc.path().join(roots)).unwrap();
     let script = "mount --bind \"$0\" /etc && exec \"$@\"";
     let fresh_machine = ["unshare", "--mount", "sh", "-c", script, etc.path().to_str().unwrap()];
     let folders = [open_folder(), open_folder(), open_folder()];
