@@ -25,6 +25,7 @@ mod peer;
 mod process;
 mod provider;
 mod script;
+mod site;
 mod wait;
 
 pub use client::{Client, PASSWORD, Response};
@@ -34,4 +35,5 @@ pub use peer::{account, as_account, connect_as};
 pub use process::{Process, binary};
 pub use provider::{FakeProvider, MODEL, Recorded, SUMMARY, TITLE};
 pub use script::{Reply, Step};
+pub use site::{Site, assert_has};
 pub use wait::{PATIENCE, eventually, within};
