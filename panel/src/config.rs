@@ -10,6 +10,8 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use url::Url;
 
+use crate::egress::Outbound;
+
 #[derive(Clone, Debug, Deserialize, PartialEq)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
@@ -21,6 +23,7 @@ pub struct Config {
     /// Where browsers reach the panel, when a proxy stands in front of it.
     #[serde(deserialize_with = "web_address")]
     pub public_url: Option<Url>,
+    pub outbound: Outbound,
 }
 
 impl Default for Config {
@@ -30,6 +33,7 @@ impl Default for Config {
             state_dir: "/var/lib/bulkhead/panel".into(),
             execd_socket: "/run/bulkhead/exec.sock".into(),
             public_url: None,
+            outbound: Outbound::default(),
         }
     }
 }
@@ -80,7 +84,9 @@ mod tests {
         let uncommented = settings.map(|line| line.trim_start_matches('#')).collect::<Vec<_>>();
         let config: Config = toml::from_str(&uncommented.join("\n")).unwrap();
         assert!(config.public_url.is_some());
-        assert_eq!(Config { public_url: None, ..config }, Config::default());
+        assert!(config.outbound.proxy.is_some() && config.outbound.ca_file.is_some());
+        let outbound = Outbound { proxy: None, ca_file: None, ..config.outbound.clone() };
+        assert_eq!(Config { public_url: None, outbound, ..config }, Config::default());
     }
 
     #[test]

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use crate::accounts::Hasher;
 use crate::config::Config;
 use crate::db::Db;
-use crate::egress::Egress;
+use crate::egress::{Egress, Guarded, SystemResolver};
 use crate::execd::Execd;
 use crate::providers::Providers;
 use crate::secrets::Vault;
+use crate::settings::Settings;
 
 pub struct Core {
     pub db: Db,
@@ -23,7 +24,8 @@ impl Core {
     pub fn open(config: &Config) -> anyhow::Result<Self> {
         let db = Db::open(&config.state_dir.join("bulkhead.db"))?;
         let vault = Arc::new(Vault::open(&config.state_dir.join("secret.key"))?);
-        let egress = Egress::new()?;
+        let egress =
+            Egress::open(&config.outbound.clone().or_environment(), Arc::new(SystemResolver))?;
         Ok(Self {
             providers: Providers::new(db.clone(), vault.clone(), egress.clone()),
             execd: Execd::new(&config.execd_socket)?,
@@ -32,5 +34,10 @@ impl Core {
             vault,
             egress,
         })
+    }
+
+    /// The way to an address that a model or a third party chose, under the current settings.
+    pub async fn guarded(&self) -> crate::error::Result<Guarded> {
+        Ok(self.egress.guarded(self.db.read(Settings::load).await?.web.private_hosts))
     }
 }

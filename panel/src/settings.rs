@@ -8,6 +8,7 @@ use utoipa::ToSchema;
 
 use crate::accounts::{Audience, User};
 use crate::db::{Json, Queries};
+use crate::egress::Target;
 use crate::error::{Error, Result};
 use crate::patch;
 
@@ -18,6 +19,7 @@ pub struct Settings {
     pub commands: CommandSettings,
     pub files: FileSettings,
     pub subagents: SubagentSettings,
+    pub web: WebSettings,
 }
 
 /// A group of tools with a site switch.
@@ -66,6 +68,17 @@ pub struct SubagentSettings {
     pub enabled: bool,
     #[schema(value_type = Option<Vec<String>>)]
     pub only: Audience,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct WebSettings {
+    pub enabled: bool,
+    #[schema(value_type = Option<Vec<String>>)]
+    pub only: Audience,
+    /// Each `host:port` may be reached although its address is not public.
+    #[schema(value_type = Vec<String>)]
+    pub private_hosts: Vec<Target>,
 }
 
 /// For one command. execd's ceilings apply on top.
