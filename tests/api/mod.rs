@@ -1,5 +1,12 @@
 //! What people and scripts see of a running Bulkhead.
 
 mod assets;
+mod chats;
+mod context;
+mod files;
+mod gate;
 mod providers;
+mod session;
+mod subagents;
+mod turns;
 mod up;

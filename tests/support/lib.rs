@@ -17,6 +17,7 @@
 //! ```
 #![allow(clippy::expect_used, clippy::unwrap_used, reason = "a fixture that fails fails its test")]
 
+mod asker;
 mod client;
 mod events;
 pub mod execd;
@@ -28,6 +29,7 @@ mod script;
 mod site;
 mod wait;
 
+pub use asker::{Asker, Outcome};
 pub use client::{Client, PASSWORD, Response};
 pub use events::{Event, Events};
 pub use instance::{Daemon, Instance, Options, READY, open_folder};
