@@ -11,6 +11,7 @@ mod files;
 mod guard;
 mod messages;
 mod openapi;
+mod preview;
 mod problem;
 mod providers;
 mod session;
@@ -79,4 +80,5 @@ fn routes() -> Routes {
         .merge(approvals::routes())
         .merge(files::routes())
         .merge(workspace::routes())
+        .merge(preview::routes())
 }
