@@ -20,3 +20,12 @@ export function useShortcut(key: string, action: () => void, enabled = true) {
     return () => removeEventListener("keydown", onKey);
   }, [enabled]);
 }
+
+export const hasTouchKeyboard = () => matchMedia("(pointer: coarse)").matches;
+
+/** Enter sends, except on a touch keyboard, which has no Shift+Enter for a new line. */
+export const sends = (event: ReactKeyboardEvent) =>
+  event.key === "Enter" &&
+  !event.shiftKey &&
+  !isComposing(event) &&
+  (event.ctrlKey || event.metaKey || !hasTouchKeyboard());

@@ -29,3 +29,10 @@ function decoded(path: string) {
     return path;
   }
 }
+
+/** "data.csv", or "data (2).csv" if that is taken. */
+export function freeName(name: string, taken: Set<string>) {
+  let free = name;
+  for (let number = 2; taken.has(free); number++) free = name.replace(/(?<=.)(\.[^.]*)?$/, ` (${number})$1`);
+  return free;
+}

@@ -1,5 +1,45 @@
-import { Loading } from "@/ui/Feedback";
+import { Tooltip } from "@base-ui/react/tooltip";
+import { QueryClientProvider, useQuery } from "@tanstack/react-query";
+import { lazy } from "react";
+import { Redirect, useLocation } from "wouter";
+import { queries } from "@/api/client";
+import { sessionQuery } from "@/api/session";
+import { Questions } from "@/ui/ask";
+import { Boundary } from "@/ui/Boundary";
+import { Tooltips } from "@/ui/Button";
+import { Loaded } from "@/ui/Feedback";
+import { Toasts } from "@/ui/Toasts";
+import { Shell } from "./Shell";
+
+const Login = lazy(() => import("@/auth/Login"));
+const Setup = lazy(() => import("@/auth/Setup"));
 
 export function App() {
-  return <Loading />;
+  return (
+    <QueryClientProvider client={queries}>
+      <Tooltip.Provider delay={500}>
+        <div className="flex h-dvh">
+          <Boundary>
+            <Entrance />
+          </Boundary>
+        </div>
+        <Questions />
+        <Toasts />
+        <Tooltips />
+      </Tooltip.Provider>
+    </QueryClientProvider>
+  );
+}
+
+function Entrance() {
+  const [path] = useLocation();
+  return (
+    <Loaded query={useQuery(sessionQuery)}>
+      {({ user, setup_needed }) => {
+        if (setup_needed || (path === "/setup" && user?.admin)) return <Setup />;
+        if (!user) return <Login />;
+        return path === "/setup" || path === "/login" ? <Redirect to="/" replace /> : <Shell key={user.id} />;
+      }}
+    </Loaded>
+  );
 }

@@ -151,3 +151,18 @@ export function Facts({ rows }: { rows: [string, ReactNode][] }) {
     </dl>
   );
 }
+
+/** The button at the end of a paged list. */
+export function More({
+  query,
+}: {
+  query: { hasNextPage: boolean; isFetchingNextPage: boolean; fetchNextPage: () => void };
+}) {
+  return (
+    query.hasNextPage && (
+      <Button size="sm" variant="ghost" busy={query.isFetchingNextPage} onClick={() => query.fetchNextPage()}>
+        {t("ui.more")}
+      </Button>
+    )
+  );
+}

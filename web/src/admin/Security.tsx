@@ -1,0 +1,67 @@
+import { useQuery } from "@tanstack/react-query";
+import { Link } from "wouter";
+import { t } from "@/i18n";
+import { buttonClass } from "@/ui/Button";
+import { Badge, Loaded } from "@/ui/Feedback";
+import { Row, Rows, Section, SwitchRow } from "@/ui/Settings";
+import { AudienceRow, useAudienceName } from "./Audience";
+import { type Settings, sandboxQuery, settingsQuery, useEditSettings } from "./api";
+import { SelfCheck } from "./SelfCheck";
+
+export default function Security() {
+  const report = useQuery(sandboxQuery).data;
+  return (
+    <>
+      <Section title={t("admin.switchedOn")} description={t("admin.switchedOnText")}>
+        <Loaded query={useQuery(settingsQuery)}>{(settings) => <Capabilities {...settings} />}</Loaded>
+      </Section>
+      <Section title={t("admin.selfCheck")} description={t("admin.selfCheckText")}>
+        <SelfCheck />
+        {report && (
+          <p className="text-faint text-sm">
+            {t("admin.execd", { version: report.version, running: report.running, queued: report.queued })}
+          </p>
+        )}
+      </Section>
+    </>
+  );
+}
+
+function Capabilities(settings: Settings) {
+  const { commands } = settings;
+  const edit = useEditSettings();
+  const audience = useAudienceName(commands.only);
+  const asking = t(commands.always_ask ? "admin.asksAlways" : commands.confirm ? "admin.asksFirst" : "admin.asksNever");
+  const title = (
+    <span className="flex items-center gap-2">
+      {t("admin.commands")}
+      <Badge tone={commands.enabled ? "good" : "neutral"}>{t(commands.enabled ? "ui.on" : "ui.off")}</Badge>
+    </span>
+  );
+  return (
+    <Rows>
+      <Row title={title} description={commands.enabled ? `${audience} · ${asking}` : t("admin.commandsOff")}>
+        <Link href="/admin/commands" className={buttonClass({ size: "sm" })}>
+          {t("admin.change")}
+        </Link>
+      </Row>
+      {(["files", "subagents"] as const).map((name) => (
+        <div key={name}>
+          <SwitchRow
+            title={t(`composer.${name}`)}
+            description={t(`admin.${name}Text`)}
+            checked={settings[name].enabled}
+            onChange={(enabled) => edit.mutate({ [name]: { enabled } })}
+          />
+          {settings[name].enabled && (
+            <AudienceRow
+              title={t(`admin.${name}Audience`)}
+              only={settings[name].only}
+              onChange={(only) => edit.mutateAsync({ [name]: { only } })}
+            />
+          )}
+        </div>
+      ))}
+    </Rows>
+  );
+}

@@ -1,0 +1,31 @@
+import { queryOptions, useMutation } from "@tanstack/react-query";
+import { type Api, api, ok, type Patch, patchBody, queries, refresh } from "@/api/client";
+
+/** Every field has a default, so the document calls them optional; a reply has them all. */
+type Whole<T> = T extends unknown[] | null ? T : T extends object ? { [K in keyof T]-?: Whole<T[K]> } : T;
+export type Settings = Whole<Api["Settings"]>;
+
+export const settingsQuery = queryOptions({
+  queryKey: ["admin", "settings"],
+  queryFn: async () => (await ok(api.GET("/admin/settings"))) as Settings,
+});
+
+export const sandboxQuery = queryOptions({
+  queryKey: ["admin", "sandbox"],
+  queryFn: () => ok(api.GET("/admin/sandbox")),
+});
+
+export const usersQuery = queryOptions({
+  queryKey: ["admin", "users"],
+  queryFn: async () => (await ok(api.GET("/admin/users"))).items,
+});
+
+export function useEditSettings() {
+  return useMutation({
+    mutationFn: (patch: Patch<Settings>) => ok(api.PATCH("/admin/settings", { body: patchBody(patch) })),
+    onSuccess: (settings) => {
+      queries.setQueryData(settingsQuery.queryKey, settings as Settings);
+      refresh("session");
+    },
+  });
+}

@@ -1,0 +1,65 @@
+import { MutationCache, QueryClient } from "@tanstack/react-query";
+import createClient from "openapi-fetch";
+import { t } from "@/i18n";
+import { toastError } from "@/ui/Toasts";
+import type { components, paths } from "./schema.gen";
+
+export type Api = components["schemas"];
+
+export const API_ROOT = "/api/v1";
+
+type Routes = { [P in keyof paths as P extends `${typeof API_ROOT}${infer Route}` ? Route : never]: paths[P] };
+
+export const api = createClient<Routes>({ baseUrl: API_ROOT });
+
+/** The options of a request to a route that has an `{id}`. */
+export const withId = (id: string) => ({ params: { path: { id } } });
+
+/** A JSON merge patch, which the OpenAPI document can only call an object. */
+export type Patch<T> = { [K in keyof T]?: T[K] extends unknown[] | null | undefined ? T[K] : Patch<T[K]> };
+export const patchBody = (patch: object) => patch as Record<string, never>;
+
+export class ApiError extends Error {
+  /** 0 if no answer came. */
+  readonly status: number;
+
+  constructor(status: number, problem?: unknown) {
+    const detail = (problem as { detail?: string } | null | undefined)?.detail;
+    super(detail ?? (status ? t("ui.badReply", { status }) : t("ui.unreachable")));
+    this.status = status;
+  }
+}
+
+export const hasStatus = (error: unknown, ...statuses: number[]) =>
+  error instanceof ApiError && statuses.includes(error.status);
+
+/** The data of a successful reply. Anything else is thrown, worded for people. */
+export async function ok<T>(request: Promise<{ data?: T; error?: unknown; response: Response }>): Promise<T> {
+  const { data, error, response } = await request.catch(() => Promise.reject(new ApiError(0)));
+  if (response.ok) return data as T;
+  // The login may have ended. Asking again brings up the login form if so.
+  if (response.status === 401 && queries.getQueryData(["session"])) {
+    queries.invalidateQueries({ queryKey: ["session"] }, { cancelRefetch: false });
+  }
+  throw new ApiError(response.status, error);
+}
+
+declare module "@tanstack/react-query" {
+  interface Register {
+    /** A failed mutation shows a toast, unless its screen shows the error `inline`. */
+    mutationMeta: { inline?: boolean };
+  }
+}
+
+export const queries = new QueryClient({
+  defaultOptions: {
+    // The server may be on this very machine, so the browser's idea of being offline says nothing.
+    queries: { networkMode: "always", staleTime: 10_000, retry: (count, error) => count < 2 && hasStatus(error, 0) },
+    mutations: { networkMode: "always" },
+  },
+  mutationCache: new MutationCache({
+    onError: (error, _variables, _result, mutation) => mutation.meta?.inline || toastError(error),
+  }),
+});
+
+export const refresh = (...queryKey: unknown[]) => queries.invalidateQueries({ queryKey });

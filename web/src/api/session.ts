@@ -1,0 +1,16 @@
+import { queryOptions, useQuery } from "@tanstack/react-query";
+import { type Api, api, ok, queries } from "./client";
+
+export const sessionQuery = queryOptions({ queryKey: ["session"], queryFn: () => ok(api.GET("/session")) });
+
+export const modelsQuery = queryOptions({
+  queryKey: ["models"],
+  queryFn: async () => (await ok(api.GET("/models"))).items,
+});
+
+export const setSession = (session: Api["Session"]) => queries.setQueryData(sessionQuery.queryKey, session);
+
+/** For screens behind the login. */
+export function useSession() {
+  return useQuery({ ...sessionQuery, refetchOnMount: false }).data as Api["Session"] & { user: Api["User"] };
+}

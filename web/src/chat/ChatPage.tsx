@@ -1,0 +1,173 @@
+import { useMutation } from "@tanstack/react-query";
+import clsx from "clsx";
+import { FolderOpen, MessageSquareDashed, MessageSquareOff, MoreHorizontal } from "lucide-react";
+import { lazy, useEffect, useState } from "react";
+import { Link } from "wouter";
+import { useStore } from "zustand";
+import { hasStatus } from "@/api/client";
+import { t } from "@/i18n";
+import { useShortcut } from "@/lib/keys";
+import { useVeryWide } from "@/lib/preferences";
+import { useAttention } from "@/shell/attention";
+import { TopBar } from "@/shell/TopBar";
+import { Boundary } from "@/ui/Boundary";
+import { Button, buttonClass, IconButton } from "@/ui/Button";
+import { Overlay } from "@/ui/Dialog";
+import { Callout, Empty, Failure, Loading } from "@/ui/Feedback";
+import { Menu } from "@/ui/Menu";
+import { DropHint } from "@/workspace/DropHint";
+import { closePane, openPane, usePane } from "@/workspace/pane";
+import { useDropZone } from "@/workspace/picked";
+import { ApprovalCard } from "./ApprovalCard";
+import { type ChatPatch, editChat, send, stop } from "./api";
+import { BranchFiles } from "./Branches";
+import { askDelete, ChatMenuItems } from "./ChatMenu";
+import { Composer } from "./composer/Composer";
+import { ContextMeter } from "./composer/ContextMeter";
+import { attach, keepOffDisk } from "./composer/drafts";
+import { Grants } from "./composer/Reach";
+import { isRunning } from "./fold";
+import { LiveChat, LiveChatContext, useChat, useChatId, useLiveChat } from "./live";
+import { Messages } from "./Messages";
+import { Queue } from "./Queue";
+import { useFollow } from "./useFollow";
+
+const Pane = lazy(() => import("@/workspace/Pane"));
+
+export function ChatPage({ id }: { id: string }) {
+  const [live] = useState(() => new LiveChat(id));
+  useEffect(() => live.follow(), [live]);
+  const loaded = useStore(live.store, (state) => state.chat !== undefined);
+  const error = useStore(live.store, (state) => state.error);
+
+  const gone = hasStatus(error, 400, 404);
+  if (loaded && !gone) {
+    return (
+      <LiveChatContext value={live}>
+        <div className="flex min-h-0 flex-1">
+          <Conversation offline={error !== undefined} />
+          <Workspace />
+        </div>
+      </LiveChatContext>
+    );
+  }
+  return (
+    <>
+      <TopBar />
+      {gone && (
+        <Empty icon={MessageSquareOff} title={t("chat.gone")} text={t("chat.goneText")}>
+          <Link href="/" className={buttonClass()}>
+            {t("shell.newChat")}
+          </Link>
+        </Empty>
+      )}
+      {!gone && (error ? <Failure error={error} retry={live.fetch} className="m-4" /> : <Loading />)}
+    </>
+  );
+}
+
+function Conversation({ offline }: { offline: boolean }) {
+  const { id, fetch } = useLiveChat();
+  const options = useChat((chat) => chat.options);
+  const temporary = useChat((chat) => chat.temporary);
+  const running = useChat(isRunning);
+  const follow = useFollow();
+  const drop = useDropZone((picked) => attach(id, picked));
+  const edit = useMutation({ mutationFn: (patch: ChatPatch) => editChat(id, patch).then(fetch) });
+  const stopping = useMutation({ mutationFn: () => stop(id) });
+  useEffect(() => void (temporary && keepOffDisk(id)), [temporary, id]);
+
+  return (
+    <div className="relative flex min-w-0 flex-1 flex-col" {...drop.handlers}>
+      <Header />
+      <Messages follow={follow} />
+      <div className="mx-auto flex w-full max-w-column flex-col gap-2 px-3 pb-[max(0.75rem,env(safe-area-inset-bottom))] sm:px-4 sm:pb-4">
+        {offline && <Callout tone="warn">{t("chat.reconnecting")}</Callout>}
+        <BranchFiles />
+        <ApprovalCard />
+        <Queue />
+        <Composer
+          draft={id}
+          options={edit.isPending ? { ...options, ...edit.variables } : options}
+          onOptions={(patch) =>
+            edit.mutateAsync(patch).then(
+              () => true,
+              () => false,
+            )
+          }
+          onSend={(message) => send(id, message).then(follow.follow)}
+          onStop={running ? () => stopping.mutate() : undefined}
+          grants={<Grants />}
+          meter={<ContextMeter />}
+        />
+      </div>
+      <p role="status" className="sr-only">
+        {t(running ? "chat.replying" : "chat.replied")}
+      </p>
+      {drop.over && <DropHint>{t("composer.dropHere")}</DropHint>}
+    </div>
+  );
+}
+
+function Header() {
+  const id = useChatId();
+  const title = useChat((chat) => chat.title);
+  const pinned = useChat((chat) => chat.pinned);
+  const archived = useChat((chat) => chat.archived);
+  const temporary = useChat((chat) => chat.temporary);
+  const running = useChat(isRunning);
+  const needsYou = useChat((chat) => chat.approvals.length > 0);
+  const paneOpen = usePane((pane) => pane.chat === id);
+  const toggle = () => (paneOpen ? closePane() : openPane(id));
+  useShortcut("shift+e", toggle);
+  useEffect(() => {
+    useAttention.setState({ open: { id, running, needs_you: needsYou } });
+    return () => useAttention.setState({ open: undefined });
+  }, [id, running, needsYou]);
+
+  return (
+    // A tab's title goes into the browser's history.
+    <TopBar
+      title={temporary ? t("chat.temporary") : title || t("shell.newChat")}
+      icon={temporary ? MessageSquareDashed : undefined}
+    >
+      {temporary && (
+        <Button size="sm" onClick={() => askDelete({ id, title })}>
+          {t("chat.eraseNow")}
+        </Button>
+      )}
+      <IconButton icon={FolderOpen} label={t("workspace.title")} aria-pressed={paneOpen} onClick={toggle} />
+      <Menu trigger={<IconButton icon={MoreHorizontal} label={t("chat.actions")} />}>
+        <ChatMenuItems chat={{ id, title, pinned, archived, temporary }} />
+      </Menu>
+    </TopBar>
+  );
+}
+
+function Workspace() {
+  const id = useChatId();
+  const { chat, path } = usePane();
+  const beside = useVeryWide();
+  if (chat !== id) return null;
+  const pane = (
+    <Boundary>
+      <Pane chat={id} />
+    </Boundary>
+  );
+  return beside ? (
+    <aside
+      aria-label={t("workspace.title")}
+      className={clsx("flex shrink-0 flex-col border-l", path ? "w-1/2" : "w-88")}
+    >
+      {pane}
+    </aside>
+  ) : (
+    <Overlay
+      label={t("workspace.title")}
+      onClose={closePane}
+      className="inset-y-0 right-0 flex w-full max-w-2xl flex-col bg-page shadow-float"
+    >
+      {pane}
+    </Overlay>
+  );
+}

@@ -1,0 +1,113 @@
+import { useMutation } from "@tanstack/react-query";
+import clsx from "clsx";
+import { ArrowDown } from "lucide-react";
+import { memo, useEffect, useEffectEvent, useLayoutEffect, useRef } from "react";
+import { useSearchParams } from "wouter";
+import type { Api } from "@/api/client";
+import { t } from "@/i18n";
+import { Button, IconButton } from "@/ui/Button";
+import { toastError } from "@/ui/Toasts";
+import { useChat, useLiveChat } from "./live";
+import { Question } from "./Question";
+import { Reply } from "./Reply";
+import type { useFollow } from "./useFollow";
+
+const elementOf = (message?: number) => document.getElementById(`message-${message}`);
+
+export function Messages({ follow }: { follow: ReturnType<typeof useFollow<HTMLDivElement>> }) {
+  const live = useLiveChat();
+  const [search, setSearch] = useSearchParams();
+  const sought = Number(search.get("message"));
+  const reveal = useEffectEvent(() => {
+    follow.release();
+    requestAnimationFrame(() => elementOf(sought)?.scrollIntoView());
+    setSearch({}, { replace: true });
+  });
+  useEffect(() => {
+    if (sought > 0) live.reach(sought).then(reveal, toastError);
+  }, [live, sought]);
+
+  return (
+    <div className="relative flex min-h-0 flex-1 flex-col">
+      <section
+        ref={follow.scroller}
+        aria-label={t("chat.messages")}
+        tabIndex={0}
+        className="relative flex-1 overflow-y-auto -outline-offset-2 sm:[scrollbar-gutter:stable_both-edges]"
+      >
+        <div ref={follow.content} className="mx-auto max-w-column pt-3 pb-6">
+          <Earlier />
+          <List />
+        </div>
+      </section>
+      {follow.away && (
+        <IconButton
+          icon={ArrowDown}
+          variant="plain"
+          label={t("chat.toEnd")}
+          onClick={follow.follow}
+          className="absolute bottom-3 self-center rounded-full! shadow-card"
+        />
+      )}
+    </div>
+  );
+}
+
+function List() {
+  const messages = useChat((chat) => chat.messages);
+  return messages.map((message, index) => (
+    <Item key={message.id} message={message} last={index === messages.length - 1} />
+  ));
+}
+
+const Item = memo(({ message, last }: { message: Api["Message"]; last: boolean }) => (
+  <article
+    id={`message-${message.id}`}
+    aria-label={t(message.role === "user" ? "chat.you" : "chat.reply")}
+    // The browser neither lays out nor paints a message that is out of sight, yet finds and selects in it.
+    className={clsx(
+      "group px-4 py-1.5 [contain-intrinsic-size:auto_10rem] sm:px-7",
+      !last && "[content-visibility:auto]",
+    )}
+  >
+    {message.role === "user" ? <Question message={message} /> : <Reply message={message} last={last} />}
+  </article>
+));
+
+/** Loads the page before when the reader nears the top, and keeps their place. */
+function Earlier() {
+  const live = useLiveChat();
+  const earlier = useChat((chat) => chat.earlier);
+  const first = useChat((chat) => chat.messages[0]?.id);
+  const marker = useRef<HTMLDivElement>(null);
+  const { mutate: load, isPending } = useMutation({ mutationFn: () => live.loadEarlier() });
+
+  useEffect(() => {
+    if (earlier == null || !marker.current) return;
+    const observer = new IntersectionObserver(([entry]) => entry?.isIntersecting && load(), {
+      root: marker.current.closest("section"),
+      rootMargin: "1200px 0px",
+    });
+    observer.observe(marker.current);
+    return () => observer.disconnect();
+  }, [earlier, load]);
+
+  // Read while rendering, which is the last moment before the new messages push the old ones down.
+  const previous = useRef(first);
+  const anchor = previous.current === first ? null : elementOf(previous.current);
+  const top = anchor?.getBoundingClientRect().top ?? 0;
+  useLayoutEffect(() => {
+    previous.current = first;
+    if (anchor?.isConnected) anchor.closest("section")?.scrollBy(0, anchor.getBoundingClientRect().top - top);
+  });
+
+  return (
+    earlier != null && (
+      <div ref={marker} className="flex justify-center py-2 [overflow-anchor:none]">
+        <Button size="sm" variant="ghost" busy={isPending} onClick={() => load()}>
+          {t("chat.earlier")}
+        </Button>
+      </div>
+    )
+  );
+}

@@ -1,0 +1,133 @@
+import { useQuery } from "@tanstack/react-query";
+import { ChartColumn, Code, FileText, Lightbulb, MessageSquareDashed, Plug } from "lucide-react";
+import { useEffect, useRef, useState } from "react";
+import { Link } from "wouter";
+import { navigate } from "wouter/use-browser-location";
+import { type Api, api, ok, withId } from "@/api/client";
+import { modelsQuery, useSession } from "@/api/session";
+import { t } from "@/i18n";
+import { usePreferences } from "@/lib/preferences";
+import { TopBar } from "@/shell/TopBar";
+import { Button, buttonClass, IconButton } from "@/ui/Button";
+import { Empty, Loaded } from "@/ui/Feedback";
+import { Logo } from "@/ui/Logo";
+import { DropHint } from "@/workspace/DropHint";
+import { useDropZone } from "@/workspace/picked";
+import { chatPath, refreshChats, send } from "./api";
+import { Composer, focusComposer } from "./composer/Composer";
+import { attach, keepOffDisk, NEW_CHAT, setText, uploadHeld } from "./composer/drafts";
+
+export function NewChat() {
+  const { user } = useSession();
+  return (
+    <Loaded query={useQuery(modelsQuery)}>
+      {(models) =>
+        models.length > 0 ? (
+          <Start models={models} />
+        ) : (
+          <>
+            <TopBar />
+            <Empty
+              icon={Plug}
+              title={t("chat.noModels")}
+              text={t(user.admin ? "chat.noModelsAdmin" : "chat.noModelsUser")}
+            >
+              {user.admin && (
+                <Link href="/admin/providers" className={buttonClass({ variant: "primary" })}>
+                  {t("providers.add")}
+                </Link>
+              )}
+            </Empty>
+          </>
+        )
+      }
+    </Loaded>
+  );
+}
+
+const starters = [
+  { name: "data", icon: ChartColumn, needs: "commands" },
+  { name: "script", icon: Code, needs: "commands" },
+  { name: "document", icon: FileText, needs: "files" },
+  { name: "explain", icon: Lightbulb, needs: undefined },
+] as const;
+
+function Start({ models }: { models: Api["Model"][] }) {
+  const session = useSession();
+  const lastModel = usePreferences((preferences) => preferences.lastModel);
+  const [chosen, setChosen] = useState<Partial<Api["ChatOptions"]>>({});
+  const [temporary, setTemporary] = useState(false);
+  const drop = useDropZone((picked) => attach(NEW_CHAT, picked));
+  useEffect(() => (temporary ? keepOffDisk(NEW_CHAT) : undefined), [temporary]);
+
+  const wishes = [session.user.preferences.default_model, lastModel, session.default_model, models[0]?.id];
+  const options = { model: wishes.find((wish) => models.some(({ id }) => id === wish)) ?? "", ...chosen };
+
+  // A chat whose first message may have arrived, kept so that sending again makes no second one.
+  const unsure = useRef<{ id: string; request?: string | null }>(undefined);
+  const start = async (message: Api["Outgoing"]) => {
+    if (unsure.current && unsure.current.request === message.request_id) {
+      await send(unsure.current.id, message);
+    } else {
+      const { id } = await ok(api.POST("/chats", { body: { ...options, temporary } }));
+      await uploadHeld(id).catch(async (error) => {
+        await api.DELETE("/chats/{id}", withId(id)).catch(() => {});
+        throw error;
+      });
+      unsure.current = { id, request: message.request_id };
+      await send(id, message);
+    }
+    refreshChats();
+    if (location.pathname === "/") navigate(chatPath(unsure.current.id));
+  };
+
+  return (
+    <div className="relative flex min-h-0 flex-1 flex-col" {...drop.handlers}>
+      <TopBar>
+        <IconButton
+          icon={MessageSquareDashed}
+          label={t("chat.temporary")}
+          aria-pressed={temporary}
+          onClick={() => setTemporary(!temporary)}
+        />
+      </TopBar>
+      <div className="mx-auto flex min-h-0 w-full max-w-[44rem] flex-1 flex-col gap-4 px-3 pb-3 sm:justify-center sm:px-4 sm:pb-[16dvh]">
+        <div className="flex flex-col items-center justify-center gap-3 pb-3 text-center max-sm:flex-1">
+          {temporary ? <MessageSquareDashed className="size-9 text-faint" /> : <Logo size={36} />}
+          <h1 className="font-semibold text-[1.625rem] leading-tight tracking-[-0.025em]">
+            {t(temporary ? "chat.temporary" : "chat.greeting")}
+          </h1>
+          {temporary && <p className="max-w-md text-balance text-soft">{t("chat.temporaryText")}</p>}
+        </div>
+        <Composer
+          draft={NEW_CHAT}
+          options={options}
+          onOptions={async (patch) => {
+            setChosen({ ...chosen, ...patch });
+            return true;
+          }}
+          onSend={start}
+        />
+        <div className="flex flex-wrap justify-center gap-2 max-sm:hidden">
+          {starters
+            .filter(({ needs }) => !needs || session.capabilities.includes(needs))
+            .map(({ name, icon }) => (
+              <Button
+                key={name}
+                variant="ghost"
+                icon={icon}
+                className="border font-normal"
+                onClick={() => {
+                  setText(NEW_CHAT, t(`chat.starter_${name}_text`));
+                  focusComposer();
+                }}
+              >
+                {t(`chat.starter_${name}`)}
+              </Button>
+            ))}
+        </div>
+      </div>
+      {drop.over && <DropHint>{t("composer.dropHere")}</DropHint>}
+    </div>
+  );
+}

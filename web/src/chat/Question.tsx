@@ -1,0 +1,125 @@
+import { useMutation } from "@tanstack/react-query";
+import clsx from "clsx";
+import { Pencil } from "lucide-react";
+import { useState } from "react";
+import type { Api } from "@/api/client";
+import { t } from "@/i18n";
+import { isComposing, sends } from "@/lib/keys";
+import { Button, CopyButton, IconButton } from "@/ui/Button";
+import { Checkbox, Form } from "@/ui/Field";
+import { restore } from "@/workspace/api";
+import { FileCard } from "@/workspace/FileCard";
+import { openPane } from "@/workspace/pane";
+import { imageUrl, randomId, send } from "./api";
+import { useFilesChangedSince, Versions } from "./Branches";
+import { attachmentsOf, isRunning, textOf } from "./fold";
+import { useChat, useChatId } from "./live";
+
+/** Longer messages are folded. */
+const MAX_SHOWN_CHARACTERS = 1500;
+
+/** A message of the person's. It is shown as typed, never as Markdown. */
+export function Question({ message }: { message: Api["Message"] }) {
+  const chat = useChatId();
+  const [editing, setEditing] = useState(false);
+  const [whole, setWhole] = useState(false);
+  const text = textOf(message.parts);
+  const attachments = attachmentsOf(message.parts);
+  const cut = !whole && text.length > MAX_SHOWN_CHARACTERS;
+  return (
+    <div className="flex flex-col items-end gap-1.5">
+      {attachments.length > 0 && (
+        <div className="flex max-w-full flex-wrap items-end justify-end gap-2">
+          {attachments.map(({ path, size, image }) =>
+            image ? (
+              <button key={path} type="button" onClick={() => openPane(chat, path)} className="rounded-xl">
+                <img src={imageUrl(chat, image)} alt={path} className="h-36 max-w-64 rounded-xl border object-cover" />
+              </button>
+            ) : (
+              <div key={path} className="w-64 max-w-full">
+                <FileCard chat={chat} path={path} size={size} />
+              </div>
+            ),
+          )}
+        </div>
+      )}
+      {editing ? (
+        <Edit message={message} onClose={() => setEditing(false)} />
+      ) : (
+        <>
+          {text && (
+            <div className="wrap-anywhere max-w-[88%] whitespace-pre-wrap rounded-2xl bg-active px-4 py-2.5 text-read">
+              {cut ? `${text.slice(0, MAX_SHOWN_CHARACTERS)}… ` : text}
+              {cut && (
+                <button type="button" className="link" onClick={() => setWhole(true)}>
+                  {t("ui.more")}
+                </button>
+              )}
+            </div>
+          )}
+          <div className={clsx("-mt-1 flex items-center", message.siblings.length < 2 && "on-hover")}>
+            <Versions message={message} />
+            <CopyButton text={text} />
+            <EditButton onClick={() => setEditing(true)} />
+          </div>
+        </>
+      )}
+    </div>
+  );
+}
+
+function EditButton({ onClick }: { onClick: () => void }) {
+  return (
+    <IconButton small icon={Pencil} label={t("chat.editMessage")} disabled={useChat(isRunning)} onClick={onClick} />
+  );
+}
+
+function Edit({ message, onClose }: { message: Api["Message"]; onClose: () => void }) {
+  const chat = useChatId();
+  const changed = useFilesChangedSince(message.checkpoint);
+  const [requestId] = useState(randomId);
+  const resend = useMutation({
+    mutationFn: async (field: (name: string) => string) => {
+      if (field("restore")) await restore(chat, message.checkpoint);
+      const attachments = attachmentsOf(message.parts).map(({ path }) => path);
+      await send(chat, { text: field("text"), attachments, replaces: message.id, request_id: requestId });
+    },
+    onSuccess: onClose,
+  });
+  return (
+    <Form onSubmit={(field) => resend.mutate(field)} className="card w-full gap-2! rounded-2xl border-line-strong p-3">
+      <textarea
+        name="text"
+        aria-label={t("chat.editMessage")}
+        defaultValue={textOf(message.parts)}
+        // biome-ignore lint/a11y/noAutofocus: the person has just asked to edit
+        autoFocus
+        onFocus={({ target }) => target.setSelectionRange(target.value.length, target.value.length)}
+        onKeyDown={(event) => {
+          if (isComposing(event)) return;
+          if (event.key === "Escape") onClose();
+          if (sends(event)) {
+            event.preventDefault();
+            event.currentTarget.form?.requestSubmit();
+          }
+        }}
+        className="field-sizing-content max-h-80 min-h-14 resize-none px-1 pointer-coarse:text-[1rem] text-read outline-none"
+      />
+      <div className="flex flex-wrap items-center justify-end gap-2">
+        {changed > 0 && (
+          <Checkbox
+            name="restore"
+            label={t("chat.restoreOnEdit", { count: changed })}
+            className="mr-auto pl-1 text-sm text-soft"
+          />
+        )}
+        <Button size="sm" onClick={onClose}>
+          {t("ui.cancel")}
+        </Button>
+        <Button size="sm" type="submit" variant="primary" busy={resend.isPending}>
+          {t("composer.send")}
+        </Button>
+      </div>
+    </Form>
+  );
+}

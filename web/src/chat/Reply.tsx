@@ -1,0 +1,103 @@
+import { useMutation } from "@tanstack/react-query";
+import clsx from "clsx";
+import { CircleStop, RefreshCw, Undo2 } from "lucide-react";
+import type { Api } from "@/api/client";
+import { t } from "@/i18n";
+import { Button, CopyButton, IconButton } from "@/ui/Button";
+import { Callout } from "@/ui/Feedback";
+import { Menu, MenuItem } from "@/ui/Menu";
+import { restore } from "@/workspace/api";
+import { WorkspaceLinks } from "@/workspace/WorkspaceImage";
+import { continueReply, regenerate } from "./api";
+import { Versions } from "./Branches";
+import { isRunning, textOf } from "./fold";
+import { useChat, useChatId } from "./live";
+import { Parts } from "./turn/Parts";
+import { Stats } from "./turn/Stats";
+import { TurnChanges } from "./turn/TurnChanges";
+
+interface ReplyProps {
+  message: Api["Message"];
+  last: boolean;
+}
+
+export function Reply({ message, last }: ReplyProps) {
+  const chat = useChatId();
+  const running = message.status === "running";
+  const { changes } = message.outcome;
+  const text = running ? "" : textOf(message.parts);
+  return (
+    <div className="flex flex-col gap-2.5">
+      <WorkspaceLinks chat={chat} checkpoint={running ? undefined : message.checkpoint}>
+        <Parts message={message} />
+      </WorkspaceLinks>
+      {changes && changes.total > 0 && <TurnChanges changes={changes} />}
+      <Ending message={message} last={last} />
+      <div className={clsx("-mx-1.5 -mt-1 flex h-8 items-center", !last && message.siblings.length < 2 && "on-hover")}>
+        {!running && (
+          <>
+            <Versions message={message} />
+            {text && <CopyButton text={text} />}
+            <Regenerate message={message} />
+            <Stats message={message} />
+          </>
+        )}
+      </div>
+    </div>
+  );
+}
+
+/** Why a reply is not whole, with the one thing to do about it. */
+function Ending({ message, last }: ReplyProps) {
+  const chat = useChatId();
+  const { status, outcome, parts, id } = message;
+  // Starting again would repeat what its tools have done.
+  const retries = status === "failed" && !parts.some((part) => part.type === "tool");
+  const act = useMutation({ mutationFn: () => (retries ? regenerate : continueReply)(chat, id) });
+  if (status === "running") return null;
+  if (status === "completed") {
+    return (
+      parts.every((part) => part.type === "text" && !part.text.trim()) && (
+        <p className="text-faint">{t("chat.emptyReply")}</p>
+      )
+    );
+  }
+  const action = last && (
+    <Button size="sm" busy={act.isPending} onClick={() => act.mutate()}>
+      {t(retries ? "ui.retry" : "chat.continue")}
+    </Button>
+  );
+  return (
+    <Callout
+      tone={status === "failed" ? "bad" : "neutral"}
+      icon={status === "stopped" ? CircleStop : undefined}
+      action={action}
+    >
+      {outcome.error ?? t(`chat.ended_${status}`)}
+    </Callout>
+  );
+}
+
+function Regenerate({ message }: { message: Api["Message"] }) {
+  const chat = useChatId();
+  const disabled = useChat(isRunning);
+  const { changes } = message.outcome;
+  const again = useMutation({
+    mutationFn: async (checkpoint: number | undefined) => {
+      if (checkpoint) await restore(chat, checkpoint);
+      await regenerate(chat, message.id);
+    },
+  });
+  const look = { small: true, icon: RefreshCw, label: t("chat.regenerate"), disabled };
+  if (!changes?.total) return <IconButton {...look} onClick={() => again.mutate(undefined)} />;
+  return (
+    <Menu trigger={<IconButton {...look} />} align="start">
+      <MenuItem icon={Undo2} onClick={() => again.mutate(changes.before)}>
+        {t("chat.regenerateRestoring")}
+      </MenuItem>
+      <MenuItem icon={RefreshCw} onClick={() => again.mutate(undefined)}>
+        {t("chat.regenerateKeeping")}
+      </MenuItem>
+    </Menu>
+  );
+}

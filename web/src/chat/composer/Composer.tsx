@@ -1,0 +1,125 @@
+import { useMutation, useQuery } from "@tanstack/react-query";
+import { ArrowUp, Paperclip, Square } from "lucide-react";
+import { type ReactNode, useEffect, useLayoutEffect, useRef } from "react";
+import type { Api } from "@/api/client";
+import { modelsQuery } from "@/api/session";
+import { t } from "@/i18n";
+import { hasTouchKeyboard, isComposing, sends } from "@/lib/keys";
+import { IconButton } from "@/ui/Button";
+import { Failure } from "@/ui/Feedback";
+import { fromFiles, pickFiles } from "@/workspace/picked";
+import { Attachments } from "./Attachments";
+import { attach, clearSent, NEW_CHAT, setText, useDraft } from "./drafts";
+import { Instructions } from "./Instructions";
+import { EffortPicker, ModelPicker } from "./ModelPicker";
+import { Reach } from "./Reach";
+
+export interface OptionsProps {
+  options: Api["ChatOptions"];
+  /** Resolves to whether the change was saved; a failure has been reported by then. */
+  onOptions: (patch: Partial<Api["ChatOptions"]>) => Promise<boolean>;
+}
+
+interface ComposerProps extends OptionsProps {
+  draft: string;
+  onSend: (message: Api["Outgoing"]) => Promise<unknown>;
+  /** Given while a reply is being written. */
+  onStop?: () => void;
+  grants?: ReactNode;
+  meter?: ReactNode;
+}
+
+export const focusComposer = () => document.getElementById("composer")?.focus();
+
+export function Composer({ draft: key, options, onOptions, onSend, onStop, grants, meter }: ComposerProps) {
+  const draft = useDraft(key);
+  const field = useRef<HTMLTextAreaElement>(null);
+  const models = useQuery(modelsQuery).data;
+  const model = models?.find(({ id }) => id === options.model);
+  const choice = { options, onOptions };
+
+  const sending = useMutation({
+    mutationFn: ({ text, attachments, requestId }: typeof draft) =>
+      onSend({ text, attachments: attachments.map(({ path }) => path), request_id: requestId }),
+    onSuccess: (_, sent) => clearSent(key, sent),
+    meta: { inline: true },
+  });
+  const filled = draft.text.trim() !== "" || draft.attachments.length > 0;
+  const uploading = key !== NEW_CHAT && draft.attachments.some(({ file }) => file);
+  const ready = filled && !uploading && !sending.isPending;
+  const submit = () => ready && sending.mutate(draft);
+
+  useEffect(() => void (hasTouchKeyboard() || focusComposer()), []);
+  useLayoutEffect(() => {
+    if (!field.current || CSS.supports("field-sizing", "content")) return;
+    field.current.style.height = "auto";
+    field.current.style.height = `${field.current.scrollHeight}px`;
+  });
+
+  return (
+    <div className="flex flex-col gap-2">
+      <Failure error={sending.error} />
+      <div className="rounded-2xl border border-line-strong bg-raised shadow-card transition-colors has-[textarea:focus]:border-accent/60">
+        <Attachments draft={key} attachments={draft.attachments} />
+        <textarea
+          ref={field}
+          id="composer"
+          rows={1}
+          aria-label={t("composer.message")}
+          placeholder={t(onStop ? "composer.placeholderQueue" : "composer.placeholder")}
+          value={draft.text}
+          onChange={(event) => setText(key, event.target.value)}
+          onKeyDown={(event) => {
+            if (event.key === "Escape" && !isComposing(event)) onStop?.();
+            // With nothing to send, Ctrl+Enter belongs to the approval card.
+            if (!sends(event) || (!filled && (event.ctrlKey || event.metaKey))) return;
+            event.preventDefault();
+            submit();
+          }}
+          onPaste={(event) => {
+            // Office programs add a picture of what was copied; the text is what was meant.
+            const { files, types } = event.clipboardData;
+            if (files.length === 0 || (types.includes("text/plain") && types.includes("text/html"))) return;
+            event.preventDefault();
+            attach(key, fromFiles(files));
+          }}
+          className="field-sizing-content block max-h-[36dvh] min-h-12 w-full resize-none px-4 pt-3.5 pb-1.5 pointer-coarse:text-[1rem] text-read outline-none"
+        />
+        <div className="flex items-center p-2 pt-1 sm:gap-0.5">
+          <IconButton
+            icon={Paperclip}
+            label={t("composer.attach")}
+            onClick={() => pickFiles("files", (picked) => attach(key, picked))}
+          />
+          <Reach {...choice} model={model}>
+            {grants}
+          </Reach>
+          <Instructions {...choice} />
+          <div className="flex-1" />
+          {meter}
+          <ModelPicker {...choice} models={models} />
+          {model?.effort && <EffortPicker {...choice} />}
+          {onStop && (
+            <IconButton
+              icon={Square}
+              variant="plain"
+              label={t("composer.stop")}
+              onClick={onStop}
+              className="ml-1 *:size-3! *:fill-current"
+            />
+          )}
+          {(filled || !onStop) && (
+            <IconButton
+              icon={ArrowUp}
+              variant="primary"
+              label={t(onStop ? "composer.queue" : "composer.send")}
+              disabled={!ready}
+              onClick={submit}
+              className="ml-1"
+            />
+          )}
+        </div>
+      </div>
+    </div>
+  );
+}

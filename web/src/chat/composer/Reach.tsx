@@ -1,0 +1,75 @@
+import { useMutation } from "@tanstack/react-query";
+import { Shield } from "lucide-react";
+import type { ReactNode } from "react";
+import { type Api, api, ok } from "@/api/client";
+import { useSession } from "@/api/session";
+import { t } from "@/i18n";
+import { Button, IconButton } from "@/ui/Button";
+import { Popover } from "@/ui/Popover";
+import { SwitchRow } from "@/ui/Settings";
+import { useChat, useChatId } from "../live";
+import type { OptionsProps } from "./Composer";
+
+/** What the model can reach in this chat. */
+export function Reach({
+  options,
+  onOptions,
+  model,
+  children,
+}: OptionsProps & { model?: Api["Model"]; children: ReactNode }) {
+  const { capabilities } = useSession();
+  const disabled = options.disabled ?? [];
+  const usable = model?.tools !== false;
+  const shown = new Set<Api["Capability"]>(["files", "commands", ...capabilities]);
+  return (
+    <Popover trigger={<IconButton icon={Shield} label={t("composer.reach")} />} title={t("composer.reach")}>
+      {!usable && <p className="text-sm text-warn">{t("composer.noTools")}</p>}
+      <div className="-mx-4 -mb-2 *:py-2">
+        {[...shown].map((capability) => {
+          const allowed = capabilities.includes(capability);
+          return (
+            <SwitchRow
+              key={capability}
+              title={t(`composer.${capability}`)}
+              description={t(allowed ? `composer.${capability}Text` : "composer.siteOff")}
+              disabled={!allowed || !usable}
+              checked={allowed && usable && !disabled.includes(capability)}
+              onChange={(on) =>
+                onOptions({
+                  disabled: on ? disabled.filter((other) => other !== capability) : [...disabled, capability],
+                })
+              }
+            />
+          );
+        })}
+      </div>
+      {children}
+    </Popover>
+  );
+}
+
+/** What this chat no longer asks about. */
+export function Grants() {
+  const id = useChatId();
+  const grants = useChat((chat) => chat.grants);
+  const withdraw = useMutation({
+    mutationFn: (grant: string) => ok(api.DELETE("/chats/{id}/grants/{grant}", { params: { path: { id, grant } } })),
+  });
+  return (
+    <div className="-mx-4 mt-4 border-t px-4 pt-3">
+      <h3 className="font-semibold">{t("composer.grants")}</h3>
+      {grants.length === 0 && <p className="mt-1 text-faint text-sm">{t("composer.noGrants")}</p>}
+      {grants.map((grant) => (
+        <div key={grant.id} className="mt-2 flex items-center justify-between gap-3">
+          <span className="wrap-anywhere">
+            {grant.tool === "run_command" ? t("composer.commands") : grant.tool}{" "}
+            <span className="text-faint">{grant.scope}</span>
+          </span>
+          <Button size="sm" onClick={() => withdraw.mutate(grant.id)}>
+            {t("composer.askAgain")}
+          </Button>
+        </div>
+      ))}
+    </div>
+  );
+}

@@ -1,0 +1,144 @@
+import { create } from "zustand";
+import { queries } from "@/api/client";
+import { sessionQuery } from "@/api/session";
+import { t } from "@/i18n";
+import { freeName } from "@/lib/paths";
+import { toastError } from "@/ui/Toasts";
+import { namesIn, remove } from "@/workspace/api";
+import type { Picked } from "@/workspace/picked";
+import { upload } from "@/workspace/upload";
+import { randomId } from "../api";
+
+/** Drafts go by their chat's id. This is the one whose chat does not exist yet. */
+export const NEW_CHAT = "new";
+const MAX_ATTACHMENTS = 50;
+const STORED = "bulkhead.draft.";
+
+export interface Attachment {
+  path: string;
+  size: number;
+  /** Until it is in the workspace. */
+  file?: File;
+  /** While it is being uploaded. */
+  share?: number;
+  error?: string;
+  cancel?: () => void;
+}
+
+interface Draft {
+  text: string;
+  attachments: Attachment[];
+  /** New with every change, so that only sending the very same message again counts as a repeat. */
+  requestId: string;
+}
+
+const useDrafts = create<Record<string, Draft>>(() => ({}));
+const offDisk = new Set<string>();
+const loaded = new Map<string, Draft>();
+
+const storageKey = (key: string) => `${STORED}${queries.getQueryData(sessionQuery.queryKey)?.user?.id}.${key}`;
+
+function stored(key: string): Draft {
+  const draft = loaded.get(key) ?? {
+    text: "",
+    attachments: [],
+    requestId: randomId(),
+    ...JSON.parse(localStorage.getItem(storageKey(key)) ?? "{}"),
+  };
+  loaded.set(key, draft);
+  return draft;
+}
+
+const draftOf = (key: string) => useDrafts.getState()[key] ?? stored(key);
+export const useDraft = (key: string) => useDrafts((drafts) => drafts[key] ?? stored(key));
+
+function update(key: string, change: Partial<Draft>) {
+  const draft = { ...draftOf(key), requestId: randomId(), ...change };
+  useDrafts.setState({ [key]: draft });
+  const attachments = draft.attachments.filter(({ file }) => !file);
+  localStorage.removeItem(storageKey(key));
+  if (offDisk.has(key) || (!draft.text && attachments.length === 0)) return;
+  try {
+    localStorage.setItem(storageKey(key), JSON.stringify({ ...draft, attachments }));
+  } catch {
+    // The browser's storage is full. The draft is still on the page.
+  }
+}
+
+export const setText = (key: string, text: string) => update(key, { text });
+export const discardDraft = (key: string) => update(key, { text: "", attachments: [] });
+
+/** Removes what was sent, and keeps whatever the person has added since. */
+export function clearSent(key: string, sent: Draft) {
+  const { text, attachments } = draftOf(key);
+  update(key, {
+    text: text.startsWith(sent.text) ? text.slice(sent.text.length) : text,
+    attachments: attachments.filter(({ path }) => !sent.attachments.some((other) => other.path === path)),
+  });
+}
+
+export function giveBack(key: string, text: string, attachments: Attachment[]) {
+  const draft = draftOf(key);
+  update(key, {
+    text: [text, draft.text].filter(Boolean).join("\n\n"),
+    attachments: [...attachments, ...draft.attachments],
+  });
+}
+
+/** For temporary chats. Returns the function that ends this. */
+export function keepOffDisk(key: string) {
+  offDisk.add(key);
+  update(key, {});
+  return () => void offDisk.delete(key);
+}
+
+export function forgetDrafts() {
+  for (const key of Object.keys(localStorage)) if (key.startsWith(STORED)) localStorage.removeItem(key);
+}
+
+function mark(key: string, path: string, change: Partial<Attachment>) {
+  const { attachments, requestId } = draftOf(key);
+  update(key, { requestId, attachments: attachments.map((one) => (one.path === path ? { ...one, ...change } : one)) });
+}
+
+async function transfer(key: string, chat: string, path: string, file: File) {
+  const controller = new AbortController();
+  mark(key, path, { share: 0, error: undefined, cancel: () => controller.abort() });
+  try {
+    await upload(chat, path, file, (share) => mark(key, path, { share }), controller.signal);
+    mark(key, path, { share: undefined, cancel: undefined, file: key === chat ? undefined : file });
+  } catch (error) {
+    mark(key, path, { share: undefined, cancel: undefined, error: (error as Error).message });
+    throw new Error(t("composer.notUploaded", { path }));
+  }
+}
+
+/** Files get names that are free, so attaching never overwrites. A new chat's wait in the browser until it is sent. */
+export async function attach(key: string, picked: Picked[]) {
+  if (draftOf(key).attachments.length + picked.length > MAX_ATTACHMENTS) {
+    return toastError(new Error(t("composer.tooMany", { max: MAX_ATTACHMENTS })));
+  }
+  // If the workspace cannot be listed, the upload will say why.
+  const taken = key === NEW_CHAT ? new Set<string>() : await namesIn(key, "").catch(() => new Set<string>());
+  for (const { path } of draftOf(key).attachments) taken.add(path.split("/")[0] ?? "");
+  const folders = new Map<string, string>();
+  const added = picked.map(({ path, file }) => {
+    const [top = "", ...rest] = path.split("/");
+    const name = (rest.length > 0 && folders.get(top)) || freeName(top, taken);
+    taken.add(name);
+    folders.set(top, name);
+    return { path: [name, ...rest].join("/"), size: file.size, file };
+  });
+  update(key, { attachments: [...draftOf(key).attachments, ...added] });
+  if (key !== NEW_CHAT) await Promise.allSettled(added.map(({ path, file }) => transfer(key, key, path, file)));
+}
+
+export async function uploadHeld(chat: string) {
+  for (const { path, file } of draftOf(NEW_CHAT).attachments) if (file) await transfer(NEW_CHAT, chat, path, file);
+}
+
+export function detach(key: string, { path, file, cancel }: Attachment) {
+  cancel?.();
+  update(key, { attachments: draftOf(key).attachments.filter((other) => other.path !== path) });
+  if (!file) remove(key, path).catch(toastError);
+}

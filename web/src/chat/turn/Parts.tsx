@@ -1,0 +1,73 @@
+import { ArrowRightLeft, type LucideIcon, RefreshCw, Shrink } from "lucide-react";
+import type { Api } from "@/api/client";
+import { t } from "@/i18n";
+import { formatDuration } from "@/lib/format";
+import { Markdown } from "@/markdown/Markdown";
+import { Spinner } from "@/ui/Button";
+import { Fold } from "@/ui/Fold";
+import { type Section, sections } from "./calls";
+import { Steps } from "./Steps";
+
+/** The body of a reply, in the order in which it happened. */
+export function Parts({ message }: { message: Api["Message"] }) {
+  const running = message.status === "running";
+  const all = sections(message.parts);
+  const waiting = running && [undefined, "summary"].includes(all.at(-1)?.type);
+  return (
+    <>
+      {all.map((section, index) => (
+        <Part key={index} section={section} live={running && index === all.length - 1} />
+      ))}
+      {waiting && <Note live text={t("turn.waiting")} />}
+    </>
+  );
+}
+
+function Part({ section, live }: { section: Section; live: boolean }) {
+  switch (section.type) {
+    case "text":
+      return <Markdown text={section.text} live={live} />;
+    case "steps":
+      return <Steps steps={section.steps} live={live} />;
+    case "retrying": {
+      const values = { cause: section.cause, wait: formatDuration(section.wait_ms) };
+      return <Note icon={RefreshCw} live={live} text={t(live ? "turn.retrying" : "turn.retried", values)} />;
+    }
+    case "falling_back":
+      return (
+        <Note
+          icon={ArrowRightLeft}
+          live={live}
+          text={t("turn.fellBack", { cause: section.cause, model: section.model })}
+        />
+      );
+    case "compacting":
+      return live && <Note live text={t("turn.compacting")} />;
+    case "summary":
+      return (
+        <Fold
+          summary={
+            <>
+              <Shrink />
+              {t("turn.compacted")}
+            </>
+          }
+        >
+          <div className="my-1 ml-2 border-l py-1 pl-4 text-soft *:text-base">
+            <Markdown text={section.text} />
+          </div>
+        </Fold>
+      );
+    default:
+      return null;
+  }
+}
+
+function Note({ icon: Icon, live, text }: { icon?: LucideIcon; live: boolean; text: string }) {
+  return (
+    <p role="status" className="wrap-anywhere flex gap-2 py-[3px] text-faint">
+      {live || !Icon ? <Spinner className="mt-[3px]" /> : <Icon className="mt-[3px]" />}
+      {text}
+    </p>
+  );
+}

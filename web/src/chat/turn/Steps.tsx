@@ -1,0 +1,157 @@
+import { Brain, Hand } from "lucide-react";
+import { memo } from "react";
+import type { Api } from "@/api/client";
+import { t } from "@/i18n";
+import { formatBytes, formatDuration } from "@/lib/format";
+import { Growing } from "@/markdown/Growing";
+import { Markdown } from "@/markdown/Markdown";
+import { Spinner } from "@/ui/Button";
+import { Badge } from "@/ui/Feedback";
+import { Fold } from "@/ui/Fold";
+import { imageUrl } from "../api";
+import { useChat, useChatId } from "../live";
+import { useFollow } from "../useFollow";
+import { CallDetails } from "./CallDetails";
+import { describeCall, type Step, summarise } from "./calls";
+import { Parts } from "./Parts";
+
+interface StepsProps {
+  steps: Step[];
+  /** The turn is running and has got no further than these. */
+  live: boolean;
+}
+
+export const Steps = memo(
+  function Steps({ steps, live }: StepsProps) {
+    const asked = useChat((chat) => live && chat.approvals.length > 0);
+    const [first] = steps;
+    const usesTools = steps.some((step) => step.type === "tool");
+    const summary = live ? <Activity steps={steps} asked={asked} /> : <span>{summarise(steps)}</span>;
+    return (
+      <Fold summary={summary} open={live && steps.some((step) => step.type === "tool" && step.started)}>
+        <div className="mt-1 mb-1 ml-2 flex flex-col gap-0.5 border-l pl-4">
+          {!usesTools && first?.type === "reasoning" && steps.length === 1 ? (
+            <Reasoning text={first.text} live={live} />
+          ) : (
+            steps.map((step, index) =>
+              step.type === "tool" ? (
+                <ToolStep key={index} step={step} />
+              ) : (
+                <Fold
+                  key={index}
+                  summary={
+                    <>
+                      <Brain />
+                      {t("turn.thought")}
+                    </>
+                  }
+                >
+                  <Reasoning text={step.text} live={live && index === steps.length - 1} />
+                </Fold>
+              ),
+            )
+          )}
+        </div>
+      </Fold>
+    );
+  },
+  (a, b) => a.live === b.live && a.steps.length === b.steps.length && a.steps.every((step, at) => step === b.steps[at]),
+);
+
+function Activity({ steps, asked }: { steps: Step[]; asked: boolean }) {
+  const open = steps.filter((step) => step.type === "tool").find((step) => step.started && !step.result);
+  if (asked && !open) {
+    return (
+      <>
+        <Hand className="text-warn" />
+        {t("turn.awaitingApproval")}
+      </>
+    );
+  }
+  let label = steps.at(-1)?.type === "reasoning" ? t("turn.thinking") : t("turn.working");
+  if (open?.queue_position) label = t("turn.queuePosition", { position: open.queue_position });
+  else if (open?.tool === "run_command") label = t("turn.runningCommand");
+  return (
+    <>
+      <Spinner />
+      {label}
+    </>
+  );
+}
+
+function Reasoning({ text, live }: { text: string; live: boolean }) {
+  return (
+    <div className="py-1 text-soft *:text-base">
+      <Markdown text={text} live={live} />
+    </div>
+  );
+}
+
+const ToolStep = memo(function ToolStep({ step }: { step: Api["ToolUse"] }) {
+  const chat = useChatId();
+  const { icon: Icon, verb, subject } = describeCall(step.tool, step.arguments);
+  const { result } = step;
+  const running = step.started && !result;
+  const subagent = useChat(({ subagents }) =>
+    subagents.find(({ call, role }) => call === step.call && role === "assistant"),
+  );
+  const output = result?.output ?? step.live_output;
+  const summary = (
+    <>
+      <Icon />
+      {verb && <span className="shrink-0">{verb}</span>}
+      <span className="truncate font-mono text-sm text-soft">{subject.slice(0, 200)}</span>
+      {result && !result.ok && <Badge tone={step.started ? "bad" : "neutral"}>{failure(step, result)}</Badge>}
+    </>
+  );
+  return (
+    <Fold summary={summary} open={running && (step.tool === "run_command" || !!subagent)}>
+      <div className="mt-1 mb-2 divide-y overflow-hidden rounded-xl border bg-sunken">
+        <CallDetails tool={step.tool} given={step.arguments} className="max-h-56" />
+        {subagent ? (
+          <div className="flex flex-col gap-2 bg-page px-3.5 py-2.5">
+            <Parts message={subagent} />
+          </div>
+        ) : (
+          output && <Output text={output} live={running} />
+        )}
+        {result?.images?.map((image) => (
+          <img key={image} src={imageUrl(chat, image)} alt={subject} className="max-h-64 p-3" />
+        ))}
+        {result?.command && (
+          <p className="px-3.5 py-1.5 text-faint text-xs">
+            {t("turn.resources", {
+              time: formatDuration(result.duration_ms),
+              cpu: formatDuration(result.command.cpu_ms),
+              memory: formatBytes(result.command.peak_memory_bytes),
+            })}
+          </p>
+        )}
+      </div>
+    </Fold>
+  );
+});
+
+function failure(step: Api["ToolUse"], { command }: Api["ToolResult"]) {
+  if (!step.started) return t("turn.skipped");
+  return command ? t(`turn.ending_${command.ending}`, { status: command.status }) : t("turn.failed");
+}
+
+// biome-ignore lint/suspicious/noControlCharactersInRegex: a terminal's colour and cursor codes
+const TERMINAL_CODES = /\x1b\[[\d;?]*[A-Za-z]/g;
+
+function Output({ text, live }: { text: string; live: boolean }) {
+  const { scroller, content } = useFollow(live);
+  return (
+    <section
+      ref={scroller}
+      aria-label={t("turn.output")}
+      tabIndex={0}
+      className="max-h-72 overflow-auto bg-page -outline-offset-2"
+    >
+      <div ref={content} className="whitespace-pre px-3.5 py-2.5 font-mono text-sm text-soft">
+        <Growing text={text.replace(TERMINAL_CODES, "")} />
+      </div>
+    </section>
+  );
+}

@@ -1,0 +1,74 @@
+import { Bot, FilePen, FileSearch, FolderOpen, type LucideIcon, SquareTerminal, Trash2, Wrench } from "lucide-react";
+import type { Api } from "@/api/client";
+import { locale, type TextKey, t } from "@/i18n";
+import { formatDuration } from "@/lib/format";
+
+export type Step = Extract<Api["Part"], { type: "tool" | "reasoning" }>;
+
+interface ToolLook {
+  icon: LucideIcon;
+  /** The argument that says what the call is about. */
+  subject?: string;
+  verb?: TextKey;
+  summary: TextKey;
+}
+
+const tools = new Map<string, ToolLook>([
+  ["run_command", { icon: SquareTerminal, subject: "command", summary: "turn.ranCommands" }],
+  ["workspace_list", { icon: FolderOpen, subject: "path", verb: "turn.list", summary: "turn.listedFiles" }],
+  ["workspace_read", { icon: FileSearch, subject: "path", verb: "turn.read", summary: "turn.readFiles" }],
+  ["workspace_write", { icon: FilePen, subject: "path", verb: "turn.write", summary: "turn.wroteFiles" }],
+  ["workspace_edit", { icon: FilePen, subject: "path", verb: "turn.edit", summary: "turn.madeEdits" }],
+  ["workspace_delete", { icon: Trash2, subject: "path", verb: "turn.delete", summary: "turn.deletedFiles" }],
+  ["spawn_subagent", { icon: Bot, subject: "task", verb: "turn.delegate", summary: "turn.ranSubagents" }],
+]);
+
+const otherTool: ToolLook = { icon: Wrench, summary: "turn.usedTools" };
+
+/** Splits a call into its main argument and the rest, so that nothing is shown twice or left out. */
+export function describeCall(tool: string, given: unknown) {
+  const look = tools.get(tool) ?? otherTool;
+  const entries = typeof given === "object" && given ? Object.entries(given) : [["arguments", given] as const];
+  const main = entries.find(([name, value]) => name === look.subject && typeof value === "string");
+  return {
+    icon: look.icon,
+    verb: look === otherTool ? tool : look.verb && t(look.verb),
+    subject: (main?.[1] as string | undefined) ?? "",
+    rest: entries
+      .filter((entry) => entry !== main && entry[1] !== null)
+      .map(([name, value]) => ({ name, value: typeof value === "string" ? value : JSON.stringify(value, null, 2) })),
+  };
+}
+
+/** "Ran 3 commands, read 1 file · 2.1 s". Calls that never started are counted apart. */
+export function summarise(steps: Step[]) {
+  const counts = new Map<TextKey, number>();
+  let elapsed = 0;
+  for (const step of steps) {
+    if (step.type !== "tool") continue;
+    const key = step.started ? (tools.get(step.tool) ?? otherTool).summary : "turn.notRun";
+    counts.set(key, (counts.get(key) ?? 0) + 1);
+    elapsed += step.started ? (step.result?.duration_ms ?? 0) : 0;
+  }
+  if (counts.size === 0) return t("turn.thought");
+  const phrases = [...counts].map(([key, count]) => t(key, { count })).join(t("turn.comma"));
+  const sentence = phrases.charAt(0).toLocaleUpperCase(locale) + phrases.slice(1);
+  return elapsed > 0 ? `${sentence} · ${formatDuration(elapsed)}` : sentence;
+}
+
+export type Section = Exclude<Api["Part"], Step> | { type: "steps"; steps: Step[] };
+
+/** Gathers each run of reasoning and tool calls into one section. */
+export function sections(parts: Api["Part"][]): Section[] {
+  const result: Section[] = [];
+  for (const part of parts) {
+    const last = result.at(-1);
+    if (part.type === "tool" || part.type === "reasoning") {
+      if (last?.type === "steps") last.steps.push(part);
+      else result.push({ type: "steps", steps: [part] });
+    } else if (part.type !== "text" || /\S/.test(part.text)) {
+      result.push(part);
+    }
+  }
+  return result;
+}

@@ -1,0 +1,90 @@
+import { Compass } from "lucide-react";
+import { lazy, useEffect } from "react";
+import { Link, Route, Switch, useLocation } from "wouter";
+import { useSession } from "@/api/session";
+import { ChatPage } from "@/chat/ChatPage";
+import { NewChat } from "@/chat/NewChat";
+import { t } from "@/i18n";
+import { useShortcut } from "@/lib/keys";
+import { usePreferences, useWide } from "@/lib/preferences";
+import { Boundary } from "@/ui/Boundary";
+import { buttonClass } from "@/ui/Button";
+import { Overlay } from "@/ui/Dialog";
+import { Empty } from "@/ui/Feedback";
+import { Attention } from "./attention";
+import { pagesFor } from "./pages";
+import { Sidebar } from "./Sidebar";
+import { useShell } from "./state";
+import { TopBar, toggleSidebar } from "./TopBar";
+
+const Search = lazy(() => import("./Search"));
+const Shortcuts = lazy(() => import("./Shortcuts"));
+
+export function Shell() {
+  const [path, navigate] = useLocation();
+  const { user } = useSession();
+  const wide = useWide();
+  const docked = usePreferences((preferences) => preferences.sidebar);
+  const drawer = useShell((shell) => shell.drawer);
+  const searching = useShell((shell) => shell.searching);
+  const shortcuts = useShell((shell) => shell.shortcuts);
+
+  useShortcut("k", () => useShell.setState({ searching: !searching }));
+  useShortcut("/", () => useShell.setState({ shortcuts: !shortcuts }));
+  useShortcut("shift+o", () => navigate("/"));
+  useShortcut("b", () => toggleSidebar(wide));
+  // Going anywhere shuts the drawer.
+  useEffect(() => useShell.setState({ drawer: false }), [path]);
+
+  return (
+    <>
+      {wide && docked && (
+        <div className="flex w-66 shrink-0 border-r bg-side">
+          <Sidebar />
+        </div>
+      )}
+      {!wide && drawer && (
+        <Overlay
+          label={t("shell.sidebar")}
+          onClose={() => useShell.setState({ drawer: false })}
+          className="inset-y-0 left-0 flex w-76 bg-side shadow-float"
+        >
+          <Sidebar />
+        </Overlay>
+      )}
+      <main className="flex min-w-0 flex-1 flex-col">
+        <Boundary key={path}>
+          <Switch>
+            <Route path="/" component={NewChat} />
+            <Route path="/c/:id">{({ id }) => <ChatPage id={id} />}</Route>
+            {pagesFor(user).map(({ path, title, component: Page }) => (
+              <Route key={path} path={path}>
+                <TopBar title={t(title)} />
+                <div className="relative min-h-0 flex-1 overflow-y-auto">
+                  <div className="mx-auto flex max-w-column flex-col gap-9 px-4 pt-4 pb-16 sm:px-8">
+                    <Boundary>
+                      <Page />
+                    </Boundary>
+                  </div>
+                </div>
+              </Route>
+            ))}
+            <Route>
+              <TopBar />
+              <Empty icon={Compass} title={t("shell.notFound")}>
+                <Link href="/" className={buttonClass()}>
+                  {t("shell.backToChats")}
+                </Link>
+              </Empty>
+            </Route>
+          </Switch>
+        </Boundary>
+      </main>
+      <Attention />
+      <Boundary fallback={false}>
+        {searching && <Search onClose={() => useShell.setState({ searching: false })} />}
+        {shortcuts && <Shortcuts onClose={() => useShell.setState({ shortcuts: false })} />}
+      </Boundary>
+    </>
+  );
+}

@@ -1,0 +1,153 @@
+import { useMutation } from "@tanstack/react-query";
+import {
+  ArrowLeft,
+  ChevronsUpDown,
+  Keyboard,
+  LogOut,
+  type LucideIcon,
+  PanelLeft,
+  Search,
+  Settings,
+  ShieldCheck,
+  SquarePen,
+} from "lucide-react";
+import { Link, useLocation } from "wouter";
+import { api, ok } from "@/api/client";
+import { useSession } from "@/api/session";
+import { forgetDrafts } from "@/chat/composer/drafts";
+import { t } from "@/i18n";
+import { modifier } from "@/lib/keys";
+import { useWide } from "@/lib/preferences";
+import { IconButton } from "@/ui/Button";
+import { Keys } from "@/ui/Feedback";
+import { Avatar, Logo } from "@/ui/Logo";
+import { Menu, MenuItem, MenuSeparator } from "@/ui/Menu";
+import { ChatList, Group } from "./ChatList";
+import { isAdminPage, pagesFor } from "./pages";
+import { useShell } from "./state";
+import { toggleSidebar } from "./TopBar";
+
+const rowClass =
+  "flex h-8.5 pointer-coarse:h-10 w-full items-center gap-2.5 rounded-lg px-2.5 -outline-offset-2 hover:bg-hover " +
+  "aria-[current]:bg-active aria-[current]:font-medium";
+
+export function Sidebar() {
+  const [path] = useLocation();
+  const wide = useWide();
+  const pages = pagesFor(useSession().user);
+  const groups = [
+    { name: t("shell.personal"), pages: pages.filter((page) => !isAdminPage(page)) },
+    { name: t("shell.admin"), pages: pages.filter(isAdminPage) },
+  ].filter((group) => group.pages.length > 0);
+  return (
+    <nav aria-label={t("shell.sidebar")} className="flex min-w-0 flex-1 flex-col">
+      <div className="flex h-13 shrink-0 items-center gap-2.5 pr-2 pl-4">
+        <Logo />
+        <span className="flex-1 font-semibold text-[0.9375rem] tracking-tight">Bulkhead</span>
+        <IconButton icon={PanelLeft} label={t("shell.hideSidebar")} onClick={() => toggleSidebar(wide)} />
+      </div>
+      {pages.some((page) => page.path === path) ? (
+        <div className="flex-1 overflow-y-auto px-2">
+          <NavLink href="/" icon={ArrowLeft} label={t("shell.backToChats")} />
+          {groups.map((group) => (
+            <Group key={group.name} name={group.name}>
+              {group.pages.map((page) => (
+                <li key={page.path}>
+                  <NavLink href={page.path} icon={page.icon} label={t(page.title)} current={page.path === path} />
+                </li>
+              ))}
+            </Group>
+          ))}
+        </div>
+      ) : (
+        <>
+          <div className="px-2 pb-1">
+            <NavLink href="/" icon={SquarePen} label={t("shell.newChat")} current={path === "/"} />
+            <button
+              type="button"
+              className={rowClass}
+              onClick={() => useShell.setState({ searching: true, drawer: false })}
+            >
+              <Search className="text-soft" />
+              {t("shell.search")}
+              <span className="ml-auto text-faint">
+                <Keys>{`${modifier} K`}</Keys>
+              </span>
+            </button>
+          </div>
+          <ChatList />
+        </>
+      )}
+      <Account />
+    </nav>
+  );
+}
+
+function NavLink({
+  href,
+  icon: Icon,
+  label,
+  current,
+}: {
+  href: string;
+  icon: LucideIcon;
+  label: string;
+  current?: boolean;
+}) {
+  return (
+    <Link
+      href={href}
+      aria-current={current ? "page" : undefined}
+      className={rowClass}
+      onClick={() => useShell.setState({ drawer: false })}
+    >
+      <Icon className="text-soft" />
+      {label}
+    </Link>
+  );
+}
+
+function Account() {
+  const { user } = useSession();
+  const [, navigate] = useLocation();
+  const logOut = useMutation({
+    mutationFn: () => ok(api.POST("/logout")),
+    onSuccess: () => {
+      forgetDrafts();
+      // A fresh page holds nothing of this account.
+      location.assign("/");
+    },
+  });
+  const trigger = (
+    <button
+      type="button"
+      aria-label={t("shell.account", { name: user.username })}
+      className={`${rowClass} h-11! data-popup-open:bg-active`}
+    >
+      <Avatar name={user.username} />
+      <span className="flex-1 truncate text-left font-medium">{user.username}</span>
+      <ChevronsUpDown className="text-faint" />
+    </button>
+  );
+  return (
+    <div className="p-2">
+      <Menu trigger={trigger} side="top" className="w-(--anchor-width)">
+        <MenuItem icon={Settings} onClick={() => navigate("/settings")}>
+          {t("settings.title")}
+        </MenuItem>
+        {user.admin && (
+          <MenuItem icon={ShieldCheck} onClick={() => navigate("/admin")}>
+            {t("shell.admin")}
+          </MenuItem>
+        )}
+        <MenuItem icon={Keyboard} onClick={() => useShell.setState({ shortcuts: true, drawer: false })}>
+          {t("shell.shortcuts")}
+        </MenuItem>
+        <MenuSeparator />
+        <MenuItem icon={LogOut} onClick={() => logOut.mutate()}>
+          {t("shell.logOut")}
+        </MenuItem>
+      </Menu>
+    </div>
+  );
+}

@@ -1,0 +1,30 @@
+import { type LucideIcon, PanelLeft } from "lucide-react";
+import { type ReactNode, useEffect } from "react";
+import { t } from "@/i18n";
+import { usePreferences, useWide } from "@/lib/preferences";
+import { IconButton } from "@/ui/Button";
+import { useShell } from "./state";
+
+export function toggleSidebar(wide: boolean) {
+  if (wide) usePreferences.setState(({ sidebar }) => ({ sidebar: !sidebar }));
+  else useShell.setState(({ drawer }) => ({ drawer: !drawer }));
+}
+
+/** The top of every page. Its title is also the tab's. */
+export function TopBar({ title, icon: Icon, children }: { title?: string; icon?: LucideIcon; children?: ReactNode }) {
+  const wide = useWide();
+  const docked = usePreferences((preferences) => preferences.sidebar);
+  useEffect(() => useShell.setState({ title }), [title]);
+  return (
+    <div className="flex h-13 shrink-0 items-center gap-1 px-2 sm:px-3">
+      {!(wide && docked) && (
+        <IconButton icon={PanelLeft} label={t("shell.showSidebar")} onClick={() => toggleSidebar(wide)} />
+      )}
+      <div className="flex min-w-0 flex-1 items-center gap-2 px-1.5">
+        {Icon && <Icon className="text-faint" />}
+        {title && <h1 className="truncate font-medium">{title}</h1>}
+      </div>
+      {children}
+    </div>
+  );
+}

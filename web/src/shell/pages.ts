@@ -1,0 +1,36 @@
+import { Archive, type LucideIcon, Plug, Settings, ShieldCheck, SquareTerminal, Users } from "lucide-react";
+import { type ComponentType, lazy } from "react";
+import type { Api } from "@/api/client";
+import type { TextKey } from "@/i18n";
+
+export interface Page {
+  path: string;
+  title: TextKey;
+  icon: LucideIcon;
+  component: ComponentType;
+}
+
+const page = (
+  path: string,
+  title: TextKey,
+  icon: LucideIcon,
+  load: () => Promise<{ default: ComponentType }>,
+): Page => ({
+  path,
+  title,
+  icon,
+  component: lazy(load),
+});
+
+/** A line here gives a page its route, its place in the sidebar and its entry in search. */
+const pages = [
+  page("/settings", "settings.title", Settings, () => import("@/settings/Personal")),
+  page("/settings/archive", "settings.archive", Archive, () => import("@/settings/Archive")),
+  page("/admin", "admin.security", ShieldCheck, () => import("@/admin/Security")),
+  page("/admin/providers", "providers.title", Plug, () => import("@/admin/providers/Providers")),
+  page("/admin/commands", "admin.commands", SquareTerminal, () => import("@/admin/Commands")),
+  page("/admin/users", "admin.users", Users, () => import("@/admin/Users")),
+];
+
+export const isAdminPage = ({ path }: Page) => path.startsWith("/admin");
+export const pagesFor = (user: Api["User"]) => pages.filter((page) => user.admin || !isAdminPage(page));

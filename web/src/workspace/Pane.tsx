@@ -1,0 +1,90 @@
+import { useQuery } from "@tanstack/react-query";
+import { FolderDown, FolderPlus, FolderUp, MoreHorizontal, Upload, X } from "lucide-react";
+import { useState } from "react";
+import { t } from "@/i18n";
+import { formatBytes, formatNumber } from "@/lib/format";
+import { IconButton } from "@/ui/Button";
+import { Bar } from "@/ui/Feedback";
+import { Menu, MenuItem } from "@/ui/Menu";
+import { Segmented } from "@/ui/Segmented";
+import { askNewFolder } from "./actions";
+import { stateQuery, zipUrl } from "./api";
+import { DropHint } from "./DropHint";
+import { FileView } from "./FileView";
+import { History } from "./History";
+import { closePane, usePane } from "./pane";
+import { pickFiles, useDropZone } from "./picked";
+import { Tree } from "./Tree";
+import { UploadProgress, uploadInto } from "./Uploads";
+
+export default function Pane({ chat }: { chat: string }) {
+  const path = usePane((pane) => pane.path);
+  return (
+    <>
+      {path && <FileView key={path} chat={chat} path={path} />}
+      {/* Hidden rather than dropped, so that open folders stay open. */}
+      <div hidden={!!path} className="flex min-h-0 flex-1 flex-col">
+        <Browser chat={chat} />
+      </div>
+    </>
+  );
+}
+
+function Browser({ chat }: { chat: string }) {
+  const [tab, setTab] = useState<"files" | "history">("files");
+  const drop = useDropZone((picked) => uploadInto(chat, "", picked));
+  const upload = (what: "files" | "folder") => pickFiles(what, (picked) => uploadInto(chat, "", picked));
+  return (
+    <div className="relative flex min-h-0 flex-1 flex-col" {...drop.handlers}>
+      <div className="flex h-13 shrink-0 items-center gap-0.5 border-b px-3">
+        <Segmented
+          label={t("workspace.title")}
+          value={tab}
+          onChange={setTab}
+          options={{ files: t("workspace.files"), history: t("workspace.history") }}
+        />
+        <IconButton
+          icon={Upload}
+          label={t("workspace.uploadFiles")}
+          onClick={() => upload("files")}
+          className="ml-auto"
+        />
+        <Menu trigger={<IconButton icon={MoreHorizontal} label={t("workspace.actions")} />}>
+          <MenuItem icon={FolderUp} onClick={() => upload("folder")}>
+            {t("workspace.uploadFolder")}
+          </MenuItem>
+          <MenuItem icon={FolderPlus} onClick={() => askNewFolder(chat, "")}>
+            {t("workspace.newFolder")}
+          </MenuItem>
+          <MenuItem icon={FolderDown} download={zipUrl(chat, "")}>
+            {t("workspace.downloadAll")}
+          </MenuItem>
+        </Menu>
+        <IconButton icon={X} label={t("workspace.close")} onClick={closePane} />
+      </div>
+      <div className="flex min-h-0 flex-1 flex-col overflow-y-auto p-2">
+        {tab === "files" ? <Tree chat={chat} /> : <History chat={chat} />}
+      </div>
+      <UploadProgress chat={chat} />
+      <Quota chat={chat} />
+      {drop.over && <DropHint>{t("workspace.dropHere")}</DropHint>}
+    </div>
+  );
+}
+
+function Quota({ chat }: { chat: string }) {
+  const quota = useQuery(stateQuery(chat)).data?.quota;
+  if (!quota) return null;
+  const share = Math.max(quota.bytes / quota.max_bytes, quota.entries / quota.max_entries);
+  return (
+    <div className="flex flex-col gap-2 border-t px-4 py-3 text-faint text-xs">
+      <div className="flex justify-between">
+        <span>{t("workspace.bytesUsed", { used: formatBytes(quota.bytes), max: formatBytes(quota.max_bytes) })}</span>
+        <span>
+          {t("workspace.entriesUsed", { used: formatNumber(quota.entries), max: formatNumber(quota.max_entries) })}
+        </span>
+      </div>
+      <Bar label={t("workspace.quota")} share={share} warn={share > 0.9} />
+    </div>
+  );
+}

@@ -1,0 +1,104 @@
+import { infiniteQueryOptions, queryOptions } from "@tanstack/react-query";
+import { API_ROOT, type Api, ApiError, api, ok, queries, refresh, withId } from "@/api/client";
+import { baseName } from "@/lib/paths";
+
+const HISTORY_PAGE = 50;
+
+export function fileUrl(chat: string, path: string, checkpoint?: number) {
+  const encoded = path.split("/").map(encodeURIComponent).join("/");
+  return `${API_ROOT}/chats/${chat}/files/${encoded}${checkpoint ? `?checkpoint=${checkpoint}` : ""}`;
+}
+
+export const downloadUrl = (chat: string, path: string) => `${fileUrl(chat, path)}?download=true`;
+
+export const zipUrl = (chat: string, path: string) =>
+  `${API_ROOT}/chats/${chat}/workspace/zip?${new URLSearchParams({ path })}`;
+
+export async function readBlob(url: string) {
+  const response = await fetch(url).catch(() => Promise.reject(new ApiError(0)));
+  if (!response.ok) throw new ApiError(response.status, await response.json().catch(() => undefined));
+  return response.blob();
+}
+
+/** Every query that depends on a workspace's present state has a key that starts like this. */
+export const refreshFiles = (chat: string) => refresh("files", chat);
+
+const list = (id: string, path: string, after?: string) =>
+  ok(api.GET("/chats/{id}/files", { params: { path: { id }, query: { path, after } } }));
+
+export const folderQuery = (chat: string, folder: string) =>
+  infiniteQueryOptions({
+    queryKey: ["files", chat, "folder", folder],
+    queryFn: ({ pageParam }) => list(chat, folder, pageParam),
+    initialPageParam: undefined as string | undefined,
+    getNextPageParam: (page) => page.next,
+  });
+
+/** The quota and the newest checkpoint. */
+export const stateQuery = (chat: string) =>
+  queryOptions({ queryKey: ["files", chat, "state"], queryFn: () => list(chat, "") });
+
+export const historyQuery = (id: string) =>
+  infiniteQueryOptions({
+    queryKey: ["files", id, "history"],
+    queryFn: ({ pageParam: before }) =>
+      ok(api.GET("/chats/{id}/workspace/history", { params: { path: { id }, query: { before } } })),
+    initialPageParam: undefined as number | undefined,
+    getNextPageParam: ({ items }) => items[HISTORY_PAGE - 1]?.id,
+  });
+
+export const textQuery = (id: string, path: string) =>
+  queryOptions({
+    queryKey: ["files", id, "text", path],
+    queryFn: () => ok(api.GET("/chats/{id}/text/{path}", { params: { path: { id, path } } })),
+  });
+
+export const diffQuery = (id: string, path: string, { before, after }: Api["Changes"]) =>
+  queryOptions({
+    queryKey: ["diff", id, path, before, after],
+    queryFn: () =>
+      ok(api.GET("/chats/{id}/workspace/diff", { params: { path: { id }, query: { path, before, after } } })),
+    staleTime: Number.POSITIVE_INFINITY,
+  });
+
+export const compareQuery = (id: string, before: number, after: number) =>
+  queryOptions({
+    queryKey: ["compare", id, before, after],
+    queryFn: () => ok(api.GET("/chats/{id}/workspace/changes", { params: { path: { id }, query: { before, after } } })),
+    enabled: before !== after,
+    staleTime: Number.POSITIVE_INFINITY,
+  });
+
+export async function namesIn(chat: string, folder: string) {
+  const names = new Set<string>();
+  for (let after: string | undefined; ; ) {
+    const page = await list(chat, folder, after);
+    for (const entry of page.items) names.add(baseName(entry.path));
+    if (!page.next) return names;
+    after = page.next;
+  }
+}
+
+const changing = <T>(chat: string, request: Promise<T>) => request.finally(() => void refreshFiles(chat));
+
+export const makeFolder = (id: string, path: string) =>
+  changing(id, ok(api.POST("/chats/{id}/workspace/folders", { ...withId(id), body: { path } })));
+
+export const move = (id: string, from: string, to: string) =>
+  changing(id, ok(api.POST("/chats/{id}/workspace/move", { ...withId(id), body: { from, to } })));
+
+export const extract = (id: string, from: string, to: string) =>
+  changing(id, ok(api.POST("/chats/{id}/workspace/extract", { ...withId(id), body: { from, to } })));
+
+export const remove = (id: string, path: string) =>
+  changing(id, ok(api.DELETE("/chats/{id}/files/{path}", { params: { path: { id, path } } })));
+
+export const restore = (id: string, step: number) =>
+  changing(id, ok(api.POST("/chats/{id}/undo", { ...withId(id), body: { step } })));
+
+/** Gives the version that the file then has. */
+export async function saveText(id: string, path: string, text: string, version: string) {
+  await ok(api.PUT("/chats/{id}/text/{path}", { params: { path: { id, path } }, body: { text, version } }));
+  await refreshFiles(id);
+  return (await queries.fetchQuery(textQuery(id, path))).version;
+}

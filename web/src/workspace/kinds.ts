@@ -1,0 +1,41 @@
+import { File, FileArchive, FileCode, FileImage, FileSpreadsheet, FileText, type LucideIcon } from "lucide-react";
+import { extensionOf } from "@/lib/paths";
+
+const extensions = {
+  image: "png jpg jpeg gif webp avif bmp ico",
+  svg: "svg",
+  pdf: "pdf",
+  markdown: "md markdown",
+  table: "csv tsv",
+  html: "html htm",
+  archive: "zip gz tgz tar bz2 xz 7z zst",
+  sheet: "xlsx xls ods",
+  document: "docx doc odt pptx ppt odp epub",
+  code: "py js mjs cjs ts tsx jsx json sh bash sql rs go c h cpp hpp java kt rb php css xml yaml yml toml ini r lua",
+  text: "txt log rst",
+};
+
+export type Kind = keyof typeof extensions | "unknown";
+
+const kinds = new Map(
+  Object.entries(extensions).flatMap(([kind, list]) => list.split(" ").map((name) => [name, kind as Kind])),
+);
+
+export const kindOf = (path: string): Kind => kinds.get(extensionOf(path)) ?? "unknown";
+
+const icons: Record<Kind, LucideIcon> = {
+  image: FileImage,
+  svg: FileImage,
+  pdf: FileText,
+  markdown: FileText,
+  table: FileSpreadsheet,
+  html: FileCode,
+  archive: FileArchive,
+  sheet: FileSpreadsheet,
+  document: FileText,
+  code: FileCode,
+  text: FileText,
+  unknown: File,
+};
+
+export const iconOf = (path: string) => icons[kindOf(path)];

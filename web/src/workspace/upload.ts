@@ -1,0 +1,48 @@
+import { ApiError, queries } from "@/api/client";
+import { t } from "@/i18n";
+import { formatBytes } from "@/lib/format";
+import { fileUrl, refreshFiles, stateQuery } from "./api";
+
+let unfinished = 0;
+let queue: Promise<unknown> = Promise.resolve();
+
+addEventListener("beforeunload", (event) => unfinished > 0 && event.preventDefault());
+
+/** Uploads go one at a time, which leaves the browser's few connections for everything else. */
+export function upload(chat: string, path: string, file: File, progress: (share: number) => void, signal: AbortSignal) {
+  unfinished += 1;
+  const done = queue.then(async () => {
+    // A server that refuses a body halfway looks like a broken connection to a browser, so look first.
+    const { quota } = await queries.ensureQueryData(stateQuery(chat));
+    if (file.size > quota.max_file_bytes) {
+      throw new Error(
+        t("workspace.tooLarge", { size: formatBytes(file.size), max: formatBytes(quota.max_file_bytes) }),
+      );
+    }
+    signal.throwIfAborted();
+    await put(fileUrl(chat, path), file, progress, signal);
+  });
+  queue = done
+    .catch(() => {})
+    .then(() => {
+      unfinished -= 1;
+      setTimeout(() => unfinished === 0 && refreshFiles(chat));
+    });
+  return done;
+}
+
+// fetch cannot report how much of a body has been sent.
+function put(url: string, file: File, progress: (share: number) => void, signal: AbortSignal) {
+  return new Promise<void>((resolve, reject) => {
+    const request = new XMLHttpRequest();
+    request.open("PUT", url);
+    request.responseType = "json";
+    request.upload.onprogress = (event) => progress(event.loaded / (event.total || 1));
+    request.onloadend = () =>
+      request.status >= 200 && request.status < 300
+        ? resolve()
+        : reject(new ApiError(request.status, request.response));
+    signal.addEventListener("abort", () => request.abort());
+    request.send(file);
+  });
+}
