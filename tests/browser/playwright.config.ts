@@ -1,0 +1,35 @@
+import { existsSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { defineConfig } from "@playwright/test";
+
+const chromium = (process.env.PATH ?? "")
+  .split(delimiter)
+  .map((folder) => join(folder, "chromium"))
+  // A snap cannot read temporary folders; without a path, Playwright uses its own Chromium.
+  .find((path) => !path.startsWith("/snap/") && existsSync(path));
+
+export default defineConfig({
+  testMatch: "*.spec.ts",
+  outputDir: join(__dirname, "../../web/test-results"),
+  workers: 2,
+  forbidOnly: true,
+  // Generous, so that a loaded machine is slow but not wrong.
+  timeout: 180_000,
+  expect: { timeout: 30_000 },
+  reporter: "list",
+  use: {
+    actionTimeout: 30_000,
+    locale: "en-US",
+    reducedMotion: "reduce",
+    screenshot: "only-on-failure",
+    launchOptions: { executablePath: chromium },
+  },
+  projects: [
+    { name: "desktop", use: { viewport: { width: 1440, height: 900 }, colorScheme: "light" } },
+    {
+      name: "phone",
+      grepInvert: /@desktop/,
+      use: { viewport: { width: 390, height: 844 }, colorScheme: "dark", isMobile: true, hasTouch: true },
+    },
+  ],
+});

@@ -1,0 +1,135 @@
+import { type ChildProcess, execFile, spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { promisify } from "node:util";
+
+const binary = (name: string) => join(process.env.BULKHEAD_BIN ?? join(__dirname, "../../../target/debug"), name);
+
+class Program {
+  log = "";
+  private child: ChildProcess;
+
+  constructor(name: string, args: string[]) {
+    this.child = spawn(binary(name), args, { stdio: ["ignore", "pipe", "pipe"] });
+    for (const stream of [this.child.stdout, this.child.stderr]) {
+      stream?.on("data", (chunk) => {
+        this.log += chunk;
+        this.child.emit("printed");
+      });
+    }
+  }
+
+  /** Waits for the pattern in its output and gives the first group. */
+  printed(pattern: RegExp) {
+    return new Promise<string>((resolve, reject) => {
+      const look = () => {
+        const found = pattern.exec(this.log)?.[1];
+        if (found) resolve(found);
+      };
+      this.child.on("printed", look).once("error", reject);
+      this.child.once("close", () => reject(new Error(`${this.child.spawnfile} ended:\n${this.log}`)));
+      look();
+    });
+  }
+
+  async stop() {
+    if (this.child.kill("SIGTERM")) await once(this.child, "exit");
+  }
+}
+
+/** Both real daemons, under `bulkhead up`, in a folder and on a port of their own. */
+export class Site {
+  url = "";
+  setupLink = "";
+  private folder = mkdtempSync(join(tmpdir(), "bulkhead-"));
+  private up = this.run("127.0.0.1:0");
+
+  static async start() {
+    const site = new Site();
+    site.setupLink = await site.up.printed(/(http:\/\/\S+\/setup#\S+)\s/);
+    site.url = new URL(site.setupLink).origin;
+    return site;
+  }
+
+  private run(address: string) {
+    return new Program("bulkhead", ["up", "--data-dir", this.folder, "--listen", address]);
+  }
+
+  async restart() {
+    await this.up.stop();
+    this.up = this.run(new URL(this.url).host);
+    await this.up.printed(/(http:\/\/\S+)\s/);
+  }
+
+  ctl(...args: string[]) {
+    return promisify(execFile)(binary("bulkheadctl"), ["--socket", join(this.folder, "run/operator.sock"), ...args]);
+  }
+
+  async stop() {
+    await this.up.stop();
+    rmSync(this.folder, { recursive: true, force: true });
+  }
+}
+
+/** See tests/support/script.rs. */
+export type Step =
+  | { text: string }
+  | { reasoning: string }
+  | { tool_call: { name: string; arguments: object } }
+  | { usage: { input: number; output: number } }
+  | { gate: string }
+  | { delay_ms: number }
+  | { raw: string }
+  | "hang"
+  | "cut_off";
+export type Reply = string | Step[] | { steps: Step[]; status?: number; headers?: object; finish_reason?: string };
+
+export const call = (name: string, args: object): Step => ({ tool_call: { name, arguments: args } });
+export const command = (text: string) => call("run_command", { command: text });
+export const refusal = (status: number, message: string, headers = {}): Reply => ({
+  status,
+  headers: { "content-type": "application/json", ...headers },
+  steps: [{ raw: JSON.stringify({ error: { message } }) }],
+});
+
+/** The scriptable provider. */
+export class Model {
+  url = "";
+  private program = new Program("fake-provider", []);
+
+  static async start() {
+    const model = new Model();
+    model.url = await model.program.printed(/(http:\S+)\n/);
+    return model;
+  }
+
+  private async control(method: string, path: string, body?: unknown) {
+    const headers = { "content-type": "application/json" };
+    const response = await fetch(new URL(`/control/${path}`, this.url), {
+      method,
+      headers,
+      body: JSON.stringify(body),
+    });
+    if (!response.ok) throw new Error(await response.text());
+    return response;
+  }
+
+  will(...replies: Reply[]) {
+    const whole = (reply: Reply) =>
+      typeof reply === "string" ? { steps: [{ text: reply }] } : Array.isArray(reply) ? { steps: reply } : reply;
+    return this.control("POST", "replies", replies.map(whole));
+  }
+
+  release = (gate: string) => this.control("POST", `release/${gate}`);
+  lists = (...names: string[]) => this.control("PUT", "models", names);
+  reset = () => this.control("POST", "reset");
+  stop = () => this.program.stop();
+
+  /** The body of the latest request of a turn. */
+  async lastRequest() {
+    const all = (await (await this.control("GET", "requests")).json()) as { purpose: string | null; body: object }[];
+    return JSON.stringify(all.findLast((request) => !request.purpose)?.body);
+  }
+}

@@ -1,0 +1,109 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { type APIRequestContext, type BrowserContext, test as base, expect } from "@playwright/test";
+import { App } from "./app";
+import { Model, Site } from "./daemons";
+
+export { expect };
+export const PASSWORD = "correct horse battery";
+
+export async function post(request: APIRequestContext, url: string, data: object) {
+  const response = await request.post(url, { data });
+  expect(response.ok(), await response.text()).toBe(true);
+  return response.status() === 204 ? undefined : response.json();
+}
+
+/** Makes the admin and the provider, and turns commands on. `request` is then logged in as that admin. */
+export async function setUp(site: Site, model: Model, request: APIRequestContext) {
+  const api = `${site.url}/api/v1`;
+  await post(request, `${api}/setup`, { token: site.setupLink.split("#")[1], username: "admin", password: PASSWORD });
+  const provider = { name: "fake", kind: "openai-chat", base_url: model.url, models: ["fake-model", "spare-model"] };
+  await post(request, `${api}/admin/providers`, provider);
+  const settings = { commands: { enabled: true }, subagents: { enabled: true } };
+  await expect(await request.patch(`${api}/admin/settings`, { data: settings })).toBeOK();
+}
+
+interface TestFixtures {
+  /** A new member of the shared site, logged in, on a new chat. */
+  app: App;
+  /** A site of this test's own, with no account yet. */
+  freshSite: Site;
+  /** Console errors that the test causes on purpose. Any other fails it. */
+  expectedErrors: RegExp[];
+}
+
+interface WorkerFixtures {
+  model: Model;
+  shared: { site: Site; admin: APIRequestContext };
+}
+
+let members = 0;
+
+export const test = base.extend<TestFixtures, WorkerFixtures>({
+  model: [
+    async ({ playwright: _ }, use) => {
+      const model = await Model.start();
+      await use(model);
+      await model.stop();
+    },
+    { scope: "worker" },
+  ],
+
+  shared: [
+    async ({ playwright, model }, use) => {
+      const site = await Site.start();
+      try {
+        const admin = await playwright.request.newContext();
+        await setUp(site, model, admin);
+        await use({ site, admin });
+      } finally {
+        await site.stop();
+      }
+    },
+    { scope: "worker" },
+  ],
+
+  freshSite: async ({ playwright: _ }, use) => {
+    const site = await Site.start();
+    await use(site);
+    await site.stop();
+  },
+
+  expectedErrors: ({ playwright: _ }, use) => use([]),
+
+  context: async ({ context, model, expectedErrors }, use) => {
+    await model.reset();
+    const faults: string[] = [];
+    context.on("console", (message) => message.type() === "error" && faults.push(message.text()));
+    context.on("weberror", (error) => faults.push(String(error.error().stack)));
+    context.on("request", (request) => {
+      const [url, page] = [new URL(request.url()), context.pages()[0]?.url() ?? ""];
+      const foreign = url.protocol.startsWith("http") && page.startsWith("http") && url.origin !== new URL(page).origin;
+      if (foreign) faults.push(`a request to ${url}`);
+    });
+    // The real route would dial this machine's usual model ports, which are not the test's.
+    await context.route("**/admin/providers/find-local", (route) => route.fulfill({ json: { items: [] } }));
+    if (process.env.BULKHEAD_WEB_OVERRIDE) await serveInstead(context, process.env.BULKHEAD_WEB_OVERRIDE);
+    await use(context);
+    expect(faults.filter((fault) => !expectedErrors.some((pattern) => pattern.test(fault)))).toEqual([]);
+  },
+
+  app: async ({ page, shared: { site, admin } }, use) => {
+    const account = { username: `member${++members}`, password: PASSWORD };
+    await post(admin, `${site.url}/api/v1/admin/users`, account);
+    await post(page.request, `${site.url}/api/v1/login`, account);
+    await page.goto(site.url);
+    await use(new App(page));
+  },
+});
+
+/** Tries a new build of the app, under the panel's own headers, without building the panel again. */
+function serveInstead(context: BrowserContext, folder: string) {
+  return context.route(/^http:\/\/[^/]+\/(?!api\/)/, async (route) => {
+    const { pathname } = new URL(route.request().url());
+    if (pathname.startsWith("/assets/")) return route.fulfill({ path: join(folder, pathname) });
+    const policy = (await route.fetch()).headers()["content-security-policy"] ?? "";
+    const body = readFileSync(join(folder, "index.html"));
+    return route.fulfill({ body, contentType: "text/html", headers: { "content-security-policy": policy } });
+  });
+}
