@@ -8,6 +8,7 @@ use utoipa::ToSchema;
 
 use super::complete::attempt;
 use super::endpoint::Access;
+use super::fault::Fault;
 use super::form::{self, ProviderDraft};
 use super::prompt::{Prompt, Without};
 use super::stream::Listener;
@@ -60,7 +61,7 @@ impl Providers {
             }
         };
         let (model, request) = (Model::new("", settings), greeting());
-        let endpoint = self.endpoint(access).await?;
+        let endpoint = self.endpoint(access).await.map_err(Fault::into_error)?;
         let prompt = Prompt::new(&request, &model, "", &access.address, Without::default());
         let mut nobody = Listener { outputs: tokio::sync::mpsc::channel(1).0, has_heard: false };
         let started = Instant::now();

@@ -9,9 +9,12 @@ use super::fault::{Fault, Remedy};
 use super::prompt::{Prompt, Without};
 use super::reply::Ending;
 use super::stream::{self, Listener, Parser};
-use super::{Completion, Failure, Model, Output, Providers, Replay, Request, adapters, store};
+use super::{
+    Completion, Failure, Kind, Model, Output, Providers, Replay, Request, adapters, store,
+};
 use crate::error::Error;
 use crate::random;
+use crate::secrets::Redactor;
 
 const MAX_RETRIES: u32 = 2;
 const FIRST_WAIT: Duration = Duration::from_millis(500);
@@ -31,7 +34,7 @@ impl Providers {
             Err(failure) if !failure.overflow => failure,
             outcome => return outcome,
         };
-        for id in model.fallbacks.iter().cloned() {
+        for id in model.fallbacks.clone() {
             if listener.has_heard {
                 break;
             }
@@ -59,16 +62,22 @@ impl Providers {
     ) -> Result<Completion, Failure> {
         let name = model.provider.clone();
         let sealed = self.db.read(move |db| store::sealed_by_name(db, &name)).await?;
-        let endpoint = self.endpoint(&sealed.open(&self.vault)?).await?;
+        let access = sealed.open(&self.vault)?;
         let mut without = Without::default();
         let mut retries = 0;
         loop {
-            let prompt = Prompt::new(request, model, &sealed.id, &endpoint.address, without);
-            let fault = match attempt(&endpoint, &prompt, listener).await {
-                Ok(ending) => return Ok(completion(ending, model, &sealed.id, without)),
-                Err(fault) => fault,
+            let prompt = Prompt::new(request, model, &sealed.id, &access.address, without);
+            let (fault, redactor) = match self.endpoint(&access).await {
+                Ok(endpoint) => match attempt(&endpoint, &prompt, listener).await {
+                    Ok(ending) => return Ok(completion(ending, model, &sealed.id, without)),
+                    Err(fault) => (fault, endpoint.redactor),
+                },
+                Err(fault) => (fault, Redactor::default()),
             };
-            let cause = fault.explain(&endpoint.redactor);
+            if access.kind == Kind::Vertex && fault.status == Some(401) {
+                self.tokens.forget();
+            }
+            let cause = fault.explain(&redactor);
             // The provider's words may quote the chat, so the log does without them.
             tracing::warn!(model = model.id, status = fault.status, "{}", fault.summary());
             match fault.remedy {

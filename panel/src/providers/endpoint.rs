@@ -54,7 +54,7 @@ pub struct Endpoint {
 }
 
 impl Providers {
-    pub(super) async fn endpoint(&self, access: &Access) -> Result<Endpoint> {
+    pub(super) async fn endpoint(&self, access: &Access) -> Result<Endpoint, Fault> {
         let Access { kind, address, api_key, headers: custom } = access;
         let client = self.egress.configured().clone();
         let mut roots = address.roots(*kind);

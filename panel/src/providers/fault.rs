@@ -30,8 +30,10 @@ const OVERFLOW: &[&str] = &[
     "input token count",
     "request_too_large",
 ];
-const STALE_REPLAY: &[&str] = &["signature", "different conversation", "encrypted"];
-const NO_VISION: &[&str] = &["image_url", "image input", "multimodal", "multi-modal", "vision"];
+const STALE_REPLAY: &[&str] =
+    &["signature", "different conversation", "encrypted", "reasoning_content", "type 'reasoning'"];
+const NO_VISION: &[&str] =
+    &["image_url", "image input", "support image", "support vision", "multimodal", "multi-modal"];
 const NO_TOOLS: &[&str] = &["support tool", "tool-call-parser", "--jinja"];
 const NO_CREDIT: &[&str] = &["insufficient_quota", "credit balance"];
 const BAD_KEY: &[&str] = &["api_key_invalid", "invalid_api_key", "authentication_error"];
@@ -203,6 +205,18 @@ impl Fault {
             None => error.to_string(),
         };
         Self { remedy, status, summary: summary.to_owned(), quote }
+    }
+
+    /// For a fault of the token endpoint, which was given a credential of its own.
+    pub fn in_sign_in(self, redactor: &Redactor) -> Self {
+        let summary = "The service account could not sign in. An admin should check its key file \
+                       and this server's clock.";
+        Self { summary: summary.into(), quote: redactor.error(&self.quote), ..self }
+    }
+
+    /// For a fault from before any request, which quotes no credential.
+    pub fn into_error(self) -> Error {
+        Error::Upstream(self.explain(&Redactor::default()))
     }
 
     pub fn summary(&self) -> &str {

@@ -58,7 +58,8 @@ impl Providers {
                     .into(),
             )
         };
-        let endpoint = timeout_at(deadline, self.endpoint(access)).await.map_err(too_slow)??;
+        let endpoint = timeout_at(deadline, self.endpoint(access)).await.map_err(too_slow)?;
+        let endpoint = endpoint.map_err(Fault::into_error)?;
         let listed = timeout_at(deadline, all_pages(&endpoint)).await.map_err(too_slow)?;
         let (mut models, product) =
             listed.map_err(|fault| Error::Upstream(fault.explain(&endpoint.redactor)))?;

@@ -105,14 +105,17 @@ fn entry<'a>(list: &'a Value, field: &str, name: &str) -> &'a Value {
     list.as_array().into_iter().flatten().find(|entry| entry[field] == name).unwrap_or(&Value::Null)
 }
 
-/// Ollama silently cuts a prompt to its window, so the trained size must not be believed.
+/// Ollama silently cuts a prompt to its window, so the trained size is only an upper bound.
 fn from_ollama(loaded: &Value, shown: &Value, model: &mut ModelSettings) {
     let parameters = shown["parameters"].as_str().unwrap_or_default();
     let configured = parameters
         .lines()
         .find_map(|line| token_count(&line.strip_prefix("num_ctx")?.trim().parse().ok()?));
     let known = token_count(&loaded["context_length"]).or(configured);
-    model.context_tokens = known.unwrap_or(USUAL_CONTEXT_TOKENS);
+    let info = &shown["model_info"];
+    let family = info["general.architecture"].as_str().unwrap_or_default();
+    let trained = token_count(&info[format!("{family}.context_length")]).unwrap_or(u32::MAX);
+    model.context_tokens = known.unwrap_or(USUAL_CONTEXT_TOKENS).min(trained);
     let can = |capability| includes(&shown["capabilities"], capability);
     model.tools = can("tools").unwrap_or(model.tools);
     model.vision = can("vision").unwrap_or(model.vision);

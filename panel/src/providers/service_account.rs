@@ -16,6 +16,7 @@ use zeroize::Zeroizing;
 
 use super::address::Address;
 use super::endpoint::{read_json, send};
+use super::fault::Fault;
 use crate::clock::now_ms;
 use crate::error::{Error, Result};
 use crate::secrets::{Redactor, Secret};
@@ -102,7 +103,7 @@ type Identity = (Vec<u8>, String, String);
 pub struct Tokens(Mutex<HashMap<Identity, (Secret, Instant)>>);
 
 impl Tokens {
-    pub async fn get(&self, client: &Client, account: &ServiceAccount) -> Result<Secret> {
+    pub async fn get(&self, client: &Client, account: &ServiceAccount) -> Result<Secret, Fault> {
         {
             let mut tokens = self.0.lock();
             tokens.retain(|_, (_, renew_at)| *renew_at > Instant::now());
@@ -117,17 +118,20 @@ impl Tokens {
         ];
         let answer =
             async { read_json(send(client.post(&account.token_uri).form(&form)).await?).await };
-        let answer = answer.await.map_err(|fault| {
-            let cause = fault.explain(&Redactor::new([&assertion]));
-            Error::Upstream(format!("The service account could not sign in. {cause}"))
-        })?;
+        let answer =
+            answer.await.map_err(|fault| fault.in_sign_in(&Redactor::new([&assertion])))?;
         let token = answer["access_token"].as_str().ok_or_else(|| {
-            Error::Upstream("The service account was given no token. Check its token_uri.".into())
+            Fault::new("The service account was given no token. Check its token_uri.")
         })?;
         let token = Secret::new(token.to_owned());
         let lifetime = answer["expires_in"].as_u64().unwrap_or(0).min(LIFETIME_SECONDS);
         let usable = Duration::from_secs(lifetime.saturating_sub(RENEW_EARLY_SECONDS));
         self.0.lock().insert(account.identity(), (token.clone(), Instant::now() + usable));
         Ok(token)
+    }
+
+    /// After a refusal, so that a revoked token is not used for the rest of its hour.
+    pub fn forget(&self) {
+        self.0.lock().clear();
     }
 }

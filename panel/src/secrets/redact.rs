@@ -8,6 +8,7 @@
 use std::borrow::Cow;
 
 use serde_json::Value;
+use url::form_urlencoded::byte_serialize;
 
 use super::Secret;
 
@@ -39,14 +40,17 @@ pub struct Redactor {
 
 impl Redactor {
     /// Each word counts by itself, so that the token of `Bearer TOKEN` is found alone.
+    /// So does its form in a URL.
     pub fn new<'a>(credentials: impl IntoIterator<Item = &'a Secret>) -> Self {
         let mut words: Vec<_> = credentials
             .into_iter()
             .flat_map(|secret| secret.expose().split(|c: char| !c.is_ascii_graphic()))
             .filter(|word| word.len() >= MIN_BYTES_IN_ERRORS)
             .filter(|word| !NOT_SECRET.iter().any(|known| known.eq_ignore_ascii_case(word)))
-            .map(|word| Secret::new(word.to_owned()))
+            .flat_map(|word| [word.to_owned(), byte_serialize(word.as_bytes()).collect()])
+            .map(Secret::new)
             .collect();
+        words.dedup_by(|a, b| a.expose() == b.expose());
         words.sort_by_key(|word| std::cmp::Reverse(word.expose().len()));
         Self { words }
     }
@@ -213,6 +217,11 @@ mod tests {
         let redactor = redactor(&["hunter2", "ollama", "None"]);
         assert_eq!(redactor.text("pw = 'hunter2' or None"), "pw = 'hunter2' or None");
         assert_eq!(redactor.error("bad hunter2; run ollama"), "bad [redacted]; run ollama");
+    }
+
+    #[test]
+    fn a_key_is_also_found_in_a_url() {
+        assert_eq!(redactor(&["ab+cd/ef="]).error("/?k=ab%2Bcd%2Fef%3D"), "/?k=[redacted]");
     }
 
     #[test]

@@ -1,9 +1,15 @@
 //! Retries and fallback models.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use axum::http::StatusCode;
+use axum::{Json, Router};
 use bulkhead_tests::{FakeProvider, Reply};
 use serde_json::json;
 
-use super::{Site, assert_has, shown};
+use super::strict::{Strict, TOKEN};
+use super::{Site, assert_has, serve, shown};
 
 fn busy(status: u16) -> Reply {
     Reply::error(status, "Busy now").header("retry-after-ms", "1")
@@ -57,4 +63,26 @@ async fn a_fallback_that_fits_takes_over_but_only_before_any_output() {
     site.fake.push(Reply::new().text("Half").cut_off());
     assert_eq!(site.ask("failed").await.text(), "Half");
     assert_eq!([&site.fake, &unfit, &spare].map(|provider| provider.requests().len()), [4, 0, 1]);
+}
+
+#[tokio::test]
+async fn a_service_account_retries_its_sign_in_and_drops_a_refused_token() {
+    let (site, strict) = (Site::start().await, Strict::start().await);
+    let sign_ins = Arc::new(AtomicUsize::new(0));
+    let count = sign_ins.clone();
+    let token = async move || match count.fetch_add(1, Ordering::Relaxed) {
+        // The first is for the listing, when the provider is saved.
+        0 | 1 => Err(StatusCode::SERVICE_UNAVAILABLE),
+        2 => Ok(Json(json!({ "access_token": "revoked", "expires_in": 3600 }))),
+        _ => Ok(Json(json!({ "access_token": TOKEN, "expires_in": 3600 }))),
+    };
+    let token_uri = serve(Router::new().fallback(token)).await;
+    site.add("vertex", "vertex", &strict.origin, &strict.google.key_file(&token_uri)).await;
+    let chat = site.chat_with("vertex/m").await;
+    site.admin.patch(&format!("/chats/{chat}"), json!({ "title": "Needs no call" })).await.ok();
+    let failed = shown(&site.turn(&chat, "Hi", "failed").await);
+    assert_has(&failed, "could not sign in");
+    assert_has(&failed, "HTTP 401");
+    site.turn(&chat, "Hi", "completed").await;
+    assert_eq!(sign_ins.load(Ordering::Relaxed), 4);
 }

@@ -89,7 +89,7 @@ async fn a_local_server_s_window_is_the_one_it_runs_with() {
     let ollama = json!({
         "/v1/models": listing("library"),
         "/api/ps": { "models": [{ "name": "loaded", "context_length": 16384 }] },
-        "/api/show": { "capabilities": ["completion"], "model_info": { "llama.context_length": 131_072 } },
+        "/api/show": { "capabilities": ["completion"], "model_info": { "general.architecture": "llama", "llama.context_length": 131_072 } },
     });
     let lm_studio = json!({
         "/v1/models": listing("organization_owner"),

@@ -135,7 +135,7 @@ async fn a_call_that_was_stopped_has_a_result_in_the_next_request() {
 #[tokio::test]
 async fn a_base_url_and_a_key_work_however_they_were_pasted() {
     let site = Site::start().await;
-    let origin = site.fake.base_url().replace("/v1", "");
+    let origin = site.fake.base_url().replace("/v1", "").replace("127.0.0.1", "localhost");
     let key = format!(" {}\r\n", FakeProvider::KEY);
     for (n, end) in
         ["", "/", "/v1", "/v1/ \n", "/v1/chat/completions", "/chat/completions/"].iter().enumerate()

@@ -13,7 +13,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::post;
 use axum::{Json, Router};
 use dialect::Dialect;
-pub use google::Google;
+pub use google::{Google, TOKEN};
 use serde_json::{Value, json};
 
 pub const KEY: &str = "sk-strict-0123456789";
