@@ -32,6 +32,7 @@ pub struct Daemon {
     pub doctor: Doctor,
     pub launcher: Arc<Launcher>,
     pub queue: Arc<Queue>,
+    pub scratch: Arc<ScratchSpace>,
     pub workspaces: Arc<Store>,
     /// Work that has a sandbox to tidy, which neither a caller's leaving nor shutdown cuts short.
     pub tasks: TaskTracker,
@@ -68,7 +69,8 @@ impl Daemon {
         let daemon = Arc::new(Self {
             audit,
             bundles: Arc::new(Bundles::open(state.join("bundles"), config.quota, scratch.clone())?),
-            doctor: Doctor::new(launcher.clone(), scratch),
+            doctor: Doctor::new(launcher.clone(), scratch.clone()),
+            scratch,
             launcher,
             queue: Arc::new(Queue::new(config.queue, first_run, pause_file.try_exists()?)),
             workspaces: Arc::new(workspaces),

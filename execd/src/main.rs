@@ -7,6 +7,7 @@ mod daemon;
 mod doctor;
 mod error;
 mod extract;
+mod input;
 mod queue;
 mod rpc;
 mod run;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use bulkhead_proto::Id;
 use bulkhead_proto::wire::run_reply::Part;
-use bulkhead_proto::wire::{Ending, Finished, Limits};
+use bulkhead_proto::wire::{Ending, Finished, Limits, Step};
 use bytes::{Bytes, BytesMut};
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::{ChildStderr, ChildStdout};
@@ -17,11 +17,12 @@ use crate::audit::{Event, Record};
 use crate::bundle::Lease;
 use crate::daemon::{Caller, Daemon};
 use crate::error::{Error, Result, blocking};
+use crate::input::Input;
 use crate::queue::Ticket;
 use crate::sandbox::Outcome;
 use crate::sandbox::hints::{self, Sample};
-use crate::sandbox::plan::{Mount, PROJECT, Plan, SKILLS};
-use crate::workspace::{Excess, Locked, Settled, Target, Watch};
+use crate::sandbox::plan::{HELPERS, Mount, PROJECT, Plan, SKILLS};
+use crate::workspace::{Budget, Excess, Locked, Settled, Target, Watch};
 
 /// Just under what the kernel allows for one argument.
 const MAX_COMMAND_BYTES: usize = 128_000;
@@ -37,6 +38,8 @@ pub struct Command {
     limits: Limits,
     /// Each bundle, and where the sandbox shows it.
     bundles: Vec<(Id, String)>,
+    /// Shown in place of the workspace.
+    input: Option<Input>,
     keep_failed_work: bool,
 }
 
@@ -66,18 +69,25 @@ impl Command {
             );
         }
         let limits = daemon.config.limits(asked);
-        Ok(Self { caller, target, argv, limits, bundles: Vec::new(), keep_failed_work: true })
+        Ok(Self { caller, target, argv, limits, bundles: Vec::new(), input: None, keep_failed_work: true })
     }
 
-    pub fn showing(mut self, skills: HashMap<Id, Id>, project: Option<Id>) -> Result<Self> {
+    pub fn showing(mut self, skills: HashMap<Id, Id>, project: Option<Id>, helpers: Option<Id>) -> Result<Self> {
         if skills.len() > MAX_SKILLS {
             return Err(Error::Invalid(format!(
                 "A command can be shown {MAX_SKILLS} skills at most. Turn some off."
             )));
         }
         let skills = skills.into_iter().map(|(name, bundle)| (bundle, format!("{SKILLS}/{name}")));
-        self.bundles = skills.chain(project.map(|bundle| (bundle, PROJECT.into()))).collect();
+        let others = [(project, PROJECT), (helpers, HELPERS)].into_iter();
+        let others = others.filter_map(|(bundle, inside)| Some((bundle?, inside.into())));
+        self.bundles = skills.chain(others).collect();
         Ok(self)
+    }
+
+    /// The target's workspace is then only a name in the queue and the audit log.
+    pub fn without_workspace(self, input: Input) -> Self {
+        Self { input: Some(input), ..self }
     }
 
     /// Unless the command succeeds, the workspace stays as it was.
@@ -114,8 +124,8 @@ async fn run(
     progress: Sender<Part>,
     cancelled: impl Future<Output = ()>,
 ) -> Result<(Finished, Option<Output>)> {
-    let Command { caller, target, argv, limits, bundles, keep_failed_work } = command;
-    let workspace = daemon.workspaces.get(&target.workspace);
+    let Command { caller, target, argv, limits, bundles, input, keep_failed_work } = command;
+    let workspace = input.is_none().then(|| daemon.workspaces.get(&target.workspace));
 
     // Authorise: a sound sandbox, no pause, a slot, the workspace's lock, and room in it.
     daemon.doctor.require_healthy().await?;
@@ -135,12 +145,16 @@ async fn run(
     let admitted = async {
         // A caller that is not reading misses only a place that is out of date anyway.
         ticket.slot(|place| drop(progress.try_send(Part::Queued(place)))).await?;
-        daemon.workspaces.lock(to_lock, &target).await
+        match to_lock {
+            Some(workspace) => daemon.workspaces.lock(workspace, &target).await.map(Some),
+            None => Ok(None),
+        }
     };
     let mut locked = tokio::select! {
         biased;
         ending = &mut stopped => {
-            let settled = blocking(move || workspace.standstill()).await?.into();
+            let step = blocking(move || workspace.map(|it| it.standstill()).transpose()).await?;
+            let settled = step.unwrap_or_default().into();
             return Ok((result(Outcome::never_started(ending), settled, limits), None));
         }
         locked = admitted => locked?,
@@ -159,26 +173,32 @@ async fn run(
     };
     let (finish, auditor) = (start.finish(), daemon.clone());
     let (mut locked, watch) = blocking(move || {
-        let watch = locked.prepare_for_command()?;
+        let watch = locked.as_mut().map(Locked::prepare_for_command).transpose()?;
         auditor.audit.write(start)?;
         Ok((locked, watch))
     })
     .await?;
 
     // Confine and run.
-    let plan = plan(argv, limits, &locked, &leases, bundles);
+    let mount = |(lease, (_, inside)): (&Lease, _)| Mount { host: lease.path.clone(), inside };
+    let plan = Plan {
+        workspace: locked.as_ref().map(Locked::files_path),
+        read_only: leases.iter().zip(bundles).map(mount).chain(input.as_ref().map(Input::mount)).collect(),
+        ..Plan::new(argv, limits, Budget::new(daemon.config.quota).file_bytes())
+    };
     let ran = supervise(&daemon, plan, &ticket, watch, &progress, stopped).await;
 
     // Settle, and audit the end even if the sandbox never started.
     let auditor = daemon.clone();
     blocking(move || {
-        let _leases = leases;
-        let settled = match &ran {
-            Ok((_, Some(excess), _)) => locked.roll_back_for(*excess),
-            Ok((outcome, ..)) if !outcome.succeeded() && !keep_failed_work => {
+        let _mounted = (leases, input);
+        let settled = match (&mut locked, &ran) {
+            (None, _) => Ok(Step::default().into()),
+            (Some(locked), Ok((_, Some(excess), _))) => locked.roll_back_for(*excess),
+            (Some(locked), Ok((outcome, ..))) if !outcome.succeeded() && !keep_failed_work => {
                 locked.roll_back().map(Settled::from)
             }
-            _ => locked.settle(),
+            (Some(locked), _) => locked.settle(),
         };
         let done = ran
             .and_then(|(outcome, _, output)| Ok((result(outcome, settled?, limits), Some(output))));
@@ -196,27 +216,12 @@ async fn run(
     .await
 }
 
-fn plan(
-    argv: Vec<String>,
-    limits: Limits,
-    workspace: &Locked,
-    leases: &[Lease],
-    bundles: Vec<(Id, String)>,
-) -> Plan {
-    let mount = |(lease, (_, inside)): (&Lease, _)| Mount { host: lease.path.clone(), inside };
-    Plan {
-        workspace: Some(workspace.files_path()),
-        read_only: leases.iter().zip(bundles).map(mount).collect(),
-        ..Plan::new(argv, limits, workspace.budget().file_bytes())
-    }
-}
-
 /// Returns when no process of the command is left, with the quota that stopped it, if one did.
 async fn supervise(
     daemon: &Daemon,
     plan: Plan,
     ticket: &Ticket,
-    watch: Watch,
+    watch: Option<Watch>,
     progress: &Sender<Part>,
     stopped: impl Future<Output = Ending>,
 ) -> Result<(Outcome, Option<Excess>, Output)> {
@@ -228,7 +233,7 @@ async fn supervise(
     let interruption = async {
         tokio::select! {
             ending = stopped => ending,
-            found = watch.excess() => {
+            Some(found) = async { Some(watch?.excess().await) } => {
                 excess = Some(found);
                 Ending::Quota
             }

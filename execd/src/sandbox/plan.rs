@@ -8,6 +8,8 @@ use bulkhead_proto::wire::Limits;
 pub const WORKSPACE: &str = "/workspace";
 pub const SKILLS: &str = "/skills";
 pub const PROJECT: &str = "/project";
+pub const HELPERS: &str = "/helpers";
+pub const INPUT: &str = "/tmp/input";
 pub const HOME: &str = "/home/sandbox";
 /// Fresh for each sandbox, and the only places where links, FIFOs and sockets can be made.
 pub const TEMPORARY_FOLDERS: [&str; 3] = ["/tmp", "/home", "/dev/shm"];

@@ -9,11 +9,11 @@ use std::path::Path;
 
 use anyhow::Context;
 
-use super::plan::{HOME, PROJECT, SKILLS, WORKSPACE};
+use super::plan::{HELPERS, HOME, PROJECT, SKILLS, WORKSPACE};
 use crate::scratch::{Scratch, ScratchSpace};
 
 const MOUNT_POINTS: &[&str] =
-    &["/usr", "/proc", "/dev", "/tmp", "/home", WORKSPACE, SKILLS, PROJECT];
+    &["/usr", "/proc", "/dev", "/tmp", "/home", WORKSPACE, SKILLS, PROJECT, HELPERS];
 
 /// Links stay links, so nothing that they point to is brought in.
 const COPIED: &[&str] = &[

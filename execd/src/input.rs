@@ -1,0 +1,38 @@
+//! A file that comes with a command, which is shown that file in place of a workspace.
+
+use std::fs::File;
+use std::io::Write;
+use std::sync::Arc;
+
+use crate::config::Quota;
+use crate::error::Result;
+use crate::sandbox::plan::{INPUT, Mount};
+use crate::scratch::{Scratch, ScratchSpace};
+use crate::workspace::Budget;
+
+/// Removed when this is dropped.
+pub struct Input {
+    scratch: Arc<ScratchSpace>,
+    name: Scratch,
+    file: File,
+    size: u64,
+    budget: Budget,
+}
+
+impl Input {
+    pub fn new(scratch: Arc<ScratchSpace>, quota: Quota) -> Result<Self> {
+        let (name, file) = scratch.file()?;
+        Ok(Self { scratch, name, file, size: 0, budget: Budget::new(quota) })
+    }
+
+    pub fn append(&mut self, data: &[u8]) -> Result<()> {
+        self.size += data.len() as u64;
+        self.budget.check_file(self.size)?;
+        self.budget.check_disk(self.scratch.free_bytes()?, data.len() as u64)?;
+        Ok(self.file.write_all(data)?)
+    }
+
+    pub fn mount(&self) -> Mount {
+        Mount { host: self.name.path().to_owned(), inside: INPUT.into() }
+    }
+}
