@@ -14,6 +14,10 @@ RUN_TOOLS=(
   '/usr/lib/python3*/ensurepip:python3-venv'
   /usr/bin/pdftotext:poppler-utils
   /usr/bin/pandoc:pandoc
+  /usr/share/poppler/cMap:poppler-data
+  /usr/bin/weasyprint:weasyprint
+  /usr/bin/heif-convert:libheif-examples
+  /usr/lib/python3/dist-packages/{PIL:python3-pil,openpyxl:python3-openpyxl,xlrd:python3-xlrd}
   /usr/bin/fc-list:fontconfig
   /usr/share/fonts/truetype/dejavu:fonts-dejavu-core
   /usr/share/fonts/opentype/noto/NotoSansCJK-Regular.ttc:fonts-noto-cjk

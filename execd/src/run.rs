@@ -69,10 +69,23 @@ impl Command {
             );
         }
         let limits = daemon.config.limits(asked);
-        Ok(Self { caller, target, argv, limits, bundles: Vec::new(), input: None, keep_failed_work: true })
+        Ok(Self {
+            caller,
+            target,
+            argv,
+            limits,
+            bundles: Vec::new(),
+            input: None,
+            keep_failed_work: true,
+        })
     }
 
-    pub fn showing(mut self, skills: HashMap<Id, Id>, project: Option<Id>, helpers: Option<Id>) -> Result<Self> {
+    pub fn showing(
+        mut self,
+        skills: HashMap<Id, Id>,
+        project: Option<Id>,
+        helpers: Option<Id>,
+    ) -> Result<Self> {
         if skills.len() > MAX_SKILLS {
             return Err(Error::Invalid(format!(
                 "A command can be shown {MAX_SKILLS} skills at most. Turn some off."
@@ -183,7 +196,12 @@ async fn run(
     let mount = |(lease, (_, inside)): (&Lease, _)| Mount { host: lease.path.clone(), inside };
     let plan = Plan {
         workspace: locked.as_ref().map(Locked::files_path),
-        read_only: leases.iter().zip(bundles).map(mount).chain(input.as_ref().map(Input::mount)).collect(),
+        read_only: leases
+            .iter()
+            .zip(bundles)
+            .map(mount)
+            .chain(input.as_ref().map(Input::mount))
+            .collect(),
         ..Plan::new(argv, limits, Budget::new(daemon.config.quota).file_bytes())
     };
     let ran = supervise(&daemon, plan, &ticket, watch, &progress, stopped).await;

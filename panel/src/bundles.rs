@@ -41,6 +41,16 @@ impl Bundle {
         Self { id, files: Arc::new(move || files().boxed()) }
     }
 
+    /// Files that are compiled in. The id follows their contents, so an upgrade replaces them.
+    pub fn built_in(files: &'static [(&str, &str)]) -> Self {
+        Self::new(id_of(files), move || {
+            futures_util::stream::iter(files).map(|(path, text)| {
+                let contents = Bytes::from_static(text.as_bytes());
+                Ok(BundleFile { path: (*path).into(), executable: false, contents })
+            })
+        })
+    }
+
     pub fn id(&self) -> &str {
         &self.id
     }
@@ -68,6 +78,15 @@ impl Bundle {
         let _ = send(Part::Commit(wire::Empty {})).await;
         Ok(())
     }
+}
+
+/// The same for the same names and contents.
+pub fn id_of(files: &[(&str, &str)]) -> String {
+    let mut digest = aws_lc_rs::digest::Context::new(&aws_lc_rs::digest::SHA256);
+    for part in files.iter().flat_map(|(path, text)| [path, "\0", text, "\0"]) {
+        digest.update(part.as_bytes());
+    }
+    hex::encode(digest.finish())
 }
 
 /// Repeats `attempt` while execd refuses it for want of one of `bundles`, publishing each once.

@@ -14,6 +14,7 @@ use crate::settings::Settings;
 pub struct Core {
     pub db: Db,
     pub vault: Arc<Vault>,
+    pub documents: crate::documents::Cache,
     pub egress: Egress,
     pub execd: Execd,
     pub hasher: Hasher,
@@ -30,6 +31,7 @@ impl Core {
             providers: Providers::new(db.clone(), vault.clone(), egress.clone()),
             execd: Execd::new(&config.execd_socket)?,
             hasher: Hasher::default(),
+            documents: Default::default(),
             db,
             vault,
             egress,

@@ -9,6 +9,7 @@ pub mod config;
 pub mod confine;
 pub mod core;
 pub mod db;
+pub mod documents;
 pub mod egress;
 pub mod error;
 pub mod execd;

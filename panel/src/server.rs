@@ -79,6 +79,7 @@ async fn erase_workspaces(app: Arc<App>) {
 async fn tidy(app: Arc<App>) {
     loop {
         let _ = app.turns.tidy().await;
+        app.core.documents.forget_idle();
         tokio::time::sleep(TIDY_EVERY).await;
     }
 }

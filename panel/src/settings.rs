@@ -17,7 +17,9 @@ use crate::patch;
 pub struct Settings {
     pub chats: ChatSettings,
     pub commands: CommandSettings,
-    pub files: FileSettings,
+    pub conversion: OnByDefault,
+    /// The model's workspace tools. People can always reach their own files.
+    pub files: OnByDefault,
     pub subagents: SubagentSettings,
     pub web: WebSettings,
 }
@@ -28,6 +30,7 @@ pub struct Settings {
 pub enum Capability {
     Commands,
     Files,
+    Conversion,
     Subagents,
 }
 
@@ -53,10 +56,10 @@ pub struct CommandSettings {
     pub limits: Limits,
 }
 
-/// The model's workspace tools. People can always reach their own files.
+/// The switch of a capability that has no other setting.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct FileSettings {
+pub struct OnByDefault {
     pub enabled: bool,
     #[schema(value_type = Option<Vec<String>>)]
     pub only: Audience,
@@ -93,11 +96,12 @@ pub struct Limits {
 }
 
 impl Capability {
-    pub const ALL: &[Self] = &[Self::Commands, Self::Files, Self::Subagents];
+    pub const ALL: &[Self] = &[Self::Commands, Self::Files, Self::Conversion, Self::Subagents];
 
     pub fn noun(self) -> &'static str {
         match self {
             Self::Commands => "Commands",
+            Self::Conversion => "File conversions",
             Self::Files => "File tools",
             Self::Subagents => "Subagents",
         }
@@ -125,6 +129,7 @@ impl Settings {
     pub fn allows(&self, capability: Capability, user: &User) -> Result<(), String> {
         let (enabled, audience) = match capability {
             Capability::Commands => (self.commands.enabled, &self.commands.only),
+            Capability::Conversion => (self.conversion.enabled, &self.conversion.only),
             Capability::Files => (self.files.enabled, &self.files.only),
             Capability::Subagents => (self.subagents.enabled, &self.subagents.only),
         };
@@ -215,7 +220,7 @@ impl Default for CommandSettings {
     }
 }
 
-impl Default for FileSettings {
+impl Default for OnByDefault {
     fn default() -> Self {
         Self { enabled: true, only: None }
     }

@@ -109,14 +109,20 @@ pub fn join_ends(head: &str, omitted_bytes: u64, tail: &str) -> String {
 pub fn pages(mut text: &str, max_chars: usize) -> Vec<&str> {
     let mut pages = Vec::new();
     loop {
-        let page = head(text, max_chars.max(1));
-        if page.len() == text.len() {
-            pages.push(page);
+        let page = first_page(text, max_chars);
+        pages.push(page);
+        text = &text[page.len()..];
+        if text.is_empty() {
             return pages;
         }
-        let (page, rest) = text.split_at(page.rfind('\n').map_or(page.len(), |end| end + 1));
-        pages.push(page);
-        text = rest;
+    }
+}
+
+pub fn first_page(text: &str, max_chars: usize) -> &str {
+    let page = head(text, max_chars.max(1));
+    match page.rfind('\n') {
+        Some(end) if page.len() < text.len() => &page[..=end],
+        _ => page,
     }
 }
 

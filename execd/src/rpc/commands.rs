@@ -52,7 +52,8 @@ impl Service {
             Ok((id("skill name", name)?, id("bundle", bundle)?))
         };
         let skills = start.skills.iter().map(skill).collect::<Result<_>>()?;
-        let optional = |bundle: &str| (!bundle.is_empty()).then(|| id("bundle", bundle)).transpose();
+        let optional =
+            |bundle: &str| (!bundle.is_empty()).then(|| id("bundle", bundle)).transpose();
         let (project, helpers) = (optional(&start.project)?, optional(&start.helpers)?);
         let (target, limits) = (self.target(start.target)?, start.limits.unwrap_or_default());
         Command::new(&self.daemon, self.caller, target, start.argv, limits)?

@@ -18,6 +18,7 @@ pub enum Call {
     WorkspaceWrite(WorkspaceWrite),
     WorkspaceEdit(WorkspaceEdit),
     WorkspaceDelete(WorkspaceDelete),
+    ConvertFile(ConvertFile),
     SpawnSubagent(SpawnSubagent),
 }
 
@@ -31,6 +32,7 @@ impl Call {
             "workspace_write" => checked(arguments).map(Self::WorkspaceWrite),
             "workspace_edit" => checked(arguments).map(Self::WorkspaceEdit),
             "workspace_delete" => checked(arguments).map(Self::WorkspaceDelete),
+            "convert_file" => checked(arguments).map(Self::ConvertFile),
             "spawn_subagent" => checked(arguments).map(Self::SpawnSubagent),
             _ => Err(format!("There is no tool named {tool:?}. Use one of the tools listed.")),
         }
@@ -50,6 +52,7 @@ impl Call {
             | Self::WorkspaceWrite(_)
             | Self::WorkspaceEdit(_)
             | Self::WorkspaceDelete(_) => Capability::Files,
+            Self::ConvertFile(_) => Capability::Conversion,
             Self::SpawnSubagent(_) => Capability::Subagents,
         }
     }
@@ -76,6 +79,7 @@ pub struct WorkspaceList {
 pub struct WorkspaceRead {
     pub path: Path,
     pub page: Option<usize>,
+    pub as_image: Option<bool>,
 }
 
 #[derive(Deserialize)]
@@ -98,6 +102,13 @@ pub struct WorkspaceEdit {
 #[serde(deny_unknown_fields)]
 pub struct WorkspaceDelete {
     pub path: Path,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ConvertFile {
+    pub path: Path,
+    pub to: Path,
 }
 
 #[derive(Deserialize)]

@@ -40,6 +40,7 @@ impl Facts {
         if self.agent == Agent::Subagent && capability == Capability::Subagents {
             return Err(format!("{noun} are not available to a subagent. Do the work yourself."));
         }
-        Ok(())
+        // Converting reads and writes the workspace.
+        if capability == Capability::Conversion { self.may_use(Capability::Files) } else { Ok(()) }
     }
 }

@@ -33,6 +33,9 @@ pub fn rule_for(db: &Connection, facts: &Facts, proposal: &Proposal, call: &Call
         | Call::WorkspaceEdit(_)
         | Call::WorkspaceDelete(_) => Rule::Run,
 
+        // Fixed converters, in a sandbox.
+        Call::ConvertFile(_) => Rule::Run,
+
         Call::SpawnSubagent(_)
             if permit::issued_this_turn(db, proposal)? >= MAX_SUBAGENTS_PER_TURN =>
         {

@@ -1,6 +1,7 @@
 //! What a model can do, one file to a tool. Nothing here runs without a `Permit`.
 
 mod capture;
+mod convert_file;
 mod run_command;
 mod spawn_subagent;
 mod workspace_delete;
@@ -28,8 +29,10 @@ use crate::workspaces::{Actor, Workspace};
 /// What the loop lends a tool for one call.
 pub struct Host<'a> {
     pub core: &'a Core,
-    /// The most characters of a stream or page that the model has room for.
+    /// The most characters of a stream that the model has room for.
     pub max_chars: usize,
+    /// The same in every round, or a page's number would not say which text it holds.
+    pub page_chars: usize,
     pub vision: bool,
     pub progress: mpsc::Sender<Progress>,
     pub stop: &'a CancellationToken,
@@ -53,6 +56,7 @@ struct Context<'a> {
 pub fn offered(facts: &Facts) -> Vec<ToolSpec> {
     let specs = |capability| match capability {
         Capability::Commands => vec![run_command::spec(facts.settings.commands.limits)],
+        Capability::Conversion => vec![convert_file::spec()],
         Capability::Files => vec![
             workspace_list::spec(),
             workspace_read::spec(),
@@ -79,6 +83,7 @@ pub async fn run(permit: Box<Permit>, host: Host<'_>) -> ToolResult {
         Call::WorkspaceWrite(call) => workspace_write::run(context, call).await,
         Call::WorkspaceEdit(call) => workspace_edit::run(context, call).await,
         Call::WorkspaceDelete(call) => workspace_delete::run(context, call).await,
+        Call::ConvertFile(call) => convert_file::run(context, call).await,
         Call::SpawnSubagent(call) => spawn_subagent::run(context, call).await,
     };
     let duration_ms = started.elapsed().as_millis() as u64;
@@ -88,18 +93,29 @@ pub async fn run(permit: Box<Permit>, host: Host<'_>) -> ToolResult {
 impl Context<'_> {
     /// One page of `text`, counted from 1, with a line that says how to get the next.
     fn page(&self, text: &str, number: Option<usize>) -> Result<String> {
-        let pages = text::pages(text, self.host.max_chars);
-        let (number, count) = (number.unwrap_or(1).max(1), pages.len());
-        let page = pages.get(number - 1).ok_or_else(|| {
-            Error::Invalid(format!("There is no page {number}; the last is page {count}."))
-        })?;
-        Ok(match count {
-            1 => (*page).to_owned(),
-            _ if number == count => format!("{page}\n[Page {number} of {count}.]"),
-            _ => {
-                format!("{page}\n[Page {number} of {count}. Call again with page={}.]", number + 1)
-            }
-        })
+        let pages = text::pages(text, self.host.page_chars);
+        let index = page_index(number, pages.len())?;
+        Ok(with_page_number(pages[index], index, pages.len()))
+    }
+}
+
+/// Models count pages from 1.
+fn page_index(number: Option<usize>, count: usize) -> Result<usize> {
+    match number.unwrap_or(1).max(1) {
+        number if number <= count => Ok(number - 1),
+        number => {
+            Err(Error::Invalid(format!("There is no page {number}; the last is page {count}.")))
+        }
+    }
+}
+
+fn with_page_number(page: &str, index: usize, count: usize) -> String {
+    match index + 1 {
+        _ if count == 1 => page.to_owned(),
+        number if number == count => format!("{page}\n[Page {number} of {count}.]"),
+        number => {
+            format!("{page}\n[Page {number} of {count}. Call again with page={}.]", number + 1)
+        }
     }
 }
 

@@ -112,6 +112,7 @@ impl Run {
         let host = Host {
             core: &self.core,
             max_chars: context::result_chars(&round.model, round.calls),
+            page_chars: context::result_chars(&round.model, 1),
             vision: round.model.vision,
             progress,
             stop: &self.stop,

@@ -12,6 +12,7 @@ use super::{Event, Turns, agent, title};
 use crate::chats::tree::{self, NewMessage};
 use crate::chats::{self, Chat, Message, OwnedChat, Part, Role, images, queue, text_of};
 use crate::core::Core;
+use crate::documents;
 use crate::error::{Error, Result, check_length};
 use crate::providers::Image;
 use crate::workspaces::{self, Actor, Workspace, history};
@@ -123,7 +124,9 @@ impl Turns {
         let mut attachments = Vec::new();
         for path in paths {
             let path = workspaces::parse_path(path)?;
-            let (size, image) = workspace.inspect(&path).await?;
+            let file = documents::File::open(&self.core, &workspace, &path).await?;
+            // A picture that cannot be shown is still attached, and reading it gives the reason.
+            let (size, image) = (file.size, file.picture().await.ok());
             attachments.push(Attachment { path: path.to_string(), size, image });
         }
         Ok(attachments)

@@ -23,6 +23,8 @@ pub struct Command {
     pub skills: HashMap<String, Bundle>,
     /// To show at `/project`.
     pub project: Option<Bundle>,
+    /// To show at `/helpers`.
+    pub helpers: Option<Bundle>,
 }
 
 pub enum CommandOutput {
@@ -48,13 +50,15 @@ impl Workspace {
         stop: &CancellationToken,
         mut listen: impl FnMut(CommandOutput) -> Heard,
     ) -> Result<Finished> {
-        let Command { argv, limits, skills, project } = command;
+        let Command { argv, limits, skills, project, helpers } = command;
         let start = wire::Start {
             target: self.changing_target().await?,
             argv,
             limits: Some(limits.into()),
             skills: skills.iter().map(|(name, skill)| (name.clone(), skill.id().into())).collect(),
             project: project.as_ref().map_or("", Bundle::id).into(),
+            helpers: helpers.as_ref().map_or("", Bundle::id).into(),
+            input_only: false,
         };
         // Also fires on return, which ends the request stream.
         let cancel = stop.child_token();
@@ -69,7 +73,7 @@ impl Workspace {
             // A refusal comes in place of the first reply.
             Ok(stream::iter(replies.message().await?.map(Ok)).chain(replies))
         };
-        let bundles = skills.into_values().chain(project).collect();
+        let bundles = skills.into_values().chain(project).chain(helpers).collect();
         let mut replies = bundles::supplying(&self.execd, bundles, attempt).await?;
         while let Some(part) = replies.try_next().await?.and_then(|reply| reply.part) {
             let output = match part {
@@ -85,16 +89,7 @@ impl Workspace {
     }
 
     async fn finish(&self, finished: wire::Finished) -> Result<Finished> {
-        let ending = match finished.ending() {
-            wire::Ending::Exited => Ending::Exited,
-            wire::Ending::Signalled => Ending::Signalled,
-            wire::Ending::TimeLimit => Ending::TimeLimit,
-            wire::Ending::MemoryLimit => Ending::MemoryLimit,
-            wire::Ending::ProcessLimit => Ending::ProcessLimit,
-            wire::Ending::Quota => Ending::Quota,
-            wire::Ending::Cancelled => Ending::Cancelled,
-            wire::Ending::KilledByOperator => Ending::KilledByOperator,
-        };
+        let ending = finished.ending().into();
         let wire::Finished { status, cpu_ms, peak_memory_bytes, step, notes, .. } = finished;
         let changes = match step {
             Some(step) => Some(self.record(Cause::Command, step).await?),
@@ -105,5 +100,20 @@ impl Workspace {
             changes,
             notes,
         })
+    }
+}
+
+impl From<wire::Ending> for Ending {
+    fn from(ending: wire::Ending) -> Self {
+        match ending {
+            wire::Ending::Exited => Self::Exited,
+            wire::Ending::Signalled => Self::Signalled,
+            wire::Ending::TimeLimit => Self::TimeLimit,
+            wire::Ending::MemoryLimit => Self::MemoryLimit,
+            wire::Ending::ProcessLimit => Self::ProcessLimit,
+            wire::Ending::Quota => Self::Quota,
+            wire::Ending::Cancelled => Self::Cancelled,
+            wire::Ending::KilledByOperator => Self::KilledByOperator,
+        }
     }
 }

@@ -12,10 +12,9 @@ use utoipa::ToSchema;
 
 use super::Workspace;
 use super::history::Cause;
-use crate::chats::{Changes, images};
+use crate::chats::Changes;
 use crate::error::{Error, Result};
 use crate::execd;
-use crate::providers::Image;
 
 #[derive(Serialize, ToSchema)]
 pub struct FileListing {
@@ -117,17 +116,6 @@ impl Workspace {
             _ => Err(execd::cut_off()),
         });
         Ok(OpenedFile { size: info.size, version: info.version, contents: contents.boxed() })
-    }
-
-    /// A file's size, and its contents if it is an image that models take.
-    pub async fn inspect(&self, path: &WorkspacePath) -> Result<(u64, Option<Image>)> {
-        let mut start = self.open(path, None, 0, Some(16)).await?;
-        let media_type = images::media_type(&start.collect().await?);
-        let Some(media_type) = media_type.filter(|_| start.size <= images::MAX_BYTES) else {
-            return Ok((start.size, None));
-        };
-        let data = self.open(path, None, 0, Some(start.size)).await?.collect().await?;
-        Ok((start.size, Some(Image { media_type: media_type.into(), data: data.into() })))
     }
 
     /// If `contents` fails, nothing is written.
