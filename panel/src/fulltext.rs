@@ -3,6 +3,8 @@
 //! Chinese, Japanese and Thai put no spaces between words, and people also search for `C++` or `"`.
 //! So each such character is indexed as a word of its own, and each typed word becomes a phrase.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -57,13 +59,28 @@ impl Query {
 
     /// An FTS5 expression that needs every word. The last may be unfinished.
     pub fn expression(&self) -> String {
-        let quoted = |word: &String| format!("\"{}\"", separated(word).replace('"', "\"\""));
-        let mut expression = self.words.iter().map(quoted).collect::<Vec<_>>().join(" AND ");
+        let mut expression =
+            self.words.iter().map(|word| phrase(word)).collect::<Vec<_>>().join(" AND ");
         let ending = self.words.last().and_then(|word| word.rsplit(stands_alone).next());
         if ending.is_some_and(|ending| ending.chars().count() >= MIN_PREFIX_CHARS) {
             expression.push('*');
         }
         expression
+    }
+
+    /// An FTS5 expression that needs any word, for ranking by a question in plain language.
+    /// In scripts without spaces, each pair of neighbouring characters stands in for a word.
+    pub fn loose_expression(&self) -> String {
+        let text = separated(&self.words.join(" "));
+        let tokens: Vec<_> = text.split_whitespace().collect();
+        let is_syllable =
+            |token: &str| token.chars().all(|c| stands_alone(c) && c.is_alphanumeric());
+        let words = tokens.iter().filter(|token| !token.chars().all(stands_alone));
+        let pairs = tokens.windows(2).filter(|pair| pair.iter().all(|token| is_syllable(token)));
+        let phrases = (self.words.iter().map(|word| phrase(word)))
+            .chain(words.map(|word| phrase(word)))
+            .chain(pairs.map(|pair| phrase(&pair.concat())));
+        Vec::from_iter(phrases.collect::<BTreeSet<_>>()).join(" OR ")
     }
 
     /// Up to `reach` characters after the first word found, and a third as many before it.
@@ -79,6 +96,10 @@ impl Query {
             after: end.map_or(after.to_owned(), |end| format!("{}…", &after[..end])),
         }
     }
+}
+
+fn phrase(word: &str) -> String {
+    format!("\"{}\"", separated(word).replace('"', "\"\""))
 }
 
 fn find_ignoring_case(text: &str, word: &str) -> Option<std::ops::Range<usize>> {

@@ -20,6 +20,8 @@ pub struct Settings {
     pub conversion: OnByDefault,
     /// The model's workspace tools. People can always reach their own files.
     pub files: OnByDefault,
+    /// The model's access to project documents.
+    pub projects: OnByDefault,
     pub subagents: SubagentSettings,
     pub web: WebSettings,
 }
@@ -31,7 +33,9 @@ pub enum Capability {
     Commands,
     Files,
     Conversion,
+    Projects,
     Subagents,
+    Web,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -96,14 +100,23 @@ pub struct Limits {
 }
 
 impl Capability {
-    pub const ALL: &[Self] = &[Self::Commands, Self::Files, Self::Conversion, Self::Subagents];
+    pub const ALL: &[Self] = &[
+        Self::Commands,
+        Self::Files,
+        Self::Conversion,
+        Self::Projects,
+        Self::Subagents,
+        Self::Web,
+    ];
 
     pub fn noun(self) -> &'static str {
         match self {
             Self::Commands => "Commands",
             Self::Conversion => "File conversions",
             Self::Files => "File tools",
+            Self::Projects => "Project documents",
             Self::Subagents => "Subagents",
+            Self::Web => "Web tools",
         }
     }
 }
@@ -131,7 +144,9 @@ impl Settings {
             Capability::Commands => (self.commands.enabled, &self.commands.only),
             Capability::Conversion => (self.conversion.enabled, &self.conversion.only),
             Capability::Files => (self.files.enabled, &self.files.only),
+            Capability::Projects => (self.projects.enabled, &self.projects.only),
             Capability::Subagents => (self.subagents.enabled, &self.subagents.only),
+            Capability::Web => (self.web.enabled, &self.web.only),
         };
         let noun = capability.noun();
         if !enabled {

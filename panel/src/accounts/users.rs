@@ -60,6 +60,10 @@ impl User {
         db.first("SELECT * FROM users WHERE id = ? AND active", [id], Self::from_row)
     }
 
+    pub fn find_named(db: &Connection, username: &str) -> Result<Option<Self>> {
+        db.first("SELECT * FROM users WHERE username = ?", [canonical(username)], Self::from_row)
+    }
+
     pub fn is_among(&self, audience: &Audience) -> bool {
         audience.as_ref().is_none_or(|ids| ids.contains(&self.id))
     }

@@ -11,7 +11,7 @@ use crate::db::{Json, Queries};
 use crate::error::{Error, Result, check_length, checked_line};
 use crate::providers::{self, Effort};
 use crate::settings::Capability;
-use crate::{patch, random};
+use crate::{patch, projects, random};
 
 pub const MAX_TITLE_CHARS: usize = 200;
 const MAX_INSTRUCTION_CHARS: usize = 20_000;
@@ -51,6 +51,8 @@ pub struct ChatOptions {
     /// Tools that this chat does not offer the model, though the site allows them.
     #[serde(default)]
     pub disabled: Vec<Capability>,
+    /// The id of the project that it is in. That project may since have gone.
+    pub project: Option<String>,
 }
 
 /// What a merge patch may change.
@@ -91,7 +93,11 @@ impl Chat {
              VALUES (?1, ?2, ?3, ?4, ?5, ?5)",
             params![id, user_id, Json(options), temporary, now_ms()],
         )?;
-        OwnedChat::check(db, user_id, &id)
+        let chat = OwnedChat::check(db, user_id, &id)?;
+        if options.project.is_some() {
+            projects::admit(db, &chat)?;
+        }
+        Ok(chat)
     }
 
     pub fn load(db: &Connection, chat: &OwnedChat) -> Result<Self> {
@@ -126,8 +132,11 @@ impl Chat {
         db.run(
             "UPDATE chats SET pinned = ?, archived = ?, options = ? WHERE id = ?",
             params![after.pinned, after.archived, Json(&after.options), chat.id()],
-        )
-        .map(drop)
+        )?;
+        if after.options.project.is_some() && after.options.project != before.options.project {
+            projects::admit(db, chat)?;
+        }
+        Ok(())
     }
 }
 

@@ -1,6 +1,6 @@
 //! A user's chats, newest first. Temporary chats are never listed.
 
-use rusqlite::{Connection, Row, params};
+use rusqlite::{Connection, Row, ToSql, params};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -56,16 +56,37 @@ pub enum Shelf {
 
 /// Pinned chats come first.
 pub fn list(db: &Connection, user_id: &str, shelf: Shelf, after: Option<&str>) -> Result<ChatPage> {
+    let sql = select_summaries!(
+        "archived = ?2 AND (pinned, updated_at, number) < (?3, ?4, ?5)
+         ORDER BY pinned DESC, updated_at DESC, number DESC LIMIT ?6"
+    );
+    page(db, sql, user_id, shelf == Shelf::Archived, after)
+}
+
+pub fn list_in_project(
+    db: &Connection,
+    user_id: &str,
+    project: &str,
+    after: Option<&str>,
+) -> Result<ChatPage> {
+    let sql = select_summaries!(
+        "options ->> 'project' = ?2 AND NOT archived AND (pinned, updated_at, number) < (?3, ?4, ?5)
+         ORDER BY pinned DESC, updated_at DESC, number DESC LIMIT ?6"
+    );
+    page(db, sql, user_id, project, after)
+}
+
+fn page(
+    db: &Connection,
+    sql: &str,
+    user_id: &str,
+    filter: impl ToSql,
+    after: Option<&str>,
+) -> Result<ChatPage> {
     let [pinned, updated_at, number] =
         after.map_or(Some([i64::MAX; 3]), parse_cursor).ok_or_else(bad_cursor)?;
-    let mut items = db.all(
-        select_summaries!(
-            "archived = ?2 AND (pinned, updated_at, number) < (?3, ?4, ?5)
-             ORDER BY pinned DESC, updated_at DESC, number DESC LIMIT ?6"
-        ),
-        params![user_id, shelf == Shelf::Archived, pinned, updated_at, number, PAGE_SIZE + 1],
-        ChatSummary::from_row,
-    )?;
+    let values = params![user_id, filter, pinned, updated_at, number, PAGE_SIZE + 1];
+    let mut items = db.all(sql, values, ChatSummary::from_row)?;
     let more = items.len() > PAGE_SIZE;
     items.truncate(PAGE_SIZE);
     let cursor = |last: &ChatSummary| {

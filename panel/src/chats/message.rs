@@ -151,6 +151,17 @@ pub struct ToolResult {
     #[serde(default)]
     pub images: Vec<String>,
     pub command: Option<CommandEnd>,
+    /// The web pages that it found or read.
+    #[serde(default)]
+    pub sources: Vec<Source>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Source {
+    /// Always `http` or `https`.
+    pub url: String,
+    /// May be empty.
+    pub title: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]

@@ -11,6 +11,6 @@ pub mod search;
 pub mod tree;
 
 pub use chat::*;
-pub use listing::{ChatPage, ChatSummary, Shelf, list};
+pub use listing::{ChatPage, ChatSummary, Shelf, list, list_in_project};
 pub use message::*;
 pub use owned::OwnedChat;

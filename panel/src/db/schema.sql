@@ -68,6 +68,8 @@ CREATE TABLE chats (
     updated_at   INTEGER NOT NULL
 ) STRICT;
 CREATE INDEX chats_listed ON chats (user_id, archived, pinned, updated_at, number) WHERE NOT temporary;
+CREATE INDEX chats_by_project ON chats (user_id, options ->> 'project', pinned, updated_at, number)
+    WHERE NOT temporary AND options ->> 'project' IS NOT NULL;
 CREATE INDEX chats_temporary ON chats (updated_at) WHERE temporary;
 
 CREATE TABLE messages (
@@ -152,6 +154,85 @@ CREATE TABLE doomed_workspaces (
 
 -- Bundles that were replaced or deleted, until execd confirms that its copies are gone.
 CREATE TABLE doomed_bundles (id TEXT PRIMARY KEY) STRICT;
+
+-- projects
+
+CREATE TABLE projects (
+    id           TEXT PRIMARY KEY,
+    owner_id     TEXT NOT NULL REFERENCES users ON DELETE CASCADE,
+    name         TEXT NOT NULL,
+    instructions TEXT NOT NULL DEFAULT '',
+    revision     INTEGER NOT NULL DEFAULT 0,
+    bundle_id    TEXT NOT NULL, -- new with every change to the documents
+    created_at   INTEGER NOT NULL
+) STRICT;
+CREATE INDEX projects_by_owner ON projects (owner_id);
+CREATE TRIGGER doom_project_bundle AFTER DELETE ON projects
+BEGIN INSERT INTO doomed_bundles VALUES (old.bundle_id); END;
+
+-- The owner has a row too.
+CREATE TABLE project_members (
+    project_id TEXT NOT NULL REFERENCES projects ON DELETE CASCADE,
+    user_id    TEXT NOT NULL REFERENCES users ON DELETE CASCADE,
+    role       TEXT NOT NULL,
+    PRIMARY KEY (project_id, user_id)
+) STRICT;
+CREATE INDEX project_members_by_user ON project_members (user_id);
+
+CREATE TABLE project_documents (
+    id         INTEGER PRIMARY KEY AUTOINCREMENT, -- never reused, so it stands for one content
+    project_id TEXT NOT NULL REFERENCES projects ON DELETE CASCADE,
+    name       TEXT NOT NULL,
+    size       INTEGER NOT NULL,
+    parts      INTEGER NOT NULL,
+    problem    TEXT,
+    created_at INTEGER NOT NULL,
+    contents   BLOB NOT NULL, -- last, so that listing does not read it
+    UNIQUE (project_id, name)
+) STRICT;
+
+CREATE TABLE project_passages (
+    id          INTEGER PRIMARY KEY,
+    document_id INTEGER NOT NULL REFERENCES project_documents ON DELETE CASCADE,
+    part        INTEGER NOT NULL,
+    text        TEXT NOT NULL,
+    UNIQUE (document_id, part)
+) STRICT;
+
+-- A row's id is its passage's.
+CREATE VIRTUAL TABLE project_search USING fts5 (
+    project, name, words, content = '', contentless_delete = 1,
+    tokenize = "porter unicode61 remove_diacritics 2 categories 'L* N* M* P* S* Co'"
+);
+CREATE TRIGGER unindex_passage AFTER DELETE ON project_passages
+BEGIN DELETE FROM project_search WHERE rowid = old.id; END;
+
+-- research
+
+CREATE TABLE search_engine (
+    only     INTEGER PRIMARY KEY CHECK (only = 1),
+    kind     TEXT NOT NULL,
+    base_url TEXT NOT NULL,
+    api_key  BLOB -- sealed for this kind and address
+) STRICT;
+
+-- Addresses that the person typed, or that a search result or a fetched page held.
+CREATE TABLE known_addresses (
+    chat_id TEXT NOT NULL REFERENCES chats (id) ON DELETE CASCADE,
+    digest  BLOB NOT NULL,
+    typed   INTEGER NOT NULL,
+    PRIMARY KEY (chat_id, digest)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE page_copies (
+    chat_id    TEXT NOT NULL REFERENCES chats (id) ON DELETE CASCADE,
+    url        TEXT NOT NULL,
+    fetched_at INTEGER NOT NULL,
+    source     TEXT NOT NULL,
+    text       TEXT NOT NULL,
+    UNIQUE (chat_id, url)
+) STRICT;
+CREATE INDEX page_copies_by_age ON page_copies (fetched_at);
 
 -- gate
 

@@ -21,6 +21,11 @@ use crate::error::{Error, Result};
 use crate::execd::Execd;
 use crate::text::{TextFile, quoted};
 
+/// Whether the bytes are a PDF or an office file, which only a sandbox may open.
+pub fn needs_reader(name: &str, bytes: &[u8]) -> bool {
+    format::document_kind(name, bytes).is_some()
+}
+
 /// The text of a PDF, an office file or a text file that is in no workspace.
 /// It takes one of that user's turns in the queue, and dropping the future ends it.
 pub async fn to_text(execd: &Execd, user_id: &str, name: &str, bytes: Bytes) -> Result<String> {

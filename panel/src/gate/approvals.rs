@@ -44,6 +44,10 @@ pub struct Question {
 #[serde(rename_all = "snake_case")]
 pub enum Reason {
     Command,
+    /// Nobody typed the address, and no search result or page links to it.
+    UnknownAddress,
+    /// The chat has read private data, and this turn has followed its share of links.
+    ManyLinks,
     AdminChoseAlways,
     YouChoseAlways,
 }

@@ -4,10 +4,12 @@ use bulkhead_proto::WorkspacePath;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
+use crate::research::WebAddress;
 use crate::settings::Capability;
 use crate::{text, workspaces};
 
 const MAX_COMMAND_BYTES: usize = 100_000;
+const MAX_QUERY_CHARS: usize = 400;
 /// An error may quote the model's own text, which can be long.
 const MAX_PROBLEM_CHARS: usize = 500;
 
@@ -19,6 +21,10 @@ pub enum Call {
     WorkspaceEdit(WorkspaceEdit),
     WorkspaceDelete(WorkspaceDelete),
     ConvertFile(ConvertFile),
+    ProjectSearch(Search),
+    ProjectRead(ProjectRead),
+    WebSearch(Search),
+    WebFetch(WebFetch),
     SpawnSubagent(SpawnSubagent),
 }
 
@@ -33,6 +39,10 @@ impl Call {
             "workspace_edit" => checked(arguments).map(Self::WorkspaceEdit),
             "workspace_delete" => checked(arguments).map(Self::WorkspaceDelete),
             "convert_file" => checked(arguments).map(Self::ConvertFile),
+            "project_search" => checked(arguments).map(Self::ProjectSearch),
+            "project_read" => checked(arguments).map(Self::ProjectRead),
+            "web_search" => checked(arguments).map(Self::WebSearch),
+            "web_fetch" => checked(arguments).map(Self::WebFetch),
             "spawn_subagent" => checked(arguments).map(Self::SpawnSubagent),
             _ => Err(format!("There is no tool named {tool:?}. Use one of the tools listed.")),
         }
@@ -41,7 +51,13 @@ impl Call {
 
     /// Whether its result can hold anything of the user's that the model had not seen.
     pub fn reads_private_data(&self) -> bool {
-        !matches!(self, Self::WorkspaceWrite(_) | Self::SpawnSubagent(_))
+        !matches!(
+            self,
+            Self::WorkspaceWrite(_)
+                | Self::SpawnSubagent(_)
+                | Self::WebSearch(_)
+                | Self::WebFetch(_)
+        )
     }
 
     pub(super) fn capability(&self) -> Capability {
@@ -53,6 +69,8 @@ impl Call {
             | Self::WorkspaceEdit(_)
             | Self::WorkspaceDelete(_) => Capability::Files,
             Self::ConvertFile(_) => Capability::Conversion,
+            Self::ProjectSearch(_) | Self::ProjectRead(_) => Capability::Projects,
+            Self::WebSearch(_) | Self::WebFetch(_) => Capability::Web,
             Self::SpawnSubagent(_) => Capability::Subagents,
         }
     }
@@ -113,6 +131,34 @@ pub struct ConvertFile {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
+pub struct Search {
+    #[serde(deserialize_with = "query")]
+    pub query: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ProjectRead {
+    pub path: Option<String>,
+    pub part: Option<usize>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct WebFetch {
+    pub url: WebAddress,
+    pub page: Option<usize>,
+}
+
+impl WebFetch {
+    /// Later pages come from the chat's copy, and make no request.
+    pub fn reads_on(&self) -> bool {
+        self.page > Some(1)
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct SpawnSubagent {
     pub task: String,
 }
@@ -142,6 +188,11 @@ fn command<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Erro
         )));
     }
     Ok(command)
+}
+
+fn query<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    let query = String::deserialize(deserializer)?.replace(char::is_control, " ");
+    crate::error::checked_line("query", &query, MAX_QUERY_CHARS).map_err(serde::de::Error::custom)
 }
 
 fn checked<'a, T: Deserialize<'a>>(arguments: &'a Value) -> Result<T, String> {

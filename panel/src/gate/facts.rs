@@ -5,6 +5,8 @@ use rusqlite::Connection;
 use crate::accounts::User;
 use crate::chats::{Chat, OwnedChat};
 use crate::error::{Error, Result};
+use crate::projects::ChatProject;
+use crate::research::engine::SearchEngine;
 use crate::settings::{Capability, Settings};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,6 +20,8 @@ pub struct Facts {
     pub chat: Chat,
     pub settings: Settings,
     pub agent: Agent,
+    pub project: Option<ChatProject>,
+    pub has_search_engine: bool,
 }
 
 impl Facts {
@@ -25,7 +29,20 @@ impl Facts {
     pub fn load(db: &Connection, chat: &OwnedChat, agent: Agent) -> Result<Self> {
         let user = User::find_active(db, chat.user_id())?
             .ok_or_else(|| Error::Forbidden("This account has been deactivated.".into()))?;
-        Ok(Self { user, chat: Chat::load(db, chat)?, settings: Settings::load(db)?, agent })
+        Ok(Self {
+            user,
+            chat: Chat::load(db, chat)?,
+            settings: Settings::load(db)?,
+            agent,
+            project: ChatProject::load(db, chat)?,
+            has_search_engine: SearchEngine::load(db)?.is_some(),
+        })
+    }
+
+    /// The chat's project, if it has documents and the model may read them.
+    pub fn readable_project(&self) -> Option<&ChatProject> {
+        let project = self.project.as_ref().filter(|project| !project.documents.is_empty());
+        project.filter(|_| self.may_use(Capability::Projects).is_ok())
     }
 
     /// Decides both which tools a model is offered and whether its call may go on.

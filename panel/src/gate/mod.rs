@@ -59,6 +59,7 @@ pub fn decide(db: &Connection, proposal: &Proposal) -> Result<Verdict> {
             ));
         }
         (Rule::Run, _) => Ground::Rule,
+        (Rule::RunRationed, _) => Ground::Ration,
         (Rule::Ask(_), Some(Approval { decision: Some(_), .. })) => Ground::Approval,
         (Rule::Ask(question), _) if grants::covers(db, &proposal.chat, &question)? => Ground::Grant,
         (Rule::Ask(_), Some(approval)) if approval.has_expired() => {

@@ -14,12 +14,14 @@ pub struct Permit {
     chat: OwnedChat,
     call: Call,
     settings: Settings,
+    ground: Ground,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Ground {
     Rule,
+    Ration,
     Grant,
     Approval,
 }
@@ -38,11 +40,16 @@ impl Permit {
             "REPLACE INTO permits VALUES (?, ?, ?, ?, ?)",
             params![proposal.call_id, proposal.chat.id(), proposal.turn, proposal.tool, ground],
         )?;
-        Ok(Self { chat: proposal.chat.clone(), call, settings: facts.settings })
+        Ok(Self { chat: proposal.chat.clone(), call, settings: facts.settings, ground })
     }
 
     pub fn call(&self) -> &Call {
         &self.call
+    }
+
+    /// Whether a person saw this very call and said yes.
+    pub fn was_approved(&self) -> bool {
+        matches!(self.ground, Ground::Approval)
     }
 
     /// The settings are those under which the call was allowed.
@@ -58,4 +65,10 @@ pub(super) fn issued_this_turn(db: &Connection, proposal: &Proposal) -> Result<u
         params![proposal.chat.id(), proposal.turn, proposal.tool, proposal.call_id],
     )?;
     Ok(count.unwrap_or(0))
+}
+
+/// How much of its ration this turn has used, its subagents included.
+pub(super) fn rationed_this_turn(db: &Connection, proposal: &Proposal) -> Result<usize> {
+    let sql = "SELECT count(*) FROM permits WHERE chat_id = ? AND turn = ? AND ground = ?";
+    Ok(db.value(sql, params![proposal.chat.id(), proposal.turn, Ground::Ration])?.unwrap_or(0))
 }

@@ -5,11 +5,16 @@ use rusqlite::Connection;
 use super::approvals::{Question, Reason};
 use super::{Call, Facts, Proposal, permit};
 use crate::error::Result;
+use crate::research::provenance::{self, Origin};
 
 const MAX_SUBAGENTS_PER_TURN: usize = 4;
+/// Which link a model picks can spell out a little of what it has read.
+const LINKS_PER_PRIVATE_TURN: usize = 3;
 
 pub enum Rule {
     Run,
+    /// Runs, and uses up one of the links that a turn may follow unasked.
+    RunRationed,
     Ask(Question),
     Refuse(String),
 }
@@ -35,6 +40,26 @@ pub fn rule_for(db: &Connection, facts: &Facts, proposal: &Proposal, call: &Call
 
         // Fixed converters, in a sandbox.
         Call::ConvertFile(_) => Rule::Run,
+
+        Call::ProjectSearch(_) | Call::ProjectRead(_) if facts.project.is_none() => Rule::Refuse(
+            "This chat is in no project, or its project is no longer shared with the user.".into(),
+        ),
+        Call::ProjectSearch(_) | Call::ProjectRead(_) => Rule::Run,
+
+        // The query goes to the admin's own choice of engine.
+        Call::WebSearch(_) => Rule::Run,
+        Call::WebFetch(fetch) if fetch.reads_on() => Rule::Run,
+        Call::WebFetch(fetch) => match provenance::origin(db, &proposal.chat, &fetch.url)? {
+            Some(Origin::Typed) => Rule::Run,
+            Some(Origin::Found) if !facts.chat.read_private => Rule::Run,
+            Some(Origin::Found)
+                if permit::rationed_this_turn(db, proposal)? < LINKS_PER_PRIVATE_TURN =>
+            {
+                Rule::RunRationed
+            }
+            Some(Origin::Found) => ask(Reason::ManyLinks, fetch.url.host()),
+            None => ask(Reason::UnknownAddress, fetch.url.host()),
+        },
 
         Call::SpawnSubagent(_)
             if permit::issued_this_turn(db, proposal)? >= MAX_SUBAGENTS_PER_TURN =>

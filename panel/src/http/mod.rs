@@ -13,7 +13,9 @@ mod messages;
 mod openapi;
 mod preview;
 mod problem;
+mod projects;
 mod providers;
+mod search_engine;
 mod session;
 mod workspace;
 
@@ -75,6 +77,8 @@ fn routes() -> Routes {
         .merge(session::routes())
         .merge(admin::routes())
         .merge(providers::routes())
+        .merge(search_engine::routes())
+        .merge(projects::routes())
         .merge(chats::routes())
         .merge(messages::routes())
         .merge(approvals::routes())

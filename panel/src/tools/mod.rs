@@ -2,8 +2,12 @@
 
 mod capture;
 mod convert_file;
+mod project_read;
+mod project_search;
 mod run_command;
 mod spawn_subagent;
+mod web_fetch;
+mod web_search;
 mod workspace_delete;
 mod workspace_edit;
 mod workspace_list;
@@ -17,10 +21,12 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
+use crate::bundles::Bundle;
 use crate::chats::{Message, ToolResult};
 use crate::core::Core;
 use crate::error::{Error, Result};
-use crate::gate::{Call, Facts, Permit};
+use crate::gate::{Agent, Call, Facts, Permit};
+use crate::projects;
 use crate::providers::ToolSpec;
 use crate::settings::{Capability, Settings};
 use crate::text;
@@ -64,7 +70,11 @@ pub fn offered(facts: &Facts) -> Vec<ToolSpec> {
             workspace_edit::spec(),
             workspace_delete::spec(),
         ],
+        Capability::Projects if facts.readable_project().is_none() => vec![],
+        Capability::Projects => vec![project_search::spec(), project_read::spec()],
         Capability::Subagents => vec![spawn_subagent::spec()],
+        Capability::Web if facts.has_search_engine => vec![web_search::spec(), web_fetch::spec()],
+        Capability::Web => vec![web_fetch::spec()],
     };
     let usable =
         Capability::ALL.iter().copied().filter(|capability| facts.may_use(*capability).is_ok());
@@ -73,6 +83,7 @@ pub fn offered(facts: &Facts) -> Vec<ToolSpec> {
 
 pub async fn run(permit: Box<Permit>, host: Host<'_>) -> ToolResult {
     let started = Instant::now();
+    let approved = permit.was_approved();
     let (chat, call, settings) = permit.redeem();
     let workspace = Workspace::new(&host.core.db, &host.core.execd, &chat, Actor::Model);
     let context = &Context { host, workspace, settings };
@@ -84,6 +95,10 @@ pub async fn run(permit: Box<Permit>, host: Host<'_>) -> ToolResult {
         Call::WorkspaceEdit(call) => workspace_edit::run(context, call).await,
         Call::WorkspaceDelete(call) => workspace_delete::run(context, call).await,
         Call::ConvertFile(call) => convert_file::run(context, call).await,
+        Call::ProjectSearch(call) => project_search::run(context, call).await,
+        Call::ProjectRead(call) => project_read::run(context, call).await,
+        Call::WebSearch(call) => web_search::run(context, call).await,
+        Call::WebFetch(call) => web_fetch::run(context, call, approved).await,
         Call::SpawnSubagent(call) => spawn_subagent::run(context, call).await,
     };
     let duration_ms = started.elapsed().as_millis() as u64;
@@ -91,6 +106,22 @@ pub async fn run(permit: Box<Permit>, host: Host<'_>) -> ToolResult {
 }
 
 impl Context<'_> {
+    async fn unless_stopped<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let outcome = self.host.stop.run_until_cancelled(work).await;
+        outcome.unwrap_or_else(|| Err(Error::invalid("[cancelled by the user]")))
+    }
+
+    /// What a command is shown at `/project`, as access stands now.
+    async fn project_bundle(&self) -> Result<Option<Bundle>> {
+        let (chat, pool) = (self.workspace.chat().clone(), self.host.core.db.clone());
+        let bundle = self.host.core.db.read(move |db| {
+            let facts = Facts::load(db, &chat, Agent::Main)?;
+            let member = facts.readable_project().map(|project| &project.member);
+            member.map(|member| projects::documents::bundle(db, pool, member)).transpose()
+        });
+        bundle.await
+    }
+
     /// One page of `text`, counted from 1, with a line that says how to get the next.
     fn page(&self, text: &str, number: Option<usize>) -> Result<String> {
         let pages = text::pages(text, self.host.page_chars);

@@ -29,7 +29,8 @@ pub async fn run(context: &Context<'_>, call: RunCommand) -> Result<ToolResult> 
         .filter(|seconds| *seconds > 0)
         .map_or(limits.seconds, |seconds| seconds.min(limits.seconds));
     let argv = vec!["bash".into(), "-c".into(), call.command];
-    run_shown(context, Command { argv, limits, ..Command::default() }).await
+    let project = context.project_bundle().await?;
+    run_shown(context, Command { argv, limits, project, ..Command::default() }).await
 }
 
 /// Runs a command while the person watches its output, and words the result for the model.

@@ -12,10 +12,13 @@ const TOOLS: &str = "This chat has a workspace of files, which you reach with yo
 
 pub fn system(facts: &Facts, has_tools: bool) -> String {
     let began = jiff::Timestamp::from_millisecond(facts.chat.created_at).unwrap_or_default();
+    let project = facts.project.as_ref();
+    let project = project.map(|it| it.prompt(has_tools && facts.readable_project().is_some()));
     let sections = [
         if facts.agent == Agent::Main { ASSISTANT } else { SUBAGENT },
         &format!("This chat began on {} (UTC).", began.strftime("%Y-%m-%d")),
         if has_tools { TOOLS } else { "" },
+        project.as_deref().unwrap_or_default(),
         facts.user.preferences.instructions.trim(),
         facts.chat.options.instructions.trim(),
     ];

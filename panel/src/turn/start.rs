@@ -15,6 +15,7 @@ use crate::core::Core;
 use crate::documents;
 use crate::error::{Error, Result, check_length};
 use crate::providers::Image;
+use crate::research::provenance;
 use crate::workspaces::{self, Actor, Workspace, history};
 
 const MAX_TEXT_CHARS: usize = 1_000_000;
@@ -218,6 +219,7 @@ fn ask(
     request_id: Option<&str>,
     mut parts: Vec<Part>,
 ) -> Result<Message> {
+    provenance::note_typed(db, chat, &text_of(&parts))?;
     parts.extend(untold_changes(db, chat, &parts)?);
     if parts.iter().any(|part| !matches!(part, Part::Text { .. })) {
         chats::mark_read_private(db, chat)?;

@@ -45,7 +45,7 @@ function Capabilities(settings: Settings) {
           {t("admin.change")}
         </Link>
       </Row>
-      {(["files", "subagents"] as const).map((name) => (
+      {(["files", "projects", "subagents"] as const).map((name) => (
         <div key={name}>
           <SwitchRow
             title={t(`composer.${name}`)}

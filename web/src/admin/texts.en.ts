@@ -56,6 +56,8 @@ const texts = {
   inactive: "Inactive",
   joined: "Added {{day}}",
   filesAudience: "Who has file tools",
+  projectsAudience: "Whose models read project documents",
+  projectsText: "A model can search and read the documents of its chat's project.",
   subagentsAudience: "Who has subagents",
   subagentsText: "A model can hand tasks to other runs of itself, under the same rules. They cost more tokens.",
 };

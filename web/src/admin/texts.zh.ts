@@ -58,6 +58,8 @@ export default {
   inactive: "已停用",
   joined: "添加于 {{day}}",
   filesAudience: "谁可以使用文件工具",
+  projectsAudience: "谁的模型可以阅读项目文档",
+  projectsText: "模型可以搜索和阅读对话所属项目的文档。",
   subagentsAudience: "谁可以使用子代理",
   subagentsText: "模型可以把任务交给受同样规则约束的子代理，这会消耗更多 token。",
 } satisfies Translation<"admin">;

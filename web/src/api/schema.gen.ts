@@ -138,6 +138,40 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/admin/search-engine": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["get_search_engine"];
+        /** The key is stored encrypted and never returned. */
+        put: operations["set_search_engine"];
+        post?: never;
+        delete: operations["remove_search_engine"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/admin/search-engine/test": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Makes one search with these settings, without saving them. */
+        post: operations["test_search_engine"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/admin/settings": {
         parameters: {
             query?: never;
@@ -716,6 +750,112 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/projects": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Yours, then those shared with you. */
+        get: operations["list_projects"];
+        put?: never;
+        /** Needs a `name`. To chat in it, give its id as a chat's `project`. */
+        post: operations["create_project"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/projects/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["open_project"];
+        put?: never;
+        post?: never;
+        /** For its owner. Everyone keeps their chats. */
+        delete: operations["delete_project"];
+        options?: never;
+        head?: never;
+        /** For editors. */
+        patch: operations["edit_project"];
+        trace?: never;
+    };
+    "/api/v1/projects/{id}/chats": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Your own chats in it, 50 to a page. Nobody sees another's. */
+        get: operations["list_project_chats"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/projects/{id}/documents/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The bytes as they were uploaded. */
+        get: operations["get_project_document"];
+        /** For editors. Adds or replaces a document, and answers once it can be searched. */
+        put: operations["put_project_document"];
+        post?: never;
+        /** For editors. */
+        delete: operations["delete_project_document"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/projects/{id}/members": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** For its owner. Adds a person or changes their role. */
+        post: operations["share_project"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/projects/{id}/members/{user}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /** The owner removes a person, or a person leaves. It holds from their chats' next step. */
+        delete: operations["remove_project_member"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/session": {
         parameters: {
             query?: never;
@@ -785,7 +925,7 @@ export interface components {
          * @description A group of tools with a site switch.
          * @enum {string}
          */
-        Capability: "commands" | "files" | "subagents";
+        Capability: "commands" | "files" | "conversion" | "projects" | "subagents" | "web";
         /** @enum {string} */
         Cause: "command" | "write" | "make_folder" | "move" | "delete" | "extract" | "undo";
         /** @enum {string} */
@@ -845,6 +985,8 @@ export interface components {
             instructions?: string;
             /** @description `provider/model`. */
             model: string;
+            /** @description The id of the project that it is in. That project may since have gone. */
+            project?: string | null;
         };
         ChatPage: {
             items: components["schemas"]["ChatSummary"][];
@@ -1073,13 +1215,6 @@ export interface components {
             next?: string | null;
             quota: components["schemas"]["Quota"];
         };
-        /** @description The model's workspace tools. People can always reach their own files. */
-        FileSettings: {
-            /** @default true */
-            enabled?: boolean;
-            /** @default null */
-            only?: string[] | null;
-        };
         FileText: {
             encoding: string;
             text: string;
@@ -1149,6 +1284,15 @@ export interface components {
                 prices?: components["schemas"]["Prices"] | null;
                 tools: boolean;
                 vision: boolean;
+            }[];
+        };
+        Items_ProjectSummary: {
+            items: {
+                id: string;
+                name: string;
+                owner: string;
+                /** @description Yours. */
+                role: components["schemas"]["ProjectRole"];
             }[];
         };
         Items_Provider: {
@@ -1326,6 +1470,13 @@ export interface components {
             password: components["schemas"]["Secret"];
             username: string;
         };
+        /** @description The switch of a capability that has no other setting. */
+        OnByDefault: {
+            /** @default true */
+            enabled?: boolean;
+            /** @default null */
+            only?: string[] | null;
+        };
         Outcome: {
             changes?: components["schemas"]["Changes"] | null;
             error?: string | null;
@@ -1439,6 +1590,65 @@ export interface components {
             /** @description Always `about:blank`: the status says what kind of problem it is. */
             type: string;
         };
+        Project: {
+            id: string;
+            instructions: string;
+            name: string;
+            /**
+             * Format: int64
+             * @description Counts changes to the instructions.
+             */
+            revision: number;
+            /** @description Yours. */
+            role: components["schemas"]["ProjectRole"];
+        };
+        ProjectDocument: {
+            /** Format: int64 */
+            created_at: number;
+            name: string;
+            /** @description How many passages its text has. */
+            parts: number;
+            /** @description Why its text cannot be searched or read. Commands can still open the file. */
+            problem?: string | null;
+            /** Format: int64 */
+            size: number;
+        };
+        ProjectEdit: {
+            instructions?: string | null;
+            name?: string | null;
+            /**
+             * Format: int64
+             * @description If given, the edit is refused when someone has changed the instructions since.
+             */
+            revision?: number | null;
+        };
+        ProjectMember: {
+            id: string;
+            role: components["schemas"]["ProjectRole"];
+            username: string;
+        };
+        /**
+         * @description Each may do all that the one before may.
+         * @enum {string}
+         */
+        ProjectRole: "viewer" | "editor" | "owner";
+        ProjectShare: {
+            /** @description `viewer` or `editor`. */
+            role: components["schemas"]["ProjectRole"];
+            username: string;
+        };
+        ProjectSummary: {
+            id: string;
+            name: string;
+            owner: string;
+            /** @description Yours. */
+            role: components["schemas"]["ProjectRole"];
+        };
+        ProjectView: components["schemas"]["Project"] & {
+            documents: components["schemas"]["ProjectDocument"][];
+            max_document_bytes: number;
+            members: components["schemas"]["ProjectMember"][];
+        };
         /** @description A provider as admins see it: with no credential. */
         Provider: {
             base_url: string;
@@ -1520,7 +1730,7 @@ export interface components {
          * @description Why the gate asks.
          * @enum {string}
          */
-        Reason: "command" | "admin_chose_always" | "you_chose_always";
+        Reason: "command" | "unknown_address" | "many_links" | "admin_chose_always" | "you_chose_always";
         /** @enum {string} */
         Role: "user" | "assistant";
         SandboxCheck: {
@@ -1547,6 +1757,26 @@ export interface components {
             /** @description Both daemons run as one user, so file permissions do not separate them. */
             shared_account: boolean;
             version: string;
+        };
+        /** @description All that is ever shown of it. */
+        SearchEngine: {
+            base_url: string;
+            has_key: boolean;
+            kind: components["schemas"]["SearchEngineKind"];
+        };
+        SearchEngineForm: {
+            api_key?: components["schemas"]["Secret"] | null;
+            /** @description Needed for SearXNG. The others have a default. */
+            base_url?: string | null;
+            kind: components["schemas"]["SearchEngineKind"];
+        };
+        /** @enum {string} */
+        SearchEngineKind: "searxng" | "brave" | "tavily";
+        SearchSetup: {
+            engine?: components["schemas"]["SearchEngine"] | null;
+        };
+        SearchTest: {
+            results: number;
         };
         /**
          * Format: password
@@ -1591,7 +1821,23 @@ export interface components {
              *       "only": null
              *     }
              */
-            files?: components["schemas"]["FileSettings"];
+            conversion?: components["schemas"]["OnByDefault"];
+            /**
+             * @description The model's workspace tools. People can always reach their own files.
+             * @default {
+             *       "enabled": true,
+             *       "only": null
+             *     }
+             */
+            files?: components["schemas"]["OnByDefault"];
+            /**
+             * @description The model's access to project documents.
+             * @default {
+             *       "enabled": true,
+             *       "only": null
+             *     }
+             */
+            projects?: components["schemas"]["OnByDefault"];
             /**
              * @default {
              *       "enabled": false,
@@ -1599,6 +1845,14 @@ export interface components {
              *     }
              */
             subagents?: components["schemas"]["SubagentSettings"];
+            /**
+             * @default {
+             *       "enabled": false,
+             *       "only": null,
+             *       "private_hosts": []
+             *     }
+             */
+            web?: components["schemas"]["WebSettings"];
         };
         Setup: {
             password: components["schemas"]["Secret"];
@@ -1613,6 +1867,12 @@ export interface components {
             after: string;
             before: string;
             matched: string;
+        };
+        Source: {
+            /** @description May be empty. */
+            title: string;
+            /** @description Always `http` or `https`. */
+            url: string;
         };
         /** @description Summed over a turn's model calls, its subagents' included. */
         Stats: {
@@ -1671,6 +1931,8 @@ export interface components {
             ok: boolean;
             /** @description What the model is told. */
             output: string;
+            /** @description The web pages that it found or read. */
+            sources?: components["schemas"]["Source"][];
             /**
              * Format: int64
              * @description Undo with this to get the workspace as it was before the call.
@@ -1722,6 +1984,17 @@ export interface components {
             id: string;
             preferences: components["schemas"]["Preferences"];
             username: string;
+        };
+        WebSettings: {
+            /** @default false */
+            enabled?: boolean;
+            /** @default null */
+            only?: string[] | null;
+            /**
+             * @description Each `host:port` may be reached although its address is not public.
+             * @default []
+             */
+            private_hosts?: string[];
         };
     };
     responses: never;
@@ -2026,6 +2299,124 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["SandboxReport"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_search_engine: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SearchSetup"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    set_search_engine: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["SearchEngineForm"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SearchSetup"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    remove_search_engine: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    test_search_engine: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["SearchEngineForm"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SearchTest"];
                 };
             };
             /** @description An error */
@@ -3399,6 +3790,348 @@ export interface operations {
                 content: {
                     "text/html": string;
                 };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_projects: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Items_ProjectSummary"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    create_project: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ProjectEdit"];
+            };
+        };
+        responses: {
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProjectView"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    open_project: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProjectView"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    delete_project: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    edit_project: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ProjectEdit"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProjectView"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_project_chats: {
+        parameters: {
+            query?: {
+                after?: string;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ChatPage"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_project_document: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/octet-stream": components["schemas"]["Binary"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    put_project_document: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/octet-stream": components["schemas"]["Binary"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProjectDocument"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    delete_project_document: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    share_project: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ProjectShare"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProjectView"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    remove_project_member: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                user: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
             };
             /** @description An error */
             default: {

@@ -51,6 +51,7 @@ function Card({ approval, count }: { approval: Api["Approval"]; count: number })
   useShortcut(".", byKey("deny"), ready);
 
   const isCommand = approval.tool === "run_command";
+  const isFetch = approval.tool === "web_fetch";
   const { subject, rest } = describeCall(approval.tool, approval.arguments);
   const lines = subject.split("\n").length;
   const offline = isCommand && !rest.some(({ name }) => name === "network");
@@ -63,7 +64,7 @@ function Card({ approval, count }: { approval: Api["Approval"]; count: number })
         <Hand className="mt-[3px] text-warn" />
         <div className="min-w-0 flex-1">
           <h2 id={heading} className="wrap-anywhere font-semibold">
-            {isCommand ? t("chat.askCommand") : t("chat.askTool", { tool: approval.tool })}
+            {t(isCommand ? "chat.askCommand" : isFetch ? "research.askFetch" : "chat.askTool", { tool: approval.tool })}
           </h2>
           <p className="text-sm text-soft">{t(`chat.reason_${approval.reason}`)}</p>
         </div>
@@ -111,11 +112,17 @@ function Card({ approval, count }: { approval: Api["Approval"]; count: number })
             <Keys>{`${modifier} ↵`}</Keys>
           </Button>
           {canGrant && (
-            <Button title={`${modifier} Shift ↵`} className="max-sm:order-1" {...choice("chat")}>
-              {t("chat.allowInChat")}
+            <Button
+              title={`${modifier} Shift ↵`}
+              className={isFetch ? "max-w-full max-sm:order-1 max-sm:col-span-2" : "max-sm:order-1"}
+              {...choice("chat")}
+            >
+              <span className="truncate">
+                {t(isFetch ? "research.allowHost" : "chat.allowInChat", { host: approval.scope ?? "" })}
+              </span>
             </Button>
           )}
-          <Button className={canGrant ? undefined : "col-span-2"} {...choice("deny")}>
+          <Button className={canGrant && !isFetch ? undefined : "col-span-2"} {...choice("deny")}>
             {t("chat.deny")}
             <Keys>{`${modifier} .`}</Keys>
           </Button>

@@ -8,6 +8,7 @@ import { hasStatus } from "@/api/client";
 import { t } from "@/i18n";
 import { useShortcut } from "@/lib/keys";
 import { useVeryWide } from "@/lib/preferences";
+import { ProjectChoices, ProjectLink } from "@/projects/ChatProject";
 import { useAttention } from "@/shell/attention";
 import { TopBar } from "@/shell/TopBar";
 import { Boundary } from "@/ui/Boundary";
@@ -113,6 +114,7 @@ function Header() {
   const id = useChatId();
   const title = useChat((chat) => chat.title);
   const pinned = useChat((chat) => chat.pinned);
+  const project = useChat((chat) => chat.options.project);
   const archived = useChat((chat) => chat.archived);
   const temporary = useChat((chat) => chat.temporary);
   const running = useChat(isRunning);
@@ -131,6 +133,7 @@ function Header() {
       title={temporary ? t("chat.temporary") : title || t("shell.newChat")}
       icon={temporary ? MessageSquareDashed : undefined}
     >
+      <ProjectLink id={project} />
       {temporary && (
         <Button size="sm" onClick={() => askDelete({ id, title })}>
           {t("chat.eraseNow")}
@@ -139,6 +142,7 @@ function Header() {
       <IconButton icon={FolderOpen} label={t("workspace.title")} aria-pressed={paneOpen} onClick={toggle} />
       <Menu trigger={<IconButton icon={MoreHorizontal} label={t("chat.actions")} />}>
         <ChatMenuItems chat={{ id, title, pinned, archived, temporary }} />
+        <ProjectChoices />
       </Menu>
     </TopBar>
   );

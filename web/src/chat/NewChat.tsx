@@ -1,12 +1,13 @@
 import { useQuery } from "@tanstack/react-query";
 import { ChartColumn, Code, FileText, Lightbulb, MessageSquareDashed, Plug } from "lucide-react";
 import { useEffect, useRef, useState } from "react";
-import { Link } from "wouter";
+import { Link, useSearchParams } from "wouter";
 import { navigate } from "wouter/use-browser-location";
 import { type Api, api, ok, withId } from "@/api/client";
 import { modelsQuery, useSession } from "@/api/session";
 import { t } from "@/i18n";
 import { usePreferences } from "@/lib/preferences";
+import { ProjectLink } from "@/projects/ChatProject";
 import { TopBar } from "@/shell/TopBar";
 import { Button, buttonClass, IconButton } from "@/ui/Button";
 import { Empty, Loaded } from "@/ui/Feedback";
@@ -60,8 +61,9 @@ function Start({ models }: { models: Api["Model"][] }) {
   const drop = useDropZone((picked) => attach(NEW_CHAT, picked));
   useEffect(() => (temporary ? keepOffDisk(NEW_CHAT) : undefined), [temporary]);
 
+  const project = useSearchParams()[0].get("project");
   const wishes = [session.user.preferences.default_model, lastModel, session.default_model, models[0]?.id];
-  const options = { model: wishes.find((wish) => models.some(({ id }) => id === wish)) ?? "", ...chosen };
+  const options = { model: wishes.find((wish) => models.some(({ id }) => id === wish)) ?? "", project, ...chosen };
 
   // A chat whose first message may have arrived, kept so that sending again makes no second one.
   const unsure = useRef<{ id: string; request?: string | null }>(undefined);
@@ -97,6 +99,7 @@ function Start({ models }: { models: Api["Model"][] }) {
           <h1 className="font-semibold text-[1.625rem] leading-tight tracking-[-0.025em]">
             {t(temporary ? "chat.temporary" : "chat.greeting")}
           </h1>
+          <ProjectLink id={project} />
           {temporary && <p className="max-w-md text-balance text-soft">{t("chat.temporaryText")}</p>}
         </div>
         <Composer

@@ -3,6 +3,7 @@ import clsx from "clsx";
 import { CircleStop, RefreshCw, Undo2 } from "lucide-react";
 import type { Api } from "@/api/client";
 import { t } from "@/i18n";
+import { Sources } from "@/research/Sources";
 import { Button, CopyButton, IconButton } from "@/ui/Button";
 import { Callout } from "@/ui/Feedback";
 import { Menu, MenuItem } from "@/ui/Menu";
@@ -31,6 +32,7 @@ export function Reply({ message, last }: ReplyProps) {
       <WorkspaceLinks chat={chat} checkpoint={running ? undefined : message.checkpoint}>
         <Parts message={message} />
       </WorkspaceLinks>
+      {!running && <Sources parts={message.parts} />}
       {changes && changes.total > 0 && <TurnChanges changes={changes} />}
       <Ending message={message} last={last} />
       <div className={clsx("-mx-1.5 -mt-1 flex h-8 items-center", !last && message.siblings.length < 2 && "on-hover")}>

@@ -61,6 +61,10 @@ const texts = {
   askCommand: "Run this command?",
   askTool: "Let the model use {{tool}}?",
   reason_command: "Commands need your approval before they run.",
+  reason_unknown_address:
+    "You did not type it, and no search or page led to it. The site will receive all of it, so check that it holds nothing private.",
+  reason_many_links:
+    "This chat has read private data, and this reply has already followed three links. Which links it picks can tell a site a little.",
   reason_admin_chose_always: "An admin has set this to ask every time.",
   reason_you_chose_always: "You chose to be asked every time.",
   moreWaiting: "{{count}} more waiting",

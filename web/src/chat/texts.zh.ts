@@ -61,6 +61,8 @@ export default {
   askCommand: "运行这条命令？",
   askTool: "允许模型使用 {{tool}}？",
   reason_command: "命令需要你批准后才会运行。",
+  reason_unknown_address: "这个网址不是你输入的，也不来自搜索结果或网页。网站会收到完整网址，请确认其中没有隐私内容。",
+  reason_many_links: "本对话读取过私有数据，且本次回复已打开三个链接。模型选择哪些链接可能向网站泄露少量信息。",
   reason_admin_chose_always: "管理员已设置为每次都询问。",
   reason_you_chose_always: "你已设置为每次都询问。",
   moreWaiting: "另有 {{count}} 项待批准",

@@ -1,14 +1,10 @@
 import { useInfiniteQuery } from "@tanstack/react-query";
-import { Archive as ArchiveIcon, MoreHorizontal } from "lucide-react";
-import { Link } from "wouter";
-import { chatPath, chatsQuery } from "@/chat/api";
-import { ChatMenuItems } from "@/chat/ChatMenu";
+import { Archive as ArchiveIcon } from "lucide-react";
+import { chatsQuery } from "@/chat/api";
+import { ChatRow } from "@/chat/ChatRow";
 import { t } from "@/i18n";
-import { formatDay } from "@/lib/format";
-import { IconButton } from "@/ui/Button";
 import { Empty, Loaded, More } from "@/ui/Feedback";
-import { Menu } from "@/ui/Menu";
-import { Row, Rows, Section } from "@/ui/Settings";
+import { Rows, Section } from "@/ui/Settings";
 
 export default function Archive() {
   const query = useInfiniteQuery(chatsQuery({ shelf: "archived" }));
@@ -21,21 +17,9 @@ export default function Archive() {
         return (
           <Section title={t("settings.archivedChats")} description={t("settings.archiveText")}>
             <Rows>
-              {chats.map((chat) => {
-                const name = chat.title || t("shell.newChat");
-                const link = (
-                  <Link href={chatPath(chat.id)} className="hover:underline">
-                    {name}
-                  </Link>
-                );
-                return (
-                  <Row key={chat.id} title={link} description={formatDay(chat.updated_at)}>
-                    <Menu trigger={<IconButton icon={MoreHorizontal} label={t("ui.actionsFor", { name })} />}>
-                      <ChatMenuItems chat={chat} />
-                    </Menu>
-                  </Row>
-                );
-              })}
+              {chats.map((chat) => (
+                <ChatRow key={chat.id} chat={chat} />
+              ))}
             </Rows>
             <More query={query} />
           </Section>

@@ -24,11 +24,13 @@ function groupOf({ pinned, updated_at }: Api["ChatSummary"]) {
   return days <= 30 ? t("shell.lastDays", { days: days <= 7 ? 7 : 30 }) : month.format(updated_at);
 }
 
-export function ChatList() {
+/** `children` scroll with it, above the chats. */
+export function ChatList({ children }: { children: ReactNode }) {
   const [path] = useLocation();
   const query = useInfiniteQuery(chatsQuery());
   return (
     <div className="relative flex flex-1 flex-col overflow-y-auto px-2 pb-2">
+      {children}
       <Loaded query={query}>
         {({ pages }) => {
           const groups = new Map<string, Api["ChatSummary"][]>();

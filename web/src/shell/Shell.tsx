@@ -17,6 +17,7 @@ import { Sidebar } from "./Sidebar";
 import { useShell } from "./state";
 import { TopBar, toggleSidebar } from "./TopBar";
 
+const ProjectPage = lazy(() => import("@/projects/ProjectPage"));
 const Search = lazy(() => import("./Search"));
 const Shortcuts = lazy(() => import("./Shortcuts"));
 
@@ -57,6 +58,7 @@ export function Shell() {
           <Switch>
             <Route path="/" component={NewChat} />
             <Route path="/c/:id">{({ id }) => <ChatPage id={id} />}</Route>
+            <Route path="/p/:id" component={ProjectPage} />
             {pagesFor(user).map(({ path, title, component: Page }) => (
               <Route key={path} path={path}>
                 <TopBar title={t(title)} />

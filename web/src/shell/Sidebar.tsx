@@ -18,6 +18,7 @@ import { forgetDrafts } from "@/chat/composer/drafts";
 import { t } from "@/i18n";
 import { modifier } from "@/lib/keys";
 import { useWide } from "@/lib/preferences";
+import { ProjectList } from "@/projects/ProjectList";
 import { IconButton } from "@/ui/Button";
 import { Keys } from "@/ui/Feedback";
 import { Avatar, Logo } from "@/ui/Logo";
@@ -75,7 +76,9 @@ export function Sidebar() {
               </span>
             </button>
           </div>
-          <ChatList />
+          <ChatList>
+            <ProjectList />
+          </ChatList>
         </>
       )}
       <Account />

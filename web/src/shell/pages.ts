@@ -1,4 +1,4 @@
-import { Archive, type LucideIcon, Plug, Settings, ShieldCheck, SquareTerminal, Users } from "lucide-react";
+import { Archive, Globe, type LucideIcon, Plug, Settings, ShieldCheck, SquareTerminal, Users } from "lucide-react";
 import { type ComponentType, lazy } from "react";
 import type { Api } from "@/api/client";
 import type { TextKey } from "@/i18n";
@@ -29,6 +29,7 @@ const pages = [
   page("/admin", "admin.security", ShieldCheck, () => import("@/admin/Security")),
   page("/admin/providers", "providers.title", Plug, () => import("@/admin/providers/Providers")),
   page("/admin/commands", "admin.commands", SquareTerminal, () => import("@/admin/Commands")),
+  page("/admin/web", "research.title", Globe, () => import("@/research/WebSettings")),
   page("/admin/users", "admin.users", Users, () => import("@/admin/Users")),
 ];
 

@@ -8,31 +8,43 @@ let queue: Promise<unknown> = Promise.resolve();
 
 addEventListener("beforeunload", (event) => unfinished > 0 && event.preventDefault());
 
+type Progress = (share: number) => void;
+
+export function upload(chat: string, path: string, file: File, progress: Progress, signal: AbortSignal) {
+  const maxBytes = async () => (await queries.ensureQueryData(stateQuery(chat))).quota.max_file_bytes;
+  const done = uploadTo(fileUrl(chat, path), file, maxBytes, progress, signal);
+  queue.then(() => setTimeout(() => unfinished === 0 && refreshFiles(chat)));
+  return done;
+}
+
 /** Uploads go one at a time, which leaves the browser's few connections for everything else. */
-export function upload(chat: string, path: string, file: File, progress: (share: number) => void, signal: AbortSignal) {
+export function uploadTo(
+  url: string,
+  file: File,
+  maxBytes: () => number | Promise<number>,
+  progress: Progress,
+  signal?: AbortSignal,
+) {
   unfinished += 1;
   const done = queue.then(async () => {
     // A server that refuses a body halfway looks like a broken connection to a browser, so look first.
-    const { quota } = await queries.ensureQueryData(stateQuery(chat));
-    if (file.size > quota.max_file_bytes) {
-      throw new Error(
-        t("workspace.tooLarge", { size: formatBytes(file.size), max: formatBytes(quota.max_file_bytes) }),
-      );
+    const max = await maxBytes();
+    if (file.size > max) {
+      throw new Error(t("workspace.tooLarge", { size: formatBytes(file.size), max: formatBytes(max) }));
     }
-    signal.throwIfAborted();
-    await put(fileUrl(chat, path), file, progress, signal);
+    signal?.throwIfAborted();
+    await put(url, file, progress, signal);
   });
   queue = done
     .catch(() => {})
     .then(() => {
       unfinished -= 1;
-      setTimeout(() => unfinished === 0 && refreshFiles(chat));
     });
   return done;
 }
 
 // fetch cannot report how much of a body has been sent.
-function put(url: string, file: File, progress: (share: number) => void, signal: AbortSignal) {
+function put(url: string, file: File, progress: Progress, signal?: AbortSignal) {
   return new Promise<void>((resolve, reject) => {
     const request = new XMLHttpRequest();
     request.open("PUT", url);
@@ -42,7 +54,7 @@ function put(url: string, file: File, progress: (share: number) => void, signal:
       request.status >= 200 && request.status < 300
         ? resolve()
         : reject(new ApiError(request.status, request.response));
-    signal.addEventListener("abort", () => request.abort());
+    signal?.addEventListener("abort", () => request.abort());
     request.send(file);
   });
 }

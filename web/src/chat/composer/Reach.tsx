@@ -21,6 +21,7 @@ export function Reach({
   const disabled = options.disabled ?? [];
   const usable = model?.tools !== false;
   const shown = new Set<Api["Capability"]>(["files", "commands", ...capabilities]);
+  if (!options.project) shown.delete("projects");
   return (
     <Popover trigger={<IconButton icon={Shield} label={t("composer.reach")} />} title={t("composer.reach")}>
       {!usable && <p className="text-sm text-warn">{t("composer.noTools")}</p>}

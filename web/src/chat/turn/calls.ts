@@ -1,4 +1,16 @@
-import { Bot, FilePen, FileSearch, FolderOpen, type LucideIcon, SquareTerminal, Trash2, Wrench } from "lucide-react";
+import {
+  Bot,
+  FilePen,
+  FileSearch,
+  FolderOpen,
+  Globe,
+  Library,
+  type LucideIcon,
+  Search,
+  SquareTerminal,
+  Trash2,
+  Wrench,
+} from "lucide-react";
 import type { Api } from "@/api/client";
 import { locale, type TextKey, t } from "@/i18n";
 import { formatDuration } from "@/lib/format";
@@ -20,6 +32,10 @@ const tools = new Map<string, ToolLook>([
   ["workspace_write", { icon: FilePen, subject: "path", verb: "turn.write", summary: "turn.wroteFiles" }],
   ["workspace_edit", { icon: FilePen, subject: "path", verb: "turn.edit", summary: "turn.madeEdits" }],
   ["workspace_delete", { icon: Trash2, subject: "path", verb: "turn.delete", summary: "turn.deletedFiles" }],
+  ["project_search", { icon: Library, subject: "query", verb: "turn.search", summary: "turn.searchedProject" }],
+  ["project_read", { icon: Library, subject: "path", verb: "turn.read", summary: "turn.readFiles" }],
+  ["web_search", { icon: Search, subject: "query", verb: "turn.search", summary: "turn.searchedWeb" }],
+  ["web_fetch", { icon: Globe, subject: "url", verb: "turn.read", summary: "turn.readPages" }],
   ["spawn_subagent", { icon: Bot, subject: "task", verb: "turn.delegate", summary: "turn.ranSubagents" }],
 ]);
 

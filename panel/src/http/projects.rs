@@ -1,0 +1,203 @@
+//! Projects, their documents and the people they are shared with.
+
+use std::sync::Arc;
+
+use axum::body::Body;
+use axum::extract::{FromRequestParts, State};
+use axum::http::StatusCode;
+use axum::http::request::Parts;
+use axum::response::{IntoResponse, Response};
+use rusqlite::Connection;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::routes;
+
+use super::auth::{self, Caller};
+use super::download::{self, Binary};
+use super::extract::{Json, Path, Query};
+use super::{App, AppState, Items, Routes, files};
+use crate::chats::{self, ChatPage};
+use crate::error::{Error, Result};
+use crate::projects::documents::{self, ProjectDocument};
+use crate::projects::members::{self, ProjectMember};
+use crate::projects::{self, Membership, Project, ProjectEdit, ProjectRole, ProjectSummary};
+
+pub(super) fn routes() -> Routes {
+    Routes::default()
+        .routes(routes!(list_projects, create_project))
+        .routes(routes!(open_project, edit_project, delete_project))
+        .routes(routes!(list_project_chats))
+        .routes(routes!(get_project_document, put_project_document, delete_project_document))
+        .routes(routes!(share_project))
+        .routes(routes!(remove_project_member))
+}
+
+impl FromRequestParts<Arc<App>> for Membership {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {
+        auth::owned(parts, app, |db, user, id| Self::check(db, &user.id, id)).await
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+struct ProjectView {
+    #[serde(flatten)]
+    project: Project,
+    documents: Vec<ProjectDocument>,
+    members: Vec<ProjectMember>,
+    max_document_bytes: usize,
+}
+
+fn view(db: &Connection, member: &Membership) -> Result<Json<ProjectView>> {
+    Ok(Json(ProjectView {
+        project: Project::load(db, member)?,
+        documents: documents::list(db, member)?,
+        members: members::list(db, member)?,
+        max_document_bytes: documents::MAX_DOCUMENT_BYTES,
+    }))
+}
+
+/// Yours, then those shared with you.
+#[utoipa::path(get, path = "/projects", responses((status = 200, body = Items<ProjectSummary>)))]
+async fn list_projects(
+    State(app): AppState,
+    Caller(user): Caller,
+) -> Result<Json<Items<ProjectSummary>>> {
+    Ok(Json(Items { items: app.core.db.read(move |db| projects::list(db, &user.id)).await? }))
+}
+
+/// Needs a `name`. To chat in it, give its id as a chat's `project`.
+#[utoipa::path(post, path = "/projects", request_body = ProjectEdit, responses((status = 201, body = ProjectView)))]
+async fn create_project(
+    State(app): AppState,
+    Caller(user): Caller,
+    Json(new): Json<ProjectEdit>,
+) -> Result<(StatusCode, Json<ProjectView>)> {
+    let created = app.core.db.write(move |db| view(db, &Project::create(db, &user.id, &new)?));
+    Ok((StatusCode::CREATED, created.await?))
+}
+
+#[utoipa::path(get, path = "/projects/{id}", responses((status = 200, body = ProjectView)))]
+async fn open_project(State(app): AppState, member: Membership) -> Result<Json<ProjectView>> {
+    app.core.db.read(move |db| view(db, &member)).await
+}
+
+/// For editors.
+#[utoipa::path(patch, path = "/projects/{id}", request_body = ProjectEdit, responses((status = 200, body = ProjectView)))]
+async fn edit_project(
+    State(app): AppState,
+    member: Membership,
+    Json(edit): Json<ProjectEdit>,
+) -> Result<Json<ProjectView>> {
+    app.core
+        .db
+        .write(move |db| Project::edit(db, &member, &edit).and_then(|()| view(db, &member)))
+        .await
+}
+
+/// For its owner. Everyone keeps their chats.
+#[utoipa::path(delete, path = "/projects/{id}", responses((status = 204)))]
+async fn delete_project(State(app): AppState, member: Membership) -> Result<StatusCode> {
+    app.core.db.write(move |db| Project::delete(db, &member)).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct PageQuery {
+    after: Option<String>,
+}
+
+/// Your own chats in it, 50 to a page. Nobody sees another's.
+#[utoipa::path(get, path = "/projects/{id}/chats", params(PageQuery), responses((status = 200, body = ChatPage)))]
+async fn list_project_chats(
+    State(app): AppState,
+    member: Membership,
+    Query(PageQuery { after }): Query<PageQuery>,
+) -> Result<Json<ChatPage>> {
+    let page = app.core.db.read(move |db| {
+        chats::list_in_project(db, member.user_id(), member.project_id(), after.as_deref())
+    });
+    page.await.map(Json)
+}
+
+#[derive(Deserialize)]
+struct DocumentPath {
+    name: String,
+}
+
+/// The bytes as they were uploaded.
+#[utoipa::path(get, path = "/projects/{id}/documents/{name}",
+    responses((status = 200, body = Binary, content_type = "application/octet-stream")))]
+async fn get_project_document(
+    State(app): AppState,
+    member: Membership,
+    Path(DocumentPath { name }): Path<DocumentPath>,
+) -> Result<Response> {
+    let headers = download::file_headers(&name, true);
+    let contents = app.core.db.read(move |db| documents::contents(db, &member, &name)).await?;
+    Ok((headers, contents).into_response())
+}
+
+/// For editors. Adds or replaces a document, and answers once it can be searched.
+#[utoipa::path(put, path = "/projects/{id}/documents/{name}",
+    request_body(content = Binary, content_type = "application/octet-stream"),
+    responses((status = 200, body = ProjectDocument)))]
+async fn put_project_document(
+    State(app): AppState,
+    member: Membership,
+    Path(DocumentPath { name }): Path<DocumentPath>,
+    body: Body,
+) -> Result<Json<ProjectDocument>> {
+    documents::put(&app.core.db, &app.core.execd, member, name, files::upload(body)).await.map(Json)
+}
+
+/// For editors.
+#[utoipa::path(delete, path = "/projects/{id}/documents/{name}", responses((status = 204)))]
+async fn delete_project_document(
+    State(app): AppState,
+    member: Membership,
+    Path(DocumentPath { name }): Path<DocumentPath>,
+) -> Result<StatusCode> {
+    app.core.db.write(move |db| documents::delete(db, &member, &name)).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct ProjectShare {
+    username: String,
+    /// `viewer` or `editor`.
+    role: ProjectRole,
+}
+
+/// For its owner. Adds a person or changes their role.
+#[utoipa::path(post, path = "/projects/{id}/members", request_body = ProjectShare, responses((status = 200, body = ProjectView)))]
+async fn share_project(
+    State(app): AppState,
+    member: Membership,
+    Json(share): Json<ProjectShare>,
+) -> Result<Json<ProjectView>> {
+    let shared = app.core.db.write(move |db| {
+        members::share(db, &member, &share.username, share.role)?;
+        view(db, &member)
+    });
+    shared.await
+}
+
+#[derive(Deserialize)]
+struct MemberPath {
+    user: String,
+}
+
+/// The owner removes a person, or a person leaves. It holds from their chats' next step.
+#[utoipa::path(delete, path = "/projects/{id}/members/{user}", responses((status = 204)))]
+async fn remove_project_member(
+    State(app): AppState,
+    member: Membership,
+    Path(MemberPath { user }): Path<MemberPath>,
+) -> Result<StatusCode> {
+    app.core.db.write(move |db| members::remove(db, &member, &user)).await?;
+    Ok(StatusCode::NO_CONTENT)
+}

@@ -1,0 +1,12 @@
+//! Instructions and documents that several chats, and several people, share.
+//! A project gives no way to anyone's chats or workspaces.
+
+pub mod documents;
+mod in_chat;
+pub mod members;
+pub mod passages;
+mod project;
+
+pub use in_chat::{ChatProject, admit, membership_for};
+pub use members::{Membership, ProjectRole};
+pub use project::{Project, ProjectEdit, ProjectSummary, list};

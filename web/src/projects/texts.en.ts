@@ -1,0 +1,62 @@
+const texts = {
+  title: "Projects",
+  new: "New project",
+  newText: "A project holds instructions and documents for all the chats in it.",
+  name: "Name",
+  create: "Create",
+  showAll: "Show all {{total}}",
+  sharedBy: "Shared by {{owner}}",
+  open: "Project: {{name}}",
+  moveTo: "Project",
+  none: "No project",
+  unavailable: "Project unavailable",
+  unavailableText: "It was deleted, or is no longer shared with you. Your chats are still yours.",
+  youAre_viewer:
+    "{{owner}} shared this with you to view. Its instructions and documents steer the model in your chats here.",
+  youAre_editor:
+    "{{owner}} shared this with you to edit. Its instructions and documents steer the model in everyone's chats here.",
+  actions: "Project actions",
+  rename: "Rename project",
+  delete: "Delete",
+  deleteTitle: "Delete this project?",
+  deleteText: "The instructions and documents of “{{name}}” are erased for everyone. People keep their chats.",
+  leave: "Leave",
+  leaveTitle: "Leave this project?",
+  leaveText: "You keep your chats, but they lose the instructions and documents of “{{name}}”.",
+  chats: "Your chats",
+  chatsText: "Only you can see them and their files.",
+  newChat: "Start a chat",
+  instructionsText: "The model follows these in every chat of this project.",
+  noInstructions: "No instructions yet.",
+  editInstructions: "Project instructions",
+  documents: "Documents",
+  documentsText: "The model searches and reads these when it needs to.",
+  noDocuments: "No documents yet. PDF, office and text files all work.",
+  addDocuments: "Add documents",
+  dropHere: "Drop to add to the project",
+  reading: "Reading {{name}}",
+  notSearchable: "Not searchable. {{problem}}",
+  replace: "Replace",
+  replaceTitle_one: "Replace this document?",
+  replaceTitle_other: "Replace {{count}} documents?",
+  deleteNamed: "Delete {{name}}",
+  deleteDocument: "Delete this document?",
+  deleteDocumentText: "“{{name}}” is erased for everyone in the project.",
+  share: "Share",
+  people: "People",
+  peopleText: "Viewers read the instructions and documents, and editors change them. Nobody sees another's chats.",
+  username: "Username",
+  role: "Role",
+  roleOf: "Role of {{name}}",
+  role_viewer: "Viewer",
+  role_editor: "Editor",
+  role_owner: "Owner",
+  remove: "Remove {{name}}",
+};
+export default texts;
+
+declare module "@/i18n" {
+  interface Catalogues {
+    projects: typeof texts;
+  }
+}

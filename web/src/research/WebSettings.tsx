@@ -1,0 +1,161 @@
+import { queryOptions, useMutation, useQuery } from "@tanstack/react-query";
+import { useState } from "react";
+import { AudienceRow } from "@/admin/Audience";
+import { settingsQuery, useEditSettings } from "@/admin/api";
+import { type Api, api, ok, refresh } from "@/api/client";
+import { t } from "@/i18n";
+import { Button } from "@/ui/Button";
+import { DialogActions } from "@/ui/Dialog";
+import { Callout, Failure, Loaded } from "@/ui/Feedback";
+import { Form, SelectField, TextArea, TextField } from "@/ui/Field";
+import { Rows, Section, SwitchRow } from "@/ui/Settings";
+import { toast } from "@/ui/Toasts";
+
+const engineQuery = queryOptions({
+  queryKey: ["admin", "search-engine"],
+  queryFn: () => ok(api.GET("/admin/search-engine")),
+});
+
+const engines = { searxng: "SearXNG", brave: "Brave Search", tavily: "Tavily" };
+
+export default function WebSettings() {
+  const edit = useEditSettings();
+  const engine = useQuery(engineQuery);
+  return (
+    <Loaded query={useQuery(settingsQuery)}>
+      {({ web }) => (
+        <>
+          <Section title={t("admin.permission")} description={t("research.permissionText")}>
+            <Rows>
+              <SwitchRow
+                title={t("research.enable")}
+                description={t("research.enableText")}
+                checked={web.enabled}
+                onChange={(enabled) => edit.mutate({ web: { enabled } })}
+              />
+              <AudienceRow
+                title={t("research.audience")}
+                only={web.only}
+                onChange={(only) => edit.mutateAsync({ web: { only } })}
+              />
+            </Rows>
+          </Section>
+          <Section title={t("research.search")} description={t("research.searchText")}>
+            <Loaded query={engine}>{({ engine }) => <Engine saved={engine} />}</Loaded>
+          </Section>
+          <PrivateHosts saved={web.private_hosts} />
+        </>
+      )}
+    </Loaded>
+  );
+}
+
+function Engine({ saved }: { saved: Api["SearchEngine"] | null | undefined }) {
+  const [kind, setKind] = useState<Api["SearchEngineKind"] | "">(saved?.kind ?? "");
+  const [address, setAddress] = useState(saved?.base_url ?? "");
+  const [key, setKey] = useState("");
+  const act = useMutation({
+    mutationFn: async (action: "test" | "save") => {
+      const body = kind && { kind, base_url: address, api_key: key || undefined };
+      if (body && action === "test") return ok(api.POST("/admin/search-engine/test", { body }));
+      await (body ? ok(api.PUT("/admin/search-engine", { body })) : ok(api.DELETE("/admin/search-engine")));
+      setKey("");
+      await refresh(...engineQuery.queryKey);
+      toast(t("ui.saved"));
+    },
+    meta: { inline: true },
+  });
+  const choose = (chosen: typeof kind) => {
+    setKind(chosen);
+    setAddress(chosen === saved?.kind ? saved.base_url : "");
+    setKey("");
+    act.reset();
+  };
+  const ownServer = kind === "searxng";
+  return (
+    <Form className="card p-4" onSubmit={() => act.mutate("save")}>
+      <SelectField
+        label={t("research.engine")}
+        value={kind}
+        onChange={({ target }) => choose(target.value as typeof kind)}
+      >
+        <option value="">{t("research.noEngine")}</option>
+        {Object.entries(engines).map(([value, name]) => (
+          <option key={value} value={value}>
+            {name}
+          </option>
+        ))}
+      </SelectField>
+      {kind && (
+        <>
+          <TextField
+            label={t("research.address")}
+            hint={t(ownServer ? "research.searxngHint" : "research.addressHint")}
+            placeholder={ownServer ? "http://localhost:8080" : undefined}
+            required={ownServer}
+            value={address}
+            onChange={({ target }) => setAddress(target.value)}
+          />
+          <TextField
+            type="password"
+            autoComplete="new-password"
+            label={t("research.key")}
+            hint={t(
+              saved?.has_key && saved.kind === kind
+                ? "research.keyStored"
+                : ownServer
+                  ? "research.keyOptional"
+                  : "research.keyHint",
+            )}
+            value={key}
+            onChange={({ target }) => setKey(target.value)}
+          />
+        </>
+      )}
+      <Failure error={act.error} />
+      {act.data && (
+        <Callout tone={act.data.results ? "good" : "warn"}>{t("research.tested", { count: act.data.results })}</Callout>
+      )}
+      <DialogActions>
+        {kind && (
+          <Button busy={act.isPending && act.variables === "test"} onClick={() => act.mutate("test")}>
+            {t("research.test")}
+          </Button>
+        )}
+        <Button type="submit" variant="primary" busy={act.isPending && act.variables === "save"}>
+          {t("ui.save")}
+        </Button>
+      </DialogActions>
+    </Form>
+  );
+}
+
+function PrivateHosts({ saved }: { saved: string[] }) {
+  const edit = useEditSettings();
+  const save = (text: string) =>
+    edit.mutate(
+      { web: { private_hosts: text.split(/[\s,]+/).filter(Boolean) } },
+      { onSuccess: () => toast(t("ui.saved")) },
+    );
+  return (
+    <Section title={t("research.privateHosts")} description={t("research.privateHostsText")}>
+      <Form className="card p-4" onSubmit={(field) => save(field("hosts"))}>
+        <TextArea
+          key={saved.join()}
+          mono
+          name="hosts"
+          rows={3}
+          label={t("research.allowedHosts")}
+          hint={t("research.allowedHostsHint")}
+          placeholder="wiki.example.com:443"
+          defaultValue={saved.join("\n")}
+        />
+        <DialogActions>
+          <Button type="submit" variant="primary" busy={edit.isPending}>
+            {t("research.saveHosts")}
+          </Button>
+        </DialogActions>
+      </Form>
+    </Section>
+  );
+}
