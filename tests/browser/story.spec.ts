@@ -51,7 +51,6 @@ test("from the set-up link to a file that the model's command made", async ({ pa
 
   await expect(app.reply.locator("strong")).toHaveText("North");
   await app.button(/^Ran 1 command/).click();
-  await app.button(/^awk/).click();
   await expect(page.getByRole("region", { name: "Output" })).toContainText("North,2700");
   await model.release("answer");
   await app.finished("leads with 2,700.");

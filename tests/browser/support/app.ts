@@ -25,7 +25,7 @@ export class App {
     this.composer = page.getByRole("textbox", { name: "Message", exact: true });
     this.reply = page.getByRole("article", { name: "Reply" }).last();
     this.approval = page.getByRole("region", { name: "Run this command?" });
-    this.dialog = page.locator("[role=dialog]:not([aria-modal=false])").last();
+    this.dialog = page.getByRole("dialog").last();
     this.pane = page.getByRole(this.narrow ? "dialog" : "complementary", { name: "Workspace", exact: true });
   }
 

@@ -57,8 +57,9 @@ export class Site {
     return new Program("bulkhead", ["up", "--data-dir", this.folder, "--listen", address]);
   }
 
-  async restart() {
-    await this.up.stop();
+  stopDaemons = () => this.up.stop();
+
+  async startDaemons() {
     this.up = this.run(new URL(this.url).host);
     await this.up.printed(/(http:\/\/\S+)\s/);
   }

@@ -21,16 +21,16 @@ export function Frame({ title, text, progress, children }: FrameProps) {
           progress ? "max-w-lg sm:pt-[9dvh]" : "max-w-86 justify-center",
         )}
       >
-        <Logo size={36} />
+        <div className="flex items-center justify-between">
+          <Logo size={36} />
+          <LanguageSelect />
+        </div>
         {progress}
         <div>
           <h1 className="font-semibold text-[1.375rem] leading-tight tracking-[-0.02em]">{title}</h1>
           {text && <p className="mt-1.5 text-soft">{text}</p>}
         </div>
         {children}
-      </div>
-      <div className="absolute top-3 right-3">
-        <LanguageSelect />
       </div>
     </main>
   );

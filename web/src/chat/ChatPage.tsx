@@ -139,7 +139,15 @@ function Header() {
           {t("chat.eraseNow")}
         </Button>
       )}
-      <IconButton icon={FolderOpen} label={t("workspace.title")} aria-pressed={paneOpen} onClick={toggle} />
+      <Button
+        variant="ghost"
+        icon={FolderOpen}
+        aria-pressed={paneOpen}
+        onClick={toggle}
+        className="pointer-fine:h-8! px-2.5! text-sm"
+      >
+        <span className="max-sm:sr-only">{t("workspace.title")}</span>
+      </Button>
       <Menu trigger={<IconButton icon={MoreHorizontal} label={t("chat.actions")} />}>
         <ChatMenuItems chat={{ id, title, pinned, archived, temporary }} />
         <ProjectChoices />

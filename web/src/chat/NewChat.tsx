@@ -9,7 +9,7 @@ import { t } from "@/i18n";
 import { usePreferences } from "@/lib/preferences";
 import { ProjectLink } from "@/projects/ChatProject";
 import { TopBar } from "@/shell/TopBar";
-import { Button, buttonClass, IconButton } from "@/ui/Button";
+import { Button, buttonClass } from "@/ui/Button";
 import { Empty, Loaded } from "@/ui/Feedback";
 import { Logo } from "@/ui/Logo";
 import { DropHint } from "@/workspace/DropHint";
@@ -86,12 +86,15 @@ function Start({ models }: { models: Api["Model"][] }) {
   return (
     <div className="relative flex min-h-0 flex-1 flex-col" {...drop.handlers}>
       <TopBar>
-        <IconButton
+        <Button
+          variant="ghost"
           icon={MessageSquareDashed}
-          label={t("chat.temporary")}
           aria-pressed={temporary}
           onClick={() => setTemporary(!temporary)}
-        />
+          className="pointer-fine:h-8! px-2.5! text-sm"
+        >
+          {t("chat.temporary")}
+        </Button>
       </TopBar>
       <div className="mx-auto flex min-h-0 w-full max-w-[44rem] flex-1 flex-col gap-4 px-3 pb-3 sm:justify-center sm:px-4 sm:pb-[16dvh]">
         <div className="flex flex-col items-center justify-center gap-3 pb-3 text-center max-sm:flex-1">

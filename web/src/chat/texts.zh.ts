@@ -4,7 +4,7 @@ export default {
   greeting: "今天要做点什么？",
   starter_data: "分析数据",
   starter_data_text: "看看附件里的数据，告诉我有哪些值得注意的地方。",
-  starter_script: "编写并运行代码",
+  starter_script: "编写代码",
   starter_script_text: "编写并测试一个脚本，用来",
   starter_document: "起草文档",
   starter_document_text: "起草一份一页的文档，主题是",

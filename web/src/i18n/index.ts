@@ -1,4 +1,3 @@
-import i18next from "i18next";
 import { usePreferences } from "@/lib/preferences";
 
 /** Each feature's `texts.en.ts` adds itself here, under the name of its folder. */
@@ -22,17 +21,19 @@ export const language: Language =
 /** For dates and numbers: the browser's own region, where it speaks the chosen language. */
 export const locale = navigator.language.startsWith(language) ? navigator.language.replace(/@.*/, "") : language;
 
+const texts = new Map<string, string>();
+const plurals = new Intl.PluralRules(language);
+
 export async function loadTexts() {
-  const files = Object.entries((await bundles[language]()).default);
-  const translation = Object.fromEntries(files.map(([path, texts]) => [path.split("/").at(-2), texts]));
+  for (const [path, catalogue] of Object.entries((await bundles[language]()).default)) {
+    const feature = path.split("/").at(-2);
+    for (const [key, text] of Object.entries(catalogue as object)) texts.set(`${feature}.${key}`, text);
+  }
   document.documentElement.lang = language === "zh" ? "zh-Hans" : language;
-  await i18next.init({
-    lng: language,
-    resources: { [language]: { translation } },
-    interpolation: { escapeValue: false },
-  });
 }
 
-export function t(key: TextKey, values?: Record<string, string | number>): string {
-  return i18next.t(key, { count: values?.count as number | undefined, replace: values });
+/** Fills each `{{name}}` from `values`. A `count` chooses between `key_one` and `key_other`. */
+export function t(key: TextKey, values: Record<string, string | number> = {}): string {
+  const text = texts.get(key) ?? texts.get(`${key}_${plurals.select(Number(values.count))}`) ?? key;
+  return text.replace(/{{(\w+)}}/g, (_, name) => String(values[name]));
 }

@@ -131,7 +131,10 @@ export function Bar({ label, share, warn }: { label: string; share: number; warn
 
 export function Keys({ children }: { children: string }) {
   return (
-    <kbd aria-hidden className="pointer-coarse:hidden font-normal font-sans text-xs max-sm:hidden">
+    <kbd
+      aria-hidden
+      className="-mr-1 pointer-coarse:hidden rounded border border-current/25 px-1 font-normal font-sans text-[0.6875rem] leading-4 max-sm:hidden"
+    >
       {children}
     </kbd>
   );

@@ -1,65 +1,76 @@
-import { Toast } from "@base-ui/react/toast";
 import { X } from "lucide-react";
+import { useEffect, useState } from "react";
+import { createPortal } from "react-dom";
+import { create } from "zustand";
 import { t } from "@/i18n";
-import { buttonClass } from "./Button";
+import { Button, IconButton } from "./Button";
 import { tones } from "./Feedback";
 
-const manager = Toast.createToastManager();
-
-export function toast(title: string, action?: { label: string; run: () => void }) {
-  const id: string = manager.add({
-    title,
-    timeout: action ? 10_000 : 4000,
-    actionProps: action && {
-      children: action.label,
-      onClick: () => {
-        manager.close(id);
-        action.run();
-      },
-    },
-  });
+interface Toast {
+  title: string;
+  tone: "good" | "bad";
+  action?: { label: string; run: () => void };
 }
 
-export function toastError(error: Error) {
-  manager.add({ id: error.message, title: error.message, type: "bad", timeout: 10_000 });
-}
+const MAX_TOASTS = 3;
+const BRIEF_MS = 4000;
+const LONG_MS = 10_000;
 
+const useToasts = create<{ toasts: Toast[] }>(() => ({ toasts: [] }));
+const without = (title: string) => useToasts.getState().toasts.filter((other) => other.title !== title);
+const show = (added: Toast) => useToasts.setState({ toasts: [...without(added.title), added].slice(-MAX_TOASTS) });
+const dismiss = (title: string) => useToasts.setState({ toasts: without(title) });
+
+export const toast = (title: string, action?: Toast["action"]) => show({ title, action, tone: "good" });
+export const toastError = (error: Error) => show({ title: error.message, tone: "bad" });
+
+/** Outside the app's root, so that it lies above dialogs and stays usable while one is open. */
 export function Toasts() {
-  return (
-    <Toast.Provider toastManager={manager}>
-      <Toast.Portal>
-        <Toast.Viewport
-          aria-label={t("ui.notifications")}
-          className="pointer-events-none fixed inset-x-3 top-14 z-50 flex flex-col items-center gap-2"
-        >
-          <List />
-        </Toast.Viewport>
-      </Toast.Portal>
-    </Toast.Provider>
+  return createPortal(
+    <section
+      aria-live="polite"
+      aria-label={t("ui.notifications")}
+      className="pointer-events-none fixed inset-x-3 top-14 z-50 flex flex-col items-center gap-2"
+    >
+      {useToasts().toasts.map((item) => (
+        <Item key={item.title} item={item} />
+      ))}
+    </section>,
+    document.body,
   );
 }
 
-function List() {
-  return Toast.useToastManager().toasts.map((item) => {
-    const { icon: Icon, text } = tones[item.type === "bad" ? "bad" : "good"];
-    return (
-      <Toast.Root
-        key={item.id}
-        toast={item}
-        swipeDirection="up"
-        className="floating pointer-events-auto flex max-w-lg items-center gap-2.5 py-2 pr-2 pl-3.5 data-limited:hidden"
-      >
-        <Icon className={text} />
-        <Toast.Title render={<p />} className="wrap-anywhere" />
-        <Toast.Action className={buttonClass({ size: "sm" })} />
-        <Toast.Close
-          aria-label={t("ui.close")}
-          aria-hidden={false}
-          className="rounded-md p-1.5 text-faint hover:bg-hover"
-        >
-          <X />
-        </Toast.Close>
-      </Toast.Root>
-    );
-  });
+function Item({ item }: { item: Toast }) {
+  const { title, tone, action } = item;
+  const [held, setHeld] = useState(false);
+  useEffect(() => {
+    if (held) return;
+    const timer = setTimeout(() => dismiss(item.title), item.action || item.tone === "bad" ? LONG_MS : BRIEF_MS);
+    return () => clearTimeout(timer);
+  }, [item, held]);
+  const { icon: Icon, text } = tones[tone];
+  const [hold, release] = [() => setHeld(true), () => setHeld(false)];
+  const act = () => {
+    dismiss(title);
+    action?.run();
+  };
+  return (
+    <div
+      role="status"
+      onPointerEnter={hold}
+      onPointerLeave={release}
+      onFocus={hold}
+      onBlur={release}
+      className="floating pointer-events-auto flex max-w-lg items-center gap-2.5 py-1.5 pr-1.5 pl-3.5 motion-safe:animate-rise"
+    >
+      <Icon className={text} />
+      <p className="wrap-anywhere">{title}</p>
+      {action && (
+        <Button size="sm" onClick={act}>
+          {action.label}
+        </Button>
+      )}
+      <IconButton small icon={X} label={t("ui.dismiss")} onClick={() => dismiss(title)} />
+    </div>
+  );
 }

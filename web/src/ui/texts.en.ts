@@ -26,6 +26,7 @@ const texts = {
   milliseconds: "{{value}} ms",
   seconds: "{{value}} s",
   minutes: "{{minutes}} min {{seconds}} s",
+  dismiss: "Dismiss",
 };
 export default texts;
 

@@ -28,4 +28,5 @@ export default {
   milliseconds: "{{value}} 毫秒",
   seconds: "{{value}} 秒",
   minutes: "{{minutes}} 分 {{seconds}} 秒",
+  dismiss: "关闭提示",
 } satisfies Translation<"ui">;

@@ -25,6 +25,7 @@ export function ContextMeter() {
           className={share > 0.75 ? "stroke-warn" : "stroke-accent"}
         />
       </svg>
+      <span className="font-normal text-faint text-xs max-sm:hidden">{percent}%</span>
     </Button>
   );
   return (

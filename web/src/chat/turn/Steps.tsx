@@ -1,3 +1,4 @@
+import clsx from "clsx";
 import { Brain, Hand } from "lucide-react";
 import { memo } from "react";
 import type { Api } from "@/api/client";
@@ -26,16 +27,28 @@ export const Steps = memo(
     const asked = useChat((chat) => live && chat.approvals.length > 0);
     const [first] = steps;
     const usesTools = steps.some((step) => step.type === "tool");
-    const summary = live ? <Activity steps={steps} asked={asked} /> : <span>{summarise(steps)}</span>;
+    const lastCall = steps.findLast((step) => step.type === "tool");
+    const summary = live ? (
+      <Activity steps={steps} asked={asked} />
+    ) : (
+      <>
+        <span>{summarise(steps)}</span>
+        {lastCall?.started && <Failure step={lastCall} />}
+      </>
+    );
     return (
       <Fold summary={summary} open={live && steps.some((step) => step.type === "tool" && step.started)}>
-        <div className="mt-1 mb-1 ml-2 flex flex-col gap-0.5 border-l pl-4">
+        <div className={clsx("flex flex-col gap-0.5", !(usesTools && steps.length === 1) && "my-1 ml-2 border-l pl-4")}>
           {!usesTools && first?.type === "reasoning" && steps.length === 1 ? (
             <Reasoning text={first.text} live={live} />
           ) : (
             steps.map((step, index) =>
               step.type === "tool" ? (
-                <ToolStep key={index} step={step} />
+                steps.length === 1 ? (
+                  <ToolDetails key={index} step={step} />
+                ) : (
+                  <ToolStep key={index} step={step} />
+                )
               ) : (
                 <Fold
                   key={index}
@@ -88,53 +101,66 @@ function Reasoning({ text, live }: { text: string; live: boolean }) {
 }
 
 const ToolStep = memo(function ToolStep({ step }: { step: Api["ToolUse"] }) {
-  const chat = useChatId();
   const { icon: Icon, verb, subject } = describeCall(step.tool, step.arguments);
-  const { result } = step;
-  const running = step.started && !result;
-  const subagent = useChat(({ subagents }) =>
-    subagents.find(({ call, role }) => call === step.call && role === "assistant"),
-  );
-  const output = result?.output ?? step.live_output;
   const summary = (
     <>
       <Icon />
       {verb && <span className="shrink-0">{verb}</span>}
       <span className="truncate font-mono text-sm text-soft">{subject.slice(0, 200)}</span>
-      {result && !result.ok && <Badge tone={step.started ? "bad" : "neutral"}>{failure(step, result)}</Badge>}
+      <Failure step={step} />
     </>
   );
   return (
-    <Fold summary={summary} open={running && (step.tool === "run_command" || !!subagent)}>
-      <div className="mt-1 mb-2 divide-y overflow-hidden rounded-xl border bg-sunken">
-        <CallDetails tool={step.tool} given={step.arguments} className="max-h-56" />
-        {subagent ? (
-          <div className="flex flex-col gap-2 bg-page px-3.5 py-2.5">
-            <Parts message={subagent} />
-          </div>
-        ) : (
-          output && <Output text={output} live={running} />
-        )}
-        {result?.images?.map((image) => (
-          <img key={image} src={imageUrl(chat, image)} alt={subject} className="max-h-64 p-3" />
-        ))}
-        {result?.command && (
-          <p className="px-3.5 py-1.5 text-faint text-xs">
-            {t("turn.resources", {
-              time: formatDuration(result.duration_ms),
-              cpu: formatDuration(result.command.cpu_ms),
-              memory: formatBytes(result.command.peak_memory_bytes),
-            })}
-          </p>
-        )}
-      </div>
+    <Fold
+      summary={summary}
+      open={step.started && !step.result && ["run_command", "spawn_subagent"].includes(step.tool)}
+    >
+      <ToolDetails step={step} />
     </Fold>
   );
 });
 
-function failure(step: Api["ToolUse"], { command }: Api["ToolResult"]) {
-  if (!step.started) return t("turn.skipped");
-  return command ? t(`turn.ending_${command.ending}`, { status: command.status }) : t("turn.failed");
+function ToolDetails({ step }: { step: Api["ToolUse"] }) {
+  const chat = useChatId();
+  const subagent = useChat(({ subagents }) =>
+    subagents.find(({ call, role }) => call === step.call && role === "assistant"),
+  );
+  const { result } = step;
+  const output = result?.output ?? step.live_output;
+  return (
+    <div className="mt-1 mb-2 divide-y overflow-hidden rounded-xl border bg-sunken">
+      <CallDetails tool={step.tool} given={step.arguments} className="max-h-56" />
+      {subagent && (
+        <div className="flex flex-col gap-2 bg-page px-3.5 py-2.5">
+          <Parts message={subagent} />
+        </div>
+      )}
+      {output && (!subagent || !result?.ok) && <Output text={output} live={!result} />}
+      {result?.images?.map((image) => (
+        <img key={image} src={imageUrl(chat, image)} alt={t("markdown.image")} className="max-h-64 p-3" />
+      ))}
+      {result?.command && (
+        <p className="px-3.5 py-1.5 text-faint text-xs">
+          {t("turn.resources", {
+            time: formatDuration(result.duration_ms),
+            cpu: formatDuration(result.command.cpu_ms),
+            memory: formatBytes(result.command.peak_memory_bytes),
+          })}
+        </p>
+      )}
+    </div>
+  );
+}
+
+function Failure({ step: { started, result } }: { step: Api["ToolUse"] }) {
+  if (!result || result.ok) return null;
+  if (!started) return <Badge>{t("turn.skipped")}</Badge>;
+  const { command } = result;
+  return (
+    <Badge tone="bad">
+      {command ? t(`turn.ending_${command.ending}`, { status: command.status }) : t("turn.failed")}
+    </Badge>
+  );
 }
 
 // biome-ignore lint/suspicious/noControlCharactersInRegex: a terminal's colour and cursor codes
