@@ -1,0 +1,95 @@
+// Prints the browser figures of docs/performance.md. It asserts nothing about speed.
+import { gzipSync } from "node:zlib";
+import type { Page } from "@playwright/test";
+import { expect, test } from "../support/fixtures";
+import { seedChat } from "../support/seed";
+
+const code = (lines: number) =>
+  `\`\`\`python\n${Array.from({ length: lines }, (_, n) => `total_${n} = sum(row["value"] * ${n} for row in rows)  # step ${n}`).join("\n")}\n\`\`\``;
+const table = (rows: number) =>
+  `| Region | Orders | Revenue | Note |\n|---|--:|--:|---|\n${Array.from({ length: rows }, (_, n) => `| Region ${n} | ${n * 7} | ${n * 131} | **up** on \`Q${n % 4}\` |`).join("\n")}`;
+const section = (lines: number, rows: number) =>
+  `## Results\n\nHere is the **code**, and what it found.\n\n${code(lines)}\n\n${table(rows)}\n\n`;
+
+/** The main thread's share of the time that `work` takes: in tasks, and really on a CPU. */
+async function mainThread(page: Page, work: () => Promise<unknown>) {
+  const session = await page.context().newCDPSession(page);
+  await session.send("Performance.enable");
+  const read = async () =>
+    Object.fromEntries((await session.send("Performance.getMetrics")).metrics.map(({ name, value }) => [name, value]));
+  const before = await read();
+  await work();
+  const after = await read();
+  const spent = (name: string) => (after[name] ?? 0) - (before[name] ?? 0);
+  const share = (name: string) => `${Math.round((100 * spent(name)) / spent("Timestamp"))}%`;
+  const parts = `script ${share("ScriptDuration")}, layout ${share("LayoutDuration")}, style ${share("RecalcStyleDuration")}`;
+  return `${spent("Timestamp").toFixed(1)} s, main thread on CPU ${share("ThreadTime")}, in tasks ${share("TaskDuration")} (${parts})`;
+}
+
+test("script for a chat", async ({ app, model, page }) => {
+  const address = await seedChat(page, model, 1, () => `Some **text**.\n\n${table(3)}`);
+  const sizes: Promise<number>[] = [];
+  page.on(
+    "response",
+    (response) => response.url().endsWith(".js") && sizes.push(response.body().then((body) => gzipSync(body).length)),
+  );
+  await page.goto(address);
+  await app.finished();
+  const total = (await Promise.all(sizes)).reduce((sum, size) => sum + size);
+  console.log(`Chat page: ${sizes.length} scripts, ${Math.round(total / 1000)} KB with gzip`);
+});
+
+test("streaming", async ({ app, model, page }) => {
+  const chunks =
+    section(60, 30)
+      .repeat(4)
+      .match(/[\s\S]{1,12}/g) ?? [];
+  // The provider's timer adds about a millisecond to each delay.
+  await model.will([{ gate: "go" }, ...chunks.flatMap((text) => [{ text }, { delay_ms: 8 }])]);
+  await app.send("Stream");
+  const figures = await mainThread(page, async () => {
+    await model.release("go");
+    // Waits by the tab's title, since a locator would search the page as it grows.
+    await page.waitForFunction(() => !document.title.startsWith("●"), null, { polling: 100, timeout: 0 });
+  });
+  await expect(app.reply.getByRole("table")).toHaveCount(4);
+  console.log(`Streaming ${chunks.length} chunks: ${figures}`);
+});
+
+test("a chat of 2,000 messages", async ({ app: _, model, page }) => {
+  const address = await seedChat(page, model, 1000, (turn) =>
+    turn % 5 ? `Answer ${turn}. ${"Some **more** words. ".repeat(20)}` : section(8, 4),
+  );
+  await page.goto(address);
+  const opened = await page.waitForFunction(() => document.querySelector("article") && performance.now());
+  console.log(`Opening: ${Math.round(Number(await opened.jsonValue()))} ms from navigation to messages`);
+
+  const list = page.locator("main section").first();
+  await list.evaluate(async (element) => {
+    while (element.querySelectorAll("article").length < 2000) {
+      element.scrollTo(0, 0);
+      await new Promise((later) => setTimeout(later, 50));
+    }
+    element.scrollTo(0, element.scrollHeight / 2);
+    await new Promise((settled) => setTimeout(settled, 3000));
+  });
+
+  let frames: number[] = [];
+  const figures = await mainThread(page, async () => {
+    frames = await list.evaluate(async (element) => {
+      const times: number[] = [];
+      while (times.length <= 600) {
+        times.push(await new Promise(requestAnimationFrame));
+        element.scrollBy(0, -50);
+      }
+      return times
+        .slice(1)
+        .map((time, index) => time - (times[index] ?? 0))
+        .sort((a, b) => a - b);
+    });
+  });
+  const percentile = (share: number) => frames[Math.floor(frames.length * share)]?.toFixed(1);
+  console.log(
+    `Scrolling with all loaded: frames ${percentile(0.5)} ms median, ${percentile(0.95)} ms at 95%; ${figures}`,
+  );
+});
