@@ -33,7 +33,7 @@ test("a failure names its cause once, keeps the text and offers a retry", async 
   await expect(app.reply).toContainText("Half an answer");
   await model.release("break");
   await expect(page.getByRole("alert")).toHaveCount(1);
-  await expect(app.reply).toContainText(/Slow down.*Tried again.*Half an answer/);
+  await expect(app.reply).toContainText(/Tried again.*Slow down.*Half an answer/);
   await app.look("failure");
 
   await app.button("Try again").click();

@@ -1,4 +1,4 @@
-import { useQuery } from "@tanstack/react-query";
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import mermaid from "mermaid";
 import type { ReactNode } from "react";
 import { t } from "@/i18n";
@@ -6,8 +6,35 @@ import { useDark } from "@/lib/preferences";
 import { svgAddress } from "@/lib/svg";
 import { CopyButton } from "@/ui/Button";
 
+/** A design token's colour in the theme on show. */
+function token(name: string) {
+  const probe = document.body.appendChild(document.createElement("i"));
+  probe.style.color = `var(--color-${name})`;
+  const { color } = getComputedStyle(probe);
+  probe.remove();
+  return color;
+}
+
 async function draw(source: string, dark: boolean) {
-  mermaid.initialize({ securityLevel: "strict", theme: dark ? "dark" : "neutral" });
+  const themeVariables = {
+    darkMode: dark,
+    background: token("page"),
+    primaryColor: token("accent-wash"),
+    primaryBorderColor: token("accent"),
+    primaryTextColor: token("ink"),
+    secondaryColor: token("warn-wash"),
+    tertiaryColor: token("sunken"),
+    textColor: token("ink"),
+    lineColor: token("faint"),
+    edgeLabelBackground: token("page"),
+    fontSize: "14px",
+  };
+  // Charts need more colours than the app has.
+  const plain = /^\s*(flowchart|graph|sequenceDiagram|stateDiagram|classDiagram|erDiagram)/.test(source);
+  mermaid.initialize({
+    securityLevel: "strict",
+    ...(plain ? { theme: "base", themeVariables } : { theme: dark ? "dark" : "default", themeVariables: {} }),
+  });
   const { svg } = await mermaid.render("diagram", source);
   return { address: svgAddress(svg), width: Number(/viewBox="\S+ \S+ (\S+)/.exec(svg)?.[1]) || undefined };
 }
@@ -20,6 +47,7 @@ export default function Diagram({ source, code }: { source: string; code: ReactN
     queryFn: () => draw(source, dark),
     staleTime: Number.POSITIVE_INFINITY,
     retry: false,
+    placeholderData: keepPreviousData,
   });
   if (!data) {
     return (

@@ -1,3 +1,4 @@
+import { Square, SquareCheck } from "lucide-react";
 import type { MarkedToken, Token, Tokens } from "marked";
 import { Fragment, lazy, memo, type ReactNode, useMemo, useState } from "react";
 import { t } from "@/i18n";
@@ -55,8 +56,17 @@ function render(any: Token, live: boolean): ReactNode {
       const items = token.items.map((item, index) => <li key={index}>{all(item.tokens)}</li>);
       return token.ordered ? <ol start={token.start || 0}>{items}</ol> : <ul>{items}</ul>;
     }
-    case "checkbox":
-      return <input type="checkbox" checked={token.checked} disabled aria-label={t("markdown.task")} />;
+    case "checkbox": {
+      const Box = token.checked ? SquareCheck : Square;
+      return (
+        <Box
+          role="img"
+          aria-hidden={false}
+          aria-label={t(token.checked ? "markdown.done" : "markdown.toDo")}
+          className="task"
+        />
+      );
+    }
     case "table":
       return <Table table={token} />;
     case "code": {

@@ -1,11 +1,12 @@
 const texts = {
   copyCode: "Copy code",
   copySource: "Copy source",
-  task: "Task",
   image: "image",
   remoteImage: "Remote image not loaded:",
   diagram: "Diagram",
   badDiagram: "This diagram could not be drawn: {{cause}}",
+  done: "Done",
+  toDo: "To do",
 };
 export default texts;
 

@@ -61,9 +61,10 @@ export function Shell() {
             <Route path="/p/:id" component={ProjectPage} />
             {pagesFor(user).map(({ path, title, component: Page }) => (
               <Route key={path} path={path}>
-                <TopBar title={t(title)} />
+                <TopBar title={t(title)} quiet={wide} />
                 <div className="relative min-h-0 flex-1 overflow-y-auto">
-                  <div className="mx-auto flex max-w-column flex-col gap-9 px-4 pt-4 pb-16 sm:px-8">
+                  <div className="mx-auto flex max-w-column flex-col gap-9 px-4 pt-3 pb-16 sm:px-8">
+                    {wide && <h1 className="-mb-2 font-semibold text-[1.375rem] tracking-[-0.02em]">{t(title)}</h1>}
                     <Boundary>
                       <Page />
                     </Boundary>

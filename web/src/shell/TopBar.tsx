@@ -10,8 +10,16 @@ export function toggleSidebar(wide: boolean) {
   else useShell.setState(({ drawer }) => ({ drawer: !drawer }));
 }
 
+interface TopBarProps {
+  title?: string;
+  /** The page shows the title itself. */
+  quiet?: boolean;
+  icon?: LucideIcon;
+  children?: ReactNode;
+}
+
 /** The top of every page. Its title is also the tab's. */
-export function TopBar({ title, icon: Icon, children }: { title?: string; icon?: LucideIcon; children?: ReactNode }) {
+export function TopBar({ title, quiet, icon: Icon, children }: TopBarProps) {
   const wide = useWide();
   const docked = usePreferences((preferences) => preferences.sidebar);
   useEffect(() => useShell.setState({ title }), [title]);
@@ -22,7 +30,7 @@ export function TopBar({ title, icon: Icon, children }: { title?: string; icon?:
       )}
       <div className="flex min-w-0 flex-1 items-center gap-2 px-1.5">
         {Icon && <Icon className="text-faint" />}
-        {title && <h1 className="truncate font-medium">{title}</h1>}
+        {title && !quiet && <h1 className="truncate font-medium">{title}</h1>}
       </div>
       {children}
     </div>

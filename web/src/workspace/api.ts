@@ -1,5 +1,5 @@
-import { infiniteQueryOptions, queryOptions } from "@tanstack/react-query";
-import { API_ROOT, type Api, ApiError, api, ok, queries, refresh, withId } from "@/api/client";
+import { infiniteQueryOptions, type Query, queryOptions } from "@tanstack/react-query";
+import { API_ROOT, type Api, ApiError, api, ok, queries, withId } from "@/api/client";
 import { baseName } from "@/lib/paths";
 
 const HISTORY_PAGE = 50;
@@ -21,7 +21,20 @@ export async function readBlob(url: string) {
 }
 
 /** Every query that depends on a workspace's present state has a key that starts like this. */
-export const refreshFiles = (chat: string) => refresh("files", chat);
+export async function refreshFiles(chat: string) {
+  const depthOf = ({ queryKey: [, , kind, path] }: Pick<Query, "queryKey">) =>
+    kind === "folder" && path ? String(path).split("/").length : 0;
+  const queryKey = ["files", chat];
+  const deepest = Math.max(0, ...queries.getQueryCache().findAll({ queryKey }).map(depthOf));
+  // From the top down, so that a folder which has gone leaves the screen before it is asked for.
+  for (let depth = 0; depth <= deepest; depth++) {
+    if (depth > 0) await new Promise((rendered) => setTimeout(rendered, 20));
+    const level = { queryKey, predicate: (query: Query) => depthOf(query) === depth };
+    await queries.invalidateQueries(level);
+    // A newer refresh may have taken over that request.
+    await queries.refetchQueries({ ...level, fetchStatus: "fetching" }, { cancelRefetch: false });
+  }
+}
 
 const list = (id: string, path: string, after?: string) =>
   ok(api.GET("/chats/{id}/files", { params: { path: { id }, query: { path, after } } }));

@@ -114,7 +114,10 @@ function Provider({ provider }: { provider: Api["Provider"] }) {
           <ProviderForm
             saved={provider}
             start={provider}
-            onDone={() => setEditing(false)}
+            onDone={() => {
+              setEditing(false);
+              test.reset();
+            }}
             onCancel={() => setEditing(false)}
           />
         </Dialog>

@@ -7,6 +7,7 @@ import { formatBytes, formatDuration } from "@/lib/format";
 import { Growing } from "@/markdown/Growing";
 import { Markdown } from "@/markdown/Markdown";
 import { Spinner } from "@/ui/Button";
+import { Exact } from "@/ui/Exact";
 import { Badge } from "@/ui/Feedback";
 import { Fold } from "@/ui/Fold";
 import { imageUrl } from "../api";
@@ -106,7 +107,9 @@ const ToolStep = memo(function ToolStep({ step }: { step: Api["ToolUse"] }) {
     <>
       <Icon />
       {verb && <span className="shrink-0">{verb}</span>}
-      <span className="truncate font-mono text-sm text-soft">{subject.slice(0, 200)}</span>
+      <span className="truncate font-mono text-sm text-soft">
+        <Exact>{subject.slice(0, 200)}</Exact>
+      </span>
       <Failure step={step} />
     </>
   );
@@ -157,7 +160,7 @@ function Failure({ step: { started, result } }: { step: Api["ToolUse"] }) {
   if (!started) return <Badge>{t("turn.skipped")}</Badge>;
   const { command } = result;
   return (
-    <Badge tone="bad">
+    <Badge tone={command?.ending === "cancelled" ? "neutral" : "bad"}>
       {command ? t(`turn.ending_${command.ending}`, { status: command.status }) : t("turn.failed")}
     </Badge>
   );
