@@ -1,4 +1,4 @@
-//! Read-only trees that a command may be shown: skills and project documents.
+//! Read-only trees that a command may be shown: skills, project documents and packages.
 
 use std::fs::{self, File};
 use std::io::Write;
@@ -66,6 +66,19 @@ impl Bundles {
         Ok(sync_parent(&path)?)
     }
 
+    /// Makes a finished folder a bundle. A command sees the old tree or the new, never a mixture.
+    pub fn adopt(&self, id: &Id, staged: Scratch) -> Result<()> {
+        rustix::fs::syncfs(File::open(staged.path())?)?;
+        let path = self.folder.join(id.as_str());
+        let rename = |flags| rustix::fs::renameat_with(CWD, staged.path(), CWD, &path, flags);
+        match rename(RenameFlags::NOREPLACE) {
+            Err(Errno::EXIST) => rename(RenameFlags::EXCHANGE)?,
+            renamed => renamed?,
+        }
+        self.retire(id, staged);
+        Ok(sync_parent(&path)?)
+    }
+
     fn retire(&self, id: &Id, old: Scratch) {
         let old = Arc::new(old);
         let leases = locked(&self.leases).clone();
@@ -116,16 +129,7 @@ impl Draft {
         Ok(file.write_all(data)?)
     }
 
-    /// A command sees the old tree or the new one, never a mixture.
     pub fn publish(self, id: &Id) -> Result<()> {
-        rustix::fs::syncfs(self.tree.folder("")?)?;
-        let path = self.bundles.folder.join(id.as_str());
-        let rename = |flags| rustix::fs::renameat_with(CWD, self.staged.path(), CWD, &path, flags);
-        match rename(RenameFlags::NOREPLACE) {
-            Err(Errno::EXIST) => rename(RenameFlags::EXCHANGE)?,
-            renamed => renamed?,
-        }
-        self.bundles.retire(id, self.staged);
-        Ok(sync_parent(&path)?)
+        self.bundles.adopt(id, self.staged)
     }
 }

@@ -1,9 +1,11 @@
 //! execd's own file. The panel can narrow what it says and never widen it.
 
+use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
+use bulkhead_proto::Id;
 use bulkhead_proto::wire::Limits;
 use serde::Deserialize;
 
@@ -24,6 +26,26 @@ pub struct Config {
     pub quota: Quota,
     pub sandbox: Sandbox,
     pub audit: Audit,
+    pub servers: Servers,
+    /// By name. No other host folder can be shown to a sandbox.
+    pub folders: BTreeMap<String, Folder>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Servers {
+    pub running: u32,
+    pub running_per_user: u32,
+    pub data_mib: u32,
+    pub data_entries: u32,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Folder {
+    pub path: PathBuf,
+    #[serde(default)]
+    pub writable: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
@@ -53,6 +75,8 @@ pub struct Quota {
     pub site_mib: u32,
     pub free_disk_mib: u32,
     pub checkpoints: NonZeroU32,
+    pub install_mib: u32,
+    pub install_entries: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -60,6 +84,8 @@ pub struct Quota {
 pub struct Sandbox {
     pub bubblewrap: PathBuf,
     pub allow_without_cgroup: bool,
+    /// Where Node.js is installed, if that is outside `/usr`.
+    pub node: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
@@ -85,13 +111,21 @@ impl Default for Quota {
             site_mib: 100 * 1024,
             free_disk_mib: 1024,
             checkpoints: const { NonZeroU32::new(1000).unwrap() },
+            install_mib: 2048,
+            install_entries: 150_000,
         }
     }
 }
 
 impl Default for Sandbox {
     fn default() -> Self {
-        Self { bubblewrap: "/usr/bin/bwrap".into(), allow_without_cgroup: false }
+        Self { bubblewrap: "/usr/bin/bwrap".into(), allow_without_cgroup: false, node: None }
+    }
+}
+
+impl Default for Servers {
+    fn default() -> Self {
+        Self { running: 32, running_per_user: 8, data_mib: 256, data_entries: 20_000 }
     }
 }
 
@@ -106,6 +140,31 @@ impl Config {
         let text = std::fs::read_to_string(path)
             .with_context(|| format!("cannot read {} as UTF-8 text", path.display()))?;
         toml::from_str(&text).with_context(|| format!("{} is not valid", path.display()))
+    }
+
+    /// Refuses host folders that would show a sandbox one of execd's `own`.
+    pub fn check_folders(&self, own: [&Path; 2]) -> anyhow::Result<()> {
+        let real = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path));
+        for (name, Folder { path, .. }) in &self.folders {
+            Id::parse(name).with_context(|| format!("rename the folder {name:?}"))?;
+            ensure!(path.is_absolute(), "the path of the folder {name:?} must start with /");
+            for own in own {
+                let (path, own) = (real(path)?, real(own)?);
+                ensure!(
+                    !path.starts_with(&own) && !own.starts_with(&path),
+                    "the folder {name:?} overlaps execd's own {}; choose one apart from it",
+                    own.display()
+                );
+            }
+        }
+        if let Some(node) = &self.sandbox.node {
+            ensure!(
+                node.is_absolute() && node.join("bin/node").is_file(),
+                "{} has no bin/node that this account can reach; correct `node` under [sandbox]",
+                node.display()
+            );
+        }
+        Ok(())
     }
 
     pub fn ceilings(&self) -> Limits {
@@ -154,7 +213,9 @@ mod tests {
         let unset = Limits::default();
         assert_eq!((config.defaults.or(unset), config.ceilings.or(unset)), (DEFAULTS, CEILINGS));
         assert_eq!((config.queue, config.quota), Default::default());
-        assert_eq!((config.sandbox, config.audit), Default::default());
+        assert!(config.sandbox.node.is_some() && !config.folders["handbook"].writable);
+        let sandbox = Sandbox { node: None, ..config.sandbox };
+        assert_eq!((sandbox, config.audit, config.servers), Default::default());
     }
 
     #[test]

@@ -15,6 +15,7 @@ use crate::doctor::Doctor;
 use crate::error::{Result, locked};
 use crate::queue::Queue;
 use crate::sandbox::Launcher;
+use crate::sandbox::tunnel::Tunnels;
 use crate::scratch::{ScratchSpace, create_private_folder, if_found, sync_parent};
 use crate::workspace::Store;
 
@@ -33,6 +34,9 @@ pub struct Daemon {
     pub launcher: Arc<Launcher>,
     pub queue: Arc<Queue>,
     pub scratch: Arc<ScratchSpace>,
+    /// A folder for each MCP server, and in that one for each user.
+    pub server_data: PathBuf,
+    pub tunnels: Tunnels,
     pub workspaces: Arc<Store>,
     /// Work that has a sandbox to tidy, which neither a caller's leaving nor shutdown cuts short.
     pub tasks: TaskTracker,
@@ -73,6 +77,8 @@ impl Daemon {
             scratch,
             launcher,
             queue: Arc::new(Queue::new(config.queue, first_run, pause_file.try_exists()?)),
+            server_data: state.join("servers"),
+            tunnels: Tunnels::default(),
             workspaces: Arc::new(workspaces),
             tasks: TaskTracker::new(),
             stopping: CancellationToken::new(),

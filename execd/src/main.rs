@@ -7,13 +7,17 @@ mod daemon;
 mod doctor;
 mod error;
 mod extract;
+mod extras;
 mod input;
+mod install;
 mod queue;
 mod rpc;
 mod run;
 mod sandbox;
 mod scratch;
 mod serve;
+mod servers;
+mod store;
 mod sys;
 mod tree;
 mod workspace;
@@ -33,6 +37,8 @@ enum Invocation {
     #[command(hide = true)]
     Init { control: i32 },
     #[command(hide = true)]
+    Listen { addresses: Vec<std::net::SocketAddr> },
+    #[command(hide = true)]
     Probe { probe: doctor::Probe },
     #[command(hide = true)]
     Unzip(workspace::unzip::Job),
@@ -42,6 +48,7 @@ fn main() -> ExitCode {
     let outcome = match Invocation::parse() {
         Invocation::Serve(options) => serve::main(options),
         Invocation::Init { control } => sandbox::init::main(control),
+        Invocation::Listen { addresses } => sandbox::listen::main(&addresses),
         Invocation::Probe { probe } => probe.main(),
         Invocation::Unzip(job) => return job.main(),
     };

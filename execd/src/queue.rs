@@ -32,6 +32,8 @@ struct Entry {
     workspace: Id,
     command: String,
     limits: Limits,
+    /// Runs beside the slots, and never waits.
+    server: bool,
     since: Instant,
     group: Weak<Group>,
     signal: watch::Sender<Signal>,
@@ -59,25 +61,30 @@ impl Queue {
         }
     }
 
+    /// With a `pool`, it is a server.
     pub fn join(
         self: &Arc<Self>,
         user: &Id,
         workspace: &Id,
         argv: &[String],
         limits: Limits,
+        pool: Option<config::Servers>,
     ) -> Result<Ticket> {
         let mut state = locked(&self.state);
         if state.paused {
             return Err(paused());
         }
         let run = state.next_run;
-        let (signal, receiver) = watch::channel(Signal { place: u32::MAX, stop: None });
+        pool.map(|pool| require_room(&state, user, pool)).transpose()?;
+        let place = if pool.is_some() { 0 } else { u32::MAX };
+        let (signal, receiver) = watch::channel(Signal { place, stop: None });
         state.entries.push(Entry {
             run,
             user: user.clone(),
             workspace: workspace.clone(),
             command: argv.join(" ").chars().take(MAX_SHOWN_COMMAND_CHARS).collect(),
             limits,
+            server: pool.is_some(),
             since: Instant::now(),
             group: Weak::new(),
             signal,
@@ -105,16 +112,21 @@ impl Queue {
     pub fn stop(&self, ending: Ending, matches: impl Fn(u64, &Id) -> bool) {
         for entry in locked(&self.state).entries.iter().filter(|it| matches(it.run, &it.workspace))
         {
-            entry.signal.send_modify(|signal| signal.stop = signal.stop.or(Some(ending)));
+            entry.stop(ending);
         }
     }
 
-    /// Running commands go on; waiting ones are refused.
+    /// Running commands go on; waiting ones are refused. Servers end, or they would take more work.
     pub fn set_paused(&self, paused: bool) {
         let mut state = locked(&self.state);
         state.paused = paused;
         if paused {
             state.entries.retain(Entry::is_running);
+            state
+                .entries
+                .iter()
+                .filter(|it| it.server)
+                .for_each(|it| it.stop(Ending::KilledByOperator));
         }
     }
 
@@ -141,6 +153,7 @@ impl Queue {
                 cpu_ms: used.cpu_ms,
                 memory_bytes: used.memory_bytes,
                 processes: used.processes,
+                server: entry.server,
             }
         };
         let mut runs: Vec<_> = locked(&self.state).entries.iter().map(describe).collect();
@@ -149,9 +162,9 @@ impl Queue {
     }
 
     fn fill_slots(&self, state: &mut State) {
-        let running = state.entries.iter().filter(|entry| entry.is_running());
+        let running = state.entries.iter().filter(|entry| entry.is_running() && !entry.server);
         let mut busy: Vec<Id> = running.map(|entry| entry.user.clone()).collect();
-        for entry in &mut state.entries {
+        for entry in state.entries.iter_mut().filter(|entry| !entry.server) {
             if busy.len() < self.config.slots.get() as usize && !busy.contains(&entry.user) {
                 busy.push(entry.user.clone());
                 entry.since = Instant::now();
@@ -163,7 +176,8 @@ impl Queue {
 
 /// Everyone's first command comes before anyone's second.
 fn announce_places(state: &State) {
-    let (running, waiting): (Vec<_>, Vec<_>) = state.entries.iter().partition(|it| it.is_running());
+    let commands = state.entries.iter().filter(|entry| !entry.server);
+    let (running, waiting): (Vec<_>, Vec<_>) = commands.partition(|it| it.is_running());
     let mut turns: HashMap<&Id, u32> = running.iter().map(|entry| (&entry.user, 1)).collect();
     let mut by_round = Vec::new();
     for entry in waiting {
@@ -177,6 +191,21 @@ fn announce_places(state: &State) {
     }
 }
 
+fn require_room(state: &State, user: &Id, pool: config::Servers) -> Result<()> {
+    let servers = || state.entries.iter().filter(|entry| entry.server);
+    let full = if servers().filter(|it| it.user == *user).count() >= pool.running_per_user as usize
+    {
+        format!("You already have {} MCP servers running", pool.running_per_user)
+    } else if servers().count() >= pool.running as usize {
+        format!("{} MCP servers are already running", pool.running)
+    } else {
+        return Ok(());
+    };
+    Err(Error::Exhausted(format!(
+        "{full}. Try again when one has stopped, or ask the operator to raise the limit."
+    )))
+}
+
 fn paused() -> Error {
     Error::Refused(
         "The server's operator has paused commands. They can lift that with `bulkheadctl resume`."
@@ -187,6 +216,10 @@ fn paused() -> Error {
 impl Entry {
     fn is_running(&self) -> bool {
         self.signal.borrow().place == 0
+    }
+
+    fn stop(&self, ending: Ending) {
+        self.signal.send_modify(|signal| signal.stop = signal.stop.or(Some(ending)));
     }
 
     fn set_place(&self, place: u32) {
@@ -230,7 +263,7 @@ impl Drop for Ticket {
         let mut state = locked(&self.queue.state);
         let Some(index) = state.entries.iter().position(|it| it.run == self.run) else { return };
         let left = state.entries.remove(index);
-        if left.is_running() {
+        if left.is_running() && !left.server {
             state.entries.sort_by_key(|entry| entry.user == left.user);
         }
         self.queue.fill_slots(&mut state);
@@ -254,7 +287,7 @@ mod tests {
 
     fn join(queue: &Arc<Queue>, user: &str) -> Result<Ticket> {
         let user = Id::parse(user).unwrap();
-        queue.join(&user, &user, &[], Limits::default())
+        queue.join(&user, &user, &[], Limits::default(), None)
     }
 
     #[test]

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use bulkhead_proto::Id;
 use bulkhead_proto::wire::run_reply::Part;
-use bulkhead_proto::wire::{Ending, Finished, Limits, Step};
+use bulkhead_proto::wire::{Ending, Finished, Limits};
 use bytes::{Bytes, BytesMut};
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::{ChildStderr, ChildStdout};
@@ -17,12 +17,15 @@ use crate::audit::{Event, Record};
 use crate::bundle::Lease;
 use crate::daemon::{Caller, Daemon};
 use crate::error::{Error, Result, blocking};
+use crate::extras::{Extras, Role};
 use crate::input::Input;
 use crate::queue::Ticket;
 use crate::sandbox::Outcome;
 use crate::sandbox::hints::{self, Sample};
-use crate::sandbox::plan::{HELPERS, Mount, PROJECT, Plan, SKILLS};
-use crate::workspace::{Budget, Excess, Locked, Settled, Target, Watch};
+use crate::sandbox::plan::{HELPERS, Mount, PACKAGES, PROJECT, Plan, SKILLS};
+use crate::sandbox::tunnel::Tunnel;
+use crate::servers;
+use crate::workspace::{Budget, Excess, Locked, Settled, Target};
 
 /// Just under what the kernel allows for one argument.
 const MAX_COMMAND_BYTES: usize = 128_000;
@@ -40,6 +43,7 @@ pub struct Command {
     bundles: Vec<(Id, String)>,
     /// Shown in place of the workspace.
     input: Option<Input>,
+    extras: Extras,
     keep_failed_work: bool,
 }
 
@@ -76,6 +80,7 @@ impl Command {
             limits,
             bundles: Vec::new(),
             input: None,
+            extras: Extras::default(),
             keep_failed_work: true,
         })
     }
@@ -101,6 +106,15 @@ impl Command {
     /// The target's workspace is then only a name in the queue and the audit log.
     pub fn without_workspace(self, input: Input) -> Self {
         Self { input: Some(input), ..self }
+    }
+
+    /// `program` is the bundle that a server runs from.
+    pub fn with(mut self, extras: Extras, program: Option<Id>) -> Self {
+        if matches!(extras.role, Role::Server(_)) {
+            self.limits.seconds = servers::LIFETIME_SECONDS;
+        }
+        self.bundles.extend(program.map(|bundle| (bundle, PACKAGES.into())));
+        Self { extras, ..self }
     }
 
     /// Unless the command succeeds, the workspace stays as it was.
@@ -137,12 +151,16 @@ async fn run(
     progress: Sender<Part>,
     cancelled: impl Future<Output = ()>,
 ) -> Result<(Finished, Option<Output>)> {
-    let Command { caller, target, argv, limits, bundles, input, keep_failed_work } = command;
-    let workspace = input.is_none().then(|| daemon.workspaces.get(&target.workspace));
+    let Command { caller, target, argv, limits, bundles, input, extras, keep_failed_work } =
+        command;
+    let has_workspace = input.is_none() && matches!(extras.role, Role::Command);
+    let workspace = has_workspace.then(|| daemon.workspaces.get(&target.workspace));
+    let pool = matches!(extras.role, Role::Server(_)).then_some(daemon.config.servers);
+    let tunnel = extras.tunnel.clone();
 
     // Authorise: a sound sandbox, no pause, a slot, the workspace's lock, and room in it.
     daemon.doctor.require_healthy().await?;
-    let ticket = daemon.queue.join(&target.user, &target.workspace, &argv, limits)?;
+    let ticket = daemon.queue.join(&target.user, &target.workspace, &argv, limits, pool)?;
     let leases =
         bundles.iter().map(|(id, _)| daemon.bundles.lease(id)).collect::<Result<Vec<_>>>()?;
     let mut stopped = pin!(async {
@@ -151,6 +169,7 @@ async fn run(
             ending = ticket.stopped() => ending,
             () = cancelled => Ending::Cancelled,
             () = progress.closed() => Ending::Cancelled,
+            Some(()) = async { tunnel.as_ref()?.closed().await; Some(()) } => Ending::Cancelled,
             () = daemon.stopping.cancelled() => Ending::Cancelled,
         }
     });
@@ -175,7 +194,7 @@ async fn run(
     daemon.queue.require_unpaused()?;
 
     // Audit: on disk before anything starts.
-    let start = Record {
+    let start = extras.describe(Record {
         event: Event::Start,
         caller: caller.name().into(),
         user: target.user.to_string(),
@@ -183,18 +202,9 @@ async fn run(
         run: ticket.run,
         argv: argv.clone(),
         ..Record::default()
-    };
-    let (finish, auditor) = (start.finish(), daemon.clone());
-    let (mut locked, watch) = blocking(move || {
-        let watch = locked.as_mut().map(Locked::prepare_for_command).transpose()?;
-        auditor.audit.write(start)?;
-        Ok((locked, watch))
-    })
-    .await?;
-
-    // Confine and run.
+    });
     let mount = |(lease, (_, inside)): (&Lease, _)| Mount { host: lease.path.clone(), inside };
-    let plan = Plan {
+    let mut plan = Plan {
         workspace: locked.as_ref().map(Locked::files_path),
         read_only: leases
             .iter()
@@ -204,22 +214,45 @@ async fn run(
             .collect(),
         ..Plan::new(argv, limits, Budget::new(daemon.config.quota).file_bytes())
     };
-    let ran = supervise(&daemon, plan, &ticket, watch, &progress, stopped).await;
+    let (finish, auditor) = (start.finish(), daemon.clone());
+    let (mut locked, watch, plan, equipment) = blocking(move || {
+        if let (Some(locked), Some(checkpoint)) = (&locked, extras.only_at) {
+            locked.require_checkpoint(checkpoint)?;
+        }
+        let equipment = extras.equip(&auditor, &target, &mut plan)?;
+        let watch = locked.as_mut().map(Locked::prepare_for_command).transpose()?;
+        auditor.audit.write(start)?;
+        Ok((locked, watch, plan, equipment))
+    })
+    .await?;
+
+    // Confine and run.
+    let too_large = async {
+        match watch {
+            Some(watch) => watch.excess().await,
+            None => equipment.excess().await,
+        }
+    };
+    let ran =
+        supervise(&daemon, plan, &ticket, tunnel.as_ref(), too_large, &progress, stopped).await;
 
     // Settle, and audit the end even if the sandbox never started.
     let auditor = daemon.clone();
     blocking(move || {
         let _mounted = (leases, input);
-        let settled = match (&mut locked, &ran) {
-            (None, _) => Ok(Step::default().into()),
-            (Some(locked), Ok((_, Some(excess), _))) => locked.roll_back_for(*excess),
-            (Some(locked), Ok((outcome, ..))) if !outcome.succeeded() && !keep_failed_work => {
-                locked.roll_back().map(Settled::from)
+        let succeeded = ran.as_ref().is_ok_and(|(outcome, ..)| outcome.succeeded());
+        let settled = match (&mut locked, ran.as_ref().ok().and_then(|(_, excess, _)| *excess)) {
+            (None, excess) => equipment.settle(&auditor, succeeded, excess),
+            (Some(locked), Some(excess)) => locked.roll_back_for(excess).map(|it| (it, 0)),
+            (Some(locked), None) if !succeeded && !keep_failed_work => {
+                locked.roll_back().map(|step| (step.into(), 0))
             }
-            (Some(locked), _) => locked.settle(),
+            (Some(locked), None) => locked.settle().map(|it| (it, 0)),
         };
-        let done = ran
-            .and_then(|(outcome, _, output)| Ok((result(outcome, settled?, limits), Some(output))));
+        let done = ran.and_then(|(outcome, _, output)| {
+            let (settled, stored_bytes) = settled?;
+            Ok((Finished { stored_bytes, ..result(outcome, settled, limits) }, Some(output)))
+        });
         auditor.audit.write(match &done {
             Ok((finished, _)) => Record {
                 ending: finished.ending().as_str_name().to_lowercase(),
@@ -239,25 +272,30 @@ async fn supervise(
     daemon: &Daemon,
     plan: Plan,
     ticket: &Ticket,
-    watch: Option<Watch>,
+    tunnel: Option<&Arc<Tunnel>>,
+    too_large: impl Future<Output = Excess>,
     progress: &Sender<Part>,
     stopped: impl Future<Output = Ending>,
 ) -> Result<(Outcome, Option<Excess>, Output)> {
     let limits = plan.limits;
-    let (sandbox, stdout, stderr) = daemon.launcher.launch(plan).await?;
+    let (mut sandbox, stdout, stderr) = daemon.launcher.launch(plan).await?;
+    let porter = tunnel.zip(sandbox.sockets.take()).map(|(tunnel, sockets)| tunnel.attend(sockets));
     ticket.started(sandbox.group());
     let output = relay(progress.clone(), limits, stdout, stderr);
     let mut excess = None;
     let interruption = async {
         tokio::select! {
             ending = stopped => ending,
-            Some(found) = async { Some(watch?.excess().await) } => {
+            found = too_large => {
                 excess = Some(found);
                 Ending::Quota
             }
         }
     };
     let outcome = sandbox.wait(interruption).await;
+    if let Some(porter) = porter {
+        porter.finish().await;
+    }
     Ok((outcome, excess, output))
 }
 
@@ -265,7 +303,16 @@ fn result(outcome: Outcome, settled: Settled, limits: Limits) -> Finished {
     let Outcome { ending, status, wall_ms, cpu_ms, peak_memory_bytes } = outcome;
     let notes = hints::for_ending(ending, limits).into_iter().chain(settled.notes).collect();
     let ending = if settled.excess.is_some() { Ending::Quota } else { ending }.into();
-    Finished { ending, status, wall_ms, cpu_ms, peak_memory_bytes, step: Some(settled.step), notes }
+    Finished {
+        ending,
+        status,
+        wall_ms,
+        cpu_ms,
+        peak_memory_bytes,
+        step: Some(settled.step),
+        notes,
+        stored_bytes: 0,
+    }
 }
 
 /// Sends `started`, then the output. A slow reader slows the command down, and never its timer.

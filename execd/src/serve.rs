@@ -65,6 +65,8 @@ pub fn main(options: Options) -> anyhow::Result<()> {
 async fn serve(options: Options) -> anyhow::Result<()> {
     let default_config = Some(PathBuf::from(DEFAULT_CONFIG)).filter(|path| path.exists());
     let config = options.config.or(default_config).map(|path| Config::load(&path)).transpose()?;
+    let config = config.unwrap_or_default();
+    config.check_folders([&options.state_dir, &options.run_dir])?;
     let panel = Admitted { users: vec![uid(&options.panel_user)?], group: None };
     let operators = Admitted {
         users: vec![0, rustix::process::geteuid().as_raw()],
@@ -77,7 +79,7 @@ async fn serve(options: Options) -> anyhow::Result<()> {
     let (mut terminate, mut interrupt) =
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
 
-    let daemon = Daemon::start(config.unwrap_or_default(), &options.state_dir)?;
+    let daemon = Daemon::start(config, &options.state_dir)?;
     let sockets = ["exec.sock", "operator.sock"].map(|name| options.run_dir.join(name));
     let served = async {
         let mut servers = tokio::task::JoinSet::new();

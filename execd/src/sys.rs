@@ -46,6 +46,17 @@ pub fn inherited(number: RawFd) -> io::Result<OwnedFd> {
     Ok(unsafe { OwnedFd::from_raw_fd(copy) })
 }
 
+/// The user namespace that owns another namespace.
+pub fn owner_of_namespace(namespace: BorrowedFd<'_>) -> io::Result<OwnedFd> {
+    // SAFETY: this request takes no argument.
+    let owner = unsafe { libc::ioctl(namespace.as_raw_fd(), libc::NS_GET_USERNS) };
+    if owner < 0 {
+        return Err(io::Error::last_os_error());
+    }
+    // SAFETY: the kernel has just made `owner`, so nothing else owns it.
+    Ok(unsafe { OwnedFd::from_raw_fd(owner) })
+}
+
 /// The supplementary groups that a Unix socket's peer had when it connected.
 pub fn peer_groups(socket: BorrowedFd<'_>) -> io::Result<Vec<libc::gid_t>> {
     /// The kernel's own limit, `NGROUPS_MAX`.

@@ -8,6 +8,7 @@ use crate::db::Db;
 use crate::egress::{Egress, Guarded, SystemResolver};
 use crate::execd::Execd;
 use crate::providers::Providers;
+use crate::sandboxes::Sandboxes;
 use crate::secrets::Vault;
 use crate::settings::Settings;
 
@@ -19,6 +20,7 @@ pub struct Core {
     pub execd: Execd,
     pub hasher: Hasher,
     pub providers: Providers,
+    pub sandboxes: Sandboxes,
 }
 
 impl Core {
@@ -27,9 +29,11 @@ impl Core {
         let vault = Arc::new(Vault::open(&config.state_dir.join("secret.key"))?);
         let egress =
             Egress::open(&config.outbound.clone().or_environment(), Arc::new(SystemResolver))?;
+        let execd = Execd::new(&config.execd_socket)?;
         Ok(Self {
             providers: Providers::new(db.clone(), vault.clone(), egress.clone()),
-            execd: Execd::new(&config.execd_socket)?,
+            sandboxes: Sandboxes::new(db.clone(), egress.clone(), execd.clone()),
+            execd,
             hasher: Hasher::default(),
             documents: Default::default(),
             db,

@@ -2,11 +2,14 @@
 
 use std::error::Error as _;
 use std::path::Path;
+use std::sync::Arc;
 
 use bulkhead_proto::Connection;
 use bulkhead_proto::wire::bundles_client::BundlesClient;
 use bulkhead_proto::wire::commands_client::CommandsClient;
 use bulkhead_proto::wire::daemon_client::DaemonClient;
+use bulkhead_proto::wire::servers_client::ServersClient;
+use bulkhead_proto::wire::tunnels_client::TunnelsClient;
 use bulkhead_proto::wire::workspaces_client::WorkspacesClient;
 use tonic::{Code, Status};
 
@@ -16,11 +19,16 @@ const DOWN: &str = "The exec daemon (bulkhead-execd) is not answering, so files 
     unavailable for now. Try again shortly, or ask the operator to start it.";
 
 #[derive(Clone)]
-pub struct Execd(Connection);
+pub struct Execd(Connection, Arc<Path>);
 
 impl Execd {
     pub fn new(socket: &Path) -> anyhow::Result<Self> {
-        Ok(Self(bulkhead_proto::connect(socket)?))
+        Ok(Self(bulkhead_proto::connect(socket)?, socket.into()))
+    }
+
+    /// With a connection of its own.
+    pub fn apart(&self) -> Result<Self, Error> {
+        Self::new(&self.1).map_err(Error::internal)
     }
 
     pub fn daemon(&self) -> DaemonClient<Connection> {
@@ -33,6 +41,14 @@ impl Execd {
 
     pub fn commands(&self) -> CommandsClient<Connection> {
         CommandsClient::new(self.0.clone())
+    }
+
+    pub fn servers(&self) -> ServersClient<Connection> {
+        ServersClient::new(self.0.clone())
+    }
+
+    pub fn tunnels(&self) -> TunnelsClient<Connection> {
+        TunnelsClient::new(self.0.clone())
     }
 
     pub fn bundles(&self) -> BundlesClient<Connection> {

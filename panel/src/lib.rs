@@ -22,6 +22,7 @@ pub mod providers;
 pub mod random;
 pub mod research;
 pub mod sandbox;
+pub mod sandboxes;
 pub mod secrets;
 pub mod server;
 pub mod settings;

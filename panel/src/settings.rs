@@ -11,6 +11,7 @@ use crate::db::{Json, Queries};
 use crate::egress::Target;
 use crate::error::{Error, Result};
 use crate::patch;
+use crate::sandboxes::{PackageSettings, check_hosts};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -22,6 +23,7 @@ pub struct Settings {
     pub files: OnByDefault,
     /// The model's access to project documents.
     pub projects: OnByDefault,
+    pub packages: PackageSettings,
     pub subagents: SubagentSettings,
     pub web: WebSettings,
 }
@@ -57,6 +59,9 @@ pub struct CommandSettings {
     pub confirm: bool,
     /// Ask even where a person said "don't ask again", and even if `confirm` is off.
     pub always_ask: bool,
+    /// Each `host:port` that a command may ask to reach. With none, commands have no network.
+    #[schema(value_type = Vec<String>)]
+    pub network_hosts: Vec<Target>,
     pub limits: Limits,
 }
 
@@ -134,6 +139,8 @@ impl Settings {
         if settings.commands.limits != current.commands.limits {
             settings.commands.limits.check(ceilings)?;
         }
+        check_hosts(&settings.commands.network_hosts)?;
+        check_hosts(&settings.packages.file_hosts)?;
         db.run("REPLACE INTO settings VALUES (1, ?)", [Json(&settings)])?;
         Ok(settings)
     }
@@ -230,6 +237,7 @@ impl Default for CommandSettings {
             only: None,
             confirm: true,
             always_ask: false,
+            network_hosts: Vec::new(),
             limits: Limits::default(),
         }
     }

@@ -10,6 +10,7 @@ pub use id::{Id, InvalidId};
 pub use path::{InvalidPath, MAX_PATH_BYTES, WorkspacePath};
 
 /// The generated messages, clients and servers.
+#[allow(clippy::large_enum_variant)]
 pub mod wire {
     tonic::include_proto!("bulkhead");
 }

@@ -51,6 +51,12 @@ pub struct Record {
     #[serde(skip_serializing_if = "is_unset")]
     pub argv: Vec<String>,
     #[serde(skip_serializing_if = "is_unset")]
+    pub role: String,
+    #[serde(skip_serializing_if = "is_unset")]
+    pub hosts: Vec<String>,
+    #[serde(skip_serializing_if = "is_unset")]
+    pub folders: Vec<String>,
+    #[serde(skip_serializing_if = "is_unset")]
     pub ending: String,
     #[serde(skip_serializing_if = "is_unset")]
     pub status: Option<i32>,
@@ -176,7 +182,8 @@ impl Audit {
 impl Record {
     /// The record that closes this `Start`, yet to be told how the run ended.
     pub fn finish(&self) -> Self {
-        Self { event: Event::Finish, argv: Vec::new(), ..self.clone() }
+        let (argv, hosts, folders) = Default::default();
+        Self { event: Event::Finish, argv, hosts, folders, ..self.clone() }
     }
 }
 
@@ -186,7 +193,23 @@ impl From<Record> for AuditRecord {
             record;
         let event = format!("{:?}", record.event).to_lowercase();
         let status = record.status.unwrap_or(0);
-        Self { number, time_ms, event, caller, user, workspace, run, argv, ending, status, wall_ms }
+        let Record { role, hosts, folders, .. } = record;
+        Self {
+            number,
+            time_ms,
+            event,
+            caller,
+            user,
+            workspace,
+            run,
+            argv,
+            ending,
+            status,
+            wall_ms,
+            role,
+            hosts,
+            folders,
+        }
     }
 }
 

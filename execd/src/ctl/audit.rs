@@ -82,7 +82,12 @@ fn as_text(record: &AuditRecord) -> String {
     let lead = format!("{}  {event:<6}  {caller:<8}", time(record.time_ms));
     let detail = match event.as_str() {
         _ if *run == 0 => return lead,
-        "start" => record.argv.iter().map(|it| quoted(it)).collect::<Vec<_>>().join(" "),
+        "start" => {
+            let role = Some(&record.role).filter(|role| !role.is_empty());
+            let granted = role.into_iter().chain(&record.hosts).chain(&record.folders);
+            let argv = record.argv.iter().map(|it| quoted(it));
+            granted.map(|it| format!("[{it}]")).chain(argv).collect::<Vec<_>>().join(" ")
+        }
         "finish" if record.wall_ms > 0 => {
             format!("{ending}, status {status}, {}", duration(record.wall_ms))
         }
@@ -96,6 +101,7 @@ fn as_json(it: AuditRecord) -> Value {
         "number": it.number, "time_ms": it.time_ms, "event": it.event, "caller": it.caller,
         "user": it.user, "workspace": it.workspace, "run": it.run, "argv": it.argv,
         "ending": it.ending, "status": it.status, "wall_ms": it.wall_ms,
+        "role": it.role, "hosts": it.hosts, "folders": it.folders,
     })
 }
 

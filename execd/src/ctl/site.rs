@@ -84,13 +84,17 @@ pub async fn ps(session: Session) -> Result<()> {
                 "run": it.run, "user": it.user, "workspace": it.workspace, "command": it.command,
                 "queued": it.queued, "limits": limits_json(it.limits), "wall_ms": it.wall_ms,
                 "cpu_ms": it.cpu_ms, "memory_bytes": it.memory_bytes, "processes": it.processes,
+                "server": it.server,
             })
         };
         return Ok(output::json(&runs.into_iter().map(describe).collect())?);
     }
     let row = |it: RunState| {
-        let state =
-            if it.queued == 0 { "running".into() } else { format!("waiting ({})", it.queued) };
+        let state = match it.queued {
+            0 if it.server => "serving".into(),
+            0 => "running".into(),
+            place => format!("waiting ({place})"),
+        };
         let mut command = it.command;
         if let Some((end, _)) = command.char_indices().nth(MAX_COMMAND_CHARS) {
             command.replace_range(end.., "...");
@@ -140,9 +144,9 @@ pub async fn set_paused(session: Session, paused: bool) -> Result<()> {
     OperatorClient::new(session.connection).set_paused(PauseRequest { paused }).await?;
     Ok(match (session.json, paused) {
         (true, _) => output::json(&json!({ "paused": paused })),
-        (false, true) => {
-            line("Paused. Running commands go on; `bulkheadctl kill --all` ends them.")
-        }
+        (false, true) => line(
+            "Paused. MCP servers stop. Running commands go on; `bulkheadctl kill --all` ends them.",
+        ),
         (false, false) => line("Resumed."),
     }?)
 }

@@ -19,7 +19,7 @@ impl DaemonService for Service {
 
     async fn status(&self, _: Request<Empty>) -> Reply<DaemonStatus> {
         let Daemon { config, queue, .. } = &*self.daemon;
-        let runs = queue.runs();
+        let runs: Vec<_> = queue.runs().into_iter().filter(|run| !run.server).collect();
         let running = runs.iter().filter(|run| run.queued == 0).count() as u32;
         Ok(Response::new(DaemonStatus {
             version: env!("CARGO_PKG_VERSION").into(),

@@ -5,6 +5,8 @@ mod commands;
 mod daemon;
 mod operator;
 mod peer;
+mod servers;
+mod tunnels;
 mod workspaces;
 
 use std::pin::Pin;
@@ -14,6 +16,8 @@ use bulkhead_proto::wire::bundles_server::BundlesServer;
 use bulkhead_proto::wire::commands_server::CommandsServer;
 use bulkhead_proto::wire::daemon_server::DaemonServer;
 use bulkhead_proto::wire::operator_server::OperatorServer;
+use bulkhead_proto::wire::servers_server::ServersServer;
+use bulkhead_proto::wire::tunnels_server::TunnelsServer;
 use bulkhead_proto::wire::workspaces_server::WorkspacesServer;
 use bulkhead_proto::{Id, MAX_CHUNK_BYTES, PROTOCOL_HEADER, PROTOCOL_VERSION, WorkspacePath, wire};
 use tokio::net::UnixListener;
@@ -33,7 +37,7 @@ const MAX_CALLS_PER_CONNECTION: u32 = 1024;
 /// What one call, and one connection, may have sent that execd has not yet read.
 const CALL_WINDOW_BYTES: u32 = 1 << 20;
 const CONNECTION_WINDOW_BYTES: u32 = 16 << 20;
-/// Uploads, downloads and audit readers at once on one socket. Each holds a file and buffers.
+/// Uploads, downloads, tunnels and audit readers at once on one socket. Each holds a file and buffers.
 const MAX_TRANSFERS: usize = 256;
 
 type Reply<T> = Result<Response<T>, Status>;
@@ -53,6 +57,7 @@ pub async fn serve(
     admitted: Admitted,
 ) -> Result<(), tonic::transport::Error> {
     let stopping = daemon.stopping.clone().cancelled_owned();
+    let connections = peer::connections(listener, admitted, daemon.config.servers.running as usize);
     let service = Service { daemon, caller, transfers: Arc::new(Semaphore::new(MAX_TRANSFERS)) };
     let operator = (caller == Caller::Operator).then(|| OperatorServer::new(service.clone()));
     Server::builder()
@@ -69,9 +74,15 @@ pub async fn serve(
         .add_service(
             DaemonServer::new(service.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES),
         )
+        .add_service(
+            ServersServer::new(service.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES),
+        )
+        .add_service(
+            TunnelsServer::new(service.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES),
+        )
         .add_service(WorkspacesServer::new(service).max_decoding_message_size(MAX_MESSAGE_BYTES))
         .add_optional_service(operator)
-        .serve_with_incoming_shutdown(peer::connections(listener, admitted), stopping)
+        .serve_with_incoming_shutdown(connections, stopping)
         .await
 }
 
@@ -105,6 +116,11 @@ impl Service {
 
 fn id(what: &str, text: &str) -> Result<Id> {
     Id::parse(text).map_err(|rule| Error::Invalid(format!("The {what} is not valid: {rule}.")))
+}
+
+/// The empty text stands for none.
+fn optional_id(what: &str, text: &str) -> Result<Option<Id>> {
+    (!text.is_empty()).then(|| id(what, text)).transpose()
 }
 
 fn path(text: &str) -> Result<WorkspacePath> {

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::Path;
 
-use super::plan::{HOME, Plan, SKILLS, TEMPORARY_FOLDERS, WORKSPACE};
+use super::plan::{FOLDERS, HOME, Plan, SKILLS, TEMPORARY_FOLDERS, WORKSPACE};
 use crate::config::MIB;
 
 /// What the installed bubblewrap can do.
@@ -44,22 +44,21 @@ pub fn arguments(plan: &Plan, root: &Path, generation: Generation) -> Vec<OsStri
     }
     list.add(["--dir", HOME, "--remount-ro", "/dev"]);
 
-    // The root is read-only, so the skills' mount points need a file system of their own.
-    let has_skills = plan.read_only.iter().any(|mount| mount.inside.starts_with(SKILLS));
-    if has_skills {
-        list.add(["--tmpfs", SKILLS]);
-    }
-    for mount in &plan.read_only {
-        list.bind("--ro-bind", &mount.host, &mount.inside);
-    }
-    if has_skills {
-        list.add(["--remount-ro", SKILLS]);
-    }
+    // The root is read-only, so mount points with chosen names need a file system of their own.
+    let writable = || plan.writable.iter().map(|it| &it.mount);
+    let in_use = |parent: &&str| {
+        plan.read_only.iter().chain(writable()).any(|it| it.inside.starts_with(parent))
+    };
+    let parents: Vec<_> = [SKILLS, FOLDERS].into_iter().filter(in_use).collect();
+    parents.iter().for_each(|parent| list.add(["--tmpfs", parent]));
+    plan.read_only.iter().for_each(|mount| list.bind("--ro-bind", &mount.host, &mount.inside));
+    writable().for_each(|mount| list.bind("--bind", &mount.host, &mount.inside));
+    parents.iter().for_each(|parent| list.add(["--remount-ro", parent]));
 
     if let Some(workspace) = &plan.workspace {
         list.bind("--bind", workspace, WORKSPACE);
     }
-    list.add(["--chdir", if plan.workspace.is_some() { WORKSPACE } else { HOME }]);
+    list.add(["--chdir", if plan.workspace.is_some() { WORKSPACE } else { plan.start_in }]);
     list.0
 }
 

@@ -2,7 +2,7 @@
 //!
 //! The kernel drops signals that the command sends to it, and kills all that is left when it exits.
 
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::fd::{AsFd, RawFd};
 use std::os::unix::net::UnixStream;
 use std::process::Command;
@@ -18,7 +18,7 @@ use rustix::process::{DumpableBehavior, WaitOptions};
 use serde::{Deserialize, Serialize};
 
 use super::seccomp::Links;
-use super::{landlock, seccomp};
+use super::{landlock, listen, seccomp};
 use crate::sys;
 
 /// The status of a command that was ended for it.
@@ -31,6 +31,10 @@ pub struct Orders {
     pub argv: Vec<String>,
     pub environment: Vec<(String, String)>,
     pub max_file_bytes: u64,
+    /// Folders in place of a workspace, and whether each may hold symbolic links.
+    pub writable: Vec<(String, bool)>,
+    /// Send the network namespace, and wait for a byte that says execd is listening in it.
+    pub tunnel: bool,
     /// Ends the sandbox should execd's own timer fail to.
     pub backstop: Duration,
     pub without_cgroup: Option<FallbackLimits>,
@@ -70,9 +74,14 @@ pub fn main(control: RawFd) -> anyhow::Result<()> {
     let orders: Orders = serde_json::from_str(&line)?;
     let (program, arguments) = orders.argv.split_first().context("the command is empty")?;
 
+    if orders.tunnel {
+        listen::send_own_namespace(control.as_fd()).context("cannot send the namespace")?;
+        (&control).read_exact(&mut [0])?;
+    }
     set_rlimits(&orders).context("cannot set rlimits")?;
-    let landlock = landlock::apply().context("cannot apply Landlock")?;
-    seccomp::apply(if landlock { Links::Allowed } else { Links::Denied })
+    let landlock = landlock::apply(&orders.writable).context("cannot apply Landlock")?;
+    let links_everywhere = !orders.writable.is_empty() && orders.writable.iter().all(|it| it.1);
+    seccomp::apply(if landlock || links_everywhere { Links::Allowed } else { Links::Denied })
         .context("cannot apply seccomp")?;
     report(&control, &Confined { landlock })?;
 

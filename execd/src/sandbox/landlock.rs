@@ -9,7 +9,9 @@ use super::plan::{TEMPORARY_FOLDERS, WORKSPACE};
 
 /// Returns false, having done nothing, on a kernel without Landlock or before Linux 5.19,
 /// where it would refuse every rename between folders.
-pub fn apply() -> anyhow::Result<bool> {
+///
+/// `writable` names further folders, and whether each may hold symbolic links.
+pub fn apply(writable: &[(String, bool)]) -> anyhow::Result<bool> {
     let special = AccessFs::MakeSym | AccessFs::MakeFifo | AccessFs::MakeSock;
     let handled = special | AccessFs::MakeChar | AccessFs::MakeBlock | AccessFs::Refer;
     let strict = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
@@ -19,6 +21,11 @@ pub fn apply() -> anyhow::Result<bool> {
     for folder in TEMPORARY_FOLDERS {
         rules =
             rules.add_rule(PathBeneath::new(PathFd::new(folder)?, special | AccessFs::Refer))?;
+    }
+    for (folder, links) in writable {
+        let access =
+            if *links { AccessFs::Refer | AccessFs::MakeSym } else { AccessFs::Refer.into() };
+        rules = rules.add_rule(PathBeneath::new(PathFd::new(folder)?, access))?;
     }
     rules.add_rule(PathBeneath::new(PathFd::new(WORKSPACE)?, AccessFs::Refer))?.restrict_self()?;
     Ok(true)

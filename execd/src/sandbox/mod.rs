@@ -7,10 +7,13 @@ pub mod cgroup;
 pub mod hints;
 pub mod init;
 mod landlock;
+pub mod listen;
 pub mod plan;
 mod root;
 mod seccomp;
+pub mod tunnel;
 
+use std::net::SocketAddr;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::process::Stdio;
 use std::sync::{Arc, Weak};
@@ -61,6 +64,8 @@ pub struct Sandbox {
     started: Instant,
     timeout: Duration,
     pub landlock: bool,
+    /// Present if the plan had addresses to listen on.
+    pub sockets: Option<listen::Sockets>,
 }
 
 pub struct Outcome {
@@ -127,7 +132,8 @@ impl Launcher {
         command.arg(format!("/proc/self/fd/{}", binary.as_raw_fd()));
         command.arg("init").arg(far_end.as_raw_fd().to_string());
         command.env_clear().current_dir("/").process_group(0).kill_on_drop(true);
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command.stdin(plan.stdin.map_or_else(Stdio::null, Stdio::from));
+        command.stdout(Stdio::piped()).stderr(Stdio::piped());
         sys::confine_before_exec(&mut command, joins, [binary, far_end.into()]);
         let mut bubblewrap = command.spawn().context("cannot start bubblewrap")?;
         // It holds the far end of `control`, which must close when the sandbox dies.
@@ -139,6 +145,8 @@ impl Launcher {
             argv: plan.argv,
             environment: plan.environment,
             max_file_bytes: plan.max_file_bytes,
+            writable: plan.writable.into_iter().map(|it| (it.mount.inside, it.links)).collect(),
+            tunnel: !plan.listen.is_empty(),
             backstop: plan.timeout + BACKSTOP,
             without_cgroup: group.is_none().then_some(FallbackLimits {
                 memory_bytes: u64::from(plan.limits.memory_mib) * MIB,
@@ -153,8 +161,10 @@ impl Launcher {
             started,
             timeout: plan.timeout,
             landlock: false,
+            sockets: None,
         };
-        if let Ok(Ok(Confined { landlock })) = timeout(START_TIMEOUT, sandbox.begin(&orders)).await
+        if let Ok(Ok(Confined { landlock })) =
+            timeout(START_TIMEOUT, sandbox.begin(&orders, &plan.listen)).await
         {
             sandbox.landlock = landlock;
             return Ok((sandbox, stdout, stderr));
@@ -230,9 +240,15 @@ impl Sandbox {
         }
     }
 
-    async fn begin(&mut self, orders: &Orders) -> anyhow::Result<Confined> {
+    async fn begin(&mut self, orders: &Orders, listen: &[SocketAddr]) -> anyhow::Result<Confined> {
         let line = serde_json::to_string(orders)? + "\n";
-        self.control.get_mut().get_mut().write_all(line.as_bytes()).await?;
+        let control = self.control.get_mut().get_mut();
+        control.write_all(line.as_bytes()).await?;
+        if orders.tunnel {
+            let sockets = listen::inside(control, listen).await;
+            self.sockets = Some(sockets.inspect_err(|cause| tracing::error!("{cause:#}"))?);
+            control.write_all(&[0]).await?;
+        }
         self.receive().await
     }
 

@@ -1,6 +1,8 @@
 //! What one sandbox is to be, as plain data.
 
-use std::path::PathBuf;
+use std::net::SocketAddr;
+use std::os::fd::OwnedFd;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use bulkhead_proto::wire::Limits;
@@ -10,6 +12,17 @@ pub const SKILLS: &str = "/skills";
 pub const PROJECT: &str = "/project";
 pub const HELPERS: &str = "/helpers";
 pub const INPUT: &str = "/tmp/input";
+pub const VENV: &str = "/opt/venv";
+pub const PACKAGES: &str = "/opt/packages";
+pub const PREVIOUS: &str = "/opt/previous";
+pub const NODE: &str = "/opt/node";
+pub const DATA: &str = "/data";
+pub const FOLDERS: &str = "/mnt";
+pub const INSTALLER_SETTINGS: [&str; 2] = ["/etc/pip.conf", "/etc/npmrc"];
+const SYSTEM_PROGRAMS: &str = "/usr/local/bin:/usr/bin:/bin";
+/// Where mounts keep their programs, in the order of the search.
+const PROGRAMS: [(&str, &str); 4] =
+    [(PACKAGES, "bin"), (PACKAGES, "node_modules/.bin"), (VENV, "bin"), (NODE, "bin")];
 pub const HOME: &str = "/home/sandbox";
 /// Fresh for each sandbox, and the only places where links, FIFOs and sockets can be made.
 pub const TEMPORARY_FOLDERS: [&str; 3] = ["/tmp", "/home", "/dev/shm"];
@@ -23,9 +36,21 @@ pub struct Plan {
     pub limits: Limits,
     pub timeout: Duration,
     pub max_file_bytes: u64,
-    /// The only host folder that the command can write to.
+    /// With `writable`, the only host folders that the command can write to.
     pub workspace: Option<PathBuf>,
+    pub writable: Vec<Writable>,
     pub read_only: Vec<Mount>,
+    /// The working folder, unless there is a workspace.
+    pub start_in: &'static str,
+    pub stdin: Option<OwnedFd>,
+    /// Addresses inside the sandbox that execd accepts connections on.
+    pub listen: Vec<SocketAddr>,
+}
+
+pub struct Writable {
+    pub mount: Mount,
+    /// Whether symbolic links can be made there.
+    pub links: bool,
 }
 
 pub struct Mount {
@@ -39,7 +64,7 @@ impl Plan {
         // Left alone, these libraries start a thread for each of the host's CPUs.
         let cpus = limits.cpu_percent.div_ceil(100).to_string();
         let environment = [
-            ("PATH", "/usr/local/bin:/usr/bin:/bin"),
+            ("PATH", SYSTEM_PROGRAMS),
             ("HOME", HOME),
             ("USER", "sandbox"),
             ("LOGNAME", "sandbox"),
@@ -63,7 +88,23 @@ impl Plan {
             timeout: Duration::from_secs(limits.seconds.into()),
             max_file_bytes,
             workspace: None,
+            writable: Vec::new(),
             read_only: Vec::new(),
+            start_in: HOME,
+            stdin: None,
+            listen: Vec::new(),
         }
+    }
+
+    pub fn show_node(&mut self, host: &Path) {
+        self.read_only.push(Mount { host: host.into(), inside: NODE.into() });
+    }
+
+    /// Puts the programs of what is mounted before the system's.
+    pub fn extend_search_path(&mut self) {
+        let mounted = |top: &str| self.read_only.iter().any(|mount| mount.inside == top);
+        let folders = PROGRAMS.iter().filter(|(top, _)| mounted(top));
+        let path: String = folders.map(|(top, programs)| format!("{top}/{programs}:")).collect();
+        self.environment.push(("PATH".into(), path + SYSTEM_PROGRAMS));
     }
 }

@@ -9,11 +9,16 @@ use std::path::Path;
 
 use anyhow::Context;
 
-use super::plan::{HELPERS, HOME, PROJECT, SKILLS, WORKSPACE};
+use super::plan::{
+    DATA, FOLDERS, HELPERS, HOME, INSTALLER_SETTINGS, NODE, PACKAGES, PREVIOUS, PROJECT, SKILLS,
+    VENV, WORKSPACE,
+};
 use crate::scratch::{Scratch, ScratchSpace};
 
-const MOUNT_POINTS: &[&str] =
-    &["/usr", "/proc", "/dev", "/tmp", "/home", WORKSPACE, SKILLS, PROJECT, HELPERS];
+const MOUNT_POINTS: &[&str] = &[
+    "/usr", "/proc", "/dev", "/tmp", "/home", WORKSPACE, SKILLS, PROJECT, HELPERS, VENV, PACKAGES,
+    PREVIOUS, NODE, DATA, FOLDERS,
+];
 
 /// Links stay links, so nothing that they point to is brought in.
 const COPIED: &[&str] = &[
@@ -74,7 +79,10 @@ impl Root {
         for folder in MOUNT_POINTS.iter().chain(&["/etc/ssl", "/etc/bulkhead", "/var/cache"]) {
             fs::create_dir_all(inside(folder))?;
         }
+        INSTALLER_SETTINGS.iter().try_for_each(|mount_point| fs::write(inside(mount_point), ""))?;
         symlink("/tmp", inside("/var/tmp"))?;
+        // Node looks in each folder above a script, for `import` as well as for `require`.
+        symlink(format!("{PACKAGES}/node_modules"), inside("/node_modules"))?;
         for path in COPIED {
             copy(Path::new(path), &inside(path)).with_context(|| format!("cannot copy {path}"))?;
         }

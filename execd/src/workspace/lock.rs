@@ -128,6 +128,16 @@ impl Locked {
         self.workspace.folder.join(FILES)
     }
 
+    pub fn require_checkpoint(&self, expected: u64) -> Result<()> {
+        if self.workspace.standstill()?.after == expected {
+            return Ok(());
+        }
+        Err(Error::Conflict(
+            "The workspace changed after this command was approved, so it did not run. Ask again."
+                .into(),
+        ))
+    }
+
     pub fn budget(&self) -> Budget {
         self.workspace.budget(&self.owner)
     }

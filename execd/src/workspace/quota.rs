@@ -37,6 +37,14 @@ pub enum Excess {
         "The server must keep {0} MiB of its disk free. Delete old chats, or ask the operator to free some space."
     )]
     Disk(u32),
+    #[error(
+        "An MCP server can keep {0} MiB and {1} files for each user. An admin can erase its data, or the operator can raise the limit."
+    )]
+    ServerData(u32, u32),
+    #[error(
+        "Installed packages are limited to {0} MiB and {1} files. Install fewer, or ask the operator to raise the limit."
+    )]
+    Install(u32, u32),
 }
 
 impl From<Excess> for Error {

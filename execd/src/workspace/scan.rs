@@ -30,6 +30,15 @@ pub enum Stopped {
     Failed(#[from] Errno),
 }
 
+/// The bytes in any hostile folder, or `None` if it is over the budget.
+pub fn measure(files: &Tree, budget: Budget) -> Result<Option<u64>, Errno> {
+    match scan(files, &Manifest::default(), budget) {
+        Ok(found) => Ok(Some(found.usage.bytes)),
+        Err(Stopped::Over(_)) => Ok(None),
+        Err(Stopped::Failed(errno)) => Err(errno),
+    }
+}
+
 /// Stops at the first excess, so the budget bounds its time and memory too.
 pub fn scan(files: &Tree, head: &Manifest, budget: Budget) -> Result<Scan, Stopped> {
     let budget = budget.admitting(head.usage());

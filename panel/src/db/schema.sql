@@ -234,6 +234,21 @@ CREATE TABLE page_copies (
 ) STRICT;
 CREATE INDEX page_copies_by_age ON page_copies (fetched_at);
 
+-- sandboxes
+
+-- The newest connections that sandboxes made or were refused. A row outlasts its chat and user.
+CREATE TABLE connections (
+    id         INTEGER PRIMARY KEY,
+    created_at INTEGER NOT NULL,
+    purpose    TEXT NOT NULL,
+    subject    TEXT NOT NULL,
+    user_id    TEXT NOT NULL,
+    host       TEXT NOT NULL,
+    outcome    TEXT NOT NULL,
+    sent       INTEGER NOT NULL DEFAULT 0,
+    received   INTEGER NOT NULL DEFAULT 0
+) STRICT;
+
 -- gate
 
 CREATE TABLE approvals (

@@ -17,6 +17,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use bytes::Bytes;
 use reqwest::{Client, redirect};
 use rustls_platform_verifier::Verifier;
 use serde::Deserialize;
@@ -55,6 +57,7 @@ pub struct Egress {
     tls: TlsConnector,
     proxy: Option<Arc<Proxy>>,
     resolver: Arc<dyn Resolver>,
+    own_certificates: Bytes,
 }
 
 /// Reaches public addresses, and the private hosts that an admin listed.
@@ -72,7 +75,10 @@ impl Egress {
 
     pub fn open(outbound: &Outbound, resolver: Arc<dyn Resolver>) -> anyhow::Result<Self> {
         let proxy = Proxy::of(outbound)?;
-        let tls = tls_config(outbound.ca_file.as_deref())?;
+        let own_roots =
+            outbound.ca_file.as_deref().map(certificates).transpose()?.unwrap_or_default();
+        let own_certificates = own_roots.iter().map(as_pem).collect::<String>().into();
+        let tls = tls_config(own_roots)?;
         let mut with_http2 = tls.clone();
         with_http2.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
         let mut configured = Client::builder()
@@ -89,7 +95,13 @@ impl Egress {
             tls: Arc::new(tls).into(),
             proxy: proxy.map(Arc::new),
             resolver,
+            own_certificates,
         })
+    }
+
+    /// The operator's `ca_file`, for sandboxes to trust too. A key in that file is left out.
+    pub fn own_certificates(&self) -> Bytes {
+        self.own_certificates.clone()
     }
 
     /// For addresses that an admin configured, which may be private.
@@ -104,9 +116,8 @@ impl Egress {
     }
 }
 
-fn tls_config(ca_file: Option<&Path>) -> anyhow::Result<ClientConfig> {
+fn tls_config(own_roots: Vec<CertificateDer<'static>>) -> anyhow::Result<ClientConfig> {
     let provider = Arc::new(aws_lc_rs::default_provider());
-    let own_roots = ca_file.map(certificates).transpose()?.unwrap_or_default();
     let verifier = Verifier::new_with_extra_roots(own_roots, provider.clone())
         .context("cannot set up HTTPS; check that the ca-certificates package is installed")?;
     let builder =
@@ -114,6 +125,12 @@ fn tls_config(ca_file: Option<&Path>) -> anyhow::Result<ClientConfig> {
     // Despite the name, this is the verifier that reqwest itself installs.
     let builder = builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier));
     Ok(builder.with_no_client_auth())
+}
+
+fn as_pem(certificate: &CertificateDer<'_>) -> String {
+    let lines: String =
+        certificate.chunks(48).map(|it| BASE64_STANDARD.encode(it) + "\n").collect();
+    format!("-----BEGIN CERTIFICATE-----\n{lines}-----END CERTIFICATE-----\n")
 }
 
 fn certificates(file: &Path) -> anyhow::Result<Vec<CertificateDer<'static>>> {

@@ -26,6 +26,27 @@ impl Target {
         }
     }
 
+    /// An IPv6 address comes without brackets.
+    pub fn host(&self) -> String {
+        self.host.to_string().replace(['[', ']'], "")
+    }
+
+    pub fn port(&self) -> u16 {
+        self.port
+    }
+
+    /// Whether it is an address, or a name that nobody outside can register and point elsewhere.
+    pub fn is_local_by_name(&self) -> bool {
+        const RESERVED: [&str; 7] =
+            [".localhost", ".internal", ".local", ".home.arpa", ".lan", ".corp", ".test"];
+        match &self.host {
+            Host::Domain(name) => {
+                !name.contains('.') || RESERVED.iter().any(|it| name.ends_with(it))
+            }
+            Host::Ipv4(_) | Host::Ipv6(_) => true,
+        }
+    }
+
     /// Where a web address leads.
     pub fn of(url: &Url) -> Result<Self> {
         match (url.scheme(), url.host(), url.port_or_known_default()) {
@@ -81,6 +102,13 @@ mod tests {
         ] {
             assert_eq!(Target::try_from(typed.to_owned()).unwrap().to_string(), meant);
         }
+    }
+
+    #[test]
+    fn only_a_name_that_outsiders_cannot_hold_is_local() {
+        let is_local = |host| Target::new(host, 1).unwrap().is_local_by_name();
+        assert!(["db", "localhost", "db.internal", "10.0.0.5", "::1"].into_iter().all(is_local));
+        assert!(!["example.com", "internal.example.com", "example."].into_iter().any(is_local));
     }
 
     #[test]

@@ -13,6 +13,7 @@ use crate::bundles::{self, Bundle};
 use crate::chats::{Changes, CommandEnd, Ending};
 use crate::error::Result;
 use crate::execd;
+use crate::sandboxes::{SITE_VENV, chat_packages};
 use crate::settings::Limits;
 
 #[derive(Default)]
@@ -25,6 +26,10 @@ pub struct Command {
     pub project: Option<Bundle>,
     /// To show at `/helpers`.
     pub helpers: Option<Bundle>,
+    /// The id of an open tunnel, which is the command's only network.
+    pub tunnel: Option<String>,
+    /// It is refused if the workspace has changed since this checkpoint.
+    pub only_at_checkpoint: Option<u64>,
 }
 
 pub enum CommandOutput {
@@ -50,7 +55,8 @@ impl Workspace {
         stop: &CancellationToken,
         mut listen: impl FnMut(CommandOutput) -> Heard,
     ) -> Result<Finished> {
-        let Command { argv, limits, skills, project, helpers } = command;
+        let Command { argv, limits, skills, project, helpers, tunnel, only_at_checkpoint } =
+            command;
         let start = wire::Start {
             target: self.changing_target().await?,
             argv,
@@ -58,7 +64,11 @@ impl Workspace {
             skills: skills.iter().map(|(name, skill)| (name.clone(), skill.id().into())).collect(),
             project: project.as_ref().map_or("", Bundle::id).into(),
             helpers: helpers.as_ref().map_or("", Bundle::id).into(),
-            input_only: false,
+            venv: SITE_VENV.into(),
+            packages: chat_packages(self.chat.id()),
+            tunnel: tunnel.unwrap_or_default(),
+            only_at_checkpoint: only_at_checkpoint.unwrap_or(0),
+            ..wire::Start::default()
         };
         // Also fires on return, which ends the request stream.
         let cancel = stop.child_token();

@@ -1,0 +1,56 @@
+//! Installs: a command fills an empty folder, which becomes a bundle if the command succeeds.
+
+use std::fs::File;
+use std::path::Path;
+
+use bulkhead_proto::Id;
+
+use crate::bundle::Lease;
+use crate::daemon::Daemon;
+use crate::error::Result;
+use crate::sandbox::plan::{INSTALLER_SETTINGS, Mount, PREVIOUS, Plan, Writable};
+use crate::scratch::Scratch;
+use crate::store::Store;
+use crate::workspace::Excess;
+
+pub struct Install {
+    /// `None` keeps nothing.
+    pub bundle: Option<Id>,
+    /// Where later sandboxes will see it, since installed programs hold that path.
+    pub inside: &'static str,
+}
+
+/// Removed when this is dropped, unless it was published.
+pub struct Staged {
+    bundle: Option<Id>,
+    folder: Scratch,
+    _previous: Option<Lease>,
+}
+
+impl Install {
+    pub fn equip(self, daemon: &Daemon, plan: &mut Plan) -> Result<(Store, Staged)> {
+        let previous = self.bundle.as_ref().and_then(|id| daemon.bundles.lease(id).ok());
+        if let Some(lease) = &previous {
+            plan.read_only.push(Mount { host: lease.path.clone(), inside: PREVIOUS.into() });
+        }
+        // They may hold a token for the index, so no other sandbox sees them.
+        for file in INSTALLER_SETTINGS.into_iter().filter(|file| File::open(file).is_ok()) {
+            plan.read_only.push(Mount { host: Path::new(file).into(), inside: file.into() });
+        }
+        let folder = daemon.scratch.folder()?;
+        let host = folder.path().to_owned();
+        let mount = Mount { host: host.clone(), inside: self.inside.into() };
+        plan.writable.push(Writable { mount, links: true });
+
+        let quota = daemon.config.quota;
+        let most = (quota.install_mib, quota.install_entries);
+        let store = Store::new(host, most, Excess::Install, quota, daemon.scratch.clone());
+        Ok((store, Staged { bundle: self.bundle, folder, _previous: previous }))
+    }
+}
+
+impl Staged {
+    pub fn publish(self, daemon: &Daemon) -> Result<()> {
+        self.bundle.map_or(Ok(()), |id| daemon.bundles.adopt(&id, self.folder))
+    }
+}
