@@ -18,6 +18,9 @@ RUN_TOOLS=(
   /usr/bin/weasyprint:weasyprint
   /usr/bin/heif-convert:libheif-examples
   /usr/lib/python3/dist-packages/{PIL:python3-pil,openpyxl:python3-openpyxl,xlrd:python3-xlrd}
+  # For the shipped skills.
+  /usr/lib/python3/dist-packages/{pandas:python3-pandas,matplotlib:python3-matplotlib}
+  /usr/lib/python3/dist-packages/chardet:python3-chardet
   /usr/bin/fc-list:fontconfig
   /usr/share/fonts/truetype/dejavu:fonts-dejavu-core
   /usr/share/fonts/opentype/noto/NotoSansCJK-Regular.ttc:fonts-noto-cjk

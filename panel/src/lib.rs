@@ -26,6 +26,7 @@ pub mod sandboxes;
 pub mod secrets;
 pub mod server;
 pub mod settings;
+pub mod skills;
 pub mod text;
 pub mod tools;
 pub mod turn;

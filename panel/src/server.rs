@@ -26,6 +26,7 @@ pub async fn run(config: Config, listener: std::net::TcpListener) -> anyhow::Res
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let core = Arc::new(Core::open(&config)?);
     let turns = Turns::new(core.clone());
+    core.db.write(crate::skills::install_shipped).await?;
     turns.recover().await?;
 
     let address = format!("http://{}", listener.local_addr()?);

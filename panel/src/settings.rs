@@ -24,6 +24,7 @@ pub struct Settings {
     /// The model's access to project documents.
     pub projects: OnByDefault,
     pub packages: PackageSettings,
+    pub skills: OnByDefault,
     pub subagents: SubagentSettings,
     pub web: WebSettings,
 }
@@ -36,6 +37,7 @@ pub enum Capability {
     Files,
     Conversion,
     Projects,
+    Skills,
     Subagents,
     Web,
 }
@@ -110,6 +112,7 @@ impl Capability {
         Self::Files,
         Self::Conversion,
         Self::Projects,
+        Self::Skills,
         Self::Subagents,
         Self::Web,
     ];
@@ -118,6 +121,7 @@ impl Capability {
         match self {
             Self::Commands => "Commands",
             Self::Conversion => "File conversions",
+            Self::Skills => "Skills",
             Self::Files => "File tools",
             Self::Projects => "Project documents",
             Self::Subagents => "Subagents",
@@ -150,6 +154,7 @@ impl Settings {
         let (enabled, audience) = match capability {
             Capability::Commands => (self.commands.enabled, &self.commands.only),
             Capability::Conversion => (self.conversion.enabled, &self.conversion.only),
+            Capability::Skills => (self.skills.enabled, &self.skills.only),
             Capability::Files => (self.files.enabled, &self.files.only),
             Capability::Projects => (self.projects.enabled, &self.projects.only),
             Capability::Subagents => (self.subagents.enabled, &self.subagents.only),

@@ -3,11 +3,14 @@
 mod assets;
 mod chats;
 mod context;
+mod documents;
 mod files;
 mod gate;
 mod projects;
 mod providers;
 mod session;
+mod shipped_skills;
+mod skills;
 mod subagents;
 mod turns;
 mod up;

@@ -25,6 +25,7 @@ mod instance;
 mod peer;
 mod process;
 mod provider;
+pub mod samples;
 mod script;
 mod site;
 mod wait;

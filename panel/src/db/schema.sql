@@ -249,6 +249,26 @@ CREATE TABLE connections (
     received   INTEGER NOT NULL DEFAULT 0
 ) STRICT;
 
+-- skills
+
+CREATE TABLE skills (
+    id          TEXT PRIMARY KEY,
+    name        TEXT NOT NULL UNIQUE, -- this and the description repeat SKILL.md
+    description TEXT NOT NULL DEFAULT '',
+    has_scripts INTEGER NOT NULL DEFAULT 0,
+    sharing     TEXT NOT NULL,
+    bundle      TEXT NOT NULL DEFAULT '', -- new with every change of files
+    shipped_as  TEXT, -- the hash of a shipped skill's files, until someone edits them
+    updated_at  INTEGER NOT NULL DEFAULT 0
+) STRICT;
+
+CREATE TABLE skill_files (
+    skill_id TEXT NOT NULL REFERENCES skills ON DELETE CASCADE,
+    path     TEXT NOT NULL,
+    contents BLOB NOT NULL,
+    PRIMARY KEY (skill_id, path)
+) STRICT;
+
 -- gate
 
 CREATE TABLE approvals (

@@ -16,7 +16,7 @@ use crate::error::{Error, Result};
 use crate::providers::Image;
 use crate::workspaces::Workspace;
 
-const PREVIEW_ROWS: &str = "1000";
+const PREVIEW_ROWS: &str = "500";
 const PREVIEW_COLUMNS: &str = "100";
 
 pub struct File<'a> {
@@ -39,7 +39,7 @@ pub enum Contents {
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct Sheet {
     pub name: String,
-    /// The first 1,000 rows and 100 columns.
+    /// The first 500 rows and 100 columns.
     pub rows: Vec<Vec<String>>,
     /// There is more than that.
     pub cut: bool,

@@ -35,6 +35,7 @@ const FILES: &[(&str, &str)] = &[
     ("page.html", include_str!("helpers/page.html")),
     ("pictures.py", include_str!("helpers/pictures.py")),
     ("programs.py", include_str!("helpers/programs.py")),
+    ("readable.lua", include_str!("helpers/readable.lua")),
     ("reading.py", include_str!("helpers/reading.py")),
     ("sheets.py", include_str!("helpers/sheets.py")),
     ("slides.py", include_str!("helpers/slides.py")),

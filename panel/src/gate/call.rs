@@ -25,6 +25,9 @@ pub enum Call {
     ProjectRead(ProjectRead),
     WebSearch(Search),
     WebFetch(WebFetch),
+    LoadSkill(LoadSkill),
+    ReadSkillFile(ReadSkillFile),
+    RunSkillScript(RunSkillScript),
     SpawnSubagent(SpawnSubagent),
 }
 
@@ -43,6 +46,9 @@ impl Call {
             "project_read" => checked(arguments).map(Self::ProjectRead),
             "web_search" => checked(arguments).map(Self::WebSearch),
             "web_fetch" => checked(arguments).map(Self::WebFetch),
+            "load_skill" => checked(arguments).map(Self::LoadSkill),
+            "read_skill_file" => checked(arguments).map(Self::ReadSkillFile),
+            "run_skill_script" => checked(arguments).map(Self::RunSkillScript),
             "spawn_subagent" => checked(arguments).map(Self::SpawnSubagent),
             _ => Err(format!("There is no tool named {tool:?}. Use one of the tools listed.")),
         }
@@ -71,6 +77,9 @@ impl Call {
             Self::ConvertFile(_) => Capability::Conversion,
             Self::ProjectSearch(_) | Self::ProjectRead(_) => Capability::Projects,
             Self::WebSearch(_) | Self::WebFetch(_) => Capability::Web,
+            Self::LoadSkill(_) | Self::ReadSkillFile(_) | Self::RunSkillScript(_) => {
+                Capability::Skills
+            }
             Self::SpawnSubagent(_) => Capability::Subagents,
         }
     }
@@ -155,6 +164,29 @@ impl WebFetch {
     pub fn reads_on(&self) -> bool {
         self.page > Some(1)
     }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct LoadSkill {
+    pub skill: String,
+    pub page: Option<usize>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ReadSkillFile {
+    pub skill: String,
+    pub path: String,
+    pub page: Option<usize>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RunSkillScript {
+    pub skill: String,
+    pub script: String,
+    pub args: Option<Vec<String>>,
 }
 
 #[derive(Deserialize)]

@@ -8,6 +8,7 @@ use crate::error::{Error, Result};
 use crate::projects::ChatProject;
 use crate::research::engine::SearchEngine;
 use crate::settings::{Capability, Settings};
+use crate::skills::{ChatSkills, UsableSkill};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Agent {
@@ -22,6 +23,7 @@ pub struct Facts {
     pub agent: Agent,
     pub project: Option<ChatProject>,
     pub has_search_engine: bool,
+    pub skills: ChatSkills,
 }
 
 impl Facts {
@@ -29,14 +31,20 @@ impl Facts {
     pub fn load(db: &Connection, chat: &OwnedChat, agent: Agent) -> Result<Self> {
         let user = User::find_active(db, chat.user_id())?
             .ok_or_else(|| Error::Forbidden("This account has been deactivated.".into()))?;
-        Ok(Self {
+        let mut facts = Self {
             user,
             chat: Chat::load(db, chat)?,
             settings: Settings::load(db)?,
             agent,
             project: ChatProject::load(db, chat)?,
             has_search_engine: SearchEngine::load(db)?.is_some(),
-        })
+            skills: ChatSkills::default(),
+        };
+        if facts.may_use(Capability::Skills).is_ok() {
+            let may_run = facts.may_use(Capability::Commands).is_ok();
+            facts.skills = ChatSkills { usable: UsableSkill::all(db, &facts.user)?, may_run };
+        }
+        Ok(facts)
     }
 
     /// The chat's project, if it has documents and the model may read them.

@@ -8,6 +8,7 @@ use crate::chats::OwnedChat;
 use crate::db::{Queries, stored_as_text};
 use crate::error::Result;
 use crate::settings::Settings;
+use crate::skills::ChatSkills;
 
 /// Running a tool consumes one of these, and takes the chat and arguments from it alone.
 pub struct Permit {
@@ -15,6 +16,7 @@ pub struct Permit {
     call: Call,
     settings: Settings,
     ground: Ground,
+    skills: ChatSkills,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -40,7 +42,13 @@ impl Permit {
             "REPLACE INTO permits VALUES (?, ?, ?, ?, ?)",
             params![proposal.call_id, proposal.chat.id(), proposal.turn, proposal.tool, ground],
         )?;
-        Ok(Self { chat: proposal.chat.clone(), call, settings: facts.settings, ground })
+        Ok(Self {
+            chat: proposal.chat.clone(),
+            call,
+            settings: facts.settings,
+            ground,
+            skills: facts.skills,
+        })
     }
 
     pub fn call(&self) -> &Call {
@@ -50,6 +58,11 @@ impl Permit {
     /// Whether a person saw this very call and said yes.
     pub fn was_approved(&self) -> bool {
         matches!(self.ground, Ground::Approval)
+    }
+
+    /// As they stood when the call was allowed.
+    pub fn skills(&self) -> &ChatSkills {
+        &self.skills
     }
 
     /// The settings are those under which the call was allowed.

@@ -3,9 +3,11 @@
 use rusqlite::Connection;
 
 use super::approvals::{Question, Reason};
-use super::{Call, Facts, Proposal, permit};
+use super::{Call, Facts, LoadSkill, Proposal, ReadSkillFile, RunSkillScript, permit};
 use crate::error::Result;
 use crate::research::provenance::{self, Origin};
+use crate::settings::Capability;
+use crate::skills::UsableSkill;
 
 const MAX_SUBAGENTS_PER_TURN: usize = 4;
 /// Which link a model picks can spell out a little of what it has read.
@@ -40,6 +42,22 @@ pub fn rule_for(db: &Connection, facts: &Facts, proposal: &Proposal, call: &Call
 
         // Fixed converters, in a sandbox.
         Call::ConvertFile(_) => Rule::Run,
+
+        Call::LoadSkill(LoadSkill { skill, .. })
+        | Call::ReadSkillFile(ReadSkillFile { skill, .. })
+        | Call::RunSkillScript(RunSkillScript { skill, .. })
+            if let Err(why) = UsableSkill::pick(&facts.skills.usable, skill) =>
+        {
+            Rule::Refuse(why.to_string())
+        }
+        Call::LoadSkill(_) | Call::ReadSkillFile(_) => Rule::Run,
+        // An admin chose the code, and the model only its arguments.
+        Call::RunSkillScript(_) => match facts.may_use(Capability::Commands) {
+            Err(why) => Rule::Refuse(why),
+            Ok(()) if commands.always_ask => always_ask(Reason::AdminChoseAlways),
+            Ok(()) if facts.user.preferences.ask_every_time => always_ask(Reason::YouChoseAlways),
+            Ok(()) => Rule::Run,
+        },
 
         Call::ProjectSearch(_) | Call::ProjectRead(_) if facts.project.is_none() => Rule::Refuse(
             "This chat is in no project, or its project is no longer shared with the user.".into(),

@@ -33,8 +33,8 @@ pub(super) fn routes() -> Routes {
 }
 
 #[derive(Deserialize)]
-struct FilePath {
-    path: String,
+pub(super) struct FilePath {
+    pub path: String,
 }
 
 #[derive(Deserialize, IntoParams)]

@@ -12,11 +12,13 @@ mod guard;
 mod messages;
 mod openapi;
 mod preview;
+mod previews;
 mod problem;
 mod projects;
 mod providers;
 mod search_engine;
 mod session;
+mod skills;
 mod workspace;
 
 use std::sync::Arc;
@@ -83,6 +85,8 @@ fn routes() -> Routes {
         .merge(messages::routes())
         .merge(approvals::routes())
         .merge(files::routes())
+        .merge(previews::routes())
+        .merge(skills::routes())
         .merge(workspace::routes())
         .merge(preview::routes())
 }

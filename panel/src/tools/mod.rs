@@ -2,9 +2,12 @@
 
 mod capture;
 mod convert_file;
+mod load_skill;
 mod project_read;
 mod project_search;
+mod read_skill_file;
 mod run_command;
+mod run_skill_script;
 mod spawn_subagent;
 mod web_fetch;
 mod web_search;
@@ -29,6 +32,7 @@ use crate::gate::{Agent, Call, Facts, Permit};
 use crate::projects;
 use crate::providers::ToolSpec;
 use crate::settings::{Capability, Settings};
+use crate::skills::{ChatSkills, UsableSkill};
 use crate::text;
 use crate::workspaces::{Actor, Workspace};
 
@@ -56,6 +60,7 @@ struct Context<'a> {
     host: Host<'a>,
     workspace: Workspace,
     settings: Settings,
+    skills: ChatSkills,
 }
 
 /// The order is fixed, so that the prompt's prefix stays cacheable.
@@ -72,6 +77,7 @@ pub fn offered(facts: &Facts) -> Vec<ToolSpec> {
         ],
         Capability::Projects if facts.readable_project().is_none() => vec![],
         Capability::Projects => vec![project_search::spec(), project_read::spec()],
+        Capability::Skills => skill_specs(&facts.skills),
         Capability::Subagents => vec![spawn_subagent::spec()],
         Capability::Web if facts.has_search_engine => vec![web_search::spec(), web_fetch::spec()],
         Capability::Web => vec![web_fetch::spec()],
@@ -81,12 +87,25 @@ pub fn offered(facts: &Facts) -> Vec<ToolSpec> {
     usable.flat_map(specs).collect()
 }
 
+fn skill_specs(ChatSkills { usable, may_run }: &ChatSkills) -> Vec<ToolSpec> {
+    let mut specs = if usable.is_empty() {
+        Vec::new()
+    } else {
+        vec![load_skill::spec(), read_skill_file::spec()]
+    };
+    specs.extend(
+        (*may_run && usable.iter().any(UsableSkill::has_scripts)).then(run_skill_script::spec),
+    );
+    specs
+}
+
 pub async fn run(permit: Box<Permit>, host: Host<'_>) -> ToolResult {
     let started = Instant::now();
     let approved = permit.was_approved();
+    let skills = permit.skills().clone();
     let (chat, call, settings) = permit.redeem();
     let workspace = Workspace::new(&host.core.db, &host.core.execd, &chat, Actor::Model);
-    let context = &Context { host, workspace, settings };
+    let context = &Context { host, workspace, settings, skills };
     let result = match call {
         Call::RunCommand(call) => run_command::run(context, call).await,
         Call::WorkspaceList(call) => workspace_list::run(context, call).await,
@@ -99,6 +118,9 @@ pub async fn run(permit: Box<Permit>, host: Host<'_>) -> ToolResult {
         Call::ProjectRead(call) => project_read::run(context, call).await,
         Call::WebSearch(call) => web_search::run(context, call).await,
         Call::WebFetch(call) => web_fetch::run(context, call, approved).await,
+        Call::LoadSkill(call) => load_skill::run(context, call).await,
+        Call::ReadSkillFile(call) => read_skill_file::run(context, call).await,
+        Call::RunSkillScript(call) => run_skill_script::run(context, call).await,
         Call::SpawnSubagent(call) => spawn_subagent::run(context, call).await,
     };
     let duration_ms = started.elapsed().as_millis() as u64;

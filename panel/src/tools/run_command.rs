@@ -7,6 +7,7 @@ use crate::error::Result;
 use crate::gate::RunCommand;
 use crate::providers::ToolSpec;
 use crate::settings::Limits;
+use crate::skills;
 use crate::workspaces::{Command, CommandOutput, Finished};
 
 const MAX_LISTED_CHANGES: usize = 20;
@@ -29,8 +30,9 @@ pub async fn run(context: &Context<'_>, call: RunCommand) -> Result<ToolResult> 
         .filter(|seconds| *seconds > 0)
         .map_or(limits.seconds, |seconds| seconds.min(limits.seconds));
     let argv = vec!["bash".into(), "-c".into(), call.command];
+    let skills = skills::bundles_by_name(&context.host.core.db, &context.skills.usable);
     let project = context.project_bundle().await?;
-    run_shown(context, Command { argv, limits, project, ..Command::default() }).await
+    run_shown(context, Command { argv, limits, skills, project, ..Command::default() }).await
 }
 
 /// Runs a command while the person watches its output, and words the result for the model.

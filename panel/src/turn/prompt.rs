@@ -1,6 +1,7 @@
 //! The system prompt. It is short, and the same at every turn of a chat so that caches hit.
 
 use crate::gate::{Agent, Facts};
+use crate::skills;
 
 const ASSISTANT: &str = "You are a helpful assistant. Reply in the user's language, in Markdown.";
 const SUBAGENT: &str = "You are working on one task for another assistant. Finish it, then reply \
@@ -18,6 +19,7 @@ pub fn system(facts: &Facts, has_tools: bool) -> String {
         if facts.agent == Agent::Main { ASSISTANT } else { SUBAGENT },
         &format!("This chat began on {} (UTC).", began.strftime("%Y-%m-%d")),
         if has_tools { TOOLS } else { "" },
+        &skills::prompt_section(if has_tools { &facts.skills.usable } else { &[] }),
         project.as_deref().unwrap_or_default(),
         facts.user.preferences.instructions.trim(),
         facts.chat.options.instructions.trim(),

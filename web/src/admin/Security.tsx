@@ -45,7 +45,7 @@ function Capabilities(settings: Settings) {
           {t("admin.change")}
         </Link>
       </Row>
-      {(["files", "projects", "subagents"] as const).map((name) => (
+      {(["files", "conversion", "skills", "projects", "subagents"] as const).map((name) => (
         <div key={name}>
           <SwitchRow
             title={t(`composer.${name}`)}

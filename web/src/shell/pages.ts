@@ -1,4 +1,14 @@
-import { Archive, Globe, type LucideIcon, Plug, Settings, ShieldCheck, SquareTerminal, Users } from "lucide-react";
+import {
+  Archive,
+  BookOpen,
+  Globe,
+  type LucideIcon,
+  Plug,
+  Settings,
+  ShieldCheck,
+  SquareTerminal,
+  Users,
+} from "lucide-react";
 import { type ComponentType, lazy } from "react";
 import type { Api } from "@/api/client";
 import type { TextKey } from "@/i18n";
@@ -30,6 +40,7 @@ const pages = [
   page("/admin/providers", "providers.title", Plug, () => import("@/admin/providers/Providers")),
   page("/admin/commands", "admin.commands", SquareTerminal, () => import("@/admin/Commands")),
   page("/admin/web", "research.title", Globe, () => import("@/research/WebSettings")),
+  page("/admin/skills", "skills.title", BookOpen, () => import("@/skills/Skills")),
   page("/admin/users", "admin.users", Users, () => import("@/admin/Users")),
 ];
 

@@ -1,6 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
 import { ArrowLeft, Download, X } from "lucide-react";
-import { useEffect, useState } from "react";
+import { lazy, useState } from "react";
 import { t } from "@/i18n";
 import { baseName } from "@/lib/paths";
 import { Boundary } from "@/ui/Boundary";
@@ -8,12 +8,15 @@ import { buttonClass, IconButton } from "@/ui/Button";
 import { Exact } from "@/ui/Exact";
 import { Empty, Loaded } from "@/ui/Feedback";
 import { Segmented } from "@/ui/Segmented";
-import { downloadUrl, fileUrl, readBlob, stateQuery } from "./api";
+import { downloadUrl, fileUrl, stateQuery } from "./api";
 import { DownloadLink } from "./FileCard";
 import { iconOf, kindOf } from "./kinds";
 import { closePane, openPane } from "./pane";
+import { Pdf } from "./preview/Pdf";
 import { hasPreview, TextFile } from "./preview/TextFile";
 import { WorkspaceImage } from "./WorkspaceImage";
+
+const OfficePreview = lazy(() => import("@/documents/OfficePreview"));
 
 export interface FileProps {
   chat: string;
@@ -48,17 +51,22 @@ export function FileView({ chat, path }: FileProps) {
 }
 
 function Content({ editing, ...file }: FileProps & { editing: boolean }) {
+  const otherwise = (cause: string) => <NoPreview {...file} cause={cause} />;
   switch (kindOf(file.path)) {
     case "image":
       return <Picture {...file} />;
     case "pdf":
-      return navigator.pdfViewerEnabled ? <Pdf {...file} /> : <NoPreview {...file} />;
-    case "archive":
+      if (!navigator.pdfViewerEnabled) return <OfficePreview {...file} otherwise={otherwise} />;
+      return (
+        <Pdf url={fileUrl(file.chat, file.path)} title={file.path} queryKey={["files", file.chat, "pdf", file.path]} />
+      );
     case "sheet":
     case "document":
+      return <OfficePreview {...file} otherwise={otherwise} />;
+    case "archive":
       return <NoPreview {...file} />;
     default:
-      return <TextFile {...file} editing={editing} otherwise={(cause) => <NoPreview {...file} cause={cause} />} />;
+      return <TextFile {...file} editing={editing} otherwise={otherwise} />;
   }
 }
 
@@ -76,28 +84,6 @@ function Picture({ chat, path }: FileProps) {
           />
         </div>
       )}
-    </Loaded>
-  );
-}
-
-function Pdf({ chat, path }: FileProps) {
-  const query = useQuery({
-    queryKey: ["files", chat, "pdf", path],
-    // The type is ours, so whatever the bytes are, only the browser's PDF viewer gets them.
-    queryFn: async () => new Blob([await readBlob(fileUrl(chat, path))], { type: "application/pdf" }),
-    gcTime: 0,
-    refetchOnWindowFocus: false,
-  });
-  const [address, setAddress] = useState<string>();
-  useEffect(() => {
-    if (!query.data) return;
-    const url = URL.createObjectURL(query.data);
-    setAddress(url);
-    return () => URL.revokeObjectURL(url);
-  }, [query.data]);
-  return (
-    <Loaded query={query}>
-      {() => address && <iframe src={`${address}#navpanes=0`} title={path} className="flex-1" />}
     </Loaded>
   );
 }

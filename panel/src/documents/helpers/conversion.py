@@ -9,19 +9,24 @@ from pathlib import Path
 
 import reading
 import sheets
-from programs import Problem, copy_in, has_office_for, kind_of, office, office_part, run
+from programs import HERE, Problem, copy_in, has_office_for, kind_of, office, office_part, run
 
-HERE = Path(__file__).parent
 # pandoc's Markdown, bent towards the way that people and models write it.
 MARKDOWN = (
     "markdown+lists_without_preceding_blankline+autolink_bare_uris+tex_math_single_backslash"
     "-blank_before_header-blank_before_blockquote-raw_tex-citations"
 )
 PANDOC_READERS = {"md": MARKDOWN, "txt": MARKDOWN, "tex": "latex"}
-PANDOC_WRITERS = {"md": "gfm+yaml_metadata_block", "txt": "plain", "tex": "latex"}
+PANDOC_WRITERS = {
+    "md": "markdown-simple_tables-multiline_tables-smart-header_attributes",
+    "txt": "plain",
+    "tex": "latex",
+}
 # What web browsers, and so the panel, mean by these names.
 CODECS = {"GBK": "gb18030", "Shift_JIS": "cp932", "EUC-KR": "cp949", "windows-874": "cp874"}
 MAX_NOTES = 10
+# Where images go when the result can only link to them.
+IMAGES = Path("extracted-images")
 
 notes: list[str] = []
 
@@ -35,9 +40,22 @@ def convert(source: Path, kind: str, encoding: str, target: Path, target_kind: s
         source = Path("decoded").absolute()
         source.write_text(text.removeprefix("\ufeff"))
     result = converted(copy_in(source, kind), target_kind)
-    target.parent.mkdir(parents=True, exist_ok=True)
-    shutil.copyfile(result, target)
+    try:
+        deliver(result, target)
+    except OSError as error:
+        raise Problem(
+            f"The result cannot be saved there ({error.strerror}). Choose another name."
+        ) from None
     return "\n".join(list(dict.fromkeys(notes))[:MAX_NOTES]).encode()
+
+
+def deliver(result: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if IMAGES.exists():
+        folder = re.sub(r"[^\w-]", "_", target.stem) + "_files"
+        shutil.copytree(IMAGES, target.with_name(folder), dirs_exist_ok=True)
+        result.write_text(result.read_text().replace(f"{IMAGES}/", f"{folder}/"))
+    shutil.copyfile(result, target)
 
 
 def converted(source: Path, kind: str) -> Path:
@@ -56,7 +74,7 @@ def converted(source: Path, kind: str) -> Path:
         return converted(pdf_text(source, kind), kind)
     if part == "impress":
         return converted(written("slides.md", "".join(reading.pieces(source))), kind)
-    return to_html(source) if kind == "html" else pandoc(source, kind)
+    return to_html(source, "--mathml") if kind == "html" else pandoc(source, kind)
 
 
 def to_pdf(source: Path) -> Path:
@@ -72,14 +90,14 @@ def to_pdf(source: Path) -> Path:
     return result
 
 
-def to_html(source: Path) -> Path:
+def to_html(source: Path, *options: str) -> Path:
     """One file, with its images inside."""
 
     def embedded(link: re.Match[str]) -> str:
         data = base64.b64encode(Path(link[1]).read_bytes()).decode()
         return f'src="data:{mimetypes.guess_type(link[1])[0]};base64,{data}"'
 
-    options = ["--extract-media=media", f"--template={HERE / 'page.html'}", "--mathml"]
+    options = (*options, "--extract-media=media", f"--template={HERE / 'page.html'}")
     page = pandoc(source, "html", *options).read_text()
     return written("result.html", re.sub(r'src="(media/[\w./-]+)"', embedded, page))
 
@@ -89,13 +107,14 @@ def pandoc(source: Path, kind: str, *options: str) -> Path:
     result = Path(f"result.{kind}").absolute()
     if kind == "docx":
         options = (*options, f"--reference-doc={word_styles()}")
-    if kind == "md":
-        options = (*options, "--wrap=none")
+    if kind in ("md", "rst", "tex") and reader in ("docx", "odt", "rtf", "epub"):
+        options = (*options, f"--extract-media={IMAGES}")
     done = run(
         "pandoc",
         f"--from={reader}",
         f"--to={PANDOC_WRITERS.get(kind, kind)}",
         "--standalone",
+        "--wrap=none",
         "--resource-path=beside:/workspace",
         f"--output={result}",
         *options,

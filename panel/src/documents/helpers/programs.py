@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 from types import ModuleType
 
+HERE = Path(__file__).parent
 PROGRAM_PACKAGES = {
     "pandoc": "pandoc",
     "pdftotext": "poppler-utils",

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import sheets
 import slides
-from programs import kind_of, office, run
+from programs import HERE, kind_of, office, run
 
 
 def text(path: Path, max_bytes: int) -> bytes:
@@ -32,8 +32,7 @@ def pieces(path: Path) -> Iterable[str]:
         case "doc":
             return pieces(office(path, "docx"))
         case kind:
-            # Without --standalone the title, which pandoc takes for metadata, would be lost.
-            options = ["--to=gfm+yaml_metadata_block", "--standalone", "--wrap=none"]
+            options = ["--to=gfm", f"--lua-filter={HERE / 'readable.lua'}", "--wrap=none"]
             return [run("pandoc", f"--from={kind}", *options, path).stdout.decode()]
 
 

@@ -1,5 +1,7 @@
 import {
+  BookOpen,
   Bot,
+  FileOutput,
   FilePen,
   FileSearch,
   FolderOpen,
@@ -36,6 +38,10 @@ const tools = new Map<string, ToolLook>([
   ["project_read", { icon: Library, subject: "path", verb: "turn.read", summary: "turn.readFiles" }],
   ["web_search", { icon: Search, subject: "query", verb: "turn.search", summary: "turn.searchedWeb" }],
   ["web_fetch", { icon: Globe, subject: "url", verb: "turn.read", summary: "turn.readPages" }],
+  ["convert_file", { icon: FileOutput, subject: "to", verb: "turn.convert", summary: "turn.convertedFiles" }],
+  ["load_skill", { icon: BookOpen, subject: "skill", verb: "turn.loadSkill", summary: "turn.loadedSkills" }],
+  ["read_skill_file", { icon: BookOpen, subject: "path", verb: "turn.read", summary: "turn.readFiles" }],
+  ["run_skill_script", { icon: SquareTerminal, subject: "script", verb: "turn.runScript", summary: "turn.ranScripts" }],
   ["spawn_subagent", { icon: Bot, subject: "task", verb: "turn.delegate", summary: "turn.ranSubagents" }],
 ]);
 

@@ -1,0 +1,64 @@
+//! Office files in forms that a browser can show. The workspace is left as it is.
+
+use axum::extract::State;
+use axum::response::{IntoResponse, Response};
+use serde::Serialize;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use super::download::{self, Binary};
+use super::extract::{Json, Path};
+use super::files::FilePath;
+use super::{AppState, Routes};
+use crate::documents::{File, Sheet};
+use crate::error::Result;
+use crate::text;
+use crate::workspaces::{Workspace, parse_path};
+
+const MAX_PREVIEW_CHARS: usize = 200_000;
+
+pub(super) fn routes() -> Routes {
+    Routes::default().routes(routes!(preview_document)).routes(routes!(print_document))
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum DocumentPreview {
+    /// Markdown. `cut` if there is more than 200,000 characters of it.
+    Text {
+        text: String,
+        cut: bool,
+    },
+    Workbook {
+        sheets: Vec<Sheet>,
+    },
+}
+
+/// The contents of an office file or a PDF. 400 if it is neither, or is damaged.
+#[utoipa::path(get, path = "/chats/{id}/preview/{*path}", responses((status = 200, body = DocumentPreview)))]
+async fn preview_document(
+    State(app): AppState,
+    workspace: Workspace,
+    Path(file): Path<FilePath>,
+) -> Result<Json<DocumentPreview>> {
+    let path = parse_path(&file.path)?;
+    let file = File::open(&app.core, &workspace, &path).await?;
+    if let Some(sheets) = file.sheets().await? {
+        return Ok(Json(DocumentPreview::Workbook { sheets }));
+    }
+    let document = file.document().await?;
+    let text = text::first_page(&document.text, MAX_PREVIEW_CHARS);
+    Ok(Json(DocumentPreview::Text { text: text.into(), cut: text.len() < document.text.len() }))
+}
+
+/// An office file as a PDF. 503 if that takes a program which the server lacks.
+#[utoipa::path(get, path = "/chats/{id}/printed/{*path}", responses((status = 200, body = Binary, content_type = "application/pdf")))]
+async fn print_document(
+    State(app): AppState,
+    workspace: Workspace,
+    Path(file): Path<FilePath>,
+) -> Result<Response> {
+    let path = parse_path(&file.path)?;
+    let pdf = File::open(&app.core, &workspace, &path).await?.pdf().await?;
+    Ok((download::file_headers(&format!("{}.pdf", path.name()), true), pdf).into_response())
+}

@@ -1,0 +1,199 @@
+//! Skills: which ones a person has, and how admins keep them.
+
+use axum::body::Body;
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use futures_util::TryStreamExt;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::routes;
+
+use super::auth::{Admin, Caller};
+use super::download::{self, Binary};
+use super::extract::{Json, Path, Query};
+use super::files::upload;
+use super::{AppState, Items, Routes};
+use crate::error::Result;
+use crate::settings::{Capability, Settings};
+use crate::skills::store::{self, Skill, SkillEntry, SkillFile};
+use crate::skills::{UsableSkill, archive};
+use crate::workspaces::parse_path;
+
+pub(super) fn routes() -> Routes {
+    Routes::default()
+        .routes(routes!(list_own_skills))
+        .routes(routes!(list_skills, import_skills))
+        .routes(routes!(get_skill, share_skill, delete_skill))
+        .routes(routes!(export_skill))
+        .routes(routes!(open_skill_text))
+        .routes(routes!(put_skill_file, delete_skill_file))
+}
+
+#[derive(Serialize, ToSchema)]
+struct SkillSummary {
+    name: String,
+    description: String,
+}
+
+/// The skills that the caller's chats can use.
+#[utoipa::path(get, path = "/skills", responses((status = 200, body = Items<SkillSummary>)))]
+async fn list_own_skills(
+    State(app): AppState,
+    Caller(user): Caller,
+) -> Result<Json<Items<SkillSummary>>> {
+    let skills =
+        app.core.db.read(move |db| match Settings::load(db)?.allows(Capability::Skills, &user) {
+            Ok(()) => UsableSkill::all(db, &user),
+            Err(_) => Ok(Vec::new()),
+        });
+    let summary = |skill: UsableSkill| SkillSummary {
+        name: skill.name().into(),
+        description: skill.description().into(),
+    };
+    Ok(Json(Items { items: skills.await?.into_iter().map(summary).collect() }))
+}
+
+#[utoipa::path(get, path = "/admin/skills", responses((status = 200, body = Items<Skill>)))]
+async fn list_skills(State(app): AppState, _: Admin) -> Result<Json<Items<Skill>>> {
+    Ok(Json(Items { items: app.core.db.read(store::list).await? }))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct ImportQuery {
+    /// Replaces the files of a skill that has the same name, instead of answering 409.
+    replace: Option<bool>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct ImportedSkills {
+    items: Vec<Skill>,
+    /// Links and unusable names, which were left out.
+    skipped: Vec<String>,
+}
+
+/// Adds every skill of a zip archive, or one from a bare `SKILL.md`; all or none.
+/// A new skill is open to the caller alone until it is shared.
+#[utoipa::path(post, path = "/admin/skills", params(ImportQuery),
+    request_body(content = Binary, content_type = "application/octet-stream"),
+    responses((status = 200, body = ImportedSkills)))]
+async fn import_skills(
+    State(app): AppState,
+    Admin(admin): Admin,
+    Query(query): Query<ImportQuery>,
+    body: Body,
+) -> Result<Json<ImportedSkills>> {
+    let bytes = receive(body).await?;
+    let archive::Unpacked { skills, skipped } =
+        tokio::task::spawn_blocking(move || archive::unpack(bytes)).await??;
+    let replace = query.replace == Some(true);
+    let add = app.core.db.write(move |db| {
+        skills.iter().map(|files| store::add(db, &admin, files, replace)).collect()
+    });
+    Ok(Json(ImportedSkills { items: add.await?, skipped }))
+}
+
+#[derive(Serialize, ToSchema)]
+struct SkillDetail {
+    skill: Skill,
+    files: Vec<SkillEntry>,
+}
+
+#[utoipa::path(get, path = "/admin/skills/{id}", responses((status = 200, body = SkillDetail)))]
+async fn get_skill(
+    State(app): AppState,
+    _: Admin,
+    Path(id): Path<String>,
+) -> Result<Json<SkillDetail>> {
+    let detail = app.core.db.read(move |db| {
+        Ok(SkillDetail { skill: store::find(db, &id)?, files: store::entries(db, &id)? })
+    });
+    detail.await.map(Json)
+}
+
+/// A merge patch of its `sharing`.
+#[utoipa::path(patch, path = "/admin/skills/{id}", request_body = Object, responses((status = 200, body = Skill)))]
+async fn share_skill(
+    State(app): AppState,
+    _: Admin,
+    Path(id): Path<String>,
+    Json(patch): Json<Value>,
+) -> Result<Json<Skill>> {
+    app.core.db.write(move |db| store::share(db, &id, &patch)).await.map(Json)
+}
+
+/// Deleting an edited copy of a shipped skill brings the original back.
+#[utoipa::path(delete, path = "/admin/skills/{id}", responses((status = 204)))]
+async fn delete_skill(
+    State(app): AppState,
+    _: Admin,
+    Path(id): Path<String>,
+) -> Result<StatusCode> {
+    app.core.db.write(move |db| store::delete(db, &id)).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+#[utoipa::path(get, path = "/admin/skills/{id}/zip", responses((status = 200, body = Binary, content_type = "application/zip")))]
+async fn export_skill(State(app): AppState, _: Admin, Path(id): Path<String>) -> Result<Response> {
+    let packed = app.core.db.read(move |db| {
+        let skill = store::find(db, &id)?;
+        Ok((
+            download::file_headers(&format!("{}.zip", skill.name), true),
+            archive::pack(db, &skill)?,
+        ))
+    });
+    Ok(packed.await?.into_response())
+}
+
+#[derive(Serialize, ToSchema)]
+struct SkillText {
+    text: String,
+}
+
+/// 400 if the file is not text.
+#[utoipa::path(get, path = "/admin/skills/{id}/text/{*path}", responses((status = 200, body = SkillText)))]
+async fn open_skill_text(
+    State(app): AppState,
+    _: Admin,
+    Path((id, path)): Path<(String, String)>,
+) -> Result<Json<SkillText>> {
+    Ok(Json(SkillText {
+        text: app.core.db.read(move |db| store::read_text(db, &id, &path)).await?,
+    }))
+}
+
+/// Creates or replaces a file. `SKILL.md` also sets the skill's name and description.
+#[utoipa::path(put, path = "/admin/skills/{id}/files/{*path}",
+    request_body(content = Binary, content_type = "application/octet-stream"),
+    responses((status = 200, body = Skill)))]
+async fn put_skill_file(
+    State(app): AppState,
+    _: Admin,
+    Path((id, path)): Path<(String, String)>,
+    body: Body,
+) -> Result<Json<Skill>> {
+    let file = SkillFile { path: parse_path(&path)?, contents: receive(body).await? };
+    app.core.db.write(move |db| store::write_file(db, &id, &file)).await.map(Json)
+}
+
+#[utoipa::path(delete, path = "/admin/skills/{id}/files/{*path}", responses((status = 200, body = Skill)))]
+async fn delete_skill_file(
+    State(app): AppState,
+    _: Admin,
+    Path((id, path)): Path<(String, String)>,
+) -> Result<Json<Skill>> {
+    app.core.db.write(move |db| store::delete_file(db, &id, &path)).await.map(Json)
+}
+
+async fn receive(body: Body) -> Result<Vec<u8>> {
+    let (mut chunks, mut bytes) = (std::pin::pin!(upload(body)), Vec::new());
+    while let Some(chunk) = chunks.try_next().await? {
+        bytes.extend_from_slice(&chunk);
+        if bytes.len() > store::MAX_BYTES {
+            return Err(store::too_large());
+        }
+    }
+    Ok(bytes)
+}

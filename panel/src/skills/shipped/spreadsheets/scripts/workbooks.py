@@ -1,0 +1,52 @@
+"""Saves a workbook with the results of its formulas, where LibreOffice can work them out."""
+
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from tables import openpyxl
+
+CALC = Path("/usr/lib/libreoffice/share/registry/calc.xcd")
+SHOWN_ERRORS = 20
+
+
+def cells(book: Any) -> Iterator[Any]:
+    return (cell for sheet in book.worksheets for row in sheet.iter_rows() for cell in row)
+
+
+def save(book: Any, path: Path) -> None:
+    """The file at `path` is replaced only by a finished workbook."""
+    result = Path(tempfile.mkdtemp(), "book.xlsx")
+    book.save(result)
+    if any(cell.data_type == "f" for cell in cells(book)):
+        result = calculated(result)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(result, path)
+    print(f"Saved {path} with the sheets {book.sheetnames}.")
+
+
+def calculated(draft: Path) -> Path:
+    result = draft.parent / "calculated" / draft.name
+    if CALC.exists():
+        convert = ["--headless", "--convert-to", "xlsx", "--outdir", str(result.parent), str(draft)]
+        subprocess.run(
+            ["/usr/bin/soffice", *convert], cwd=draft.parent, capture_output=True, check=False
+        )
+    if not result.exists():
+        print(
+            "The formulas have no results until the file is opened. Working them out here takes "
+            "LibreOffice Calc (apt install libreoffice-calc)."
+        )
+        return draft
+    errors = [
+        cell
+        for cell in cells(openpyxl.load_workbook(result, data_only=True))
+        if cell.data_type == "e"
+    ]
+    print(f"The formulas were worked out; {len(errors)} gave an error.")
+    for cell in errors[:SHOWN_ERRORS]:
+        print(f"{cell.parent.title}!{cell.coordinate}: {cell.value}")
+    return result

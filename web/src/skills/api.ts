@@ -1,0 +1,46 @@
+import { queryOptions } from "@tanstack/react-query";
+import { API_ROOT, type Api, api, ok, patchBody, refresh, withId } from "@/api/client";
+
+export const MANIFEST = "SKILL.md";
+
+export const skillsQuery = queryOptions({
+  queryKey: ["skills", "all"],
+  queryFn: async () => (await ok(api.GET("/admin/skills"))).items,
+});
+
+export const skillQuery = (id: string) =>
+  queryOptions({ queryKey: ["skills", "one", id], queryFn: () => ok(api.GET("/admin/skills/{id}", withId(id))) });
+
+const inSkill = (id: string, path: string) => ({ params: { path: { id, path } } });
+
+export const textQuery = (id: string, path: string) =>
+  queryOptions({
+    queryKey: ["skill-text", id, path],
+    queryFn: () => ok(api.GET("/admin/skills/{id}/text/{path}", inSkill(id, path))),
+    gcTime: 0,
+  });
+
+export const exportUrl = (id: string) => `${API_ROOT}/admin/skills/${id}/zip`;
+
+/** Sends the bytes as they are, where the client would make JSON of them. */
+const raw = (body: Blob | string) => ({
+  body: "",
+  bodySerializer: () => body,
+  headers: { "content-type": "application/octet-stream" },
+});
+
+const changing = <T>(request: Promise<T>) => request.finally(() => refresh("skills"));
+
+export const importSkills = (contents: Blob | string, replace = false) =>
+  changing(ok(api.POST("/admin/skills", { params: { query: { replace } }, ...raw(contents) })));
+
+export const share = (id: string, sharing: Partial<Api["SkillSharing"]>) =>
+  changing(ok(api.PATCH("/admin/skills/{id}", { ...withId(id), body: patchBody(sharing) })));
+
+export const deleteSkill = (id: string) => ok(api.DELETE("/admin/skills/{id}", withId(id)));
+
+export const saveFile = (id: string, path: string, contents: Blob | string) =>
+  changing(ok(api.PUT("/admin/skills/{id}/files/{path}", { ...inSkill(id, path), ...raw(contents) })));
+
+export const deleteFile = (id: string, path: string) =>
+  changing(ok(api.DELETE("/admin/skills/{id}/files/{path}", inSkill(id, path))));
