@@ -35,6 +35,8 @@ pub struct Running {
     requests: mpsc::Sender<RunRequest>,
     replies: Streaming<RunReply>,
     so_far: Ran,
+    /// A chunk may end within a character.
+    output: [Vec<u8>; 2],
 }
 
 #[derive(Debug, Default)]
@@ -116,7 +118,12 @@ impl Workspace {
         requests.send(RunRequest { part: Some(run_request::Part::Start(start)) }).await.unwrap();
         let replies =
             CommandsClient::new(self.connection.clone()).run(ReceiverStream::new(receiver)).await?;
-        Ok(Running { requests, replies: replies.into_inner(), so_far: Ran::default() })
+        Ok(Running {
+            requests,
+            replies: replies.into_inner(),
+            so_far: Ran::default(),
+            output: Default::default(),
+        })
     }
 
     pub async fn start(&self, script: &str) -> Running {
@@ -216,15 +223,19 @@ impl Running {
         match &part {
             Part::Queued(_) => {}
             Part::Started(limits) => self.so_far.limits = *limits,
-            Part::Stdout(data) => self.so_far.stdout += &String::from_utf8_lossy(data),
-            Part::Stderr(data) => self.so_far.stderr += &String::from_utf8_lossy(data),
-            Part::Finished(finished) => self.so_far.finished = finished.clone(),
+            Part::Stdout(data) => self.output[0].extend(data),
+            Part::Stderr(data) => self.output[1].extend(data),
+            Part::Finished(finished) => {
+                self.so_far.finished = finished.clone();
+                [self.so_far.stdout, self.so_far.stderr] =
+                    self.output.each_ref().map(|it| String::from_utf8_lossy(it).into());
+            }
         }
         Ok(part)
     }
 
     pub async fn until_printed(&mut self, text: &str) {
-        while !self.so_far.stdout.contains(text) {
+        while !String::from_utf8_lossy(&self.output[0]).contains(text) {
             let ended = matches!(self.next().await.unwrap(), Part::Finished(_));
             assert!(!ended, "it ended without printing {text:?}: {:#?}", self.so_far);
         }

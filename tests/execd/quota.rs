@@ -1,0 +1,139 @@
+//! Disk limits. Going over one never costs a file that was there before.
+
+use bulkhead_proto::wire::Ending;
+use tonic::Code;
+
+use super::{MIB, Site, assert_refused, assert_says};
+
+#[tokio::test]
+async fn a_command_over_quota_is_killed_while_it_runs_and_rolled_back() {
+    let site = Site::with("[quota]\nworkspace_mib = 4\nworkspace_entries = 50\nfile_mib = 2").await;
+    let mut chat = site.chat();
+    chat.limits.seconds = 999;
+    chat.output("mkdir folder; echo 1 > folder/deleted; echo 2 > edited; echo 3 > replaced").await;
+    let damage = "rm -r folder replaced; echo more >> edited; mkdir replaced";
+    for (script, words) in [
+        ("for i in 1 2 3 4 5; do head -c 1M /dev/zero > $i; done", "limited to 4 MiB"),
+        ("mkdir hidden; truncate -s 2M hidden/{1..3}; chmod 0 hidden", "limited to 4 MiB"),
+        ("touch {1..60}", "limited to 50 files and folders"),
+        ("cat /dev/zero > big", "A file is limited to 2 MiB"),
+    ] {
+        let ran = chat.run(&format!("{damage}; {script}; sleep 999")).await;
+        assert_eq!((ran.ending(), ran.step().after), (Ending::Quota, 2));
+        assert_says(&ran.notes(), words);
+        assert_eq!(
+            chat.output("ls | xargs; cat folder/deleted edited replaced").await,
+            "edited folder replaced\n1\n2\n3\n"
+        );
+    }
+    chat.output("head -c 2M /dev/zero > just-fits").await;
+}
+
+#[tokio::test]
+async fn an_upload_over_a_limit_is_refused_and_the_old_file_stays() {
+    let site = Site::with("[quota]\nworkspace_mib = 3\nworkspace_entries = 3\nfile_mib = 2").await;
+    let chat = site.chat();
+    chat.write("a", vec![1; 2 * MIB]).await.unwrap();
+    chat.write("a", vec![2; 2 * MIB]).await.unwrap();
+    chat.write("b", "old").await.unwrap();
+    assert_refused(
+        chat.write("a", vec![3; 2 * MIB + 1]).await,
+        Code::ResourceExhausted,
+        "file is limited to 2 MiB",
+    );
+    assert_refused(
+        chat.write("b", vec![3; MIB + 1]).await,
+        Code::ResourceExhausted,
+        "limited to 3 MiB",
+    );
+    assert_refused(chat.write("c/d", "").await, Code::ResourceExhausted, "3 files and folders");
+    assert_eq!(chat.output("ls; cat b").await, "a\nb\nold");
+}
+
+#[tokio::test]
+async fn user_and_site_quotas_span_workspaces_and_restarts() {
+    let mut site = Site::with("[quota]\nuser_mib = 3\nsite_mib = 5").await;
+    let (first, second) =
+        (site.execd.workspace("alice", "a1"), site.execd.workspace("alice", "a2"));
+    let bob = site.execd.workspace("bob", "b");
+    first.write("a", vec![1; 2 * MIB]).await.unwrap();
+    site.restart().await;
+    assert_refused(
+        second.write("a", vec![1; 2 * MIB]).await,
+        Code::ResourceExhausted,
+        "Your workspaces together",
+    );
+    assert_says(&second.run("head -c 2M /dev/zero > a").await.notes(), "Your workspaces together");
+    bob.write("a", vec![1; 3 * MIB]).await.unwrap();
+    assert_refused(second.write("a", "1").await, Code::ResourceExhausted, "site's workspaces");
+
+    first.client().erase(first.target.clone()).await.unwrap();
+    second.write("a", vec![1; 2 * MIB]).await.unwrap();
+}
+
+#[tokio::test]
+async fn old_checkpoints_of_any_workspace_make_way_for_a_users_files() {
+    let site = Site::with("[quota]\nuser_mib = 4").await;
+    let (old, new) = (site.execd.workspace("alice", "old"), site.execd.workspace("alice", "new"));
+    let bob = site.execd.workspace("bob", "b");
+    for version in 1..=3 {
+        bob.write("a", vec![version; MIB]).await.unwrap();
+        old.write("a", vec![version; MIB]).await.unwrap();
+    }
+    new.write("a", vec![9; 2 * MIB]).await.unwrap();
+
+    assert_refused(old.restore(2).await, Code::FailedPrecondition, "evicted");
+    assert_eq!(std::fs::read_dir(site.state("workspaces/old/copies")).unwrap().count(), 2);
+    assert_eq!(old.read_at("a", 3).await.unwrap().as_bytes()[0], 2);
+    bob.restore(2).await.unwrap();
+}
+
+#[tokio::test]
+async fn a_workspace_over_budget_gets_no_commands_but_can_delete() {
+    let mut site = Site::start().await;
+    let chat = site.chat();
+    for name in ["a", "b", "c"] {
+        chat.write(name, vec![1; 2 * MIB]).await.unwrap();
+    }
+    std::fs::write(
+        site.instance.data_dir().join("execd.toml"),
+        "[quota]\nworkspace_mib = 3\nfile_mib = 1",
+    )
+    .unwrap();
+    site.restart().await;
+    for name in ["a", "b"] {
+        assert_refused(
+            chat.try_run(chat.command("")).await,
+            Code::ResourceExhausted,
+            "until there is room",
+        );
+        chat.delete(name).await.unwrap();
+    }
+    assert_eq!(chat.output("wc -c *").await, "2097152 c\n");
+}
+
+#[tokio::test]
+async fn the_free_disk_floor_stops_commands_and_uploads_but_not_deletion() {
+    let mut site = Site::start().await;
+    let chat = site.chat();
+    chat.write("a", "1").await.unwrap();
+    std::fs::write(
+        site.instance.data_dir().join("execd.toml"),
+        "[quota]\nfree_disk_mib = 4000000000",
+    )
+    .unwrap();
+    site.restart().await;
+    assert_refused(chat.write("b", "2").await, Code::ResourceExhausted, "of its disk free");
+    assert_refused(
+        chat.try_run(chat.command("")).await,
+        Code::ResourceExhausted,
+        "of its disk free",
+    );
+    assert_refused(
+        site.execd.publish("skill", &[("a", "1")]).await,
+        Code::ResourceExhausted,
+        "of its disk free",
+    );
+    assert_eq!(chat.read("a").await.unwrap(), "1");
+    chat.delete("a").await.unwrap();
+}
