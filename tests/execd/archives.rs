@@ -39,19 +39,19 @@ async fn extract(chat: &Workspace, archive: Vec<u8>, to: &str) -> Result<Extract
 async fn a_folder_downloads_as_a_zip_that_other_programs_read() {
     let site = Site::start().await;
     let chat = site.chat();
-    chat.output("mkdir -p out/empty; echo 你好 > out/报告.txt; head -c 1M /dev/urandom > out/noise; touch outside").await;
+    chat.output("mkdir -p out/empty; echo 你好 > out/报告.txt; head -c 1M /dev/urandom > out/noise; touch outside 'out/..\\up'").await;
     let mut chunks = chat.client().zip(chat.at("out")).await.unwrap().into_inner();
     let mut bytes = Vec::new();
     while let Some(chunk) = chunks.message().await.unwrap() {
         bytes.extend(chunk.data);
     }
     let (mut read, mut text) = (ZipArchive::new(Cursor::new(&bytes)).unwrap(), String::new());
-    assert!(read.file_names().map(Result::unwrap).eq(["empty/", "noise", "报告.txt"]));
+    assert!(read.file_names().map(Result::unwrap).eq(["..%5Cup", "empty/", "noise", "报告.txt"]));
     read.by_name("报告.txt").unwrap().read_to_string(&mut text).unwrap();
     assert_eq!(text, "你好\n");
 
     chat.write("all.zip", bytes).await.unwrap();
-    chat.output("python3 -m zipfile -e all.zip copy; diff -r out copy").await;
+    chat.output("python3 -m zipfile -e all.zip copy; diff -r -x '*up' out copy").await;
     assert_refused(chat.client().zip(chat.at("missing")).await, Code::NotFound, "does not exist");
 }
 

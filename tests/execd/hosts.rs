@@ -11,10 +11,12 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use bulkhead_proto::wire::check::Outcome;
-use bulkhead_proto::wire::{Check, DoctorRequest};
+use bulkhead_proto::wire::{Check, DoctorRequest, Ending};
 use bulkhead_tests::execd::Execd;
 use bulkhead_tests::{Process, binary, eventually, open_folder};
 use nix::libc;
+use nix::mount::{MsFlags, mount};
+use nix::sched::{CloneFlags, unshare};
 use nix::sys::signal::Signal;
 use rustix::thread::{Gid, Uid};
 use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
@@ -36,7 +38,10 @@ struct Alone {
 
 impl Alone {
     fn spawn(config: &str, uid: u32) -> Self {
-        let folder = open_folder();
+        Self::spawn_in(open_folder(), config, uid)
+    }
+
+    fn spawn_in(folder: TempDir, config: &str, uid: u32) -> Self {
         chown(folder.path(), Some(uid), None).unwrap();
         fs::write(folder.path().join("execd.toml"), config).unwrap();
         // By descriptor, since the account may be unable to enter the build folder.
@@ -174,6 +179,30 @@ async fn without_landlock_links_are_refused_everywhere() {
     assert_eq!(ran.stdout, "refused\nrefused\n");
     assert_says(&ran.notes(), "removed: \"socket\"");
     assert_eq!(chat.output("ls").await, "");
+}
+
+#[tokio::test]
+async fn a_deleted_file_that_is_still_open_cannot_fill_the_disk() {
+    // In a mount namespace of its own, so that the host never sees the small disk.
+    let on_a_small_disk = || {
+        let (folder, none) = (open_folder(), None::<&str>);
+        let (state, options) = (folder.path().join("state"), format!("size=128m,uid={EXECD_UID}"));
+        fs::create_dir(&state).unwrap();
+        unshare(CloneFlags::CLONE_NEWNS).unwrap();
+        mount(none, "/", none, MsFlags::MS_REC | MsFlags::MS_PRIVATE, none).unwrap();
+        mount(Some("tmpfs"), &state, Some("tmpfs"), MsFlags::empty(), Some(options.as_str()))
+            .unwrap();
+        Alone::spawn_in(folder, &format!("{RLIMITS_ONLY}\n[quota]\nfree_disk_mib = 64"), EXECD_UID)
+    };
+    let alone = std::thread::spawn(on_a_small_disk).join().unwrap();
+    let mut chat = alone.connect().await.workspace("alice", "chat");
+    chat.limits.seconds = 999;
+    chat.write("kept", "old").await.unwrap();
+    let ran =
+        chat.run("exec 3> hidden; rm hidden kept; head -c 80M /dev/zero >&3; sleep 999").await;
+    assert_eq!(ran.ending(), Ending::Quota);
+    assert_says(&ran.notes(), "keep 64 MiB of its disk free");
+    assert_eq!(chat.output("cat kept").await, "old");
 }
 
 #[tokio::test]

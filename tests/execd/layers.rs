@@ -78,13 +78,15 @@ async fn a_command_sees_no_host_file_and_no_other_workspace() {
     for path in [canary, other, site.instance.operator_socket(), "/workspace/../other".into()] {
         site.chat().output(&format!("test ! -e {}", path.display())).await;
     }
-    let top =
-        site.chat().output("cd /; echo *; cut -d : -f 1 /etc/passwd; echo /etc/ssl/* /var/*").await;
+    let top = site
+        .chat()
+        .output("cd /; echo *; cut -d : -f 1 /etc/passwd; echo /etc/ssl/*/ /var/*")
+        .await;
     let top = top.replace(" lib64", "");
     assert_eq!(
         top,
-        "bin dev etc home lib proc project sbin skills tmp usr var workspace\nsandbox\nnobody\n\
-         /etc/ssl/certs /var/cache /var/tmp\n"
+        "bin dev etc helpers home lib proc project sbin skills tmp usr var workspace\nsandbox\nnobody\n\
+         /etc/ssl/certs/ /var/cache /var/tmp\n"
     );
 }
 

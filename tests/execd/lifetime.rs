@@ -46,11 +46,12 @@ fn cgroup_parents(execd: Pid) -> Vec<PathBuf> {
     membership.lines().filter_map(folder).collect()
 }
 
-fn count_groups(parents: &[PathBuf], execd: Pid) -> usize {
-    let groups = parents.iter().flat_map(fs::read_dir).flatten().flatten();
-    groups
-        .filter(|it| it.file_name().to_string_lossy().starts_with(&format!("sandbox-{execd}-")))
-        .count()
+fn groups(parents: &[PathBuf], execd: Pid) -> Vec<PathBuf> {
+    let (all, prefix) =
+        (parents.iter().flat_map(fs::read_dir).flatten().flatten(), format!("sandbox-{execd}-"));
+    all.filter(|it| it.file_name().to_string_lossy().starts_with(&prefix))
+        .map(|it| it.path())
+        .collect()
 }
 
 #[tokio::test]
@@ -66,15 +67,25 @@ async fn a_finished_run_leaves_no_process_cgroup_or_descriptor() {
 
     for _ in 0..10 {
         chat.output(&stragglers(&site)).await;
-        assert_eq!((count_stragglers(&site), count_groups(&parents, execd)), (0, 0));
+        assert_eq!((count_stragglers(&site), groups(&parents, execd).len()), (0, 0));
         let running = chat.hold(&stragglers(&site)).await;
         until_stragglers(&site, 3).await;
-        assert!(count_groups(&parents, execd) > 0);
+        assert!(!groups(&parents, execd).is_empty());
         running.cancel().await;
-        assert_eq!((count_stragglers(&site), count_groups(&parents, execd)), (0, 0));
+        assert_eq!((count_stragglers(&site), groups(&parents, execd).len()), (0, 0));
     }
     // The panel may have connected meanwhile.
     eventually("descriptors to close", async || (descriptors() <= before + 1).then_some(())).await;
+}
+
+#[tokio::test]
+async fn a_commands_cgroup_allows_no_swap() {
+    let site = Site::start().await;
+    let execd = site.instance.pid(Daemon::Execd).await;
+    let _running = site.chat().hold("").await;
+    let groups = groups(&cgroup_parents(execd), execd);
+    let setting = |file| groups.iter().find_map(|group| fs::read_to_string(group.join(file)).ok());
+    assert_eq!(setting("memory.swap.max").or(setting("memory.swappiness")).unwrap(), "0\n");
 }
 
 #[tokio::test]
@@ -114,7 +125,7 @@ async fn a_killed_execd_takes_its_commands_along_and_settles_at_start() {
     eventually("the file to be settled", async || (chat.paths().await == ["file"]).then_some(()))
         .await;
     assert_eq!(chat.read("file").await.unwrap(), "kept\n");
-    assert_eq!(count_groups(&parents, execd), 0);
+    assert_eq!(groups(&parents, execd).len(), 0);
     assert_eq!(site.ctl(&["--json", "audit", "-n", "1"]).await.json()["ending"], "interrupted");
 }
 
@@ -153,7 +164,7 @@ async fn sigterm_ends_and_settles_every_run() {
     let _running = site.chat().hold(&format!("touch file; {}", stragglers(&site))).await;
     site.instance.stop().await;
 
-    assert_eq!((count_stragglers(&site), count_groups(&parents, execd)), (0, 0));
+    assert_eq!((count_stragglers(&site), groups(&parents, execd).len()), (0, 0));
     assert!(!site.state("workspaces/chat/unsettled").exists());
     assert_eq!(fs::read_dir(site.state("tmp")).unwrap().count(), 0);
     site.restart().await;

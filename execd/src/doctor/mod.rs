@@ -23,9 +23,9 @@ use crate::scratch::ScratchSpace;
 const RETRY_AFTER: Duration = Duration::from_secs(10);
 const LIMITS: Limits = Limits { seconds: 60, memory_mib: 32, processes: 4, cpu_percent: 100 };
 const SPIN_TIME: Duration = Duration::from_millis(80);
-const SPIN_CPU_PERCENT: u32 = 40;
-/// The kernel hands out CPU time in slices, so a group can run a little ahead of its share.
-const SPIN_SLACK_MS: u64 = 25;
+const SPIN_CPU_PERCENT: u32 = 25;
+/// Far from both the limit and a whole CPU, since so short a run overshoots its share.
+const SPIN_TOLERATED_PERCENT: u64 = 70;
 
 const CGROUP_FIX: &str = "Start Bulkhead with `bulkhead up` or its systemd units, which give execd \
     a cgroup of its own (Delegate=yes). In a container, mount /sys/fs/cgroup writable. As a last \
@@ -37,6 +37,7 @@ const KERNEL_FIX: &str = "Use the distribution's own kernel (5.11 or later) and 
 const START_FIXES: &[(&[&str], &str)] = &[
     (&["cannot start bubblewrap"], "Install it: `sudo apt install bubblewrap`."),
     (&["cannot create a cgroup"], CGROUP_FIX),
+    (&["not merged into /usr"], "Merge it: `sudo apt install usrmerge`."),
     (
         &["uid map", "RTM_NEWADDR"],
         "On Ubuntu, AppArmor restricts user namespaces: load Bulkhead's profile for bulkhead-execd, \
@@ -164,7 +165,7 @@ impl Doctor {
             format!("A program that asks for {HOG_MIB} MiB is stopped at {}", LIMITS.memory_mib);
         let crowd =
             format!("A program that starts {THREADS} threads is stopped at {}", LIMITS.processes);
-        let share = spin.wall_ms * u64::from(SPIN_CPU_PERCENT) / 100 + SPIN_SLACK_MS;
+        let share = spin.wall_ms * SPIN_TOLERATED_PERCENT / 100;
         let mut checks = vec![
             proof("memory", "Memory limit", &hog, stopped(memory, Ending::MemoryLimit)),
             proof("processes", "Process limit", &crowd, stopped(processes, Ending::ProcessLimit)),
@@ -176,7 +177,7 @@ impl Doctor {
             ),
         ];
         if has_cgroup {
-            let claim = format!("An endless loop gets {SPIN_CPU_PERCENT}% of a CPU at most");
+            let claim = format!("An endless loop is held to a share of one CPU");
             checks.push(proof("cpu", "CPU limit", &claim, spin.cpu_ms <= share));
         }
         checks

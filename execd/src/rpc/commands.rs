@@ -6,9 +6,9 @@ use tokio::net::unix::pipe;
 use tokio::sync::mpsc;
 use tokio_stream::StreamExt;
 use tokio_stream::wrappers::ReceiverStream;
-use tonic::{Request, Response, Status, Streaming};
+use tonic::{Request, Status, Streaming};
 
-use super::{Replies, Reply, Service, id, next, optional_id, out_of_order};
+use super::{Replies, Reply, Service, id, next, optional_id, out_of_order, reply_holding, take};
 use crate::error::{Result, blocking};
 use crate::extras::{Environment, Extras, Role};
 use crate::input::Input;
@@ -25,6 +25,7 @@ impl Commands for Service {
     type RunStream = Replies<RunReply>;
 
     async fn run(&self, request: Request<Streaming<RunRequest>>) -> Reply<Self::RunStream> {
+        let permit = take(&self.runs, "commands have results that nobody has read")?;
         let mut requests = request.into_inner();
         let Some(run_request::Part::Start(start)) = next(&mut requests).await?.part else {
             return Err(out_of_order());
@@ -43,7 +44,7 @@ impl Commands for Service {
             let _ = done.send(finished.map(Part::Finished)).await;
         });
         let parts = ReceiverStream::new(parts).map(Ok).chain(ReceiverStream::new(result));
-        Ok(Response::new(Box::pin(parts.map(|part| Ok(RunReply { part: Some(part?) })))))
+        reply_holding(permit, parts.map(|part| Ok(RunReply { part: Some(part?) })))
     }
 }
 

@@ -21,8 +21,8 @@ use bulkhead_proto::wire::tunnels_server::TunnelsServer;
 use bulkhead_proto::wire::workspaces_server::WorkspacesServer;
 use bulkhead_proto::{Id, MAX_CHUNK_BYTES, PROTOCOL_HEADER, PROTOCOL_VERSION, WorkspacePath, wire};
 use tokio::net::UnixListener;
-use tokio::sync::Semaphore;
-use tokio_stream::Stream;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio_stream::{Stream, StreamExt};
 use tonic::service::InterceptorLayer;
 use tonic::transport::Server;
 use tonic::{Request, Response, Status, Streaming};
@@ -39,6 +39,8 @@ const CALL_WINDOW_BYTES: u32 = 1 << 20;
 const CONNECTION_WINDOW_BYTES: u32 = 16 << 20;
 /// Uploads, downloads, tunnels and audit readers at once on one socket. Each holds a file and buffers.
 const MAX_TRANSFERS: usize = 256;
+/// Commands that wait, run, or have ended with output that the caller has yet to read.
+const MAX_RUN_CALLS: usize = 512;
 
 type Reply<T> = Result<Response<T>, Status>;
 type Replies<T> = Pin<Box<dyn Stream<Item = Result<T, Status>> + Send>>;
@@ -48,6 +50,7 @@ struct Service {
     daemon: Arc<Daemon>,
     caller: Caller,
     transfers: Arc<Semaphore>,
+    runs: Arc<Semaphore>,
 }
 
 pub async fn serve(
@@ -58,7 +61,9 @@ pub async fn serve(
 ) -> Result<(), tonic::transport::Error> {
     let stopping = daemon.stopping.clone().cancelled_owned();
     let connections = peer::connections(listener, admitted, daemon.config.servers.running as usize);
-    let service = Service { daemon, caller, transfers: Arc::new(Semaphore::new(MAX_TRANSFERS)) };
+    let [transfers, runs] =
+        [MAX_TRANSFERS, MAX_RUN_CALLS].map(|most| Arc::new(Semaphore::new(most)));
+    let service = Service { daemon, caller, transfers, runs };
     let operator = (caller == Caller::Operator).then(|| OperatorServer::new(service.clone()));
     Server::builder()
         .max_concurrent_streams(MAX_CALLS_PER_CONNECTION)
@@ -107,11 +112,25 @@ impl Service {
         })
     }
 
-    fn transfer(&self) -> Result<tokio::sync::OwnedSemaphorePermit> {
-        self.transfers.clone().try_acquire_owned().map_err(|_| {
-            Error::Exhausted(format!("{MAX_TRANSFERS} transfers are under way. Try again shortly."))
-        })
+    fn transfer(&self) -> Result<OwnedSemaphorePermit> {
+        take(&self.transfers, "transfers are under way")
     }
+}
+
+fn take(room: &Arc<Semaphore>, what: &str) -> Result<OwnedSemaphorePermit> {
+    let full = |_| Error::Exhausted(format!("Too many {what}. Try again shortly."));
+    room.clone().try_acquire_owned().map_err(full)
+}
+
+/// Holds `permit` until the caller has read all of the replies, or has gone.
+fn reply_holding<T>(
+    permit: OwnedSemaphorePermit,
+    replies: impl Stream<Item = Result<T>> + Send + 'static,
+) -> Reply<Replies<T>> {
+    Ok(Response::new(Box::pin(replies.map(move |reply| {
+        let _held = &permit;
+        Ok(reply?)
+    }))))
 }
 
 fn id(what: &str, text: &str) -> Result<Id> {

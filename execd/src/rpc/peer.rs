@@ -16,7 +16,7 @@ use tonic::transport::server::Connected;
 use crate::sys;
 
 /// For each socket, beside one for each MCP server. Further connections wait to be accepted.
-const MAX_CONNECTIONS: usize = 64;
+const MAX_CONNECTIONS: usize = 32;
 const RETRY_ACCEPT_AFTER: Duration = Duration::from_millis(100);
 
 pub struct Admitted {

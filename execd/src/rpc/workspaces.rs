@@ -16,7 +16,7 @@ use tokio_stream::wrappers::ReceiverStream;
 use tokio_util::io::ReaderStream;
 use tonic::{Request, Response, Status, Streaming};
 
-use super::{Replies, Reply, Service, id, next, out_of_order, path};
+use super::{Replies, Reply, Service, id, next, out_of_order, path, reply_holding};
 use crate::error::{Error, Result, blocking};
 use crate::extract::extract;
 use crate::workspace::{Locked, Target, Upload, Workspace};
@@ -51,10 +51,7 @@ impl Workspaces for Service {
             ReaderStream::with_capacity(tokio::fs::File::from_std(file).take(length), capacity);
         let parts = tokio_stream::once(Ok(read_reply::Part::Info(info)))
             .chain(data.map(|data| data.map(read_reply::Part::Data)));
-        Ok(Response::new(Box::pin(parts.map(move |part| {
-            let _held = &transfer;
-            Ok(ReadReply { part: Some(part.map_err(Error::from)?) })
-        }))))
+        reply_holding(transfer, parts.map(|part| Ok(ReadReply { part: Some(part?) })))
     }
 
     async fn write(&self, request: Request<Streaming<WriteRequest>>) -> Reply<Step> {

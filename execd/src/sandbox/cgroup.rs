@@ -68,8 +68,10 @@ impl Cgroups {
             let leaf = own.memory.join(V2_LEAF);
             fs::create_dir_all(&leaf).context("execd does not own its cgroup")?;
             set(&leaf, "cgroup.procs", 0).context("cannot move execd within its cgroup")?;
-            set(&own.memory, "cgroup.subtree_control", "+memory +pids +cpu")
-                .context("another process shares execd's cgroup")?;
+            if let Err(error) = set(&own.memory, "cgroup.subtree_control", "+memory +pids +cpu") {
+                leave_leaf(&own.memory)?;
+                bail!("another process shares execd's cgroup: {error}");
+            }
         }
         for folder in own.distinct() {
             rustix::fs::access(folder, rustix::fs::Access::WRITE_OK)
@@ -122,8 +124,7 @@ impl Cgroups {
         if self.own.version == Version::V2 {
             let own = &self.own.memory;
             let released = set(own, "cgroup.subtree_control", "-memory -pids -cpu")
-                .and_then(|()| set(own, "cgroup.procs", 0))
-                .and_then(|()| fs::remove_dir(own.join(V2_LEAF)));
+                .and_then(|()| leave_leaf(own));
             if let Err(error) = released {
                 tracing::warn!("cannot tidy execd's cgroup: {error}");
             }
@@ -257,6 +258,11 @@ fn locate(membership: &str, mounts: &str) -> anyhow::Result<Folders> {
         cpu: folder("cpu")?,
         cpuacct: folder("cpuacct")?,
     })
+}
+
+fn leave_leaf(own: &Path) -> io::Result<()> {
+    set(own, "cgroup.procs", 0)?;
+    fs::remove_dir(own.join(V2_LEAF))
 }
 
 fn set(folder: &Path, file: &str, value: impl ToString) -> io::Result<()> {

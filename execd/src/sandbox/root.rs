@@ -20,13 +20,10 @@ const MOUNT_POINTS: &[&str] = &[
     PREVIOUS, NODE, DATA, FOLDERS,
 ];
 
+const LINKS_INTO_USR: &[&str] = &["/bin", "/sbin", "/lib", "/lib64"];
+
 /// Links stay links, so nothing that they point to is brought in.
 const COPIED: &[&str] = &[
-    // Links into /usr.
-    "/bin",
-    "/sbin",
-    "/lib",
-    "/lib64",
     "/etc/alternatives",
     "/etc/ld.so.cache",
     "/etc/localtime",
@@ -36,14 +33,18 @@ const COPIED: &[&str] = &[
     "/etc/protocols",
     "/etc/services",
     "/etc/ssl/certs",
+    "/etc/ssl/openssl.cnf",
     "/etc/fonts",
     "/var/cache/fontconfig",
-    // Debian's document tools do not start without these.
+    // Debian's builds of these tools do not start without their settings.
     "/etc/libreoffice",
     "/etc/matplotlibrc",
     "/etc/papersize",
     "/etc/ImageMagick-6",
     "/etc/ImageMagick-7",
+    "/etc/R",
+    "/etc/java-17-openjdk",
+    "/etc/java-21-openjdk",
 ];
 
 const GENERATED: &[(&str, &str)] = &[
@@ -83,6 +84,11 @@ impl Root {
         symlink("/tmp", inside("/var/tmp"))?;
         // Node looks in each folder above a script, for `import` as well as for `require`.
         symlink(format!("{PACKAGES}/node_modules"), inside("/node_modules"))?;
+        for path in LINKS_INTO_USR.iter().filter(|path| Path::new(path).exists()) {
+            let target =
+                fs::read_link(path).with_context(|| format!("{path} is not merged into /usr"))?;
+            symlink(target, inside(path))?;
+        }
         for path in COPIED {
             copy(Path::new(path), &inside(path)).with_context(|| format!("cannot copy {path}"))?;
         }

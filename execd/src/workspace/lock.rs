@@ -105,9 +105,9 @@ impl Store {
             for id in evictable.iter().take_while(|_| overshoot() > 0) {
                 let workspace = self.get(id);
                 let is_current = *id == current.workspace.id;
-                // One that is in use makes room when its own step ends.
-                let state = workspace.lock.try_lock().ok().filter(|state| **state != State::Erased);
-                if !is_current && state.is_none() {
+                // One that is in use makes room when its own step ends; one just erased has.
+                let state = workspace.lock.try_lock().ok();
+                if !is_current && state.is_none() || workspace.summary().is_none() {
                     continue;
                 }
                 let (keep, excess) = (if is_current { current.keep } else { 0 }, overshoot());

@@ -97,7 +97,8 @@ impl Workspace {
         let names_start = if folder.is_top() { 0 } else { folder.as_str().len() + 1 };
         let mut archive = zip::ZipWriter::new_stream(output);
         for (path, node) in head.within(folder.as_str(), "") {
-            let name = &path[names_start..];
+            // Windows would take a backslash for a separator, and follow a ".." beside it.
+            let name = path[names_start..].replace('\\', "%5C");
             let options = SimpleFileOptions::default().last_modified_time(zip_time(node.stamp));
             let Some(contents) = node.file else {
                 archive.add_directory(name, options).map_err(io::Error::from)?;

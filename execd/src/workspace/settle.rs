@@ -176,10 +176,12 @@ impl Watch {
         }
         let files = Tree::open(&self.workspace.folder.join(FILES))?;
         let head = self.workspace.history(|history| Ok(history.head()))?;
-        match scan(&files, &head, budget) {
-            Err(Stopped::Over(excess)) => Ok(Some(excess)),
-            _ => Ok(None),
-        }
+        let walk = || match scan(&files, &head, budget) {
+            Err(Stopped::Over(excess)) => Some(excess),
+            _ => None,
+        };
+        // A folder that is moved during a walk can be counted twice.
+        Ok(walk().and_then(|_| walk()))
     }
 }
 
