@@ -11,10 +11,11 @@ use tempfile::NamedTempFile;
 
 use crate::{PATIENCE, eventually};
 
-/// One of the workspace's binaries, from the folder that the running test was built into.
+/// One of the workspace's binaries, from the folder that the running test or benchmark was built into.
 pub fn binary(name: &str) -> PathBuf {
     let test = env::current_exe().unwrap();
-    let path = test.ancestors().nth(2).unwrap().join(name);
+    let path =
+        test.ancestors().skip(1).find(|folder| !folder.ends_with("deps")).unwrap().join(name);
     assert!(path.is_file(), "{} is missing: run `cargo build --workspace --bins`", path.display());
     path
 }
