@@ -85,7 +85,7 @@ async fn a_command_sees_no_host_file_and_no_other_workspace() {
     let top = top.replace(" lib64", "");
     assert_eq!(
         top,
-        "bin dev etc helpers home lib proc project sbin skills tmp usr var workspace\nsandbox\nnobody\n\
+        "bin data dev etc helpers home lib mnt node_modules opt proc project sbin skills tmp usr var workspace\nsandbox\nnobody\n\
          /etc/ssl/certs/ /var/cache /var/tmp\n"
     );
 }
