@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::ErrorKind;
-use std::net::TcpListener;
+use std::net::{IpAddr, TcpListener};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
@@ -23,6 +23,8 @@ pub struct Config {
     /// Where browsers reach the panel, when a proxy stands in front of it.
     #[serde(deserialize_with = "web_address")]
     pub public_url: Option<Url>,
+    /// Proxies whose `X-Forwarded-For` is believed.
+    pub trusted_proxies: Vec<IpAddr>,
     pub outbound: Outbound,
 }
 
@@ -33,6 +35,7 @@ impl Default for Config {
             state_dir: "/var/lib/bulkhead/panel".into(),
             execd_socket: "/run/bulkhead/exec.sock".into(),
             public_url: None,
+            trusted_proxies: Vec::new(),
             outbound: Outbound::default(),
         }
     }

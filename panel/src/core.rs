@@ -26,7 +26,7 @@ pub struct Core {
 impl Core {
     pub fn open(config: &Config) -> anyhow::Result<Self> {
         let db = Db::open(&config.state_dir.join("bulkhead.db"))?;
-        let vault = Arc::new(Vault::open(&config.state_dir.join("secret.key"))?);
+        let vault = Arc::new(Vault::of_panel(&config.state_dir)?);
         let egress =
             Egress::open(&config.outbound.clone().or_environment(), Arc::new(SystemResolver))?;
         let execd = Execd::new(&config.execd_socket)?;

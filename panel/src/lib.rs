@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 
 pub mod accounts;
+pub mod audit;
 pub mod bundles;
 pub mod chats;
 pub mod clock;
@@ -20,6 +21,7 @@ pub mod patch;
 pub mod projects;
 pub mod providers;
 pub mod random;
+pub mod rescue;
 pub mod research;
 pub mod sandbox;
 pub mod sandboxes;

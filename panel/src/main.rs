@@ -8,7 +8,7 @@ use std::{env, fs, io, thread};
 
 use anyhow::{Context, Result};
 use bulkhead::config::Config;
-use bulkhead::{confine, up};
+use bulkhead::{confine, rescue, up};
 use clap::{Args, Parser, Subcommand};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use tracing::level_filters::LevelFilter;
@@ -34,6 +34,19 @@ enum Command {
     },
     /// Run the panel alone
     Serve(Serve),
+    /// Give a user a new password, and end every other way into their account
+    ResetPassword {
+        /// As given to `up`
+        #[arg(long, value_name = "FOLDER")]
+        data_dir: Option<PathBuf>,
+        username: String,
+    },
+    /// Seal every stored secret with a new key
+    RotateKey {
+        /// As given to `up`
+        #[arg(long, value_name = "FOLDER")]
+        data_dir: Option<PathBuf>,
+    },
     /// Print the OpenAPI description of the HTTP API
     Openapi,
     /// Try forbidden things before and after confining itself as `serve` does
@@ -82,6 +95,10 @@ fn run(command: Command) -> Result<()> {
     match command {
         Command::Up { data_dir, listen } => up::run(data_dir, listen)?,
         Command::Serve(options) => serve(options)?,
+        Command::ResetPassword { data_dir, username } => {
+            rescue::reset_password(data_dir, username)?
+        }
+        Command::RotateKey { data_dir } => rescue::rotate_key(data_dir)?,
         Command::Openapi => println!("{}", bulkhead::http::openapi().to_pretty_json()?),
         Command::Probe { serve, files } => {
             println!("{:#}", confine::probe(&serve.config()?, &files)?);

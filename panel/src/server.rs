@@ -1,5 +1,6 @@
 //! Starts the panel, keeps it tidy, and stops it.
 
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -7,13 +8,13 @@ use axum::serve::ListenerExt;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
-use crate::accounts;
 use crate::config::Config;
 use crate::core::Core;
 use crate::http::{self, App};
-use crate::secrets::Secret;
+use crate::secrets::{Secret, rotation};
 use crate::turn::Turns;
 use crate::workspaces::erasure;
+use crate::{accounts, audit};
 
 const ERASE_EVERY: Duration = Duration::from_secs(3);
 const TIDY_EVERY: Duration = Duration::from_secs(60);
@@ -25,6 +26,7 @@ pub async fn run(config: Config, listener: std::net::TcpListener) -> anyhow::Res
     let (mut terminate, mut interrupt) =
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let core = Arc::new(Core::open(&config)?);
+    rotation::follow_credential(&core.db, &core.vault).await?;
     let turns = Turns::new(core.clone());
     core.db.write(crate::skills::install_shipped).await?;
     turns.recover().await?;
@@ -43,7 +45,9 @@ pub async fn run(config: Config, listener: std::net::TcpListener) -> anyhow::Res
         core,
         turns,
         public_url: config.public_url,
+        trusted_proxies: config.trusted_proxies,
         setup_token,
+        revocations: tokio::sync::watch::Sender::default(),
         stopping: stopping.clone(),
     });
     tokio::spawn(erase_workspaces(app.clone()));
@@ -53,7 +57,8 @@ pub async fn run(config: Config, listener: std::net::TcpListener) -> anyhow::Res
     // Without this, each small event would wait for the acknowledgement of the one before.
     let listener = tokio::net::TcpListener::from_std(listener)?
         .tap_io(|stream| drop(stream.set_nodelay(true)));
-    let server = axum::serve(listener, http::router(app.clone()));
+    let service = http::router(app.clone()).into_make_service_with_connect_info::<SocketAddr>();
+    let server = axum::serve(listener, service);
     let server = tokio::spawn(
         server.with_graceful_shutdown(stopping.clone().cancelled_owned()).into_future(),
     );
@@ -81,6 +86,7 @@ async fn tidy(app: Arc<App>) {
     loop {
         let _ = app.turns.tidy().await;
         app.core.documents.forget_idle();
+        let _ = app.core.db.write(audit::prune).await;
         tokio::time::sleep(TIDY_EVERY).await;
     }
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use crate::accounts::{Audience, User};
+use crate::accounts::{AccountSettings, Audience, User};
 use crate::db::{Json, Queries};
 use crate::egress::Target;
 use crate::error::{Error, Result};
@@ -16,6 +16,7 @@ use crate::sandboxes::{PackageSettings, check_hosts};
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
+    pub accounts: AccountSettings,
     pub chats: ChatSettings,
     pub commands: CommandSettings,
     pub conversion: OnByDefault,

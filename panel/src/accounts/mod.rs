@@ -1,8 +1,54 @@
-//! People, their passwords and their logins.
+//! People, their groups, and the ways in which they prove who they are.
 
+pub mod groups;
+pub mod invitations;
 pub mod logins;
+pub mod manage;
 mod password;
+pub mod sign_in;
+pub mod sso;
+pub mod throttle;
+pub mod totp;
 mod users;
 
+use std::net::IpAddr;
+
 pub use password::{Hasher, PasswordHash};
-pub use users::{Audience, Preferences, User, any_exist, authenticate, change_password, list};
+use serde::{Deserialize, Serialize};
+pub use users::{Audience, Preferences, User, any_exist};
+use utoipa::ToSchema;
+
+use crate::audit::Actor;
+use crate::secrets::Secret;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct AccountSettings {
+    pub sign_up: SignUp,
+}
+
+/// What a person without an invitation may do.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum SignUp {
+    #[default]
+    Closed,
+    /// Make an account that stays inactive until an admin activates it.
+    Approval,
+    Open,
+}
+
+/// Where a request comes from.
+#[derive(Clone)]
+pub struct Visitor {
+    pub address: IpAddr,
+    pub user_agent: String,
+    /// The mark that an earlier login left in this browser.
+    pub browser: Option<Secret>,
+}
+
+impl Visitor {
+    pub fn acting_as<'a>(&self, user_id: Option<&'a str>) -> Actor<'a> {
+        Actor { user_id, address: Some(self.address) }
+    }
+}

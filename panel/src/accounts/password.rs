@@ -12,8 +12,38 @@ use crate::secrets::Secret;
 const MIN_CHARS: usize = 8;
 const MAX_BYTES: usize = 1024;
 const MAX_WAITING: usize = 64;
+/// Each step doubles the work, and 14 already takes about a second.
+const MAX_BCRYPT_COST: u32 = 14;
 
+#[derive(Clone, PartialEq)]
 pub struct PasswordHash(pub(super) String);
+
+impl PasswordHash {
+    /// A bcrypt hash from another product. The first login replaces it with one of ours.
+    pub fn imported(bcrypt: &str) -> Result<Self> {
+        match bcrypt.parse::<bcrypt::HashParts>() {
+            Ok(parts) if (4..=MAX_BCRYPT_COST).contains(&parts.get_cost()) => {
+                Ok(Self(bcrypt.to_owned()))
+            }
+            _ => Err(Error::Invalid(format!(
+                "The password is not a bcrypt hash of cost 4 to {MAX_BCRYPT_COST}. An admin must reset it."
+            ))),
+        }
+    }
+
+    fn is_bcrypt(&self) -> bool {
+        self.0.starts_with("$2")
+    }
+
+    fn matches(&self, password: &Secret) -> Result<bool> {
+        let password = password.expose().as_bytes();
+        if self.is_bcrypt() {
+            return Ok(bcrypt::verify(password, &self.0).unwrap_or(false));
+        }
+        let stored = phc::PasswordHash::new(&self.0).map_err(Error::internal)?;
+        Ok(Argon2::default().verify_password(password, &stored).is_ok())
+    }
+}
 
 /// Hashes one password at a time, so a flood of logins leaves the other cores to chats.
 pub struct Hasher {
@@ -37,12 +67,28 @@ impl Hasher {
         self.in_turn(move || hash(&password)).await?
     }
 
-    /// Without a hash it does the same work, so an unknown name takes as long as a known one.
-    pub async fn verify(&self, password: Secret, stored: Option<PasswordHash>) -> Result<bool> {
+    /// If the password is right, returns the hash to keep from now on.
+    ///
+    /// A wrong one costs the same whether the name is unknown, ours or imported: one argon2, and
+    /// one bcrypt for as long as any account has an imported hash to serve as `bcrypt_decoy`.
+    pub(super) async fn verify(
+        &self,
+        password: Secret,
+        stored: Option<PasswordHash>,
+        bcrypt_decoy: Option<PasswordHash>,
+    ) -> Result<Option<PasswordHash>> {
         self.in_turn(move || {
-            let Some(stored) = stored else { return hash(&password).map(|_| false) };
-            let stored = phc::PasswordHash::new(&stored.0).map_err(Error::internal)?;
-            Ok(Argon2::default().verify_password(password.expose().as_bytes(), &stored).is_ok())
+            match stored {
+                Some(stored) if stored.is_bcrypt() => {
+                    let upgraded = hash(&password)?;
+                    return Ok(stored.matches(&password)?.then_some(upgraded));
+                }
+                Some(stored) if stored.matches(&password)? => return Ok(Some(stored)),
+                Some(_) => {}
+                None => drop(hash(&password)?),
+            }
+            std::hint::black_box(bcrypt_decoy.map(|decoy| decoy.matches(&password)));
+            Ok(None)
         })
         .await?
     }
@@ -63,4 +109,27 @@ impl Hasher {
 fn hash(password: &Secret) -> Result<PasswordHash> {
     let hash = Argon2::default().hash_password(password.expose().as_bytes());
     Ok(PasswordHash(hash.map_err(Error::internal)?.to_string()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_an_affordable_bcrypt_hash_is_imported() {
+        let hash = bcrypt::hash("pässword", 4).unwrap();
+        let imported = PasswordHash::imported(&hash).unwrap();
+        assert!(imported.matches(&Secret::new("pässword".into())).unwrap());
+        for refused in ["", "plain text", &hash[..40], &hash.replace("$04$", "$31$")] {
+            assert!(PasswordHash::imported(refused).is_err(), "{refused}");
+        }
+    }
+
+    #[tokio::test]
+    async fn past_the_queue_a_login_is_refused_without_waiting() {
+        let hasher = Hasher::default();
+        let _queue = hasher.waiting.acquire_many(MAX_WAITING as u32).await.unwrap();
+        let refused = hasher.verify(Secret::random(), None, None).await;
+        assert!(matches!(refused, Err(Error::TooMany(_))));
+    }
 }

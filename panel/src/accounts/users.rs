@@ -1,21 +1,24 @@
 //! The `users` table.
 
-use rusqlite::{Connection, Row, params};
+use rusqlite::{Connection, Params, Row, params};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use super::{Hasher, PasswordHash, logins};
+use super::PasswordHash;
 use crate::clock::now_ms;
-use crate::db::{Db, Json, Queries};
+use crate::db::{Json, Queries};
 use crate::error::{Error, Result, check_length, checked_line};
-use crate::secrets::Secret;
 use crate::{patch, random};
 
 const MAX_USERNAME_CHARS: usize = 254;
 const MAX_INSTRUCTION_CHARS: usize = 20_000;
 
-/// The ids of those who may use something; `None` means everyone.
+/// What `User::from_row` reads.
+pub(super) const COLUMNS: &str = "users.*,
+    (SELECT json_group_array(group_id) FROM memberships WHERE user_id = users.id) AS group_ids";
+
+/// The ids of the users and groups who may use something; `None` means everyone.
 pub type Audience = Option<Vec<String>>;
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
@@ -24,6 +27,8 @@ pub struct User {
     pub username: String,
     pub admin: bool,
     pub active: bool,
+    /// The ids of their groups.
+    pub groups: Vec<String>,
     pub preferences: Preferences,
     pub created_at: i64,
 }
@@ -39,25 +44,34 @@ pub struct Preferences {
 }
 
 impl User {
+    /// Without a password, the account can be entered only by single sign-on or after a reset.
     pub fn create(
         db: &Connection,
         username: &str,
-        hash: &PasswordHash,
+        password: Option<&PasswordHash>,
         admin: bool,
     ) -> Result<Self> {
-        let username = canonical(&checked_line("username", username, MAX_USERNAME_CHARS)?);
-        db.first(
-            "INSERT INTO users (id, username, password_hash, admin, created_at) VALUES (?, ?, ?, ?, ?)
-             ON CONFLICT (username) DO NOTHING RETURNING *",
-            params![random::id(), username, hash.0, admin, now_ms()],
-            Self::from_row,
-        )?
-        .ok_or_else(|| Error::Conflict(format!("The username {username} is taken. Choose another.")))
+        let (id, username) = (random::id(), unused_name(db, username)?);
+        db.run(
+            "INSERT INTO users (id, username, password_hash, admin, created_at) VALUES (?, ?, ?, ?, ?)",
+            params![id, username, password.map(|hash| &hash.0), admin, now_ms()],
+        )?;
+        Self::load(db, &id)
+    }
+
+    /// Active or not.
+    pub fn load(db: &Connection, id: &str) -> Result<Self> {
+        Self::find(db, "id = ?", [id])?.ok_or_else(|| Error::no_such("user"))
     }
 
     /// A deactivated account is as good as none.
     pub fn find_active(db: &Connection, id: &str) -> Result<Option<Self>> {
-        db.first("SELECT * FROM users WHERE id = ? AND active", [id], Self::from_row)
+        Self::find(db, "id = ? AND active", [id])
+    }
+
+    /// Active or not.
+    pub fn find_by_name(db: &Connection, username: &str) -> Result<Option<Self>> {
+        Self::find(db, "username = ?", [canonical(username)])
     }
 
     pub fn find_named(db: &Connection, username: &str) -> Result<Option<Self>> {
@@ -65,23 +79,28 @@ impl User {
     }
 
     pub fn is_among(&self, audience: &Audience) -> bool {
-        audience.as_ref().is_none_or(|ids| ids.contains(&self.id))
+        let covers = |id: &String| *id == self.id || self.groups.contains(id);
+        audience.as_ref().is_none_or(|ids| ids.iter().any(covers))
     }
 
     pub fn update_preferences(db: &Connection, id: &str, patch: &Value) -> Result<Preferences> {
-        let user = Self::find_active(db, id)?.ok_or_else(|| Error::no_such("user"))?;
-        let preferences = patch::merged(&user.preferences, patch)?;
+        let preferences = patch::merged(&Self::load(db, id)?.preferences, patch)?;
         check_length("instructions", &preferences.instructions, MAX_INSTRUCTION_CHARS)?;
         db.run("UPDATE users SET preferences = ? WHERE id = ?", params![Json(&preferences), id])?;
         Ok(preferences)
     }
 
-    fn from_row(row: &Row) -> rusqlite::Result<Self> {
+    fn find(db: &Connection, condition: &'static str, params: impl Params) -> Result<Option<Self>> {
+        db.first(&format!("SELECT {COLUMNS} FROM users WHERE {condition}"), params, Self::from_row)
+    }
+
+    pub(super) fn from_row(row: &Row) -> rusqlite::Result<Self> {
         Ok(Self {
             id: row.get("id")?,
             username: row.get("username")?,
             admin: row.get("admin")?,
             active: row.get("active")?,
+            groups: row.get::<_, Json<_>>("group_ids")?.0,
             preferences: row.get::<_, Json<_>>("preferences")?.0,
             created_at: row.get("created_at")?,
         })
@@ -92,32 +111,25 @@ pub fn any_exist(db: &Connection) -> Result<bool> {
     db.exists("SELECT 1 FROM users", [])
 }
 
-pub fn list(db: &Connection) -> Result<Vec<User>> {
-    db.all("SELECT * FROM users ORDER BY username", [], User::from_row)
+pub(super) fn password_of(db: &Connection, id: &str) -> Result<Option<PasswordHash>> {
+    let sql = "SELECT password_hash FROM users WHERE id = ? AND password_hash IS NOT NULL";
+    Ok(db.value(sql, [id])?.map(PasswordHash))
 }
 
-pub async fn authenticate(
-    db: &Db,
-    hasher: &Hasher,
-    username: &str,
-    password: Secret,
-) -> Result<Option<User>> {
-    let username = canonical(username);
-    let found = db.read(move |db| {
-        db.first("SELECT * FROM users WHERE username = ? AND active", [username], |row| {
-            Ok((User::from_row(row)?, PasswordHash(row.get("password_hash")?)))
-        })
-    });
-    let (user, hash) = found.await?.unzip();
-    Ok(hasher.verify(password, hash).await?.then_some(user).flatten())
+pub(super) fn store_password(db: &Connection, id: &str, hash: &PasswordHash) -> Result<()> {
+    db.run("UPDATE users SET password_hash = ? WHERE id = ?", [&hash.0, id]).map(drop)
 }
 
-/// Also ends every login, since the old password may be why it is being changed.
-pub fn change_password(db: &Connection, user_id: &str, hash: &PasswordHash) -> Result<()> {
-    db.run("UPDATE users SET password_hash = ? WHERE id = ?", [&hash.0, user_id])?;
-    logins::end_all(db, user_id)
+pub(super) fn unused_name(db: &Connection, username: &str) -> Result<String> {
+    let username = canonical(&checked_line("username", username, MAX_USERNAME_CHARS)?);
+    match User::find_by_name(db, &username)? {
+        Some(_) => {
+            Err(Error::Conflict(format!("The username {username} is taken. Choose another.")))
+        }
+        None => Ok(username),
+    }
 }
 
-fn canonical(username: &str) -> String {
+pub(super) fn canonical(username: &str) -> String {
     username.trim().to_lowercase()
 }

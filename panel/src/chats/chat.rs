@@ -171,6 +171,14 @@ pub fn delete(db: &Connection, chat: &OwnedChat) -> Result<()> {
     db.run("DELETE FROM chats WHERE id = ?", [chat.id()]).map(drop)
 }
 
+pub fn some_of(db: &Connection, user_id: &str, most: u32) -> Result<Vec<OwnedChat>> {
+    with_owners(
+        db,
+        "SELECT user_id, id FROM chats WHERE user_id = ? LIMIT ?",
+        params![user_id, most],
+    )
+}
+
 pub fn expired_temporary(db: &Connection) -> Result<Vec<OwnedChat>> {
     let sql = "SELECT user_id, id FROM chats WHERE temporary AND updated_at < ?";
     with_owners(db, sql, [now_ms() - TEMPORARY_IDLE_MS])

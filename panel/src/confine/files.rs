@@ -75,6 +75,7 @@ pub fn restrict(config: &Config) -> Result<Reach> {
         .add_rules(path_beneath_rules([&config.state_dir], read | write))?
         .add_rules(path_beneath_rules(READABLE, read))?
         .add_rules(path_beneath_rules(own_roots, read))?
+        .add_rules(path_beneath_rules(crate::secrets::key_credential(), AccessFs::ReadFile))?
         .add_rules(path_beneath_rules(&config.outbound.ca_file, AccessFs::ReadFile))?
         .add_rules(path_beneath_rules(managed_resolver_folder(), AccessFs::ReadFile))?;
     if let Some(folder) = socket_folder {

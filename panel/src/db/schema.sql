@@ -6,20 +6,106 @@
 CREATE TABLE users (
     id            TEXT PRIMARY KEY,
     username      TEXT NOT NULL UNIQUE, -- trimmed and in lower case
-    password_hash TEXT NOT NULL,
+    password_hash TEXT, -- argon2id, or an imported bcrypt hash until the first login
     admin         INTEGER NOT NULL,
     active        INTEGER NOT NULL DEFAULT 1,
     preferences   TEXT NOT NULL DEFAULT '{}',
     created_at    INTEGER NOT NULL
 ) STRICT;
+CREATE INDEX users_imported ON users (password_hash) WHERE password_hash GLOB '$2*';
 
+CREATE TABLE groups (
+    id       TEXT PRIMARY KEY,
+    name     TEXT NOT NULL UNIQUE COLLATE NOCASE,
+    sso_name TEXT
+) STRICT;
+
+CREATE TABLE memberships (
+    user_id  TEXT NOT NULL REFERENCES users ON DELETE CASCADE,
+    group_id TEXT NOT NULL REFERENCES groups ON DELETE CASCADE,
+    PRIMARY KEY (user_id, group_id)
+) STRICT;
+CREATE INDEX memberships_by_group ON memberships (group_id);
+
+-- Browsers' logins and API tokens.
 CREATE TABLE logins (
-    token_hash BLOB PRIMARY KEY,
+    id         TEXT PRIMARY KEY,
+    token_hash BLOB NOT NULL UNIQUE,
     user_id    TEXT NOT NULL REFERENCES users ON DELETE CASCADE,
+    kind       TEXT NOT NULL,
+    label      TEXT NOT NULL,
+    address    TEXT NOT NULL,
     created_at INTEGER NOT NULL,
+    used_at    INTEGER,
     expires_at INTEGER NOT NULL
 ) STRICT;
 CREATE INDEX logins_by_user ON logins (user_id);
+
+CREATE TABLE invitations (
+    id         TEXT PRIMARY KEY,
+    token_hash BLOB NOT NULL UNIQUE,
+    name       TEXT NOT NULL,
+    admin      INTEGER NOT NULL,
+    group_ids  TEXT NOT NULL,
+    created_by TEXT NOT NULL REFERENCES users ON DELETE CASCADE,
+    expires_at INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE totp (
+    user_id   TEXT PRIMARY KEY REFERENCES users ON DELETE CASCADE,
+    secret    BLOB NOT NULL, -- sealed
+    confirmed INTEGER NOT NULL DEFAULT 0,
+    last_step INTEGER NOT NULL DEFAULT 0 -- no code of this step or an earlier one is taken again
+) STRICT;
+
+CREATE TABLE recovery_codes (
+    user_id   TEXT NOT NULL REFERENCES totp ON DELETE CASCADE,
+    code_hash BLOB NOT NULL,
+    PRIMARY KEY (user_id, code_hash)
+) STRICT;
+
+CREATE TABLE sso (
+    only          INTEGER PRIMARY KEY CHECK (only = 1),
+    options       TEXT NOT NULL,
+    endpoints     TEXT NOT NULL,
+    client_secret BLOB -- sealed, for the token endpoint
+) STRICT;
+
+CREATE TABLE sso_identities (
+    user_id TEXT PRIMARY KEY REFERENCES users ON DELETE CASCADE,
+    issuer  TEXT NOT NULL,
+    subject TEXT NOT NULL,
+    UNIQUE (issuer, subject)
+) STRICT;
+
+CREATE TABLE throttle (
+    name    BLOB NOT NULL,
+    source  TEXT NOT NULL,
+    count   INTEGER NOT NULL,
+    ends_at INTEGER NOT NULL,
+    PRIMARY KEY (name, source)
+) STRICT;
+CREATE INDEX throttle_by_end ON throttle (ends_at);
+
+CREATE TABLE known_browsers (
+    token_hash BLOB PRIMARY KEY,
+    user_id    TEXT NOT NULL REFERENCES users ON DELETE CASCADE
+) STRICT;
+CREATE INDEX known_browsers_by_user ON known_browsers (user_id);
+
+-- audit
+
+CREATE TABLE audit (
+    id       INTEGER PRIMARY KEY AUTOINCREMENT,
+    at       INTEGER NOT NULL,
+    user_id  TEXT, -- no foreign key: entries outlive accounts
+    username TEXT, -- as it was then
+    address  TEXT,
+    action   TEXT NOT NULL,
+    target   TEXT NOT NULL,
+    detail   TEXT NOT NULL -- JSON
+) STRICT;
+CREATE INDEX audit_by_time ON audit (at);
 
 -- settings
 
@@ -70,6 +156,7 @@ CREATE TABLE chats (
 CREATE INDEX chats_listed ON chats (user_id, archived, pinned, updated_at, number) WHERE NOT temporary;
 CREATE INDEX chats_by_project ON chats (user_id, options ->> 'project', pinned, updated_at, number)
     WHERE NOT temporary AND options ->> 'project' IS NOT NULL;
+CREATE INDEX chats_by_user ON chats (user_id);
 CREATE INDEX chats_temporary ON chats (updated_at) WHERE temporary;
 
 CREATE TABLE messages (

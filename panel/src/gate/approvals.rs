@@ -2,7 +2,7 @@
 
 use rusqlite::{Connection, Row, params};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 use utoipa::ToSchema;
 
 use super::{Proposal, grants};
@@ -10,7 +10,7 @@ use crate::chats::OwnedChat;
 use crate::clock::{DAY_MS, now_ms};
 use crate::db::{Json, Queries, stored_as_text};
 use crate::error::{Error, Result, check_length};
-use crate::random;
+use crate::{audit, random};
 
 const LIFETIME_MS: i64 = DAY_MS;
 const MAX_NOTE_CHARS: usize = 2000;
@@ -142,6 +142,9 @@ pub fn answer(
             "This request is no longer waiting: it was answered, stopped or has expired.".into(),
         )
     })?;
+    // Neither the arguments nor the note: they are the chat's content.
+    let detail = json!({ "chat": chat.id(), "tool": approval.question.tool, "decision": decision });
+    audit::record(db, audit::Actor::user(chat.user_id()), "approval", id, detail)?;
     if decision == Decision::Chat {
         grants::add(db, chat, &approval.question)?;
     }

@@ -1,26 +1,20 @@
-//! Site settings, the sandbox's state, and accounts.
+//! Site settings and the sandbox's state.
 
 use axum::extract::State;
-use axum::http::StatusCode;
 use serde::Deserialize;
 use serde_json::Value;
-use utoipa::{IntoParams, ToSchema};
+use utoipa::IntoParams;
 use utoipa_axum::routes;
 
 use super::auth::Admin;
 use super::extract::{Json, Query};
-use super::{AppState, Items, Routes};
-use crate::accounts::{self, User};
+use super::{AppState, Routes};
 use crate::error::Result;
 use crate::sandbox::{self, SandboxReport};
-use crate::secrets::Secret;
 use crate::settings::Settings;
 
 pub(super) fn routes() -> Routes {
-    Routes::default()
-        .routes(routes!(get_settings, edit_settings))
-        .routes(routes!(check_sandbox))
-        .routes(routes!(list_users, create_user))
+    Routes::default().routes(routes!(get_settings, edit_settings)).routes(routes!(check_sandbox))
 }
 
 #[utoipa::path(get, path = "/admin/settings", responses((status = 200, body = Settings)))]
@@ -57,31 +51,4 @@ async fn check_sandbox(
     Query(query): Query<CheckQuery>,
 ) -> Result<Json<SandboxReport>> {
     sandbox::report(&app.core.execd, query.fresh == Some(true)).await.map(Json)
-}
-
-#[utoipa::path(get, path = "/admin/users", responses((status = 200, body = Items<User>)))]
-async fn list_users(State(app): AppState, _: Admin) -> Result<Json<Items<User>>> {
-    Ok(Json(Items { items: app.core.db.read(accounts::list).await? }))
-}
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct NewUser {
-    username: String,
-    password: Secret,
-    admin: Option<bool>,
-}
-
-#[utoipa::path(post, path = "/admin/users", request_body = NewUser, responses((status = 201, body = User)))]
-async fn create_user(
-    State(app): AppState,
-    _: Admin,
-    Json(new): Json<NewUser>,
-) -> Result<(StatusCode, Json<User>)> {
-    let hash = app.core.hasher.hash_new(new.password).await?;
-    let user = app
-        .core
-        .db
-        .write(move |db| User::create(db, &new.username, &hash, new.admin == Some(true)));
-    Ok((StatusCode::CREATED, Json(user.await?)))
 }

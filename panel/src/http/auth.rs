@@ -1,25 +1,32 @@
 //! Who is calling, and what is theirs. A handler has no other way to get a user or a chat.
 
+use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 
-use axum::extract::FromRequestParts;
+use axum::extract::{ConnectInfo, FromRequestParts};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, header};
 use rusqlite::Connection;
 use serde::Deserialize;
 
-use super::App;
 use super::extract::Path;
-use crate::accounts::{User, logins};
+use super::{App, cookies, trail};
+use crate::accounts::logins::{self, Credential, Kind};
+use crate::accounts::{User, Visitor};
 use crate::chats::OwnedChat;
 use crate::error::{Error, Result};
 use crate::secrets::Secret;
 use crate::workspaces::{Actor, Workspace};
 
-pub const COOKIE: &str = "bulkhead_login";
-
 pub struct Caller(pub User);
+/// Taking one puts the request in the audit log, unless it only reads.
 pub struct Admin(pub User);
+
+/// Logged in, not using a token: a stolen token must not be able to outlive itself.
+pub struct InPerson {
+    pub user: User,
+    pub visitor: Visitor,
+}
 
 /// A route's `{id}`.
 #[derive(Deserialize)]
@@ -27,26 +34,69 @@ struct PathId {
     id: String,
 }
 
-pub fn login_token(headers: &HeaderMap) -> Option<Secret> {
-    let cookies = headers
-        .get_all(header::COOKIE)
-        .iter()
-        .flat_map(|line| line.as_bytes().split(|byte| *byte == b';'));
-    let mut values = cookies.filter_map(|cookie| {
-        str::from_utf8(cookie).ok()?.trim().strip_prefix(COOKIE)?.strip_prefix('=')
-    });
-    values.next().map(|value| Secret::new(value.to_owned()))
+/// An `Authorization` header that is not ours may be a proxy's, and is ignored.
+pub fn credential(headers: &HeaderMap) -> Option<Credential> {
+    let bearer = || {
+        let (scheme, token) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+        let token = token.trim();
+        let ours = scheme.eq_ignore_ascii_case("bearer") && token.starts_with(logins::TOKEN_PREFIX);
+        ours.then(|| Credential { kind: Kind::Token, secret: Secret::new(token.to_owned()) })
+    };
+    bearer()
+        .or_else(|| Some(Credential { kind: Kind::Browser, secret: cookies::LOGIN.read(headers)? }))
+}
+
+pub fn visitor(parts: &Parts, app: &App) -> Result<Visitor> {
+    let peer = parts.extensions.get::<ConnectInfo<SocketAddr>>().ok_or(Error::Internal)?;
+    let user_agent = parts.headers.get(header::USER_AGENT).and_then(|value| value.to_str().ok());
+    Ok(Visitor {
+        address: client_address(peer.ip(), &parts.headers, &app.trusted_proxies),
+        user_agent: user_agent.unwrap_or_default().to_owned(),
+        browser: cookies::BROWSER.read(&parts.headers),
+    })
+}
+
+/// Each proxy adds its peer at the end. What comes before the first stranger is the stranger's word.
+fn client_address(peer: IpAddr, headers: &HeaderMap, proxies: &[IpAddr]) -> IpAddr {
+    let lines = headers.get_all("x-forwarded-for").iter().rev();
+    let mut hops = lines.flat_map(|line| line.as_bytes().rsplit(|byte| *byte == b','));
+    let mut address = peer.to_canonical();
+    while proxies.contains(&address)
+        && let Some(Ok(hop)) = hops.next().map(|hop| String::from_utf8_lossy(hop).trim().parse())
+    {
+        address = IpAddr::to_canonical(&hop);
+    }
+    address
 }
 
 /// Finds the caller and runs `check` for them, in one read.
 async fn as_caller<T: Send + 'static>(
-    parts: &Parts,
+    headers: &HeaderMap,
     app: &App,
     check: impl FnOnce(&Connection, User) -> Result<T> + Send + 'static,
 ) -> Result<T> {
     let stranger = || Error::Unauthenticated("You are not logged in. Log in and try again.".into());
-    let token = login_token(&parts.headers).ok_or_else(stranger)?;
-    app.core.db.read(move |db| check(db, logins::user_of(db, &token)?.ok_or_else(stranger)?)).await
+    let (credential, writer) = (credential(headers).ok_or_else(stranger)?, app.core.db.clone());
+    let checked = app.core.db.read(move |db| {
+        let holder = logins::holder(db, &credential)?.ok_or_else(|| match credential.kind {
+            Kind::Browser => stranger(),
+            Kind::Token => Error::Unauthenticated(
+                "This token is wrong, revoked or expired. Make a new one in your settings.".into(),
+            ),
+        })?;
+        if holder.use_is_news {
+            drop(writer.write(move |db| logins::note_use(db, &credential)));
+        }
+        check(db, holder.user)
+    });
+    checked.await
+}
+
+pub async fn caller_if_any(app: &App, headers: &HeaderMap) -> Result<Option<User>> {
+    match as_caller(headers, app, |_, user| Ok(user)).await {
+        Err(Error::Unauthenticated(_)) => Ok(None),
+        other => other.map(Some),
+    }
 }
 
 /// What the route's `{id}` names, if `find` says that it is the caller's.
@@ -56,14 +106,14 @@ pub async fn owned<T: Send + 'static>(
     find: fn(&Connection, &User, &str) -> Result<T>,
 ) -> Result<T> {
     let Path(PathId { id }) = Path::from_request_parts(parts, &()).await?;
-    as_caller(parts, app, move |db, user| find(db, &user, &id)).await
+    as_caller(&parts.headers, app, move |db, user| find(db, &user, &id)).await
 }
 
 impl FromRequestParts<Arc<App>> for Caller {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {
-        as_caller(parts, app, |_, user| Ok(Self(user))).await
+        as_caller(&parts.headers, app, |_, user| Ok(Self(user))).await
     }
 }
 
@@ -72,11 +122,30 @@ impl FromRequestParts<Arc<App>> for Admin {
 
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {
         let Caller(user) = Caller::from_request_parts(parts, app).await?;
-        if user.admin {
-            Ok(Self(user))
-        } else {
-            Err(Error::Forbidden("Only an admin can do this.".into()))
+        if !user.admin {
+            return Err(Error::Forbidden("Only an admin can do this.".into()));
         }
+        trail::begin(parts, app, &user).await.map(|()| Self(user))
+    }
+}
+
+impl FromRequestParts<Arc<App>> for InPerson {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {
+        let Caller(user) = Caller::from_request_parts(parts, app).await?;
+        if credential(&parts.headers).is_some_and(|it| it.kind == Kind::Token) {
+            return Err(Error::Forbidden("A token cannot do this. Log in instead.".into()));
+        }
+        Ok(Self { user, visitor: visitor(parts, app)? })
+    }
+}
+
+impl FromRequestParts<Arc<App>> for Visitor {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {
+        visitor(parts, app)
     }
 }
 

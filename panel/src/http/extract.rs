@@ -1,5 +1,7 @@
 //! axum's extractors, with refusals that are problem documents and name the field.
 
+use std::sync::Arc;
+
 use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
@@ -8,6 +10,7 @@ use bytes::Bytes;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::trail::Trail;
 use crate::error::{Error, Result};
 
 /// A JSON body, whatever its `Content-Type`, or a JSON reply.
@@ -19,6 +22,7 @@ impl<S: Sync + Send, T: DeserializeOwned> FromRequest<S> for Json<T> {
     type Rejection = Error;
 
     async fn from_request(request: Request, state: &S) -> Result<Self> {
+        let trail = request.extensions().get::<Arc<Trail>>().cloned();
         let bytes = Bytes::from_request(request, state).await.map_err(|refusal| {
             match refusal.status() {
                 StatusCode::PAYLOAD_TOO_LARGE => {
@@ -29,6 +33,7 @@ impl<S: Sync + Send, T: DeserializeOwned> FromRequest<S> for Json<T> {
         })?;
         let axum::Json(value) = axum::Json::from_bytes(&bytes)
             .map_err(|refusal| Error::Invalid(refusal.body_text()))?;
+        trail.inspect(|trail| trail.note_body(&bytes));
         Ok(Self(value))
     }
 }

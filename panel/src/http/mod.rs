@@ -5,10 +5,12 @@ mod approvals;
 pub mod assets;
 mod auth;
 mod chats;
+mod cookies;
 mod download;
 mod extract;
 mod files;
 mod guard;
+mod me;
 mod messages;
 mod openapi;
 mod preview;
@@ -19,6 +21,10 @@ mod providers;
 mod search_engine;
 mod session;
 mod skills;
+mod sso;
+mod streams;
+mod trail;
+mod users;
 mod workspace;
 
 use std::sync::Arc;
@@ -43,8 +49,11 @@ pub struct App {
     pub core: Arc<Core>,
     pub turns: Turns,
     pub public_url: Option<url::Url>,
+    pub trusted_proxies: Vec<std::net::IpAddr>,
     /// Present if there was no account when the panel started.
     pub setup_token: Option<Secret>,
+    /// Changes when a login or a token has ended.
+    pub revocations: tokio::sync::watch::Sender<()>,
     /// Ends event streams at shutdown.
     pub stopping: CancellationToken,
 }
@@ -69,6 +78,8 @@ pub fn router(app: Arc<App>) -> Router {
         })
         .method_not_allowed_fallback(problem::wrong_method)
         .layer(DefaultBodyLimit::max(MAX_JSON_BYTES))
+        .layer(middleware::from_fn_with_state(app.clone(), trail::follow))
+        .layer(middleware::from_fn_with_state(app.clone(), streams::end_with_login))
         .layer(middleware::from_fn_with_state(app.clone(), guard::guard));
     Router::new().nest(PREFIX, api).fallback(assets::serve).with_state(app)
 }
@@ -77,6 +88,9 @@ fn routes() -> Routes {
     Routes::default()
         .merge(openapi::routes())
         .merge(session::routes())
+        .merge(me::routes())
+        .merge(sso::routes())
+        .merge(users::routes())
         .merge(admin::routes())
         .merge(providers::routes())
         .merge(search_engine::routes())

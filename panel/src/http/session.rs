@@ -1,18 +1,18 @@
-//! First-run set-up, logging in and out, and a person's own account.
+//! First-run set-up, signing up, and logging in and out.
 
 use axum::extract::State;
-use axum::http::{HeaderMap, StatusCode, header};
+use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::auth::{COOKIE, Caller, login_token};
 use super::extract::Json;
-use super::{App, AppState, Routes};
-use crate::accounts::{self, Preferences, User, logins};
+use super::{App, AppState, Routes, auth, cookies, problem};
+use crate::accounts::sign_in::{self, Admission, Application, Credentials};
+use crate::accounts::sso::config::Sso;
+use crate::accounts::{self, SignUp, User, Visitor, logins};
 use crate::error::{Error, Result};
 use crate::secrets::Secret;
 use crate::settings::{Capability, Settings};
@@ -21,18 +21,20 @@ pub(super) fn routes() -> Routes {
     Routes::default()
         .routes(routes!(get_session))
         .routes(routes!(set_up))
+        .routes(routes!(sign_up))
         .routes(routes!(log_in))
         .routes(routes!(log_out))
-        .routes(routes!(edit_preferences))
-        .routes(routes!(change_password))
 }
 
 #[derive(Serialize, ToSchema)]
-struct Session {
+pub(super) struct Session {
     /// `null` if not logged in.
     user: Option<User>,
     /// There is no account yet; the link that the server printed makes the first.
     setup_needed: bool,
+    sign_up: SignUp,
+    /// The name of the sign-on provider, if there is one.
+    sso: Option<String>,
     /// What the site lets this user's chats do.
     capabilities: Vec<Capability>,
     /// The user's choice, or else the site's.
@@ -41,22 +43,19 @@ struct Session {
 
 impl Session {
     fn of(db: &Connection, user: Option<User>) -> Result<Self> {
-        let Some(user) = user else {
-            let setup_needed = !accounts::any_exist(db)?;
-            return Ok(Self {
-                user: None,
-                setup_needed,
-                capabilities: Vec::new(),
-                default_model: None,
-            });
-        };
         let settings = Settings::load(db)?;
-        let allowed = |capability: &Capability| settings.allows(*capability, &user).is_ok();
+        let allowed = |capability: &Capability| {
+            user.as_ref().is_some_and(|user| settings.allows(*capability, user).is_ok())
+        };
         Ok(Self {
-            setup_needed: false,
+            setup_needed: !accounts::any_exist(db)?,
+            sign_up: settings.accounts.sign_up,
+            sso: Sso::find(db)?.map(|sso| sso.options.name),
             capabilities: Capability::ALL.iter().copied().filter(allowed).collect(),
-            default_model: user.preferences.default_model.clone().or(settings.chats.default_model),
-            user: Some(user),
+            default_model: user.as_ref().and_then(|user| {
+                user.preferences.default_model.clone().or(settings.chats.default_model)
+            }),
+            user,
         })
     }
 }
@@ -64,11 +63,8 @@ impl Session {
 /// Who is logged in, if anyone. Needs no login.
 #[utoipa::path(get, path = "/session", responses((status = 200, body = Session)))]
 async fn get_session(State(app): AppState, headers: HeaderMap) -> Result<Json<Session>> {
-    let token = login_token(&headers);
-    let session = app.core.db.read(move |db| {
-        Session::of(db, token.map_or(Ok(None), |token| logins::user_of(db, &token))?)
-    });
-    session.await.map(Json)
+    let user = auth::caller_if_any(&app, &headers).await?;
+    app.core.db.read(|db| Session::of(db, user)).await.map(Json)
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -81,7 +77,11 @@ struct Setup {
 
 /// Creates the first account, as admin, and logs it in.
 #[utoipa::path(post, path = "/setup", request_body = Setup, responses((status = 200, body = Session)))]
-async fn set_up(State(app): AppState, Json(setup): Json<Setup>) -> Result<Response> {
+async fn set_up(
+    State(app): AppState,
+    visitor: Visitor,
+    Json(setup): Json<Setup>,
+) -> Result<Response> {
     let done = || Error::Forbidden("Bulkhead is already set up. Log in instead.".into());
     if app.setup_token.as_ref().ok_or_else(done)?.digest() != setup.token.digest() {
         return Err(Error::Forbidden(
@@ -89,91 +89,62 @@ async fn set_up(State(app): AppState, Json(setup): Json<Setup>) -> Result<Respon
         ));
     }
     let hash = app.core.hasher.hash_new(setup.password).await?;
-    begin_login(&app, move |db| {
+    let admission = app.core.db.write(move |db| {
         if accounts::any_exist(db)? {
-            Err(done())
-        } else {
-            User::create(db, &setup.username, &hash, true)
+            return Err(done());
         }
-    })
-    .await
+        sign_in::admit(
+            db,
+            User::create(db, &setup.username, Some(&hash), true)?,
+            &visitor,
+            "set-up",
+        )
+    });
+    welcome(&app, admission.await?).await
 }
 
-#[derive(Deserialize, ToSchema)]
-struct Credentials {
-    username: String,
-    password: Secret,
+/// Makes an account, by invitation or if sign-up is open. 202 if it waits for an admin.
+#[utoipa::path(post, path = "/signup", request_body = Application, responses((status = 200, body = Session), (status = 202)))]
+async fn sign_up(
+    State(app): AppState,
+    visitor: Visitor,
+    Json(application): Json<Application>,
+) -> Result<Response> {
+    match sign_in::sign_up(&app.core, visitor, application).await? {
+        Some(admission) => welcome(&app, admission).await,
+        None => Ok(StatusCode::ACCEPTED.into_response()),
+    }
 }
 
-/// Sets the login cookie.
+/// Sets the login cookie. 428 if the password is right and `code` is needed too.
 #[utoipa::path(post, path = "/login", request_body = Credentials, responses((status = 200, body = Session)))]
-async fn log_in(State(app): AppState, Json(credentials): Json<Credentials>) -> Result<Response> {
-    let core = &app.core;
-    let user =
-        accounts::authenticate(&core.db, &core.hasher, &credentials.username, credentials.password)
-            .await?;
-    let user =
-        user.ok_or_else(|| Error::Unauthenticated("The username or password is wrong.".into()))?;
-    begin_login(&app, |_| Ok(user)).await
+async fn log_in(
+    State(app): AppState,
+    visitor: Visitor,
+    Json(credentials): Json<Credentials>,
+) -> Result<Response> {
+    match sign_in::log_in(&app.core, visitor, credentials).await? {
+        Some(admission) => welcome(&app, admission).await,
+        None => Ok(problem::respond(
+            StatusCode::PRECONDITION_REQUIRED,
+            "Enter the code from your authenticator app, or a recovery code.".into(),
+        )),
+    }
 }
 
+/// Ends the login or the token that the request came with, and its event streams.
 #[utoipa::path(post, path = "/logout", responses((status = 204)))]
 async fn log_out(State(app): AppState, headers: HeaderMap) -> Result<Response> {
-    if let Some(token) = login_token(&headers) {
-        app.core.db.write(move |db| logins::end(db, &token)).await?;
-    }
-    Ok((StatusCode::NO_CONTENT, [(header::SET_COOKIE, cookie(&app, "", 0))]).into_response())
-}
-
-/// A merge patch of your preferences.
-#[utoipa::path(patch, path = "/me/preferences", request_body = Object, responses((status = 200, body = Preferences)))]
-async fn edit_preferences(
-    State(app): AppState,
-    Caller(user): Caller,
-    Json(patch): Json<Value>,
-) -> Result<Json<Preferences>> {
-    app.core.db.write(move |db| User::update_preferences(db, &user.id, &patch)).await.map(Json)
-}
-
-#[derive(Deserialize, ToSchema)]
-struct PasswordChange {
-    current: Secret,
-    new: Secret,
-}
-
-/// Changes your password and ends your other logins.
-#[utoipa::path(post, path = "/me/password", request_body = PasswordChange, responses((status = 200, body = Session)))]
-async fn change_password(
-    State(app): AppState,
-    Caller(user): Caller,
-    Json(change): Json<PasswordChange>,
-) -> Result<Response> {
-    let core = &app.core;
-    if accounts::authenticate(&core.db, &core.hasher, &user.username, change.current)
-        .await?
-        .is_none()
+    if let Some(credential) = auth::credential(&headers)
+        && app.core.db.write(move |db| logins::end(db, &credential)).await?
     {
-        return Err(Error::Forbidden("The current password is wrong.".into()));
+        app.recheck_streams();
     }
-    let hash = core.hasher.hash_new(change.new).await?;
-    begin_login(&app, move |db| accounts::change_password(db, &user.id, &hash).map(|()| user)).await
+    Ok((StatusCode::NO_CONTENT, [cookies::LOGIN.clear(&app)]).into_response())
 }
 
-async fn begin_login(
-    app: &App,
-    user: impl FnOnce(&Connection) -> Result<User> + Send + 'static,
-) -> Result<Response> {
-    let begun = app.core.db.write(|db| {
-        let user = user(db)?;
-        Ok((logins::begin(db, &user.id)?, Session::of(db, Some(user))?))
-    });
-    let (token, session) = begun.await?;
-    let cookie = cookie(app, token.expose(), logins::LIFETIME_MS / 1000);
-    Ok(([(header::SET_COOKIE, cookie)], Json(session)).into_response())
-}
-
-fn cookie(app: &App, value: &str, seconds: i64) -> String {
-    let https = app.public_url.as_ref().is_some_and(|url| url.scheme() == "https");
-    let secure = if https { "; Secure" } else { "" };
-    format!("{COOKIE}={value}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}")
+pub(super) async fn welcome(app: &App, admission: Admission) -> Result<Response> {
+    let cookies = cookies::admitting(app, &admission);
+    let session = app.core.db.read(|db| Session::of(db, Some(admission.user))).await?;
+    Ok((cookies, Json(session)).into_response())
 }

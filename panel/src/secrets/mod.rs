@@ -1,13 +1,15 @@
 //! Credentials: a type that cannot leak by accident, and encryption at rest.
 
+mod keys;
 mod redact;
+pub mod rotation;
 mod vault;
 
 use std::fmt;
 
 pub use redact::{RedactingStream, Redactor};
 use serde::Deserialize;
-pub use vault::Vault;
+pub use vault::{KEY_FILE, Vault, key_credential};
 use zeroize::Zeroizing;
 
 /// Never printed and never serialised. Each use is a visible call to `expose`.

@@ -1,54 +1,73 @@
 //! Encrypts secrets under a key that is kept outside the database.
+//!
+//! A sealed value is `MARK`, the hash of its place, a nonce and the ciphertext. The mark lets a
+//! rotation find it in any column, and the hash lets it be sealed anew without knowing its place.
 
-use std::fs::{self, File};
-use std::io::Write;
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::Path;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
 
-use anyhow::{Context, anyhow};
+use anyhow::ensure;
 use chacha20poly1305::aead::{Aead, Payload};
 use chacha20poly1305::{KeyInit, XChaCha20Poly1305};
 use zeroize::Zeroizing;
 
 use super::Secret;
+use super::keys::{self, Key};
 use crate::error::{Error, Result};
 use crate::random;
 
+pub const KEY_FILE: &str = "secret.key";
+pub(super) const MARK: &[u8] = b"\0sealed1";
+const PLACE_BYTES: usize = 32;
 const NONCE_BYTES: usize = 24;
 
-pub struct Vault(XChaCha20Poly1305);
+/// It reads the key for each use, so that a rotation holds at once in a running panel.
+pub struct Vault {
+    pub(super) path: PathBuf,
+}
+
+/// The key that systemd passed to this service, if it did.
+pub fn key_credential() -> Option<PathBuf> {
+    Some(Path::new(&env::var_os("CREDENTIALS_DIRECTORY")?).join(KEY_FILE)).filter(|it| it.exists())
+}
 
 impl Vault {
-    /// Reads the key file, making it on first start.
+    pub fn of_panel(state_dir: &Path) -> anyhow::Result<Self> {
+        let file = state_dir.join(KEY_FILE);
+        let Some(path) = key_credential() else { return Self::open(&file) };
+        ensure!(
+            !file.exists(),
+            "there is a key both in a systemd credential and in {}; once the credential holds \
+             that file's lines, remove the file",
+            file.display()
+        );
+        keys::read(&path).map(|_| Self { path })
+    }
+
+    /// Checks the key file, making it on first start.
     pub fn open(path: &Path) -> anyhow::Result<Self> {
         if !path.exists() {
-            create_key(path).with_context(|| format!("cannot create {}", path.display()))?;
+            keys::write(path, &[keys::generate()])?;
         }
-        let text =
-            fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()));
-        let mut key = Zeroizing::new([0; 32]);
-        hex::decode_to_slice(Zeroizing::new(text?).trim(), &mut *key).map_err(|_| {
-            anyhow!("{} must hold 64 hex digits; restore it from a backup", path.display())
-        })?;
-        Ok(Self(XChaCha20Poly1305::new((&*key).into())))
+        ensure!(
+            fs::metadata(path)?.permissions().mode() & 0o077 == 0,
+            "other accounts may read or change the key; close it with: chmod 600 '{}'",
+            path.display()
+        );
+        keys::read(path).map(|_| Self { path: path.to_owned() })
     }
 
     /// `place` says what the secret is for; copied to another row, it no longer opens.
+    /// Store the result as the whole of a BLOB column, which is where a rotation looks.
     pub fn seal(&self, place: &str, secret: &Secret) -> Result<Vec<u8>> {
-        let nonce = random::bytes::<NONCE_BYTES>();
-        let payload = Payload { msg: secret.expose().as_bytes(), aad: place.as_bytes() };
-        let sealed = self.0.encrypt(&nonce.into(), payload).map_err(Error::internal)?;
-        Ok([&nonce[..], &sealed].concat())
+        encrypt(&self.keys()?, &hash(place), secret.expose().as_bytes())
     }
 
     pub fn unseal(&self, place: &str, sealed: &[u8]) -> Result<Secret> {
-        sealed
-            .split_first_chunk::<NONCE_BYTES>()
-            .and_then(|(nonce, msg)| {
-                self.0.decrypt(nonce.into(), Payload { msg, aad: place.as_bytes() }).ok()
-            })
-            .and_then(|plain| String::from_utf8(plain).ok())
-            .map(Secret::new)
+        decrypt(&self.keys()?, sealed)
+            .filter(|(sealed_for, _)| *sealed_for == hash(place))
+            .and_then(|(_, plain)| str::from_utf8(&plain).ok().map(|text| Secret::new(text.into())))
             .ok_or_else(|| {
                 Error::Unavailable(
                     "A stored credential does not open with this server's key. An admin must enter it again."
@@ -56,17 +75,38 @@ impl Vault {
                 )
             })
     }
+
+    /// The same secret for the same place, under the newest key. `None` if no key opens it.
+    pub(super) fn reseal(&self, sealed: &[u8]) -> Result<Option<Vec<u8>>> {
+        let keys = self.keys()?;
+        decrypt(&keys, sealed).map(|(place, plain)| encrypt(&keys, place, &plain)).transpose()
+    }
+
+    pub(super) fn keys(&self) -> Result<Vec<Key>> {
+        keys::read(&self.path).map_err(Error::internal)
+    }
 }
 
-/// A crash must not leave half a key, nor lose one that has already sealed something.
-fn create_key(path: &Path) -> std::io::Result<()> {
-    let staged = path.with_extension("new");
-    let mut file =
-        File::options().write(true).create(true).truncate(true).mode(0o600).open(&staged)?;
-    writeln!(file, "{}", hex::encode(random::bytes::<32>()))?;
-    file.sync_all()?;
-    fs::rename(staged, path)?;
-    path.parent().map_or(Ok(()), |folder| File::open(folder)?.sync_all())
+fn encrypt(keys: &[Key], place: &[u8], plain: &[u8]) -> Result<Vec<u8>> {
+    let (key, nonce) = (keys.first().ok_or(Error::Internal)?, random::bytes::<NONCE_BYTES>());
+    let sealed = cipher(key).encrypt(&nonce.into(), Payload { msg: plain, aad: place });
+    Ok([MARK, place, &nonce, &sealed.map_err(Error::internal)?].concat())
+}
+
+/// Returns the hash of the place, and the secret.
+fn decrypt<'a>(keys: &[Key], sealed: &'a [u8]) -> Option<(&'a [u8], Zeroizing<Vec<u8>>)> {
+    let (place, rest) = sealed.strip_prefix(MARK)?.split_at_checked(PLACE_BYTES)?;
+    let (nonce, msg) = rest.split_first_chunk::<NONCE_BYTES>()?;
+    let open = |key| cipher(key).decrypt(nonce.into(), Payload { msg, aad: place }).ok();
+    Some((place, Zeroizing::new(keys.iter().find_map(open)?)))
+}
+
+fn cipher(key: &Key) -> XChaCha20Poly1305 {
+    XChaCha20Poly1305::new((&**key).into())
+}
+
+fn hash(place: &str) -> Vec<u8> {
+    Secret::new(place.to_owned()).digest()
 }
 
 #[cfg(test)]
@@ -81,5 +121,13 @@ mod tests {
         assert_eq!(open("key").unseal("provider 1", &sealed).unwrap().expose(), "sk-canary");
         assert!(open("key").unseal("provider 2", &sealed).is_err());
         assert!(open("other").unseal("provider 1", &sealed).is_err());
+    }
+
+    #[test]
+    fn a_key_that_others_can_read_is_refused() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = Vault::open(&folder.path().join("key")).unwrap().path;
+        fs::set_permissions(&path, fs::Permissions::from_mode(0o644)).unwrap();
+        assert!(Vault::open(&path).err().unwrap().to_string().contains("chmod 600"));
     }
 }

@@ -35,6 +35,8 @@ use crate::error::{Error, Result};
 use crate::gate::approvals::{self, Decision};
 use crate::workspaces::erasure;
 
+const DELETE_BATCH: u32 = 20;
+
 /// Its methods that change a chat must be polled to their end.
 pub struct Turns {
     core: Arc<Core>,
@@ -64,6 +66,15 @@ impl Turns {
             turn.cancel();
         }
         Ok(())
+    }
+
+    /// Stops a deactivated user's turns, and with them their commands and approvals.
+    pub async fn stop_all(&self, user_id: &str) {
+        for room in self.open_rooms().iter().filter(|room| room.chat.user_id() == user_id) {
+            if let Some(turn) = &room.journal.lock().await.turn {
+                turn.cancel();
+            }
+        }
     }
 
     pub async fn answer(
@@ -124,6 +135,24 @@ impl Turns {
         if was_temporary { db.scrub().await } else { Ok(()) }
     }
 
+    /// After `stop_all`. A batch at a time, so that other people's writes get in between.
+    pub async fn delete_all(&self, user_id: &str) -> Result<()> {
+        loop {
+            let user_id = user_id.to_owned();
+            let deleted = self.core.db.write(move |db| {
+                let batch = chats::some_of(db, &user_id, DELETE_BATCH)?;
+                for chat in &batch {
+                    chats::delete(db, chat)?;
+                    erasure::doom(db, chat)?;
+                }
+                Ok(batch.len())
+            });
+            if deleted.await? == 0 {
+                return Ok(());
+            }
+        }
+    }
+
     /// Erases what has outlived its use. Call it every minute or so.
     pub async fn tidy(&self) -> Result<()> {
         self.rooms.lock().retain(|_, slot| !slot.is_vacated());
@@ -137,9 +166,11 @@ impl Turns {
 
     /// Saves all streamed text. The next start deals with the turns that were cut off.
     pub async fn flush(&self) {
-        let rooms: Vec<_> =
-            self.rooms.lock().values().filter_map(|slot| slot.0.get()?.upgrade()).collect();
-        futures_util::future::join_all(rooms.iter().map(Room::flush)).await;
+        futures_util::future::join_all(self.open_rooms().iter().map(Room::flush)).await;
+    }
+
+    fn open_rooms(&self) -> Vec<Arc<Room>> {
+        self.rooms.lock().values().filter_map(|slot| slot.0.get()?.upgrade()).collect()
     }
 
     /// There is never more than one room for a chat, since it numbers the events.

@@ -87,7 +87,7 @@ fn prepare(path: &Path, owner: Option<Account>, mode: u32) -> Result<()> {
     Ok(folder.set_permissions(Permissions::from_mode(mode))?)
 }
 
-fn default_path() -> Result<PathBuf> {
+pub fn default_path() -> Result<PathBuf> {
     if Uid::effective().is_root() {
         return Ok("/var/lib/bulkhead".into());
     }

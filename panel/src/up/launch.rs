@@ -115,7 +115,9 @@ fn become_account(plan: &Plan, account: Account) -> Result<()> {
     }
     let (uid, gid) = (account.uid.into(), account.gid.into());
     unistd::setgroups(&[])?;
-    view::open_up(plan, account).with_context(|| {
+    let needs =
+        view::Needs { data: &plan.data, folders: &plan.folders, config: plan.config.as_deref() };
+    view::open_up(&needs, account).with_context(|| {
         let data = plan.data.display();
         format!("the daemons' accounts cannot reach {data}; use another --data-dir, outside a home")
     })?;

@@ -6,6 +6,7 @@
 mod account;
 mod cgroup;
 mod data;
+mod join;
 mod launch;
 mod supervisor;
 mod view;
@@ -20,6 +21,7 @@ use nix::unistd::Uid;
 use self::account::Accounts;
 use self::cgroup::Cgroup;
 use self::data::DataDir;
+pub use self::join::become_panel;
 use self::launch::Plan;
 pub use self::launch::{Unsupported, launch};
 use self::supervisor::{Daemon, Signals};

@@ -1,0 +1,114 @@
+//! Single sign-on: setting it up, and the two ends of the trip to the provider.
+
+use axum::extract::State;
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::{AppendHeaders, IntoResponse, Redirect, Response};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use super::auth::{self, Admin, InPerson};
+use super::cookies::{self, SSO_FLOW, SSO_PROBLEM};
+use super::extract::{Json, Query};
+use super::{App, AppState, PREFIX, Routes};
+use crate::accounts::sso::config::{self, SsoForm, SsoView};
+use crate::accounts::sso::{self, Callback};
+use crate::accounts::{Visitor, sign_in};
+use crate::error::Result;
+use crate::secrets::Secret;
+
+pub(super) fn routes() -> Routes {
+    Routes::default()
+        .routes(routes!(get_sso, set_sso, remove_sso))
+        .routes(routes!(start_sso))
+        .routes(routes!(connect_sso))
+        .routes(routes!(finish_sso))
+}
+
+#[utoipa::path(get, path = "/admin/sso", responses((status = 200, body = SsoView)))]
+async fn get_sso(State(app): AppState, _: Admin, headers: HeaderMap) -> Result<Json<SsoView>> {
+    let redirect_uri = redirect_uri(&app, &headers);
+    app.core.db.read(|db| config::view(db, redirect_uri)).await.map(Json)
+}
+
+/// Looks the provider up, and saves it if it answers.
+#[utoipa::path(put, path = "/admin/sso", request_body = SsoForm, responses((status = 200, body = SsoView)))]
+async fn set_sso(
+    State(app): AppState,
+    _: Admin,
+    headers: HeaderMap,
+    Json(form): Json<SsoForm>,
+) -> Result<Json<SsoView>> {
+    config::save(&app.core, form, redirect_uri(&app, &headers)).await.map(Json)
+}
+
+#[utoipa::path(delete, path = "/admin/sso", responses((status = 204)))]
+async fn remove_sso(State(app): AppState, _: Admin) -> Result<StatusCode> {
+    app.core.db.write(config::remove).await.map(|()| StatusCode::NO_CONTENT)
+}
+
+#[derive(Serialize, ToSchema)]
+struct Departure {
+    /// Send the browser here.
+    url: String,
+}
+
+/// Begins a login at the provider. Needs no login.
+#[utoipa::path(post, path = "/sso/start", responses((status = 200, body = Departure)))]
+async fn start_sso(State(app): AppState, headers: HeaderMap) -> Result<Response> {
+    depart(&app, &headers, None).await
+}
+
+#[derive(Deserialize, ToSchema)]
+struct Connection {
+    password: Secret,
+}
+
+/// Begins connecting your account to whoever you then log in as at the provider.
+#[utoipa::path(post, path = "/me/sso/connect", request_body = Connection, responses((status = 200, body = Departure)))]
+async fn connect_sso(
+    State(app): AppState,
+    InPerson { user, visitor }: InPerson,
+    headers: HeaderMap,
+    Json(connection): Json<Connection>,
+) -> Result<Response> {
+    sign_in::confirm(&app.core, &visitor, &user, connection.password).await?;
+    depart(&app, &headers, Some(user.id)).await
+}
+
+async fn depart(app: &App, headers: &HeaderMap, connect: Option<String>) -> Result<Response> {
+    let (url, flow) = sso::start(&app.core, redirect_uri(app, headers), connect).await?;
+    Ok(([SSO_FLOW.set(app, &flow)], Json(Departure { url: url.into() })).into_response())
+}
+
+/// A forged `Host` gains nothing: the provider accepts only the addresses registered with it.
+fn redirect_uri(app: &App, headers: &HeaderMap) -> String {
+    let host = headers.get(header::HOST).and_then(|value| value.to_str().ok());
+    let origin = match &app.public_url {
+        Some(url) => url.origin().ascii_serialization(),
+        None => format!("http://{}", host.unwrap_or_default()),
+    };
+    format!("{origin}{PREFIX}/sso/callback")
+}
+
+/// Where the provider sends the browser back to. Needs no login.
+#[utoipa::path(get, path = "/sso/callback", params(Callback), responses((status = 303)))]
+async fn finish_sso(
+    State(app): AppState,
+    visitor: Visitor,
+    headers: HeaderMap,
+    Query(callback): Query<Callback>,
+) -> Result<Response> {
+    let caller = auth::caller_if_any(&app, &headers).await?;
+    let home = Redirect::to(if caller.is_some() { "/settings/access" } else { "/" });
+    let outcome = sso::finish(&app.core, visitor, caller, SSO_FLOW.read(&headers), callback).await;
+    let spent = AppendHeaders([SSO_FLOW.clear(&app)]);
+    Ok(match outcome {
+        Ok(admission) => (cookies::admitting(&app, &admission), spent, home).into_response(),
+        Err(problem) => {
+            let text = utf8_percent_encode(&problem.to_string(), NON_ALPHANUMERIC).to_string();
+            (AppendHeaders([SSO_PROBLEM.set(&app, &text)]), spent, home).into_response()
+        }
+    })
+}

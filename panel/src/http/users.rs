@@ -1,0 +1,192 @@
+//! Admins' routes for users, groups and invitations.
+
+use axum::extract::State;
+use axum::http::StatusCode;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use super::auth::Admin;
+use super::extract::{Json, Path};
+use super::me::Issued;
+use super::{App, AppState, Items, Routes};
+use crate::accounts::User;
+use crate::accounts::groups::{self, Group, GroupChange};
+use crate::accounts::invitations::{self, Invitation, NewInvitation};
+use crate::accounts::manage::{self, Account, AccountChange};
+use crate::accounts::sso::config::Sso;
+use crate::audit::{self, Actor};
+use crate::error::{Error, Result};
+use crate::secrets::Secret;
+
+pub(super) fn routes() -> Routes {
+    Routes::default()
+        .routes(routes!(list_users, create_user))
+        .routes(routes!(edit_user, delete_user))
+        .routes(routes!(reset_user))
+        .routes(routes!(list_groups, create_group))
+        .routes(routes!(edit_group, delete_group))
+        .routes(routes!(list_invitations, create_invitation))
+        .routes(routes!(withdraw_invitation))
+}
+
+#[utoipa::path(get, path = "/admin/users", responses((status = 200, body = Items<Account>)))]
+async fn list_users(State(app): AppState, _: Admin) -> Result<Json<Items<Account>>> {
+    Ok(Json(Items { items: app.core.db.read(manage::list).await? }))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct NewUser {
+    username: String,
+    /// Leave it out for someone who will use single sign-on, and name them by their email address.
+    password: Option<Secret>,
+    admin: Option<bool>,
+    /// Group ids.
+    groups: Option<Vec<String>>,
+}
+
+#[utoipa::path(post, path = "/admin/users", request_body = NewUser, responses((status = 201, body = Account)))]
+async fn create_user(
+    State(app): AppState,
+    _: Admin,
+    Json(NewUser { username, password, admin, groups }): Json<NewUser>,
+) -> Result<(StatusCode, Json<Account>)> {
+    let hash = match password {
+        Some(password) => Some(app.core.hasher.hash_new(password).await?),
+        None => None,
+    };
+    let account = app.core.db.write(move |db| {
+        if hash.is_none() && Sso::find(db)?.is_none() {
+            return Err(Error::invalid(
+                "Give the user a password, or set up single sign-on first.",
+            ));
+        }
+        let user = User::create(db, &username, hash.as_ref(), admin == Some(true))?;
+        manage::change(db, &user.id, &AccountChange { groups, ..AccountChange::default() })
+    });
+    Ok((StatusCode::CREATED, Json(account.await?)))
+}
+
+/// Deactivating ends the user's logins, tokens, streams, turns and approvals.
+#[utoipa::path(patch, path = "/admin/users/{id}", request_body = AccountChange, responses((status = 200, body = Account)))]
+async fn edit_user(
+    State(app): AppState,
+    _: Admin,
+    Path(id): Path<String>,
+    Json(change): Json<AccountChange>,
+) -> Result<Json<Account>> {
+    change_account(&app, id, change).await.map(Json)
+}
+
+/// Erases the account with its chats and their workspaces.
+#[utoipa::path(delete, path = "/admin/users/{id}", responses((status = 204)))]
+async fn delete_user(
+    State(app): AppState,
+    Admin(admin): Admin,
+    Path(id): Path<String>,
+) -> Result<StatusCode> {
+    let deactivate = AccountChange { active: Some(false), ..AccountChange::default() };
+    let Account { id, username, .. } = change_account(&app, id, deactivate).await?;
+    app.turns.delete_all(&id).await?;
+    let deleted = app.core.db.write(move |db| {
+        // The request's own entry has only the id, which will mean nothing from now on.
+        let detail = json!({ "username": username });
+        audit::record(db, Actor::user(&admin.id), "user_deleted", &id, detail)?;
+        manage::delete(db, &id)
+    });
+    deleted.await?;
+    app.core.db.scrub().await.map(|()| StatusCode::NO_CONTENT)
+}
+
+async fn change_account(app: &App, id: String, change: AccountChange) -> Result<Account> {
+    let account = app.core.db.write(move |db| manage::change(db, &id, &change)).await?;
+    if !account.active {
+        app.recheck_streams();
+        app.turns.stop_all(&account.id).await;
+    }
+    Ok(account)
+}
+
+#[derive(Serialize, ToSchema)]
+struct NewPassword {
+    /// Shown this once.
+    password: String,
+}
+
+/// Makes a new password the only way in: logins, tokens, two-step login and sign-on all end.
+#[utoipa::path(post, path = "/admin/users/{id}/reset", responses((status = 200, body = NewPassword)))]
+async fn reset_user(
+    State(app): AppState,
+    Admin(admin): Admin,
+    Path(id): Path<String>,
+) -> Result<Json<NewPassword>> {
+    if id == admin.id {
+        return Err(Error::Conflict("Change your own password in your account's settings.".into()));
+    }
+    let password = Secret::random();
+    let hash = app.core.hasher.hash_new(password.clone()).await?;
+    app.core.db.write(move |db| manage::reset(db, &id, &hash)).await?;
+    app.recheck_streams();
+    Ok(Json(NewPassword { password: password.expose().to_owned() }))
+}
+
+#[utoipa::path(get, path = "/admin/groups", responses((status = 200, body = Items<Group>)))]
+async fn list_groups(State(app): AppState, _: Admin) -> Result<Json<Items<Group>>> {
+    Ok(Json(Items { items: app.core.db.read(groups::list).await? }))
+}
+
+/// Its id can stand in any list of who may use something.
+#[utoipa::path(post, path = "/admin/groups", request_body = GroupChange, responses((status = 201, body = Group)))]
+async fn create_group(
+    State(app): AppState,
+    _: Admin,
+    Json(new): Json<GroupChange>,
+) -> Result<(StatusCode, Json<Group>)> {
+    Ok((StatusCode::CREATED, Json(app.core.db.write(move |db| groups::create(db, &new)).await?)))
+}
+
+#[utoipa::path(patch, path = "/admin/groups/{id}", request_body = GroupChange, responses((status = 200, body = Group)))]
+async fn edit_group(
+    State(app): AppState,
+    _: Admin,
+    Path(id): Path<String>,
+    Json(change): Json<GroupChange>,
+) -> Result<Json<Group>> {
+    app.core.db.write(move |db| groups::change(db, &id, &change)).await.map(Json)
+}
+
+#[utoipa::path(delete, path = "/admin/groups/{id}", responses((status = 204)))]
+async fn delete_group(
+    State(app): AppState,
+    _: Admin,
+    Path(id): Path<String>,
+) -> Result<StatusCode> {
+    app.core.db.write(move |db| groups::delete(db, &id)).await.map(|()| StatusCode::NO_CONTENT)
+}
+
+#[utoipa::path(get, path = "/admin/invitations", responses((status = 200, body = Items<Invitation>)))]
+async fn list_invitations(State(app): AppState, _: Admin) -> Result<Json<Items<Invitation>>> {
+    Ok(Json(Items { items: app.core.db.read(invitations::list).await? }))
+}
+
+/// The link to hand over is `/join#TOKEN`. It works once, within seven days.
+#[utoipa::path(post, path = "/admin/invitations", request_body = NewInvitation, responses((status = 201, body = Issued)))]
+async fn create_invitation(
+    State(app): AppState,
+    Admin(admin): Admin,
+    Json(new): Json<NewInvitation>,
+) -> Result<(StatusCode, Json<Issued>)> {
+    app.core.db.write(move |db| invitations::create(db, &admin, &new)).await.map(Issued::reply)
+}
+
+#[utoipa::path(delete, path = "/admin/invitations/{id}", responses((status = 204)))]
+async fn withdraw_invitation(
+    State(app): AppState,
+    _: Admin,
+    Path(id): Path<String>,
+) -> Result<StatusCode> {
+    app.core.db.write(move |db| invitations::withdraw(db, &id)).await?;
+    Ok(StatusCode::NO_CONTENT)
+}

@@ -1,0 +1,124 @@
+//! Moving every stored secret to a new key.
+//!
+//! There is no list of sealed columns to keep up: every BLOB column in the schema is searched.
+
+use std::fs::File;
+use std::sync::Arc;
+
+use anyhow::Context;
+use rusqlite::{Connection, params};
+
+use super::vault::MARK;
+use super::{Vault, key_credential, keys};
+use crate::db::{Db, Queries};
+use crate::error::Result;
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Rotated {
+    pub resealed: usize,
+    /// Sealed under a key that was already lost.
+    pub unreadable: usize,
+}
+
+/// Safe to interrupt, to repeat, and to run beside the panel.
+pub async fn rotate(db: &Db, vault: &Arc<Vault>) -> anyhow::Result<Rotated> {
+    let lock = File::create(vault.path.with_extension("lock"))?;
+    lock.try_lock().context("another rotation is under way; wait for it to end")?;
+    let mut keys = keys::read(&vault.path)?;
+    keys.insert(0, keys::generate());
+    keys::write(&vault.path, &keys)?;
+    let rotated = reseal_all(db, vault).await?;
+    // The last key stays until the next rotation: the panel may have sealed something with it a
+    // moment ago, and stored that after the search.
+    keys.truncate(2);
+    keys::write(&vault.path, &keys)?;
+    Ok(rotated)
+}
+
+/// The panel cannot write a systemd credential, so there the operator adds the new key.
+pub async fn follow_credential(db: &Db, vault: &Arc<Vault>) -> Result<()> {
+    if key_credential().is_some() && vault.keys()?.len() > 1 {
+        let Rotated { resealed, unreadable } = reseal_all(db, vault).await?;
+        tracing::info!(resealed, unreadable, "Only the credential's first key is needed now.");
+    }
+    Ok(())
+}
+
+async fn reseal_all(db: &Db, vault: &Arc<Vault>) -> Result<Rotated> {
+    let mut rotated = Rotated::default();
+    for (table, column) in db.read(blob_columns).await? {
+        let find =
+            format!(r#"SELECT rowid FROM "{table}" WHERE substr("{column}", 1, length(?1)) = ?1"#);
+        let rows: Vec<i64> = db.read(move |db| db.all(&find, [MARK], |row| row.get(0))).await?;
+        let vault = vault.clone();
+        let done = db.write(move |db| {
+            let read = format!(r#"SELECT "{column}" FROM "{table}" WHERE rowid = ?"#);
+            let write = format!(r#"UPDATE "{table}" SET "{column}" = ? WHERE rowid = ?"#);
+            for row in rows {
+                let Some(sealed) = db.value::<Option<Vec<u8>>>(&read, [row])?.flatten() else {
+                    continue;
+                };
+                match vault.reseal(&sealed)? {
+                    Some(fresh) => rotated.resealed += db.run(&write, params![fresh, row])?,
+                    None => rotated.unreadable += 1,
+                }
+            }
+            Ok(rotated)
+        });
+        rotated = done.await?;
+    }
+    db.scrub().await.map(|()| rotated)
+}
+
+/// In a STRICT table no other column can hold a sealed value.
+fn blob_columns(db: &Connection) -> Result<Vec<(String, String)>> {
+    db.all(
+        "SELECT t.name, c.name FROM pragma_table_list t, pragma_table_info(t.name) c
+         WHERE t.schema = 'main' AND t.type = 'table' AND c.type IN ('BLOB', 'ANY')",
+        [],
+        |row| row.try_into(),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::secrets::Secret;
+
+    #[tokio::test]
+    async fn no_table_can_hide_a_sealed_value_from_a_rotation() {
+        let folder = tempfile::tempdir().unwrap();
+        let db = Db::open(&folder.path().join("db")).unwrap();
+        let sql = "SELECT name FROM pragma_table_list t
+                   WHERE type = 'table' AND name NOT LIKE 'sqlite%' AND (NOT strict OR wr AND EXISTS (
+                       SELECT 1 FROM pragma_table_info(t.name) WHERE type IN ('BLOB', 'ANY')))";
+        let hiding: Vec<String> = db.read(|db| db.all(sql, [], |row| row.get(0))).await.unwrap();
+        assert!(hiding.is_empty(), "make these STRICT, and give them a rowid: {hiding:?}");
+    }
+
+    #[tokio::test]
+    async fn a_table_that_rotation_never_heard_of_is_rotated() {
+        let folder = tempfile::tempdir().unwrap();
+        let db = Db::open(&folder.path().join("db")).unwrap();
+        let open = |name| Arc::new(Vault::open(&folder.path().join(name)).unwrap());
+        let (vault, secret) = (open("key"), Secret::new("canary".into()));
+        let values = [&vault, &open("lost")].map(|vault| vault.seal("here", &secret).unwrap());
+        let filled = db.write(move |db| {
+            db.run("CREATE TABLE future (value BLOB) STRICT", [])?;
+            db.run("INSERT INTO future VALUES (?), (?), (NULL), (x'00')", values)
+        });
+        filled.await.unwrap();
+
+        for _ in 0..3 {
+            assert_eq!(rotate(&db, &vault).await.unwrap(), Rotated { resealed: 1, unreadable: 1 });
+        }
+        let keys = vault.keys().unwrap();
+        assert_eq!(keys.len(), 2);
+        let stored: Vec<u8> =
+            db.read(|db| db.value("SELECT value FROM future", [])).await.unwrap().unwrap();
+        keys::write(&vault.path, &keys[..1]).unwrap();
+        assert_eq!(vault.unseal("here", &stored).unwrap().expose(), "canary");
+        keys::write(&vault.path, &keys[1..]).unwrap();
+        assert!(vault.unseal("here", &stored).is_err());
+    }
+}

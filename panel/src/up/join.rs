@@ -1,0 +1,39 @@
+//! How a command that works on the panel's files becomes the panel's account.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use nix::sys::stat::{Mode, umask};
+use nix::unistd::{self, Uid};
+
+use super::account::Account;
+use super::{data, view};
+
+/// Returns the panel's state folder. Call it before starting a thread.
+///
+/// As root, a command would leave files that the panel cannot open, and follow the panel's links.
+pub fn become_panel(data_dir: Option<PathBuf>) -> Result<PathBuf> {
+    let data = data_dir.map_or_else(data::default_path, Ok)?;
+    let missing =
+        || format!("{} holds no Bulkhead data; name the folder with --data-dir", data.display());
+    let data = data.canonicalize().with_context(missing)?;
+    let state = data.join("panel");
+    let owner = state.metadata().with_context(missing)?;
+    let account = Account { uid: owner.uid(), gid: owner.gid() };
+    if Uid::effective().as_raw() != account.uid {
+        ensure!(
+            Uid::effective().is_root(),
+            "{} belongs to another account; run this command with sudo",
+            state.display()
+        );
+        unistd::setgroups(&[])?;
+        let folders = std::slice::from_ref(&state);
+        view::open_up(&view::Needs { data: &data, folders, config: None }, account)?;
+        let (uid, gid) = (account.uid.into(), account.gid.into());
+        unistd::setresgid(gid, gid, gid)?;
+        unistd::setresuid(uid, uid, uid)?;
+    }
+    umask(Mode::S_IRWXG | Mode::S_IRWXO);
+    Ok(state)
+}
