@@ -1,30 +1,61 @@
 import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
+import { type Choice, Choices } from "@/accounts/Choices";
 import { t } from "@/i18n";
 import { Button } from "@/ui/Button";
 import { Dialog, DialogActions } from "@/ui/Dialog";
-import { Checkbox, Form } from "@/ui/Field";
+import { Form } from "@/ui/Field";
 import { Segmented } from "@/ui/Segmented";
 import { Row } from "@/ui/Settings";
-import { usersQuery } from "./api";
+import { groupsQuery, usersQuery } from "./api";
 
-/** The ids of those who may use something, or null for everyone. */
-type Audience = string[] | null;
+/** The ids of the users and groups who may use something, or null for everyone. */
+export type Audience = string[] | null;
+
+function useDirectory(): Choice[] {
+  const [groups, users] = [useQuery(groupsQuery).data ?? [], useQuery(usersQuery).data ?? []];
+  return [
+    ...groups.map(({ id, name }) => ({ id, name, badge: t("accounts.group") })),
+    ...users.map(({ id, username }) => ({ id, name: username })),
+  ];
+}
 
 export function useAudienceName(only: Audience) {
-  const users = useQuery(usersQuery).data ?? [];
+  const directory = useDirectory();
   if (!only) return t("admin.everyone");
-  const names = users.filter(({ id }) => only.includes(id)).map(({ username }) => username);
-  return only.length === 0 ? t("admin.nobody") : names.join(", ");
+  const names = directory.filter(({ id }) => only.includes(id)).map(({ name }) => name);
+  return names.join(", ") || t("admin.nobody");
 }
 
-interface AudienceProps {
+interface AudienceProps<Outcome> {
   title: string;
   only: Audience;
-  onChange: (only: Audience) => Promise<unknown>;
+  onChange: (only: Audience) => Outcome;
 }
 
-export function AudienceRow(props: AudienceProps) {
+/** The picker, for a form that saves it with other fields. */
+export function AudienceField({ title, only, onChange }: AudienceProps<void>) {
+  const directory = useDirectory();
+  const [earlier, setEarlier] = useState<string[]>([]);
+  const switchTo = (scope: string) => {
+    setEarlier(only ?? []);
+    onChange(scope === "everyone" ? null : earlier);
+  };
+  return (
+    <>
+      <Segmented
+        label={title}
+        value={only ? "chosen" : "everyone"}
+        onChange={switchTo}
+        options={{ everyone: t("admin.everyone"), chosen: t("admin.chosen") }}
+      />
+      {only && <Choices label={t("accounts.usersAndGroups")} choices={directory} chosen={only} onChange={onChange} />}
+    </>
+  );
+}
+
+/** The picker as a row of settings, which saves by itself. */
+export function AudienceRow(props: AudienceProps<Promise<unknown>>) {
   const [choosing, setChoosing] = useState(false);
   return (
     <Row title={props.title} description={useAudienceName(props.only)}>
@@ -36,25 +67,12 @@ export function AudienceRow(props: AudienceProps) {
   );
 }
 
-function AudienceDialog({ title, only, onChange, onClose }: AudienceProps & { onClose: () => void }) {
-  const users = useQuery(usersQuery).data;
-  const [scope, setScope] = useState<"everyone" | "chosen">(only ? "chosen" : "everyone");
-  const save = (form: HTMLFormElement) =>
-    onChange(scope === "everyone" ? null : new FormData(form).getAll("user").map(String)).then(onClose, () => {});
+function AudienceDialog({ title, only, onChange, onClose }: AudienceProps<Promise<unknown>> & { onClose: () => void }) {
+  const [draft, setDraft] = useState(only);
   return (
     <Dialog title={title} onClose={onClose}>
-      <Form onSubmit={(_, form) => save(form)}>
-        <Segmented
-          label={title}
-          value={scope}
-          onChange={setScope}
-          options={{ everyone: t("admin.everyone"), chosen: t("admin.chosen") }}
-        />
-        <div hidden={scope === "everyone"} className="max-h-72 overflow-y-auto px-1">
-          {users?.map(({ id, username }) => (
-            <Checkbox key={id} name="user" value={id} label={username} defaultChecked={only?.includes(id)} />
-          ))}
-        </div>
+      <Form onSubmit={() => onChange(draft).then(onClose, () => {})}>
+        <AudienceField title={title} only={draft} onChange={setDraft} />
         <DialogActions>
           <Button onClick={onClose}>{t("ui.cancel")}</Button>
           <Button type="submit" variant="primary">

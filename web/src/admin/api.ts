@@ -20,6 +20,11 @@ export const usersQuery = queryOptions({
   queryFn: async () => (await ok(api.GET("/admin/users"))).items,
 });
 
+export const groupsQuery = queryOptions({
+  queryKey: ["admin", "groups"],
+  queryFn: async () => (await ok(api.GET("/admin/groups"))).items,
+});
+
 export function useEditSettings() {
   return useMutation({
     mutationFn: (patch: Patch<Settings>) => ok(api.PATCH("/admin/settings", { body: patchBody(patch) })),

@@ -48,7 +48,6 @@ const texts = {
   ceiling: "Up to {{value}}",
   users: "Users",
   accounts: "Accounts",
-  accountsText: "Nobody can sign up. Only those you add can log in.",
   addUser: "Add user",
   makeAdmin: "Make this user an admin",
   admin: "Admin",

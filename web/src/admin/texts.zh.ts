@@ -50,7 +50,6 @@ export default {
   ceiling: "最高 {{value}}",
   users: "用户",
   accounts: "账号",
-  accountsText: "不开放注册，只有你添加的用户才能登录。",
   addUser: "添加用户",
   makeAdmin: "设为管理员",
   admin: "管理员",

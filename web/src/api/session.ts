@@ -10,6 +10,12 @@ export const modelsQuery = queryOptions({
 
 export const setSession = (session: Api["Session"]) => queries.setQueryData(sessionQuery.queryKey, session);
 
+export function enter(session: Api["Session"]) {
+  // Whoever was here before may have been someone else.
+  queries.removeQueries({ predicate: ({ queryKey }) => queryKey[0] !== "session" });
+  setSession(session);
+}
+
 /** For screens behind the login. */
 export function useSession() {
   return useQuery({ ...sessionQuery, refetchOnMount: false }).data as Api["Session"] & { user: Api["User"] };

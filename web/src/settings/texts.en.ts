@@ -18,7 +18,7 @@ const texts = {
   notifyUnavailable: "They need a desktop browser, and HTTPS or localhost.",
   notifyBlocked: "The browser blocks notifications from this site. Allow them in its site settings.",
   changePassword: "Change password",
-  passwordText: "This logs you out everywhere else.",
+  passwordText: "This logs you out everywhere else, and revokes your API tokens.",
   currentPassword: "Current password",
   newPassword: "New password",
   passwordChanged: "Password changed",

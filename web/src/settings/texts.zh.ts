@@ -20,7 +20,7 @@ export default {
   notifyUnavailable: "需要桌面浏览器，并通过 HTTPS 或 localhost 访问。",
   notifyBlocked: "浏览器已阻止本站的通知，请在网站设置中允许。",
   changePassword: "修改密码",
-  passwordText: "修改后，其他设备上的登录将失效。",
+  passwordText: "其他设备上的登录将退出，你的 API 令牌也会被吊销。",
   currentPassword: "当前密码",
   newPassword: "新密码",
   passwordChanged: "密码已修改",

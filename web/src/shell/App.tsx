@@ -11,6 +11,7 @@ import { Loaded } from "@/ui/Feedback";
 import { Toasts } from "@/ui/Toasts";
 import { Shell } from "./Shell";
 
+const Join = lazy(() => import("@/auth/Join"));
 const Login = lazy(() => import("@/auth/Login"));
 const Setup = lazy(() => import("@/auth/Setup"));
 
@@ -35,10 +36,11 @@ function Entrance() {
   const [path] = useLocation();
   return (
     <Loaded query={useQuery(sessionQuery)}>
-      {({ user, setup_needed }) => {
+      {(session) => {
+        const { user, setup_needed } = session;
         if (setup_needed || (path === "/setup" && user?.admin)) return <Setup />;
-        if (!user) return <Login />;
-        return path === "/setup" || path === "/login" ? <Redirect to="/" replace /> : <Shell key={user.id} />;
+        if (!user) return path === "/join" ? <Join session={session} /> : <Login session={session} />;
+        return ["/setup", "/login", "/join"].includes(path) ? <Redirect to="/" replace /> : <Shell key={user.id} />;
       }}
     </Loaded>
   );

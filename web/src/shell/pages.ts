@@ -1,13 +1,16 @@
 import {
   Archive,
   BookOpen,
+  Fingerprint,
   Globe,
+  KeyRound,
   type LucideIcon,
   Plug,
   Settings,
   ShieldCheck,
   SquareTerminal,
   Users,
+  UsersRound,
 } from "lucide-react";
 import { type ComponentType, lazy } from "react";
 import type { Api } from "@/api/client";
@@ -35,13 +38,16 @@ const page = (
 /** A line here gives a page its route, its place in the sidebar and its entry in search. */
 const pages = [
   page("/settings", "settings.title", Settings, () => import("@/settings/Personal")),
+  page("/settings/access", "accounts.access", KeyRound, () => import("@/accounts/Access")),
   page("/settings/archive", "settings.archive", Archive, () => import("@/settings/Archive")),
   page("/admin", "admin.security", ShieldCheck, () => import("@/admin/Security")),
   page("/admin/providers", "providers.title", Plug, () => import("@/admin/providers/Providers")),
   page("/admin/commands", "admin.commands", SquareTerminal, () => import("@/admin/Commands")),
   page("/admin/web", "research.title", Globe, () => import("@/research/WebSettings")),
   page("/admin/skills", "skills.title", BookOpen, () => import("@/skills/Skills")),
-  page("/admin/users", "admin.users", Users, () => import("@/admin/Users")),
+  page("/admin/users", "admin.users", Users, () => import("@/accounts/Users")),
+  page("/admin/groups", "accounts.groups", UsersRound, () => import("@/accounts/Groups")),
+  page("/admin/sso", "accounts.sso", Fingerprint, () => import("@/accounts/SignOn")),
 ];
 
 export const isAdminPage = ({ path }: Page) => path.startsWith("/admin");

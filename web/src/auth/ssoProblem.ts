@@ -1,0 +1,11 @@
+const NAME = "bulkhead_sso_problem";
+
+function take() {
+  const text = document.cookie.match(`(?:^|; )${NAME}=([^;]+)`)?.[1];
+  // biome-ignore lint/suspicious/noDocumentCookie: the Cookie Store API is missing over plain HTTP
+  document.cookie = `${NAME}=; Path=/; Max-Age=0`;
+  return text ? new Error(decodeURIComponent(text)) : null;
+}
+
+/** Why the sign-on that led to this page failed, if it did. */
+export const ssoProblem = take();
