@@ -1,5 +1,6 @@
 //! What people and scripts see of a running Bulkhead.
 
+mod accounts;
 mod assets;
 mod chats;
 mod context;
@@ -8,6 +9,7 @@ mod files;
 mod gate;
 mod projects;
 mod providers;
+mod routes;
 mod session;
 mod shipped_skills;
 mod skills;
