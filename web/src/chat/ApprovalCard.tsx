@@ -1,5 +1,5 @@
 import { useMutation } from "@tanstack/react-query";
-import { FolderOpen, Hand, Undo2, WifiOff } from "lucide-react";
+import { FolderOpen, Hand, MessageSquareX, Undo2, WifiOff } from "lucide-react";
 import { useEffect, useId, useState } from "react";
 import { type Api, api, ok, withId } from "@/api/client";
 import { t } from "@/i18n";
@@ -58,7 +58,7 @@ function Card({ approval, count }: { approval: Api["Approval"]; count: number })
   return (
     <section
       aria-labelledby={heading}
-      className="overflow-hidden rounded-2xl border border-warn-line bg-raised shadow-card motion-safe:animate-rise"
+      className="@container overflow-hidden rounded-2xl border border-warn-line bg-raised shadow-card motion-safe:animate-rise"
     >
       <div role="alert" className="flex items-start gap-3 bg-warn-wash px-4 py-3">
         <Hand className="mt-[3px] text-warn" />
@@ -129,10 +129,12 @@ function Card({ approval, count }: { approval: Api["Approval"]; count: number })
           {note === undefined && (
             <Button
               variant="ghost"
-              className="max-sm:order-first max-sm:col-span-2 max-sm:h-7! sm:ml-auto"
+              icon={MessageSquareX}
+              title={t("chat.denyWithNote")}
+              className="px-2.5! max-sm:order-first max-sm:col-span-2 max-sm:h-7! sm:ml-auto"
               onClick={() => setNote("")}
             >
-              {t("chat.denyWithNote")}
+              <span className="sm:@max-2xl:sr-only">{t("chat.denyWithNote")}</span>
             </Button>
           )}
         </div>

@@ -20,7 +20,7 @@ import { DropHint } from "@/workspace/DropHint";
 import { closePane, openPane, usePane } from "@/workspace/pane";
 import { useDropZone } from "@/workspace/picked";
 import { ApprovalCard } from "./ApprovalCard";
-import { type ChatPatch, editChat, send, stop } from "./api";
+import { type ChatPatch, editChat, refreshChats, send, stop } from "./api";
 import { BranchFiles } from "./Branches";
 import { askDelete, ChatMenuItems } from "./ChatMenu";
 import { Composer } from "./composer/Composer";
@@ -126,6 +126,8 @@ function Header() {
     useAttention.setState({ open: { id, running, needs_you: needsYou } });
     return () => useAttention.setState({ open: undefined });
   }, [id, running, needsYou]);
+  // The sidebar shows these too.
+  useEffect(() => void refreshChats(), [title, pinned, archived, running, needsYou]);
 
   return (
     // A tab's title goes into the browser's history.

@@ -3,7 +3,6 @@ import { createContext, use } from "react";
 import { createStore, useStore } from "zustand";
 import { API_ROOT, type Api, api, hasStatus, ok, withId } from "@/api/client";
 import { refreshFiles } from "@/workspace/api";
-import { refreshChats } from "./api";
 import { fold, isRunning, refreshed, withEarlier } from "./fold";
 import { watchStreamSlot } from "./streamSlot";
 
@@ -17,7 +16,7 @@ const RECONNECT_MS = 1000;
 const FILES_SETTLE_MS = 150;
 
 /** What each event calls for besides being folded in. */
-const effects: Record<Api["Event"]["type"], "batch" | "show" | "list" | "fetch"> = {
+const effects: Record<Api["Event"]["type"], "batch" | "show" | "fetch"> = {
   text: "batch",
   reasoning: "batch",
   tool_output: "batch",
@@ -28,11 +27,11 @@ const effects: Record<Api["Event"]["type"], "batch" | "show" | "list" | "fetch">
   tool_result: "show",
   queue: "show",
   files: "show",
-  message: "list",
-  approval: "list",
-  approval_answered: "list",
-  done: "list",
-  title: "list",
+  message: "show",
+  approval: "show",
+  approval_answered: "show",
+  done: "show",
+  title: "show",
   changed: "fetch",
   reset: "fetch",
 };
@@ -143,7 +142,6 @@ export class LiveChat {
     this.latest = { ...fold(this.latest, event), last_event: Number(lastEventId) };
     if (effect === "batch") this.timers.paint ??= window.setTimeout(this.show, PAINT_MS);
     else this.show();
-    if (effect === "list") refreshChats();
     if (event.type === "message") this.store.setState({ switched: false });
   };
 

@@ -12,6 +12,7 @@ function ofType(tokens: Token[], type: string): string[] {
 test.each([
   ["$1.50 and $2.00 beside \\(x^2\\) and $$y$$", ["x^2", "y"]],
   ["from $5-$10, or $a_1 * b_2$", ["a_1 * b_2"]],
+  ["as \\[1\\] shows, \\[a^2\\]", ["a^2"]],
   ["$HOME/$USER and `$x$`", []],
   ["价格是$2.00，公式$$x$$", ["x"]],
 ])("finds only the formulas in %s", (text, formulas) => {

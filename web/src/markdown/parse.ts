@@ -13,6 +13,9 @@ const DISPLAY = /^(?:\$\$((?:(?!\$\$)[\s\S])+)\$\$|\\\[([\s\S]+?)\\\])/;
 // Pandoc's rule keeps prices as text: no space just inside either dollar, and no digit or letter after the last.
 const INLINE = /^(?:\\\(([\s\S]+?)\\\)|\$(?!\s)((?:\\.|[^\\$`\n])+)(?<!\s)\$(?![\w${]))/;
 
+// Within a sentence, \[1\] is a citation.
+const ESCAPED_BRACKETS = /^\\\[[\w ,.]{0,40}\\\]/;
+
 function math(type: MathToken["type"], match: RegExpExecArray, display: boolean): MathToken {
   return { type, raw: match[0], text: (match[1] ?? match[2] ?? "").trim(), display };
 }
@@ -36,7 +39,7 @@ const inlineMath: TokenizerExtension = {
   level: "inline",
   start: (source) => found(source.indexOf("$")),
   tokenizer(source) {
-    const display = DISPLAY.exec(source);
+    const display = ESCAPED_BRACKETS.test(source) ? null : DISPLAY.exec(source);
     const match = display ?? INLINE.exec(source);
     return match ? math("math", match, display !== null) : undefined;
   },

@@ -21,6 +21,9 @@ const ProjectPage = lazy(() => import("@/projects/ProjectPage"));
 const Search = lazy(() => import("./Search"));
 const Shortcuts = lazy(() => import("./Shortcuts"));
 
+/** Whose drafts and unsaved edits this page holds in memory. */
+let owner: string | undefined;
+
 export function Shell() {
   const [path, navigate] = useLocation();
   const { user } = useSession();
@@ -37,8 +40,15 @@ export function Shell() {
   // Going anywhere shuts the drawer.
   useEffect(() => useShell.setState({ drawer: false }), [path]);
 
+  owner ??= user.id;
+  if (owner !== user.id) {
+    location.reload();
+    return null;
+  }
+
   return (
     <>
+      {" "}
       {wide && docked && (
         <div className="flex w-66 shrink-0 border-r bg-side">
           <Sidebar />
