@@ -99,10 +99,14 @@ export class App {
     const faults = await page.evaluate(async () => {
       const endless = (animation: Animation) => animation.effect?.getTiming().iterations === Number.POSITIVE_INFINITY;
       await Promise.allSettled(document.getAnimations().map((animation) => endless(animation) || animation.finished));
-      const { violations } = await (window as unknown as { axe: typeof axe }).axe.run({
-        iframes: false,
-        resultTypes: ["violations"],
-      });
+      // Focus guards are hidden and focusable by design: they pass the focus on at once.
+      const { violations } = await (window as unknown as { axe: typeof axe }).axe.run(
+        { exclude: ["[data-base-ui-focus-guard]"] },
+        {
+          iframes: false,
+          resultTypes: ["violations"],
+        },
+      );
       const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
       const faults = serious.flatMap(({ id, nodes }) =>
         nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`),

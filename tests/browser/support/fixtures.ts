@@ -102,7 +102,9 @@ function serveInstead(context: BrowserContext, folder: string) {
   return context.route(/^http:\/\/[^/]+\/(?!api\/)/, async (route) => {
     const { pathname } = new URL(route.request().url());
     if (pathname.startsWith("/assets/")) return route.fulfill({ path: join(folder, pathname) });
-    const policy = (await route.fetch()).headers()["content-security-policy"] ?? "";
+    const response = await route.fetch();
+    const policy = response.headers()["content-security-policy"];
+    if (!policy) return route.fulfill({ response });
     const body = readFileSync(join(folder, "index.html"));
     return route.fulfill({ body, contentType: "text/html", headers: { "content-security-policy": policy } });
   });

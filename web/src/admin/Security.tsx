@@ -12,9 +12,6 @@ export default function Security() {
   const report = useQuery(sandboxQuery).data;
   return (
     <>
-      <Section title={t("admin.switchedOn")} description={t("admin.switchedOnText")}>
-        <Loaded query={useQuery(settingsQuery)}>{(settings) => <Capabilities {...settings} />}</Loaded>
-      </Section>
       <Section title={t("admin.selfCheck")} description={t("admin.selfCheckText")}>
         <SelfCheck />
         {report && (
@@ -23,28 +20,33 @@ export default function Security() {
           </p>
         )}
       </Section>
+      <Section title={t("admin.switchedOn")} description={t("admin.switchedOnText")}>
+        <Loaded query={useQuery(settingsQuery)}>{(settings) => <Capabilities {...settings} />}</Loaded>
+      </Section>
     </>
   );
 }
 
 function Capabilities(settings: Settings) {
-  const { commands } = settings;
+  const { commands, web } = settings;
   const edit = useEditSettings();
   const audience = useAudienceName(commands.only);
   const asking = t(commands.always_ask ? "admin.asksAlways" : commands.confirm ? "admin.asksFirst" : "admin.asksNever");
-  const title = (
-    <span className="flex items-center gap-2">
-      {t("admin.commands")}
-      <Badge tone={commands.enabled ? "good" : "neutral"}>{t(commands.enabled ? "ui.on" : "ui.off")}</Badge>
-    </span>
-  );
+  const webAudience = useAudienceName(web.only);
   return (
     <Rows>
-      <Row title={title} description={commands.enabled ? `${audience} · ${asking}` : t("admin.commandsOff")}>
-        <Link href="/admin/commands" className={buttonClass({ size: "sm" })}>
-          {t("admin.change")}
-        </Link>
-      </Row>
+      <WithPage
+        title={t("admin.commands")}
+        href="/admin/commands"
+        on={commands.enabled}
+        description={commands.enabled ? `${audience} · ${asking}` : t("admin.commandsOff")}
+      />
+      <WithPage
+        title={t("research.title")}
+        href="/admin/web"
+        on={web.enabled}
+        description={web.enabled ? webAudience : t("admin.webOff")}
+      />
       {(["files", "conversion", "skills", "projects", "subagents"] as const).map((name) => (
         <div key={name}>
           <SwitchRow
@@ -63,5 +65,22 @@ function Capabilities(settings: Settings) {
         </div>
       ))}
     </Rows>
+  );
+}
+
+/** A capability that is changed on a page of its own. */
+function WithPage({ title, description, on, href }: { title: string; description: string; on: boolean; href: string }) {
+  const heading = (
+    <span className="flex items-center gap-2">
+      {title}
+      <Badge tone={on ? "good" : "neutral"}>{t(on ? "ui.on" : "ui.off")}</Badge>
+    </span>
+  );
+  return (
+    <Row title={heading} description={description}>
+      <Link href={href} className={buttonClass({ size: "sm" })}>
+        {t("admin.change")}
+      </Link>
+    </Row>
   );
 }

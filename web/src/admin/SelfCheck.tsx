@@ -53,7 +53,7 @@ export function SelfCheck({ folded }: { folded?: boolean }) {
             <div className="divide-y border-t">{list(passed)}</div>
           </Fold>
         ) : (
-          list(passed)
+          <div className="grid py-1.5 *:py-2 sm:grid-cols-2">{list(passed)}</div>
         )}
       </Rows>
     </div>

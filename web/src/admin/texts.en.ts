@@ -3,6 +3,7 @@ const texts = {
   switchedOn: "What models may do",
   switchedOnText: "A change holds from the next tool call, also in running chats.",
   commandsOff: "No model can run a command.",
+  webOff: "No model can search the web or open a page.",
   asksFirst: "asks first",
   asksAlways: "asks every time",
   asksNever: "runs without asking",

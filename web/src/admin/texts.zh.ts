@@ -5,6 +5,7 @@ export default {
   switchedOn: "模型可以做什么",
   switchedOnText: "更改从下一次工具调用起生效，正在进行的对话也不例外。",
   commandsOff: "任何模型都不能运行命令。",
+  webOff: "任何模型都不能搜索网络或打开网页。",
   asksFirst: "先询问",
   asksAlways: "每次都询问",
   asksNever: "不询问直接运行",

@@ -3,7 +3,7 @@ import clsx from "clsx";
 import { useState } from "react";
 import { Link } from "wouter";
 import { navigate } from "wouter/use-browser-location";
-import { sandboxQuery, settingsQuery } from "@/admin/api";
+import { sandboxQuery, settingsQuery, useEditSettings } from "@/admin/api";
 import { CommandSwitches } from "@/admin/Commands";
 import { AddProvider } from "@/admin/providers/AddProvider";
 import { SelfCheck } from "@/admin/SelfCheck";
@@ -13,7 +13,7 @@ import { t } from "@/i18n";
 import { Button, buttonClass } from "@/ui/Button";
 import { Failure, Loaded } from "@/ui/Feedback";
 import { Form, TextField } from "@/ui/Field";
-import { Rows } from "@/ui/Settings";
+import { Rows, SwitchRow } from "@/ui/Settings";
 import { Frame } from "./Frame";
 
 const steps = ["account", "model", "sandbox"] as const;
@@ -100,14 +100,21 @@ function Account() {
 }
 
 function Sandbox() {
+  const edit = useEditSettings();
   const sound = useQuery(sandboxQuery).data?.ok;
   return (
     <>
       <SelfCheck folded />
       <Loaded query={useQuery(settingsQuery)}>
-        {({ commands }) => (
+        {({ commands, web }) => (
           <Rows>
             <CommandSwitches commands={commands} locked={!sound && !commands.enabled} />
+            <SwitchRow
+              title={t("research.enable")}
+              description={t("research.enableText")}
+              checked={web.enabled}
+              onChange={(enabled) => edit.mutate({ web: { enabled } })}
+            />
           </Rows>
         )}
       </Loaded>

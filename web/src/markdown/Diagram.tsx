@@ -58,7 +58,7 @@ export default function Diagram({ source, code }: { source: string; code: ReactN
     );
   }
   return (
-    <figure className="group relative figure rounded-xl border p-4">
+    <figure className="group relative figure rounded-xl border px-4 py-9">
       <img src={data.address} width={data.width} alt={t("markdown.diagram")} className="mx-auto" />
       <div className="on-hover absolute top-1.5 right-1.5">
         <CopyButton text={source} label={t("markdown.copySource")} />

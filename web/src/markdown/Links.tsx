@@ -46,7 +46,7 @@ export function Image({ href, alt }: { href: string; alt: string }) {
   if (files && path) return files.image(path, alt);
   // Loading a remote image would send its address, and whatever the model put in it, to a stranger.
   return (
-    <span className="rounded-md bg-hover px-2 py-1 text-base text-soft">
+    <span className="inline-block rounded-md bg-hover px-2 py-1 text-base text-soft">
       <ImageOff className="-mt-0.5 mr-1.5 inline" />
       {t("markdown.remoteImage")}{" "}
       <Link href={href} text="">

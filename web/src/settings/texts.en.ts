@@ -5,7 +5,7 @@ const texts = {
   instructionsText: "Given to the model in every chat.",
   instructionsExample: "Keep answers short. Use metric units.",
   defaultModel: "Default model",
-  lastUsed: "The last one used",
+  lastUsed: "Last used",
   askAlways: "Ask me every time",
   askAlwaysText: "Commands wait for you, whatever a chat or the site allows.",
   browser: "This browser",

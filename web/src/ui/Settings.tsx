@@ -15,7 +15,7 @@ export function Section({
   return (
     <section className="flex flex-col gap-3">
       <div className="flex flex-wrap items-end justify-between gap-x-4 gap-y-2">
-        <div className="min-w-48 flex-1">
+        <div className="min-w-64 flex-1">
           <h2 className="font-semibold text-[0.9375rem] tracking-tight">{title}</h2>
           {description && <p className="mt-0.5 text-soft">{description}</p>}
         </div>

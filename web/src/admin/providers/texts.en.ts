@@ -34,7 +34,7 @@ const texts = {
   modelText: "Read from the provider where it says. Correct what is wrong.",
   context: "Context size, in tokens",
   maxOutput: "Output limit, in tokens",
-  providersOwn: "The provider's own",
+  providersOwn: "Default",
   tools: "Can use tools",
   vision: "Can see images",
   effort: "Takes a reasoning effort",
