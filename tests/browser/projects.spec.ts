@@ -29,8 +29,8 @@ test("a project is filled, chatted in, shared and withdrawn", async ({ app, page
   await app.send("What does mooring cost?");
   await app.finished("It is €40.");
   expect(await model.lastRequest()).toMatch(/Quote fees in euros.*40 a night/);
-  await app.button("Chat actions").click();
   await app.look("project-chat");
+  await app.button("Chat actions").click();
   await page.getByRole("menuitemradio", { name: "No project" }).click();
   await expect(page.getByRole("link", { name: "Project: Harbour office" })).toBeHidden();
   await app.button("Chat actions").click();

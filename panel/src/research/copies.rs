@@ -1,4 +1,4 @@
-//! The text of long pages that a chat fetched. Reading on in one makes no request.
+//! The text of the pages that a chat fetched. Reading on in one makes no request.
 
 use rusqlite::{Connection, params};
 

@@ -52,10 +52,7 @@ async fn first_page(
         }
         Answer::Page(source, text) => {
             let copy = PageCopy { source, text };
-            (
-                show(context, &copy, None)?,
-                (copy.text.len() > context.host.page_chars).then_some(copy),
-            )
+            (show(context, &copy, None)?, Some(copy))
         }
     };
     let stored = core.db.write(move |db| {

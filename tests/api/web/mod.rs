@@ -1,5 +1,6 @@
 //! The web tools, against sites that the test runs on loopback.
 
+mod company;
 mod fetching;
 mod rules;
 mod searching;
