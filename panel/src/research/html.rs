@@ -1,26 +1,19 @@
-//! A stranger's HTML as Markdown, at bounded cost.
+//! A stranger's HTML as Markdown.
 
-use std::iter::successors;
-use std::time::{Duration, Instant};
-
-use dom_query::{Document, NodeRef};
 use dom_smoothie::Readability;
-use html5ever::tendril::TendrilSink;
 use url::Url;
 
 use super::WebAddress;
 use super::address::MAX_LINKS;
+use super::html_tree::parse;
 use crate::error::{Error, Result};
 use crate::text;
 
-const MAX_NODES: usize = 300_000;
-const MAX_DEPTH: usize = 128;
-/// Every node and line, times its depth: what extraction and Markdown's indents cost.
-const MAX_WEIGHT: usize = 20_000_000;
-const MAX_PARSE_TIME: Duration = Duration::from_secs(30);
-/// The limits are checked after each piece, since a little markup can make a large tree.
-const PIECE_CHARS: usize = 1024;
-const UNSHOWN: &str = "base, script, style, template, svg, iframe, select, img:not([alt])";
+const MAX_SUMMARY_CHARS: usize = 2000;
+/// Stands in for `&` in links, which would come out as `&amp;` and be copied so by a model.
+/// Unicode sets this code point aside for such use.
+const AMPERSAND: &str = "\u{fdd0}";
+const UNSHOWN: &str = "base, script, style, template, svg, iframe, select";
 
 pub struct Readable {
     pub title: String,
@@ -35,6 +28,10 @@ pub fn readable(html: &str, url: &Url) -> Result<Readable> {
     let base = page.base_uri().and_then(|base| WebAddress::new(url.join(&base).ok()?).ok());
     let title = page.select_single("head > title").text().to_string();
     page.select(UNSHOWN).remove();
+    for image in page.select("img").nodes() {
+        let description = image.attr("alt").unwrap_or_default();
+        image.replace_with(&image.tree.new_text(description));
+    }
 
     let mut reader =
         Readability::with_document(page.clone(), None, None).map_err(Error::internal)?;
@@ -42,10 +39,6 @@ pub fn readable(html: &str, url: &Url) -> Result<Readable> {
         true => reader.doc.select_single("#readability-page-1"),
         false => page.select_single("body"),
     };
-    for image in shown.select("img").nodes() {
-        let description = image.attr("alt").unwrap_or_default();
-        image.replace_with(&image.tree.new_text(description));
-    }
     let mut links = Vec::new();
     for anchor in shown.select("a[href]").nodes() {
         let href = anchor.attr("href").filter(|href| !href.starts_with('#'));
@@ -53,63 +46,25 @@ pub fn readable(html: &str, url: &Url) -> Result<Readable> {
         let link = href.filter(|_| links.len() < MAX_LINKS);
         anchor.remove_all_attrs();
         if let Some(link) = link.and_then(|href| WebAddress::new(base.join(&href).ok()?).ok()) {
-            anchor.set_attr("href", link.as_str());
+            anchor.set_attr("href", &link.as_str().replace('&', AMPERSAND));
             links.push(link);
         }
     }
-    let markdown = shown.nodes().first().map(|root| root.md(None).to_string());
+    let markdown = shown.nodes().first().map(|root| root.md(None).replace(AMPERSAND, "&"));
     Ok(Readable { title, text: markdown.unwrap_or_default(), links })
 }
 
 /// The words of a short piece of markup, such as a search result's summary.
 pub fn plain(markup: &str) -> String {
-    parse(text::head(markup, PIECE_CHARS)).map(|page| page.text().to_string()).unwrap_or_default()
-}
-
-fn parse(mut html: &str) -> Result<Document> {
-    let mut options = html5ever::ParseOpts::default();
-    options.tree_builder.scripting_enabled = false;
-    let mut parser = html5ever::parse_document(Document::default(), options);
-    let started = Instant::now();
-    while !html.is_empty() {
-        let piece = text::head(html, PIECE_CHARS);
-        html = &html[piece.len()..];
-        parser.process(piece.into());
-        let page = &parser.tokenizer.sink.sink;
-        if page.tree.len() > MAX_NODES
-            || successors(Some(page.root()), NodeRef::last_child).nth(MAX_DEPTH).is_some()
-            || started.elapsed() > MAX_PARSE_TIME
-        {
-            return Err(too_complex());
-        }
-    }
-    let page = parser.finish();
-    check_shape(&page).map(|()| page)
-}
-
-fn check_shape(page: &Document) -> Result<()> {
-    let (mut unvisited, mut weight) = (vec![(page.root(), 0)], 0);
-    while let Some((node, depth)) = unvisited.pop() {
-        let lines = if node.is_text() { node.text().lines().count() } else { 1 };
-        weight += depth * lines;
-        if depth > MAX_DEPTH || weight > MAX_WEIGHT {
-            return Err(too_complex());
-        }
-        unvisited.extend(node.children_it(false).map(|child| (child, depth + 1)));
-    }
-    Ok(())
-}
-
-fn too_complex() -> Error {
-    Error::TooLarge(format!(
-        "The page is too complex to read: the limits are {MAX_NODES} nodes, nested {MAX_DEPTH} \
-         deep. Try another source."
-    ))
+    parse(text::head(markup, MAX_SUMMARY_CHARS))
+        .map(|page| page.text().to_string())
+        .unwrap_or_default()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::research::html_tree::MAX_DEPTH;
 
     fn read(html: &str) -> Result<Readable> {
         readable(html, &"https://site.test/docs/page".parse().unwrap())
@@ -141,6 +96,16 @@ mod tests {
             "<base href=/v2/><nav><a href='a?b=1&amp;c=2'>A</a> <a href='javascript:go()'>B</a></nav>",
         );
         assert_eq!(page.unwrap().text, "[A](https://site.test/v2/a?b=1&c=2) B");
+    }
+
+    #[test]
+    fn an_unclosed_tag_cannot_multiply_its_attributes() {
+        let reopened = "<p>x".repeat(2000);
+        let many: String = (0..500).map(|number| format!(" a{number}")).collect();
+        let page = parse(&format!("<p><b{many} id=kept>{reopened}")).unwrap();
+        assert_eq!(page.select("b").last().attrs().len(), 1);
+        let long = format!("<p><b class={}>{reopened}", "x".repeat(50_000));
+        assert!(matches!(read(&long), Err(Error::TooLarge(_))));
     }
 
     #[test]

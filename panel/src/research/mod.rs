@@ -5,6 +5,7 @@ pub mod copies;
 pub mod engine;
 mod fetch;
 mod html;
+mod html_tree;
 pub mod provenance;
 mod search;
 

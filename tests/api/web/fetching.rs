@@ -12,15 +12,16 @@ async fn read(site: &Site, url: &str) -> Value {
 #[tokio::test]
 async fn a_page_comes_as_markdown_with_its_source_and_needs_no_search_engine() {
     let (site, web, _) = site_with_web().await;
-    let html =
-        "<title>Tide\ntables</title><script>track()</script><h1>Dover</h1><a href=calais>Next</a>";
+    let html = "<title>Tide\ntables</title><script>track()</script><h1>Dover</h1><a href='calais?day=1&amp;unit=m'>Next</a>";
     let url = web.serve("/ports/dover", "text/html", html);
-    let result = read(&site, &url).await;
-    let next = web.url("/ports/calais");
+    let chat = site.admin.new_chat().await;
+    let result = fetch_typed(&site, Asker::Main, &chat, &url).await;
+    let next = web.url("/ports/calais?day=1&unit=m");
     assert_eq!(result["output"], format!("Tide tables\n{url}\n\n# Dover\n\n[Next]({next})"));
     assert_eq!(result["sources"], json!([{ "url": url, "title": "Tide tables" }]));
     let tools = site.fake.requests()[0].body["tools"].to_string();
     assert!(tools.contains("web_fetch") && !tools.contains("web_search"));
+    assert!(fetch(&site, Asker::Main, &chat, &next, "deny").await.approval.is_none());
 }
 
 #[tokio::test]
