@@ -322,7 +322,7 @@ async fn a_missing_tool_is_named_with_its_fix() {
     let folder = open_folder();
     let bubblewrap = folder.path().join("bwrap");
     let covers = "--ro-bind /dev/null /usr/bin/pdftotext --tmpfs /usr/lib/libreoffice \
-        --tmpfs /usr/lib/python3/dist-packages/PIL";
+        --tmpfs /usr/lib/python3/dist-packages/openpyxl";
     let script = format!(
         "#!/bin/bash\nfor word; do [[ $word != --proc ]] || all+=({covers}); all+=(\"$word\"); done\n\
          exec -c /usr/bin/bwrap \"${{all[@]}}\"\n"
@@ -340,10 +340,13 @@ async fn a_missing_tool_is_named_with_its_fix() {
     site.admin.upload(&chat, "b.xlsx", made_by_python(WORKBOOK).await).await;
     let printing = json!({ "path": "b.xlsx", "to": "b.pdf" });
     site.refuses(&chat, "convert_file", printing, "apt install libreoffice-calc").await;
-    site.set_model(&site.fake_id, json!({ "vision": true })).await;
-    site.admin.upload(&chat, "a.tif", b"II*\0").await;
-    site.refuses(&chat, "workspace_read", json!({ "path": "a.tif" }), "apt install python3-pil")
-        .await;
+    site.refuses(
+        &chat,
+        "workspace_read",
+        json!({ "path": "b.xlsx" }),
+        "apt install python3-openpyxl",
+    )
+    .await;
 }
 
 #[tokio::test]

@@ -17,7 +17,7 @@ use crate::text;
 use crate::workspaces::Workspace;
 
 /// The system's own, which no site or chat can add packages to.
-pub const PYTHON: &str = "/usr/bin/python3";
+const PYTHON: &str = "/usr/bin/python3";
 /// Apart from the limits on commands, which may be switched off. execd's ceilings still apply.
 pub const LIMITS: Limits =
     Limits { seconds: 120, memory_mib: 1024, processes: 64, cpu_percent: 100 };

@@ -13,7 +13,6 @@ pub use cache::Cache;
 pub use convert::{TARGETS, convert};
 pub use document::Document;
 pub use file::{Contents, File, Sheet};
-pub use helper::PYTHON;
 use helper::Source;
 pub use long_text::Layout;
 

@@ -11,12 +11,11 @@ use super::{MANIFEST, Manifest};
 use crate::accounts::User;
 use crate::bundles::{Bundle, BundleFile};
 use crate::db::{Db, Json, Queries};
-use crate::documents::PYTHON;
 use crate::error::{Error, Result};
 
-/// By extension. Python looks for modules beside the script, and not where a user could put any.
+/// By extension. A script's sandbox has none of the chat's packages, so these are the site's own.
 const INTERPRETERS: &[(&str, &[&str])] = &[
-    (".py", &[PYTHON, "-E", "-s", "-u"]),
+    (".py", &["python3", "-E", "-s", "-u"]),
     (".sh", &["bash"]),
     (".js", &["node"]),
     (".mjs", &["node"]),

@@ -32,7 +32,11 @@ pub async fn run(context: &Context<'_>, call: RunCommand) -> Result<ToolResult> 
     let argv = vec!["bash".into(), "-c".into(), call.command];
     let skills = skills::bundles_by_name(&context.host.core.db, &context.skills.usable);
     let project = context.project_bundle().await?;
-    run_shown(context, Command { argv, limits, skills, project, ..Command::default() }).await
+    run_shown(
+        context,
+        Command { argv, limits, skills, project, with_packages: true, ..Command::default() },
+    )
+    .await
 }
 
 /// Runs a command while the person watches its output, and words the result for the model.

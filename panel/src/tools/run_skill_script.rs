@@ -34,8 +34,7 @@ pub async fn run(context: &Context<'_>, call: RunSkillScript) -> Result<ToolResu
 
     let lacks_program = result.command.as_ref().is_some_and(|end| end.status == NOT_FOUND);
     if lacks_program || (!result.ok && result.output.contains("ModuleNotFoundError")) {
-        result.output +=
-            "\n[The server lacks what is named above. The operator can install it under /usr.]";
+        result.output += "\n[The server lacks what is named above. Scripts do not see a chat's packages. An admin can add it for the whole site.]";
     } else if !result.ok && WRONG_FOLDER.iter().any(|sign| result.output.contains(sign)) {
         result.output +=
             "\n[Scripts start in their skill's folder. Give files as /workspace/PATH.]";

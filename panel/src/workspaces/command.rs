@@ -26,6 +26,9 @@ pub struct Command {
     pub project: Option<Bundle>,
     /// To show at `/helpers`.
     pub helpers: Option<Bundle>,
+    /// Show what the model has installed in this chat, ahead of the system's programs.
+    /// Never for code that runs unasked because someone else chose it.
+    pub with_packages: bool,
     /// The id of an open tunnel, which is the command's only network.
     pub tunnel: Option<String>,
     /// It is refused if the workspace has changed since this checkpoint.
@@ -55,8 +58,16 @@ impl Workspace {
         stop: &CancellationToken,
         mut listen: impl FnMut(CommandOutput) -> Heard,
     ) -> Result<Finished> {
-        let Command { argv, limits, skills, project, helpers, tunnel, only_at_checkpoint } =
-            command;
+        let Command {
+            argv,
+            limits,
+            skills,
+            project,
+            helpers,
+            with_packages,
+            tunnel,
+            only_at_checkpoint,
+        } = command;
         let start = wire::Start {
             target: self.changing_target().await?,
             argv,
@@ -65,7 +76,7 @@ impl Workspace {
             project: project.as_ref().map_or("", Bundle::id).into(),
             helpers: helpers.as_ref().map_or("", Bundle::id).into(),
             venv: SITE_VENV.into(),
-            packages: chat_packages(self.chat.id()),
+            packages: if with_packages { chat_packages(self.chat.id()) } else { String::new() },
             tunnel: tunnel.unwrap_or_default(),
             only_at_checkpoint: only_at_checkpoint.unwrap_or(0),
             ..wire::Start::default()

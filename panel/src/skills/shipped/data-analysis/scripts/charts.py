@@ -22,6 +22,8 @@ STYLE = {
     "axes.titlelocation": "left",
     "axes.titleweight": "bold",
     "axes.titlepad": 14,
+    "figure.constrained_layout.h_pad": 0.15,
+    "figure.constrained_layout.w_pad": 0.15,
     "grid.color": "#e4e4e4",
     "legend.frameon": False,
 }
