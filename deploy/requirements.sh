@@ -20,7 +20,7 @@ RUN_TOOLS=(
   /usr/lib/python3/dist-packages/{PIL:python3-pil,openpyxl:python3-openpyxl,xlrd:python3-xlrd}
   # For the shipped skills.
   /usr/lib/python3/dist-packages/{pandas:python3-pandas,matplotlib:python3-matplotlib}
-  /usr/lib/python3/dist-packages/chardet:python3-chardet
+  /usr/bin/uchardet:uchardet
   /usr/bin/fc-list:fontconfig
   /usr/share/fonts/truetype/dejavu:fonts-dejavu-core
   /usr/share/fonts/opentype/noto/NotoSansCJK-Regular.ttc:fonts-noto-cjk

@@ -5,6 +5,7 @@ import csv
 import datetime
 import io
 import re
+import subprocess
 import sys
 import unicodedata
 import warnings
@@ -13,7 +14,6 @@ from pathlib import Path
 from typing import Any
 
 try:
-    import chardet
     import openpyxl
     import pandas
 except ModuleNotFoundError as missing:
@@ -24,7 +24,13 @@ except ModuleNotFoundError as missing:
 
 SAMPLE_BYTES = 64 * 1024
 SAMPLE_ROWS = 100
-SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "shift_jis": "cp932", "iso-8859-1": "cp1252"}
+# What programs really write under these names, and what a few Western accents are mistaken for.
+LIKELIER = {
+    "gbk": "gb18030",
+    "shift_jis": "cp932",
+    "iso-8859-1": "cp1252",
+    "mac-centraleurope": "cp1252",
+}
 # These count as gaps among numbers and dates, and as text anywhere else.
 GAPS = ("-", "\u2013", "n/a", "N/A", "#N/A", "NaN", "nan", "null", "NULL")
 # A mark before exactly three digits may group thousands; any other is the decimal mark.
@@ -126,16 +132,24 @@ def csv_rows(path: Path, encoding: str | None) -> list[list[Any]]:
 
 def decoded(data: bytes, encoding: str | None) -> str:
     try:
-        return data.decode(SUPERSETS.get((encoding or "").lower(), encoding or "utf-8"))
+        return data.decode(LIKELIER.get((encoding or "").lower(), encoding or "utf-8"))
     except (UnicodeDecodeError, LookupError) as error:
         if encoding or not isinstance(error, UnicodeDecodeError):
             sys.exit(f"It is not {encoding}. Pass the --encoding that workspace_read names.")
         start = max(0, error.start - SAMPLE_BYTES // 2)
-        guess = chardet.detect(data[start : start + SAMPLE_BYTES])["encoding"] or "utf-8"
+    guess = guessed_encoding(data[start : start + SAMPLE_BYTES])
     notes.append(
         f"Read as {guess}. If letters look wrong, pass the --encoding that workspace_read names."
     )
     return decoded(data, guess)
+
+
+def guessed_encoding(sample: bytes) -> str:
+    try:
+        guess = subprocess.check_output(["/usr/bin/uchardet"], input=sample).decode().strip()
+    except FileNotFoundError:
+        sys.exit("Pass --encoding, or have the operator add a detector: apt install uchardet")
+    return LIKELIER.get(guess.lower(), guess)
 
 
 def framed(rows: list[list[Any]], header: int | None) -> Any:
