@@ -15,6 +15,7 @@ import subprocess
 import sys
 import sysconfig
 import venv
+from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -25,30 +26,34 @@ PREVIOUS = Path("/opt/previous")
 REQUIREMENTS = "/tmp/input"
 LIBRARY = "lib/python{}.{}/site-packages".format(*sys.version_info)
 
+Specs = tuple[str, ...]
+# Its name, version and commands.
+Package = tuple[str, str, list[str]]
 
-def pip_wheel():
+
+def pip_wheel() -> Path:
     """The pip that comes with Python, which runs without being installed."""
     ensurepip = importlib.util.find_spec("ensurepip")
-    bundled = ensurepip and Path(ensurepip.origin).parent / "_bundled"
+    bundled = Path(ensurepip.origin).parent / "_bundled" if ensurepip and ensurepip.origin else None
     for folder in filter(None, [sysconfig.get_config_var("WHEEL_PKG_DIR"), bundled]):
         if wheels := sorted(Path(folder).glob("pip-*.whl")):
             return wheels[-1]
     sys.exit("pip is missing. The operator can add it with: apt install python3-venv")
 
 
-def npm():
+def npm() -> str:
     return shutil.which("npm") or sys.exit(
         "npm is missing. The operator can install Node.js under /usr, or name its folder "
         "as `node` in execd.toml."
     )
 
 
-def run(*argv):
+def run(*argv: str | Path) -> None:
     if subprocess.run(argv, stdout=sys.stderr, check=False).returncode:
         sys.exit(1)
 
 
-def pip_addresses():
+def pip_addresses() -> list[str]:
     sys.path.insert(0, str(pip_wheel()))
     from pip._internal.commands import create_command
     from pip._internal.models.index import PyPI
@@ -60,19 +65,19 @@ def pip_addresses():
     return addresses
 
 
-def npm_addresses():
+def npm_addresses() -> list[str]:
     settings = json.loads(subprocess.check_output([npm(), "config", "list", "--json"]))
     return [value for key, value in settings.items() if key.split(":")[-1] == "registry"]
 
 
-def hosts(addresses):
+def hosts(addresses: list[str]) -> list[str]:
     """Without the user names and tokens that addresses may hold."""
     sites = map(urlsplit, addresses)
     web = (site for site in sites if site.scheme in ("http", "https"))
     return sorted({f"{site.scheme}://{site.netloc.rpartition('@')[2]}" for site in web})
 
 
-def install_with_pip(top, place, _specs):
+def install_with_pip(top: Path, place: str, _specs: Specs) -> Iterator[Package]:
     venv.create(top, symlinks=True, system_site_packages=place != "program")
     if place == "chat":
         (top / LIBRARY / "site-environment.pth").write_text(f"{SITE / LIBRARY}\n")
@@ -95,9 +100,18 @@ def install_with_pip(top, place, _specs):
         yield package.metadata["Name"], package.version, commands
 
 
-def install_with_npm(top, _place, specs):
+def install_with_npm(top: Path, _place: str, specs: Specs) -> Iterator[Package]:
     quiet = ["--no-audit", "--no-fund", "--no-update-notifier", "--loglevel=http"]
-    run(npm(), "install", f"--prefix={top}", "--save-exact", "--fetch-retries=0", *quiet, "--", *specs)
+    run(
+        npm(),
+        "install",
+        f"--prefix={top}",
+        "--save-exact",
+        "--fetch-retries=0",
+        *quiet,
+        "--",
+        *specs,
+    )
     for name in json.loads((top / "package.json").read_bytes()).get("dependencies", {}):
         package = json.loads((top / "node_modules" / name / "package.json").read_bytes())
         programs = package.get("bin") or {}
@@ -105,7 +119,7 @@ def install_with_npm(top, _place, specs):
         yield name, package["version"], [Path(command).name for command in commands]
 
 
-def install(manager, place, specs):
+def install(manager: str, place: str, specs: Specs) -> list[dict[str, object]]:
     top = SITE if place == "site" else PACKAGES
     if place == "chat":
         shutil.copytree(PREVIOUS, top, symlinks=True, dirs_exist_ok=True)
@@ -116,10 +130,10 @@ def install(manager, place, specs):
     installer = install_with_pip if manager == "pip" else install_with_npm
     found = sorted(installer(top, place, specs), key=lambda package: package[0].lower())
     shutil.rmtree(downloads)
-    return [dict(zip(("name", "version", "commands"), package)) for package in found]
+    return [dict(zip(("name", "version", "commands"), package, strict=True)) for package in found]
 
 
-def main(manager, job, *specs):
+def main(manager: str, job: str, *specs: str) -> object:
     if job == "hosts":
         return hosts(pip_addresses() if manager == "pip" else npm_addresses())
     return install(manager, job, specs)

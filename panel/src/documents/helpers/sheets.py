@@ -26,7 +26,11 @@ def load(path: Path) -> list[Sheet]:
 
 def new_sheets(path: Path) -> list[Sheet]:
     def worksheets(values: bool) -> Any:
-        return library("openpyxl.reader.excel").load_workbook(path, read_only=True, data_only=values).worksheets
+        return (
+            library("openpyxl.reader.excel")
+            .load_workbook(path, read_only=True, data_only=values)
+            .worksheets
+        )
 
     return [
         Sheet(values.title, values.sheet_state != "visible", new_rows(values, formulas))
