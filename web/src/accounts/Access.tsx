@@ -1,7 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { type Api, api, ok, refresh } from "@/api/client";
-import { useSession } from "@/api/session";
+import { accountQuery, useSession } from "@/api/session";
 import { ssoProblem } from "@/auth/ssoProblem";
 import { t } from "@/i18n";
 import { ask } from "@/ui/ask";
@@ -13,7 +13,7 @@ import { Copyable, FormDialog, ShownOnce } from "./dialogs";
 import { Logins, Tokens } from "./Logins";
 
 export default function Access() {
-  const own = useQuery({ queryKey: ["me", "account"], queryFn: () => ok(api.GET("/me")) });
+  const own = useQuery(accountQuery);
   return (
     <>
       <Section title={t("accounts.waysIn")}>

@@ -255,6 +255,94 @@ export interface paths {
         patch: operations["edit_settings"];
         trace?: never;
     };
+    "/api/v1/admin/skills": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["list_skills"];
+        put?: never;
+        /**
+         * Adds every skill of a zip archive, or one from a bare `SKILL.md`; all or none.
+         *     A new skill is open to the caller alone until it is shared.
+         */
+        post: operations["import_skills"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/admin/skills/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["get_skill"];
+        put?: never;
+        post?: never;
+        /** Deleting an edited copy of a shipped skill brings the original back. */
+        delete: operations["delete_skill"];
+        options?: never;
+        head?: never;
+        /** A merge patch of its `sharing`. */
+        patch: operations["share_skill"];
+        trace?: never;
+    };
+    "/api/v1/admin/skills/{id}/files/{path}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /** Creates or replaces a file. `SKILL.md` also sets the skill's name and description. */
+        put: operations["put_skill_file"];
+        post?: never;
+        delete: operations["delete_skill_file"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/admin/skills/{id}/text/{path}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** 400 if the file is not text. */
+        get: operations["open_skill_text"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/admin/skills/{id}/zip": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["export_skill"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/admin/sso": {
         parameters: {
             query?: never;
@@ -526,6 +614,40 @@ export interface paths {
         put?: never;
         /** Starts a turn, or queues the message if one is running. The reply comes as events. */
         post: operations["send_message"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/chats/{id}/preview/{path}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The contents of an office file or a PDF. 400 if it is neither, or is damaged. */
+        get: operations["preview_document"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/chats/{id}/printed/{path}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** An office file as a PDF. 503 if that takes a program which the server lacks. */
+        get: operations["print_document"];
+        put?: never;
+        post?: never;
         delete?: never;
         options?: never;
         head?: never;
@@ -1209,6 +1331,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/skills": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The skills that the caller's chats can use. */
+        get: operations["list_own_skills"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/sso/callback": {
         parameters: {
             query?: never;
@@ -1311,7 +1450,7 @@ export interface components {
          * @description A group of tools with a site switch.
          * @enum {string}
          */
-        Capability: "commands" | "files" | "conversion" | "projects" | "subagents" | "web";
+        Capability: "commands" | "files" | "conversion" | "projects" | "skills" | "subagents" | "web";
         /** @enum {string} */
         Cause: "command" | "write" | "make_folder" | "move" | "delete" | "extract" | "undo";
         /** @enum {string} */
@@ -1487,6 +1626,16 @@ export interface components {
         Diff: {
             /** @description Hunks in unified format; `null` if either side is binary or too large to compare. */
             unified?: string | null;
+        };
+        DocumentPreview: {
+            cut: boolean;
+            text: string;
+            /** @enum {string} */
+            type: "text";
+        } | {
+            sheets: components["schemas"]["Sheet"][];
+            /** @enum {string} */
+            type: "workbook";
         };
         /** @enum {string} */
         Effort: "low" | "medium" | "high";
@@ -1666,6 +1815,11 @@ export interface components {
             message: number;
             snippet: components["schemas"]["Snippet"];
         };
+        ImportedSkills: {
+            items: components["schemas"]["Skill"][];
+            /** @description Links and unusable names, which were left out. */
+            skipped: string[];
+        };
         Invitation: {
             admin: boolean;
             /** Format: int64 */
@@ -1807,6 +1961,24 @@ export interface components {
                 label: string;
                 /** @description It runs on this machine, and needs no key. */
                 local: boolean;
+                name: string;
+            }[];
+        };
+        Items_Skill: {
+            items: {
+                description: string;
+                id: string;
+                name: string;
+                sharing: components["schemas"]["SkillSharing"];
+                /** @description Came with Bulkhead and has not been edited, so upgrades update it. */
+                shipped: boolean;
+                /** Format: int64 */
+                updated_at: number;
+            }[];
+        };
+        Items_SkillSummary: {
+            items: {
+                description: string;
                 name: string;
             }[];
         };
@@ -2419,6 +2591,13 @@ export interface components {
             projects?: components["schemas"]["OnByDefault"];
             /**
              * @default {
+             *       "enabled": true,
+             *       "only": null
+             *     }
+             */
+            skills?: components["schemas"]["OnByDefault"];
+            /**
+             * @default {
              *       "enabled": false,
              *       "only": null
              *     }
@@ -2439,6 +2618,13 @@ export interface components {
             token: components["schemas"]["Secret"];
             username: string;
         };
+        Sheet: {
+            /** @description There is more than that. */
+            cut: boolean;
+            name: string;
+            /** @description The first 500 rows and 100 columns. */
+            rows: string[][];
+        };
         /** @enum {string} */
         Shelf: "current" | "archived";
         /**
@@ -2446,6 +2632,37 @@ export interface components {
          * @enum {string}
          */
         SignUp: "closed" | "approval" | "open";
+        Skill: {
+            description: string;
+            id: string;
+            name: string;
+            sharing: components["schemas"]["SkillSharing"];
+            /** @description Came with Bulkhead and has not been edited, so upgrades update it. */
+            shipped: boolean;
+            /** Format: int64 */
+            updated_at: number;
+        };
+        SkillDetail: {
+            files: components["schemas"]["SkillEntry"][];
+            skill: components["schemas"]["Skill"];
+        };
+        SkillEntry: {
+            path: string;
+            /** Format: int64 */
+            size: number;
+        };
+        SkillSharing: {
+            enabled: boolean;
+            /** @description `null` for everyone. */
+            only?: string[] | null;
+        };
+        SkillSummary: {
+            description: string;
+            name: string;
+        };
+        SkillText: {
+            text: string;
+        };
         /** @description Text around a match, split so that clients can mark it without parsing anything. */
         Snippet: {
             after: string;
@@ -3330,6 +3547,288 @@ export interface operations {
             };
         };
     };
+    list_skills: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Items_Skill"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    import_skills: {
+        parameters: {
+            query?: {
+                /** @description Replaces the files of a skill that has the same name, instead of answering 409. */
+                replace?: boolean;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/octet-stream": components["schemas"]["Binary"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ImportedSkills"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_skill: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SkillDetail"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    delete_skill: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    share_skill: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": Record<string, never>;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Skill"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    put_skill_file: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                path: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/octet-stream": components["schemas"]["Binary"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Skill"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    delete_skill_file: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                path: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Skill"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    open_skill_text: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                path: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SkillText"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    export_skill: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/zip": components["schemas"]["Binary"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     get_sso: {
         parameters: {
             query?: never;
@@ -4142,6 +4641,68 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Accepted"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    preview_document: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                path: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["DocumentPreview"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    print_document: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                path: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/pdf": components["schemas"]["Binary"];
                 };
             };
             /** @description An error */
@@ -5608,6 +6169,34 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_own_skills: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Items_SkillSummary"];
+                };
             };
             /** @description An error */
             default: {

@@ -3,6 +3,8 @@ import { type Api, api, ok, queries } from "./client";
 
 export const sessionQuery = queryOptions({ queryKey: ["session"], queryFn: () => ok(api.GET("/session")) });
 
+export const accountQuery = queryOptions({ queryKey: ["me", "account"], queryFn: () => ok(api.GET("/me")) });
+
 export const modelsQuery = queryOptions({
   queryKey: ["models"],
   queryFn: async () => (await ok(api.GET("/models"))).items,

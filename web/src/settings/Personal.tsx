@@ -1,7 +1,7 @@
-import { useMutation } from "@tanstack/react-query";
+import { useMutation, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { type Api, api, ok, patchBody, refresh } from "@/api/client";
-import { setSession, useSession } from "@/api/session";
+import { accountQuery, setSession, useSession } from "@/api/session";
 import { t } from "@/i18n";
 import { usePreferences } from "@/lib/preferences";
 import { canNotify } from "@/shell/attention";
@@ -108,6 +108,7 @@ function Browser() {
 
 function Account() {
   const { user } = useSession();
+  const hasPassword = useQuery(accountQuery).data?.has_password;
   const [changing, setChanging] = useState(false);
   return (
     <Section title={t("auth.account")}>
@@ -117,7 +118,7 @@ function Account() {
           title={user.username}
           description={t(user.admin ? "admin.admin" : "admin.member")}
         >
-          <Button onClick={() => setChanging(true)}>{t("settings.changePassword")}</Button>
+          {hasPassword && <Button onClick={() => setChanging(true)}>{t("settings.changePassword")}</Button>}
         </Row>
       </Rows>
       {changing && <PasswordDialog onClose={() => setChanging(false)} />}
