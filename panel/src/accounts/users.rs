@@ -74,10 +74,6 @@ impl User {
         Self::find(db, "username = ?", [canonical(username)])
     }
 
-    pub fn find_named(db: &Connection, username: &str) -> Result<Option<Self>> {
-        db.first("SELECT * FROM users WHERE username = ?", [canonical(username)], Self::from_row)
-    }
-
     pub fn is_among(&self, audience: &Audience) -> bool {
         let covers = |id: &String| *id == self.id || self.groups.contains(id);
         audience.as_ref().is_none_or(|ids| ids.iter().any(covers))

@@ -86,7 +86,7 @@ pub fn list(db: &Connection, member: &Membership) -> Result<Vec<ProjectMember>> 
 /// Adds a person, or changes their role.
 pub fn share(db: &Connection, owner: &Membership, username: &str, role: ProjectRole) -> Result<()> {
     owner.require(db, ProjectRole::Owner)?;
-    let user = User::find_named(db, username)?
+    let user = User::find_by_name(db, username)?
         .ok_or_else(|| Error::invalid("Nobody here has that username. Check its spelling."))?;
     if role == ProjectRole::Owner || user.id == owner.user_id {
         return Err(Error::invalid(
