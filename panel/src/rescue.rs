@@ -1,7 +1,6 @@
 //! What the operator can do from the command line, whether or not the panel is running.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
@@ -45,7 +44,7 @@ pub fn rotate_key(data_dir: Option<PathBuf>) -> Result<()> {
             file.display()
         );
         let rotation::Rotated { resealed, unreadable } =
-            rotation::rotate(&db, &Arc::new(Vault::open(&file)?)).await?;
+            rotation::rotate(&db, &Vault::open(&file)?).await?;
         let detail = json!({ "resealed": resealed, "unreadable": unreadable });
         db.write(|db| audit::record(db, Actor::default(), "key_rotated", "", detail)).await?;
         println!("Secrets sealed with a new key: {resealed}. Back up {} again.", file.display());

@@ -2,15 +2,15 @@
 //!
 //! There is no list of sealed columns to keep up: every BLOB column in the schema is searched.
 
+use std::collections::BTreeMap;
 use std::fs::File;
-use std::sync::Arc;
 
 use anyhow::Context;
-use rusqlite::{Connection, params};
+use rusqlite::Connection;
 
 use super::vault::MARK;
 use super::{Vault, key_credential, keys};
-use crate::db::{Db, Queries};
+use crate::db::{Db, Json, Queries};
 use crate::error::Result;
 
 #[derive(Debug, Default, PartialEq)]
@@ -21,7 +21,7 @@ pub struct Rotated {
 }
 
 /// Safe to interrupt, to repeat, and to run beside the panel.
-pub async fn rotate(db: &Db, vault: &Arc<Vault>) -> anyhow::Result<Rotated> {
+pub async fn rotate(db: &Db, vault: &Vault) -> anyhow::Result<Rotated> {
     let lock = File::create(vault.path.with_extension("lock"))?;
     lock.try_lock().context("another rotation is under way; wait for it to end")?;
     let mut keys = keys::read(&vault.path)?;
@@ -36,7 +36,7 @@ pub async fn rotate(db: &Db, vault: &Arc<Vault>) -> anyhow::Result<Rotated> {
 }
 
 /// The panel cannot write a systemd credential, so there the operator adds the new key.
-pub async fn follow_credential(db: &Db, vault: &Arc<Vault>) -> Result<()> {
+pub async fn follow_credential(db: &Db, vault: &Vault) -> Result<()> {
     if key_credential().is_some() && vault.keys()?.len() > 1 {
         let Rotated { resealed, unreadable } = reseal_all(db, vault).await?;
         tracing::info!(resealed, unreadable, "Only the credential's first key is needed now.");
@@ -44,28 +44,30 @@ pub async fn follow_credential(db: &Db, vault: &Arc<Vault>) -> Result<()> {
     Ok(())
 }
 
-async fn reseal_all(db: &Db, vault: &Arc<Vault>) -> Result<Rotated> {
+async fn reseal_all(db: &Db, vault: &Vault) -> Result<Rotated> {
     let mut rotated = Rotated::default();
     for (table, column) in db.read(blob_columns).await? {
+        let (target, column) = (format!(r#""{table}""#), format!(r#""{column}""#));
         let find =
-            format!(r#"SELECT rowid FROM "{table}" WHERE substr("{column}", 1, length(?1)) = ?1"#);
-        let rows: Vec<i64> = db.read(move |db| db.all(&find, [MARK], |row| row.get(0))).await?;
-        let vault = vault.clone();
-        let done = db.write(move |db| {
-            let read = format!(r#"SELECT "{column}" FROM "{table}" WHERE rowid = ?"#);
-            let write = format!(r#"UPDATE "{table}" SET "{column}" = ? WHERE rowid = ?"#);
-            for row in rows {
-                let Some(sealed) = db.value::<Option<Vec<u8>>>(&read, [row])?.flatten() else {
-                    continue;
-                };
-                match vault.reseal(&sealed)? {
-                    Some(fresh) => rotated.resealed += db.run(&write, params![fresh, row])?,
-                    None => rotated.unreadable += 1,
-                }
+            format!("SELECT {column} FROM {target} WHERE substr({column}, 1, length(?1)) = ?1");
+        let found: Vec<Vec<u8>> =
+            db.read(move |db| db.all(&find, [MARK], |row| row.get(0))).await?;
+        let mut fresh = BTreeMap::new();
+        for sealed in found {
+            match vault.reseal(&sealed)? {
+                Some(resealed) => drop(fresh.insert(hex::encode(sealed), hex::encode(resealed))),
+                None => rotated.unreadable += 1,
             }
-            Ok(rotated)
-        });
-        rotated = done.await?;
+        }
+        if fresh.is_empty() {
+            continue;
+        }
+        // By value, so that a secret which was replaced meanwhile is left alone.
+        let replace = format!(
+            "WITH fresh (was, now) AS MATERIALIZED (SELECT unhex(key), unhex(value) FROM json_each(?))
+             UPDATE {target} SET {column} = fresh.now FROM fresh WHERE {target}.{column} = fresh.was"
+        );
+        rotated.resealed += db.write(move |db| db.run(&replace, [Json(fresh)])).await?;
     }
     db.scrub().await.map(|()| rotated)
 }
@@ -89,18 +91,17 @@ mod tests {
     async fn no_table_can_hide_a_sealed_value_from_a_rotation() {
         let folder = tempfile::tempdir().unwrap();
         let db = Db::open(&folder.path().join("db")).unwrap();
-        let sql = "SELECT name FROM pragma_table_list t
-                   WHERE type = 'table' AND name NOT LIKE 'sqlite%' AND (NOT strict OR wr AND EXISTS (
-                       SELECT 1 FROM pragma_table_info(t.name) WHERE type IN ('BLOB', 'ANY')))";
+        let sql = "SELECT name FROM pragma_table_list
+                   WHERE type = 'table' AND name NOT LIKE 'sqlite%' AND NOT strict";
         let hiding: Vec<String> = db.read(|db| db.all(sql, [], |row| row.get(0))).await.unwrap();
-        assert!(hiding.is_empty(), "make these STRICT, and give them a rowid: {hiding:?}");
+        assert!(hiding.is_empty(), "make these STRICT: {hiding:?}");
     }
 
     #[tokio::test]
     async fn a_table_that_rotation_never_heard_of_is_rotated() {
         let folder = tempfile::tempdir().unwrap();
         let db = Db::open(&folder.path().join("db")).unwrap();
-        let open = |name| Arc::new(Vault::open(&folder.path().join(name)).unwrap());
+        let open = |name| Vault::open(&folder.path().join(name)).unwrap();
         let (vault, secret) = (open("key"), Secret::new("canary".into()));
         let values = [&vault, &open("lost")].map(|vault| vault.seal("here", &secret).unwrap());
         let filled = db.write(move |db| {
