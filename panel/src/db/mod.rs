@@ -16,6 +16,7 @@ use tokio::sync::Semaphore;
 use crate::error::{Error, Result};
 
 const FORMAT_VERSION: u32 = 1;
+const MERGE_PAGES: i32 = 200;
 const READERS: usize = 4;
 
 #[derive(Clone)]
@@ -66,6 +67,28 @@ impl Db {
         W: FnOnce(&Connection) -> Result<T> + Send + 'static,
     {
         self.writer.submit(work)
+    }
+
+    /// Rewrites the full-text indexes, where the words of erased text would otherwise linger.
+    /// It goes a few pages at a time, so that other writes get in between.
+    pub async fn purge_indexes(&self) -> Result<()> {
+        let sql =
+            "SELECT name FROM sqlite_schema WHERE sql LIKE 'CREATE VIRTUAL TABLE % USING fts5%'";
+        let indexes: Vec<String> = self.read(|db| db.all(sql, [], |row| row.get(0))).await?;
+        for index in indexes {
+            // A negative count begins merging everything, and a positive one goes on with it.
+            for pages in std::iter::once(-MERGE_PAGES).chain(std::iter::repeat(MERGE_PAGES)) {
+                let merge = format!("INSERT INTO {index} ({index}, rank) VALUES ('merge', ?)");
+                let worked = self.write(move |db| {
+                    let before = db.total_changes();
+                    db.run(&merge, [pages]).map(|_| db.total_changes() - before > 1)
+                });
+                if !worked.await? {
+                    break;
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Empties the write-ahead log, where erased text would otherwise linger.

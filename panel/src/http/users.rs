@@ -97,6 +97,7 @@ async fn delete_user(
         manage::delete(db, &id)
     });
     deleted.await?;
+    app.core.db.purge_indexes().await?;
     app.core.db.scrub().await.map(|()| StatusCode::NO_CONTENT)
 }
 

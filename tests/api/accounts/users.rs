@@ -126,8 +126,8 @@ async fn a_group_stands_for_its_members_wherever_users_are_chosen() {
 async fn an_imported_bcrypt_password_works_and_is_upgraded() {
     let instance = Instance::start().await;
     let alice = instance.set_up().await.add_user("alice").await;
-    // A test vector of Openwall's crypt_blowfish, for the password "U*U".
-    let bcrypt = "$2a$05$CCCCCCCCCCCCCCCCCCCCC.E5YPO9kmyuRGyh0XouQYb4YMJKvyoeW";
+    // From the C library's crypt(3), for the password "U*U".
+    let bcrypt = "$2a$05$CCCCCCCCCCCCCCCCCCCCC.E5YPO9kmyuRGyh0XouQYb4YMJKvyOeW";
     let db = database(&instance);
     db.execute("UPDATE users SET password_hash = ? WHERE NOT admin", [bcrypt]).unwrap();
     let stored = || -> String {
