@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 
 use bulkhead_proto::wire::{Ending, Start};
 use bulkhead_tests::execd::{Execd, Workspace};
-use bulkhead_tests::{Instance, binary};
+use bulkhead_tests::{Instance, binary, open_folder};
 
 use crate::timing::{Samples, report};
 
@@ -19,19 +19,21 @@ pub async fn run(rounds: u32) {
     let execd = Execd::connect(&instance).await;
     let (empty, full) = (execd.workspace("user", "empty"), execd.workspace("user", "full"));
     empty.output("true").await;
-    full.output("for i in {1..100}; do mkdir $i; for j in {1..100}; do echo > $i/$j; done; done")
-        .await;
-    let files = |id| instance.data_dir().join("execd/workspaces").join(id).join("files");
+    full.output(
+        "for i in {1..100}; do mkdir $i; for j in {1..100}; do echo $i $j > $i/$j; done; done",
+    )
+    .await;
 
+    let bare_workspace = open_folder();
     let mut bare = Command::new("/usr/bin/bwrap");
     bare.args(BARE.split(' '))
         .arg("--bind")
-        .arg(files("empty"))
+        .arg(bare_workspace.path())
         .args(["/workspace", "/usr/bin/true"]);
     let mut ctl = Command::new(binary("bulkheadctl"));
     ctl.arg("--socket").arg(instance.operator_socket());
     ctl.args(["run", "--workspace", "empty", "--", "true"]);
-    let mut find = stat_everything(&files("full"));
+    let mut find = stat_everything(&instance.data_dir().join("execd/workspaces/full/files"));
 
     // In turn, so that a change in the machine's load falls on all of them alike.
     let mut samples: [Samples; 5] = Default::default();

@@ -177,8 +177,8 @@ impl Doctor {
             ),
         ];
         if has_cgroup {
-            let claim = format!("An endless loop is held to a share of one CPU");
-            checks.push(proof("cpu", "CPU limit", &claim, spin.cpu_ms <= share));
+            let claim = "An endless loop is held to a share of one CPU";
+            checks.push(proof("cpu", "CPU limit", claim, spin.cpu_ms <= share));
         }
         checks
     }

@@ -1,5 +1,6 @@
 //! Before, during and after a command: turns whatever it leaves into a checkpoint, or undoes it.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, Seek};
 use std::sync::Arc;
@@ -80,10 +81,11 @@ impl Locked {
             return self.roll_back_for(excess);
         }
         let mut delta: Delta = scan.gone.into_iter().map(|path| (path, None)).collect();
+        let mut copied = HashSet::new();
         for (path, stat) in scan.touched {
             let node = match tree::kind(&stat) {
                 FileType::Directory => Node { file: None, stamp: Stamp::of(&stat) },
-                _ => self.keep_copy(&path)?,
+                _ => self.keep_copy(&path, &mut copied)?,
             };
             delta.insert(path, Some(node));
         }
@@ -136,10 +138,11 @@ impl Locked {
         }
     }
 
-    fn keep_copy(&self, path: &str) -> Result<Node> {
+    /// `copied` holds what this step has copied, which the history does not know of yet.
+    fn keep_copy(&self, path: &str, copied: &mut HashSet<Digest>) -> Result<Node> {
         let (mut file, stat) = self.files.unlocked_file(path)?;
         let digest = Digest(blake3::Hasher::new().update_reader(&file)?.finalize());
-        if !self.workspace.history(|history| Ok(history.has_copy(digest)))? {
+        if copied.insert(digest) && !self.workspace.history(|it| Ok(it.has_copy(digest)))? {
             file.rewind()?;
             io::copy(&mut file, &mut File::create(copy_path(&self.workspace.folder, digest))?)?;
         }
