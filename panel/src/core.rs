@@ -21,6 +21,7 @@ pub struct Core {
     pub hasher: Hasher,
     pub providers: Providers,
     pub sandboxes: Sandboxes,
+    pub site_python: crate::packages::site::Latest,
 }
 
 impl Core {
@@ -33,6 +34,7 @@ impl Core {
         Ok(Self {
             providers: Providers::new(db.clone(), vault.clone(), egress.clone()),
             sandboxes: Sandboxes::new(db.clone(), egress.clone(), execd.clone()),
+            site_python: Default::default(),
             execd,
             hasher: Hasher::default(),
             documents: Default::default(),

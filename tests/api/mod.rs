@@ -7,6 +7,8 @@ mod context;
 mod documents;
 mod files;
 mod gate;
+mod network;
+mod packages;
 mod projects;
 mod providers;
 mod routes;

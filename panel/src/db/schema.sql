@@ -356,6 +356,22 @@ CREATE TABLE skill_files (
     PRIMARY KEY (skill_id, path)
 ) STRICT;
 
+-- packages
+
+-- The packages themselves are bundles, which only execd has.
+CREATE TABLE site_python (
+    id           INTEGER PRIMARY KEY CHECK (id = 1),
+    requirements TEXT NOT NULL,
+    installed    TEXT NOT NULL,
+    bytes        INTEGER NOT NULL,
+    installed_at INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE chat_packages (
+    chat_id TEXT PRIMARY KEY REFERENCES chats (id) ON DELETE CASCADE,
+    bytes   INTEGER NOT NULL
+) STRICT;
+
 -- gate
 
 CREATE TABLE approvals (

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use utoipa::ToSchema;
 
-use super::{Proposal, grants};
+use super::{Proposal, Terms, grants};
 use crate::chats::OwnedChat;
 use crate::clock::{DAY_MS, now_ms};
 use crate::db::{Json, Queries, stored_as_text};
@@ -37,6 +37,7 @@ pub struct Question {
     pub reason: Reason,
     /// What the answer `chat` would cover: "" for the whole tool. `null` if it counts as `once`.
     pub scope: Option<String>,
+    pub terms: Terms,
 }
 
 /// Why the gate asks.
@@ -48,6 +49,11 @@ pub enum Reason {
     UnknownAddress,
     /// The chat has read private data, and this turn has followed its share of links.
     ManyLinks,
+    /// The names of the packages leave the host.
+    Install,
+    Network,
+    /// The person had answered, but the terms are no longer those that they saw.
+    Changed,
     AdminChoseAlways,
     YouChoseAlways,
 }

@@ -4,6 +4,7 @@ use bulkhead_proto::WorkspacePath;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
+use super::terms::{InstallPackages, Network, Terms};
 use crate::research::WebAddress;
 use crate::settings::Capability;
 use crate::{text, workspaces};
@@ -15,6 +16,7 @@ const MAX_PROBLEM_CHARS: usize = 500;
 
 pub enum Call {
     RunCommand(RunCommand),
+    InstallPackages(InstallPackages),
     WorkspaceList(WorkspaceList),
     WorkspaceRead(WorkspaceRead),
     WorkspaceWrite(WorkspaceWrite),
@@ -36,6 +38,7 @@ impl Call {
     pub(super) fn parse(tool: &str, arguments: &Value) -> Result<Self, String> {
         match tool {
             "run_command" => checked(arguments).map(Self::RunCommand),
+            "install_packages" => checked(arguments).map(Self::InstallPackages),
             "workspace_list" => checked(arguments).map(Self::WorkspaceList),
             "workspace_read" => checked(arguments).map(Self::WorkspaceRead),
             "workspace_write" => checked(arguments).map(Self::WorkspaceWrite),
@@ -68,7 +71,7 @@ impl Call {
 
     pub(super) fn capability(&self) -> Capability {
         match self {
-            Self::RunCommand(_) => Capability::Commands,
+            Self::RunCommand(_) | Self::InstallPackages(_) => Capability::Commands,
             Self::WorkspaceList(_)
             | Self::WorkspaceRead(_)
             | Self::WorkspaceWrite(_)
@@ -91,7 +94,10 @@ pub struct RunCommand {
     #[serde(deserialize_with = "command")]
     pub command: String,
     pub timeout_seconds: Option<u32>,
-    network: Option<Value>,
+    pub(super) network: Option<Network>,
+    /// Filled in by the gate.
+    #[serde(skip)]
+    pub terms: Terms,
 }
 
 #[derive(Deserialize)]
@@ -197,9 +203,7 @@ pub struct SpawnSubagent {
 
 impl RunCommand {
     pub fn wants_network(&self) -> bool {
-        self.network
-            .as_ref()
-            .is_some_and(|network| *network != false && *network != Value::Array(Vec::new()))
+        self.network.as_ref().is_some_and(Network::is_wanted)
     }
 }
 

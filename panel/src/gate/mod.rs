@@ -6,8 +6,9 @@ mod facts;
 pub mod grants;
 mod permit;
 mod rules;
+mod terms;
 
-use approvals::{Approval, Decision, Question};
+use approvals::{Approval, Decision, Question, Reason};
 pub use call::*;
 pub use facts::{Agent, Facts};
 use permit::Ground;
@@ -15,6 +16,7 @@ pub use permit::Permit;
 use rules::Rule;
 use rusqlite::Connection;
 use serde_json::Value;
+pub use terms::{InstallPackages, Terms};
 
 use crate::chats::OwnedChat;
 use crate::error::Result;
@@ -29,6 +31,8 @@ pub struct Proposal {
     pub call_id: String,
     pub tool: String,
     pub arguments: Value,
+    /// Set by `look_up`.
+    pub found: Option<Result<terms::Found>>,
 }
 
 #[must_use]
@@ -46,7 +50,7 @@ pub enum Verdict {
 /// Must run in a write transaction: it stores the question, or spends the answer.
 pub fn decide(db: &Connection, proposal: &Proposal) -> Result<Verdict> {
     let facts = Facts::load(db, &proposal.chat, proposal.agent)?;
-    let call = match Call::parse(&proposal.tool, &proposal.arguments) {
+    let call = match proposal.call(&facts) {
         Ok(call) => call,
         Err(problem) => return Ok(Verdict::Deny(problem)),
     };
@@ -60,6 +64,13 @@ pub fn decide(db: &Connection, proposal: &Proposal) -> Result<Verdict> {
         }
         (Rule::Run, _) => Ground::Rule,
         (Rule::RunRationed, _) => Ground::Ration,
+        (Rule::Ask(now), Some(Approval { decision: Some(_), question, .. }))
+            if now.terms != question.terms =>
+        {
+            approvals::spend(db, &proposal.chat, &proposal.call_id)?;
+            let again = Question { reason: Reason::Changed, ..now };
+            return Ok(Verdict::Ask { approval: approvals::ask(db, proposal, again)?, new: true });
+        }
         (Rule::Ask(_), Some(Approval { decision: Some(_), .. })) => Ground::Approval,
         (Rule::Ask(question), _) if grants::covers(db, &proposal.chat, &question)? => Ground::Grant,
         (Rule::Ask(_), Some(approval)) if approval.has_expired() => {
@@ -83,7 +94,7 @@ pub fn decide(db: &Connection, proposal: &Proposal) -> Result<Verdict> {
 /// It allows nothing.
 pub fn ask_ahead(db: &Connection, proposal: &Proposal) -> Result<Option<Approval>> {
     let facts = Facts::load(db, &proposal.chat, proposal.agent)?;
-    let Ok(call) = Call::parse(&proposal.tool, &proposal.arguments) else { return Ok(None) };
+    let Ok(call) = proposal.call(&facts) else { return Ok(None) };
     let Rule::Ask(question) = rules::rule_for(db, &facts, proposal, &call)? else {
         return Ok(None);
     };
@@ -97,7 +108,8 @@ pub fn ask_ahead(db: &Connection, proposal: &Proposal) -> Result<Option<Approval
 
 impl Proposal {
     /// `scope` is what "don't ask again" would cover; `None` if it is not on offer.
-    fn question(&self, reason: approvals::Reason, scope: Option<String>) -> Question {
-        Question { tool: self.tool.clone(), arguments: self.arguments.clone(), reason, scope }
+    fn question(&self, reason: Reason, scope: Option<String>) -> Question {
+        let (tool, arguments) = (self.tool.clone(), self.arguments.clone());
+        Question { tool, arguments, reason, scope, terms: Terms::default() }
     }
 }

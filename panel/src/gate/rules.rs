@@ -3,7 +3,7 @@
 use rusqlite::Connection;
 
 use super::approvals::{Question, Reason};
-use super::{Call, Facts, LoadSkill, Proposal, ReadSkillFile, RunSkillScript, permit};
+use super::{Call, Facts, LoadSkill, Proposal, ReadSkillFile, RunSkillScript, Terms, permit};
 use crate::error::Result;
 use crate::research::provenance::{self, Origin};
 use crate::settings::Capability;
@@ -30,6 +30,7 @@ pub fn rule_for(db: &Connection, facts: &Facts, proposal: &Proposal, call: &Call
         true => always_ask(Reason::YouChoseAlways),
         false => Rule::Ask(proposal.question(reason, Some(scope.to_owned()))),
     };
+    let ask_on = |terms, reason| Rule::Ask(Question { terms, ..proposal.question(reason, None) });
     let commands = &facts.settings.commands;
 
     Ok(match call {
@@ -88,8 +89,13 @@ pub fn rule_for(db: &Connection, facts: &Facts, proposal: &Proposal, call: &Call
         }
         Call::SpawnSubagent(_) => Rule::Run,
 
+        // Both send something off the host, so no setting or earlier answer skips the question.
+        Call::InstallPackages(install) => {
+            let packages = install.list.iter().flat_map(|list| list.specs()).collect();
+            ask_on(Terms { packages, ..Terms::default() }, Reason::Install)
+        }
         Call::RunCommand(command) if command.wants_network() => {
-            Rule::Refuse("Commands have no network on this site. Run it without `network`.".into())
+            ask_on(command.terms.clone(), Reason::Network)
         }
         Call::RunCommand(_) if commands.always_ask => always_ask(Reason::AdminChoseAlways),
         Call::RunCommand(_) if commands.confirm || facts.user.preferences.ask_every_time => {

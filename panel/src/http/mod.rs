@@ -13,6 +13,7 @@ mod guard;
 mod me;
 mod messages;
 mod openapi;
+mod packages;
 mod preview;
 mod previews;
 mod problem;
@@ -94,6 +95,7 @@ fn routes() -> Routes {
         .merge(admin::routes())
         .merge(providers::routes())
         .merge(search_engine::routes())
+        .merge(packages::routes())
         .merge(projects::routes())
         .merge(chats::routes())
         .merge(messages::routes())

@@ -21,7 +21,6 @@ use crate::settings::{Limits, Settings};
 use crate::workspaces::CommandOutput;
 use crate::{execd, random, text};
 
-pub const MAX_PACKAGES: usize = 2000;
 /// Apart from the limits on commands. execd's ceilings still apply.
 const LIMITS: Limits = Limits { seconds: 900, memory_mib: 2048, processes: 256, cpu_percent: 200 };
 const MAX_RESULT_BYTES: usize = 1 << 20;
@@ -107,9 +106,6 @@ impl Sandboxes {
         Install { manager, requirements, place }: Install,
         mut listen: impl FnMut(CommandOutput) -> Heard,
     ) -> Result<Installed> {
-        if !(1..=MAX_PACKAGES).contains(&requirements.len()) {
-            return Err(Error::Invalid(format!("Name 1 to {MAX_PACKAGES} packages to install.")));
-        }
         let (kind, subject, user, bundle) = match place {
             Place::Site => ("site", SITE_VENV.into(), SITE.into(), SITE_VENV.into()),
             Place::Chat { chat_id, user_id } => {

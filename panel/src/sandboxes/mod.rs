@@ -9,9 +9,7 @@ mod settings;
 mod tunnel;
 
 pub use self::connections::Purpose;
-pub use self::install::{
-    Install, Installed, InstalledPackage, InstalledProgram, MAX_PACKAGES, Place,
-};
+pub use self::install::{Install, Installed, InstalledPackage, InstalledProgram, Place};
 pub use self::requirement::{Manager, Requirement};
 pub use self::server::{Exit, HostFolder, RunningServer, ServerEnd, ServerSpec};
 pub use self::settings::{PackageSettings, check_hosts};

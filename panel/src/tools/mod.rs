@@ -2,6 +2,7 @@
 
 mod capture;
 mod convert_file;
+mod install_packages;
 mod load_skill;
 mod project_read;
 mod project_search;
@@ -66,7 +67,10 @@ struct Context<'a> {
 /// The order is fixed, so that the prompt's prefix stays cacheable.
 pub fn offered(facts: &Facts) -> Vec<ToolSpec> {
     let specs = |capability| match capability {
-        Capability::Commands => vec![run_command::spec(facts.settings.commands.limits)],
+        Capability::Commands if facts.settings.packages.in_chats => {
+            vec![run_command::spec(&facts.settings.commands), install_packages::spec()]
+        }
+        Capability::Commands => vec![run_command::spec(&facts.settings.commands)],
         Capability::Conversion => vec![convert_file::spec()],
         Capability::Files => vec![
             workspace_list::spec(),
@@ -108,6 +112,7 @@ pub async fn run(permit: Box<Permit>, host: Host<'_>) -> ToolResult {
     let context = &Context { host, workspace, settings, skills };
     let result = match call {
         Call::RunCommand(call) => run_command::run(context, call).await,
+        Call::InstallPackages(call) => install_packages::run(context, call).await,
         Call::WorkspaceList(call) => workspace_list::run(context, call).await,
         Call::WorkspaceRead(call) => workspace_read::run(context, call).await,
         Call::WorkspaceWrite(call) => workspace_write::run(context, call).await,

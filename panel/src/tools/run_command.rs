@@ -4,22 +4,30 @@ use super::capture::Capture;
 use super::{Context, Progress};
 use crate::chats::{Ending, ToolResult};
 use crate::error::Result;
-use crate::gate::RunCommand;
+use crate::gate::{RunCommand, Terms};
 use crate::providers::ToolSpec;
-use crate::settings::Limits;
+use crate::sandboxes::{Grant, Purpose};
+use crate::settings::CommandSettings;
 use crate::skills;
 use crate::workspaces::{Command, CommandOutput, Finished};
 
 const MAX_LISTED_CHANGES: usize = 20;
+const MAX_LISTED_HOSTS: usize = 10;
 
-pub fn spec(limits: Limits) -> ToolSpec {
+pub fn spec(CommandSettings { limits, network_hosts, .. }: &CommandSettings) -> ToolSpec {
     let description = format!(
         "Run a bash command in a sandbox, in /workspace, without network or stdin. Only files in \
          /workspace persist. Limits: {} s, {} MiB.",
         limits.seconds, limits.memory_mib
     );
-    let properties =
+    let mut properties =
         json!({ "command": { "type": "string" }, "timeout_seconds": { "type": "integer" } });
+    if !network_hosts.is_empty() {
+        let hosts = json!({ "type": "string", "enum": network_hosts });
+        let description = "Hosts that it needs after all. The user is asked.";
+        properties["network"] =
+            json!({ "type": "array", "items": hosts, "description": description });
+    }
     super::spec("run_command", description, &["command"], properties)
 }
 
@@ -32,11 +40,28 @@ pub async fn run(context: &Context<'_>, call: RunCommand) -> Result<ToolResult> 
     let argv = vec!["bash".into(), "-c".into(), call.command];
     let skills = skills::bundles_by_name(&context.host.core.db, &context.skills.usable);
     let project = context.project_bundle().await?;
-    run_shown(
-        context,
-        Command { argv, limits, skills, project, with_packages: true, ..Command::default() },
-    )
-    .await
+    let command = Command { argv, limits, skills, project, with_packages: true, ..Command::default() };
+    match call.terms.hosts.is_empty() {
+        true => run_shown(context, command).await,
+        false => run_online(context, command, call.terms).await,
+    }
+}
+
+async fn run_online(context: &Context<'_>, command: Command, terms: Terms) -> Result<ToolResult> {
+    let chat = context.workspace.chat();
+    let (subject, user_id) = (chat.id().into(), chat.user_id().into());
+    let grant = Grant { purpose: Purpose::Command, subject, user_id, hosts: terms.hosts };
+    let (tunnel, mut blocked) = context.host.core.sandboxes.apart()?.open_tunnel(grant).await?;
+    let (tunnel_id, only_at_checkpoint) = (Some(tunnel.id().into()), terms.checkpoint);
+    let command = Command { tunnel: tunnel_id, only_at_checkpoint, ..command };
+    let mut result = run_shown(context, command).await?;
+    if result.command.as_ref().is_some_and(|end| end.ending == Ending::Exited) {
+        tunnel.linger();
+    }
+    for blocked in std::iter::from_fn(|| blocked.try_recv().ok()).take(MAX_LISTED_HOSTS) {
+        result.output += &format!("\n[{blocked}]");
+    }
+    Ok(result)
 }
 
 /// Runs a command while the person watches its output, and words the result for the model.

@@ -82,7 +82,7 @@ impl Run {
 
     /// A permit is issued in the transaction that marks its call as started.
     async fn pass_gate(&self, call: &ToolUse) -> Result<Verdict> {
-        let (proposal, message) = (self.proposal(call), self.message);
+        let (proposal, message) = (self.proposal(call).look_up(&self.core).await, self.message);
         let decided = self.room.commit(move |db, chat, events| {
             let verdict = gate::decide(db, &proposal)?;
             match &verdict {
@@ -142,6 +142,7 @@ impl Run {
             call_id: call.call.clone(),
             tool: call.tool.clone(),
             arguments: call.arguments.clone(),
+            found: None,
         }
     }
 }

@@ -7,9 +7,11 @@ use crate::chats::OwnedChat;
 use crate::db::{Db, Queries};
 use crate::error::Result;
 use crate::execd::Execd;
+use crate::{bundles, sandboxes};
 
 /// Call in the transaction that deletes the chat.
 pub fn doom(db: &Connection, chat: &OwnedChat) -> Result<()> {
+    bundles::doom(db, &sandboxes::chat_packages(chat.id()))?;
     db.run("REPLACE INTO doomed_workspaces VALUES (?, ?)", [chat.id(), chat.user_id()]).map(drop)
 }
 

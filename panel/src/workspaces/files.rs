@@ -60,6 +60,13 @@ impl OpenedFile {
 }
 
 impl Workspace {
+    /// As execd has it, which also knows of changes that the operator made.
+    pub async fn newest_checkpoint(&self) -> Result<u64> {
+        let request =
+            wire::ListRequest { target: Some(self.target()), limit: 1, ..Default::default() };
+        Ok(self.execd.workspaces().list(request).await?.into_inner().checkpoint)
+    }
+
     pub async fn list(
         &self,
         path: &WorkspacePath,

@@ -2,8 +2,9 @@ import { useMutation } from "@tanstack/react-query";
 import { FolderOpen, Hand, MessageSquareX, Undo2, WifiOff } from "lucide-react";
 import { useEffect, useId, useState } from "react";
 import { type Api, api, ok, withId } from "@/api/client";
-import { t } from "@/i18n";
+import { type TextKey, t } from "@/i18n";
 import { modifier, useShortcut } from "@/lib/keys";
+import { Terms } from "@/network/Terms";
 import { Button } from "@/ui/Button";
 import { Keys } from "@/ui/Feedback";
 import { controlClass, Form } from "@/ui/Field";
@@ -13,6 +14,12 @@ import { describeCall } from "./turn/calls";
 
 /** A card ignores answers this long, so that a click or key meant for something else cannot approve it. */
 const ARMING_MS = 400;
+
+const headings = new Map<string, TextKey>([
+  ["run_command", "chat.askCommand"],
+  ["install_packages", "network.askInstall"],
+  ["web_fetch", "research.askFetch"],
+]);
 
 export function ApprovalCard() {
   const approvals = useChat((chat) => chat.approvals);
@@ -52,9 +59,9 @@ function Card({ approval, count }: { approval: Api["Approval"]; count: number })
 
   const isCommand = approval.tool === "run_command";
   const isFetch = approval.tool === "web_fetch";
-  const { subject, rest } = describeCall(approval.tool, approval.arguments);
+  const { subject } = describeCall(approval.tool, approval.arguments);
   const lines = subject.split("\n").length;
-  const offline = isCommand && !rest.some(({ name }) => name === "network");
+  const offline = isCommand && approval.terms.hosts.length === 0;
   return (
     <section
       aria-labelledby={heading}
@@ -64,7 +71,7 @@ function Card({ approval, count }: { approval: Api["Approval"]; count: number })
         <Hand className="mt-[3px] text-warn" />
         <div className="min-w-0 flex-1">
           <h2 id={heading} className="wrap-anywhere font-semibold">
-            {t(isCommand ? "chat.askCommand" : isFetch ? "research.askFetch" : "chat.askTool", { tool: approval.tool })}
+            {t(headings.get(approval.tool) ?? "chat.askTool", { tool: approval.tool })}
           </h2>
           <p className="text-sm text-soft">{t(`chat.reason_${approval.reason}`)}</p>
         </div>
@@ -76,6 +83,7 @@ function Card({ approval, count }: { approval: Api["Approval"]; count: number })
           given={approval.arguments}
           className="max-h-[28dvh] rounded-xl border bg-sunken"
         />
+        <Terms {...approval.terms} />
         {offline && (
           <ul className="flex flex-wrap gap-x-4 gap-y-1 text-faint text-sm *:flex *:items-center *:gap-1.5">
             <li>

@@ -116,7 +116,7 @@ const ToolStep = memo(function ToolStep({ step }: { step: Api["ToolUse"] }) {
   return (
     <Fold
       summary={summary}
-      open={step.started && !step.result && ["run_command", "spawn_subagent"].includes(step.tool)}
+      open={step.started && !step.result && ["run_command", "install_packages", "spawn_subagent"].includes(step.tool)}
     >
       <ToolDetails step={step} />
     </Fold>

@@ -8,6 +8,7 @@ import {
   Globe,
   Library,
   type LucideIcon,
+  Package,
   Search,
   SquareTerminal,
   Trash2,
@@ -29,6 +30,7 @@ interface ToolLook {
 
 const tools = new Map<string, ToolLook>([
   ["run_command", { icon: SquareTerminal, subject: "command", summary: "turn.ranCommands" }],
+  ["install_packages", { icon: Package, subject: "file", verb: "turn.install", summary: "turn.ranInstalls" }],
   ["workspace_list", { icon: FolderOpen, subject: "path", verb: "turn.list", summary: "turn.listedFiles" }],
   ["workspace_read", { icon: FileSearch, subject: "path", verb: "turn.read", summary: "turn.readFiles" }],
   ["workspace_write", { icon: FilePen, subject: "path", verb: "turn.write", summary: "turn.wroteFiles" }],

@@ -1,0 +1,58 @@
+use serde_json::json;
+
+use super::capture::Capture;
+use super::{Context, Progress};
+use crate::chats::ToolResult;
+use crate::error::{Error, Result};
+use crate::gate::InstallPackages;
+use crate::providers::ToolSpec;
+use crate::workspaces::CommandOutput;
+use crate::{packages, text};
+
+pub fn spec() -> ToolSpec {
+    let description = "Install packages from the index for this chat's commands. Give `packages` \
+        or a requirements or lock `file`.";
+    let properties = json!({
+        "manager": { "type": "string", "enum": ["pip", "npm"] },
+        "packages": { "type": "array", "items": { "type": "string" } },
+        "file": { "type": "string" },
+    });
+    super::spec("install_packages", description, &[], properties)
+}
+
+pub async fn run(context: &Context<'_>, call: InstallPackages) -> Result<ToolResult> {
+    let (host, list) = (&context.host, call.list.ok_or(Error::Internal)?);
+    let mut printed = Capture::new(host.max_chars);
+    let listen = |output| {
+        let progress = match output {
+            CommandOutput::Queued(position) => Progress::Queued(Some(position)),
+            CommandOutput::Started => Progress::Queued(None),
+            CommandOutput::Stdout(bytes) | CommandOutput::Stderr(bytes) => {
+                Progress::Output(printed.push(&bytes))
+            }
+        };
+        async move {
+            if !matches!(&progress, Progress::Output(text) if text.is_empty()) {
+                let _ = host.progress.send(progress).await;
+            }
+        }
+    };
+    let install =
+        packages::chat::install(host.core, context.workspace.chat(), list.clone(), listen);
+    let installed = context.unless_stopped(install).await?;
+
+    let describe = |wanted| match installed.find(list.manager, wanted) {
+        Some(package) if package.commands.is_empty() => {
+            format!("{} {}", package.name, package.version)
+        }
+        Some(it) => format!("{} {} (commands: {})", it.name, it.version, it.commands.join(", ")),
+        None => format!("{} (already there, or not needed on this system)", wanted.name()),
+    };
+    let lines: Vec<_> = list.requirements.iter().map(describe).collect();
+    let output = format!("Installed for this chat:\n{}", lines.join("\n"));
+    Ok(ToolResult {
+        ok: true,
+        output: text::clip(&output, host.max_chars).into(),
+        ..ToolResult::default()
+    })
+}

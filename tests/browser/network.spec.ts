@@ -1,0 +1,76 @@
+import { execFileSync } from "node:child_process";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { App } from "./support/app";
+import { call } from "./support/daemons";
+import { expect, setUp, test } from "./support/fixtures";
+
+const MAKE_WHEEL = `
+import io, sys, zipfile
+name, data = sys.argv[1], io.BytesIO()
+with zipfile.ZipFile(data, "w") as wheel:
+    wheel.writestr(f"{name}.py", "")
+    wheel.writestr(f"{name}-1.0.dist-info/METADATA", f"Metadata-Version: 2.1\\nName: {name}\\nVersion: 1.0\\n")
+    wheel.writestr(f"{name}-1.0.dist-info/WHEEL", "Wheel-Version: 1.0\\nRoot-Is-Purelib: true\\n")
+    wheel.writestr(f"{name}-1.0.dist-info/RECORD", "")
+sys.stdout.buffer.write(data.getvalue())`;
+
+/** An index that has an empty module of every name. */
+async function startIndex() {
+  const server = createServer((request, response) => {
+    const [, kind, name = ""] = request.url?.split("/") ?? [];
+    if (kind === "files") return response.end(execFileSync("python3", ["-c", MAKE_WHEEL, name]));
+    response.setHeader("content-type", "text/html");
+    response.end(`<!DOCTYPE html><a href="/files/${name}/${name}-1.0-py3-none-any.whl">wheel</a>`);
+  });
+  await once(server.listen(0, "127.0.0.1").unref(), "listening");
+  return `127.0.0.1:${(server.address() as AddressInfo).port}`;
+}
+
+test("an admin sets up packages and hosts, and a chat uses both", async ({ page, freshSite, model }) => {
+  test.slow();
+  const [app, host] = [new App(page), await startIndex()];
+  await setUp(freshSite, model, page.request);
+  await page.goto(`${freshSite.url}/admin/packages`);
+  await app.field("Python index").fill(`http://${host}/simple/`);
+  await app.button("Save").click();
+  await expect(page.getByText("Saved")).toBeVisible();
+  await app.button("Add the data and documents set").click();
+  await expect(app.field("Requirements")).toHaveValue(/pandas/);
+  await app.field("Requirements").fill("shared");
+  await app.button("Install").click();
+  await app.button(/^1 package installed/).click();
+  await expect(page.getByText("shared 1.0", { exact: true })).toBeVisible();
+  await app.look("packages");
+
+  await app.go("Network");
+  await app.field("Allowed hosts").fill(host);
+  const saved = page.waitForResponse(/admin\/settings/);
+  await app.button("Save").click();
+  await saved;
+
+  await page.goto(freshSite.url);
+  const script = `import shared, own, urllib.request as r; print("status", r.urlopen("http://${host}/").status)`;
+  await model.will(
+    [call("install_packages", { packages: ["own==1.0"] })],
+    [call("run_command", { command: `python3 -c '${script}'; getent hosts other.test`, network: [host] })],
+    "All done.",
+  );
+  await app.send("Install it and try it");
+  const install = page.getByRole("region", { name: "Install these packages?" });
+  await expect(install.getByRole("listitem")).toHaveText(["own==1.0"]);
+  await expect(app.button("Allow in this chat")).toBeHidden();
+  await app.look("approve-install");
+  await app.button("Allow once").click();
+  await expect(app.approval.getByRole("listitem")).toHaveText([host]);
+  await app.look("approve-network");
+  await app.button("Allow once").click();
+  await app.finished("All done.");
+  expect(await model.lastRequest()).toContain("status 200");
+
+  await page.goto(`${freshSite.url}/admin/network`);
+  await expect(page.getByText("other.test")).toBeVisible();
+  await expect(page.getByText(/^Command · admin · .* received$/)).toBeVisible();
+  await app.look("network");
+});

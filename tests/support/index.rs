@@ -1,0 +1,109 @@
+//! A package index for pip and npm, served on loopback.
+
+use std::collections::HashMap;
+use std::io::{Cursor, Write};
+use std::sync::{Arc, Mutex};
+
+use axum::Router;
+use axum::http::{StatusCode, Uri};
+use serde_json::{Value, json};
+use tokio::net::TcpListener;
+use tokio::task::JoinHandle;
+use zip::write::SimpleFileOptions;
+
+type Pages = Arc<Mutex<HashMap<String, (&'static str, Vec<u8>)>>>;
+
+pub struct Index {
+    /// `127.0.0.1:PORT`.
+    pub host: String,
+    pages: Pages,
+    asked: Arc<Mutex<Vec<String>>>,
+    server: JoinHandle<()>,
+}
+
+impl Index {
+    pub async fn start() -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let host = listener.local_addr().unwrap().to_string();
+        let (pages, asked) = (Pages::default(), Arc::<Mutex<Vec<String>>>::default());
+        let (served, log) = (pages.clone(), asked.clone());
+        let router = Router::new().fallback(async move |uri: Uri| {
+            log.lock().unwrap().push(uri.path().into());
+            let page = served.lock().unwrap().get(uri.path()).cloned();
+            page.map(|(kind, body)| ([("content-type", kind)], body)).ok_or(StatusCode::NOT_FOUND)
+        });
+        let server = tokio::spawn(async { axum::serve(listener, router).await.unwrap() });
+        Self { host, pages, asked, server }
+    }
+
+    /// The `packages` of the site's settings that make it the index.
+    pub fn settings(&self) -> Value {
+        let site = format!("http://{}", self.host);
+        json!({ "python_index": format!("{site}/simple/"), "npm_registry": site })
+    }
+
+    /// The path of every request so far.
+    pub fn asked(&self) -> Vec<String> {
+        self.asked.lock().unwrap().clone()
+    }
+
+    /// Version 1.0 of a module, whose `main` is also a command of the same name.
+    /// Its file is served by `files`, which may be this index.
+    pub fn add_wheel(&self, name: &str, source: &str, requires: &[&str], files: &Self) {
+        let requires: String = requires.iter().map(|it| format!("Requires-Dist: {it}\n")).collect();
+        let info = |file| format!("{name}-1.0.dist-info/{file}");
+        let mut wheel = zip::ZipWriter::new(Cursor::new(Vec::new()));
+        for (path, text) in [
+            (format!("{name}.py"), source.into()),
+            (
+                info("METADATA"),
+                format!("Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n{requires}"),
+            ),
+            (
+                info("WHEEL"),
+                "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n".into(),
+            ),
+            (info("entry_points.txt"), format!("[console_scripts]\n{name} = {name}:main\n")),
+            (info("RECORD"), String::new()),
+        ] {
+            wheel.start_file(path, SimpleFileOptions::default()).unwrap();
+            wheel.write_all(text.as_bytes()).unwrap();
+        }
+        let path = format!("/files/{name}-1.0-py3-none-any.whl");
+        let link = format!("<!DOCTYPE html><a href=\"http://{}{path}\">wheel</a>", files.host);
+        self.put(format!("/simple/{name}/"), "text/html", link.into());
+        files.put(path, "application/zip", wheel.finish().unwrap().into_inner());
+    }
+
+    /// Version 1.0.0 of a package whose `index.js` is also a command of the same name.
+    /// `on_install` is a shell command that npm runs, or "" for none.
+    pub fn add_npm_package(&self, name: &str, source: &str, on_install: &str) {
+        let mut manifest = json!({
+            "name": name, "version": "1.0.0", "bin": { name: "index.js" },
+            "scripts": if on_install.is_empty() { json!({}) } else { json!({ "postinstall": on_install }) },
+        });
+        let folder = tempfile::tempdir().unwrap();
+        let package = folder.path().join("package");
+        std::fs::create_dir(&package).unwrap();
+        std::fs::write(package.join("package.json"), manifest.to_string()).unwrap();
+        std::fs::write(package.join("index.js"), format!("#!/usr/bin/env node\n{source}")).unwrap();
+        let mut tar = std::process::Command::new("tar");
+        let archive = tar.args(["-cz", "package"]).current_dir(&folder).output().unwrap().stdout;
+
+        let path = format!("/{name}/-/{name}-1.0.0.tgz");
+        manifest["dist"] = json!({ "tarball": format!("http://{}{path}", self.host) });
+        let page = json!({ "name": name, "dist-tags": { "latest": "1.0.0" }, "versions": { "1.0.0": manifest } });
+        self.put(format!("/{name}"), "application/json", page.to_string().into());
+        self.put(path, "application/octet-stream", archive);
+    }
+
+    fn put(&self, path: String, kind: &'static str, body: Vec<u8>) {
+        self.pages.lock().unwrap().insert(path, (kind, body));
+    }
+}
+
+impl Drop for Index {
+    fn drop(&mut self) {
+        self.server.abort();
+    }
+}

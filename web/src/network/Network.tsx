@@ -1,0 +1,79 @@
+import { useInfiniteQuery, useQuery } from "@tanstack/react-query";
+import { Cable, RefreshCw } from "lucide-react";
+import { settingsQuery, useEditSettings } from "@/admin/api";
+import { type Api, api, ok } from "@/api/client";
+import { t } from "@/i18n";
+import { formatBytes, formatMoment } from "@/lib/format";
+import { Button, IconButton } from "@/ui/Button";
+import { DialogActions } from "@/ui/Dialog";
+import { Badge, Empty, Loaded, More } from "@/ui/Feedback";
+import { Form } from "@/ui/Field";
+import { Row, Rows, Section } from "@/ui/Settings";
+import { toast } from "@/ui/Toasts";
+import { HostList, parseHosts } from "./HostList";
+
+const PAGE_SIZE = 50;
+const tones = { connected: "good", refused: "warn", failed: "bad" } as const;
+
+export default function Network() {
+  const edit = useEditSettings();
+  const save = (text: string) =>
+    edit.mutate({ commands: { network_hosts: parseHosts(text) } }, { onSuccess: () => toast(t("ui.saved")) });
+  return (
+    <Loaded query={useQuery(settingsQuery)}>
+      {({ commands }) => (
+        <>
+          <Section title={t("network.forCommands")} description={t("network.forCommandsText")}>
+            <Form className="card p-4" onSubmit={(field) => save(field("hosts"))}>
+              <HostList label={t("network.hosts")} saved={commands.network_hosts} />
+              <DialogActions>
+                <Button type="submit" variant="primary" busy={edit.isPending}>
+                  {t("ui.save")}
+                </Button>
+              </DialogActions>
+            </Form>
+          </Section>
+          <Connections />
+        </>
+      )}
+    </Loaded>
+  );
+}
+
+function Connections() {
+  const query = useInfiniteQuery({
+    queryKey: ["admin", "connections"],
+    queryFn: async ({ pageParam: before }) =>
+      (await ok(api.GET("/admin/connections", { params: { query: { before } } }))).items,
+    initialPageParam: undefined as number | undefined,
+    getNextPageParam: (page) => page[PAGE_SIZE - 1]?.id,
+    staleTime: 0,
+  });
+  const refresh = <IconButton icon={RefreshCw} label={t("network.refresh")} onClick={() => query.refetch()} />;
+  return (
+    <Section title={t("network.connections")} description={t("network.connectionsText")} action={refresh}>
+      <Loaded query={query}>
+        {({ pages }) => (
+          <Rows>
+            {pages[0]?.length === 0 && <Empty icon={Cable} title={t("network.noConnections")} />}
+            {pages.flat().map((connection) => (
+              <Connection key={connection.id} {...connection} />
+            ))}
+          </Rows>
+        )}
+      </Loaded>
+      <More query={query} />
+    </Section>
+  );
+}
+
+function Connection({ host, purpose, username, created_at, outcome, sent, received }: Api["LoggedConnection"]) {
+  const traffic =
+    sent + received > 0 && t("network.traffic", { sent: formatBytes(sent), received: formatBytes(received) });
+  const facts = [t(`network.by_${purpose}`), username, formatMoment(created_at), traffic];
+  return (
+    <Row title={<span className="font-mono text-sm">{host}</span>} description={facts.filter(Boolean).join(" · ")}>
+      <Badge tone={tones[outcome]}>{t(`network.${outcome}`)}</Badge>
+    </Row>
+  );
+}

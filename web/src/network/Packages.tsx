@@ -1,0 +1,68 @@
+import { useQuery } from "@tanstack/react-query";
+import { type Settings, settingsQuery, useEditSettings } from "@/admin/api";
+import { t } from "@/i18n";
+import { Button } from "@/ui/Button";
+import { DialogActions } from "@/ui/Dialog";
+import { Loaded } from "@/ui/Feedback";
+import { Form, TextField } from "@/ui/Field";
+import { Rows, Section, SwitchRow } from "@/ui/Settings";
+import { toast } from "@/ui/Toasts";
+import { HostList, parseHosts } from "./HostList";
+import { SitePython } from "./SitePython";
+
+export default function Packages() {
+  const edit = useEditSettings();
+  return (
+    <Loaded query={useQuery(settingsQuery)}>
+      {({ packages }) => (
+        <>
+          <SitePython />
+          <Section title={t("network.inChats")}>
+            <Rows>
+              <SwitchRow
+                title={t("network.allowInstalls")}
+                description={t("network.allowInstallsText")}
+                checked={packages.in_chats}
+                onChange={(in_chats) => edit.mutate({ packages: { in_chats } })}
+              />
+            </Rows>
+          </Section>
+          <Indexes saved={packages} />
+        </>
+      )}
+    </Loaded>
+  );
+}
+
+function Indexes({ saved }: { saved: Settings["packages"] }) {
+  const edit = useEditSettings();
+  const save = (field: (name: string) => string) => {
+    const [python_index, npm_registry] = [field("pip").trim() || null, field("npm").trim() || null];
+    const packages = { python_index, npm_registry, file_hosts: parseHosts(field("hosts")) };
+    edit.mutate({ packages }, { onSuccess: () => toast(t("ui.saved")) });
+  };
+  return (
+    <Section title={t("network.indexes")} description={t("network.indexesText")}>
+      <Form className="card p-4" onSubmit={save}>
+        <TextField
+          name="pip"
+          label={t("network.pythonIndex")}
+          placeholder={t("network.asConfigured", { tool: "pip" })}
+          defaultValue={saved.python_index ?? ""}
+        />
+        <TextField
+          name="npm"
+          label={t("network.npmRegistry")}
+          placeholder={t("network.asConfigured", { tool: "npm" })}
+          defaultValue={saved.npm_registry ?? ""}
+        />
+        <HostList label={t("network.fileHosts")} hint={t("network.fileHostsHint")} saved={saved.file_hosts} />
+        <DialogActions>
+          <Button type="submit" variant="primary" busy={edit.isPending}>
+            {t("ui.save")}
+          </Button>
+        </DialogActions>
+      </Form>
+    </Section>
+  );
+}
