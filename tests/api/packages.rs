@@ -158,6 +158,20 @@ async fn an_install_has_no_workspace_and_reaches_only_the_index_and_its_file_hos
 }
 
 #[tokio::test]
+async fn a_package_cannot_stand_in_for_a_converter() {
+    let (site, index) = site_and_index("").await;
+    index.add_wheel("pandoc", GREET, &[], &index);
+    let chat = site.admin.new_chat().await;
+    install(&site, &chat, json!({ "packages": ["pandoc"] })).await;
+    assert_eq!(
+        run(&site, &chat, "echo '# Title' > a.md; pandoc").await.as_str().unwrap().lines().next(),
+        Some("hello")
+    );
+    site.call(&chat, "convert_file", json!({ "path": "a.md", "to": "a.html" })).await;
+    assert!(site.admin.file(&chat, "a.html").await.unwrap().contains("Title</h1>"));
+}
+
+#[tokio::test]
 async fn an_install_over_its_quota_keeps_nothing() {
     let (site, index) = site_and_index("[quota]\ninstall_mib = 1").await;
     index.add_npm_package(
@@ -184,6 +198,14 @@ async fn the_site_environment_serves_every_chat_and_changes_only_as_a_whole() {
     );
     assert_has(&state["change"]["log"], "Successfully installed");
     assert_eq!(run(&site, &chat, "which python3; greet").await, "/opt/venv/bin/python3\nhello\n");
+
+    let skill = super::skills::add_payroll(&site).await;
+    site.admin
+        .put_bytes(&format!("{skill}/files/scripts/hi.py"), "import greet; greet.main()")
+        .await
+        .ok();
+    let script = json!({ "skill": "payroll", "script": "scripts/hi.py" });
+    assert_eq!(site.call(&chat, "run_skill_script", script).await["output"], "hello\n");
 
     install(&site, &chat, json!({ "packages": ["relay"] })).await;
     assert_eq!(run(&site, &chat, "relay; which greet").await, "hello\n/opt/venv/bin/greet\n");

@@ -105,6 +105,10 @@ const EXPECTED: &str = "
     admin GET /admin/search-engine
     admin PUT /admin/search-engine
     admin POST /admin/search-engine/test
+    admin GET /admin/python
+    admin PUT /admin/python
+    admin POST /admin/python/cancel
+    admin GET /admin/connections
     admin GET /admin/skills
     admin POST /admin/skills
     admin GET /admin/skills/{skill}

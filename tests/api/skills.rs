@@ -16,7 +16,7 @@ async fn import(client: &Client, query: &str, bytes: impl Into<Vec<u8>>) -> Resp
 }
 
 /// Returns the skill's address in the API.
-async fn add_payroll(site: &Site) -> String {
+pub(super) async fn add_payroll(site: &Site) -> String {
     let files = [
         ("Payroll v2/SKILL.md", MANIFEST),
         ("Payroll v2/reference/rates.md", "Overtime is 1.5."),

@@ -15,6 +15,7 @@ mod limits;
 mod ordinary;
 mod queue;
 mod quota;
+mod servers;
 mod settling;
 
 use std::fmt::Debug;

@@ -122,13 +122,13 @@ fn take(room: &Arc<Semaphore>, what: &str) -> Result<OwnedSemaphorePermit> {
     room.clone().try_acquire_owned().map_err(full)
 }
 
-/// Holds `permit` until the caller has read all of the replies, or has gone.
+/// Holds `held` until the caller has read all of the replies, or has gone.
 fn reply_holding<T>(
-    permit: OwnedSemaphorePermit,
+    held: impl Send + 'static,
     replies: impl Stream<Item = Result<T>> + Send + 'static,
 ) -> Reply<Replies<T>> {
     Ok(Response::new(Box::pin(replies.map(move |reply| {
-        let _held = &permit;
+        let _held = &held;
         Ok(reply?)
     }))))
 }

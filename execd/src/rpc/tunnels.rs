@@ -9,7 +9,7 @@ use tokio_stream::StreamExt;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Request, Response, Status, Streaming};
 
-use super::{Replies, Reply, Service, id, next, out_of_order};
+use super::{Replies, Reply, Service, id, next, out_of_order, reply_holding};
 
 const CHUNK_BYTES: usize = 32 * 1024;
 
@@ -23,10 +23,7 @@ impl Tunnels for Service {
             (self.transfer()?, request.into_inner());
         let (tunnel, knocks) =
             self.daemon.tunnels.open(id("tunnel", &tunnel)?, &hosts, certificates)?;
-        Ok(Response::new(Box::pin(ReceiverStream::new(knocks).map(move |knock| {
-            let _kept_by_the_call = (&tunnel, &transfer);
-            Ok(knock)
-        }))))
+        reply_holding((transfer, tunnel), ReceiverStream::new(knocks).map(Ok))
     }
 
     async fn carry(&self, request: Request<Streaming<CarryRequest>>) -> Reply<Self::CarryStream> {

@@ -39,6 +39,7 @@ const DATA_AND_DOCUMENTS: &[&str] = &[
     "beautifulsoup4",
     "lxml",
     "pyyaml",
+   
 ];
 
 /// The latest change since the panel started.

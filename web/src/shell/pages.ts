@@ -1,8 +1,8 @@
 import {
   Archive,
   BookOpen,
-  Fingerprint,
   Cable,
+  Fingerprint,
   Globe,
   KeyRound,
   type LucideIcon,
