@@ -15,6 +15,11 @@ test("an admin checks the sandbox, sets limits, adds a user, and that user logs 
   await expect(page.getByText("The sandbox holds")).toBeVisible();
   await expect(page.getByText("Everyone · asks first")).toBeVisible();
   await app.look("security");
+  await app.button("Who has file tools: Everyone").click();
+  await page.getByRole("radio", { name: /^Chosen/ }).check();
+  await app.button("Save").click();
+  await expect(app.button("Who has file tools: Nobody")).toBeVisible();
+  await app.look("capabilities");
   await freshSite.ctl("pause");
   await app.button("Check again").click();
   await expect(page.getByText("The operator has paused commands.")).toBeVisible();

@@ -151,6 +151,8 @@ test("Markdown, images, PDF and HTML are previewed, and a page's scripts wait to
 
   await open("REPORT.PDF");
   await expect(app.pane.locator("iframe")).toHaveAttribute("src", /^blob:/);
+  const viewer = () => app.page.frames().find((other) => other.url().startsWith("chrome-extension:"));
+  await expect.poll(() => viewer()?.locator("#pagelength").textContent()).toBe("1");
   await app.look("pdf");
   expect((await app.download(app.pane.getByRole("link", { name: "Download REPORT.PDF" }))).name).toBe("REPORT.PDF");
 });

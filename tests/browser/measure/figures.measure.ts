@@ -64,7 +64,7 @@ test("a chat of 2,000 messages", async ({ app: _, model, page }) => {
   const opened = await page.waitForFunction(() => document.querySelector("article") && performance.now());
   console.log(`Opening: ${Math.round(Number(await opened.jsonValue()))} ms from navigation to messages`);
 
-  const list = page.locator("main section").first();
+  const list = page.getByRole("region", { name: "Messages" });
   await list.evaluate(async (element) => {
     while (element.querySelectorAll("article").length < 2000) {
       element.scrollTo(0, 0);

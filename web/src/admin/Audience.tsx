@@ -67,6 +67,20 @@ export function AudienceRow(props: AudienceProps<Promise<unknown>>) {
   );
 }
 
+/** The same as a link, for the description of a switch. */
+export function AudienceLink(props: AudienceProps<Promise<unknown>>) {
+  const [choosing, setChoosing] = useState(false);
+  return (
+    <>
+      <button type="button" title={props.title} className="link text-left" onClick={() => setChoosing(true)}>
+        <span className="sr-only">{props.title}: </span>
+        {useAudienceName(props.only)}
+      </button>
+      {choosing && <AudienceDialog {...props} onClose={() => setChoosing(false)} />}
+    </>
+  );
+}
+
 function AudienceDialog({ title, only, onChange, onClose }: AudienceProps<Promise<unknown>> & { onClose: () => void }) {
   const [draft, setDraft] = useState(only);
   return (

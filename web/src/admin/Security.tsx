@@ -4,7 +4,7 @@ import { t } from "@/i18n";
 import { buttonClass } from "@/ui/Button";
 import { Badge, Loaded } from "@/ui/Feedback";
 import { Row, Rows, Section, SwitchRow } from "@/ui/Settings";
-import { AudienceRow, useAudienceName } from "./Audience";
+import { AudienceLink, useAudienceName } from "./Audience";
 import { type Settings, sandboxQuery, settingsQuery, useEditSettings } from "./api";
 import { SelfCheck } from "./SelfCheck";
 
@@ -48,21 +48,27 @@ function Capabilities(settings: Settings) {
         description={web.enabled ? webAudience : t("admin.webOff")}
       />
       {(["files", "conversion", "skills", "projects", "subagents"] as const).map((name) => (
-        <div key={name}>
-          <SwitchRow
-            title={t(`composer.${name}`)}
-            description={t(`admin.${name}Text`)}
-            checked={settings[name].enabled}
-            onChange={(enabled) => edit.mutate({ [name]: { enabled } })}
-          />
-          {settings[name].enabled && (
-            <AudienceRow
-              title={t(`admin.${name}Audience`)}
-              only={settings[name].only}
-              onChange={(only) => edit.mutateAsync({ [name]: { only } })}
-            />
-          )}
-        </div>
+        <SwitchRow
+          key={name}
+          title={t(`composer.${name}`)}
+          description={
+            <>
+              {t(`admin.${name}Text`)}
+              {settings[name].enabled && (
+                <p className="mt-0.5">
+                  {t("admin.onFor")}{" "}
+                  <AudienceLink
+                    title={t(`admin.${name}Audience`)}
+                    only={settings[name].only}
+                    onChange={(only) => edit.mutateAsync({ [name]: { only } })}
+                  />
+                </p>
+              )}
+            </>
+          }
+          checked={settings[name].enabled}
+          onChange={(enabled) => edit.mutate({ [name]: { enabled } })}
+        />
       ))}
     </Rows>
   );

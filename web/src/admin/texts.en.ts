@@ -11,6 +11,7 @@ const texts = {
   filesText: "Models read and change the files of their own chat. Every change can be undone.",
   whoCommands: "Who can run commands",
   everyone: "Everyone",
+  onFor: "On for:",
   nobody: "Nobody",
   chosen: "Chosen people",
   choose: "Choose",

@@ -13,6 +13,7 @@ export default {
   filesText: "模型可以读写所在对话的文件，每次改动都可以撤销。",
   whoCommands: "谁可以运行命令",
   everyone: "所有人",
+  onFor: "适用于：",
   nobody: "没有人",
   chosen: "指定用户",
   choose: "选择",

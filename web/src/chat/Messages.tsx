@@ -85,7 +85,7 @@ function Earlier() {
 
   useEffect(() => {
     if (earlier == null || !marker.current) return;
-    const observer = new IntersectionObserver(([entry]) => entry?.isIntersecting && load(), {
+    const observer = new IntersectionObserver((entries) => entries.at(-1)?.isIntersecting && load(), {
       root: marker.current.closest("section"),
       rootMargin: "1200px 0px",
     });

@@ -36,6 +36,9 @@ export function Reply({ message, last }: ReplyProps) {
       {changes && changes.total > 0 && <TurnChanges changes={changes} />}
       <Ending message={message} last={last} />
       <div className={clsx("-mx-1.5 -mt-1 flex h-8 items-center", !last && message.siblings.length < 2 && "on-hover")}>
+        {running && message.parts.at(-1)?.type === "text" && (
+          <span className="ml-2 size-2 rounded-full bg-accent motion-safe:animate-pulse" />
+        )}
         {!running && (
           <>
             <Versions message={message} />
