@@ -7,6 +7,7 @@ use crate::config::Config;
 use crate::db::Db;
 use crate::egress::{Egress, Guarded, SystemResolver};
 use crate::execd::Execd;
+use crate::mcp::Mcp;
 use crate::providers::Providers;
 use crate::sandboxes::Sandboxes;
 use crate::secrets::Vault;
@@ -19,6 +20,7 @@ pub struct Core {
     pub egress: Egress,
     pub execd: Execd,
     pub hasher: Hasher,
+    pub mcp: Arc<Mcp>,
     pub providers: Providers,
     pub sandboxes: Sandboxes,
     pub site_python: crate::packages::site::Latest,
@@ -31,10 +33,12 @@ impl Core {
         let egress =
             Egress::open(&config.outbound.clone().or_environment(), Arc::new(SystemResolver))?;
         let execd = Execd::new(&config.execd_socket)?;
+        let sandboxes = Sandboxes::new(db.clone(), egress.clone(), execd.clone());
         Ok(Self {
+            mcp: Mcp::new(db.clone(), vault.clone(), egress.clone(), sandboxes.clone()),
             providers: Providers::new(db.clone(), vault.clone(), egress.clone()),
-            sandboxes: Sandboxes::new(db.clone(), egress.clone(), execd.clone()),
             site_python: Default::default(),
+            sandboxes,
             execd,
             hasher: Hasher::default(),
             documents: Default::default(),

@@ -17,6 +17,7 @@ pub mod execd;
 pub mod fulltext;
 pub mod gate;
 pub mod http;
+pub mod mcp;
 pub mod packages;
 pub mod patch;
 pub mod projects;

@@ -12,6 +12,8 @@ use bulkhead::{confine, rescue, up};
 use clap::{Args, Parser, Subcommand};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use tracing::level_filters::LevelFilter;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
 
 #[derive(Parser)]
 #[command(version, about)]
@@ -155,6 +157,9 @@ fn start_logging() -> Result<()> {
         Ok(level) => level.parse().context("BULKHEAD_LOG is not valid")?,
         Err(_) => LevelFilter::INFO,
     };
-    tracing_subscriber::fmt().with_max_level(level).with_writer(io::stderr).init();
+    // rmcp quotes what servers send, which can hold their credentials.
+    let targets = Targets::new().with_default(level).with_target("rmcp", LevelFilter::OFF);
+    let log = tracing_subscriber::fmt().with_max_level(level).with_writer(io::stderr).finish();
+    log.with(targets).init();
     Ok(())
 }

@@ -52,6 +52,7 @@ pub async fn run(config: Config, listener: std::net::TcpListener) -> anyhow::Res
     });
     tokio::spawn(erase_workspaces(app.clone()));
     tokio::spawn(tidy(app.clone()));
+    tokio::spawn(app.core.mcp.clone().keep_reviewing());
 
     listener.set_nonblocking(true)?;
     // Without this, each small event would wait for the acknowledgement of the one before.
@@ -78,6 +79,7 @@ async fn erase_workspaces(app: Arc<App>) {
     loop {
         let _ = erasure::erase_doomed(&app.core.db, &app.core.execd).await;
         let _ = crate::bundles::remove_doomed(&app.core.db, &app.core.execd).await;
+        let _ = app.core.mcp.erase_doomed().await;
         tokio::time::sleep(ERASE_EVERY).await;
     }
 }

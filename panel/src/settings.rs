@@ -22,6 +22,8 @@ pub struct Settings {
     pub conversion: OnByDefault,
     /// The model's workspace tools. People can always reach their own files.
     pub files: OnByDefault,
+    /// Every MCP server at once. Each also has its own switch and audience.
+    pub mcp: OnByDefault,
     /// The model's access to project documents.
     pub projects: OnByDefault,
     pub packages: PackageSettings,
@@ -37,6 +39,7 @@ pub enum Capability {
     Commands,
     Files,
     Conversion,
+    Mcp,
     Projects,
     Skills,
     Subagents,
@@ -112,6 +115,7 @@ impl Capability {
         Self::Commands,
         Self::Files,
         Self::Conversion,
+        Self::Mcp,
         Self::Projects,
         Self::Skills,
         Self::Subagents,
@@ -124,6 +128,7 @@ impl Capability {
             Self::Conversion => "File conversions",
             Self::Skills => "Skills",
             Self::Files => "File tools",
+            Self::Mcp => "MCP tools",
             Self::Projects => "Project documents",
             Self::Subagents => "Subagents",
             Self::Web => "Web tools",
@@ -157,6 +162,7 @@ impl Settings {
             Capability::Conversion => (self.conversion.enabled, &self.conversion.only),
             Capability::Skills => (self.skills.enabled, &self.skills.only),
             Capability::Files => (self.files.enabled, &self.files.only),
+            Capability::Mcp => (self.mcp.enabled, &self.mcp.only),
             Capability::Projects => (self.projects.enabled, &self.projects.only),
             Capability::Subagents => (self.subagents.enabled, &self.subagents.only),
             Capability::Web => (self.web.enabled, &self.web.only),

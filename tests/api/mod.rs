@@ -7,6 +7,7 @@ mod context;
 mod documents;
 mod files;
 mod gate;
+mod mcp;
 mod network;
 mod packages;
 mod projects;

@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 ///
 /// - `anyone` needs no login, and `user` needs one.
 /// - `owner` is 404 for other users and for admins.
+/// - `shared` is 404 for other users; admins have their own side of it.
 /// - `admin` is 403 for users, and is in the audit log unless it only reads.
 /// - `admin-only-refused` is not tried as an admin, since it would dial out.
 ///
@@ -26,6 +27,7 @@ const EXPECTED: &str = "
     anyone POST /logout
     anyone POST /sso/start
     anyone GET /sso/callback
+    anyone GET /mcp-client
 
     user GET /me
     user PATCH /me/preferences
@@ -45,6 +47,8 @@ const EXPECTED: &str = "
     user GET /projects
     user POST /projects
     user GET /skills
+    user GET /mcp-servers
+    user POST /mcp-sign-in
 
     owner GET /chats/{chat}
     owner PATCH /chats/{chat}
@@ -79,6 +83,8 @@ const EXPECTED: &str = "
     owner GET /projects/{project}/documents/{file}
     owner PUT /projects/{project}/documents/{file}
     owner POST /projects/{project}/members
+    shared PATCH /mcp-servers/{server}/connection
+    shared POST /mcp-servers/{server}/sign-in
 
     admin GET /admin/settings
     admin PATCH /admin/settings
@@ -109,6 +115,15 @@ const EXPECTED: &str = "
     admin PUT /admin/python
     admin POST /admin/python/cancel
     admin GET /admin/connections
+    admin GET /admin/host-folders
+    admin GET /admin/mcp-servers
+    admin POST /admin/mcp-servers
+    admin POST /admin/mcp-servers/import
+    admin GET /admin/mcp-servers/{server}
+    admin PATCH /admin/mcp-servers/{server}
+    admin GET /admin/mcp-servers/{server}/log
+    admin POST /admin/mcp-servers/{server}/restart
+    admin PATCH /admin/mcp-servers/{server}/tools
     admin GET /admin/skills
     admin POST /admin/skills
     admin GET /admin/skills/{skill}
@@ -126,6 +141,8 @@ const EXPECTED: &str = "
     owner DELETE /projects/{project}
     owner DELETE /me/tokens/{token}
     owner DELETE /me/logins/{login}
+    shared DELETE /mcp-servers/{server}/connection
+    admin DELETE /admin/mcp-servers/{server}
     admin DELETE /admin/users/{user}
     admin DELETE /admin/groups/{group}
     admin DELETE /admin/invitations/{invitation}
@@ -178,6 +195,9 @@ impl World {
         let skill = "---\nname: some\ndescription: Some.\n---\nDo it.";
         let skill = admin.request(reqwest::Method::POST, "/admin/skills").body(skill);
 
+        let shared_with = [owner.get("/me").await.id()];
+        let server = json!({ "name": "some", "command": "true", "shared_with": shared_with });
+
         let ids = json!({
             "chat": chat,
             "busy_chat": busy_chat,
@@ -195,6 +215,7 @@ impl World {
             "group": admin.post("/admin/groups", json!({ "name": "Some" })).await.id(),
             "invitation": admin.post("/admin/invitations", json!({})).await.id(),
             "skill": admin.send(skill).await.ok()["items"][0]["id"],
+            "server": admin.post("/admin/mcp-servers", server).await.id(),
             "provider": site.fake_id,
         });
         Self { site, owner, other, ids }
@@ -257,6 +278,7 @@ async fn every_route_refuses_strangers_other_users_and_admins_as_expected() {
                 ("another user", other, 404),
                 ("an admin", admin, 404),
             ],
+            "shared" => vec![("a stranger", stranger, 401), ("another user", other, 404)],
             "admin" | "admin-only-refused" => {
                 vec![("a stranger", stranger, 401), ("a user", owner, 403)]
             }
@@ -275,7 +297,7 @@ async fn every_route_refuses_strangers_other_users_and_admins_as_expected() {
         let callers = match *who {
             "anyone" => vec![stranger],
             "user" => vec![other, admin],
-            "owner" => vec![owner],
+            "owner" | "shared" => vec![owner],
             "admin" => vec![admin],
             _ => vec![],
         };

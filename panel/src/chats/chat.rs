@@ -11,7 +11,7 @@ use crate::db::{Json, Queries};
 use crate::error::{Error, Result, check_length, checked_line};
 use crate::providers::{self, Effort};
 use crate::settings::Capability;
-use crate::{patch, projects, random};
+use crate::{mcp, patch, projects, random};
 
 pub const MAX_TITLE_CHARS: usize = 200;
 const MAX_INSTRUCTION_CHARS: usize = 20_000;
@@ -53,6 +53,9 @@ pub struct ChatOptions {
     pub disabled: Vec<Capability>,
     /// The id of the project that it is in. That project may since have gone.
     pub project: Option<String>,
+    /// The ids of the MCP servers whose tools it offers.
+    #[serde(default)]
+    pub mcp_servers: Vec<String>,
 }
 
 /// What a merge patch may change.
@@ -70,11 +73,13 @@ struct ChatEdit {
 }
 
 impl ChatOptions {
-    fn check(&self, db: &Connection, before: Option<&Self>) -> Result<()> {
+    fn check(&self, db: &Connection, user_id: &str, before: Option<&Self>) -> Result<()> {
         // A chat whose model is gone can still be renamed.
         if before.is_none_or(|before| before.model != self.model) {
             providers::find_model(db, &self.model)?;
         }
+        let kept = before.map_or(&[][..], |before| &before.mcp_servers);
+        mcp::check_choice(db, user_id, &self.mcp_servers, kept)?;
         check_length("instructions", &self.instructions, MAX_INSTRUCTION_CHARS)
     }
 }
@@ -86,7 +91,7 @@ impl Chat {
         options: &ChatOptions,
         temporary: bool,
     ) -> Result<OwnedChat> {
-        options.check(db, None)?;
+        options.check(db, user_id, None)?;
         let id = random::id();
         db.run(
             "INSERT INTO chats (id, user_id, options, temporary, created_at, updated_at)
@@ -125,7 +130,7 @@ impl Chat {
         let Self { title, pinned, archived, options, .. } = Self::load(db, chat)?;
         let before = ChatEdit { title, pinned, archived, options };
         let after = patch::merged(&before, patch)?;
-        after.options.check(db, Some(&before.options))?;
+        after.options.check(db, chat.user_id(), Some(&before.options))?;
         if patch.get("title").is_some() {
             set_title(db, chat, &checked_line("title", &after.title, MAX_TITLE_CHARS)?, true)?;
         }

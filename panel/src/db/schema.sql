@@ -134,6 +134,51 @@ CREATE TABLE models (
     UNIQUE (provider_id, name)
 ) STRICT;
 
+-- mcp
+
+CREATE TABLE mcp_servers (
+    id         TEXT PRIMARY KEY,
+    name       TEXT NOT NULL UNIQUE COLLATE NOCASE, -- fixed: it starts the alias of each tool
+    launch     TEXT NOT NULL,
+    settings   TEXT NOT NULL,
+    installed  TEXT NOT NULL DEFAULT 'null',
+    revision   INTEGER NOT NULL DEFAULT 0,
+    signs_in   INTEGER NOT NULL DEFAULT 0,
+    listed     INTEGER NOT NULL DEFAULT 0, -- its first listing has been pinned
+    problem    TEXT,
+    created_at INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE mcp_tools (
+    alias     TEXT PRIMARY KEY,
+    server_id TEXT NOT NULL REFERENCES mcp_servers ON DELETE CASCADE,
+    name      TEXT NOT NULL,
+    ask       TEXT NOT NULL,
+    pinned    TEXT NOT NULL,
+    listed    TEXT NOT NULL
+) STRICT;
+CREATE INDEX mcp_tools_by_server ON mcp_tools (server_id, name);
+
+CREATE TABLE mcp_secrets (
+    server_id TEXT NOT NULL REFERENCES mcp_servers ON DELETE CASCADE,
+    user_id   TEXT REFERENCES users ON DELETE CASCADE, -- null for the site's
+    name      TEXT NOT NULL,
+    sealed    BLOB NOT NULL -- for this server, user and name
+) STRICT;
+CREATE UNIQUE INDEX mcp_secrets_by_name ON mcp_secrets (server_id, ifnull(user_id, ''), name);
+
+-- The sandboxed data of deleted servers and users, until execd confirms that it is gone.
+CREATE TABLE doomed_mcp_data (
+    server_id TEXT NOT NULL,
+    user_id   TEXT -- null for everyone's
+) STRICT;
+CREATE TRIGGER doom_data_of_server AFTER DELETE ON mcp_servers WHEN old.launch ->> 'kind' = 'stdio'
+BEGIN INSERT INTO doomed_mcp_data VALUES (old.id, NULL); END;
+CREATE TRIGGER doom_data_of_user AFTER DELETE ON users
+BEGIN
+    INSERT INTO doomed_mcp_data SELECT id, old.id FROM mcp_servers WHERE launch ->> 'kind' = 'stdio';
+END;
+
 -- chats
 
 CREATE TABLE chats (

@@ -54,6 +54,7 @@ pub enum Reason {
     Network,
     /// The person had answered, but the terms are no longer those that they saw.
     Changed,
+    McpTool,
     AdminChoseAlways,
     YouChoseAlways,
 }

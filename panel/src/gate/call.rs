@@ -7,12 +7,12 @@ use serde_json::Value;
 use super::terms::{InstallPackages, Network, Terms};
 use crate::research::WebAddress;
 use crate::settings::Capability;
-use crate::{text, workspaces};
+use crate::{mcp, text, workspaces};
 
 const MAX_COMMAND_BYTES: usize = 100_000;
 const MAX_QUERY_CHARS: usize = 400;
 /// An error may quote the model's own text, which can be long.
-const MAX_PROBLEM_CHARS: usize = 500;
+pub(super) const MAX_PROBLEM_CHARS: usize = 500;
 
 pub enum Call {
     RunCommand(RunCommand),
@@ -31,6 +31,7 @@ pub enum Call {
     ReadSkillFile(ReadSkillFile),
     RunSkillScript(RunSkillScript),
     SpawnSubagent(SpawnSubagent),
+    Mcp(McpCall),
 }
 
 impl Call {
@@ -53,6 +54,8 @@ impl Call {
             "read_skill_file" => checked(arguments).map(Self::ReadSkillFile),
             "run_skill_script" => checked(arguments).map(Self::RunSkillScript),
             "spawn_subagent" => checked(arguments).map(Self::SpawnSubagent),
+            _ if tool.contains(mcp::SEPARATOR) => checked(arguments)
+                .map(|arguments| Self::Mcp(McpCall { alias: tool.into(), arguments })),
             _ => Err(format!("There is no tool named {tool:?}. Use one of the tools listed.")),
         }
         .map_err(|problem| text::clip(&problem, MAX_PROBLEM_CHARS).into_owned())
@@ -84,6 +87,7 @@ impl Call {
                 Capability::Skills
             }
             Self::SpawnSubagent(_) => Capability::Subagents,
+            Self::Mcp(_) => Capability::Mcp,
         }
     }
 }
@@ -199,6 +203,12 @@ pub struct RunSkillScript {
 #[serde(deny_unknown_fields)]
 pub struct SpawnSubagent {
     pub task: String,
+}
+
+/// The rules check the arguments, against the tool's pinned schema.
+pub struct McpCall {
+    pub alias: String,
+    pub arguments: serde_json::Map<String, Value>,
 }
 
 impl RunCommand {

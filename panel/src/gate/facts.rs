@@ -62,7 +62,9 @@ impl Facts {
                 "{noun} are switched off in this chat. The user can switch them on."
             ));
         }
-        if self.agent == Agent::Subagent && capability == Capability::Subagents {
+        if self.agent == Agent::Subagent
+            && matches!(capability, Capability::Subagents | Capability::Mcp)
+        {
             return Err(format!("{noun} are not available to a subagent. Do the work yourself."));
         }
         // Converting reads and writes the workspace.

@@ -4,6 +4,7 @@ pub mod approvals;
 mod call;
 mod facts;
 pub mod grants;
+mod mcp;
 mod permit;
 mod rules;
 mod terms;

@@ -3,8 +3,9 @@
 use rusqlite::Connection;
 
 use super::approvals::{Question, Reason};
-use super::{Call, Facts, LoadSkill, Proposal, ReadSkillFile, RunSkillScript, Terms, permit};
+use super::{Call, Facts, LoadSkill, Proposal, ReadSkillFile, RunSkillScript, Terms, mcp, permit};
 use crate::error::Result;
+use crate::mcp::Ask;
 use crate::research::provenance::{self, Origin};
 use crate::settings::Capability;
 use crate::skills::UsableSkill;
@@ -88,6 +89,13 @@ pub fn rule_for(db: &Connection, facts: &Facts, proposal: &Proposal, call: &Call
             ))
         }
         Call::SpawnSubagent(_) => Rule::Run,
+
+        Call::Mcp(call) => match mcp::setting(db, facts, proposal, call)? {
+            Err(why) => Rule::Refuse(why),
+            Ok(Ask::Always) => always_ask(Reason::AdminChoseAlways),
+            Ok(Ask::Never) if !facts.user.preferences.ask_every_time => Rule::Run,
+            Ok(_) => ask(Reason::McpTool, ""),
+        },
 
         // Both send something off the host, so no setting or earlier answer skips the question.
         Call::InstallPackages(install) => {

@@ -10,6 +10,7 @@ mod download;
 mod extract;
 mod files;
 mod guard;
+mod mcp;
 mod me;
 mod messages;
 mod openapi;
@@ -97,6 +98,7 @@ fn routes() -> Routes {
         .merge(search_engine::routes())
         .merge(packages::routes())
         .merge(projects::routes())
+        .merge(mcp::routes())
         .merge(chats::routes())
         .merge(messages::routes())
         .merge(approvals::routes())

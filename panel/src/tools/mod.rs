@@ -4,6 +4,7 @@ mod capture;
 mod convert_file;
 mod install_packages;
 mod load_skill;
+mod mcp;
 mod project_read;
 mod project_search;
 mod read_skill_file;
@@ -21,6 +22,7 @@ mod workspace_write;
 use std::time::Instant;
 
 use futures_util::future::BoxFuture;
+pub use mcp::offered as offered_by_servers;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
@@ -82,6 +84,7 @@ pub fn offered(facts: &Facts) -> Vec<ToolSpec> {
         Capability::Projects if facts.readable_project().is_none() => vec![],
         Capability::Projects => vec![project_search::spec(), project_read::spec()],
         Capability::Skills => skill_specs(&facts.skills),
+        Capability::Mcp => Vec::new(),
         Capability::Subagents => vec![spawn_subagent::spec()],
         Capability::Web if facts.has_search_engine => vec![web_search::spec(), web_fetch::spec()],
         Capability::Web => vec![web_fetch::spec()],
@@ -126,6 +129,7 @@ pub async fn run(permit: Box<Permit>, host: Host<'_>) -> ToolResult {
         Call::LoadSkill(call) => load_skill::run(context, call).await,
         Call::ReadSkillFile(call) => read_skill_file::run(context, call).await,
         Call::RunSkillScript(call) => run_skill_script::run(context, call).await,
+        Call::Mcp(call) => mcp::run(context, call).await,
         Call::SpawnSubagent(call) => spawn_subagent::run(context, call).await,
     };
     let duration_ms = started.elapsed().as_millis() as u64;

@@ -33,7 +33,11 @@ impl Context {
         let facts =
             Facts::load(db, chat, if task.is_some() { Agent::Subagent } else { Agent::Main })?;
         let model = providers::find_model(db, &facts.chat.options.model)?;
-        let tools = if model.tools { tools::offered(&facts) } else { Vec::new() };
+        let mut tools = Vec::new();
+        if model.tools {
+            tools.extend(tools::offered(&facts));
+            tools.extend(tools::offered_by_servers(db, &facts)?);
+        }
         Ok(Self {
             history: history::load(db, chat, reply, task, model.vision)?,
             budget: model.context_tokens - output_room(&model),

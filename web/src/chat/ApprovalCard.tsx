@@ -27,6 +27,11 @@ export function ApprovalCard() {
   return first && <Card key={first.id} approval={first} count={approvals.length} />;
 }
 
+function askAbout(tool: string) {
+  const [server = "", name] = tool.split(/__(.+)/);
+  return name ? t("mcp.askTool", { server, tool: name }) : t(headings.get(tool) ?? "chat.askTool", { tool });
+}
+
 function Card({ approval, count }: { approval: Api["Approval"]; count: number }) {
   const live = useLiveChat();
   const heading = useId();
@@ -71,7 +76,7 @@ function Card({ approval, count }: { approval: Api["Approval"]; count: number })
         <Hand className="mt-[3px] text-warn" />
         <div className="min-w-0 flex-1">
           <h2 id={heading} className="wrap-anywhere font-semibold">
-            {t(headings.get(approval.tool) ?? "chat.askTool", { tool: approval.tool })}
+            {askAbout(approval.tool)}
           </h2>
           <p className="text-sm text-soft">{t(`chat.reason_${approval.reason}`)}</p>
         </div>

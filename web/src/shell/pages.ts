@@ -1,5 +1,6 @@
 import {
   Archive,
+  Blocks,
   BookOpen,
   Cable,
   Fingerprint,
@@ -41,6 +42,7 @@ const page = (
 const pages = [
   page("/settings", "settings.title", Settings, () => import("@/settings/Personal")),
   page("/settings/access", "accounts.access", KeyRound, () => import("@/accounts/Access")),
+  page("/settings/connections", "mcp.connections", Cable, () => import("@/mcp/Connections")),
   page("/settings/archive", "settings.archive", Archive, () => import("@/settings/Archive")),
   page("/admin", "admin.security", ShieldCheck, () => import("@/admin/Security")),
   page("/admin/providers", "providers.title", Plug, () => import("@/admin/providers/Providers")),
@@ -49,6 +51,7 @@ const pages = [
   page("/admin/network", "network.title", Cable, () => import("@/network/Network")),
   page("/admin/web", "research.title", Globe, () => import("@/research/WebSettings")),
   page("/admin/skills", "skills.title", BookOpen, () => import("@/skills/Skills")),
+  page("/admin/mcp", "mcp.title", Blocks, () => import("@/mcp/Servers")),
   page("/admin/users", "admin.users", Users, () => import("@/accounts/Users")),
   page("/admin/groups", "accounts.groups", UsersRound, () => import("@/accounts/Groups")),
   page("/admin/sso", "accounts.sso", Fingerprint, () => import("@/accounts/SignOn")),

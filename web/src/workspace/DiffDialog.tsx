@@ -66,10 +66,11 @@ function FileDiff({ chat, path, changes }: { chat: string; path: string; changes
   );
 }
 
-function Hunks({ unified }: { unified: string }) {
+/** `exact` is for text that must be judged: all of it is shown, invisible characters too. */
+export function Hunks({ unified, exact }: { unified: string; exact?: boolean }) {
   const lines = unified.replace(/\n$/, "").split("\n");
   let [before, after] = [0, 0];
-  const rows = lines.slice(0, MAX_LINES).map((line, index) => {
+  const rows = lines.slice(0, exact ? undefined : MAX_LINES).map((line, index) => {
     const hunk = /^@@ -(\d+)\S* \+(\d+)/.exec(line);
     if (hunk) [before, after] = [Number(hunk[1]), Number(hunk[2])];
     if (hunk || line.startsWith("\\")) {
@@ -91,14 +92,14 @@ function Hunks({ unified }: { unified: string }) {
         <span className={clsx("w-7 shrink-0 select-none text-center", sign === "+" ? "text-good" : "text-bad")}>
           {sign}
         </span>
-        <span className="wrap-anywhere whitespace-pre-wrap pr-3">{line.slice(1)}</span>
+        <span className="wrap-anywhere whitespace-pre-wrap pr-3">{exact ? <Exact>{line.slice(1)}</Exact> : line.slice(1)}</span>
       </div>
     );
   });
   return (
     <div className="border-t font-mono text-xs leading-5">
       {rows}
-      {lines.length > MAX_LINES && (
+      {lines.length > rows.length && (
         <p className="px-3.5 py-2 font-sans text-faint">
           {t("workspace.moreLines", { count: lines.length - MAX_LINES })}
         </p>

@@ -20,7 +20,14 @@ export function headerChanges(headers: Header[], before: string[] = []): Record<
   ]);
 }
 
-export function Headers({ headers, onChange }: { headers: Header[]; onChange: (headers: Header[]) => void }) {
+interface HeadersProps {
+  headers: Header[];
+  onChange: (headers: Header[]) => void;
+  /** For secrets that are not headers. */
+  words?: { name: string; add: string; remove: string };
+}
+
+export function Headers({ headers, onChange, words }: HeadersProps) {
   return (
     <div className="-mt-1 flex flex-col gap-2">
       {headers.map((header, index) => {
@@ -28,8 +35,8 @@ export function Headers({ headers, onChange }: { headers: Header[]; onChange: (h
         return (
           <div key={index} className="flex items-center gap-2">
             <input
-              aria-label={t("providers.headerName")}
-              placeholder={t("providers.headerName")}
+              aria-label={words?.name ?? t("providers.headerName")}
+              placeholder={words?.name ?? t("providers.headerName")}
               disabled={header.saved}
               value={header.name}
               onChange={(event) => change({ name: event.target.value })}
@@ -46,7 +53,7 @@ export function Headers({ headers, onChange }: { headers: Header[]; onChange: (h
             />
             <IconButton
               icon={X}
-              label={t("providers.removeHeader")}
+              label={words?.remove ?? t("providers.removeHeader")}
               onClick={() => onChange(headers.toSpliced(index, 1))}
             />
           </div>
@@ -59,7 +66,7 @@ export function Headers({ headers, onChange }: { headers: Header[]; onChange: (h
         className="-ml-2.5 self-start"
         onClick={() => onChange([...headers, { name: "", value: "" }])}
       >
-        {t("providers.addHeader")}
+        {words?.add ?? t("providers.addHeader")}
       </Button>
     </div>
   );

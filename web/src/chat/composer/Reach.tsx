@@ -4,6 +4,7 @@ import type { ReactNode } from "react";
 import { type Api, api, ok } from "@/api/client";
 import { useSession } from "@/api/session";
 import { t } from "@/i18n";
+import { ServerPicker } from "@/mcp/ServerPicker";
 import { Button, IconButton } from "@/ui/Button";
 import { Popover } from "@/ui/Popover";
 import { SwitchRow } from "@/ui/Settings";
@@ -27,6 +28,7 @@ export function Reach({
       {!usable && <p className="text-sm text-warn">{t("composer.noTools")}</p>}
       <div className="-mx-4 -mb-2 *:py-2">
         {[...shown].map((capability) => {
+          if (capability === "mcp") return null;
           const allowed = capabilities.includes(capability);
           return (
             <SwitchRow
@@ -44,6 +46,7 @@ export function Reach({
           );
         })}
       </div>
+      <ServerPicker options={options} onOptions={onOptions} usable={usable} />
       {children}
     </Popover>
   );

@@ -59,7 +59,7 @@ export function describeCall(tool: string, given: unknown) {
     verb: look === otherTool ? tool : look.verb && t(look.verb),
     subject: (main?.[1] as string | undefined) ?? "",
     rest: entries
-      .filter((entry) => entry !== main && entry[1] !== null)
+      .filter((entry) => entry !== main && (entry[1] !== null || look === otherTool))
       .map(([name, value]) => ({ name, value: typeof value === "string" ? value : JSON.stringify(value, null, 2) })),
   };
 }

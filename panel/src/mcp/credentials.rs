@@ -1,0 +1,195 @@
+//! The `mcp_secrets` table: variables, headers and sign-ins, for the site or for one person.
+
+use std::collections::BTreeMap;
+
+use percent_encoding::percent_decode_str;
+use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
+use rusqlite::{Connection, params};
+use url::Url;
+
+use super::client::oauth::Grant;
+use super::server::{Launch, Server};
+use crate::db::Queries;
+use crate::error::{Error, Result};
+use crate::secrets::{Redactor, Secret, Vault};
+
+// With a space, so that no variable or header can have these names.
+pub const SIGN_IN: &str = "OAuth sign-in";
+pub const CLIENT_SECRET: &str = "OAuth client secret";
+
+/// Values that are settings, not secrets. Masking them would garble results and logs.
+const PLAIN_WORDS: [&str; 10] = [
+    "true",
+    "false",
+    "debug",
+    "info",
+    "warn",
+    "warning",
+    "error",
+    "stdio",
+    "production",
+    "development",
+];
+const PLAIN_FOLDERS: [&str; 4] = ["/data", "/mnt/", "/tmp/", "/home/"];
+
+/// One server's secrets: the site's, or one person's.
+#[derive(Clone, Copy)]
+pub struct Shelf<'a> {
+    pub server: &'a str,
+    pub user: Option<&'a str>,
+}
+
+impl Shelf<'_> {
+    pub fn names(self, db: &Connection) -> Result<Vec<String>> {
+        let sql = "SELECT name FROM mcp_secrets WHERE server_id = ? AND user_id IS ? ORDER BY name";
+        db.all(sql, params![self.server, self.user], |row| row.get(0))
+    }
+
+    pub fn get(self, db: &Connection, vault: &Vault, name: &str) -> Result<Option<Secret>> {
+        let sql =
+            "SELECT sealed FROM mcp_secrets WHERE server_id = ? AND user_id IS ? AND name = ?";
+        let sealed: Option<Vec<u8>> = db.value(sql, params![self.server, self.user, name])?;
+        sealed.map(|sealed| vault.unseal(&self.place(name), &sealed)).transpose()
+    }
+
+    pub fn put(self, db: &Connection, vault: &Vault, name: &str, value: &Secret) -> Result<()> {
+        let sealed = vault.seal(&self.place(name), value)?;
+        let sql = "REPLACE INTO mcp_secrets VALUES (?, ?, ?, ?)";
+        db.run(sql, params![self.server, self.user, name, sealed]).map(drop)
+    }
+
+    pub fn remove(self, db: &Connection, name: &str) -> Result<()> {
+        let sql = "DELETE FROM mcp_secrets WHERE server_id = ? AND user_id IS ? AND name = ?";
+        db.run(sql, params![self.server, self.user, name]).map(drop)
+    }
+
+    fn place(self, name: &str) -> String {
+        format!("mcp {} {} {name}", self.server, self.user.unwrap_or("site"))
+    }
+}
+
+/// Removes everyone's own values of this name, or of every name.
+pub fn forget_personal(db: &Connection, server: &str, name: Option<&str>) -> Result<()> {
+    let sql = "DELETE FROM mcp_secrets
+               WHERE server_id = ? AND user_id IS NOT NULL AND name = ifnull(?, name)";
+    db.run(sql, params![server, name]).map(drop)
+}
+
+/// Fails with what this person has yet to enter.
+pub fn check_complete(db: &Connection, server: &Server, user: &str) -> Result<()> {
+    if server.settings.personal.is_empty() {
+        return Ok(());
+    }
+    let entered = Shelf { server: &server.id, user: Some(user) }.names(db)?;
+    match server.settings.personal.iter().find(|name| !entered.contains(name)) {
+        None => Ok(()),
+        Some(name) => Err(Error::Unauthenticated(format!(
+            "{} needs the user's own {name}. They can enter it in Settings, under Connections.",
+            server.name
+        ))),
+    }
+}
+
+/// All that a server is given for one person.
+pub struct Credentials {
+    /// Variables or headers.
+    pub values: BTreeMap<String, Secret>,
+    pub grant: Option<Grant>,
+}
+
+impl Credentials {
+    pub fn load(db: &Connection, vault: &Vault, server: &Server, user: &str) -> Result<Self> {
+        let mut values = BTreeMap::new();
+        for user in [None, Some(user)] {
+            let shelf = Shelf { server: &server.id, user };
+            for name in shelf.names(db)? {
+                values.extend(shelf.get(db, vault, &name)?.map(|value| (name, value)));
+            }
+        }
+        values.remove(CLIENT_SECRET);
+        let grant = values.remove(SIGN_IN).as_ref().map(Grant::from_secret).transpose()?;
+        Ok(Self { values, grant })
+    }
+
+    /// With a fixed `Authorization` header, a refusal means a wrong key, not a missing sign-in.
+    pub fn may_sign_in(&self) -> bool {
+        !self.values.contains_key(AUTHORIZATION.as_str())
+    }
+
+    pub fn headers(&self) -> Result<HeaderMap> {
+        let token = self.grant.as_ref().and_then(Grant::access_token);
+        let bearer = token.map(|token| Secret::new(format!("Bearer {}", token.expose())));
+        let signed_in = bearer.iter().map(|bearer| ("authorization", bearer));
+        let mut headers = HeaderMap::new();
+        for (name, value) in signed_in.chain(self.values.iter().map(|(name, it)| (&**name, it))) {
+            let malformed = || Error::Invalid(format!("The header {name} is malformed."));
+            let mut value = HeaderValue::from_str(value.expose()).map_err(|_| malformed())?;
+            value.set_sensitive(true);
+            headers.insert(HeaderName::try_from(name).map_err(|_| malformed())?, value);
+        }
+        Ok(headers)
+    }
+
+    pub fn redactor(&self, launch: &Launch) -> Redactor {
+        let mut secrets = self.grant.as_ref().map(Grant::secrets).unwrap_or_default();
+        for value in self.values.values().filter(|value| !is_plain(value.expose())) {
+            secrets.push(value.clone());
+            secrets.extend(inner_secrets(value.expose()));
+        }
+        match launch {
+            Launch::Remote { url } => secrets.extend(inner_secrets(url)),
+            Launch::Stdio { args, .. } => {
+                secrets.extend(args.iter().flat_map(|it| inner_secrets(it)))
+            }
+        }
+        Redactor::new(&secrets)
+    }
+}
+
+fn is_plain(value: &str) -> bool {
+    let is_bare_site = |url: Url| value.trim_end_matches('/') == url.origin().ascii_serialization();
+    PLAIN_WORDS.iter().any(|word| word.eq_ignore_ascii_case(value))
+        || PLAIN_FOLDERS.iter().any(|folder| value.starts_with(folder))
+        || Url::parse(value).is_ok_and(is_bare_site)
+}
+
+/// What a server could repeat of a value by itself: an address's password and query, the strings
+/// of a JSON object, and the value as it looks inside JSON.
+fn inner_secrets(value: &str) -> Vec<Secret> {
+    let mut found = Vec::new();
+    if let Ok(url) = Url::parse(value) {
+        found.extend(url.password().map(str::to_owned));
+        found.extend(url.password().map(|it| percent_decode_str(it).decode_utf8_lossy().into()));
+        found.extend(url.query_pairs().map(|(_, value)| value.into_owned()));
+    } else if let Ok(serde_json::Value::Object(fields)) = serde_json::from_str(value) {
+        found.extend(fields.values().filter_map(|field| field.as_str().map(str::to_owned)));
+    } else if value.contains(['"', '\\']) {
+        found.push(value.replace('\\', "\\\\").replace('"', "\\\""));
+    }
+    found.into_iter().filter(|part| !is_plain(part)).map(Secret::new).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn secrets_inside_values_are_masked_and_plain_settings_are_not() {
+        let values = [
+            "postgres://app:p%40ss-0123456789@db/main",
+            r#"{"Authorization": "Bearer ntn-0123456789ab"}"#,
+            "/data/memory.json",
+            "https://gitlab.example.com",
+            "error",
+        ];
+        let values = values.map(|value| (value.to_owned(), Secret::new(value.into())));
+        let launch = Launch::Remote { url: "https://a.example/mcp?key=key-0123456789".into() };
+        let redactor = Credentials { values: values.into(), grant: None }.redactor(&launch);
+        assert_eq!(
+            redactor.error("p@ss-0123456789 ntn-0123456789ab key-0123456789"),
+            "[redacted] [redacted] [redacted]"
+        );
+        let plain = "error in /data/memory.json at https://gitlab.example.com/a";
+        assert_eq!(redactor.error(plain), plain);
+    }
+}

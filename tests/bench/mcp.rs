@@ -1,0 +1,68 @@
+//! What Bulkhead adds to a warm call to a stdio server.
+
+use std::process::Stdio;
+
+use bulkhead_tests::{MODEL, Reply, Site};
+use serde_json::json;
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+
+use crate::timing::Samples;
+
+const PROBE: &str = include_str!("../support/mcp/probe.cjs");
+const CALLS_PER_TURN: u32 = 50;
+
+pub async fn run(rounds: u32) {
+    let (site, args) = (Site::start().await, ["-e", PROBE, "stdio"]);
+    let form = json!({ "name": "probe", "command": "node", "args": args });
+    let id = site.admin.post("/admin/mcp-servers", form).await.id();
+    let unasked = json!({ "tools": [{ "name": "echo", "ask": "never" }] });
+    site.admin.patch(&format!("/admin/mcp-servers/{id}/tools"), unasked).await.ok();
+
+    let mut node = tokio::process::Command::new("node");
+    let node = node.args(args).stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true);
+    let mut node = node.spawn().unwrap();
+    let mut stdin = node.stdin.take().unwrap();
+    let mut lines = BufReader::new(node.stdout.take().unwrap()).lines();
+    let words = json!({ "words": "hello" });
+    let params = json!({ "name": "echo", "arguments": words });
+    let request = format!("{}\n", json!({ "id": 1, "method": "tools/call", "params": params }));
+
+    let (mut direct, mut whole, mut reported) =
+        (Samples::default(), Samples::default(), Vec::new());
+    for _ in 0..rounds.div_ceil(CALLS_PER_TURN) {
+        let mut reply = Reply::new();
+        for _ in 0..CALLS_PER_TURN {
+            reply = reply.tool_call("probe__echo", words.clone());
+            let call = async {
+                stdin.write_all(request.as_bytes()).await.unwrap();
+                while !lines.next_line().await.unwrap().unwrap().contains("hello") {}
+            };
+            direct.time(call).await;
+        }
+        site.fake.push(reply).push(Reply::new().text("Done."));
+        let new = json!({ "model": format!("fake/{MODEL}"), "mcp_servers": [id] });
+        let mut events = site.admin.begin(&site.admin.post("/chats", new).await.id(), "Go").await;
+        events.wait_for("tool_result").await;
+        for _ in 1..CALLS_PER_TURN {
+            let result = async {
+                let result = events.wait_for("tool_result").await.data;
+                assert_eq!(result["output"], "hello");
+                reported.push(result["duration_ms"].as_u64().unwrap());
+            };
+            whole.time(result).await;
+        }
+        events.finish().await;
+    }
+    reported.sort_unstable();
+    // The panel reports whole milliseconds, rounded down, so each figure is an upper bound.
+    let bound = [2, 10].map(|fraction| reported[reported.len() / fraction] + 1);
+    for (at, name) in ["median", "10th percentile"].into_iter().enumerate() {
+        println!(
+            "MCP call, {name}: {:.2} ms directly, under {} ms from the panel into the sandbox, {:.2} \
+             ms with the gate and the chat's writes to disk; target 1 ms added",
+            direct.milliseconds()[at],
+            bound[at],
+            whole.milliseconds()[at],
+        );
+    }
+}
