@@ -16,8 +16,18 @@ const MAX_TEXT_CHARS: usize = 300;
 const MAX_OUTLINE_VALUES: usize = 200;
 const HIDDEN: &str = "…";
 /// Fields whose text is a name, an id or a choice. Any other text could be a credential.
-const PLAIN_FIELDS: &[&str] =
-    &["name", "username", "kind", "only", "groups", "members", "sign_up", "default_model"];
+const PLAIN_FIELDS: &[&str] = &[
+    "name",
+    "username",
+    "kind",
+    "only",
+    "groups",
+    "members",
+    "sign_up",
+    "default_model",
+    "subject",
+    "model",
+];
 /// Fields whose keys an admin chooses, so that no key beneath them proves anything.
 const FREE_FORM_FIELDS: &[&str] = &["env", "headers"];
 

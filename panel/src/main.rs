@@ -8,7 +8,7 @@ use std::{env, fs, io, thread};
 
 use anyhow::{Context, Result};
 use bulkhead::config::Config;
-use bulkhead::{confine, rescue, up};
+use bulkhead::{confine, import, rescue, up};
 use clap::{Args, Parser, Subcommand};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use tracing::level_filters::LevelFilter;
@@ -49,6 +49,12 @@ enum Command {
         #[arg(long, value_name = "FOLDER")]
         data_dir: Option<PathBuf>,
     },
+    /// Bring in users and chats from another product
+    #[command(subcommand)]
+    Import(Import),
+    /// The step of `import` that reads its folder
+    #[command(hide = true)]
+    SendFiles { folder: PathBuf },
     /// Print the OpenAPI description of the HTTP API
     Openapi,
     /// Try forbidden things before and after confining itself as `serve` does
@@ -62,6 +68,21 @@ enum Command {
     /// The step of `up` that becomes a daemon
     #[command(hide = true)]
     Launch,
+}
+
+#[derive(Subcommand)]
+enum Import {
+    /// Import Open WebUI's users, chats, uploads and folders; safe to repeat
+    OpenWebui {
+        /// As given to `up`
+        #[arg(long, value_name = "FOLDER")]
+        data_dir: Option<PathBuf>,
+        /// Report what would be imported, and change nothing
+        #[arg(long)]
+        dry_run: bool,
+        /// Open WebUI's data folder, which holds webui.db
+        folder: PathBuf,
+    },
 }
 
 #[derive(Args)]
@@ -101,6 +122,11 @@ fn run(command: Command) -> Result<()> {
             rescue::reset_password(data_dir, username)?
         }
         Command::RotateKey { data_dir } => rescue::rotate_key(data_dir)?,
+        Command::Import(Import::OpenWebui { data_dir, dry_run, folder }) => {
+            start_logging()?;
+            import::open_webui::run(data_dir, &folder, dry_run)?;
+        }
+        Command::SendFiles { folder } => import::folder::send_files(&folder)?,
         Command::Openapi => println!("{}", bulkhead::http::openapi().to_pretty_json()?),
         Command::Probe { serve, files } => {
             println!("{:#}", confine::probe(&serve.config()?, &files)?);

@@ -2,13 +2,16 @@
 
 mod accounts;
 mod assets;
+mod canaries;
 mod chats;
 mod context;
 mod documents;
 mod files;
 mod gate;
+mod import;
 mod mcp;
 mod network;
+mod oversight;
 mod packages;
 mod projects;
 mod providers;
@@ -19,4 +22,5 @@ mod skills;
 mod subagents;
 mod turns;
 mod up;
+mod usage;
 mod web;

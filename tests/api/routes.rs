@@ -41,6 +41,10 @@ const EXPECTED: &str = "
     user GET /me/logins
     user GET /me/tokens
     user POST /me/tokens
+    user GET /me/usage
+    user GET /me/allowances
+    user GET /me/reads
+    user POST /me/import
     user GET /models
     user GET /chats
     user POST /chats
@@ -93,6 +97,16 @@ const EXPECTED: &str = "
     admin POST /admin/users
     admin PATCH /admin/users/{user}
     admin POST /admin/users/{user}/reset
+    admin GET /admin/users/{user}/chats
+    admin GET /admin/chats/{chat}
+    admin GET /admin/chats/{chat}/images/{image}
+    admin GET /admin/audit
+    admin GET /admin/audit.csv
+    admin GET /admin/usage
+    admin GET /admin/limits
+    admin PUT /admin/limits
+    admin GET /admin/model-access
+    admin PUT /admin/model-access
     admin GET /admin/groups
     admin POST /admin/groups
     admin PATCH /admin/groups/{group}

@@ -23,8 +23,9 @@ impl Query {
         let reader = |first| Reader::new(audit.folder.clone(), first);
         let (wanted, mut found) = (u64::from(request.last), 0);
         let mut start = *audit.written.borrow() + 1;
+        let before = request.before.unwrap_or(u64::MAX);
         // Back one file at a time, until there are enough matches or the records are too old.
-        for first in files(&audit.folder)?.into_iter().rev() {
+        for first in files(&audit.folder)?.into_iter().rev().filter(|first| *first < before) {
             if wanted == 0 && request.since_ms == 0 {
                 start = first;
                 continue;
@@ -48,6 +49,9 @@ impl Query {
         let (mut batch, mut bytes) = (Vec::new(), 0);
         while batch.len() < MAX_BATCH_RECORDS && bytes < MAX_BATCH_COMMAND_BYTES {
             let Some(record) = self.reader.next_record()? else { break };
+            if self.request.before.is_some_and(|before| record.number >= before) {
+                break;
+            }
             if !matches(&self.request, &record) {
                 continue;
             }
@@ -66,4 +70,6 @@ fn matches(request: &AuditRequest, record: &Record) -> bool {
     (request.user.is_empty() || request.user == record.user)
         && (request.workspace.is_empty() || request.workspace == record.workspace)
         && record.time_ms >= request.since_ms
+        && request.until_ms.is_none_or(|until| record.time_ms < until)
+        && request.before.is_none_or(|before| record.number < before)
 }

@@ -51,6 +51,7 @@ pub async fn audit(session: Session, options: Options) -> Result<()> {
         since_ms: options.since.map_or(0, Timestamp::as_millisecond),
         last: options.last.unwrap_or(backlog),
         follow: options.follow,
+        ..AuditRequest::default()
     };
     let mut records = DaemonClient::new(session.connection).read_audit(request).await?.into_inner();
     while let Some(record) = records.message().await? {

@@ -108,7 +108,7 @@ pub(super) fn follow_provider(db: &Connection, user_id: &str, claimed: &[String]
     .map(drop)
 }
 
-fn load(db: &Connection, id: &str) -> Result<Group> {
+pub fn load(db: &Connection, id: &str) -> Result<Group> {
     db.first(&format!("{SELECT} WHERE id = ?"), [id], from_row)?
         .ok_or_else(|| Error::no_such("group"))
 }

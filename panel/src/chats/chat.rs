@@ -9,12 +9,12 @@ use super::{OwnedChat, search};
 use crate::clock::{DAY_MS, now_ms};
 use crate::db::{Json, Queries};
 use crate::error::{Error, Result, check_length, checked_line};
-use crate::providers::{self, Effort};
+use crate::providers::Effort;
 use crate::settings::Capability;
-use crate::{mcp, patch, projects, random};
+use crate::{mcp, patch, projects, random, usage};
 
 pub const MAX_TITLE_CHARS: usize = 200;
-const MAX_INSTRUCTION_CHARS: usize = 20_000;
+pub const MAX_INSTRUCTION_CHARS: usize = 20_000;
 const TEMPORARY_IDLE_MS: i64 = DAY_MS;
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
@@ -41,7 +41,7 @@ pub struct Chat {
     pub read_private: bool,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct ChatOptions {
     /// `provider/model`.
     pub model: String,
@@ -76,7 +76,7 @@ impl ChatOptions {
     fn check(&self, db: &Connection, user_id: &str, before: Option<&Self>) -> Result<()> {
         // A chat whose model is gone can still be renamed.
         if before.is_none_or(|before| before.model != self.model) {
-            providers::find_model(db, &self.model)?;
+            usage::models::check_choice(db, user_id, &self.model)?;
         }
         let kept = before.map_or(&[][..], |before| &before.mcp_servers);
         mcp::check_choice(db, user_id, &self.mcp_servers, kept)?;
@@ -182,6 +182,11 @@ pub fn some_of(db: &Connection, user_id: &str, most: u32) -> Result<Vec<OwnedCha
         "SELECT user_id, id FROM chats WHERE user_id = ? LIMIT ?",
         params![user_id, most],
     )
+}
+
+/// None for a temporary chat, as for one that does not exist.
+pub fn owner_if_saved(db: &Connection, id: &str) -> Result<Option<String>> {
+    db.value("SELECT user_id FROM chats WHERE id = ? AND NOT temporary", [id])
 }
 
 pub fn expired_temporary(db: &Connection) -> Result<Vec<OwnedChat>> {

@@ -100,7 +100,7 @@ fn parse_cursor(text: &str) -> Option<[i64; 3]> {
     numbers?.try_into().ok()
 }
 
-pub(super) fn bad_cursor() -> Error {
+pub fn bad_cursor() -> Error {
     Error::invalid("`after` must be the `next` value of the page before.")
 }
 

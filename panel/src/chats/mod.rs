@@ -1,5 +1,6 @@
 //! Chats and their trees of messages.
 
+pub mod adoption;
 mod chat;
 pub mod export;
 pub mod images;
@@ -11,6 +12,6 @@ pub mod search;
 pub mod tree;
 
 pub use chat::*;
-pub use listing::{ChatPage, ChatSummary, Shelf, list, list_in_project};
+pub use listing::{ChatPage, ChatSummary, Shelf, bad_cursor, list, list_in_project};
 pub use message::*;
 pub use owned::OwnedChat;

@@ -258,8 +258,25 @@ pub fn find_request(db: &Connection, chat: &OwnedChat, request_id: &str) -> Resu
     )
 }
 
-/// Shows the branch through `message`, following the newest version at each later step.
+/// The owner of each running turn that began before this chat's. None if this chat has none.
+pub fn owners_of_earlier_turns(db: &Connection, chat: &OwnedChat) -> Result<Vec<String>> {
+    db.all(
+        "SELECT (SELECT user_id FROM chats WHERE chats.id = chat_id)
+         FROM messages INDEXED BY messages_running
+         WHERE status = 'running' AND call_id IS NULL
+             AND id < (SELECT min(id) FROM messages WHERE chat_id = ? AND status = 'running')",
+        [chat.id()],
+        |row| row.get(0),
+    )
+}
+
 pub fn show_branch(db: &Connection, chat: &OwnedChat, message: i64) -> Result<()> {
+    let leaf = leaf_through(db, chat, message)?;
+    db.run("UPDATE chats SET leaf_id = ? WHERE id = ?", params![leaf, chat.id()]).map(drop)
+}
+
+/// The end of the branch through `message`, following the newest version at each later step.
+pub fn leaf_through(db: &Connection, chat: &OwnedChat, message: i64) -> Result<i64> {
     if load(db, chat, message)?.call.is_some() {
         return Err(Error::invalid("A subagent's work is not a branch. Choose a message."));
     }
@@ -269,7 +286,7 @@ pub fn show_branch(db: &Connection, chat: &OwnedChat, message: i64) -> Result<()
     while let Some(child) = db.value(newest_child, params![chat.id(), leaf])?.flatten() {
         leaf = child;
     }
-    db.run("UPDATE chats SET leaf_id = ? WHERE id = ?", params![leaf, chat.id()]).map(drop)
+    Ok(leaf)
 }
 
 fn siblings(db: &Connection, chat: &OwnedChat, message: &Message) -> Result<Vec<i64>> {

@@ -454,6 +454,56 @@ CREATE TABLE grants (
     UNIQUE (chat_id, tool, scope)
 ) STRICT;
 
+-- usage
+
+CREATE TABLE usage (
+    user_id       TEXT NOT NULL, -- no foreign key: what was spent stays spent
+    day           TEXT NOT NULL, -- YYYY-MM-DD, in UTC
+    model         TEXT NOT NULL,
+    calls         INTEGER NOT NULL,
+    input_tokens  INTEGER NOT NULL,
+    cached_tokens INTEGER NOT NULL,
+    output_tokens INTEGER NOT NULL,
+    dollars       REAL NOT NULL,
+    PRIMARY KEY (user_id, day, model)
+) STRICT;
+CREATE INDEX usage_by_day ON usage (day);
+
+CREATE TABLE usage_limits (
+    subject    TEXT PRIMARY KEY, -- a user's id, a group's id, or 'everyone'
+    per_person TEXT NOT NULL,
+    together   TEXT NOT NULL
+) STRICT;
+CREATE TRIGGER unlimit_user AFTER DELETE ON users
+BEGIN DELETE FROM usage_limits WHERE subject = old.id; END;
+CREATE TRIGGER unlimit_group AFTER DELETE ON groups
+BEGIN DELETE FROM usage_limits WHERE subject = old.id; END;
+
+-- A row outlives its model, so removing a model and adding it again does not open it to all.
+CREATE TABLE model_audiences (
+    model    TEXT PRIMARY KEY COLLATE NOCASE,
+    audience TEXT NOT NULL
+) STRICT;
+
+-- oversight
+
+CREATE TABLE chat_reads (
+    id      INTEGER PRIMARY KEY AUTOINCREMENT,
+    user_id TEXT NOT NULL REFERENCES users ON DELETE CASCADE, -- whose chats were read
+    at      INTEGER NOT NULL,
+    admin   TEXT NOT NULL, -- the username as it was then
+    seen    TEXT NOT NULL,
+    chat_id TEXT
+) STRICT;
+CREATE INDEX chat_reads_by_user ON chat_reads (user_id);
+
+-- import
+
+CREATE TABLE imported (
+    origin TEXT PRIMARY KEY,
+    id     TEXT NOT NULL -- no foreign key: what was deleted here is not imported again
+) STRICT;
+
 -- turn
 
 -- A day of events in wire form, a batch to a row, for readers that resume.

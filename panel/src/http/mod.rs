@@ -10,10 +10,12 @@ mod download;
 mod extract;
 mod files;
 mod guard;
+mod import;
 mod mcp;
 mod me;
 mod messages;
 mod openapi;
+mod oversight;
 mod packages;
 mod preview;
 mod previews;
@@ -26,6 +28,7 @@ mod skills;
 mod sso;
 mod streams;
 mod trail;
+mod usage;
 mod users;
 mod workspace;
 
@@ -95,6 +98,9 @@ fn routes() -> Routes {
         .merge(users::routes())
         .merge(admin::routes())
         .merge(providers::routes())
+        .merge(usage::routes())
+        .merge(oversight::routes())
+        .merge(import::routes())
         .merge(search_engine::routes())
         .merge(packages::routes())
         .merge(projects::routes())

@@ -9,9 +9,10 @@ use super::extract::{Json, Path};
 use super::{AppState, Items, Routes};
 use crate::error::Result;
 use crate::providers::{
-    self, Check, LocalServer, Model, ModelSettings, NewProvider, PRESETS, Preset, Provider,
+    Check, LocalServer, Model, ModelSettings, NewProvider, PRESETS, Preset, Provider,
     ProviderChange, ProviderDraft,
 };
+use crate::usage::models;
 
 pub(super) fn routes() -> Routes {
     Routes::default()
@@ -25,9 +26,10 @@ pub(super) fn routes() -> Routes {
         .routes(routes!(find_local_servers))
 }
 
+/// Those that are open to you.
 #[utoipa::path(get, path = "/models", responses((status = 200, body = Items<Model>)))]
-async fn list_models(State(app): AppState, _: Caller) -> Result<Json<Items<Model>>> {
-    Ok(Json(Items { items: app.core.db.read(providers::list_models).await? }))
+async fn list_models(State(app): AppState, Caller(user): Caller) -> Result<Json<Items<Model>>> {
+    Ok(Json(Items { items: app.core.db.read(move |db| models::open_to(db, &user)).await? }))
 }
 
 #[utoipa::path(get, path = "/admin/providers", responses((status = 200, body = Items<Provider>)))]

@@ -39,7 +39,6 @@ const DATA_AND_DOCUMENTS: &[&str] = &[
     "beautifulsoup4",
     "lxml",
     "pyyaml",
-   
 ];
 
 /// The latest change since the panel started.

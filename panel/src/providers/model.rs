@@ -35,7 +35,7 @@ pub struct Model {
     #[serde(skip)]
     pub(super) effort_as_budget: bool,
     #[serde(skip)]
-    pub(super) fallbacks: Vec<String>,
+    pub fallbacks: Vec<String>,
 }
 
 impl Model {
@@ -123,7 +123,7 @@ impl Prices {
         all.iter().flatten().all(|price| (0.0..=1e6).contains(price))
     }
 
-    pub(super) fn cost(&self, usage: Usage, cache_write_tokens: u32) -> f64 {
+    pub fn cost(&self, usage: Usage, cache_write_tokens: u32) -> f64 {
         let fresh = usage.input_tokens.saturating_sub(usage.cached_tokens);
         let written = cache_write_tokens.min(fresh);
         let items = [

@@ -40,7 +40,8 @@ pub async fn run(context: &Context<'_>, call: RunCommand) -> Result<ToolResult> 
     let argv = vec!["bash".into(), "-c".into(), call.command];
     let skills = skills::bundles_by_name(&context.host.core.db, &context.skills.usable);
     let project = context.project_bundle().await?;
-    let command = Command { argv, limits, skills, project, with_packages: true, ..Command::default() };
+    let command =
+        Command { argv, limits, skills, project, with_packages: true, ..Command::default() };
     match call.terms.hosts.is_empty() {
         true => run_shown(context, command).await,
         false => run_online(context, command, call.terms).await,

@@ -67,7 +67,7 @@ impl Run {
             let room = context::output_room(&context.model);
             let request =
                 context::side_request(Purpose::Summary, &self.room.chat, &instructions, text, room);
-            let answer = model::ask_quietly(&self.core, &context.model, request);
+            let answer = model::ask_quietly(&self.core, &self.room.chat, &context.model, request);
             let Some(answer) = self.stop.run_until_cancelled(answer).await else { return Ok(None) };
             let (answer, call) = answer.map_err(|failure| {
                 Error::Upstream(format!(

@@ -11,6 +11,7 @@ mod fold;
 mod history;
 mod journal;
 mod log;
+mod meter;
 mod model;
 mod prompt;
 mod recovery;

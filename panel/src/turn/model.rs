@@ -6,11 +6,13 @@ use tokio::sync::mpsc;
 
 use super::Event;
 use super::agent::Run;
-use super::context::{self, Context};
-use crate::chats::{Part, Stats};
+use super::context::Context;
+use super::meter::Meter;
+use crate::chats::{OwnedChat, Part, Stats};
 use crate::core::Core;
 use crate::error::{Error, Result};
 use crate::providers::{Completion, Failure, Model, Output, Request, Usage};
+use crate::usage;
 
 /// Over a shorter time, a speed says more about buffering than about the model.
 const MIN_TIMED: Duration = Duration::from_millis(50);
@@ -35,7 +37,8 @@ impl Run {
             }
             let (model, request) = prepared?;
             self.outcome.model.get_or_insert_with(|| model.id.clone());
-            let call = ask(&self.core, &model, request, |output| self.relay(output));
+            let call =
+                ask(&self.core, &self.room.chat, &model, request, |output| self.relay(output));
             match self.stop.run_until_cancelled(call).await {
                 None => return Ok(None),
                 Some(Ok(call)) => return Ok(Some(self.account(call, &model))),
@@ -110,6 +113,7 @@ impl Measured {
 /// Returns the text instead of showing it.
 pub async fn ask_quietly(
     core: &Core,
+    chat: &OwnedChat,
     model: &Model,
     request: Request,
 ) -> Result<(String, Measured), Failure> {
@@ -120,37 +124,45 @@ pub async fn ask_quietly(
         }
         std::future::ready(())
     };
-    let call = ask(core, model, request, listen).await?;
+    let call = ask(core, chat, model, request, listen).await?;
     Ok((answer, call))
 }
 
-/// Every model call of a chat goes through here.
+/// Every model call of a chat goes through here, to be admitted and then charged.
 async fn ask<Heard: Future<Output = ()>>(
     core: &Core,
+    chat: &OwnedChat,
     model: &Model,
     request: Request,
     mut listen: impl FnMut(Output) -> Heard,
 ) -> Result<Measured, Failure> {
+    let (asker, model) = (chat.clone(), model.clone());
+    let model = core.db.read(move |db| usage::admit(db, &asker, model)).await?;
+    let mut meter = Meter::start(&core.db, chat, &model, &request);
     let (began, mut first_output) = (Instant::now(), None);
-    let mut counted = Usage { input_tokens: request.estimated_tokens, ..Usage::default() };
     let (sender, mut outputs) = mpsc::channel(64);
     let relay = async {
         while let Some(output) = outputs.recv().await {
-            if let Output::Text(text) | Output::Reasoning(text) = &output {
+            if matches!(output, Output::Text(_) | Output::Reasoning(_)) {
                 first_output.get_or_insert_with(|| began.elapsed());
-                counted.output_tokens += context::tokens(text);
             }
+            meter.count(&output);
             listen(output).await;
         }
     };
-    let completion =
-        tokio::join!(biased; core.providers.complete(model, request, sender), relay).0?;
-    counted.output_tokens +=
-        completion.calls.iter().map(|call| context::tokens(&call.arguments)).sum::<u32>();
-    Ok(Measured {
-        usage: completion.usage.unwrap_or(counted),
-        completion,
-        first_output,
-        total: began.elapsed(),
-    })
+    match tokio::join!(biased; core.providers.complete(&model, request, sender), relay).0 {
+        Ok(completion) => {
+            let total = began.elapsed();
+            Ok(Measured {
+                usage: meter.completed(&completion).await?,
+                completion,
+                first_output,
+                total,
+            })
+        }
+        Err(failure) => {
+            meter.failed();
+            Err(failure)
+        }
+    }
 }

@@ -61,7 +61,10 @@ pub async fn generate(core: Arc<Core>, room: Arc<Room>, reply: i64) -> Result<()
         format!("User: {excerpt}"),
         limit,
     );
-    let answer = room.closed.run_until_cancelled(model::ask_quietly(&core, &model, request)).await;
+    let answer = room
+        .closed
+        .run_until_cancelled(model::ask_quietly(&core, &room.chat, &model, request))
+        .await;
     let Some(title) = answer.and_then(Result::ok).and_then(|(answer, _)| undecorated(&answer))
     else {
         return Ok(());

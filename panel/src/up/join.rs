@@ -28,8 +28,9 @@ pub fn become_panel(data_dir: Option<PathBuf>) -> Result<PathBuf> {
             state.display()
         );
         unistd::setgroups(&[])?;
-        let folders = std::slice::from_ref(&state);
-        view::open_up(&view::Needs { data: &data, folders, config: None }, account)?;
+        let mut folders = vec![state.clone()];
+        folders.extend(Some(data.join("run")).filter(|sockets| sockets.exists()));
+        view::open_up(&view::Needs { data: &data, folders: &folders, config: None }, account)?;
         let (uid, gid) = (account.uid.into(), account.gid.into());
         unistd::setresgid(gid, gid, gid)?;
         unistd::setresuid(uid, uid, uid)?;

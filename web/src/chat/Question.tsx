@@ -10,17 +10,18 @@ import { Checkbox, Form } from "@/ui/Field";
 import { restore } from "@/workspace/api";
 import { FileCard } from "@/workspace/FileCard";
 import { openPane } from "@/workspace/pane";
-import { imageUrl, randomId, send } from "./api";
+import { randomId, send } from "./api";
 import { useFilesChangedSince, Versions } from "./Branches";
 import { attachmentsOf, isRunning, textOf } from "./fold";
-import { useChat, useChatId } from "./live";
+import { useChat, useChatId, useLiveChat } from "./live";
 
 /** Longer messages are folded. */
 const MAX_SHOWN_CHARACTERS = 1500;
 
 /** A message of the person's. It is shown as typed, never as Markdown. */
 export function Question({ message }: { message: Api["Message"] }) {
-  const chat = useChatId();
+  const live = useLiveChat();
+  const { id: chat, readOnly } = live;
   const [editing, setEditing] = useState(false);
   const [whole, setWhole] = useState(false);
   const text = textOf(message.parts);
@@ -32,12 +33,22 @@ export function Question({ message }: { message: Api["Message"] }) {
         <div className="flex max-w-full flex-wrap items-end justify-end gap-2">
           {attachments.map(({ path, size, image }) =>
             image ? (
-              <button key={path} type="button" onClick={() => openPane(chat, path)} className="rounded-xl">
-                <img src={imageUrl(chat, image)} alt={path} className="h-36 max-w-64 rounded-xl border object-cover" />
+              <button
+                key={path}
+                type="button"
+                disabled={readOnly}
+                onClick={() => openPane(chat, path)}
+                className="rounded-xl"
+              >
+                <img src={live.imageUrl(image)} alt={path} className="h-36 max-w-64 rounded-xl border object-cover" />
               </button>
             ) : (
               <div key={path} className="w-64 max-w-full">
-                <FileCard chat={chat} path={path} size={size} />
+                {readOnly ? (
+                  <p className="card truncate px-3 py-2">{path}</p>
+                ) : (
+                  <FileCard chat={chat} path={path} size={size} />
+                )}
               </div>
             ),
           )}
@@ -60,7 +71,7 @@ export function Question({ message }: { message: Api["Message"] }) {
           <div className={clsx("-mt-1 flex items-center", message.siblings.length < 2 && "on-hover")}>
             <Versions message={message} />
             <CopyButton text={text} />
-            <EditButton onClick={() => setEditing(true)} />
+            {!readOnly && <EditButton onClick={() => setEditing(true)} />}
           </div>
         </>
       )}

@@ -12,7 +12,7 @@ import { WorkspaceLinks } from "@/workspace/WorkspaceImage";
 import { continueReply, regenerate } from "./api";
 import { Versions } from "./Branches";
 import { isRunning, textOf } from "./fold";
-import { useChat, useChatId } from "./live";
+import { useChat, useChatId, useLiveChat } from "./live";
 import { Parts } from "./turn/Parts";
 import { Stats } from "./turn/Stats";
 import { TurnChanges } from "./turn/TurnChanges";
@@ -23,18 +23,22 @@ interface ReplyProps {
 }
 
 export function Reply({ message, last }: ReplyProps) {
-  const chat = useChatId();
+  const { id: chat, readOnly } = useLiveChat();
   const running = message.status === "running";
   const { changes } = message.outcome;
   const text = running ? "" : textOf(message.parts);
   return (
     <div className="flex flex-col gap-2.5">
-      <WorkspaceLinks chat={chat} checkpoint={running ? undefined : message.checkpoint}>
+      {readOnly ? (
         <Parts message={message} />
-      </WorkspaceLinks>
+      ) : (
+        <WorkspaceLinks chat={chat} checkpoint={running ? undefined : message.checkpoint}>
+          <Parts message={message} />
+        </WorkspaceLinks>
+      )}
       {!running && <Sources parts={message.parts} />}
-      {changes && changes.total > 0 && <TurnChanges changes={changes} />}
-      <Ending message={message} last={last} />
+      {!readOnly && changes && changes.total > 0 && <TurnChanges changes={changes} />}
+      <Ending message={message} last={last && !readOnly} />
       <div className={clsx("-mx-1.5 -mt-1 flex h-8 items-center", !last && message.siblings.length < 2 && "on-hover")}>
         {running && message.parts.at(-1)?.type === "text" && (
           <span className="ml-2 size-2 rounded-full bg-accent motion-safe:animate-pulse" />
@@ -43,7 +47,7 @@ export function Reply({ message, last }: ReplyProps) {
           <>
             <Versions message={message} />
             {text && <CopyButton text={text} />}
-            <Regenerate message={message} />
+            {!readOnly && <Regenerate message={message} />}
             <Stats message={message} />
           </>
         )}

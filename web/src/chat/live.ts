@@ -3,6 +3,7 @@ import { createContext, use } from "react";
 import { createStore, useStore } from "zustand";
 import { API_ROOT, type Api, api, hasStatus, ok, withId } from "@/api/client";
 import { refreshFiles } from "@/workspace/api";
+import { imageUrl } from "./api";
 import { fold, isRunning, refreshed, withEarlier } from "./fold";
 import { watchStreamSlot } from "./streamSlot";
 
@@ -47,6 +48,8 @@ interface State {
 /** One chat, kept up to date: a snapshot, with the events since folded onto it. */
 export class LiveChat {
   readonly id: string;
+  /** It is someone else's, so nothing that would change it or open its files is offered. */
+  readonly readOnly: boolean = false;
   readonly store = createStore<State>(() => ({}));
   private latest?: Chat;
   private source?: EventSource;
@@ -90,6 +93,10 @@ export class LiveChat {
       if (!hasStatus(error, 400, 404)) this.fetchIn(POLL_MS);
     }
   };
+
+  imageUrl(image: string) {
+    return imageUrl(this.id, image);
+  }
 
   async loadEarlier() {
     const last = this.latest?.earlier;

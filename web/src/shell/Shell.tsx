@@ -18,6 +18,7 @@ import { useShell } from "./state";
 import { TopBar, toggleSidebar } from "./TopBar";
 
 const ProjectPage = lazy(() => import("@/projects/ProjectPage"));
+const ReadChat = lazy(() => import("@/oversight/ReadChat"));
 const Search = lazy(() => import("./Search"));
 const Shortcuts = lazy(() => import("./Shortcuts"));
 
@@ -69,6 +70,7 @@ export function Shell() {
             <Route path="/" component={NewChat} />
             <Route path="/c/:id">{({ id }) => <ChatPage id={id} />}</Route>
             <Route path="/p/:id" component={ProjectPage} />
+            {user.admin && <Route path="/admin/chats/:id" component={ReadChat} />}
             {pagesFor(user).map(({ path, title, component: Page }) => (
               <Route key={path} path={path}>
                 <TopBar title={t(title)} quiet={wide} />

@@ -10,8 +10,7 @@ import { Spinner } from "@/ui/Button";
 import { Exact } from "@/ui/Exact";
 import { Badge } from "@/ui/Feedback";
 import { Fold } from "@/ui/Fold";
-import { imageUrl } from "../api";
-import { useChat, useChatId } from "../live";
+import { useChat, useLiveChat } from "../live";
 import { useFollow } from "../useFollow";
 import { CallDetails } from "./CallDetails";
 import { describeCall, type Step, summarise } from "./calls";
@@ -124,7 +123,7 @@ const ToolStep = memo(function ToolStep({ step }: { step: Api["ToolUse"] }) {
 });
 
 function ToolDetails({ step }: { step: Api["ToolUse"] }) {
-  const chat = useChatId();
+  const chat = useLiveChat();
   const subagent = useChat(({ subagents }) =>
     subagents.find(({ call, role }) => call === step.call && role === "assistant"),
   );
@@ -140,7 +139,7 @@ function ToolDetails({ step }: { step: Api["ToolUse"] }) {
       )}
       {output && (!subagent || !result?.ok) && <Output text={output} live={!result} />}
       {result?.images?.map((image) => (
-        <img key={image} src={imageUrl(chat, image)} alt={t("markdown.image")} className="max-h-64 p-3" />
+        <img key={image} src={chat.imageUrl(image)} alt={t("markdown.image")} className="max-h-64 p-3" />
       ))}
       {result?.command && (
         <p className="px-3.5 py-1.5 text-faint text-xs">

@@ -1,0 +1,102 @@
+//! What model calls have cost, and the limits on them.
+
+use axum::extract::State;
+use axum::http::StatusCode;
+use serde::Deserialize;
+use utoipa::IntoParams;
+use utoipa_axum::routes;
+
+use super::auth::{Admin, Caller};
+use super::extract::{Json, Query};
+use super::{AppState, Items, Routes};
+use crate::error::Result;
+use crate::usage::limits::{self, Allowance, UsageLimit};
+use crate::usage::models::{self, ModelAccess};
+use crate::usage::{self, Month, UsageReport};
+
+pub(super) fn routes() -> Routes {
+    Routes::default()
+        .routes(routes!(own_usage))
+        .routes(routes!(own_allowances))
+        .routes(routes!(site_usage))
+        .routes(routes!(list_usage_limits, set_usage_limit))
+        .routes(routes!(list_model_access, set_model_access))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct MonthQuery {
+    /// `YYYY-MM`, in UTC. This month if left out.
+    month: Option<String>,
+}
+
+impl MonthQuery {
+    fn month(&self) -> Result<Month> {
+        self.month.as_deref().map_or_else(|| Ok(Month::current()), Month::parse)
+    }
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct UserQuery {
+    /// A user's id. Everyone if left out.
+    user: Option<String>,
+}
+
+#[utoipa::path(get, path = "/me/usage", params(MonthQuery), responses((status = 200, body = UsageReport)))]
+async fn own_usage(
+    State(app): AppState,
+    Caller(user): Caller,
+    Query(query): Query<MonthQuery>,
+) -> Result<Json<UsageReport>> {
+    app.core.db.read(move |db| usage::report(db, query.month()?, Some(&user.id))).await.map(Json)
+}
+
+/// The limits that hold for you, and what has been used of them.
+#[utoipa::path(get, path = "/me/allowances", responses((status = 200, body = Items<Allowance>)))]
+async fn own_allowances(
+    State(app): AppState,
+    Caller(user): Caller,
+) -> Result<Json<Items<Allowance>>> {
+    Ok(Json(Items { items: app.core.db.read(move |db| limits::allowances(db, &user)).await? }))
+}
+
+#[utoipa::path(get, path = "/admin/usage", params(MonthQuery, UserQuery), responses((status = 200, body = UsageReport)))]
+async fn site_usage(
+    State(app): AppState,
+    _: Admin,
+    Query(query): Query<MonthQuery>,
+    Query(UserQuery { user }): Query<UserQuery>,
+) -> Result<Json<UsageReport>> {
+    app.core.db.read(move |db| usage::report(db, query.month()?, user.as_deref())).await.map(Json)
+}
+
+#[utoipa::path(get, path = "/admin/limits", responses((status = 200, body = Items<UsageLimit>)))]
+async fn list_usage_limits(State(app): AppState, _: Admin) -> Result<Json<Items<UsageLimit>>> {
+    Ok(Json(Items { items: app.core.db.read(limits::list).await? }))
+}
+
+/// Replaces the limit of the subject that the body names. Without any cap, removes it.
+#[utoipa::path(put, path = "/admin/limits", request_body = UsageLimit, responses((status = 204)))]
+async fn set_usage_limit(
+    State(app): AppState,
+    _: Admin,
+    Json(limit): Json<UsageLimit>,
+) -> Result<StatusCode> {
+    app.core.db.write(move |db| limits::set(db, &limit)).await.map(|()| StatusCode::NO_CONTENT)
+}
+
+/// Every model, and who may use it.
+#[utoipa::path(get, path = "/admin/model-access", responses((status = 200, body = Items<ModelAccess>)))]
+async fn list_model_access(State(app): AppState, _: Admin) -> Result<Json<Items<ModelAccess>>> {
+    Ok(Json(Items { items: app.core.db.read(models::list).await? }))
+}
+
+#[utoipa::path(put, path = "/admin/model-access", request_body = ModelAccess, responses((status = 204)))]
+async fn set_model_access(
+    State(app): AppState,
+    _: Admin,
+    Json(access): Json<ModelAccess>,
+) -> Result<StatusCode> {
+    app.core.db.write(move |db| models::set(db, &access)).await.map(|()| StatusCode::NO_CONTENT)
+}

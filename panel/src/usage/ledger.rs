@@ -1,0 +1,128 @@
+//! The `usage` table: a row for each user, day and model. Nothing ties a row to a chat.
+
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
+use jiff::{Timestamp, ToSpan};
+use rusqlite::{Connection, params};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::db::{Json, Queries};
+use crate::error::{Error, Result};
+use crate::providers::{self, Usage};
+
+/// A calendar month in UTC, held as its first day.
+#[derive(Clone, Copy)]
+pub struct Month(Date);
+
+#[derive(Serialize, ToSchema)]
+pub struct UsageReport {
+    /// `YYYY-MM`.
+    pub month: String,
+    /// In order, without the days on which nothing was used.
+    pub days: Vec<Spending>,
+    pub models: Vec<Spending>,
+    pub users: Vec<Spending>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Spending {
+    /// The day as `YYYY-MM-DD`, the model's id or the user's id.
+    pub key: String,
+    pub calls: u64,
+    /// Includes the cached ones.
+    pub input_tokens: u64,
+    pub cached_tokens: u64,
+    pub output_tokens: u64,
+    pub dollars: f64,
+}
+
+impl Month {
+    pub fn current() -> Self {
+        Self(today().first_of_month())
+    }
+
+    pub fn parse(text: &str) -> Result<Self> {
+        let first = format!("{text}-01").parse::<Date>().ok().filter(|_| text.len() == 7);
+        first.map(Self).ok_or_else(|| Error::invalid("Give the month as YYYY-MM, such as 2027-01."))
+    }
+
+    pub(super) fn next_begins(self) -> Date {
+        self.0.saturating_add(1.month())
+    }
+
+    fn days(self) -> [String; 2] {
+        [self.0, self.0.last_of_month()].map(|day| day.to_string())
+    }
+}
+
+fn today() -> Date {
+    Timestamp::now().to_zoned(TimeZone::UTC).date()
+}
+
+/// Adds one call. Without a `cost`, it is worked out from the model's prices, if it has any.
+pub fn record(
+    db: &Connection,
+    user_id: &str,
+    model: &str,
+    usage: Usage,
+    cost: Option<f64>,
+) -> Result<()> {
+    let cost = cost.or_else(|| Some(providers::find_model(db, model).ok()?.prices?.cost(usage, 0)));
+    let Usage { input_tokens, cached_tokens, output_tokens } = usage;
+    db.run(
+        "INSERT INTO usage VALUES (?1, ?2, ?3, 1, ?4, ?5, ?6, ?7) ON CONFLICT DO UPDATE SET
+             calls = calls + 1, input_tokens = input_tokens + ?4, cached_tokens = cached_tokens + ?5,
+             output_tokens = output_tokens + ?6, dollars = dollars + ?7",
+        params![
+            user_id,
+            today().to_string(),
+            model,
+            input_tokens,
+            cached_tokens,
+            output_tokens,
+            cost.unwrap_or(0.0)
+        ],
+    )
+    .map(drop)
+}
+
+/// Of one user, or of everyone.
+pub fn report(db: &Connection, month: Month, user_id: Option<&str>) -> Result<UsageReport> {
+    let [first, last] = month.days();
+    let by = |column: &'static str| {
+        let sql = format!(
+            "SELECT {column}, sum(calls), sum(input_tokens), sum(cached_tokens), sum(output_tokens),
+                    sum(dollars)
+             FROM usage WHERE day BETWEEN ?1 AND ?2 AND (?3 IS NULL OR user_id = ?3)
+             GROUP BY 1 ORDER BY 1"
+        );
+        db.all(&sql, params![first, last, user_id], |row| {
+            let (key, calls, input_tokens, cached_tokens, output_tokens, dollars) =
+                row.try_into()?;
+            Ok(Spending { key, calls, input_tokens, cached_tokens, output_tokens, dollars })
+        })
+    };
+    Ok(UsageReport {
+        month: month.0.strftime("%Y-%m").to_string(),
+        days: by("day")?,
+        models: by("model")?,
+        users: by("user_id")?,
+    })
+}
+
+/// This month's tokens and dollars: of these users, or of everyone.
+pub(super) fn spent(db: &Connection, user_ids: Option<&[String]>) -> Result<(u64, f64)> {
+    const SUMS: &str = "SELECT coalesce(sum(input_tokens + output_tokens), 0), total(dollars)
+                        FROM usage WHERE day BETWEEN ?1 AND ?2";
+    let [first, last] = Month::current().days();
+    let sums = match user_ids {
+        Some(ids) => db.first(
+            &format!("{SUMS} AND user_id IN (SELECT value FROM json_each(?3))"),
+            params![first, last, Json(ids)],
+            |row| row.try_into(),
+        ),
+        None => db.first(SUMS, [first, last], |row| row.try_into()),
+    };
+    Ok(sums?.unwrap_or_default())
+}

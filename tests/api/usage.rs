@@ -1,0 +1,222 @@
+//! Every model call is checked against the limits first, and charged afterwards.
+
+use bulkhead_tests::{Client, FakeProvider, Reply, Site, assert_has, eventually};
+use serde_json::{Value, json};
+
+/// A dollar for 1,000 tokens in or 500 out, and no titles.
+async fn priced_site() -> Site {
+    let site = Site::with_settings(json!({ "chats": { "titles": false } })).await;
+    site.set_model(&site.fake_id, json!({ "prices": { "input": 1000, "output": 2000 } })).await;
+    site
+}
+
+async fn limit(site: &Site, subject: &str, mut caps: Value) {
+    caps["subject"] = subject.into();
+    site.admin.put("/admin/limits", caps).await.ok();
+}
+
+async fn id_of(user: &Client) -> String {
+    user.get("/me").await.id()
+}
+
+async fn spent(user: &Client) -> Value {
+    user.get("/me/usage").await.ok()["users"][0].clone()
+}
+
+/// Has a turn of 1,000 tokens in and 500 out, for two dollars.
+async fn spend(site: &Site, user: &Client) -> String {
+    let chat = user.new_chat().await;
+    site.fake.push(Reply::new().text("Hello").usage(1000, 500));
+    assert_eq!(user.turn(&chat, "Hi").await.text(), "Hello");
+    chat
+}
+
+async fn assert_refused(site: &Site, user: &Client, chat: &str, cause: &str) {
+    let calls = site.fake.all_requests().len();
+    assert_has(&user.turn(chat, "Hi").await.named("done")[0]["error"], cause);
+    assert_eq!(site.fake.all_requests().len(), calls);
+}
+
+#[tokio::test]
+async fn users_see_their_own_usage_and_admins_everyones() {
+    let site = priced_site().await;
+    let (admin, alice) = (&site.admin, site.admin.add_user("alice").await);
+    for user in [admin, &alice, &alice] {
+        spend(&site, user).await;
+    }
+    let (own, id) = (
+        alice.get(&format!("/me/usage?user={}", id_of(admin).await)).await.ok(),
+        id_of(&alice).await,
+    );
+    let sums = json!({
+        "key": id, "calls": 2, "input_tokens": 2000, "cached_tokens": 0, "output_tokens": 1000, "dollars": 4.0,
+    });
+    assert_eq!(own["users"], json!([sums]));
+    assert_eq!(admin.get(&format!("/admin/usage?user={id}")).await.ok(), own);
+
+    let all = admin.get("/admin/usage").await.ok();
+    assert_eq!(
+        (&all["models"][0]["key"], &all["models"][0]["dollars"]),
+        (&json!("fake/fake-model"), &json!(6.0))
+    );
+    assert_has(&all["days"][0]["key"], all["month"].as_str().unwrap());
+    assert_eq!(admin.get("/admin/usage?month=2001-01").await.ok()["days"], json!([]));
+    assert_has(&admin.get("/admin/usage?month=2001-13").await.body["detail"], "YYYY-MM");
+}
+
+#[tokio::test]
+async fn a_budget_stops_the_next_call_and_deleting_the_chat_refunds_nothing() {
+    let site = priced_site().await;
+    let alice = site.admin.add_user("alice").await;
+    limit(&site, "everyone", json!({ "each": { "dollars": 2 } })).await;
+    let chat = spend(&site, &alice).await;
+    alice.delete(&format!("/chats/{chat}")).await.ok();
+    assert_refused(&site, &alice, &alice.new_chat().await, "Your budget of $2.00").await;
+    assert_eq!(alice.get("/me/allowances").await.ok()["items"][0]["dollars_used"], 2.0);
+    spend(&site, &site.admin).await;
+
+    limit(&site, &id_of(&alice).await, json!({ "each": { "dollars": 10 } })).await;
+    spend(&site, &alice).await;
+    let negative = json!({ "subject": "everyone", "each": { "dollars": -1 } });
+    assert_eq!(site.admin.put("/admin/limits", negative).await.status, 400);
+
+    // What was spent in an earlier month does not count.
+    let database = rusqlite::Connection::open(site.instance.data_dir().join("panel/bulkhead.db"));
+    database.unwrap().execute("UPDATE usage SET day = date(day, '-1 year')", []).unwrap();
+    spend(&site, &site.admin).await;
+}
+
+#[tokio::test]
+async fn a_group_shares_a_budget_that_no_personal_limit_outranks() {
+    let site = priced_site().await;
+    let (alice, bob) = (site.admin.add_user("alice").await, site.admin.add_user("bob").await);
+    let members = [id_of(&alice).await, id_of(&bob).await];
+    let group =
+        site.admin.post("/admin/groups", json!({ "name": "Lab", "members": members })).await.id();
+    limit(&site, &group, json!({ "together": { "tokens": 1500 } })).await;
+    limit(&site, &members[1], json!({ "each": { "tokens": 1_000_000 } })).await;
+    spend(&site, &site.admin).await;
+    spend(&site, &alice).await;
+    assert_refused(&site, &bob, &bob.new_chat().await, "The Lab group's budget of 1500").await;
+
+    site.admin.delete(&format!("/admin/groups/{group}")).await.ok();
+    spend(&site, &bob).await;
+    limit(&site, &members[1], json!({})).await;
+    assert_eq!(site.admin.get("/admin/limits").await.ok()["items"], json!([]));
+}
+
+#[tokio::test]
+async fn a_call_that_is_stopped_or_breaks_off_is_charged_and_a_refused_one_is_not() {
+    let site = priced_site().await;
+    let (admin, chat) = (&site.admin, site.admin.new_chat().await);
+    site.fake.push(Reply::error(400, "No"));
+    admin.turn(&chat, "Hi").await;
+    assert_eq!(spent(admin).await, Value::Null);
+
+    site.fake.push(Reply::new().text("x".repeat(350)).hang());
+    let mut events = admin.begin(&chat, "Hi").await;
+    events.wait_for("text").await;
+    admin.post(&format!("/chats/{chat}/stop"), json!({})).await.ok();
+    events.finish().await;
+    let stopped = spent(admin).await;
+    assert_eq!(stopped["output_tokens"], 100);
+    assert!(stopped["input_tokens"].as_u64() > Some(0) && stopped["dollars"].as_f64() > Some(0.2));
+
+    site.fake.push(Reply::new().text("x".repeat(350)).cut_off());
+    admin.turn(&chat, "Hi").await;
+    assert_eq!(spent(admin).await["output_tokens"], 200);
+
+    site.fake.push(Reply::new().text("x".repeat(350)).hang());
+    admin.begin(&chat, "Hi").await.wait_for("text").await;
+    admin.delete(&format!("/chats/{chat}")).await.ok();
+    eventually("the charge", async || (spent(admin).await["output_tokens"] == 300).then_some(()))
+        .await;
+}
+
+#[tokio::test]
+async fn subagents_titles_and_summaries_are_charged_and_checked() {
+    let site = Site::with_settings(json!({ "subagents": { "enabled": true } })).await;
+    let (admin, chat) = (&site.admin, site.admin.new_chat().await);
+    let delegate =
+        || Reply::new().tool_call("spawn_subagent", json!({ "task": "Look" })).usage(10, 1);
+    site.fake.push(delegate()).push(Reply::new().text("Found")).push(Reply::new().text("Done"));
+    admin.turn(&chat, "Go").await;
+    eventually("the title's charge", async || (spent(admin).await["calls"] == 4).then_some(()))
+        .await;
+
+    site.set_model(&site.fake_id, json!({ "context_tokens": 4096, "tools": false })).await;
+    let long = "word ".repeat(1400);
+    for _ in 0..2 {
+        site.fake.push(Reply::new().text("Noted"));
+        admin.turn(&chat, &long).await;
+    }
+    let requests = site.fake.all_requests();
+    assert!(requests.iter().any(|request| request.purpose.as_deref() == Some("summary")));
+    assert_eq!(spent(admin).await["calls"], requests.len());
+    limit(&site, "everyone", json!({ "together": { "tokens": 1 } })).await;
+    let done = admin.turn(&chat, &long).await.named("done")[0].clone();
+    assert_has(&done["error"], "summarising it failed. The site's budget");
+
+    site.set_model(&site.fake_id, json!({ "context_tokens": 100_000, "tools": true })).await;
+    limit(&site, "everyone", json!({ "each": { "tokens": 1 } })).await;
+    let (alice, bob) = (admin.add_user("alice").await, admin.add_user("bob").await);
+    site.fake.push(Reply::new().text("Hello")).push(delegate());
+    alice.turn(&alice.new_chat().await, "Hi").await;
+    let events = bob.turn(&bob.new_chat().await, "Go").await;
+    assert_has(&events.named("tool_result")[0]["output"], "budget");
+    // Each had their first call, and neither a title nor a subagent.
+    assert_eq!(site.fake.all_requests().len(), requests.len() + 2);
+}
+
+#[tokio::test]
+async fn of_turns_that_race_only_as_many_run_as_the_limit_allows() {
+    let site = priced_site().await;
+    let alice = site.admin.add_user("alice").await;
+    limit(&site, "everyone", json!({ "each": { "turns": 2 } })).await;
+    site.fake.push(Reply::new().gate("end").text("One")).push(Reply::new().gate("end").text("Two"));
+    let begin = async |_| alice.begin(&alice.new_chat().await, "Hi").await;
+    let mut turns = futures_util::future::join_all((0..3).map(begin)).await;
+    let endings = turns.iter_mut().map(|events| Box::pin(events.finish()));
+    let (refused, _, running) = futures_util::future::select_all(endings).await;
+    assert_has(&refused.data["error"], "Your limit on replies at once is 2");
+    site.fake.wait_for_requests(2).await;
+    spend(&site, &site.admin).await;
+
+    site.fake.release("end");
+    for done in futures_util::future::join_all(running).await {
+        assert_eq!(done.data["status"], "completed");
+    }
+    spend(&site, &alice).await;
+}
+
+#[tokio::test]
+async fn a_restricted_model_is_not_listed_chosen_called_or_fallen_back_on() {
+    let (site, costly) = (priced_site().await, FakeProvider::start().await);
+    let (admin, alice) = (&site.admin, site.admin.add_user("alice").await);
+    let provider = json!({ "name": "costly", "kind": "openai-chat", "base_url": costly.base_url(), "models": ["m"] });
+    admin.post("/admin/providers", provider).await.ok();
+    site.set_model(&site.fake_id, json!({ "fallbacks": ["costly/m"] })).await;
+    let earlier = alice.post("/chats", json!({ "model": "costly/m" })).await.id();
+    let access = json!({ "model": "costly/m", "only": [id_of(admin).await] });
+    admin.put("/admin/model-access", access).await.ok();
+
+    assert!(!alice.get("/models").await.text().contains("costly"));
+    let chat = alice.new_chat().await;
+    for model in ["costly/m", "COSTLY/m"] {
+        assert_eq!(alice.post("/chats", json!({ "model": model })).await.status, 403);
+        assert_eq!(
+            alice.patch(&format!("/chats/{chat}"), json!({ "model": model })).await.status,
+            403
+        );
+    }
+    assert_refused(&site, &alice, &earlier, "costly/m is not open to you").await;
+    site.fake.push(Reply::error(401, "Down")).push(Reply::error(401, "Down"));
+    assert_eq!(alice.turn(&chat, "Hi").await.named("done")[0]["status"], "failed");
+    assert!(costly.all_requests().is_empty());
+
+    costly.push(Reply::new().text("Hello"));
+    assert_eq!(admin.turn(&admin.new_chat().await, "Hi").await.text(), "Hello");
+    assert_eq!(admin.get("/me/usage").await.ok()["models"][0]["key"], "costly/m");
+    admin.put("/admin/model-access", json!({ "model": "costly/m", "only": null })).await.ok();
+    assert!(alice.get("/models").await.text().contains("costly"));
+}

@@ -1,0 +1,66 @@
+import { useMutation } from "@tanstack/react-query";
+import { Upload } from "lucide-react";
+import { useRef } from "react";
+import { api, ok } from "@/api/client";
+import { refreshChats } from "@/chat/api";
+import { t } from "@/i18n";
+import { formatBytes } from "@/lib/format";
+import { Button } from "@/ui/Button";
+import { Callout, Failure } from "@/ui/Feedback";
+import { Row, Rows, Section } from "@/ui/Settings";
+
+/** The server's limit. Its refusal of a body halfway looks like a broken connection to a browser. */
+const MAX_BYTES = 200 * 2 ** 20;
+
+async function upload(file: File) {
+  if (file.size > MAX_BYTES) throw new Error(t("import.tooLarge", { max: formatBytes(MAX_BYTES) }));
+  const headers = { "content-type": "application/octet-stream" };
+  return ok(api.POST("/me/import", { body: "file", bodySerializer: () => file, headers }));
+}
+
+export default function ImportChats() {
+  const picker = useRef<HTMLInputElement>(null);
+  const sending = useMutation({ mutationFn: upload, onSettled: refreshChats, meta: { inline: true } });
+  const report = sending.data;
+  const choose = (
+    <Button variant="primary" icon={Upload} busy={sending.isPending} onClick={() => picker.current?.click()}>
+      {t("import.choose")}
+    </Button>
+  );
+  return (
+    <Section title={t("import.heading")} description={t("import.text")} action={choose}>
+      <input
+        ref={picker}
+        type="file"
+        accept=".json,application/json"
+        hidden
+        onChange={({ target }) => {
+          if (target.files?.[0]) sending.mutate(target.files[0]);
+          target.value = "";
+        }}
+      />
+      <Failure error={sending.error} />
+      {report && (
+        <Callout tone={report.notes.length > 0 ? "warn" : "good"}>
+          <p className="font-medium">
+            {t("import.added", {
+              chats: t("import.chats", { count: report.chats }),
+              messages: t("import.messages", { count: report.messages }),
+            })}
+          </p>
+          {report.chats_known > 0 && <p>{t("import.known", { count: report.chats_known })}</p>}
+          {report.notes.map((note, index) => (
+            <p key={index} className="mt-1 text-sm text-soft">
+              {note}
+            </p>
+          ))}
+          {report.more_notes > 0 && <p>{t("import.moreNotes", { value: report.more_notes })}</p>}
+        </Callout>
+      )}
+      <Rows>
+        <Row title="Open WebUI" description={t("import.fromOpenWebui")} />
+        <Row title="Bulkhead" description={t("import.fromBulkhead")} />
+      </Rows>
+    </Section>
+  );
+}

@@ -1,0 +1,25 @@
+const texts = {
+  title: "Import",
+  heading: "Bring your chats",
+  text: "Upload a JSON export. Nothing is added twice, so it is safe to repeat.",
+  choose: "Choose a file",
+  fromOpenWebui:
+    "Export your chats in its Settings, under Data Controls. Uploaded documents are not in that file; the operator can bring them by importing the data folder.",
+  fromBulkhead: "Export a chat as JSON from its menu. Its workspace is not in that file.",
+  tooLarge: "An export can have {{max}}. Ask the operator to import Open WebUI's data folder instead.",
+  added: "Added {{chats}} and {{messages}}.",
+  chats_one: "{{count}} chat",
+  chats_other: "{{count}} chats",
+  messages_one: "{{count}} message",
+  messages_other: "{{count}} messages",
+  known_one: "{{count}} chat was here already.",
+  known_other: "{{count}} chats were here already.",
+  moreNotes: "Further notes: {{value}}",
+};
+export default texts;
+
+declare module "@/i18n" {
+  interface Catalogues {
+    import: typeof texts;
+  }
+}

@@ -1,0 +1,16 @@
+import type { Translation } from "@/i18n";
+
+export default {
+  title: "导入",
+  heading: "导入你的对话",
+  text: "上传 JSON 导出文件。内容不会重复添加，可以放心多次导入。",
+  choose: "选择文件",
+  fromOpenWebui: "在其“设置 → 数据”中导出对话。该文件不含上传的文档；运维人员可以通过导入数据目录将它们一并迁入。",
+  fromBulkhead: "在对话菜单中将其导出为 JSON。该文件不含工作区。",
+  tooLarge: "导出文件不能超过 {{max}}。请让运维人员改为导入 Open WebUI 的数据目录。",
+  added: "已添加 {{chats}}、{{messages}}。",
+  chats_other: "{{count}} 个对话",
+  messages_other: "{{count}} 条消息",
+  known_other: "有 {{count}} 个对话已存在。",
+  moreNotes: "另有 {{value}} 条说明",
+} satisfies Translation<"import">;
