@@ -70,9 +70,9 @@ function ConnectionCard({ connection }: { connection: Connection }) {
       },
       confirm: t("ui.save"),
       run: (value) =>
-        ok(api.PATCH("/mcp-servers/{id}/connection", { ...withId(id), body: { secrets: { [secret]: value } } })).finally(
-          refreshConnections,
-        ),
+        ok(
+          api.PATCH("/mcp-servers/{id}/connection", { ...withId(id), body: { secrets: { [secret]: value } } }),
+        ).finally(refreshConnections),
     });
   const askErase = () =>
     ask({
@@ -99,7 +99,12 @@ function ConnectionCard({ connection }: { connection: Connection }) {
       </Row>
       {connection.signs_in && (
         <Row title={t("mcp.account")} description={t(signed_in ? "mcp.signedIn" : "mcp.notSignedIn")}>
-          <Button size="sm" variant={signed_in ? "plain" : "primary"} busy={signIn.isPending} onClick={() => signIn.mutate()}>
+          <Button
+            size="sm"
+            variant={signed_in ? "plain" : "primary"}
+            busy={signIn.isPending}
+            onClick={() => signIn.mutate()}
+          >
             {t(signed_in ? "mcp.signInAgain" : "mcp.signIn")}
           </Button>
         </Row>

@@ -29,7 +29,10 @@ export function ServerDialog({ server, onClose }: { server: Server; onClose: () 
       idle_seconds: Number(field("idle")),
     };
     if (launch.kind === "remote") {
-      const client = { client_id: field("client_id"), client_secret: field("client_id") ? field("secret") || null : "" };
+      const client = {
+        client_id: field("client_id"),
+        client_secret: field("client_id") ? field("secret") || null : "",
+      };
       return save.mutate({ ...common, ...client, url: field("url"), headers: changes });
     }
     // An argument that holds a line break survives only if the list is left alone.
@@ -53,7 +56,13 @@ export function ServerDialog({ server, onClose }: { server: Server; onClose: () 
         ) : (
           <>
             <TextField name="command" label={t("mcp.command")} defaultValue={launch.command} required />
-            <TextArea name="args" label={t("mcp.args")} hint={t("mcp.argsHint")} defaultValue={launch.args.join("\n")} mono />
+            <TextArea
+              name="args"
+              label={t("mcp.args")}
+              hint={t("mcp.argsHint")}
+              defaultValue={launch.args.join("\n")}
+              mono
+            />
           </>
         )}
         <h3 className="font-medium text-sm">{t(launch.kind === "remote" ? "mcp.headers" : "mcp.env")}</h3>
@@ -82,7 +91,13 @@ export function ServerDialog({ server, onClose }: { server: Server; onClose: () 
           <Folders chosen={folders} onChange={setFolders} />
         )}
         <div className="grid gap-3 sm:auto-cols-fr sm:grid-flow-col">
-          <TextField {...number} name="timeout" label={t("mcp.timeout")} unit="s" defaultValue={server.timeout_seconds} />
+          <TextField
+            {...number}
+            name="timeout"
+            label={t("mcp.timeout")}
+            unit="s"
+            defaultValue={server.timeout_seconds}
+          />
           <TextField {...number} name="idle" label={t("mcp.idle")} unit="s" defaultValue={server.idle_seconds} />
           {launch.kind === "stdio" && (
             <TextField {...number} name="memory" label={t("mcp.memory")} unit="MiB" defaultValue={server.memory_mib} />

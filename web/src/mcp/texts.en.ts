@@ -8,8 +8,10 @@ const texts = {
   siteSwitch: "Let models use MCP servers",
   siteSwitchText: "Turning this off stops every server at once.",
   paste: "Configuration",
-  pasteText: "Paste the JSON from a server's README or from another client. Only admins can use a server until you share it.",
-  pasteHint: "Packages for npx and uvx are installed once and then run offline. Values in env and headers are stored encrypted; each person fills in a blank such as <YOUR_KEY>.",
+  pasteText:
+    "Paste the JSON from a server's README or from another client. Only admins can use a server until you share it.",
+  pasteHint:
+    "Packages for npx and uvx are installed once and then run offline. Values in env and headers are stored encrypted; each person fills in a blank such as <YOUR_KEY>.",
   state_waiting: "Waiting",
   state_installing: "Installing",
   state_starting: "Starting",
@@ -53,7 +55,8 @@ const texts = {
   withheld_other: "{{count}} tools are new or have changed, and are withheld from models.",
   review: "Review",
   reviewTitle: "Review changed tools",
-  reviewText: "Models read these definitions. Look for anything that tells a model what else to do, or asks for data that the tool does not need.",
+  reviewText:
+    "Models read these definitions. Look for anything that tells a model what else to do, or asks for data that the tool does not need.",
   new: "New",
   changed: "Changed",
   accept: "Accept",
@@ -75,7 +78,8 @@ const texts = {
   clientSecret: "OAuth client secret",
   clientHint: "Only for a service that makes you register an application. Its redirect address is {{url}}",
   folders: "Host folders",
-  foldersHint: "The operator can declare folders in execd.toml. Everyone who may use the server reaches those that you tick.",
+  foldersHint:
+    "The operator can declare folders in execd.toml. Everyone who may use the server reaches those that you tick.",
   writable: "{{path}} (writable)",
   readOnly: "{{path}} (read-only)",
   timeout: "Call timeout",
@@ -83,7 +87,8 @@ const texts = {
   memory: "Memory",
   connections: "Connections",
   yourServers: "Your MCP servers",
-  connectionsText: "Switch a server on in a chat with the shield beside the message box. What you enter here is used only in your chats.",
+  connectionsText:
+    "Switch a server on in a chat with the shield beside the message box. What you enter here is used only in your chats.",
   noConnections: "No server is shared with you",
   noConnectionsText: "An admin can add MCP servers and share them.",
   account: "Your account",

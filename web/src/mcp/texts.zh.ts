@@ -11,7 +11,8 @@ export default {
   siteSwitchText: "关闭后所有服务器立即停止。",
   paste: "配置",
   pasteText: "粘贴服务器 README 或其他客户端中的 JSON。共享之前，只有管理员可以使用。",
-  pasteHint: "npx 和 uvx 的软件包只安装一次，之后离线运行。env 和 headers 中的值会加密保存；<YOUR_KEY> 这样的占位符由每个人自行填写。",
+  pasteHint:
+    "npx 和 uvx 的软件包只安装一次，之后离线运行。env 和 headers 中的值会加密保存；<YOUR_KEY> 这样的占位符由每个人自行填写。",
   state_waiting: "等待中",
   state_installing: "安装中",
   state_starting: "启动中",

@@ -92,7 +92,9 @@ export function Hunks({ unified, exact }: { unified: string; exact?: boolean }) 
         <span className={clsx("w-7 shrink-0 select-none text-center", sign === "+" ? "text-good" : "text-bad")}>
           {sign}
         </span>
-        <span className="wrap-anywhere whitespace-pre-wrap pr-3">{exact ? <Exact>{line.slice(1)}</Exact> : line.slice(1)}</span>
+        <span className="wrap-anywhere whitespace-pre-wrap pr-3">
+          {exact ? <Exact>{line.slice(1)}</Exact> : line.slice(1)}
+        </span>
       </div>
     );
   });
