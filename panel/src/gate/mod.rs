@@ -41,7 +41,7 @@ pub enum Verdict {
     Allow(Box<Permit>),
     /// Decide again once a person has answered. `new` is false if they were already asked.
     Ask {
-        approval: Approval,
+        approval: Box<Approval>,
         new: bool,
     },
     /// Worded for the model.
@@ -70,7 +70,10 @@ pub fn decide(db: &Connection, proposal: &Proposal) -> Result<Verdict> {
         {
             approvals::spend(db, &proposal.chat, &proposal.call_id)?;
             let again = Question { reason: Reason::Changed, ..now };
-            return Ok(Verdict::Ask { approval: approvals::ask(db, proposal, again)?, new: true });
+            return Ok(Verdict::Ask {
+                approval: approvals::ask(db, proposal, again)?.into(),
+                new: true,
+            });
         }
         (Rule::Ask(_), Some(Approval { decision: Some(_), .. })) => Ground::Approval,
         (Rule::Ask(question), _) if grants::covers(db, &proposal.chat, &question)? => Ground::Grant,
@@ -79,10 +82,12 @@ pub fn decide(db: &Connection, proposal: &Proposal) -> Result<Verdict> {
                 "Nobody answered within 24 hours, so the call was denied.".into(),
             ));
         }
-        (Rule::Ask(_), Some(approval)) => return Ok(Verdict::Ask { approval, new: false }),
+        (Rule::Ask(_), Some(approval)) => {
+            return Ok(Verdict::Ask { approval: approval.into(), new: false });
+        }
         (Rule::Ask(question), None) => {
             return Ok(Verdict::Ask {
-                approval: approvals::ask(db, proposal, question)?,
+                approval: approvals::ask(db, proposal, question)?.into(),
                 new: true,
             });
         }

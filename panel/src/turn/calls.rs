@@ -98,7 +98,7 @@ impl Run {
                     events.record(said_by(proposal.agent, started))?;
                 }
                 Verdict::Ask { approval, new: true } => {
-                    events.record(Event::Approval(approval.clone()))?
+                    events.record(Event::Approval(*approval.clone()))?
                 }
                 Verdict::Ask { .. } | Verdict::Deny(_) => {}
             }

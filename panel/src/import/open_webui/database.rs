@@ -76,7 +76,7 @@ fn as_json(row: &Row) -> rusqlite::Result<Value> {
         };
         Ok((name.to_owned(), value))
     };
-    row.as_ref().column_names().into_iter().enumerate().map(field).collect()
+    row.as_ref().column_names().enumerate().map(field).collect()
 }
 
 fn copy(folder: &mut Folder, scratch: &Path) -> Result<()> {
