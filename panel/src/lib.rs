@@ -19,6 +19,7 @@ pub mod gate;
 pub mod http;
 pub mod import;
 pub mod mcp;
+pub mod notify;
 pub mod oversight;
 pub mod packages;
 pub mod patch;

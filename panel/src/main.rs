@@ -1,5 +1,6 @@
 #![forbid(unsafe_code)]
 
+use std::io::Write;
 use std::net::TcpListener;
 use std::os::fd::AsFd;
 use std::path::PathBuf;
@@ -8,8 +9,9 @@ use std::{env, fs, io, thread};
 
 use anyhow::{Context, Result};
 use bulkhead::config::Config;
+use bulkhead::notify::Notifier;
 use bulkhead::{confine, import, rescue, up};
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
@@ -57,6 +59,16 @@ enum Command {
     SendFiles { folder: PathBuf },
     /// Print the OpenAPI description of the HTTP API
     Openapi,
+    /// Print a completion script for a shell
+    #[command(hide = true)]
+    Completions { shell: clap_complete::Shell },
+    /// Print the manual page, or write one for each subcommand too
+    #[command(hide = true, alias = "man")]
+    Manual {
+        /// Write the pages into this folder
+        #[arg(long, value_name = "FOLDER")]
+        out: Option<PathBuf>,
+    },
     /// Try forbidden things before and after confining itself as `serve` does
     #[command(hide = true)]
     Probe {
@@ -128,6 +140,16 @@ fn run(command: Command) -> Result<()> {
         }
         Command::SendFiles { folder } => import::folder::send_files(&folder)?,
         Command::Openapi => println!("{}", bulkhead::http::openapi().to_pretty_json()?),
+        Command::Completions { shell } => {
+            // The generator panics on a write error.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "bulkhead", &mut script);
+            io::stdout().write_all(&script)?;
+        }
+        Command::Manual { out: Some(folder) } => clap_mangen::generate_to(Cli::command(), folder)?,
+        Command::Manual { out: None } => {
+            clap_mangen::Man::new(Cli::command()).render(&mut io::stdout())?
+        }
         Command::Probe { serve, files } => {
             println!("{:#}", confine::probe(&serve.config()?, &files)?);
         }
@@ -163,10 +185,12 @@ fn serve(options: Serve) -> Result<()> {
     // Reads the cgroup's CPU quota, which is out of sight once confined.
     let cores = thread::available_parallelism().map_or(1, usize::from);
 
+    let notifier = Notifier::connect()?;
+
     confine::apply(&config)?;
     let runtime =
         tokio::runtime::Builder::new_multi_thread().worker_threads(cores).enable_all().build()?;
-    let outcome = runtime.block_on(bulkhead::server::run(config, listener));
+    let outcome = runtime.block_on(bulkhead::server::run(config, listener, notifier));
     runtime.shutdown_timeout(std::time::Duration::from_secs(2));
     outcome
 }

@@ -11,6 +11,7 @@ use tokio_util::sync::CancellationToken;
 use crate::config::Config;
 use crate::core::Core;
 use crate::http::{self, App};
+use crate::notify::Notifier;
 use crate::secrets::{Secret, rotation};
 use crate::turn::Turns;
 use crate::workspaces::erasure;
@@ -22,7 +23,11 @@ const TIDY_EVERY: Duration = Duration::from_secs(60);
 const GRACE: Duration = Duration::from_secs(2);
 
 /// Returns after SIGTERM or SIGINT.
-pub async fn run(config: Config, listener: std::net::TcpListener) -> anyhow::Result<()> {
+pub async fn run(
+    config: Config,
+    listener: std::net::TcpListener,
+    notifier: Notifier,
+) -> anyhow::Result<()> {
     let (mut terminate, mut interrupt) =
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let core = Arc::new(Core::open(&config)?);
@@ -63,10 +68,12 @@ pub async fn run(config: Config, listener: std::net::TcpListener) -> anyhow::Res
     let server = tokio::spawn(
         server.with_graceful_shutdown(stopping.clone().cancelled_owned()).into_future(),
     );
+    notifier.ready()?;
     tokio::select! {
         _ = terminate.recv() => {}
         _ = interrupt.recv() => {}
     }
+    notifier.stopping();
     stopping.cancel();
     let _ = tokio::time::timeout(GRACE, server).await;
     app.turns.flush().await;

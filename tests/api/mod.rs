@@ -11,6 +11,7 @@ mod gate;
 mod import;
 mod mcp;
 mod network;
+mod operating;
 mod oversight;
 mod packages;
 mod projects;

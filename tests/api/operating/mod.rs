@@ -1,0 +1,3 @@
+//! Running Bulkhead as a service.
+
+mod service;
