@@ -26,6 +26,8 @@ export default defineConfig({
     reportCompressedSize: false,
     chunkSizeWarningLimit: 800,
   },
+  // So that one build serves any sub-path. The panel puts that before the addresses in the page itself.
+  experimental: { renderBuiltUrl: (file, { hostType }) => (hostType === "html" ? `/${file}` : { relative: true }) },
   worker: { format: "es" },
   server: { proxy: { "/api": { target: panel, changeOrigin: true, headers: { origin: panel } } } },
 });

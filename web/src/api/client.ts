@@ -1,14 +1,16 @@
 import { MutationCache, QueryClient } from "@tanstack/react-query";
 import createClient from "openapi-fetch";
 import { t } from "@/i18n";
+import { BASE } from "@/lib/address";
 import { toastError } from "@/ui/Toasts";
 import type { components, paths } from "./schema.gen";
 
 export type Api = components["schemas"];
 
-export const API_ROOT = "/api/v1";
+const PREFIX = "/api/v1";
+export const API_ROOT = BASE + PREFIX;
 
-type Routes = { [P in keyof paths as P extends `${typeof API_ROOT}${infer Route}` ? Route : never]: paths[P] };
+type Routes = { [P in keyof paths as P extends `${typeof PREFIX}${infer Route}` ? Route : never]: paths[P] };
 
 export const api = createClient<Routes>({ baseUrl: API_ROOT });
 

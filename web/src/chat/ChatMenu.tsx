@@ -1,7 +1,7 @@
 import { Archive, ArchiveRestore, FileJson, FileText, Pencil, Pin, PinOff, Trash2 } from "lucide-react";
-import { navigate } from "wouter/use-browser-location";
 import { type Api, api, ok, withId } from "@/api/client";
 import { t } from "@/i18n";
+import { isAt, navigate } from "@/lib/address";
 import { ask } from "@/ui/ask";
 import { MenuItem, MenuSeparator } from "@/ui/Menu";
 import { toast, toastError } from "@/ui/Toasts";
@@ -18,7 +18,7 @@ export function askDelete({ id, title }: Pick<Listed, "id" | "title">) {
     danger: true,
     run: async () => {
       await ok(api.DELETE("/chats/{id}", withId(id)));
-      if (location.pathname === chatPath(id)) navigate("/");
+      if (isAt(chatPath(id))) navigate("/");
       discardDraft(id);
       await refreshChats();
     },

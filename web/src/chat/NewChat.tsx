@@ -2,10 +2,10 @@ import { useQuery } from "@tanstack/react-query";
 import { ChartColumn, Code, FileText, Lightbulb, MessageSquareDashed, Plug } from "lucide-react";
 import { useEffect, useRef, useState } from "react";
 import { Link, useSearchParams } from "wouter";
-import { navigate } from "wouter/use-browser-location";
 import { type Api, api, ok, withId } from "@/api/client";
 import { modelsQuery, useSession } from "@/api/session";
 import { t } from "@/i18n";
+import { isAt, navigate } from "@/lib/address";
 import { usePreferences } from "@/lib/preferences";
 import { ProjectLink } from "@/projects/ChatProject";
 import { TopBar } from "@/shell/TopBar";
@@ -80,7 +80,7 @@ function Start({ models }: { models: Api["Model"][] }) {
       await send(id, message);
     }
     refreshChats();
-    if (location.pathname === "/") navigate(chatPath(unsure.current.id));
+    if (isAt("/")) navigate(chatPath(unsure.current.id));
   };
 
   return (

@@ -3,6 +3,7 @@ import { Cable } from "lucide-react";
 import { useEffect } from "react";
 import { api, ok, refresh, withId } from "@/api/client";
 import { t } from "@/i18n";
+import { navigate } from "@/lib/address";
 import { ask } from "@/ui/ask";
 import { Button } from "@/ui/Button";
 import { Badge, Empty, Failure, Loaded } from "@/ui/Feedback";
@@ -46,7 +47,7 @@ function useSignInAnswer() {
   useEffect(() => {
     const query = new URLSearchParams(location.search);
     if (!query.has("state")) return;
-    history.replaceState(null, "", CONNECTIONS_PAGE);
+    navigate(CONNECTIONS_PAGE, { replace: true });
     mutate(query);
   }, [mutate]);
   return error;

@@ -3,6 +3,7 @@ import { useState } from "react";
 import { type Header, Headers, headerChanges } from "@/admin/providers/Headers";
 import type { Api } from "@/api/client";
 import { t } from "@/i18n";
+import { fullAddress } from "@/lib/address";
 import { Button } from "@/ui/Button";
 import { Dialog, DialogActions } from "@/ui/Dialog";
 import { Failure } from "@/ui/Feedback";
@@ -84,7 +85,7 @@ export function ServerDialog({ server, onClose }: { server: Server; onClose: () 
               placeholder={server.has_client_secret ? t("providers.unchanged") : undefined}
             />
             <p className="wrap-anywhere -mt-1.5 text-faint text-sm sm:col-span-2">
-              {t("mcp.clientHint", { url: location.origin + CONNECTIONS_PAGE })}
+              {t("mcp.clientHint", { url: fullAddress(CONNECTIONS_PAGE) })}
             </p>
           </div>
         ) : (

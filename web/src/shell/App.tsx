@@ -1,9 +1,10 @@
 import { Tooltip } from "@base-ui/react/tooltip";
 import { QueryClientProvider, useQuery } from "@tanstack/react-query";
 import { lazy } from "react";
-import { Redirect, useLocation } from "wouter";
+import { Redirect, Router, useLocation } from "wouter";
 import { queries } from "@/api/client";
 import { sessionQuery } from "@/api/session";
+import { BASE } from "@/lib/address";
 import { Questions } from "@/ui/ask";
 import { Boundary } from "@/ui/Boundary";
 import { Tooltips } from "@/ui/Button";
@@ -21,7 +22,9 @@ export function App() {
       <Tooltip.Provider delay={500}>
         <div className="flex h-dvh">
           <Boundary>
-            <Entrance />
+            <Router base={BASE}>
+              <Entrance />
+            </Router>
           </Boundary>
         </div>
         <Questions />

@@ -16,6 +16,7 @@ import { api, ok } from "@/api/client";
 import { useSession } from "@/api/session";
 import { forgetDrafts } from "@/chat/composer/drafts";
 import { t } from "@/i18n";
+import { fullAddress } from "@/lib/address";
 import { modifier } from "@/lib/keys";
 import { useWide } from "@/lib/preferences";
 import { ProjectList } from "@/projects/ProjectList";
@@ -118,7 +119,7 @@ function Account() {
     onSuccess: () => {
       forgetDrafts();
       // A fresh page holds nothing of this account.
-      location.assign("/");
+      location.assign(fullAddress("/"));
     },
   });
   const trigger = (

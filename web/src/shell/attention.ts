@@ -1,10 +1,10 @@
 import { useInfiniteQuery } from "@tanstack/react-query";
 import { useEffect, useRef } from "react";
-import { navigate } from "wouter/use-browser-location";
 import { create } from "zustand";
 import type { Api } from "@/api/client";
 import { chatPath, chatsQuery } from "@/chat/api";
 import { t } from "@/i18n";
+import { navigate } from "@/lib/address";
 import { usePreferences } from "@/lib/preferences";
 import { useShell } from "./state";
 
