@@ -1,7 +1,7 @@
 //! How a command that works on the panel's files becomes the panel's account.
 
 use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use nix::sys::stat::{Mode, umask};
@@ -9,6 +9,7 @@ use nix::unistd::{self, Uid};
 
 use super::account::Account;
 use super::{data, view};
+use crate::config::Config;
 
 /// Returns the panel's state folder. Call it before starting a thread.
 ///
@@ -37,4 +38,15 @@ pub fn become_panel(data_dir: Option<PathBuf>) -> Result<PathBuf> {
     }
     umask(Mode::S_IRWXG | Mode::S_IRWXO);
     Ok(state)
+}
+
+/// Where the execd that goes with this state folder listens, whether `up` or systemd runs it.
+pub fn execd_socket(state: &Path) -> PathBuf {
+    let service = Config::default();
+    // No other folder's files may go to the service's execd, even while its own is down.
+    let is_service = service.state_dir.canonicalize().ok() == state.canonicalize().ok();
+    match is_service && service.execd_socket.exists() {
+        true => service.execd_socket,
+        false => state.with_file_name("run").join("exec.sock"),
+    }
 }

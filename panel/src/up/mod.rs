@@ -21,7 +21,7 @@ use nix::unistd::Uid;
 use self::account::Accounts;
 use self::cgroup::Cgroup;
 use self::data::DataDir;
-pub use self::join::become_panel;
+pub use self::join::{become_panel, execd_socket};
 use self::launch::Plan;
 pub use self::launch::{Unsupported, launch};
 use self::supervisor::{Daemon, Signals};

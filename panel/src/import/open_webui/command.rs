@@ -13,7 +13,6 @@ use super::chat;
 use super::database::Database;
 use super::people::{self, Arrival};
 use crate::audit::{self, Actor};
-use crate::config::Config;
 use crate::db::Db;
 use crate::error::Error;
 use crate::execd::Execd;
@@ -51,8 +50,7 @@ pub fn run(data_dir: Option<PathBuf>, folder: &Path, dry_run: bool) -> Result<()
 
     eprintln!("Reading webui.db");
     let source = Database::open(&mut folder, &state.join("import"))?;
-    let socket = Some(state.with_file_name("run").join("exec.sock")).filter(|path| path.exists());
-    let socket = socket.unwrap_or(Config::default().execd_socket);
+    let socket = up::execd_socket(&state);
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         let (db, execd) = (Db::open(&database)?, Execd::new(&socket)?);
         let mut moving = Move {
