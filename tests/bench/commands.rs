@@ -7,14 +7,14 @@ use bulkhead_proto::wire::{Ending, Start};
 use bulkhead_tests::execd::{Execd, Workspace};
 use bulkhead_tests::{Instance, binary, open_folder};
 
-use crate::timing::{Samples, report};
+use crate::timing::{Samples, report_ratio};
 
 /// The least that gives a command its own namespaces, `/usr` and a workspace.
 const BARE: &str = "--unshare-all --unshare-user --disable-userns --die-with-parent --new-session \
     --ro-bind /usr /usr --symlink usr/bin /bin --symlink usr/lib /lib --symlink usr/lib64 /lib64 \
     --proc /proc --dev /dev --tmpfs /tmp";
 
-pub async fn run(rounds: u32) {
+pub async fn run(rounds: u32, peers: Option<&Path>) {
     let instance = Instance::start().await;
     let execd = Execd::connect(&instance).await;
     let (empty, full) = (execd.workspace("user", "empty"), execd.workspace("user", "full"));
@@ -44,11 +44,33 @@ pub async fn run(rounds: u32) {
         samples[3].time(run_true(&full)).await;
         samples[4].time(execute(&mut find)).await;
     }
-    let [bare, grpc, ctl, with_files, find] = samples.each_ref().map(Samples::milliseconds);
-    report("true through gRPC / bare bubblewrap", grpc, bare, 1.5);
-    report("true through bulkheadctl / bare bubblewrap", ctl, bare, 2.0);
-    let added = [0, 1].map(|at| with_files[at] - grpc[at]);
-    report("added by 10,000 unchanged files / find", added, find, 1.5);
+    let [bare, grpc, ctl, with_files, find] = samples.each_ref().map(Samples::median);
+    report_ratio("true through gRPC / bare bubblewrap", grpc, bare, "ms");
+    report_ratio("true through bulkheadctl / bare bubblewrap", ctl, bare, "ms");
+    report_ratio("added by 10,000 unchanged files / find", with_files - grpc, find, "ms");
+    if let Some(folder) = peers {
+        time_peers(folder, rounds.min(50), bare).await;
+    }
+}
+
+async fn time_peers(folder: &Path, rounds: u32, bare: f64) {
+    let home = open_folder();
+    let peer = |program: &Path| {
+        let mut command = Command::new(program);
+        command.current_dir(home.path()).env("HOME", home.path());
+        command
+    };
+    let mut codex = peer(&folder.join("node_modules/.bin/codex"));
+    codex.args(["sandbox", "--", "true"]).stderr(Stdio::null());
+    let codex = Samples::of(rounds, async || execute(&mut codex).await).await.median();
+    report_ratio("codex sandbox / bare bubblewrap", codex, bare, "ms");
+
+    let mut library = peer(Path::new("node"));
+    library.args(["--input-type=module", "-e", include_str!("sandbox_runtime.mjs")]);
+    let output = library.arg(folder).arg(rounds.to_string()).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let median = String::from_utf8_lossy(&output.stdout).trim().parse().unwrap();
+    report_ratio("sandbox-runtime as a library / bare bubblewrap", median, bare, "ms");
 }
 
 fn stat_everything(folder: &Path) -> Command {

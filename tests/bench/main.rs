@@ -1,35 +1,72 @@
 //! Benchmarks. Each times the real daemons and a baseline in turn, and prints their ratio.
 #![allow(clippy::unwrap_used, reason = "a benchmark that fails has no figure to give")]
 
+mod chores;
 mod commands;
+mod corpus;
+mod first_token;
+mod footprint;
+mod history;
 mod mcp;
+mod nginx;
+mod panel;
+mod source;
+mod stamps;
+mod streams;
 mod timing;
+mod transfers;
 
-use clap::Parser;
+use std::path::PathBuf;
 
-/// Run as root, beside release builds of the daemons.
+use clap::{Parser, ValueEnum};
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+
+/// Run as root, beside release builds of the daemons; `tests/run bench` sees to both.
 #[derive(Parser)]
 struct Arguments {
+    /// All of them, if none is named
+    subjects: Vec<Subject>,
     /// How often each side is timed
     #[arg(long, default_value_t = 300, value_parser = clap::value_parser!(u32).range(1..))]
     rounds: u32,
+    /// How many streams `crowd` holds
+    #[arg(long, default_value_t = 1000)]
+    streams: usize,
+    /// A folder in which npm has installed @anthropic-ai/sandbox-runtime and @openai/codex
     #[arg(long)]
-    only: Option<Subject>,
+    peers: Option<PathBuf>,
 }
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, ValueEnum)]
 enum Subject {
+    Footprint,
     Commands,
     Mcp,
+    Relay,
+    Crowd,
+    FirstToken,
+    History,
+    Transfers,
+    Chores,
 }
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
-    let Arguments { rounds, only } = Arguments::parse();
-    if only != Some(Subject::Mcp) {
-        commands::run(rounds).await;
-    }
-    if only != Some(Subject::Commands) {
-        mcp::run(rounds).await;
+    let Arguments { subjects, rounds, streams, peers } = Arguments::parse();
+    let (_, most) = getrlimit(Resource::RLIMIT_NOFILE).unwrap();
+    setrlimit(Resource::RLIMIT_NOFILE, most, most).unwrap();
+    for subject in if subjects.is_empty() { Subject::value_variants() } else { &subjects } {
+        println!("\n{subject:?}");
+        match subject {
+            Subject::Footprint => footprint::run().await,
+            Subject::Commands => commands::run(rounds, peers.as_deref()).await,
+            Subject::Mcp => mcp::run(rounds).await,
+            Subject::Relay => streams::relay().await,
+            Subject::Crowd => streams::crowd(streams).await,
+            Subject::FirstToken => first_token::run(rounds).await,
+            Subject::History => history::run(rounds).await,
+            Subject::Transfers => transfers::run().await,
+            Subject::Chores => chores::run().await,
+        }
     }
 }

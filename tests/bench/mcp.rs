@@ -6,10 +6,11 @@ use bulkhead_tests::{MODEL, Reply, Site};
 use serde_json::json;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 
-use crate::timing::Samples;
+use crate::timing::{Samples, report_ratio};
 
 const PROBE: &str = include_str!("../support/mcp/probe.cjs");
 const CALLS_PER_TURN: u32 = 50;
+const STARTS: u32 = 9;
 
 pub async fn run(rounds: u32) {
     let (site, args) = (Site::start().await, ["-e", PROBE, "stdio"]);
@@ -54,15 +55,26 @@ pub async fn run(rounds: u32) {
         events.finish().await;
     }
     reported.sort_unstable();
-    // The panel reports whole milliseconds, rounded down, so each figure is an upper bound.
-    let bound = [2, 10].map(|fraction| reported[reported.len() / fraction] + 1);
-    for (at, name) in ["median", "10th percentile"].into_iter().enumerate() {
-        println!(
-            "MCP call, {name}: {:.2} ms directly, under {} ms from the panel into the sandbox, {:.2} \
-             ms with the gate and the chat's writes to disk; target 1 ms added",
-            direct.milliseconds()[at],
-            bound[at],
-            whole.milliseconds()[at],
-        );
+    // The panel reports whole milliseconds, rounded down, so this is an upper bound.
+    let bound = reported[reported.len() / 2] + 1;
+    println!("  a warm call made directly: {:.2} ms", direct.median());
+    println!("  from the panel into the sandbox and back: under {bound} ms");
+    println!("  with the gate, and the chat's writes to disk: {:.2} ms", whole.median());
+
+    let (mut ours, mut bare) = (Samples::default(), Samples::default());
+    let (restart, call) = (format!("/admin/mcp-servers/{id}/restart"), "probe__echo");
+    for _ in 0..STARTS {
+        site.admin.post(&restart, json!({})).await.ok();
+        let new = json!({ "model": format!("fake/{MODEL}"), "mcp_servers": [id] });
+        let chat = site.admin.post("/chats", new).await.id();
+        ours.time(site.call(&chat, call, words.clone())).await;
+        let mut node = tokio::process::Command::new("node");
+        assert!(bare.time(node.args(args).stdin(Stdio::null()).status()).await.unwrap().success());
     }
+    report_ratio(
+        "a turn that starts the server / starting it directly",
+        ours.median(),
+        bare.median(),
+        "ms",
+    );
 }

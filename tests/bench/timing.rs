@@ -1,28 +1,75 @@
-//! Timing and reporting.
+//! Measuring and reporting.
 
-use std::time::Instant;
+use std::fs;
+use std::time::{Duration, Instant};
 
+use nix::unistd::Pid;
+
+/// Times in milliseconds.
 #[derive(Default)]
 pub struct Samples(Vec<f64>);
 
 impl Samples {
-    pub async fn time(&mut self, work: impl Future<Output = ()>) {
+    pub async fn time<T>(&mut self, work: impl Future<Output = T>) -> T {
         let started = Instant::now();
-        work.await;
-        self.0.push(started.elapsed().as_secs_f64() * 1000.0);
+        let result = work.await;
+        self.push(started.elapsed());
+        result
     }
 
-    /// The median, and the 10th percentile, which other work on the machine disturbs less.
-    pub fn milliseconds(&self) -> [f64; 2] {
+    pub async fn of<T>(rounds: u32, mut work: impl AsyncFnMut() -> T) -> Self {
+        let mut samples = Self::default();
+        for _ in 0..rounds {
+            samples.time(work()).await;
+        }
+        samples
+    }
+
+    pub fn push(&mut self, time: Duration) {
+        self.0.push(time.as_secs_f64() * 1000.0);
+    }
+
+    pub fn count(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn median(&self) -> f64 {
+        self.percentile(50)
+    }
+
+    pub fn percentile(&self, percent: usize) -> f64 {
         let mut sorted = self.0.clone();
         sorted.sort_by(f64::total_cmp);
-        [2, 10].map(|fraction| sorted[sorted.len() / fraction])
+        sorted[sorted.len() * percent / 100]
     }
 }
 
-pub fn report(work: &str, ours: [f64; 2], baseline: [f64; 2], target: f64) {
-    let compare = |at: usize| {
-        format!("{:.2}x ({:.1} / {:.1} ms)", ours[at] / baseline[at], ours[at], baseline[at])
-    };
-    println!("{work}: median {}, 10th percentile {}, target {target}x", compare(0), compare(1));
+impl FromIterator<Samples> for Samples {
+    fn from_iter<All: IntoIterator<Item = Self>>(all: All) -> Self {
+        Self(all.into_iter().flat_map(|samples| samples.0).collect())
+    }
+}
+
+pub fn report_ratio(work: &str, ours: f64, baseline: f64, unit: &str) {
+    println!("  {work}: {:.2}x ({ours:.2} / {baseline:.2} {unit})", ours / baseline);
+}
+
+/// In user space and in the kernel, by all its threads.
+pub fn cpu_time(process: Pid) -> Duration {
+    const TICK: Duration = Duration::from_millis(10);
+    let stat = fs::read_to_string(format!("/proc/{process}/stat")).unwrap();
+    let after_name = stat.rsplit_once(") ").unwrap().1;
+    after_name.split(' ').skip(11).take(2).map(|ticks| TICK * ticks.parse().unwrap()).sum()
+}
+
+/// A figure in `/proc/PID/status`, such as `VmRSS`.
+pub fn memory_mib(process: Pid, field: &str) -> f64 {
+    let status = fs::read_to_string(format!("/proc/{process}/status")).unwrap();
+    let line = status.lines().find(|line| line.starts_with(field)).unwrap();
+    line.split_whitespace().nth(1).unwrap().parse::<f64>().unwrap() / 1024.0
+}
+
+/// Makes `VmHWM` count from now.
+pub fn forget_peak_memory(process: Pid) {
+    fs::write(format!("/proc/{process}/clear_refs"), "5").unwrap();
 }

@@ -57,15 +57,13 @@ impl Response {
 
 impl Client {
     pub fn new(origin: &str) -> Self {
-        let http = reqwest::Client::builder()
-            .no_proxy()
-            .no_gzip()
-            .redirect(reqwest::redirect::Policy::none())
-            // Loading the system's roots would take longer than most tests.
-            .tls_certs_only([])
-            // A kept connection would fail the first request after a restart.
-            .pool_max_idle_per_host(0);
-        Self { http: http.build().unwrap(), origin: origin.to_owned(), cookies: Arc::default() }
+        // A kept connection would fail the first request after a restart.
+        let http = plain_http().pool_max_idle_per_host(0).build().unwrap();
+        Self { http, origin: origin.to_owned(), cookies: Arc::default() }
+    }
+
+    pub fn keeping_connections(self) -> Self {
+        Self { http: plain_http().build().unwrap(), ..self }
     }
 
     /// A request with no header at all, to a path from the site's root.
@@ -175,4 +173,13 @@ impl Client {
     pub async fn say(&self, chat: &str, text: &str) {
         self.post(&format!("/chats/{chat}/messages"), json!({ "text": text })).await.ok();
     }
+}
+
+fn plain_http() -> reqwest::ClientBuilder {
+    reqwest::Client::builder()
+        .no_proxy()
+        .no_gzip()
+        .redirect(reqwest::redirect::Policy::none())
+        // Loading the system's roots would take longer than most tests.
+        .tls_certs_only([])
 }

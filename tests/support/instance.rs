@@ -118,6 +118,10 @@ impl Instance {
     /// Stops everything cleanly and starts it on the same data and address, so clients still work.
     pub async fn restart(&mut self) {
         self.stop().await;
+        self.start_again().await;
+    }
+
+    pub async fn start_again(&mut self) {
         (self.up, _) = run_up(self.folder.path(), &self.address).await;
     }
 
