@@ -54,6 +54,17 @@ async fn four_run_side_by_side_with_only_their_task_and_a_fifth_is_refused() {
 }
 
 #[tokio::test]
+async fn starting_one_needs_no_approval_in_a_saved_or_a_temporary_chat() {
+    let site = site().await;
+    for asker in [Asker::Main, Asker::TemporaryChat] {
+        let chat = asker.chat(&site).await;
+        site.fake.push(spawn(1)).push(Reply::new().text("Report")).push(Reply::new().text("Done"));
+        let outcome = site.admin.settle(site.admin.begin(&chat, "Go").await, "deny").await;
+        assert_eq!((outcome.approval, &outcome.result["output"]), (None, &json!("Report")));
+    }
+}
+
+#[tokio::test]
 async fn a_subagent_cannot_start_another() {
     let site = site().await;
     let chat = site.admin.new_chat().await;

@@ -55,7 +55,7 @@ impl Call {
             "run_skill_script" => checked(arguments).map(Self::RunSkillScript),
             "spawn_subagent" => checked(arguments).map(Self::SpawnSubagent),
             _ if tool.contains(mcp::SEPARATOR) => checked(arguments)
-                .map(|arguments| Self::Mcp(McpCall { alias: tool.into(), arguments })),
+                .map(|arguments| Self::Mcp(McpCall { alias: tool.into(), arguments, tool: None })),
             _ => Err(format!("There is no tool named {tool:?}. Use one of the tools listed.")),
         }
         .map_err(|problem| text::clip(&problem, MAX_PROBLEM_CHARS).into_owned())
@@ -205,10 +205,11 @@ pub struct SpawnSubagent {
     pub task: String,
 }
 
-/// The rules check the arguments, against the tool's pinned schema.
 pub struct McpCall {
     pub alias: String,
     pub arguments: serde_json::Map<String, Value>,
+    /// Filled in by the gate, once the arguments fit its pinned schema.
+    pub tool: Option<Box<mcp::Callable>>,
 }
 
 impl RunCommand {

@@ -51,7 +51,7 @@ pub enum Verdict {
 /// Must run in a write transaction: it stores the question, or spends the answer.
 pub fn decide(db: &Connection, proposal: &Proposal) -> Result<Verdict> {
     let facts = Facts::load(db, &proposal.chat, proposal.agent)?;
-    let call = match proposal.call(&facts) {
+    let call = match proposal.call(db, &facts) {
         Ok(call) => call,
         Err(problem) => return Ok(Verdict::Deny(problem)),
     };
@@ -100,7 +100,7 @@ pub fn decide(db: &Connection, proposal: &Proposal) -> Result<Verdict> {
 /// It allows nothing.
 pub fn ask_ahead(db: &Connection, proposal: &Proposal) -> Result<Option<Approval>> {
     let facts = Facts::load(db, &proposal.chat, proposal.agent)?;
-    let Ok(call) = proposal.call(&facts) else { return Ok(None) };
+    let Ok(call) = proposal.call(db, &facts) else { return Ok(None) };
     let Rule::Ask(question) = rules::rule_for(db, &facts, proposal, &call)? else {
         return Ok(None);
     };

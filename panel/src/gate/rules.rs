@@ -3,7 +3,7 @@
 use rusqlite::Connection;
 
 use super::approvals::{Question, Reason};
-use super::{Call, Facts, LoadSkill, Proposal, ReadSkillFile, RunSkillScript, Terms, mcp, permit};
+use super::{Call, Facts, LoadSkill, Proposal, ReadSkillFile, RunSkillScript, Terms, permit};
 use crate::error::Result;
 use crate::mcp::Ask;
 use crate::research::provenance::{self, Origin};
@@ -90,11 +90,11 @@ pub fn rule_for(db: &Connection, facts: &Facts, proposal: &Proposal, call: &Call
         }
         Call::SpawnSubagent(_) => Rule::Run,
 
-        Call::Mcp(call) => match mcp::setting(db, facts, proposal, call)? {
-            Err(why) => Rule::Refuse(why),
-            Ok(Ask::Always) => always_ask(Reason::AdminChoseAlways),
-            Ok(Ask::Never) if !facts.user.preferences.ask_every_time => Rule::Run,
-            Ok(_) => ask(Reason::McpTool, ""),
+        Call::Mcp(call) => match call.tool.as_ref().map(|tool| tool.ask) {
+            None | Some(Ask::Off) => Rule::Refuse("That tool is not available.".into()),
+            Some(Ask::Always) => always_ask(Reason::AdminChoseAlways),
+            Some(Ask::Never) if !facts.user.preferences.ask_every_time => Rule::Run,
+            Some(Ask::Never | Ask::Default) => ask(Reason::McpTool, ""),
         },
 
         // Both send something off the host, so no setting or earlier answer skips the question.

@@ -1,9 +1,10 @@
 //! Calls that leave the host: what exactly a person is asked to approve, beyond the arguments.
 
+use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Call, Facts, Path, Proposal};
+use super::{Call, Facts, Path, Proposal, mcp};
 use crate::core::Core;
 use crate::egress::Target;
 use crate::error::{Error, Result};
@@ -121,7 +122,7 @@ impl Proposal {
 
     /// Parses the call, and writes into it the terms that it would run on.
     /// Without `look_up`, one that needs it is refused, and so never asked about ahead of its turn.
-    pub(super) fn call(&self, facts: &Facts) -> Result<Call, String> {
+    pub(super) fn call(&self, db: &Connection, facts: &Facts) -> Result<Call, String> {
         let mut call = Call::parse(&self.tool, &self.arguments)?;
         let found =
             || self.found.clone().unwrap_or(Err(Error::Internal)).map_err(|it| it.to_string());
@@ -150,6 +151,9 @@ impl Proposal {
                         Found::Checkpoint(_) => None,
                     },
                 };
+            }
+            Call::Mcp(call) => {
+                call.tool = Some(Box::new(mcp::find(db, facts, &call.alias, &self.arguments)?));
             }
             _ => {}
         }

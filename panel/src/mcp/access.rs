@@ -24,7 +24,7 @@ pub struct Callable {
 
 impl Callable {
     /// The refusals are worded for the model.
-    pub fn find(db: &Connection, user_id: &str, alias: &str) -> Result<Self> {
+    pub fn find(db: &Connection, user: &User, site: &Settings, alias: &str) -> Result<Self> {
         let refused = |why: &str| Error::Forbidden(format!("{} {why}", text::head(alias, 100)));
         let unavailable = || {
             refused(
@@ -33,16 +33,16 @@ impl Callable {
             )
         };
         let tool = Tool::by_alias(db, alias)?.ok_or_else(unavailable)?;
-        let server = match Server::find_usable(db, user_id, &tool.server_id) {
-            Err(Error::NotFound(_)) => return Err(unavailable()),
-            found => found?.0,
-        };
+        let server = Server::find(db, &tool.server_id)?;
+        if !server.admits(user, site) {
+            return Err(unavailable());
+        }
         if tool.unreviewed().is_some() {
             return Err(refused("has changed, and is withheld until an admin has reviewed it."));
         }
         let definition = tool.usable().ok_or_else(unavailable)?.clone();
-        credentials::check_complete(db, &server, user_id)?;
-        Ok(Self { ask: tool.ask, definition, name: tool.name, server, user_id: user_id.into() })
+        credentials::check_complete(db, &server, &user.id)?;
+        Ok(Self { ask: tool.ask, definition, name: tool.name, server, user_id: user.id.clone() })
     }
 
     pub fn server_id(&self) -> &str {

@@ -7,7 +7,7 @@ use super::{Context, Progress};
 use crate::chats::{Changes, ToolResult, images};
 use crate::error::{Error, Result};
 use crate::gate::{Facts, McpCall};
-use crate::mcp::{self, Callable, Piece};
+use crate::mcp::{self, Piece};
 use crate::providers::{Image, ToolSpec};
 use crate::settings::Capability;
 use crate::{random, text};
@@ -25,9 +25,8 @@ pub fn offered(db: &Connection, facts: &Facts) -> Result<Vec<ToolSpec>> {
 }
 
 pub async fn run(context: &Context<'_>, call: McpCall) -> Result<ToolResult> {
-    let (host, McpCall { alias, arguments }) = (&context.host, call);
-    let (user, name) = (context.workspace.chat().user_id().to_owned(), alias.clone());
-    let tool = host.core.db.read(move |db| Callable::find(db, &user, &name)).await?;
+    let (host, McpCall { alias, arguments, tool }) = (&context.host, call);
+    let tool = tool.ok_or(Error::Internal)?;
     let shown = AtomicUsize::new(0);
     let progress = |line: String| {
         if shown.fetch_add(1, Ordering::Relaxed) < MAX_PROGRESS_LINES {

@@ -42,11 +42,16 @@ async fn a_tool_asks_whatever_its_server_hints_and_never_runs_in_a_subagent() {
 
 #[tokio::test]
 async fn the_admins_setting_and_the_users_wish_outrank_a_grant() {
+    tokio::join!(settings_outrank(Asker::Main), settings_outrank(Asker::TemporaryChat));
+}
+
+async fn settings_outrank(asker: Asker) {
     let (site, probe) = (Site::start().await, Listening::probe("").await);
     let server = Added::remote(&site, &probe).await;
-    let chat = server.chat(&site.admin).await;
+    let chat = asker.chat(&site).await;
+    site.admin.patch(&format!("/chats/{chat}"), json!({ "mcp_servers": [server.id] })).await.ok();
     let reason = async |tool: &str| {
-        let outcome = Asker::Main.call(&site, &chat, tool, hello(), "chat").await;
+        let outcome = asker.call(&site, &chat, tool, hello(), "chat").await;
         outcome.approval.map_or(Value::Null, |approval| approval["reason"].clone())
     };
     assert_eq!(reason("probe__echo").await, "mcp_tool");
