@@ -7,7 +7,9 @@ use std::sync::{Arc, Mutex};
 use axum::extract::{Request, State};
 use axum::http::StatusCode;
 use axum::{Json, Router};
-use bulkhead_tests::{Client, FakeProvider, PASSWORD, Reply, Response, Site};
+use bulkhead_tests::{
+    Asker, Client, FakeProvider, PASSWORD, Reply, Response, Site, assert_has, eventually,
+};
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
@@ -15,9 +17,11 @@ const PROVIDER_KEY: &str = "planted-provider-5d1c0e7a93";
 const PROVIDER_HEADER: &str = "planted-header-b84f26c1d0";
 const SEARCH_KEY: &str = "planted-search-71e9a3f5c2";
 const CLIENT_SECRET: &str = "planted-client-0c6d48b7e1";
+const MCP_VARIABLE: &str = "planted-variable-3f8a1d92c4";
+const MCP_HEADER: &str = "planted-server-e26b7c05a9";
 const MARK: &str = "planted-";
 
-/// A search engine and a sign-on provider that quote each request in their answer.
+/// A search engine, a sign-on provider and an MCP server that quote each request in their answer.
 #[derive(Clone)]
 struct Echo {
     origin: String,
@@ -182,6 +186,34 @@ async fn converse(site: &mut Site, seen: &mut Haystack) -> String {
     chat
 }
 
+/// The sandboxed server repeats its variable, and is left running.
+async fn call_servers(site: &Site, echo: &Echo, seen: &mut Haystack) {
+    let (admin, servers) = (&site.admin, "/admin/mcp-servers");
+    let headers = json!({ "Authorization": format!("Bearer {MCP_HEADER}") });
+    let remote = json!({ "name": "remote", "url": echo.origin, "headers": headers });
+    seen.reply(admin.post(servers, remote).await).ok();
+    let args = ["-e", include_str!("../support/mcp/probe.cjs"), "stdio"];
+    let paste =
+        json!({ "probe": { "command": "node", "args": args, "env": { "KEY": MCP_VARIABLE } } });
+    let pasted =
+        admin.post(&format!("{servers}/import"), json!({ "text": paste.to_string() })).await;
+    let id = seen.reply(pasted).ok()["items"][0]["id"].as_str().unwrap().to_owned();
+    let path = format!("{servers}/{id}");
+    eventually("the server", async || {
+        (admin.get(&path).await.ok()["state"] == "ready").then_some(())
+    })
+    .await;
+
+    let chat = admin.new_chat().await;
+    admin.patch(&format!("/chats/{chat}"), json!({ "mcp_servers": [id] })).await.ok();
+    for arguments in [json!({}), json!({ "how": "error" })] {
+        let outcome = Asker::Main.call(site, &chat, "probe__leak", arguments, "once").await;
+        assert_has(&outcome.result["output"], "[redacted]");
+    }
+    seen.reply(admin.get(&format!("{path}/log")).await).ok();
+    seen.routes(admin, &chat).await;
+}
+
 async fn fail_to_sign_on(browser: &Client, seen: &mut Haystack) {
     let departure = seen.reply(browser.post("/sso/start", json!({})).await).ok();
     let url = reqwest::Url::parse(departure["url"].as_str().unwrap()).unwrap();
@@ -201,6 +233,7 @@ async fn no_planted_secret_appears_in_a_response_event_log_argv_or_file() {
     let totp = site.admin.post("/me/totp", json!({ "password": PASSWORD })).await.ok();
     let cookies = site.admin.cookie();
 
+    call_servers(&site, &echo, &mut seen).await;
     let chat = converse(&mut site, &mut seen).await;
     fail_to_sign_on(&site.instance.visitor(), &mut seen).await;
     seen.routes(&site.admin, &chat).await;
@@ -214,7 +247,7 @@ async fn no_planted_secret_appears_in_a_response_event_log_argv_or_file() {
 
     // The peers did get their secrets, and the search does cover where the echoes went.
     let heard = format!("{} {:?}", echo.heard.lock().unwrap(), site.fake.all_requests());
-    for secret in [PROVIDER_KEY, PROVIDER_HEADER, SEARCH_KEY, CLIENT_SECRET] {
+    for secret in [PROVIDER_KEY, PROVIDER_HEADER, SEARCH_KEY, CLIENT_SECRET, MCP_HEADER] {
         assert!(heard.contains(secret), "{secret} was never sent");
     }
     let redacted = seen.places_of("[redacted]");

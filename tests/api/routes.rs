@@ -153,9 +153,9 @@ const EXPECTED: &str = "
     owner DELETE /projects/{project}/documents/{file}
     owner DELETE /projects/{project}/members/{user}
     owner DELETE /projects/{project}
+    shared DELETE /mcp-servers/{server}/connection
     owner DELETE /me/tokens/{token}
     owner DELETE /me/logins/{login}
-    shared DELETE /mcp-servers/{server}/connection
     admin DELETE /admin/mcp-servers/{server}
     admin DELETE /admin/users/{user}
     admin DELETE /admin/groups/{group}

@@ -31,6 +31,12 @@ const PLAIN_WORDS: [&str; 10] = [
     "development",
 ];
 const PLAIN_FOLDERS: [&str; 4] = ["/data", "/mnt/", "/tmp/", "/home/"];
+/// The last word in the name of such a variable or header, as in `JIRA_USERNAME`.
+const PLAIN_NAMES: &str = "bucket database db dir email host hostname lang locale model name org \
+    owner project region repo schema timezone tz user username";
+/// A longer step in an address's path could be a key, as in a webhook's.
+const MAX_PLAIN_SEGMENT_BYTES: usize = 8;
+const MIN_KEY_SEGMENT_BYTES: usize = 20;
 
 /// One server's secrets: the site's, or one person's.
 #[derive(Clone, Copy)]
@@ -132,34 +138,48 @@ impl Credentials {
 
     pub fn redactor(&self, launch: &Launch) -> Redactor {
         let mut secrets = self.grant.as_ref().map(Grant::secrets).unwrap_or_default();
-        for value in self.values.values().filter(|value| !is_plain(value.expose())) {
+        let hidden = self.values.iter().filter(|(name, value)| !is_setting(name, value.expose()));
+        for (_, value) in hidden.filter(|(_, value)| !is_plain(value.expose())) {
             secrets.push(value.clone());
             secrets.extend(inner_secrets(value.expose()));
         }
-        match launch {
-            Launch::Remote { url } => secrets.extend(inner_secrets(url)),
-            Launch::Stdio { args, .. } => {
-                secrets.extend(args.iter().flat_map(|it| inner_secrets(it)))
-            }
-        }
+        let shown = match launch {
+            Launch::Remote { url } => std::slice::from_ref(url),
+            Launch::Stdio { args, .. } => args,
+        };
+        let addresses = shown.iter().filter(|text| Url::parse(text).is_ok());
+        secrets.extend(addresses.flat_map(|address| inner_secrets(address)));
         Redactor::new(&secrets)
     }
 }
 
 fn is_plain(value: &str) -> bool {
-    let is_bare_site = |url: Url| value.trim_end_matches('/') == url.origin().ascii_serialization();
+    let is_plain_site = |url: Url| {
+        url.origin().is_tuple()
+            && !value.contains(['@', '?', '#', ' '])
+            && url.path().split('/').all(|segment| segment.len() <= MAX_PLAIN_SEGMENT_BYTES)
+    };
     PLAIN_WORDS.iter().any(|word| word.eq_ignore_ascii_case(value))
         || PLAIN_FOLDERS.iter().any(|folder| value.starts_with(folder))
-        || Url::parse(value).is_ok_and(is_bare_site)
+        || Url::parse(value).is_ok_and(is_plain_site)
 }
 
-/// What a server could repeat of a value by itself: an address's password and query, the strings
-/// of a JSON object, and the value as it looks inside JSON.
+/// Whatever its name, a connection string or a `user:password` is no mere setting.
+fn is_setting(name: &str, value: &str) -> bool {
+    let last = name.rsplit(['_', '-']).next().unwrap_or_default();
+    PLAIN_NAMES.split(' ').any(|plain| plain.eq_ignore_ascii_case(last))
+        && !value.contains([':', '='])
+}
+
+/// What a server could repeat of a value by itself: an address's password, query and keys in its
+/// path, the strings of a JSON object, and the value as it looks inside JSON.
 fn inner_secrets(value: &str) -> Vec<Secret> {
     let mut found = Vec::new();
     if let Ok(url) = Url::parse(value) {
         found.extend(url.password().map(str::to_owned));
         found.extend(url.password().map(|it| percent_decode_str(it).decode_utf8_lossy().into()));
+        let segments = url.path_segments().into_iter().flatten();
+        found.extend(segments.filter(|it| it.len() >= MIN_KEY_SEGMENT_BYTES).map(str::to_owned));
         found.extend(url.query_pairs().map(|(_, value)| value.into_owned()));
     } else if let Ok(serde_json::Value::Object(fields)) = serde_json::from_str(value) {
         found.extend(fields.values().filter_map(|field| field.as_str().map(str::to_owned)));
@@ -176,20 +196,30 @@ mod tests {
     #[test]
     fn secrets_inside_values_are_masked_and_plain_settings_are_not() {
         let values = [
-            "postgres://app:p%40ss-0123456789@db/main",
-            r#"{"Authorization": "Bearer ntn-0123456789ab"}"#,
-            "/data/memory.json",
-            "https://gitlab.example.com",
-            "error",
+            ("APP_DB", "postgres://app:p%40ss-0123456789@db/main"),
+            ("HEADERS", r#"{"Authorization": "Bearer ntn-0123456789ab"}"#),
+            ("HOOK_URL", "https://chat.example.com/h/0123456789"),
+            ("MEMORY", "/data/memory.json"),
+            ("WIKI_URL", "https://team.example.com/wiki"),
+            ("WIKI_USERNAME", "ada@example.com"),
+            ("TZ", "America/New_York"),
+            ("LEVEL", "error"),
         ];
-        let values = values.map(|value| (value.to_owned(), Secret::new(value.into())));
-        let launch = Launch::Remote { url: "https://a.example/mcp?key=key-0123456789".into() };
-        let redactor = Credentials { values: values.into(), grant: None }.redactor(&launch);
-        assert_eq!(
-            redactor.error("p@ss-0123456789 ntn-0123456789ab key-0123456789"),
-            "[redacted] [redacted] [redacted]"
-        );
-        let plain = "error in /data/memory.json at https://gitlab.example.com/a";
+        let values = values.map(|(name, value)| (name.to_owned(), Secret::new(value.into())));
+        let url = "https://a.example/path-01234567890123456789/mcp?key=key-0123456789".into();
+        let redactor =
+            Credentials { values: values.into(), grant: None }.redactor(&Launch::Remote { url });
+        for secret in [
+            "p@ss-0123456789",
+            "ntn-0123456789ab",
+            "key-0123456789",
+            "path-01234567890123456789",
+            "https://chat.example.com/h/0123456789",
+        ] {
+            assert_eq!(redactor.error(secret), "[redacted]");
+        }
+        let plain = "error in /data/memory.json at https://team.example.com/wiki/a by \
+                     ada@example.com, America/New_York";
         assert_eq!(redactor.error(plain), plain);
     }
 }

@@ -129,9 +129,9 @@ fn scalar(value: &Value) -> Result<String> {
 
 fn is_blank(value: &Secret) -> bool {
     let text = value.expose().trim().trim_start_matches("Bearer ");
-    [("<", '>'), ("${", '}')]
-        .iter()
-        .any(|(open, end)| text.starts_with(open) && text.ends_with(*end))
+    let is_between = |open, end| text.starts_with(open) && text.ends_with(end);
+    let first_word = text.split(['_', '-', ' ']).next().unwrap_or_default();
+    is_between("<", '>') || is_between("${", '}') || first_word.eq_ignore_ascii_case("your")
 }
 
 #[cfg(test)]
@@ -165,8 +165,10 @@ mod tests {
 
     #[test]
     fn blanks_become_personal_secrets() {
-        let form = only(r#"a: {command: "x", env: {A: "<YOUR_KEY>", B: "${input:b}", C: 5}}"#);
-        assert_eq!(form.settings["personal"], json!(["A", "B"]));
+        let form = only(
+            r#"a: {command: "x", env: {A: "<YOUR_KEY>", B: "${input:b}", C: 5, D: "your-key"}}"#,
+        );
+        assert_eq!(form.settings["personal"], json!(["A", "B", "D"]));
         assert_eq!(Vec::from_iter(form.env.keys()), ["C"]);
     }
 

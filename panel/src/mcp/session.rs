@@ -172,7 +172,9 @@ impl Mcp {
         let follow_changes = async {
             loop {
                 session.client.tools_changed().await;
-                if let Ok(Ok(tools)) = timeout(LIST_PATIENCE, session.client.list_tools()).await {
+                // A busy server may be slow to list, but one that refuses to is of no more use.
+                if let Ok(listed) = timeout(LIST_PATIENCE, session.client.list_tools()).await {
+                    let Ok(tools) = listed else { return };
                     let _ = self.adopt(&session, catalog::read_listing(tools, &session.log)).await;
                 }
                 sleep(RELIST_PAUSE).await;
@@ -182,7 +184,7 @@ impl Mcp {
             biased;
             () = session.ended.cancelled() => session.end(Ending::Revoked),
             () = session.client.closed().cancelled() => session.end(Ending::Failed),
-            () = follow_changes => {}
+            () = follow_changes => session.end(Ending::Failed),
         }
         session.client.closed().cancel();
         let farewell = match (session.ending(), process) {
@@ -268,6 +270,10 @@ impl Session {
 
     pub async fn call(&self, call: &Call<'_>) -> Result<Value, Fault> {
         let answer = self.ended.run_until_cancelled(self.client.call(call)).await;
+        // A remote server that was restarted refuses every request of the old session.
+        if matches!(answer, Some(Err(Fault::Other(_)))) && !self.seat.server.is_sandboxed() {
+            self.client.list_again();
+        }
         answer.unwrap_or(Err(Fault::Closed))
     }
 

@@ -112,6 +112,11 @@ impl<'a> Added<'a> {
     }
 }
 
+async fn visit(url: &str) -> bulkhead_tests::Response {
+    let browser = Client::new(url);
+    browser.send(browser.bare(reqwest::Method::GET, "")).await
+}
+
 async fn call_in(site: &Site, person: &Client, chat: &str, tool: &str, given: Value) -> Outcome {
     site.script_call(tool, given);
     person.settle(person.begin(chat, "Go").await, "once").await

@@ -90,6 +90,17 @@ async fn progress_is_shown_and_a_stop_or_a_timeout_cancels_the_call() {
 }
 
 #[tokio::test]
+async fn a_server_that_has_forgotten_the_session_is_connected_to_anew() {
+    let (site, probe) = (Site::start().await, Listening::probe("").await);
+    let server = Added::remote(&site, &probe).await;
+    visit(&format!("{}/forget", probe.origin)).await.ok();
+    let words = json!({ "words": "back" });
+    assert_eq!(server.call(&site.admin, "probe__echo", words.clone()).await["ok"], false);
+    server.logged("The connection was lost").await;
+    assert_eq!(server.output("probe__echo", words).await, "back");
+}
+
+#[tokio::test]
 async fn a_header_is_sent_but_never_shown_and_goes_to_no_other_address() {
     let (site, probe) = (Site::start().await, Listening::probe("").await);
     let headers = json!({ "Authorization": format!("Bearer {KEY}\n"), "Accept": "*/*" });

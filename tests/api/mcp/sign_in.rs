@@ -1,15 +1,10 @@
 //! OAuth: each person's own token, its refresh, and the addresses that a server names.
 
 use bulkhead_tests::{Site, assert_has};
-use reqwest::{Method, Url};
+use reqwest::Url;
 use serde_json::json;
 
 use super::*;
-
-async fn visit(url: &str) -> bulkhead_tests::Response {
-    let browser = Client::new(url);
-    browser.send(browser.bare(Method::GET, "")).await
-}
 
 /// Goes to the sign-in page. Returns the query with which it sends the browser back.
 async fn consent(server: &Added<'_>, person: &Client) -> Value {

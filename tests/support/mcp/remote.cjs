@@ -38,10 +38,12 @@ const issuer = createServer(async (request, response) => {
   });
 });
 
+let forgotten = false;
 const server = createServer(async (request, response) => {
   const secret = request.headers.authorization?.replace("Bearer ", "");
   if (request.url === "/revoke") refresh.clear();
   if (request.url === "/revoke" || request.url === "/expire") return json(response, access.clear() ?? {});
+  if (request.url === "/forget") return json(response, (forgotten = true));
   if (request.url === "/metadata") {
     return json(response, { resource: `${origin(server)}/mcp`, authorization_servers: [origin(issuer)] });
   }
@@ -52,6 +54,10 @@ const server = createServer(async (request, response) => {
   }
   if (request.method !== "POST") return response.writeHead(405).end();
   const message = JSON.parse(await text(request));
+  // As servers on the official SDK answer after a restart.
+  forgotten &&= message.method !== "initialize";
+  const lost = { jsonrpc: "2.0", id: null, error: { code: -32000, message: "Bad Request: No valid session ID provided" } };
+  if (forgotten) return json(response, lost, 400);
   response.writeHead(message.id === undefined ? 202 : 200, { "content-type": "text/event-stream" });
   await handle(message, secret, (data) => response.write(`data: ${data}\n\n`));
   response.end();

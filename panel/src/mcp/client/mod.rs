@@ -133,6 +133,11 @@ impl Client {
         self.listener.tools_changed.notified().await;
     }
 
+    /// As if the server had said that its tools have changed.
+    pub fn list_again(&self) {
+        self.listener.tools_changed.notify_one();
+    }
+
     /// As plain JSON, so that one malformed tool does not cost the others.
     pub async fn list_tools(&self) -> Result<Vec<Value>, Fault> {
         let (mut tools, mut bytes, mut cursor) = (Vec::new(), 0, None);
