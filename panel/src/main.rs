@@ -89,9 +89,8 @@ enum Import {
         /// As given to `up`
         #[arg(long, value_name = "FOLDER")]
         data_dir: Option<PathBuf>,
-        /// Report what would be imported, and change nothing
-        #[arg(long)]
-        dry_run: bool,
+        #[command(flatten)]
+        options: import::open_webui::Options,
         /// Open WebUI's data folder, which holds webui.db
         folder: PathBuf,
     },
@@ -134,9 +133,9 @@ fn run(command: Command) -> Result<()> {
             rescue::reset_password(data_dir, username)?
         }
         Command::RotateKey { data_dir } => rescue::rotate_key(data_dir)?,
-        Command::Import(Import::OpenWebui { data_dir, dry_run, folder }) => {
+        Command::Import(Import::OpenWebui { data_dir, options, folder }) => {
             start_logging()?;
-            import::open_webui::run(data_dir, &folder, dry_run)?;
+            import::open_webui::run(data_dir, &folder, options)?;
         }
         Command::SendFiles { folder } => import::folder::send_files(&folder)?,
         Command::Openapi => println!("{}", bulkhead::http::openapi().to_pretty_json()?),

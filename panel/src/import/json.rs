@@ -15,15 +15,28 @@ const MAX_CHAT_VALUES: usize = 1_000_000;
 const MAX_CHATS: usize = 100_000;
 
 pub fn parse_chat(text: &str) -> Result<Value> {
-    let values = text.bytes().filter(|byte| b",[{".contains(byte)).count();
-    if text.len() > MAX_CHAT_BYTES || values > MAX_CHAT_VALUES {
+    if text.len() > MAX_CHAT_BYTES || count_values(text) > MAX_CHAT_VALUES {
         return Err(Error::Invalid(format!(
-            "A chat can have {} MiB and {MAX_CHAT_VALUES} commas and brackets, and this has more.",
+            "A chat can have {} MiB and {MAX_CHAT_VALUES} JSON values, and this has more.",
             MAX_CHAT_BYTES >> 20
         )));
     }
     serde_json::from_str(&without_lone_surrogates(text))
         .map_err(|error| Error::Invalid(format!("It is not valid JSON: {error}.")))
+}
+
+/// By the commas and brackets outside strings: a chat holds the text of each table attached to it.
+fn count_values(text: &str) -> usize {
+    let (mut bytes, mut in_string, mut count) = (text.bytes(), false, 0);
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'\\' => drop(bytes.next()),
+            b'"' => in_string = !in_string,
+            b',' | b'[' | b'{' if !in_string => count += 1,
+            _ => {}
+        }
+    }
+    count
 }
 
 /// The text of each chat in an export, which holds one chat or a list of them.
@@ -85,6 +98,11 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
+
+    #[test]
+    fn what_a_string_holds_is_not_counted_as_values() {
+        assert_eq!(count_values(r#"{"a": "1,2,\"[3,4]\\", "b": [5, 6]}"#), 4);
+    }
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]

@@ -218,3 +218,15 @@ async fn a_chat_gets_only_its_owners_regular_files_and_a_damaged_one_spares_the_
     let files = ann.get(&format!("/chats/{}/files", chat["id"].as_str().unwrap())).await.ok();
     assert_eq!((&files["items"][0]["path"], &files["items"][1]), (&json!("own"), &Value::Null));
 }
+
+#[tokio::test]
+async fn whoever_took_a_users_name_here_gets_their_chats_only_if_the_operator_says_so() {
+    let (instance, source) = (Instance::start().await, OpenWebui::new());
+    let namesake = instance.set_up().await.add_user("ann@example.com").await;
+    source.save_chat("Diary", "ann", history("q1", &[("q1", None, json!({}))]));
+
+    assert!(source.import(&instance, &[]).unwrap_err().contains("--into-existing"));
+    assert_eq!(namesake.get("/chats").await.ok()["items"], json!([]));
+    assert_eq!(counts(&source.import(&instance, &["--into-existing"]).unwrap()), [0, 2, 1, 1, 0]);
+    assert_eq!(transcript(&open_titled(&namesake, "Diary").await), ["q1"]);
+}

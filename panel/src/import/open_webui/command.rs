@@ -9,9 +9,9 @@ use anyhow::{Context, Result, ensure};
 use rusqlite::Connection;
 use serde_json::{Value, json};
 
-use super::chat;
 use super::database::Database;
 use super::people::{self, Arrival};
+use super::{Options, chat};
 use crate::audit::{self, Actor};
 use crate::db::Db;
 use crate::error::Error;
@@ -30,15 +30,17 @@ struct Move {
     source: Database,
     folder: Folder,
     importer: Importer,
-    /// Each user's local id and name, by their id at the source. The id is None once deleted here.
+    options: Options,
+    /// Each user's local id and name, by their id at the source. The id is None if they are left out.
     users: HashMap<String, (Option<String>, String)>,
     /// By the source's ids of user and folder.
     projects: HashMap<(String, String), String>,
     new_users: u64,
+    refused_users: u64,
     new_projects: u64,
 }
 
-pub fn run(data_dir: Option<PathBuf>, folder: &Path, dry_run: bool) -> Result<()> {
+pub fn run(data_dir: Option<PathBuf>, folder: &Path, options: Options) -> Result<()> {
     let mut folder = Folder::start(folder)?;
     let state = up::become_panel(data_dir)?;
     let database = state.join("bulkhead.db");
@@ -59,20 +61,22 @@ pub fn run(data_dir: Option<PathBuf>, folder: &Path, dry_run: bool) -> Result<()
             importer: Importer {
                 db,
                 execd,
-                dry_run,
+                dry_run: options.dry_run,
                 revive: false,
                 report: ImportReport::default(),
             },
+            options,
             users: HashMap::new(),
             projects: HashMap::new(),
             new_users: 0,
+            refused_users: 0,
             new_projects: 0,
         };
         let outcome = moving.everything().await;
         moving.print_report();
         outcome.context("the import stopped early; run it again to bring the rest")?;
-        let failed = moving.importer.report.chats_failed;
-        ensure!(failed == 0, "chats that could not be read: {failed}; the notes above say why");
+        let (users, chats) = (moving.refused_users, moving.importer.report.chats_failed);
+        ensure!(users + chats == 0, "left out: users {users}, chats {chats}; the notes say why");
         Ok(())
     })
 }
@@ -110,13 +114,12 @@ impl Move {
 
     async fn add_user(&mut self, user: Value) -> Result<()> {
         let (origin, email) = (text(&user["id"]).to_owned(), text(&user["email"]).to_owned());
-        let auth = self.source.by_id("auth", &origin)?;
-        let added =
-            self.arrive(&email, move |db, dry_run| people::add_user(db, &user, &auth, dry_run));
-        if let Some(arrival) = added.await? {
-            self.new_users += u64::from(arrival.is_new);
-            self.users.insert(origin, (arrival.id, email));
-        }
+        let (auth, options) = (self.source.by_id("auth", &origin)?, self.options);
+        let added = self.arrive(&email, move |db| people::add_user(db, &user, &auth, options));
+        let arrival = added.await?;
+        self.refused_users += u64::from(arrival.is_none());
+        self.new_users += u64::from(arrival.as_ref().is_some_and(|arrival| arrival.is_new));
+        self.users.insert(origin, (arrival.and_then(|arrival| arrival.id), email));
         Ok(())
     }
 
@@ -125,9 +128,9 @@ impl Move {
         let Some((Some(user_id), email)) = self.users.get(&key.0).cloned() else { return Ok(()) };
         let (project, id) = (people::project_of(&self.source, &folder)?, key.1.clone());
         let about = format!("{email}, folder {}", text(&folder["name"]));
-        let added = self.arrive(&about, move |db, dry_run| {
-            people::add_folder(db, &user_id, &id, &project, dry_run)
-        });
+        let dry_run = self.options.dry_run;
+        let added =
+            self.arrive(&about, move |db| people::add_folder(db, &user_id, &id, &project, dry_run));
         if let Some(Arrival { id: Some(project), is_new, .. }) = added.await? {
             self.new_projects += u64::from(is_new);
             self.projects.insert(key, project);
@@ -139,13 +142,10 @@ impl Move {
     async fn arrive(
         &mut self,
         about: &str,
-        add: impl FnOnce(&Connection, bool) -> Result<Arrival, Error> + Send + 'static,
+        add: impl FnOnce(&Connection) -> Result<Arrival, Error> + Send + 'static,
     ) -> Result<Option<Arrival>> {
         let Importer { db, dry_run, report, .. } = &mut self.importer;
-        let added = match dry_run {
-            true => db.read(move |db| add(db, true)).await,
-            false => db.write(move |db| add(db, false)).await,
-        };
+        let added = if *dry_run { db.read(add).await } else { db.write(add).await };
         match added {
             Ok(arrival) => {
                 arrival.notes.iter().for_each(|note| report.note(about, note));

@@ -3,6 +3,7 @@
 use rusqlite::Connection;
 use serde_json::{Value, json};
 
+use super::Options;
 use super::database::Database;
 use crate::accounts::{PasswordHash, User, manage};
 use crate::error::{Error, Result};
@@ -29,12 +30,20 @@ impl Arrival {
 }
 
 /// An account that exists keeps its password, its role and its settings.
-pub fn add_user(db: &Connection, user: &Value, auth: &Value, dry_run: bool) -> Result<Arrival> {
+pub fn add_user(db: &Connection, user: &Value, auth: &Value, options: Options) -> Result<Arrival> {
+    let Options { dry_run, into_existing } = options;
     let (origin, email) = (Origin::User(text(&user["id"])), text(&user["email"]));
     if let Some(id) = origin.find(db)? {
         return Ok(Arrival::known(User::load(db, &id).ok().map(|user| user.id)));
     }
     if let Some(existing) = User::find_by_name(db, email)? {
+        // People choose their own names here. An admin could read the chats in any case.
+        if !existing.admin && !into_existing {
+            return Err(Error::invalid(
+                "An account of this name exists. If it is the same person's, run the import again \
+                 with --into-existing.",
+            ));
+        }
         if !dry_run {
             origin.record(db, &existing.id)?;
         }
