@@ -82,7 +82,7 @@ async fn a_budget_stops_the_next_call_and_deleting_the_chat_refunds_nothing() {
 
     // What was spent in an earlier month does not count.
     let database = rusqlite::Connection::open(site.instance.data_dir().join("panel/bulkhead.db"));
-    database.unwrap().execute("UPDATE usage SET day = date(day, '-1 year')", []).unwrap();
+    database.unwrap().execute("UPDATE usage_months SET month = '2000-01'", []).unwrap();
     spend(&site, &site.admin).await;
 }
 

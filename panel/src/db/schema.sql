@@ -103,9 +103,17 @@ CREATE TABLE audit (
     address  TEXT,
     action   TEXT NOT NULL,
     target   TEXT NOT NULL,
-    detail   TEXT NOT NULL -- JSON
+    detail   TEXT NOT NULL, -- JSON
+    kind     TEXT AS (CASE
+        WHEN action = 'approval' THEN 'approval'
+        WHEN action = 'chat_read' THEN 'read'
+        WHEN action IN ('admin', 'user_deleted') THEN 'admin'
+        WHEN user_id IS NULL AND address IS NULL THEN 'admin' -- the operator
+        ELSE 'login' END)
 ) STRICT;
 CREATE INDEX audit_by_time ON audit (at);
+CREATE INDEX audit_by_kind ON audit (kind, at);
+CREATE INDEX audit_by_user ON audit (user_id, at);
 
 -- settings
 
@@ -468,6 +476,15 @@ CREATE TABLE usage (
     PRIMARY KEY (user_id, day, model)
 ) STRICT;
 CREATE INDEX usage_by_day ON usage (day);
+
+-- The same, summed up, since budgets are checked before every model call.
+CREATE TABLE usage_months (
+    month   TEXT NOT NULL, -- YYYY-MM
+    user_id TEXT NOT NULL,
+    tokens  INTEGER NOT NULL,
+    dollars REAL NOT NULL,
+    PRIMARY KEY (month, user_id)
+) STRICT, WITHOUT ROWID;
 
 CREATE TABLE usage_limits (
     subject    TEXT PRIMARY KEY, -- a user's id, a group's id, or 'everyone'

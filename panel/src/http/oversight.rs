@@ -101,7 +101,7 @@ async fn list_audit(
     _: Admin,
     Query(filter): Query<Filter>,
 ) -> Result<Json<AuditPage>> {
-    log::page(&app.core, &filter, AUDIT_PAGE_SIZE).await.map(Json)
+    log::page(&app.core, filter, AUDIT_PAGE_SIZE).await.map(Json)
 }
 
 /// Every entry that passes the filter.

@@ -6,33 +6,27 @@ use futures_util::{Stream, StreamExt, stream};
 use jiff::Timestamp;
 use serde_json::json;
 
-use super::log::{self, AuditEntry, Filter};
+use super::log::{AuditEntry, Filter, Reader};
 use crate::core::Core;
-use crate::error::{Error, Result};
+use crate::error::Result;
 
-const BATCH: usize = 1000;
+const BATCH: usize = 2000;
 /// Without the byte order mark, Excel does not read it as UTF-8.
 const HEADER: &str = "\u{feff}time,kind,action,username,user_id,address,target,command,detail\r\n";
 
 /// It fails rather than leave the runs out.
 pub async fn export(core: Arc<Core>, filter: Filter) -> Result<impl Stream<Item = Result<String>>> {
-    let (first, next) = batch(&core, filter).await?;
-    let rest = stream::try_unfold((core, next), |(core, next)| async move {
-        let Some(filter) = next else { return Ok(None) };
-        let (rows, next) = batch(&core, filter).await?;
-        Ok(Some((rows, (core, next))))
+    let mut reader = Reader::new(filter, BATCH)?;
+    let first = rows(reader.take(&core, BATCH).await?);
+    let rest = stream::try_unfold((core, reader), |(core, mut reader)| async move {
+        let entries = reader.take(&core, BATCH).await?;
+        Ok((!entries.is_empty()).then(|| (rows(entries), (core, reader))))
     });
     Ok(stream::iter([Ok(HEADER.to_owned() + &first)]).chain(rest))
 }
 
-/// Some rows, and the filter for those that follow.
-async fn batch(core: &Core, filter: Filter) -> Result<(String, Option<Filter>)> {
-    let page = log::page(core, &filter, BATCH).await?;
-    if let Some(cause) = page.runs_missing {
-        return Err(Error::Unavailable(cause));
-    }
-    let next = page.next.map(|cursor| Filter { after: Some(cursor), ..filter });
-    Ok((page.items.into_iter().map(row).collect(), next))
+fn rows(entries: Vec<AuditEntry>) -> String {
+    entries.into_iter().map(row).collect()
 }
 
 fn row(entry: AuditEntry) -> String {

@@ -66,83 +66,137 @@ pub struct AuditPage {
     pub runs_missing: Option<String>,
 }
 
-pub async fn page(core: &Core, filter: &Filter, size: usize) -> Result<AuditPage> {
-    // The number of the last entry shown from each source.
-    let (mut panel_before, mut run_before) = match &filter.after {
-        None => (i64::MAX, i64::MAX),
-        Some(cursor) => parse_cursor(cursor).ok_or_else(chats::bad_cursor)?,
-    };
-    let (runs, runs_missing) = match runs(core, filter, run_before, size + 1).await {
-        Ok(runs) => (runs, None),
-        Err(error) => (Vec::new(), Some(error.to_string())),
-    };
-    let filter = filter.clone();
-    let (mut own, mut runs) = core
-        .db
-        .read(move |db| {
-            let runs = runs.into_iter().map(|run| as_admins_see_it(db, run));
-            Ok((entries(db, &filter, panel_before, size + 1)?, runs.collect::<Result<Vec<_>>>()?))
-        })
-        .await?;
-
-    // Each source keeps its own order, so a clock that was set back loses no entry.
-    let mut items = Vec::new();
-    while items.len() < size {
-        let (source, before) = if own.last().map(|it| it.at) > runs.last().map(|it| it.at) {
-            (&mut own, &mut panel_before)
-        } else {
-            (&mut runs, &mut run_before)
-        };
-        let Some(entry) = source.pop() else { break };
-        *before = entry.number;
-        items.push(entry);
-    }
-    let more = !own.is_empty() || !runs.is_empty();
-    Ok(AuditPage {
-        items,
-        next: more.then(|| format!("{panel_before}.{run_before}")),
-        runs_missing,
-    })
+/// Goes back through both logs, reading each entry once.
+pub struct Reader {
+    filter: Filter,
+    batch: usize,
+    panel: Source,
+    runs: Source,
 }
 
-fn parse_cursor(text: &str) -> Option<(i64, i64)> {
-    let (panel, run) = text.split_once('.')?;
-    Some((panel.parse().ok()?, run.parse().ok()?))
+struct Source {
+    /// The time and number of the last entry that was passed on. Runs go by number alone.
+    before: (i64, i64),
+    /// Oldest first.
+    waiting: Vec<AuditEntry>,
+    exhausted: bool,
+}
+
+pub async fn page(core: &Core, filter: Filter, size: usize) -> Result<AuditPage> {
+    let mut reader = Reader::new(filter, size + 1)?;
+    let runs_missing = reader.fetch_runs(core).await.err().map(|error| error.to_string());
+    let items = reader.take(core, size).await?;
+    let Reader { panel, runs, .. } = reader;
+    let more = !panel.waiting.is_empty() || !runs.waiting.is_empty();
+    let next = more.then(|| format!("{}.{}.{}", panel.before.0, panel.before.1, runs.before.1));
+    Ok(AuditPage { items, next, runs_missing })
+}
+
+impl Reader {
+    /// `batch` is how many entries to fetch from a log at once.
+    pub fn new(filter: Filter, batch: usize) -> Result<Self> {
+        let [at, number, run] = match &filter.after {
+            None => [i64::MAX; 3],
+            Some(cursor) => parse_cursor(cursor).ok_or_else(chats::bad_cursor)?,
+        };
+        let source = |before, exhausted| Source { before, waiting: Vec::new(), exhausted };
+        let until = (filter.until.unwrap_or(i64::MAX), 0);
+        let only_runs = filter.kind.map(|kind| kind == AuditKind::Run);
+        Ok(Self {
+            panel: source((at, number).min(until), only_runs == Some(true)),
+            runs: source((at, run), only_runs == Some(false)),
+            filter,
+            batch,
+        })
+    }
+
+    /// Fewer than `count` only at the end.
+    pub async fn take(&mut self, core: &Core, count: usize) -> Result<Vec<AuditEntry>> {
+        let mut items = Vec::new();
+        while items.len() < count {
+            self.fetch_runs(core).await?;
+            if self.panel.needs_more() {
+                let (filter, before, batch) = (self.filter.clone(), self.panel.before, self.batch);
+                let found = core.db.read(move |db| entries(db, &filter, before, batch)).await?;
+                (self.panel.exhausted, self.panel.waiting) = (found.len() < batch, found);
+            }
+            // Each log keeps its own order, so a clock that was set back loses no entry.
+            let newest = |source: &Source| source.waiting.last().map(|entry| entry.at);
+            let is_run = newest(&self.runs) >= newest(&self.panel);
+            let source = if is_run { &mut self.runs } else { &mut self.panel };
+            let Some(entry) = source.waiting.pop() else { break };
+            source.before = (entry.at, entry.number);
+            items.push(entry);
+        }
+        Ok(items)
+    }
+
+    /// After a failure, it goes on without the runs.
+    async fn fetch_runs(&mut self, core: &Core) -> Result<()> {
+        if self.runs.needs_more() {
+            self.runs.exhausted = true;
+            let records = runs(core, &self.filter, self.runs.before.1, self.batch).await?;
+            let shown = |db: &Connection| -> Result<Vec<_>> {
+                records.into_iter().map(|run| as_admins_see_it(db, run)).collect()
+            };
+            let found = core.db.read(shown).await?;
+            (self.runs.exhausted, self.runs.waiting) = (found.len() < self.batch, found);
+        }
+        Ok(())
+    }
+}
+
+impl Source {
+    fn needs_more(&self) -> bool {
+        self.waiting.is_empty() && !self.exhausted
+    }
+}
+
+fn parse_cursor(text: &str) -> Option<[i64; 3]> {
+    let numbers: Option<Vec<_>> = text.split('.').map(|number| number.parse().ok()).collect();
+    numbers?.try_into().ok()
 }
 
 /// The newest `count`, oldest first.
-fn entries(db: &Connection, filter: &Filter, before: i64, count: usize) -> Result<Vec<AuditEntry>> {
-    if filter.kind == Some(AuditKind::Run) {
-        return Ok(Vec::new());
-    }
-    let mut entries = db.all(
-        "SELECT id, at, action, user_id, username, address, target, detail,
-             CASE WHEN action = 'approval' THEN 'approval'
-                  WHEN action = 'chat_read' THEN 'read'
-                  WHEN action IN ('admin', 'user_deleted', 'password_reset', 'key_rotated', 'import')
-                      THEN 'admin'
-                  ELSE 'login' END AS kind
-         FROM audit
-         WHERE id < ?1 AND (?2 IS NULL OR kind = ?2) AND (?3 IS NULL OR user_id = ?3)
-             AND (?4 IS NULL OR at >= ?4) AND (?5 IS NULL OR at < ?5)
-         ORDER BY id DESC LIMIT ?6",
-        params![before, filter.kind, filter.user, filter.since, filter.until, count],
-        |row| {
-            let (number, at, action, user_id, username, address, target, detail, kind) =
-                row.try_into()?;
-            let command = None;
-            Ok(AuditEntry { number, at, kind, action, user_id, username, address, target, detail, command })
-        },
-    )?;
+fn entries(
+    db: &Connection,
+    filter: &Filter,
+    (at, number): (i64, i64),
+    count: usize,
+) -> Result<Vec<AuditEntry>> {
+    // SQLite picks its index before it sees the values. A user has fewer entries than a kind.
+    let chosen = match (&filter.user, filter.kind) {
+        (Some(_), _) => "user_id = ?1 AND (?2 IS NULL OR kind = ?2)",
+        (None, Some(_)) => "kind = ?2",
+        (None, None) => "true",
+    };
+    let sql = format!(
+        "SELECT id, at, kind, action, user_id, username, address, target, detail, NULL FROM audit
+         WHERE {chosen} AND at >= ?3 AND (at, id) < (?4, ?5) ORDER BY at DESC, id DESC LIMIT ?6"
+    );
+    let given = params![filter.user, filter.kind, filter.since.unwrap_or(0), at, number, count];
+    let mut entries = db.all(&sql, given, |row| {
+        let (number, at, kind, action, user_id, username, address, target, detail, command) =
+            row.try_into()?;
+        Ok(AuditEntry {
+            number,
+            at,
+            kind,
+            action,
+            user_id,
+            username,
+            address,
+            target,
+            detail,
+            command,
+        })
+    })?;
     entries.reverse();
     Ok(entries)
 }
 
 /// The newest `count`, oldest first, each with its command as one short string.
 async fn runs(core: &Core, filter: &Filter, before: i64, count: usize) -> Result<Vec<AuditRecord>> {
-    if filter.kind.is_some_and(|kind| kind != AuditKind::Run) {
-        return Ok(Vec::new());
-    }
     let request = AuditRequest {
         user: filter.user.clone().unwrap_or_default(),
         since_ms: filter.since.unwrap_or(0),

@@ -1,4 +1,4 @@
-//! The `usage` table: a row for each user, day and model. Nothing ties a row to a chat.
+//! What was used, by user, day and model, and again by month. Nothing ties a row to a chat.
 
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
@@ -51,6 +51,10 @@ impl Month {
         self.0.saturating_add(1.month())
     }
 
+    fn name(self) -> String {
+        self.0.strftime("%Y-%m").to_string()
+    }
+
     fn days(self) -> [String; 2] {
         [self.0, self.0.last_of_month()].map(|day| day.to_string())
     }
@@ -70,19 +74,17 @@ pub fn record(
 ) -> Result<()> {
     let cost = cost.or_else(|| Some(providers::find_model(db, model).ok()?.prices?.cost(usage, 0)));
     let Usage { input_tokens, cached_tokens, output_tokens } = usage;
+    let (day, dollars) = (today(), cost.unwrap_or(0.0));
     db.run(
         "INSERT INTO usage VALUES (?1, ?2, ?3, 1, ?4, ?5, ?6, ?7) ON CONFLICT DO UPDATE SET
              calls = calls + 1, input_tokens = input_tokens + ?4, cached_tokens = cached_tokens + ?5,
              output_tokens = output_tokens + ?6, dollars = dollars + ?7",
-        params![
-            user_id,
-            today().to_string(),
-            model,
-            input_tokens,
-            cached_tokens,
-            output_tokens,
-            cost.unwrap_or(0.0)
-        ],
+        params![user_id, day.to_string(), model, input_tokens, cached_tokens, output_tokens, dollars],
+    )?;
+    db.run(
+        "INSERT INTO usage_months VALUES (?1, ?2, ?3 + ?4, ?5)
+         ON CONFLICT DO UPDATE SET tokens = tokens + ?3 + ?4, dollars = dollars + ?5",
+        params![Month(day.first_of_month()).name(), user_id, input_tokens, output_tokens, dollars],
     )
     .map(drop)
 }
@@ -90,12 +92,12 @@ pub fn record(
 /// Of one user, or of everyone.
 pub fn report(db: &Connection, month: Month, user_id: Option<&str>) -> Result<UsageReport> {
     let [first, last] = month.days();
+    let whose = if user_id.is_some() { "user_id = ?3" } else { "?3 IS NULL" };
     let by = |column: &'static str| {
         let sql = format!(
             "SELECT {column}, sum(calls), sum(input_tokens), sum(cached_tokens), sum(output_tokens),
                     sum(dollars)
-             FROM usage WHERE day BETWEEN ?1 AND ?2 AND (?3 IS NULL OR user_id = ?3)
-             GROUP BY 1 ORDER BY 1"
+             FROM usage WHERE day BETWEEN ?1 AND ?2 AND {whose} GROUP BY 1 ORDER BY 1"
         );
         db.all(&sql, params![first, last, user_id], |row| {
             let (key, calls, input_tokens, cached_tokens, output_tokens, dollars) =
@@ -104,7 +106,7 @@ pub fn report(db: &Connection, month: Month, user_id: Option<&str>) -> Result<Us
         })
     };
     Ok(UsageReport {
-        month: month.0.strftime("%Y-%m").to_string(),
+        month: month.name(),
         days: by("day")?,
         models: by("model")?,
         users: by("user_id")?,
@@ -113,16 +115,16 @@ pub fn report(db: &Connection, month: Month, user_id: Option<&str>) -> Result<Us
 
 /// This month's tokens and dollars: of these users, or of everyone.
 pub(super) fn spent(db: &Connection, user_ids: Option<&[String]>) -> Result<(u64, f64)> {
-    const SUMS: &str = "SELECT coalesce(sum(input_tokens + output_tokens), 0), total(dollars)
-                        FROM usage WHERE day BETWEEN ?1 AND ?2";
-    let [first, last] = Month::current().days();
+    const SUMS: &str =
+        "SELECT coalesce(sum(tokens), 0), total(dollars) FROM usage_months WHERE month = ?";
+    let month = Month::current().name();
     let sums = match user_ids {
         Some(ids) => db.first(
-            &format!("{SUMS} AND user_id IN (SELECT value FROM json_each(?3))"),
-            params![first, last, Json(ids)],
+            &format!("{SUMS} AND user_id IN (SELECT value FROM json_each(?))"),
+            params![month, Json(ids)],
             |row| row.try_into(),
         ),
-        None => db.first(SUMS, [first, last], |row| row.try_into()),
+        None => db.first(SUMS, [month], |row| row.try_into()),
     };
     Ok(sums?.unwrap_or_default())
 }
