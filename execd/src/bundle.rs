@@ -91,6 +91,7 @@ impl Bundles {
 
 impl Draft {
     pub fn new(bundles: Arc<Bundles>) -> Result<Self> {
+        bundles.budget.check_disk(bundles.scratch.free_bytes()?, 0)?;
         let staged = bundles.scratch.folder()?;
         let tree = Tree::open(staged.path())?;
         Ok(Self { bundles, staged, tree, current: None, usage: Usage::default() })
@@ -111,7 +112,8 @@ impl Draft {
             self.usage.add(folder.len(), 0);
         }
         self.usage.add(path.as_str().len(), 0);
-        self.bundles.budget.check(self.usage)?;
+        let Bundles { budget, scratch, .. } = &*self.bundles;
+        budget.check(self.usage).and(budget.check_disk(scratch.free_bytes()?, 0))?;
         let mode = if executable { FILE_MODE | 0o111 } else { FILE_MODE };
         self.current = Some((self.tree.create_file(path.as_str(), mode).map_err(clash)?, 0));
         Ok(())

@@ -21,8 +21,11 @@ pub struct Input {
 
 impl Input {
     pub fn new(scratch: Arc<ScratchSpace>, quota: Quota) -> Result<Self> {
+        let budget = Budget::new(quota);
+        // Even with an empty file, the command adds to the audit log.
+        budget.check_disk(scratch.free_bytes()?, 0)?;
         let (name, file) = scratch.file()?;
-        Ok(Self { scratch, name, file, size: 0, budget: Budget::new(quota) })
+        Ok(Self { scratch, name, file, size: 0, budget })
     }
 
     pub fn append(&mut self, data: &[u8]) -> Result<()> {

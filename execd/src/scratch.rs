@@ -9,6 +9,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::tree::Tree;
 
+/// What a free inode counts for. File systems are usually made with one for every 16 KiB.
+const BYTES_PER_INODE: u64 = 256 * 1024;
+
 /// Hands out names on the state folder's file system, so that a rename can publish them.
 pub struct ScratchSpace {
     folder: PathBuf,
@@ -54,9 +57,11 @@ impl ScratchSpace {
         sync_parent(path)
     }
 
+    /// Empty files take no block, so a disk that is short of inodes counts as nearly full too.
     pub fn free_bytes(&self) -> io::Result<u64> {
         let disk = rustix::fs::statvfs(&self.folder)?;
-        Ok(disk.f_bavail.saturating_mul(disk.f_frsize))
+        let inodes = if disk.f_files == 0 { u64::MAX } else { disk.f_favail };
+        Ok(disk.f_bavail.saturating_mul(disk.f_frsize).min(inodes.saturating_mul(BYTES_PER_INODE)))
     }
 }
 

@@ -14,12 +14,12 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use crate::config::Config;
 use crate::daemon::{Caller, Daemon};
+use crate::error::DISK_THREADS;
 use crate::rpc::{self, Admitted};
 use crate::scratch::if_found;
 
 const DEFAULT_CONFIG: &str = "/etc/bulkhead/execd.toml";
 const DEFAULT_OPERATOR_GROUP: &str = "bulkhead-operator";
-const DISK_THREADS: usize = 64;
 /// How long callers get, at shutdown, to collect their last replies.
 const LAST_REPLIES: Duration = Duration::from_millis(500);
 /// How long a write that is under way gets to finish. One that is cut off is settled at start.

@@ -2,7 +2,7 @@
 
 use bulkhead_proto::wire::daemon_client::DaemonClient;
 use bulkhead_proto::wire::operator_client::OperatorClient;
-use bulkhead_proto::wire::{Empty, KillRequest, PauseRequest, Start};
+use bulkhead_proto::wire::{Empty, KillRequest, PauseRequest, ReadRequest, Start};
 use bulkhead_tests::{account, connect_as};
 use tonic::Code;
 use tonic::transport::Endpoint;
@@ -77,17 +77,22 @@ async fn stalled_downloads_are_bounded_and_hold_up_nothing_else() {
     let site = Site::start().await;
     let chat = site.chat();
     chat.write("big", vec![1; 8 * super::MIB]).await.unwrap();
-    let request = bulkhead_proto::wire::ReadRequest {
-        target: chat.target(),
-        path: "big".into(),
-        ..Default::default()
-    };
+    let request = ReadRequest { target: chat.target(), path: "big".into(), ..Default::default() };
     let mut stalled = Vec::new();
     while let Ok(download) = chat.client().read(request.clone()).await {
         stalled.push(download);
         assert!(stalled.len() <= 256);
     }
-    assert_refused(chat.read("big").await, Code::ResourceExhausted, "transfers are under way");
+    assert_refused(chat.read("big").await, Code::ResourceExhausted, "of your transfers");
+    let bob = site.execd.workspace("bob", "chat");
+    while let Ok(download) =
+        bob.client().read(ReadRequest { target: bob.target(), ..request.clone() }).await
+    {
+        stalled.push(download);
+    }
+    assert_eq!(stalled.len(), 256);
+    let third = site.execd.workspace("carol", "chat").read("big").await;
+    assert_refused(third, Code::ResourceExhausted, "Too many transfers");
     assert_eq!(chat.output("ls").await, "big\n");
     drop(stalled);
     bulkhead_tests::eventually("room for a transfer", async || chat.write("small", "").await.ok())

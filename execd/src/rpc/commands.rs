@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use bulkhead_proto::wire::commands_server::Commands;
 use bulkhead_proto::wire::run_reply::Part;
 use bulkhead_proto::wire::{RunReply, RunRequest, Start, run_request, start};
@@ -25,7 +27,7 @@ impl Commands for Service {
     type RunStream = Replies<RunReply>;
 
     async fn run(&self, request: Request<Streaming<RunRequest>>) -> Reply<Self::RunStream> {
-        let permit = take(&self.runs, "commands have results that nobody has read")?;
+        let permit = Arc::new(take(&self.runs, "commands have results that nobody has read")?);
         let mut requests = request.into_inner();
         let Some(run_request::Part::Start(start)) = next(&mut requests).await?.part else {
             return Err(out_of_order());
@@ -38,7 +40,9 @@ impl Commands for Service {
         let cancelled = feed_until_cancelled(requests, stdin);
         let (progress, parts) = mpsc::channel(BUFFERED_REPLIES);
         let (done, result) = mpsc::channel(1);
+        let counted = permit.clone();
         tokio::spawn(async move {
+            let _counted = counted;
             let finished = command.run(&daemon, progress, cancelled).await;
             // The caller may have gone.
             let _ = done.send(finished.map(Part::Finished)).await;

@@ -35,7 +35,11 @@ impl DaemonService for Service {
 
     async fn doctor(&self, request: Request<DoctorRequest>) -> Reply<Report> {
         let (fresh, daemon) = (request.get_ref().fresh, self.daemon.clone());
-        let task = self.daemon.tasks.spawn(async move { daemon.doctor.report(fresh).await });
+        let counted = self.transfer()?;
+        let task = self.daemon.tasks.spawn(async move {
+            let _counted = counted;
+            daemon.doctor.report(fresh).await
+        });
         let report = task.await.map_err(|error| Error::Internal(error.into()))?;
         Ok(Response::new(Arc::unwrap_or_clone(report)))
     }

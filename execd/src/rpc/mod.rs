@@ -1,5 +1,6 @@
 //! The gRPC services. Here wire messages become checked types, and nothing else is decided.
 
+mod allowance;
 mod bundles;
 mod commands;
 mod daemon;
@@ -26,17 +27,21 @@ use tokio_stream::{Stream, StreamExt};
 use tonic::service::InterceptorLayer;
 use tonic::transport::Server;
 use tonic::{Request, Response, Status, Streaming};
+use tower_layer::layer_fn;
 
+use self::allowance::{Metered, Shares};
 pub use self::peer::Admitted;
 use crate::daemon::{Caller, Daemon};
 use crate::error::{Error, Result};
 use crate::workspace::Target;
 
 const MAX_MESSAGE_BYTES: usize = MAX_CHUNK_BYTES + 16 * 1024;
+/// More than the longest command, environment and list of skills together.
+const MAX_START_BYTES: usize = 512 * 1024;
 const MAX_CALLS_PER_CONNECTION: u32 = 1024;
 /// What one call, and one connection, may have sent that execd has not yet read.
-const CALL_WINDOW_BYTES: u32 = 1 << 20;
-const CONNECTION_WINDOW_BYTES: u32 = 16 << 20;
+const CALL_WINDOW_BYTES: u32 = 256 << 10;
+const CONNECTION_WINDOW_BYTES: u32 = 4 << 20;
 /// Uploads, downloads, tunnels and audit readers at once on one socket. Each holds a file and buffers.
 const MAX_TRANSFERS: usize = 256;
 /// Commands that wait, run, or have ended with output that the caller has yet to read.
@@ -51,6 +56,7 @@ struct Service {
     caller: Caller,
     transfers: Arc<Semaphore>,
     runs: Arc<Semaphore>,
+    shares: Arc<Shares>,
 }
 
 pub async fn serve(
@@ -63,7 +69,8 @@ pub async fn serve(
     let connections = peer::connections(listener, admitted, daemon.config.servers.running as usize);
     let [transfers, runs] =
         [MAX_TRANSFERS, MAX_RUN_CALLS].map(|most| Arc::new(Semaphore::new(most)));
-    let service = Service { daemon, caller, transfers, runs };
+    let service = Service { daemon, caller, transfers, runs, shares: Arc::default() };
+    let held_bytes = Arc::default();
     let operator = (caller == Caller::Operator).then(|| OperatorServer::new(service.clone()));
     Server::builder()
         .max_concurrent_streams(MAX_CALLS_PER_CONNECTION)
@@ -72,10 +79,13 @@ pub async fn serve(
         // A caller that cancels many calls at once is not attacking.
         .http2_max_pending_accept_reset_streams(Some(MAX_CALLS_PER_CONNECTION as usize))
         .layer(InterceptorLayer::new(check_protocol))
+        .layer(layer_fn(move |service| Metered { service, held_bytes: Arc::clone(&held_bytes) }))
         .add_service(
             BundlesServer::new(service.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES),
         )
-        .add_service(CommandsServer::new(service.clone()))
+        .add_service(
+            CommandsServer::new(service.clone()).max_decoding_message_size(MAX_START_BYTES),
+        )
         .add_service(
             DaemonServer::new(service.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES),
         )

@@ -35,8 +35,8 @@ impl Workspaces for Service {
 
     async fn read(&self, request: Request<ReadRequest>) -> Reply<Self::ReadStream> {
         let ReadRequest { target, path: file, offset, length, checkpoint } = request.into_inner();
-        let ((_, workspace), path, transfer) =
-            (self.workspace(target)?, path(&file)?, self.transfer()?);
+        let ((target, workspace), path) = (self.workspace(target)?, path(&file)?);
+        let transfer = (self.shares.take(&target.user)?, self.transfer()?);
         let (file, info) = blocking(move || {
             let (mut file, info) = workspace.open(&path, checkpoint)?;
             file.seek(SeekFrom::Start(offset.min(info.size)))?;
@@ -61,6 +61,7 @@ impl Workspaces for Service {
             return Err(out_of_order());
         };
         let ((target, workspace), path) = (self.workspace(header.target)?, path(&header.path)?);
+        let share = self.shares.take(&target.user)?;
         let staging = (workspace.clone(), target.clone(), path.clone());
         let mut upload = blocking(move || Upload::new(staging.0, &staging.1, &staging.2)).await?;
         loop {
@@ -72,6 +73,7 @@ impl Workspaces for Service {
                 Some(Part::Header(_)) | None => return Err(out_of_order()),
             };
         }
+        drop(share);
         self.change((target, workspace), move |it| it.write(&path, upload, &header.if_version))
             .await
     }
@@ -96,8 +98,8 @@ impl Workspaces for Service {
 
     async fn zip(&self, request: Request<PathRequest>) -> Reply<Self::ZipStream> {
         let request = request.into_inner();
-        let ((_, workspace), folder) = (self.workspace(request.target)?, path(&request.path)?);
-        let transfer = self.transfer()?;
+        let ((target, workspace), folder) = (self.workspace(request.target)?, path(&request.path)?);
+        let transfer = (self.shares.take(&target.user)?, self.transfer()?);
         let (sender, mut chunks) = mpsc::channel(1);
         // A thread of its own, since a slow reader would tie up one of the shared pool.
         let archive = move || {
@@ -155,6 +157,7 @@ impl Service {
         (target, workspace): (Target, Arc<Workspace>),
         change: impl FnOnce(&mut Locked) -> Result<Step> + Send + 'static,
     ) -> Reply<Step> {
+        let _share = self.shares.take(&target.user)?;
         let mut locked = self.daemon.workspaces.lock(workspace, &target).await?;
         Ok(Response::new(blocking(move || change(&mut locked)).await?))
     }

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail};
 use bulkhead_proto::wire::{Ending, Limits};
@@ -17,6 +18,7 @@ use crate::scratch::if_found;
 const CPU_PERIOD_MICROS: u64 = 20_000;
 /// bubblewrap and the init, which do not count against a command's limit.
 pub const OWN_PROCESSES: u64 = 2;
+const LAST_PROCESSES: Duration = Duration::from_secs(10);
 const GROUP_PREFIX: &str = "sandbox-";
 /// In v2 a group that limits its children cannot hold a process, so execd moves here.
 const V2_LEAF: &str = "execd";
@@ -131,8 +133,10 @@ impl Cgroups {
         }
     }
 
-    /// Removes the groups of an execd that was killed. Their processes died with it.
+    /// Removes the groups of an execd that was killed. Their processes die with it, though not at
+    /// once, and no workspace may be settled while one is left.
     fn remove_abandoned(&self) {
+        let deadline = Instant::now() + LAST_PROCESSES;
         let entries = self.own.distinct().into_iter().flat_map(fs::read_dir).flatten().flatten();
         for entry in entries {
             let name = entry.file_name();
@@ -140,6 +144,9 @@ impl Cgroups {
             let owner = owner.and_then(|rest| Pid::from_raw(rest.split('-').next()?.parse().ok()?));
             let gone = |pid| rustix::process::test_kill_process(pid).is_err();
             if owner.is_some_and(|pid| pid == rustix::process::getpid() || gone(pid)) {
+                while kill_members(&entry.path(), None) && Instant::now() < deadline {
+                    std::thread::sleep(Duration::from_millis(2));
+                }
                 remove(&entry.path());
             }
         }
@@ -187,14 +194,7 @@ impl Group {
 
     /// Kills every process but `spared`, and tells whether there was any.
     pub fn kill(&self, spared: Option<u32>) -> bool {
-        let listed = fs::read_to_string(self.0.pids.join("cgroup.procs")).unwrap_or_default();
-        let pids = listed.lines().flat_map(str::parse::<u32>).filter(|&pid| Some(pid) != spared);
-        let pids: Vec<_> = pids.filter_map(|pid| Pid::from_raw(pid.try_into().ok()?)).collect();
-        for &pid in &pids {
-            // It may have ended by itself since it was listed.
-            let _ = rustix::process::kill_process(pid, Signal::KILL);
-        }
-        !pids.is_empty()
+        kill_members(&self.0.pids, spared)
     }
 
     fn pick(&self, v1: &'static str, v2: &'static str) -> &'static str {
@@ -258,6 +258,17 @@ fn locate(membership: &str, mounts: &str) -> anyhow::Result<Folders> {
         cpu: folder("cpu")?,
         cpuacct: folder("cpuacct")?,
     })
+}
+
+fn kill_members(group: &Path, spared: Option<u32>) -> bool {
+    let listed = fs::read_to_string(group.join("cgroup.procs")).unwrap_or_default();
+    let pids = listed.lines().flat_map(str::parse::<u32>).filter(|&pid| Some(pid) != spared);
+    let pids: Vec<_> = pids.filter_map(|pid| Pid::from_raw(pid.try_into().ok()?)).collect();
+    for &pid in &pids {
+        // It may have ended by itself since it was listed.
+        let _ = rustix::process::kill_process(pid, Signal::KILL);
+    }
+    !pids.is_empty()
 }
 
 fn leave_leaf(own: &Path) -> io::Result<()> {

@@ -69,6 +69,7 @@ impl Store {
     ) -> Result<Locked> {
         let state = workspace.lock.clone().lock_owned().await;
         let (found, store, folder) = (*state, self.clone(), workspace.folder.clone());
+        let site = self.site.clone();
         let open = move || -> Result<Locked> {
             let files = Tree::open(&workspace.folder.join(FILES))?;
             let owner = workspace.owner(target.as_ref());
@@ -82,6 +83,9 @@ impl Store {
             }
             State::Unsettled => {
                 blocking(move || {
+                    if !folder.exists() {
+                        site.admit_new_workspace()?;
+                    }
                     create_folders(&folder)?;
                     let mut locked = open()?;
                     locked.workspace.history(|history| history.remove_stray_copies())?;
@@ -153,7 +157,8 @@ impl Locked {
         // One hold of the ledger, so that two workspaces cannot both take the last of a quota.
         let mut ledger = locked(&site.ledger);
         let budget = ledger.budget(site.quota, id, &self.owner).admitting(present);
-        let disk = if written > 0 { budget.check_disk(free, written) } else { Ok(()) };
+        let grows = written > 0 || usage.entries > present.entries;
+        let disk = if grows { budget.check_disk(free, written) } else { Ok(()) };
         Ok(budget.check(usage).and(disk).map(|()| {
             let summary = ledger.workspaces().get(id).filter(|it| it.bytes < usage.bytes).cloned();
             if let Some(summary) = summary {

@@ -43,6 +43,8 @@ const UNSETTLED: &str = "unsettled";
 
 /// How many workspaces that are not in use keep their history in memory.
 const MAX_IDLE: usize = 16;
+/// Even an empty one has a line in the ledger, which is in memory.
+const MAX_WORKSPACES: usize = 1_000_000;
 
 /// A checked `wire::Target`.
 #[derive(Clone)]
@@ -76,6 +78,17 @@ pub struct Workspace {
     lock: Arc<tokio::sync::Mutex<State>>,
     /// Held only briefly, so that reads do not wait for a command.
     history: Mutex<Option<History>>,
+}
+
+impl Site {
+    fn admit_new_workspace(&self) -> Result<()> {
+        if locked(&self.ledger).workspaces().len() >= MAX_WORKSPACES {
+            return Err(Error::Exhausted(format!(
+                "The site has reached its limit of {MAX_WORKSPACES} workspaces. Delete old chats."
+            )));
+        }
+        Ok(Budget::new(self.quota).check_disk(self.scratch.free_bytes()?, 0)?)
+    }
 }
 
 impl Store {
