@@ -17,6 +17,8 @@ use crate::error::Error;
 
 const DOWN: &str = "The exec daemon (bulkhead-execd) is not answering, so files and commands are \
     unavailable for now. Try again shortly, or ask the operator to start it.";
+const CUT_OFF: &str = "The exec daemon (bulkhead-execd) stopped and is not answering this request, \
+    so its outcome is unknown. Check what it did before repeating it.";
 
 #[derive(Clone)]
 pub struct Execd(Connection, Arc<Path>);
@@ -60,9 +62,12 @@ impl Execd {
 impl From<Status> for Error {
     fn from(status: Status) -> Self {
         let message = status.message().to_owned();
-        // Only a status made on this side, from a broken connection, has a source.
-        if status.code() == Code::Unavailable || status.source().is_some() {
+        if status.code() == Code::Unavailable {
             return Self::Unavailable(DOWN.into());
+        }
+        // Only a status made on this side, from a broken connection, has a source.
+        if status.source().is_some() {
+            return cut_off();
         }
         match status.code() {
             Code::InvalidArgument | Code::OutOfRange => Self::Invalid(message),
@@ -78,5 +83,5 @@ impl From<Status> for Error {
 
 /// A stream from execd ended before its last message.
 pub fn cut_off() -> Error {
-    Error::Unavailable(DOWN.into())
+    Error::Unavailable(CUT_OFF.into())
 }

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::serve::ListenerExt;
+use nix::sys::socket::setsockopt;
+use nix::sys::socket::sockopt::TcpUserTimeout;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
@@ -19,6 +21,8 @@ use crate::{accounts, audit};
 
 const ERASE_EVERY: Duration = Duration::from_secs(3);
 const TIDY_EVERY: Duration = Duration::from_secs(60);
+/// A client that reads nothing for this long is hung up on, which frees its download.
+const MAX_UNREAD_MS: u32 = 120_000;
 /// How long requests in flight get to finish after SIGTERM.
 const GRACE: Duration = Duration::from_secs(2);
 
@@ -61,8 +65,10 @@ pub async fn run(
 
     listener.set_nonblocking(true)?;
     // Without this, each small event would wait for the acknowledgement of the one before.
-    let listener = tokio::net::TcpListener::from_std(listener)?
-        .tap_io(|stream| drop(stream.set_nodelay(true)));
+    let listener = tokio::net::TcpListener::from_std(listener)?.tap_io(|stream| {
+        let _ = stream.set_nodelay(true);
+        let _ = setsockopt(stream, TcpUserTimeout, &MAX_UNREAD_MS);
+    });
     let service = http::router(app.clone()).into_make_service_with_connect_info::<SocketAddr>();
     let server = axum::serve(listener, service);
     let server = tokio::spawn(

@@ -22,6 +22,8 @@ mod stream;
 
 use std::sync::Arc;
 
+// With `Parser`, the part of a reply that needs no network, for tests/fuzz.
+pub use adapters::decoder;
 pub use check::Check;
 pub use conversation::*;
 pub use form::{NewProvider, ProviderChange, ProviderDraft};
@@ -29,6 +31,7 @@ pub use local::LocalServer;
 pub use model::{Kind, Model, ModelSettings, Prices};
 pub use presets::{PRESETS, Preset};
 pub use store::{Provider, find_model, list_models};
+pub use stream::Parser;
 
 use crate::db::Db;
 use crate::egress::Egress;

@@ -3,8 +3,9 @@
 use std::fmt;
 
 use linkify::{LinkFinder, LinkKind};
+use percent_encoding::percent_decode_str;
 use serde::Deserialize;
-use url::Url;
+use url::{Position, Url};
 
 use crate::egress::Target;
 use crate::error::{Error, Result};
@@ -54,6 +55,13 @@ impl WebAddress {
         found
     }
 
+    /// Also without its scheme, in another case or as part of a longer word.
+    pub fn is_written_in(&self, text: &str) -> bool {
+        let plain = |text: &str| percent_decode_str(text).decode_utf8_lossy().to_lowercase();
+        let bare = self.0[Position::BeforeHost..].trim_end_matches('/');
+        plain(text).contains(&plain(bare)) || Self::all_in(text).contains(self)
+    }
+
     pub fn url(&self) -> &Url {
         &self.0
     }
@@ -100,6 +108,15 @@ mod tests {
             let found = WebAddress::all_in(text);
             assert!(found.contains(&WebAddress::parse(meant).unwrap()), "{text}: {found:?}");
         }
+    }
+
+    #[test]
+    fn an_address_is_recognised_in_the_query_that_it_was_made_from() {
+        let address = WebAddress::parse("https://pay.a.test/中/").unwrap();
+        for query in ["PAY.a.test/中", "site:pay.a.test/%E4%B8%AD", "see http://pay.a.test/中/"] {
+            assert!(address.is_written_in(query), "{query}");
+        }
+        assert!(!address.is_written_in("pay site:pay.a.test"));
     }
 
     #[test]

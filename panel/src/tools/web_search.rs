@@ -37,8 +37,7 @@ pub async fn run(context: &Context<'_>, Search { query }: Search) -> Result<Tool
         found.push(address);
     }
     // An engine that repeats an address from the query has not found it: the model wrote it.
-    let written = research::WebAddress::all_in(&query);
-    found.retain(|address| !written.contains(address));
+    found.retain(|address| !address.is_written_in(&query));
     let chat = context.workspace.chat().clone();
     core.db.write(move |db| provenance::note_found(db, &chat, &found)).await?;
     Ok(ToolResult { sources, ..ToolResult::success(entries.join("\n\n")) })

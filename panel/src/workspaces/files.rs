@@ -2,7 +2,7 @@
 
 use bulkhead_proto::wire::{self, read_reply, write_request};
 use bulkhead_proto::{MAX_CHUNK_BYTES, WorkspacePath};
-use bytes::Bytes;
+use bytes::{Bytes, BytesMut};
 use futures_util::stream::{self, BoxStream};
 use futures_util::{Stream, StreamExt, TryStreamExt};
 use serde::Serialize;
@@ -15,6 +15,9 @@ use super::history::Cause;
 use crate::chats::Changes;
 use crate::error::{Error, Result};
 use crate::execd;
+
+/// HTTP/2 takes a backlog of tiny frames for an attack, and ends the connection that all users share.
+const MIN_CHUNK_BYTES: usize = 16 * 1024;
 
 #[derive(Serialize, ToSchema)]
 pub struct FileListing {
@@ -225,9 +228,14 @@ async fn send_file(
     let send = |part| sender.send(wire::WriteRequest { part: Some(part) });
     let _ = send(write_request::Part::Header(header)).await;
     let mut contents = std::pin::pin!(contents);
-    while let Some(mut bytes) = contents.try_next().await? {
-        while !bytes.is_empty() {
-            let chunk = bytes.split_to(bytes.len().min(MAX_CHUNK_BYTES));
+    let (mut unsent, mut ended) = (BytesMut::new(), false);
+    while !ended {
+        match contents.try_next().await? {
+            Some(bytes) => unsent.extend_from_slice(&bytes),
+            None => ended = true,
+        }
+        while unsent.len() >= if ended { 1 } else { MIN_CHUNK_BYTES } {
+            let chunk = unsent.split_to(unsent.len().min(MAX_CHUNK_BYTES)).freeze();
             if send(write_request::Part::Data(chunk)).await.is_err() {
                 return Ok(());
             }
