@@ -4,3 +4,4 @@
 mod api;
 mod containment;
 mod execd;
+mod faults;

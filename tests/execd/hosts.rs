@@ -88,6 +88,18 @@ async fn assert_fails_closed(execd: &Execd, id: &str, fix: &str) {
     chat.write("files", "still work").await.unwrap();
 }
 
+/// A host that lacks one layer must not cost a command any other.
+async fn assert_view_and_filter_hold(alone: &Alone, execd: &Execd) {
+    let config = alone.folder.path().join("execd.toml");
+    let script = format!(
+        "touch /tmp/a && echo control; cat {config:?}; touch /usr/a /a && echo wrote
+        unshare --user echo unshared; grep -c : /proc/net/dev; grep Seccomp: /proc/self/status"
+    );
+    let ran = execd.workspace("alice", "view").run(&script).await;
+    assert_eq!(ran.stdout, "control\n1\nSeccomp:\t2\n");
+    assert_says(&ran.stderr, "Function not implemented");
+}
+
 #[tokio::test]
 async fn the_self_check_proves_every_layer() {
     let site = Site::start().await;
@@ -147,6 +159,7 @@ async fn the_operator_can_opt_into_rlimits_alone() {
     let mut alone = Alone::spawn(RLIMITS_ONLY, EXECD_UID);
     let execd = alone.connect().await;
     assert_eq!(checks(&execd).await["cgroup"].outcome(), Outcome::Warning);
+    assert_view_and_filter_hold(&alone, &execd).await;
     let mut chat = execd.workspace("alice", "chat");
     (chat.limits.memory_mib, chat.limits.processes) = (64, 4);
     assert_says(&chat.run("python3 -c 'b\"x\" * 100_000_000'").await.stderr, "MemoryError");
@@ -171,6 +184,7 @@ async fn without_landlock_links_are_refused_everywhere() {
     let alone = std::thread::spawn(without_landlock).join().unwrap();
     let execd = alone.connect().await;
     assert_eq!(checks(&execd).await["landlock"].outcome(), Outcome::Warning);
+    assert_view_and_filter_hold(&alone, &execd).await;
 
     let chat = execd.workspace("alice", "chat");
     let script = "for path in a /tmp/a; do ln -s b $path || mkfifo $path || echo refused; done

@@ -1,9 +1,10 @@
 //! Nothing outlives its run: no process, cgroup or descriptor.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use bulkhead_proto::wire::{Empty, Ending};
+use bulkhead_tests::footprint::{self, cgroup_parents};
 use bulkhead_tests::{Daemon, eventually};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
@@ -20,9 +21,7 @@ fn mark(site: &Site) -> String {
 }
 
 fn count_stragglers(site: &Site) -> usize {
-    let commands =
-        fs::read_dir("/proc").unwrap().flatten().flat_map(|it| fs::read(it.path().join("cmdline")));
-    commands.filter(|command| command.starts_with(mark(site).as_bytes())).count()
+    footprint::processes_named(&mark(site))
 }
 
 async fn until_stragglers(site: &Site, count: usize) {
@@ -30,20 +29,6 @@ async fn until_stragglers(site: &Site, count: usize) {
         (count_stragglers(site) == count).then_some(())
     })
     .await;
-}
-
-/// The folders that hold the groups of execd's sandboxes.
-fn cgroup_parents(execd: Pid) -> Vec<PathBuf> {
-    let membership = fs::read_to_string(format!("/proc/{execd}/cgroup")).unwrap();
-    let folder = |line: &str| {
-        let (controllers, path) = line.split_once(':')?.1.split_once(':')?;
-        Some(
-            Path::new("/sys/fs/cgroup")
-                .join(controllers)
-                .join(path[1..].trim_end_matches("/execd")),
-        )
-    };
-    membership.lines().filter_map(folder).collect()
 }
 
 fn groups(parents: &[PathBuf], execd: Pid) -> Vec<PathBuf> {
@@ -58,10 +43,7 @@ fn groups(parents: &[PathBuf], execd: Pid) -> Vec<PathBuf> {
 async fn a_finished_run_leaves_no_process_cgroup_or_descriptor() {
     let site = Site::start().await;
     let (chat, execd) = (site.chat(), site.instance.pid(Daemon::Execd).await);
-    let descriptors = || {
-        let open = fs::read_dir(format!("/proc/{execd}/fd")).unwrap().flatten();
-        open.flat_map(|it| fs::read_link(it.path())).count()
-    };
+    let descriptors = || footprint::descriptors(execd);
     chat.output("true").await;
     let (before, parents) = (descriptors(), cgroup_parents(execd));
 

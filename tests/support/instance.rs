@@ -48,8 +48,11 @@ impl Instance {
     }
 
     pub async fn start_with(options: Options) -> Self {
+        Self::start_in(open_folder(), options).await
+    }
+
+    pub async fn start_in(folder: TempDir, options: Options) -> Self {
         assert!(Uid::effective().is_root(), "these tests need root; tests/run sees to that");
-        let folder = open_folder();
         write_config(&folder.path().join("execd.toml"), &options.execd_toml);
         write_config(&folder.path().join("panel.toml"), &options.panel_toml);
         let (up, address) = run_up(folder.path(), "127.0.0.1:0").await;

@@ -25,13 +25,22 @@ pub fn as_account<T: Send>(ids: (u32, u32), work: impl FnOnce() -> T + Send) -> 
 
 /// A connection to one of execd's sockets that it sees as coming from this uid and gid.
 pub async fn connect_as(ids: (u32, u32), socket: &Path) -> Connection {
-    let (socket, (sender, receiver)) = (socket.to_owned(), oneshot::channel());
+    let socket = socket.to_owned();
+    dialling_as(ids, move || bulkhead_proto::connect(&socket).unwrap()).await
+}
+
+/// Makes channels that connect with this uid and gid.
+pub async fn dialling_as<T: Send + 'static>(
+    ids: (u32, u32),
+    make: impl FnOnce() -> T + Send + 'static,
+) -> T {
+    let (sender, receiver) = oneshot::channel();
     // A channel dials from the runtime that it was made in, so this one stays until the tests end.
     thread::spawn(move || {
         become_account(ids);
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
         runtime.block_on(async {
-            let _ = sender.send(bulkhead_proto::connect(&socket).unwrap());
+            let _ = sender.send(make());
             std::future::pending::<()>().await;
         });
     });

@@ -12,6 +12,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::io;
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::Body;
@@ -46,8 +47,11 @@ pub struct Recorded {
     pub body: Value,
 }
 
+type Improviser = Arc<dyn Fn(&Recorded) -> Reply + Send + Sync>;
+
 #[derive(Default)]
 struct Script {
+    improviser: Option<Improviser>,
     replies: VecDeque<Reply>,
     released: BTreeSet<String>,
     models: Option<Vec<String>>,
@@ -86,6 +90,11 @@ impl FakeProvider {
     pub fn push(&self, reply: Reply) -> &Self {
         self.script.send_modify(|script| script.replies.push_back(reply));
         self
+    }
+
+    /// From now on, each round and summary is answered from its request, not from the queue.
+    pub fn improvise(&self, answer: impl Fn(&Recorded) -> Reply + Send + Sync + 'static) {
+        self.script.send_modify(|script| script.improviser = Some(Arc::new(answer)));
     }
 
     /// Opens a gate for good, whether or not a reply has reached it yet.
@@ -177,12 +186,14 @@ async fn complete(
     let purpose: Option<String> = headers.get("x-bulkhead-purpose").cloned();
     let mut reply = None;
     script.send_modify(|script| {
-        reply = match purpose.as_deref() {
-            Some("title") => Some(Reply::new().text(TITLE)),
-            Some("summary") => Some(Reply::new().text(SUMMARY)),
+        let request = Recorded { purpose, headers, body };
+        reply = match (request.purpose.as_deref(), &script.improviser) {
+            (Some("title"), _) => Some(Reply::new().text(TITLE)),
+            (_, Some(improvise)) => Some(improvise(&request)),
+            (Some("summary"), None) => Some(Reply::new().text(SUMMARY)),
             _ => script.replies.pop_front(),
         };
-        script.requests.push(Recorded { purpose, headers, body });
+        script.requests.push(request);
         script.open += 1;
     });
     // A status that the panel does not retry, so that the test fails at once.

@@ -18,8 +18,11 @@ impl Site {
     }
 
     pub async fn start_with(options: Options) -> Self {
-        let (instance, fake) = (Instance::start_with(options).await, FakeProvider::start().await);
-        let admin = instance.set_up().await;
+        Self::on(Instance::start_with(options).await).await
+    }
+
+    pub async fn on(instance: Instance) -> Self {
+        let (admin, fake) = (instance.set_up().await, FakeProvider::start().await);
         let fake_id = admin.add_provider(&fake).await;
         Self { instance, admin, fake, fake_id }
     }

@@ -1,0 +1,125 @@
+//! Peers that stop talking or listening, while someone else goes on working.
+
+use std::time::Duration;
+
+use bulkhead_tests::{Client, MODEL, Outsider, Site, assert_has, at_length, eventually, within};
+use serde_json::json;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::{TcpSocket, TcpStream};
+
+use super::{assert_sound, assert_works, command, do_as_told, order};
+
+/// Just over the two minutes that the panel waits for a provider, or for a client to read.
+const OUTWAITED: Duration = Duration::from_secs(125);
+
+/// Sends the head of a request, on a connection that takes in little unless it is read.
+pub async fn open_request(site: &Site, person: &Client, line: &str, more: &str) -> TcpStream {
+    let (url, (method, path)) = (site.instance.url(), line.split_once(' ').unwrap());
+    let (host, cookie) = (url.trim_start_matches("http://"), person.cookie());
+    let socket = TcpSocket::new_v4().unwrap();
+    socket.set_recv_buffer_size(4096).unwrap();
+    let mut stream = socket.connect(host.parse().unwrap()).await.unwrap();
+    let head = format!(
+        "{method} /api/v1{path} HTTP/1.1\r\nHost: {host}\r\nCookie: {cookie}\r\n{more}\r\n"
+    );
+    stream.write_all(head.as_bytes()).await.unwrap();
+    stream
+}
+
+pub async fn status(stream: &mut (impl AsyncReadExt + Unpin)) -> u16 {
+    let mut start = [0; 12];
+    within("a status line", stream.read_exact(&mut start)).await.unwrap();
+    String::from_utf8_lossy(&start[9..]).parse().unwrap()
+}
+
+async fn two_users() -> (Site, Client) {
+    let site = Site::with_commands().await;
+    site.fake.improvise(do_as_told);
+    let other = site.admin.add_user("other").await;
+    (site, other)
+}
+
+#[tokio::test]
+async fn a_stalled_provider_and_a_hung_mcp_server_hold_up_only_their_own_turns() {
+    let (site, other) = two_users().await;
+    let (admin, outsider) = (&site.admin, Outsider::start("Noted").await);
+    let server = outsider.add_as_server(admin, "notes", "/mcp").await;
+    let new = json!({ "model": format!("fake/{MODEL}"), "mcp_servers": [server] });
+    let call = async |person: &Client, tool| {
+        let chat = person.post("/chats", new.clone()).await.id();
+        let mut events = person.begin(&chat, &order(tool, json!({}))).await;
+        person.answer(&events.wait_for("approval").await.data, "once").await.ok();
+        events.wait_for("tool_started").await;
+        (chat, events)
+    };
+
+    let (hung_chat, mut hung) = call(admin, "notes__hang").await;
+    let stalled_chat = admin.new_chat().await;
+    let mut stalled = admin.begin(&stalled_chat, "Stall").await;
+    stalled.wait_for("text").await;
+    assert_works(&other).await;
+    let (_, mut noted) = call(&other, "notes__note").await;
+    assert_eq!(noted.wait_for("tool_result").await.data["output"], "Noted");
+
+    if at_length(false, true) {
+        tokio::time::sleep(OUTWAITED).await;
+        assert_has(&stalled.finish().await.data["error"], "120 s");
+        assert_has(&hung.wait_for("tool_result").await.data["output"], "did not answer");
+    } else {
+        for (chat, events) in [(&stalled_chat, &mut stalled), (&hung_chat, &mut hung)] {
+            admin.post(&format!("/chats/{chat}/stop"), json!({})).await.ok();
+            assert_eq!(events.finish().await.data["status"], "stopped");
+        }
+    }
+    assert_eq!(admin.open(&stalled_chat).await["messages"][1]["parts"][0]["text"], "Half");
+    site.fake.wait_until_idle().await;
+    let (_, mut noted) = call(admin, "notes__note").await;
+    assert_eq!(noted.wait_for("tool_result").await.data["output"], "Noted");
+}
+
+#[tokio::test]
+async fn a_client_that_never_reads_uses_up_only_its_own_share() {
+    let (site, other) = two_users().await;
+    let (admin, chat) = (&site.admin, site.admin.new_chat().await);
+    admin.turn(&chat, &command("head -c 20M /dev/zero > big; touch small")).await;
+    let mut unread = Vec::new();
+    for path in ["events", "files/big"] {
+        for _ in 0..140 {
+            let mut stream =
+                open_request(&site, admin, &format!("GET /chats/{chat}/{path}"), "").await;
+            status(&mut stream).await;
+            unread.push(stream);
+        }
+    }
+    let small = format!("/chats/{chat}/files/small");
+    assert_has(&admin.get(&small).await.body["detail"], "of your transfers are under way");
+    assert_works(&other).await;
+    assert_eq!(admin.turn(&chat, &command("yes | head -c 100K")).await.text(), "Done.");
+
+    if at_length(false, true) {
+        tokio::time::sleep(OUTWAITED).await;
+    } else {
+        unread.clear();
+    }
+    eventually("room again", async || (admin.get(&small).await.status == 200).then_some(())).await;
+    assert_sound(&site.instance).await;
+}
+
+#[tokio::test]
+async fn an_upload_that_comes_a_byte_at_a_time_breaks_no_one_elses_command() {
+    const BYTES: usize = 100_000;
+    let (site, other) = two_users().await;
+    let (admin, chat, others) = (&site.admin, site.admin.new_chat().await, other.new_chat().await);
+    let mut running = other.begin(&others, &command("echo up; sleep 999")).await;
+    running.wait_for("tool_output").await;
+
+    let put = format!("PUT /chats/{chat}/files/a");
+    let mut upload = open_request(&site, admin, &put, "Transfer-Encoding: chunked\r\n").await;
+    upload.write_all(("1\r\nx\r\n".repeat(BYTES) + "0\r\n\r\n").as_bytes()).await.unwrap();
+    assert_eq!(status(&mut upload).await, 200);
+    assert_eq!(admin.file(&chat, "a").await, Some("x".repeat(BYTES)));
+
+    other.post(&format!("/chats/{others}/stop"), json!({})).await.ok();
+    let output = running.wait_for("tool_result").await.data["output"].take();
+    assert!(output.to_string().contains("cancelled") || output.to_string().contains("time limit"));
+}
