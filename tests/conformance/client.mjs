@@ -60,4 +60,12 @@ for (let signIns = 0; ; signIns++) {
   if (!refused || signIns === MAX_SIGN_INS) break;
   await signIn();
 }
+// The schema as the model was shown it.
+const echo = (await api("GET", path)).tools.filter(({ name }) => name === "json_schema_echo");
+if (echo.length > 0) {
+  const requests = await (await fetch(new URL("/control/requests", model))).json();
+  const shown = requests.flatMap(({ body }) => body?.tools ?? []).findLast((tool) => tool.function.name.includes("2020"));
+  ARGUMENTS.json_schema_echo = { schema: shown.function.parameters };
+  await callTools(echo);
+}
 await api("DELETE", path);

@@ -50,9 +50,8 @@ impl Mcp {
         credentials: &Credentials,
         log: &Logger,
     ) -> Result<(Client, Process), Fault> {
-        let mut exit = String::new();
-        // Some older servers die of a first message that is not `initialize`.
-        for handshake in [Handshake::Newest, Handshake::Initialize] {
+        let mut cause = String::new();
+        for handshake in Handshake::ALL {
             let RunningServer { stdin, stdout, stderr, mut blocked, exit: running } =
                 self.start_sandbox(seat, credentials).await?;
             tokio::spawn(log.clone().drain(stderr));
@@ -66,11 +65,15 @@ impl Mcp {
                 }
             });
             match Client::over_stdio(stdin, stdout, handshake, log).await {
-                Err(Fault::Closed) => exit = Process(running).exit().await,
+                Err(Fault::Closed) => {
+                    let exit = Process(running).exit().await;
+                    cause = format!("{exit} before it answered. Its log may say why");
+                }
+                Err(Fault::Other(why)) => cause = why,
                 opened => return Ok((opened?, Process(running))),
             }
         }
-        Err(Fault::Other(format!("{exit} before it answered. Its log may say why")))
+        Err(Fault::Other(cause))
     }
 
     /// If execd's pool is full, an idle session makes room.

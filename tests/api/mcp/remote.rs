@@ -90,6 +90,16 @@ async fn progress_is_shown_and_a_stop_or_a_timeout_cancels_the_call() {
 }
 
 #[tokio::test]
+async fn an_older_server_that_says_yes_to_any_method_is_reached_over_http_and_stdio() {
+    let (site, probe) = (Site::start().await, Listening::probe("lax").await);
+    let args = ["-e", include_str!("../../support/mcp/probe.cjs"), "stdio", "lax"];
+    let sandboxed = json!({ "name": "lax", "command": "node", "args": args });
+    for server in [Added::remote(&site, &probe).await, Added::new(&site, sandboxed).await] {
+        assert_eq!(server.report().await["state"], "ready", "{}", server.log().await);
+    }
+}
+
+#[tokio::test]
 async fn a_server_that_has_forgotten_the_session_is_connected_to_anew() {
     let (site, probe) = (Site::start().await, Listening::probe("").await);
     let server = Added::remote(&site, &probe).await;

@@ -89,6 +89,7 @@ async function handle({ id, method, params }, secret, write) {
   const send = (message) => write(JSON.stringify({ jsonrpc: "2.0", ...message }));
   if (method === "notifications/cancelled") seen.cancelled++;
   if (id === undefined) return;
+  if (!methods[method] && process.argv.includes("lax")) return send({ id, result: {} });
   if (!methods[method]) return send({ id, error: { code: -32601, message: "Method not found" } });
   try {
     const notify = (method, params) => send({ method, params });

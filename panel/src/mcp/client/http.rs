@@ -2,6 +2,7 @@
 
 use std::error::Error;
 use std::num::NonZeroUsize;
+use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::FutureExt;
@@ -12,6 +13,7 @@ use rmcp::transport::streamable_http_client::{
     StreamableHttpClientTransportConfig, StreamableHttpError,
 };
 use sse_core::{SseDecoder, SseEvent};
+use tokio::time::timeout;
 use url::Url;
 
 use super::channel::{Channel, Inbox};
@@ -19,6 +21,8 @@ use super::{Client, Fault, Handshake, MAX_MESSAGE_BYTES};
 use crate::mcp::log::Logger;
 
 const MAX_EVENT_BYTES: NonZeroUsize = NonZeroUsize::new(MAX_MESSAGE_BYTES).unwrap();
+/// A server of a newer kind may open an event stream too, and never name an address on it.
+const ENDPOINT_PATIENCE: Duration = Duration::from_secs(10);
 
 pub struct Remote<'a> {
     /// It must follow no redirect: the headers are credentials.
@@ -28,20 +32,28 @@ pub struct Remote<'a> {
 }
 
 impl Client {
+    /// Tries each way of speaking, newest first.
     pub async fn over_http(remote: &Remote<'_>, log: &Logger) -> Result<Self, Fault> {
-        let headers = remote.headers.iter().map(|(name, value)| (name.clone(), value.clone()));
-        let config = StreamableHttpClientTransportConfig::with_uri(remote.url.as_str())
-            .custom_headers(headers.collect())
-            .max_sse_event_size(MAX_MESSAGE_BYTES)
-            .max_json_response_size(MAX_MESSAGE_BYTES);
-        let transport = StreamableHttpClientTransport::with_client(remote.http.clone(), config);
-        match Self::open(transport, Handshake::Newest, log).await {
-            Err(first @ (Fault::Other(_) | Fault::Closed)) => match event_channel(remote).await {
-                Ok(channel) => Self::open(channel, Handshake::Initialize, log).await,
-                Err(refused @ Fault::Unauthorized(_)) => Err(refused),
-                Err(_) => Err(first),
-            },
-            opened => opened,
+        let streamable = |handshake| {
+            let headers = remote.headers.iter().map(|(name, value)| (name.clone(), value.clone()));
+            let config = StreamableHttpClientTransportConfig::with_uri(remote.url.as_str())
+                .custom_headers(headers.collect())
+                .max_sse_event_size(MAX_MESSAGE_BYTES)
+                .max_json_response_size(MAX_MESSAGE_BYTES);
+            let transport = StreamableHttpClientTransport::with_client(remote.http.clone(), config);
+            Self::open(transport, handshake, log)
+        };
+        let mut cause = Fault::Closed;
+        for handshake in Handshake::ALL {
+            match streamable(handshake).await {
+                Err(fault @ (Fault::Other(_) | Fault::Closed)) => cause = fault,
+                opened => return opened,
+            }
+        }
+        match timeout(ENDPOINT_PATIENCE, event_channel(remote)).await {
+            Ok(Ok(channel)) => Self::open(channel, Handshake::Initialize, log).await,
+            Ok(Err(refused @ Fault::Unauthorized(_))) => Err(refused),
+            _ => Err(cause),
         }
     }
 }

@@ -65,6 +65,11 @@ pub enum Handshake {
     Initialize,
 }
 
+impl Handshake {
+    /// Some older servers die of a first message that is not `initialize`, or answer it wrongly.
+    pub const ALL: [Self; 2] = [Self::Newest, Self::Initialize];
+}
+
 /// Dropping it ends the connection.
 pub struct Client {
     peer: Peer<RoleClient>,
