@@ -4,10 +4,9 @@ use bulkhead_tests::Site;
 use bulkhead_tests::samples::{assert_holds, made_by_python};
 use serde_json::{Value, json};
 
-const CLEAN: &str =
-    "Région,Date,Montant\nCôte,2024-01-15,1234.5\nNord,2024-01-20,10\nCôte,2024-02-03,0.25\n";
-const UNTIDY: &str = "Ventes du trimestre, détaillées;;\r\n\r\nRégion;Date;Montant\r\nCôte;15/01/2024;1.234,50 €\r\n\
-    Nord ;20/01/2024;10,00 €\r\n;;\r\nCôte;03/02/2024;0,25 €\r\nTotal;;1.244,75 €\r\n";
+const CLEAN: &str = "Région,Date,Montant\nCôte,2024-01-15,1234.5\nNord,2024-01-20,10\nCôte,2024-02-03,0.25\nCôte,2024-02-04,0\n";
+const UNTIDY: &str = "Ventes du trimestre, détaillées;;\r\n\r\nRégion;Date;Montant\r\n;;euros\r\nCôte;15/01/2024;1.234,50 €\r\n\
+    Nord ;20/01/2024;10,00 €\r\n;;\r\nCôte;03/02/2024;0,25 €\r\nCÔTE;04/02/2024;0,00 €\r\nTotal;;1.244,75 €\r\n";
 
 fn script(path: &str, args: &str) -> Value {
     let (skill, name) = path.split_once('/').unwrap();
@@ -32,12 +31,17 @@ async fn a_table_gives_the_same_figures_however_it_was_saved() {
     for name in ["clean.csv", "windows.csv", "wide.txt", "/workspace/book.xlsx"] {
         let args = format!("{name} --by date --per month --split région --values montant");
         let table = run(&site, &chat, "data-analysis/summarise", &args).await;
-        assert_holds(&table, &["From 3 rows:\nDate,Côte,Nord\n2024-01,1234.5,10\n2024-02,0.25,\n"]);
+        assert_holds(&table, &["From 4 rows:\nDate,Côte,Nord\n2024-01,1234.5,10\n2024-02,0.25,\n"]);
     }
     let described = run(&site, &chat, "data-analysis/describe", "windows.csv").await;
     assert_holds(
         &described,
-        &["Row 8 is a total", "date; 2024-01-15 to 2024-02-03", "sum 1244.75"],
+        &[
+            "Row 4 holds units",
+            "Row 10 is a total",
+            "date; 2024-01-15 to 2024-02-04",
+            "sum 1244.75",
+        ],
     );
 }
 

@@ -21,22 +21,34 @@ pub fn parse_chat(text: &str) -> Result<Value> {
             MAX_CHAT_BYTES >> 20
         )));
     }
-    serde_json::from_str(&without_lone_surrogates(text))
+    serde_json::from_str(&without_lone_surrogates(&without_nan(text)))
         .map_err(|error| Error::Invalid(format!("It is not valid JSON: {error}.")))
 }
 
-/// By the commas and brackets outside strings: a chat holds the text of each table attached to it.
+/// A chat holds the text of each table that was attached to it, and those commas cost nothing.
 fn count_values(text: &str) -> usize {
-    let (mut bytes, mut in_string, mut count) = (text.bytes(), false, 0);
-    while let Some(byte) = bytes.next() {
-        match byte {
-            b'\\' => drop(bytes.next()),
-            b'"' => in_string = !in_string,
-            b',' | b'[' | b'{' if !in_string => count += 1,
-            _ => {}
+    outside_strings(text).filter(|(_, byte)| b",[{".contains(byte)).count()
+}
+
+fn outside_strings(text: &str) -> impl Iterator<Item = (usize, u8)> {
+    let (mut in_string, mut escaped) = (false, false);
+    text.bytes().enumerate().filter(move |(_, byte)| {
+        in_string ^= *byte == b'"' && !escaped;
+        escaped = *byte == b'\\' && !escaped;
+        !in_string
+    })
+}
+
+/// Python writes these words for numbers, as in the score of a search result.
+fn without_nan(text: &str) -> Cow<'_, str> {
+    let mut repaired = Cow::Borrowed(text);
+    for (at, _) in outside_strings(text).filter(|(_, byte)| b"NI".contains(byte)) {
+        if let Some(word) = ["NaN", "Infinity"].iter().find(|word| text[at..].starts_with(**word)) {
+            let width = word.len();
+            repaired.to_mut().replace_range(at..at + width, &format!("{:<width$}", 0));
         }
     }
-    count
+    repaired
 }
 
 /// The text of each chat in an export, which holds one chat or a list of them.
@@ -102,6 +114,12 @@ mod tests {
     #[test]
     fn what_a_string_holds_is_not_counted_as_values() {
         assert_eq!(count_values(r#"{"a": "1,2,\"[3,4]\\", "b": [5, 6]}"#), 4);
+    }
+
+    #[test]
+    fn pythons_words_for_numbers_cost_no_chat() {
+        let read = parse_chat(r#"["NaN", NaN, Infinity]"#).unwrap();
+        assert_eq!(read, serde_json::json!(["NaN", 0, 0]));
     }
 
     proptest! {

@@ -29,7 +29,8 @@ impl Manifest {
         if front_matter.len() > MAX_FRONT_MATTER_BYTES {
             return Err(problem("its front matter is over 64 KiB. Move text below the second ---"));
         }
-        let fields = top_fields(front_matter)?;
+        // Text copied from a web page has no-break spaces, which YAML takes for letters.
+        let fields = top_fields(&front_matter.replace('\u{a0}', " "))?;
         let field = |key: &str| {
             let value = fields.iter().find(|(name, _)| name.eq_ignore_ascii_case(key));
             let words = value.map(|(_, value)| value.split_whitespace().collect::<Vec<_>>());
@@ -112,6 +113,7 @@ mod tests {
         for variant in [
             format!("\u{feff}{}", plain.replace('\n', "\r\n")),
             format!("\n{}", plain.replace("---\nname", "--- \nname")),
+            plain.replace(": ", ":\u{a0}"),
             plain.replace("Fills in", ">-\n  Fills\n  in"),
             plain.replace("Fills in forms.", "|\n  Fills in\n  forms."),
             plain.replace("pdf-tools", "\"PDF Tools\" # a comment"),

@@ -94,7 +94,7 @@ def load(path: Path, options: argparse.Namespace | None = None) -> Any:
         if is_workbook
         else csv_rows(path, asked.get("encoding"))
     )
-    table = without_total(framed(rows, asked.get("header")))
+    table = without_total(without_units(framed(rows, asked.get("header"))))
     decimal = asked.get("decimal") or decimal_mark(table)
     return table.apply(lambda column: typed(column, decimal, asked.get("dates"))).dropna(how="all")
 
@@ -156,7 +156,7 @@ def framed(rows: list[list[Any]], header: int | None) -> Any:
     def cleaned(cell: Any) -> Any:
         if not isinstance(cell, str):
             return cell
-        return unicodedata.normalize("NFC", cell.strip()) or None
+        return unicodedata.normalize("NFC", cell.strip().replace("\xa0", " ")) or None
 
     cells = [[cleaned(cell) for cell in row] for row in rows]
     table = pandas.DataFrame(cells, index=range(1, len(cells) + 1), dtype=object)
@@ -176,6 +176,19 @@ def framed(rows: list[list[Any]], header: int | None) -> Any:
     body = table.loc[table.index > header]
     repeated = body.eq(table.loc[header]).all(axis="columns")
     return body[~repeated].set_axis(list(names), axis="columns")
+
+
+def without_units(table: Any) -> Any:
+    """A row of units has no digit, stands right below the names, and only above numbers."""
+    first = table.head(1).dropna(axis="columns")
+    cells, below = [str(cell) for cell in first.to_numpy().flat], table[1:SAMPLE_ROWS]
+    if len(below) == 0 or set(cells) <= set(GAPS) or re.search(r"\d", "".join(cells)):
+        return table
+    for name in first:
+        if not below[name].count() or not marks_that_fit(texts_of(below[name].dropna().map(str))):
+            return table
+    notes.append(f"Row {table.index[0]} holds units, {cells}, so it was left out.")
+    return table.iloc[1:]
 
 
 def without_total(table: Any) -> Any:
@@ -260,6 +273,27 @@ def moments(texts: Any, dates: str | None) -> Any:
         return pandas.to_datetime(texts, utc=True).dt.tz_localize(None)
     except ValueError:
         return None
+
+
+def folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold().removesuffix(".")
+
+
+def one_spelling(texts: Any) -> Any:
+    """Words that differ only in case, width or a last full stop, in their commonest form."""
+    usual: dict[str, str] = {}
+    others: dict[str, str] = {}
+    for text in texts.value_counts().index:
+        # In a code, case may count.
+        key = text if re.search(r"\d", text) else folded(text)
+        if usual.setdefault(key, text) != text:
+            others[text] = usual[key]
+    if others:
+        odd, meant = next(iter(others.items()))
+        notes.append(
+            f"In {texts.name!r}, {odd!r} was counted as {meant!r}; {len(others)} such in all."
+        )
+    return texts.map(lambda text: others.get(text, text))
 
 
 def column_named(table: Any, name: str) -> str:

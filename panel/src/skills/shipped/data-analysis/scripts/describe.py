@@ -18,7 +18,7 @@ def account(column: Any) -> str:
         return "number; " + ", ".join(f"{name} {value:.12g}" for name, value in figures.items())
     if tables.is_date(column):
         return f"date; {values.min():%Y-%m-%d} to {values.max():%Y-%m-%d}"
-    counts = values.astype(str).value_counts()
+    counts = tables.one_spelling(values.astype(str)).value_counts()
     common = ", ".join(f"{text[:40]!r} ({n})" for text, n in counts.head(SHOWN_VALUES).items())
     return f"text; {len(counts)} different; most often {common}"
 
@@ -29,11 +29,12 @@ def main() -> None:
     tables.add_options(parser)
     options = parser.parse_args()
     table = tables.load(options.file, options)
+    accounts = {name: account(table[name]) for name in table}
     tables.print_notes()
     print(f"{len(table)} rows, of which {table.duplicated().sum()} repeat an earlier one.\n")
     for name in table:
         gaps = table[name].isna().sum()
-        print(f"- {name}: {account(table[name])}" + (f"; {gaps} missing" if gaps else ""))
+        print(f"- {name}: {accounts[name]}" + (f"; {gaps} missing" if gaps else ""))
     print(f"\nThe first rows:\n{table.head(SHOWN_ROWS).to_csv(index=False, float_format='%.12g')}")
 
 

@@ -52,7 +52,7 @@ def matching(column: Any, test: str, wanted: str) -> Any:
             return TESTS[test](column if ":" in wanted else column.dt.normalize(), wanted)
     except (TypeError, ValueError):
         sys.exit(f"{column.name!r} cannot be compared with {wanted!r}. Write 1234.5 or 2024-12-31.")
-    return TESTS[test](column.fillna("").astype(str).str.casefold(), wanted.casefold())
+    return TESTS[test](column.fillna("").astype(str).map(tables.folded), tables.folded(wanted))
 
 
 def require_numbers(column: Any) -> None:
@@ -69,7 +69,9 @@ def labels(column: Any, period: str | None) -> Any:
         return column.dt.to_period(PERIODS[period or "day"])
     if period:
         sys.exit(f"--per needs dates, and {column.name!r} is not all dates.")
-    return column if tables.is_numeric(column) else column.fillna("(blank)").astype(str)
+    if tables.is_numeric(column):
+        return column
+    return tables.one_spelling(column.fillna("(blank)").astype(str))
 
 
 def summary(table: Any, options: argparse.Namespace) -> Any:
