@@ -24,10 +24,12 @@ async function enter(app: App, button: string) {
 
 test("someone is invited into a group, secures her account and is deactivated", async ({
   page,
-  browser,
+  visitor: alice,
   freshSite,
   model,
+  expectedErrors,
 }) => {
+  expectedErrors.push(/status of 40[13]/);
   await setUp(freshSite, model, page.request);
   const admin = new App(page);
   await page.goto(`${freshSite.url}/admin/groups`);
@@ -37,7 +39,7 @@ test("someone is invited into a group, secures her account and is deactivated", 
   await expect(page.getByText("0 members")).toBeVisible();
   await admin.look("groups");
 
-  await admin.go("Commands");
+  await admin.go("Sandbox");
   await admin.button("Choose").click();
   await page.getByRole("radio", { name: "Chosen people" }).check();
   await page.getByRole("checkbox", { name: "Builders" }).check();
@@ -45,13 +47,12 @@ test("someone is invited into a group, secures her account and is deactivated", 
   await admin.button("Save", admin.dialog).click();
   await expect(admin.dialog).toBeHidden();
 
-  await admin.go("Users");
+  await admin.go("People");
   await admin.button("Invite someone").click();
   await page.getByRole("checkbox", { name: "Builders" }).check();
   await admin.button("Make link").click();
   const link = await shownOnce(admin, "invitation");
 
-  const alice = new App(await browser.newPage());
   await alice.page.goto(link);
   await expect(alice.field("Username")).toBeVisible();
   await alice.look("join");
@@ -95,7 +96,7 @@ test("someone is invited into a group, secures her account and is deactivated", 
   await expect(alice.page.getByText("This account is not active.")).toBeVisible();
 });
 
-test("an admin sets up single sign-on, and a newcomer uses it", async ({ page, browser, freshSite, model }) => {
+test("an admin sets up single sign-on, and a newcomer uses it", async ({ page, visitor: bob, freshSite, model, expectedErrors }) => {
   await setUp(freshSite, model, page.request);
   const admin = new App(page);
   await page.goto(`${freshSite.url}/admin/sso`);
@@ -111,7 +112,7 @@ test("an admin sets up single sign-on, and a newcomer uses it", async ({ page, b
     await expect(admin.button("Turn off")).toBeVisible();
     await admin.look("sign-on");
 
-    const bob = new App(await browser.newPage());
+    expectedErrors.push(new RegExp(`^a request to ${issuer}/`));
     await bob.page.goto(freshSite.url);
     await bob.button("Continue with SSO").click();
     await expect(bob.page.getByText("did not let you in")).toBeVisible();

@@ -24,7 +24,7 @@ test("an admin checks the sandbox, sets limits, adds a user, and that user logs 
   await app.button("Check again").click();
   await expect(page.getByText("The operator has paused commands.")).toBeVisible();
 
-  await app.go("Users");
+  await app.go("People");
   await app.button("Add user").click();
   await app.field("Username").fill("alice@example.com");
   await app.field("Password").fill(PASSWORD);
@@ -32,13 +32,13 @@ test("an admin checks the sandbox, sets limits, adds a user, and that user logs 
   await expect(page.getByText("alice@example.com")).toBeVisible();
   await app.look("users");
 
-  await app.go("Commands");
+  await app.go("Sandbox");
   await app.field("Memory").fill("99999999");
   await app.button("Save").click();
   await expect(page.getByText("A command can have at most")).toBeVisible();
-  await app.button("Dismiss").click();
   await page.getByRole("radio", { name: "Roomy, for builds" }).check();
   await app.button("Save").click();
+  await expect(app.button("Save")).toBeHidden();
   await app.button("Choose").click();
   await page.getByRole("radio", { name: "Chosen people" }).check();
   await page.getByRole("checkbox", { name: "admin" }).check();
@@ -132,12 +132,14 @@ test("personal settings: instructions, password, theme and Chinese", async ({ ap
   await app.button("Dismiss").click();
   await app.look("settings");
 
+  await app.go("Login and tokens");
   await app.button("Change password").click();
   await app.field("Current password").fill(PASSWORD);
   await app.field("New password").fill("another long password");
   await app.button("Save").click();
   await expect(page.getByText("Password changed")).toBeVisible();
 
+  await app.go("Settings");
   const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
   const before = await background();
   await page.getByRole("radio", { name: app.narrow ? "Light" : "Dark" }).check();

@@ -35,7 +35,7 @@ test("chats are renamed, pinned, found, exported, archived and deleted", async (
   await app.choose("Chat actions", "Archive");
   await app.button("Dismiss").click();
   await page.keyboard.press("Control+k");
-  await page.getByRole("option", { name: "Archive", exact: true }).click();
+  await page.getByRole("option", { name: "Your data" }).click();
   await expect(page.getByRole("main").getByRole("link", { name: "Languages" })).toBeVisible();
   await app.look("archive");
   await app.choose("Actions for Languages", "Delete");

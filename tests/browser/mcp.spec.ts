@@ -8,7 +8,8 @@ import { expect, setUp, test } from "./support/fixtures";
 
 const support = (name: string) => join(__dirname, "../support/mcp", name);
 
-test("an admin pastes a server, and a chat uses it within its grants", async ({ page, freshSite, model }) => {
+test("an admin pastes a server, and a chat uses it within its grants", async ({ page, freshSite, model, expectedErrors }) => {
+  expectedErrors.push(/status of 400/);
   const app = new App(page);
   await setUp(freshSite, model, page.request);
   await page.goto(`${freshSite.url}/admin/mcp`);
@@ -86,7 +87,8 @@ test("a person signs in to a remote server @desktop", async ({ page, freshSite, 
     await page.goto(`${freshSite.url}/settings/connections`);
     await app.button("Sign in").click();
     await expect(page.getByText(/An admin can grant it/).first()).toBeVisible();
-    await app.go("MCP servers");
+    await app.go("Tools");
+    await app.tab("MCP servers");
     await app.button(/^Grant 127/).click();
     await expect(app.button(/^Revoke 127/)).toBeEnabled();
     await app.go("Connections");

@@ -44,11 +44,10 @@ test("an admin sets up packages and hosts, and a chat uses both", async ({ page,
   await expect(page.getByText("shared 1.0", { exact: true })).toBeVisible();
   await app.look("packages");
 
-  await app.go("Network");
+  await app.tab("Network");
   await app.field("Allowed hosts").fill(host);
-  const saved = page.waitForResponse(/admin\/settings/);
   await app.button("Save").click();
-  await saved;
+  await expect(app.button("Save")).toBeHidden();
 
   await page.goto(freshSite.url);
   const script = `import shared, own, urllib.request as r; print("status", r.urlopen("http://${host}/").status)`;

@@ -39,12 +39,13 @@ test("a user moves in and spends a budget, an admin looks, and the user sees tha
   await app.look("limit-dialog");
   await app.button("Save").click();
   await expect(page.getByText("Each person: 5K tokens a month")).toBeVisible();
-  await app.button("Choose").last().click();
+  await app.look("limits");
+  await app.go("Models");
+  await app.button("Who may use fake/spare-model: Everyone").click();
   await app.dialog.getByRole("radio").last().check();
   await app.dialog.getByRole("checkbox", { name: "admin" }).check();
   await app.button("Save").click();
-  await expect(page.getByRole("dialog")).toHaveCount(0);
-  await app.look("limits");
+  await expect(app.button("Who may use fake/spare-model: admin")).toBeVisible();
 
   await visit("alice", "/settings/import");
   await app.pick(app.button("Choose a file"), [file("chats.json", JSON.stringify(EXPORT))]);
@@ -74,7 +75,8 @@ test("a user moves in and spends a budget, an admin looks, and the user sees tha
   await app.button("Previous month").click();
   await expect(page.getByText("No model was used in this month")).toBeVisible();
 
-  await app.go("Users' chats");
+  await app.go("Oversight");
+  await app.tab("Users' chats");
   await app.field("User").selectOption({ label: "alice" });
   await expect(page.getByRole("link", { name: /Capitals/ })).toBeVisible();
   await app.look("users-chats");

@@ -22,7 +22,11 @@ export default defineConfig({
     locale: "en-US",
     reducedMotion: "reduce",
     screenshot: "only-on-failure",
-    launchOptions: { executablePath: chromium },
+    launchOptions: {
+      executablePath: chromium,
+      // A request to another origin fails a test, and must not get out either.
+      args: ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
+    },
   },
   projects: [
     { name: "desktop", use: { viewport: { width: 1440, height: 900 }, colorScheme: "light" } },

@@ -1,8 +1,9 @@
-import { App, file } from "./support/app";
+import { file } from "./support/app";
 import { call } from "./support/daemons";
 import { expect, PASSWORD, post, test } from "./support/fixtures";
 
-test("a project is filled, chatted in, shared and withdrawn", async ({ app, page, model, shared, browser }) => {
+test("a project is filled, chatted in, shared and withdrawn", async ({ app, page, model, shared, visitor: guest, expectedErrors }) => {
+  expectedErrors.push(/status of 404/);
   await app.button("New project", await app.sidebar()).click();
   await app.field("Name").fill("Harbour office");
   await app.button("Create").click();
@@ -47,7 +48,6 @@ test("a project is filled, chatted in, shared and withdrawn", async ({ app, page
   await expect(app.field(`Role of ${account.username}`)).toHaveValue("viewer");
   await app.look("project-people");
 
-  const guest = new App(await browser.newPage());
   await post(guest.page.request, `${shared.site.url}/api/v1/login`, account);
   await guest.page.goto(shared.site.url);
   await guest.go("Harbour office");
@@ -60,7 +60,6 @@ test("a project is filled, chatted in, shared and withdrawn", async ({ app, page
   await expect(app.dialog).not.toContainText(account.username);
   await guest.page.goto(projectUrl);
   await expect(guest.page.getByText("Project unavailable")).toBeVisible();
-  await guest.page.close();
 
   await app.button("Close").click();
   await app.choose("Project actions", "Delete");

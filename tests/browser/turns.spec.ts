@@ -84,6 +84,78 @@ test("commands are denied with a note, allowed for the chat, stopped, and asked 
   await app.finished(/Exit 3.*Done/);
 });
 
+test("calls that wait together are answered together", async ({ app, model, page }) => {
+  await model.will(
+    ["one", "two", "three"].map((word) => command(`echo ${word} >> words.txt`)),
+    "Two of three",
+  );
+  await app.send("Write three words");
+  await expect(app.button("Show all 3")).toBeVisible();
+  await app.button("Deny").click();
+  await app.button("Show all 2").click();
+  await expect(page.getByRole("region", { name: "Allow these 2 steps?" })).toContainText(/echo two.*echo three/);
+  await app.look("approve-together");
+  await app.button("Allow all 2").click();
+  await app.finished("Two of three");
+  expect(await app.stored("words.txt")).toBe("two\nthree\n");
+});
+
+test("files are dropped and pasted, and the keyboard reaches the rest @desktop", async ({ app, model, page }) => {
+  await model.will("Ready", "Got both");
+  await app.send("Hello");
+  await app.finished("Ready");
+  await app.composer.evaluate((field) => {
+    const carrying = (name: string) => {
+      const transfer = new DataTransfer();
+      transfer.items.add(new File([`In ${name}`], name));
+      return transfer;
+    };
+    field.dispatchEvent(new DragEvent("drop", { bubbles: true, dataTransfer: carrying("dropped.txt") }));
+    field.dispatchEvent(new ClipboardEvent("paste", { bubbles: true, clipboardData: carrying("pasted.txt") }));
+  });
+  await expect(page.getByRole("list", { name: "Attachments" }).getByRole("listitem")).toHaveCount(2);
+  await app.send("Here");
+  await app.finished("Got both");
+  expect([await app.stored("dropped.txt"), await app.stored("pasted.txt")]).toEqual([
+    "In dropped.txt",
+    "In pasted.txt",
+  ]);
+
+  await page.keyboard.press("Control+Shift+E");
+  await expect(app.pane).toContainText("pasted.txt");
+  await page.keyboard.press("Control+Shift+O");
+  await expect(app.button("Temporary chat")).toBeVisible();
+  await page.keyboard.press("Control+/");
+  await expect(app.dialog).toContainText("Keyboard shortcuts");
+  await app.look("shortcuts");
+});
+
+test("someone who is elsewhere is notified, once they have asked for it @desktop", async ({ app, model, page }) => {
+  await page.addInitScript(() => {
+    document.hasFocus = () => false;
+    const told: string[] = [];
+    // biome-ignore lint/suspicious/noGlobalAssign: a headless browser shows none
+    Notification = Object.assign(
+      function Recorded(_: string, { body }: { body: string }) {
+        told.push(body);
+      },
+      { told, permission: "granted", requestPermission: async () => "granted" },
+    ) as never;
+  });
+  await page.goto(`${page.url()}settings`);
+  await page.getByRole("switch", { name: "Notifications" }).click();
+  await app.go("Back to chats");
+  await model.will([{ gate: "ask" }, command("true")], "Done");
+  await app.send("Tell me");
+  await expect(page).toHaveTitle(/^●/);
+  await model.release("ask");
+  await expect((await app.sidebar()).getByRole("link", { name: /Needs you$/ })).toBeVisible();
+  await app.button("Allow once").click();
+  await expect
+    .poll(() => page.evaluate("Notification.told"))
+    .toEqual(["An approval is waiting for you.", "The reply is ready."]);
+});
+
 test("a waiting command shows its place in the queue @desktop", async ({ app, model, page }) => {
   await model.will([command("echo busy; sleep 50")]);
   await app.send("First chat");

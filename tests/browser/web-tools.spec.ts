@@ -37,9 +37,9 @@ test("from setting up search to a source that opens", async ({ page, freshSite, 
   await expect(page.getByText("The engine answered with 2 results.")).toBeVisible();
   await app.look("web-settings");
   await app.button("Save").click();
-  await expect(page.getByText("Saved")).toHaveCount(1);
+  await expect(app.button("Save")).toBeHidden();
   await app.field("Allowed hosts").fill(`http://${web.host}\n`);
-  await app.button("Save hosts").click();
+  await app.button("Save").click();
   await expect(app.field("Allowed hosts")).toHaveValue(web.host);
 
   await page.goto(freshSite.url);

@@ -1,5 +1,4 @@
 import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { expect, type Locator, type Page, test } from "@playwright/test";
 import axe from "axe-core";
 
@@ -87,6 +86,10 @@ export class App {
     await (await this.sidebar()).getByRole("link", { name: link, exact: true }).click();
   }
 
+  async tab(name: string) {
+    await this.page.getByRole("main").getByRole("navigation").getByRole("link", { name, exact: true }).click();
+  }
+
   async stored(path: string) {
     const response = await this.page.request.get(`${this.chatUrl}/files/${encodeURIComponent(path)}`);
     return response.ok() ? (await response.body()).toString("latin1") : null;
@@ -94,6 +97,11 @@ export class App {
 
   /** Checks the screen with axe and for sideways overflow. With BULKHEAD_SHOTS, saves it there in both themes. */
   async look(name: string) {
+    await test.step(`look at ${name}`, () => this.check(name));
+    if (process.env.BULKHEAD_SHOTS) await test.step("screenshots", () => this.shoot(`${process.env.BULKHEAD_SHOTS}/${name}`));
+  }
+
+  private async check(name: string) {
     const { page } = this;
     await page.evaluate(`window.axe || ${`(() => { ${axe.source} })()`}`);
     const faults = await page.evaluate(async () => {
@@ -117,12 +125,14 @@ export class App {
       return [...faults, ...wide.map((element) => `too wide: ${element.outerHTML.slice(0, 120)}`)];
     });
     expect.soft(faults, name).toEqual([]);
+  }
 
-    if (!process.env.BULKHEAD_SHOTS) return;
+  private async shoot(stem: string) {
+    const { page } = this;
     const { project } = test.info();
     for (const colorScheme of ["light", "dark"] as const) {
       await page.emulateMedia({ colorScheme });
-      const path = join(process.env.BULKHEAD_SHOTS, `${name}.${project.name}.${colorScheme}.png`);
+      const path = `${stem}.${project.name}.${colorScheme}.png`;
       await page.screenshot({ path, animations: "disabled" });
     }
     await page.emulateMedia({ colorScheme: project.use.colorScheme });

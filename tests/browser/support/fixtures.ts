@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { type APIRequestContext, type BrowserContext, test as base, expect } from "@playwright/test";
 import { App } from "./app";
@@ -26,6 +26,8 @@ export async function setUp(site: Site, model: Model, request: APIRequestContext
 interface TestFixtures {
   /** A new member of the shared site, logged in, on a new chat. */
   app: App;
+  /** Someone else, in a browser of their own. */
+  visitor: App;
   /** A site of this test's own, with no account yet. */
   freshSite: Site;
   /** Console errors that the test causes on purpose. Any other fails it. */
@@ -73,19 +75,13 @@ export const test = base.extend<TestFixtures, WorkerFixtures>({
 
   context: async ({ context, model, expectedErrors }, use) => {
     await model.reset();
-    const faults: string[] = [];
-    context.on("console", (message) => message.type() === "error" && faults.push(message.text()));
-    context.on("weberror", (error) => faults.push(String(error.error().stack)));
-    context.on("request", (request) => {
-      const [url, page] = [new URL(request.url()), context.pages()[0]?.url() ?? ""];
-      const foreign = url.protocol.startsWith("http") && page.startsWith("http") && url.origin !== new URL(page).origin;
-      if (foreign) faults.push(`a request to ${url}`);
-    });
-    // The real route would dial this machine's usual model ports, which are not the test's.
-    await context.route("**/admin/providers/find-local", (route) => route.fulfill({ json: { items: [] } }));
-    if (process.env.BULKHEAD_WEB_OVERRIDE) await serveInstead(context, process.env.BULKHEAD_WEB_OVERRIDE);
-    await use(context);
-    expect(faults.filter((fault) => !expectedErrors.some((pattern) => pattern.test(fault)))).toEqual([]);
+    await watch(context, expectedErrors, () => use(context));
+  },
+
+  visitor: async ({ browser, expectedErrors }, use) => {
+    const context = await browser.newContext();
+    await watch(context, expectedErrors, async () => use(new App(await context.newPage())));
+    await context.close();
   },
 
   app: async ({ page, shared: { site, admin } }, use) => {
@@ -97,12 +93,31 @@ export const test = base.extend<TestFixtures, WorkerFixtures>({
   },
 });
 
+/** Fails on a console error or a request to another origin. */
+async function watch(context: BrowserContext, expectedErrors: RegExp[], journey: () => Promise<void>) {
+    const faults: string[] = [];
+    context.on("console", (message) => message.type() === "error" && faults.push(message.text()));
+    context.on("weberror", (error) => faults.push(String(error.error().stack)));
+    context.on("request", (request) => {
+      const [url, page] = [new URL(request.url()), context.pages()[0]?.url() ?? ""];
+      const foreign = url.protocol.startsWith("http") && page.startsWith("http") && url.origin !== new URL(page).origin;
+      if (foreign) faults.push(`a request to ${url}`);
+    });
+    // The real route would dial this machine's usual model ports, which are not the test's.
+    await context.route("**/admin/providers/find-local", (route) => route.fulfill({ json: { items: [] } }));
+    if (process.env.BULKHEAD_WEB_OVERRIDE) await serveInstead(context, process.env.BULKHEAD_WEB_OVERRIDE);
+    await journey();
+    expect(faults.filter((fault) => !expectedErrors.some((pattern) => pattern.test(fault)))).toEqual([]);
+  }
+
 /** Tries a new build of the app, under the panel's own headers, without building the panel again. */
 function serveInstead(context: BrowserContext, folder: string) {
   return context.route(/^http:\/\/[^/]+\/(?!api\/)/, async (route) => {
     const { pathname } = new URL(route.request().url());
-    if (pathname.startsWith("/assets/")) return route.fulfill({ path: join(folder, pathname) });
-    const response = await route.fetch();
+    const path = join(folder, pathname);
+    // No route sees the end of a redirect, so that page is the panel's own, and asks for its own assets.
+    if (pathname.startsWith("/assets/")) return existsSync(path) ? route.fulfill({ path }) : route.fallback();
+    const response = await route.fetch({ maxRedirects: 0 });
     const policy = response.headers()["content-security-policy"];
     if (!policy) return route.fulfill({ response });
     const body = readFileSync(join(folder, "index.html"));

@@ -8,9 +8,11 @@ import { ask } from "@/ui/ask";
 import { Button } from "@/ui/Button";
 import { Badge, Failure, Loaded } from "@/ui/Feedback";
 import { TextField } from "@/ui/Field";
+import { FormDialog } from "@/ui/forms";
 import { Row, Rows, Section } from "@/ui/Settings";
-import { Copyable, FormDialog, ShownOnce } from "./dialogs";
+import { Copyable, ShownOnce } from "./dialogs";
 import { Logins, Tokens } from "./Logins";
+import { Password } from "./Password";
 
 export default function Access() {
   const own = useQuery(accountQuery);
@@ -21,6 +23,7 @@ export default function Access() {
         <Loaded query={own}>
           {(account) => (
             <Rows>
+              {account.has_password && <Password />}
               {account.has_password && <TwoStep {...account} />}
               <Connection {...account} />
             </Rows>

@@ -9,9 +9,9 @@ import { ask } from "@/ui/ask";
 import { Button, IconButton } from "@/ui/Button";
 import { Empty, Loaded } from "@/ui/Feedback";
 import { TextField } from "@/ui/Field";
+import { FormDialog } from "@/ui/forms";
 import { Row, Rows, Section } from "@/ui/Settings";
 import { Choices } from "./Choices";
-import { FormDialog } from "./dialogs";
 
 type Group = Api["Group"];
 

@@ -9,8 +9,9 @@ import { formatDay } from "@/lib/format";
 import { Button } from "@/ui/Button";
 import { Badge, Failure, Loaded } from "@/ui/Feedback";
 import { Checkbox, SelectField, TextField } from "@/ui/Field";
+import { FormDialog } from "@/ui/forms";
 import { Row, Rows, Section } from "@/ui/Settings";
-import { FormDialog, ShownOnce } from "./dialogs";
+import { ShownOnce } from "./dialogs";
 import { GroupChoices, useGroupNames } from "./GroupChoices";
 
 const queryKey = ["admin", "invitations"];

@@ -8,8 +8,9 @@ import { ask } from "@/ui/ask";
 import { Button } from "@/ui/Button";
 import { Badge, Failure, Loaded } from "@/ui/Feedback";
 import { SelectField, TextField } from "@/ui/Field";
+import { FormDialog } from "@/ui/forms";
 import { Row, Rows, Section } from "@/ui/Settings";
-import { FormDialog, ShownOnce } from "./dialogs";
+import { ShownOnce } from "./dialogs";
 
 // In order: each of these also claims to be the ones after it.
 const browsers = { Edg: "Edge", OPR: "Opera", Firefox: "Firefox", Chrome: "Chrome", Safari: "Safari" };

@@ -10,10 +10,11 @@ import { ask } from "@/ui/ask";
 import { Button, IconButton } from "@/ui/Button";
 import { Badge, Loaded } from "@/ui/Feedback";
 import { Checkbox, controlClass, TextField } from "@/ui/Field";
+import { FormDialog } from "@/ui/forms";
 import { Avatar } from "@/ui/Logo";
 import { Menu, MenuItem, MenuSeparator } from "@/ui/Menu";
 import { Row, Rows, Section } from "@/ui/Settings";
-import { FormDialog, type Once, ShownOnce } from "./dialogs";
+import { type Once, ShownOnce } from "./dialogs";
 import { GroupChoices, useGroupNames } from "./GroupChoices";
 import { Invitations, SignUpChoice } from "./Invitations";
 

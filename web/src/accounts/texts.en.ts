@@ -68,7 +68,7 @@ const texts = {
   buttonName: "Name on the login button",
   scopes: "Scopes",
   groups_claim: "Groups claim",
-  groupsClaimHint: "A name, or a path such as realm_access.roles. Map groups on the Groups page.",
+  groupsClaimHint: "A name, or a path such as realm_access.roles. Map groups under Groups.",
   required_group: "Required group",
   requiredGroupHint: "Optional. Only its members can sign on.",
   admin_group: "Admin group",

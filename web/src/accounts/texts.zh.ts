@@ -52,7 +52,7 @@ export default {
   eraseGroupText: "成员的账号会保留，但会失去仅由该用户组授予的权限。",
   members: "成员",
   memberCount_other: "{{count}} 名成员",
-  follows: "跟随 {{name}}",
+  follows: "同步自 {{name}}",
   ssoName: "身份提供方中的用户组",
   ssoNameHint: "选填。填写后，每次单点登录都会据此加入或移出该用户。",
   register: "回调地址",

@@ -20,15 +20,18 @@ function useDirectory(): Choice[] {
   ];
 }
 
-export function useAudienceName(only: Audience) {
+export function useAudienceNames() {
   const directory = useDirectory();
-  if (!only) return t("admin.everyone");
-  const names = directory.filter(({ id }) => only.includes(id)).map(({ name }) => name);
-  return names.join(", ") || t("admin.nobody");
+  return (only: Audience) => {
+    if (!only) return t("admin.everyone");
+    const names = directory.filter(({ id }) => only.includes(id)).map(({ name }) => name);
+    return names.join(", ") || t("admin.nobody");
+  };
 }
 
 interface AudienceProps<Outcome> {
   title: string;
+  description?: string;
   only: Audience;
   onChange: (only: Audience) => Outcome;
 }
@@ -58,7 +61,7 @@ export function AudienceField({ title, only, onChange }: AudienceProps<void>) {
 export function AudienceRow(props: AudienceProps<Promise<unknown>>) {
   const [choosing, setChoosing] = useState(false);
   return (
-    <Row title={props.title} description={useAudienceName(props.only)}>
+    <Row title={props.title} description={useAudienceNames()(props.only)}>
       <Button size="sm" onClick={() => setChoosing(true)}>
         {t("admin.choose")}
       </Button>
@@ -74,17 +77,23 @@ export function AudienceLink(props: AudienceProps<Promise<unknown>>) {
     <>
       <button type="button" title={props.title} className="link text-left" onClick={() => setChoosing(true)}>
         <span className="sr-only">{props.title}: </span>
-        {useAudienceName(props.only)}
+        {useAudienceNames()(props.only)}
       </button>
       {choosing && <AudienceDialog {...props} onClose={() => setChoosing(false)} />}
     </>
   );
 }
 
-function AudienceDialog({ title, only, onChange, onClose }: AudienceProps<Promise<unknown>> & { onClose: () => void }) {
+function AudienceDialog({
+  title,
+  description,
+  only,
+  onChange,
+  onClose,
+}: AudienceProps<Promise<unknown>> & { onClose: () => void }) {
   const [draft, setDraft] = useState(only);
   return (
-    <Dialog title={title} onClose={onClose}>
+    <Dialog title={title} description={description} onClose={onClose}>
       <Form onSubmit={() => onChange(draft).then(onClose, () => {})}>
         <AudienceField title={title} only={draft} onChange={setDraft} />
         <DialogActions>

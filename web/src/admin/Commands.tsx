@@ -3,14 +3,14 @@ import { useState } from "react";
 import { Link } from "wouter";
 import { t } from "@/i18n";
 import { formatNumber } from "@/lib/format";
-import { Button, buttonClass } from "@/ui/Button";
+import { buttonClass } from "@/ui/Button";
 import { Callout, Loaded } from "@/ui/Feedback";
-import { Form, TextField } from "@/ui/Field";
+import { TextField } from "@/ui/Field";
+import { FormCard } from "@/ui/forms";
 import { Segmented } from "@/ui/Segmented";
 import { Rows, Section, SwitchRow } from "@/ui/Settings";
-import { toast } from "@/ui/Toasts";
 import { AudienceRow } from "./Audience";
-import { type Settings, sandboxQuery, settingsQuery, useEditSettings } from "./api";
+import { editSettings, type Settings, sandboxQuery, settingsQuery, useEditSettings } from "./api";
 
 type CommandSettings = Settings["commands"];
 
@@ -84,7 +84,6 @@ const units = { seconds: "s", memory_mib: "MiB", processes: undefined, cpu_perce
 const limitNames = Object.keys(units) as (keyof typeof units)[];
 
 function Limits({ saved }: { saved: CommandSettings["limits"] }) {
-  const edit = useEditSettings();
   const report = useQuery(sandboxQuery).data;
   const [typed, setTyped] = useState<Partial<Record<keyof typeof units, string | number>>>(saved);
   const equals = (limits: Partial<typeof saved>) => limitNames.every((name) => Number(typed[name]) === limits[name]);
@@ -98,11 +97,11 @@ function Limits({ saved }: { saved: CommandSettings["limits"] }) {
   );
   const save = () => {
     const limits = Object.fromEntries(limitNames.map((name) => [name, Number(typed[name])]));
-    edit.mutate({ commands: { limits } }, { onSuccess: () => toast(t("ui.saved")) });
+    return editSettings({ commands: { limits } });
   };
   return (
     <Section title={t("admin.limits")} description={t("admin.limitsText")} action={presets}>
-      <Form className="card p-4" onSubmit={save}>
+      <FormCard submit={save} changed={!equals(saved)}>
         <div className="grid grid-cols-2 gap-4 lg:grid-cols-4">
           {limitNames.map((name) => (
             <TextField
@@ -118,12 +117,7 @@ function Limits({ saved }: { saved: CommandSettings["limits"] }) {
             />
           ))}
         </div>
-        {!equals(saved) && (
-          <Button type="submit" variant="primary" busy={edit.isPending} className="self-end">
-            {t("ui.save")}
-          </Button>
-        )}
-      </Form>
+      </FormCard>
     </Section>
   );
 }

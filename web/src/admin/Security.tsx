@@ -1,10 +1,9 @@
 import { useQuery } from "@tanstack/react-query";
-import { Link } from "wouter";
 import { t } from "@/i18n";
-import { buttonClass } from "@/ui/Button";
+import { serversQuery } from "@/mcp/adminApi";
 import { Badge, Loaded } from "@/ui/Feedback";
-import { Row, Rows, Section, SwitchRow } from "@/ui/Settings";
-import { AudienceLink, useAudienceName } from "./Audience";
+import { LinkRow, Rows, Section, SwitchRow } from "@/ui/Settings";
+import { AudienceLink, useAudienceNames } from "./Audience";
 import { type Settings, sandboxQuery, settingsQuery, useEditSettings } from "./api";
 import { SelfCheck } from "./SelfCheck";
 
@@ -20,33 +19,76 @@ export default function Security() {
           </p>
         )}
       </Section>
-      <Section title={t("admin.switchedOn")} description={t("admin.switchedOnText")}>
-        <Loaded query={useQuery(settingsQuery)}>{(settings) => <Capabilities {...settings} />}</Loaded>
-      </Section>
+      <Loaded query={useQuery(settingsQuery)}>
+        {(settings) => (
+          <>
+            <Section title={t("admin.switchedOn")} description={t("admin.switchedOnText")}>
+              <Powers {...settings} />
+            </Section>
+            <Section title={t("admin.inChat")} description={t("admin.inChatText")}>
+              <ChatTools {...settings} />
+            </Section>
+          </>
+        )}
+      </Loaded>
     </>
   );
 }
 
-function Capabilities(settings: Settings) {
-  const { commands, web } = settings;
-  const edit = useEditSettings();
-  const audience = useAudienceName(commands.only);
+/** What runs code or leaves the host. Each is changed on a screen of its own. */
+function Powers({ commands, packages, web, mcp }: Settings) {
+  const nameOf = useAudienceNames();
   const asking = t(commands.always_ask ? "admin.asksAlways" : commands.confirm ? "admin.asksFirst" : "admin.asksNever");
-  const webAudience = useAudienceName(web.only);
+  const servers = useQuery(serversQuery).data;
+  const offered = servers?.filter(({ enabled }) => enabled && mcp.enabled) ?? [];
+  const sharing = offered.map(({ name, everyone, shared_with }) => {
+    const others = shared_with.length > 0 ? [nameOf(shared_with)] : [];
+    return `${name}: ${everyone ? nameOf(null) : [t("admin.admins"), ...others].join(", ")}`;
+  });
+  const hosts = commands.enabled ? commands.network_hosts : [];
   return (
     <Rows>
-      <WithPage
+      <Power
         title={t("admin.commands")}
         href="/admin/commands"
-        on={commands.enabled}
-        description={commands.enabled ? `${audience} · ${asking}` : t("admin.commandsOff")}
+        on={commands.enabled && `${nameOf(commands.only)} · ${asking}`}
+        off={t("admin.commandsOff")}
       />
-      <WithPage
+      <Power
+        title={t("admin.installs")}
+        href="/admin/packages"
+        on={commands.enabled && packages.in_chats && `${nameOf(commands.only)} · ${t("admin.asksAlways")}`}
+        off={t("admin.installsOff")}
+      />
+      <Power
+        title={t("admin.commandNetwork")}
+        href="/admin/network"
+        on={hosts.length > 0 && `${hosts.join(", ")} · ${t("admin.asksAlways")}`}
+        off={t("admin.commandNetworkOff")}
+      />
+      <Power
         title={t("research.title")}
         href="/admin/web"
-        on={web.enabled}
-        description={web.enabled ? webAudience : t("admin.webOff")}
+        on={web.enabled && nameOf(web.only)}
+        off={t("admin.webOff")}
       />
+      {servers && <Power title={t("mcp.title")} href="/admin/mcp" on={sharing.join(" · ")} off={t("admin.mcpOff")} />}
+    </Rows>
+  );
+}
+
+function Power({ title, href, on, off }: { title: string; href: string; on: string | false; off: string }) {
+  return (
+    <LinkRow href={href} title={title} description={on || off}>
+      <Badge tone={on ? "good" : "neutral"}>{t(on ? "ui.on" : "ui.off")}</Badge>
+    </LinkRow>
+  );
+}
+
+function ChatTools(settings: Settings) {
+  const edit = useEditSettings();
+  return (
+    <Rows>
       {(["files", "conversion", "skills", "projects", "subagents"] as const).map((name) => (
         <SwitchRow
           key={name}
@@ -71,22 +113,5 @@ function Capabilities(settings: Settings) {
         />
       ))}
     </Rows>
-  );
-}
-
-/** A capability that is changed on a page of its own. */
-function WithPage({ title, description, on, href }: { title: string; description: string; on: boolean; href: string }) {
-  const heading = (
-    <span className="flex items-center gap-2">
-      {title}
-      <Badge tone={on ? "good" : "neutral"}>{t(on ? "ui.on" : "ui.off")}</Badge>
-    </span>
-  );
-  return (
-    <Row title={heading} description={description}>
-      <Link href={href} className={buttonClass({ size: "sm" })}>
-        {t("admin.change")}
-      </Link>
-    </Row>
   );
 }

@@ -25,12 +25,10 @@ export const groupsQuery = queryOptions({
   queryFn: async () => (await ok(api.GET("/admin/groups"))).items,
 });
 
-export function useEditSettings() {
-  return useMutation({
-    mutationFn: (patch: Patch<Settings>) => ok(api.PATCH("/admin/settings", { body: patchBody(patch) })),
-    onSuccess: (settings) => {
-      queries.setQueryData(settingsQuery.queryKey, settings as Settings);
-      refresh("session");
-    },
-  });
+export async function editSettings(patch: Patch<Settings>) {
+  const settings = await ok(api.PATCH("/admin/settings", { body: patchBody(patch) }));
+  queries.setQueryData(settingsQuery.queryKey, settings as Settings);
+  refresh("session");
 }
+
+export const useEditSettings = () => useMutation({ mutationFn: editSettings });

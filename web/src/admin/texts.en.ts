@@ -7,7 +7,6 @@ const texts = {
   asksFirst: "asks first",
   asksAlways: "asks every time",
   asksNever: "runs without asking",
-  change: "Change",
   filesText: "Models read and change the files of their own chat. Every change can be undone.",
   whoCommands: "Who can run commands",
   everyone: "Everyone",
@@ -53,7 +52,6 @@ const texts = {
   addUser: "Add user",
   makeAdmin: "Make this user an admin",
   admin: "Admin",
-  member: "Member",
   inactive: "Inactive",
   joined: "Added {{day}}",
   conversionText: "A model can convert documents with fixed programs in the sandbox, also while commands are off.",
@@ -65,6 +63,14 @@ const texts = {
   projectsText: "A model can search and read the documents of its chat's project.",
   subagentsAudience: "Who has subagents",
   subagentsText: "A model can hand tasks to other runs of itself, under the same rules. They cost more tokens.",
+  admins: "Admins",
+  installs: "Package installs",
+  installsOff: "No model can install a package.",
+  commandNetwork: "Network for commands",
+  commandNetworkOff: "No command can reach a host.",
+  mcpOff: "No server is on offer.",
+  inChat: "Tools that stay within a chat",
+  inChatText: "These run without asking.",
 };
 export default texts;
 

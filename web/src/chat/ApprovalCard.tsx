@@ -1,157 +1,177 @@
 import { useMutation } from "@tanstack/react-query";
-import { FolderOpen, Hand, MessageSquareX, Undo2, WifiOff } from "lucide-react";
-import { useEffect, useId, useState } from "react";
+import { Hand, MessageSquareX } from "lucide-react";
+import { type ReactNode, useEffect, useId, useState } from "react";
 import { type Api, api, ok, withId } from "@/api/client";
-import { type TextKey, t } from "@/i18n";
+import { t } from "@/i18n";
 import { modifier, useShortcut } from "@/lib/keys";
-import { Terms } from "@/network/Terms";
 import { Button } from "@/ui/Button";
 import { Keys } from "@/ui/Feedback";
 import { controlClass, Form } from "@/ui/Field";
 import { useChat, useLiveChat } from "./live";
-import { CallDetails } from "./turn/CallDetails";
-import { describeCall } from "./turn/calls";
+import { AskedCall, askAbout } from "./turn/AskedCall";
+
+type Approval = Api["Approval"];
 
 /** A card ignores answers this long, so that a click or key meant for something else cannot approve it. */
 const ARMING_MS = 400;
 
-const headings = new Map<string, TextKey>([
-  ["run_command", "chat.askCommand"],
-  ["install_packages", "network.askInstall"],
-  ["web_fetch", "research.askFetch"],
-]);
-
 export function ApprovalCard() {
   const approvals = useChat((chat) => chat.approvals);
+  // Fixed when they are opened, so that one which arrives later is not answered unseen.
+  const [opened, setOpened] = useState<string[]>([]);
+  const together = approvals.filter(({ id }) => opened.includes(id));
+  if (together.length > 0) return <Together approvals={together} onBack={() => setOpened([])} />;
   const [first] = approvals;
-  return first && <Card key={first.id} approval={first} count={approvals.length} />;
+  const showAll = approvals.length > 1 && (
+    <Button size="sm" onClick={() => setOpened(approvals.map(({ id }) => id))}>
+      {t("chat.showAll", { count: approvals.length })}
+    </Button>
+  );
+  return first && <Single key={first.id} approval={first} aside={showAll} />;
 }
 
-function askAbout(tool: string) {
-  const [server = "", name] = tool.split(/__(.+)/);
-  return name ? t("mcp.askTool", { server, tool: name }) : t(headings.get(tool) ?? "chat.askTool", { tool });
-}
-
-function Card({ approval, count }: { approval: Api["Approval"]; count: number }) {
+/** Gives the props of a button that answers, and binds the keys that do the same. */
+function useAnswer(approvals: Approval[], { note, canGrant }: { note?: string; canGrant?: boolean } = {}) {
   const live = useLiveChat();
-  const heading = useId();
   const [armed, setArmed] = useState(false);
-  const [note, setNote] = useState<string>();
   useEffect(() => {
     const timer = setTimeout(() => setArmed(true), ARMING_MS);
     return () => clearTimeout(timer);
   }, []);
 
   const answer = useMutation({
-    mutationFn: (decision: Api["Decision"]) =>
-      ok(api.POST("/approvals/{id}", { ...withId(approval.id), body: { decision, note } })),
+    mutationFn: async (decision: Api["Decision"]) => {
+      for (const { id } of approvals)
+        await ok(api.POST("/approvals/{id}", { ...withId(id), body: { decision, note } }));
+    },
     onError: live.fetch,
   });
   const ready = armed && !answer.isPending && !answer.isSuccess;
-  const choice = (decision: Api["Decision"]) => ({
-    "aria-disabled": !ready,
-    onClick: () => ready && answer.mutate(decision),
-  });
   // Not from behind a dialog, which may hide the card, nor from a field with words in it.
   const byKey = (decision: Api["Decision"]) => () => {
     const focused = document.activeElement as HTMLInputElement | null;
     if (!focused?.closest("[role=dialog]") && (decision === "deny" || !focused?.value)) answer.mutate(decision);
   };
-  const canGrant = approval.scope != null;
   useShortcut("enter", byKey("once"), ready);
-  useShortcut("shift+enter", byKey("chat"), ready && canGrant);
+  useShortcut("shift+enter", byKey("chat"), ready && !!canGrant);
   useShortcut(".", byKey("deny"), ready);
+  return (decision: Api["Decision"]) => ({ "aria-disabled": !ready, onClick: () => ready && answer.mutate(decision) });
+}
 
-  const isCommand = approval.tool === "run_command";
-  const isFetch = approval.tool === "web_fetch";
-  const { subject } = describeCall(approval.tool, approval.arguments);
-  const lines = subject.split("\n").length;
-  const offline = isCommand && approval.terms.hosts.length === 0;
+function Frame({ title, why, aside, children }: { title: string; why: string; aside: ReactNode; children: ReactNode }) {
+  const heading = useId();
   return (
     <section
       aria-labelledby={heading}
       className="@container overflow-hidden rounded-2xl border border-warn-line bg-raised shadow-card motion-safe:animate-rise"
     >
-      <div role="alert" className="flex items-start gap-3 bg-warn-wash px-4 py-3">
+      <div className="flex items-start gap-3 bg-warn-wash px-4 py-3">
         <Hand className="mt-[3px] text-warn" />
-        <div className="min-w-0 flex-1">
+        <div role="alert" className="min-w-0 flex-1">
           <h2 id={heading} className="wrap-anywhere font-semibold">
-            {askAbout(approval.tool)}
+            {title}
           </h2>
-          <p className="text-sm text-soft">{t(`chat.reason_${approval.reason}`)}</p>
+          <p className="text-sm text-soft">{why}</p>
         </div>
-        {count > 1 && <span className="text-sm text-soft">{t("chat.moreWaiting", { count: count - 1 })}</span>}
+        {aside}
       </div>
-      <div className="flex flex-col gap-3 p-3 sm:px-4">
-        <CallDetails
-          tool={approval.tool}
-          given={approval.arguments}
-          className="max-h-[28dvh] rounded-xl border bg-sunken"
-        />
-        <Terms {...approval.terms} />
-        {offline && (
-          <ul className="flex flex-wrap gap-x-4 gap-y-1 text-faint text-sm *:flex *:items-center *:gap-1.5">
-            <li>
-              <FolderOpen className="size-3.5" />
-              {t("chat.onlyWorkspace")}
-            </li>
-            <li>
-              <WifiOff className="size-3.5" />
-              {t("chat.noNetwork")}
-            </li>
-            <li>
-              <Undo2 className="size-3.5" />
-              {t("chat.undoable")}
-            </li>
-            {lines > 4 && <li className="ml-auto">{t("chat.lines", { count: lines })}</li>}
-          </ul>
-        )}
-        {note !== undefined && (
-          <Form onSubmit={choice("deny").onClick}>
-            <input
-              // biome-ignore lint/a11y/noAutofocus: the person has just asked for this field
-              autoFocus
-              aria-label={t("chat.denyNote")}
-              placeholder={t("chat.denyNote")}
-              value={note}
-              onChange={(event) => setNote(event.target.value)}
-              className={`${controlClass} h-9`}
-            />
-          </Form>
-        )}
-        <div className="grid grid-cols-2 gap-2 max-sm:*:h-11 sm:flex sm:flex-wrap">
-          <Button variant="primary" className="max-sm:order-last max-sm:col-span-2" {...choice("once")}>
-            {t("chat.allowOnce")}
-            <Keys>{`${modifier} ↵`}</Keys>
-          </Button>
-          {canGrant && (
-            <Button
-              title={`${modifier} Shift ↵`}
-              className={isFetch ? "max-w-full max-sm:order-1 max-sm:col-span-2" : "max-sm:order-1"}
-              {...choice("chat")}
-            >
-              <span className="truncate">
-                {t(isFetch ? "research.allowHost" : "chat.allowInChat", { host: approval.scope ?? "" })}
-              </span>
-            </Button>
-          )}
-          <Button className={canGrant && !isFetch ? undefined : "col-span-2"} {...choice("deny")}>
-            {t("chat.deny")}
-            <Keys>{`${modifier} .`}</Keys>
-          </Button>
-          {note === undefined && (
-            <Button
-              variant="ghost"
-              icon={MessageSquareX}
-              title={t("chat.denyWithNote")}
-              className="px-2.5! max-sm:order-first max-sm:col-span-2 max-sm:h-7! sm:ml-auto"
-              onClick={() => setNote("")}
-            >
-              <span className="sm:@max-2xl:sr-only">{t("chat.denyWithNote")}</span>
-            </Button>
-          )}
-        </div>
-      </div>
+      <div className="flex flex-col gap-3 p-3 sm:px-4">{children}</div>
     </section>
+  );
+}
+
+const answersClass = "grid grid-cols-2 gap-2 max-sm:*:h-11 sm:flex sm:flex-wrap";
+
+function Single({ approval, aside }: { approval: Approval; aside: ReactNode }) {
+  const [note, setNote] = useState<string>();
+  const canGrant = approval.scope != null;
+  const choice = useAnswer([approval], { note, canGrant });
+  const isFetch = approval.tool === "web_fetch";
+  return (
+    <Frame title={askAbout(approval.tool)} why={t(`chat.reason_${approval.reason}`)} aside={aside}>
+      <AskedCall approval={approval} className="max-h-[28dvh]" />
+      {note !== undefined && (
+        <Form onSubmit={choice("deny").onClick}>
+          <input
+            // biome-ignore lint/a11y/noAutofocus: the person has just asked for this field
+            autoFocus
+            aria-label={t("chat.denyNote")}
+            placeholder={t("chat.denyNote")}
+            value={note}
+            onChange={(event) => setNote(event.target.value)}
+            className={`${controlClass} h-9`}
+          />
+        </Form>
+      )}
+      <div className={answersClass}>
+        <Button variant="primary" className="max-sm:order-last max-sm:col-span-2" {...choice("once")}>
+          {t("chat.allowOnce")}
+          <Keys>{`${modifier} ↵`}</Keys>
+        </Button>
+        {canGrant && (
+          <Button
+            title={`${modifier} Shift ↵`}
+            className={isFetch ? "max-w-full max-sm:order-1 max-sm:col-span-2" : "max-sm:order-1"}
+            {...choice("chat")}
+          >
+            <span className="truncate">
+              {t(isFetch ? "research.allowHost" : "chat.allowInChat", { host: approval.scope ?? "" })}
+            </span>
+          </Button>
+        )}
+        <Button className={canGrant && !isFetch ? undefined : "col-span-2"} {...choice("deny")}>
+          {t("chat.deny")}
+          <Keys>{`${modifier} .`}</Keys>
+        </Button>
+        {note === undefined && (
+          <Button
+            variant="ghost"
+            icon={MessageSquareX}
+            title={t("chat.denyWithNote")}
+            className="px-2.5! max-sm:order-first max-sm:col-span-2 max-sm:h-7! sm:ml-auto"
+            onClick={() => setNote("")}
+          >
+            <span className="sm:@max-2xl:sr-only">{t("chat.denyWithNote")}</span>
+          </Button>
+        )}
+      </div>
+    </Frame>
+  );
+}
+
+function Together({ approvals, onBack }: { approvals: Approval[]; onBack: () => void }) {
+  const choice = useAnswer(approvals);
+  const count = approvals.length;
+  const back = (
+    <Button size="sm" onClick={onBack}>
+      {t("chat.oneByOne")}
+    </Button>
+  );
+  return (
+    <Frame title={t("chat.askAll", { count })} why={t("chat.askAllText")} aside={back}>
+      <ol tabIndex={0} className="flex max-h-[44dvh] flex-col gap-4 overflow-y-auto -outline-offset-2">
+        {approvals.map((approval, index) => (
+          <li key={approval.id} className="flex flex-col gap-2">
+            <p className="wrap-anywhere text-sm text-soft">
+              <span className="font-medium text-ink">
+                {index + 1}. {askAbout(approval.tool)}
+              </span>{" "}
+              {approval.reason !== "command" && t(`chat.reason_${approval.reason}`)}
+            </p>
+            <AskedCall approval={approval} />
+          </li>
+        ))}
+      </ol>
+      <div className={answersClass}>
+        <Button variant="primary" className="max-sm:order-last" {...choice("once")}>
+          {t("chat.allowAll", { count })}
+          <Keys>{`${modifier} ↵`}</Keys>
+        </Button>
+        <Button {...choice("deny")}>
+          {t("chat.denyAll")}
+          <Keys>{`${modifier} .`}</Keys>
+        </Button>
+      </div>
+    </Frame>
   );
 }

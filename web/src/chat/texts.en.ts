@@ -71,7 +71,6 @@ const texts = {
   reason_mcp_tool: "This MCP server receives what is shown below. What it does cannot be undone from here.",
   reason_admin_chose_always: "An admin has set this to ask every time.",
   reason_you_chose_always: "You chose to be asked every time.",
-  moreWaiting: "{{count}} more waiting",
   onlyWorkspace: "Only this chat's files",
   noNetwork: "No network",
   undoable: "Can be undone",
@@ -81,6 +80,13 @@ const texts = {
   deny: "Deny",
   denyWithNote: "Deny with a note",
   denyNote: "Tell the model what to do instead",
+  showAll: "Show all {{count}}",
+  oneByOne: "One by one",
+  askAll_one: "Allow this step?",
+  askAll_other: "Allow these {{count}} steps?",
+  askAllText: "They run in this order, once each.",
+  allowAll: "Allow all {{count}}",
+  denyAll: "Deny all",
 };
 export default texts;
 

@@ -69,7 +69,6 @@ export default {
   reason_mcp_tool: "此 MCP 服务器会收到下面显示的内容。它所做的操作无法在这里撤销。",
   reason_admin_chose_always: "管理员已设置为每次都询问。",
   reason_you_chose_always: "你已设置为每次都询问。",
-  moreWaiting: "另有 {{count}} 项待批准",
   onlyWorkspace: "仅限本对话的文件",
   noNetwork: "无网络",
   undoable: "可撤销",
@@ -79,4 +78,10 @@ export default {
   deny: "拒绝",
   denyWithNote: "拒绝并说明",
   denyNote: "告诉模型应该怎么做",
+  showAll: "查看全部 {{count}} 项",
+  oneByOne: "逐项处理",
+  askAll_other: "允许这 {{count}} 个步骤？",
+  askAllText: "它们将按此顺序各运行一次。",
+  allowAll: "全部允许（{{count}}）",
+  denyAll: "全部拒绝",
 } satisfies Translation<"chat">;

@@ -7,7 +7,7 @@ import { navigate } from "@/lib/address";
 import { ask } from "@/ui/ask";
 import { Button } from "@/ui/Button";
 import { Badge, Empty, Failure, Loaded } from "@/ui/Feedback";
-import { Row, Rows, Section } from "@/ui/Settings";
+import { Card, Row, Rows, Section } from "@/ui/Settings";
 import { toast } from "@/ui/Toasts";
 import { CONNECTIONS_PAGE, type Connection, connectionsQuery } from "./api";
 
@@ -83,21 +83,18 @@ function ConnectionCard({ connection }: { connection: Connection }) {
       danger: true,
       run: () => ok(api.DELETE("/mcp-servers/{id}/connection", withId(id))).finally(refreshConnections),
     });
-  const title = (
-    <div className="flex flex-wrap items-center gap-x-2">
-      <h3 className="font-semibold">{name}</h3>
-      <Badge tone={ready ? "good" : "warn"}>{t(ready ? "mcp.state_ready" : "mcp.state_unconnected")}</Badge>
-    </div>
+  const erase = (signed_in || connection.keeps_data || secrets.some(({ entered }) => entered)) && (
+    <Button size="sm" onClick={askErase}>
+      {t("mcp.erase")}
+    </Button>
   );
   return (
-    <section aria-label={name} className="card divide-y">
-      <Row title={title} description={<span className="line-clamp-2">{connection.tools.join(", ")}</span>}>
-        {(signed_in || connection.keeps_data || secrets.some(({ entered }) => entered)) && (
-          <Button size="sm" variant="ghost" onClick={askErase}>
-            {t("mcp.erase")}
-          </Button>
-        )}
-      </Row>
+    <Card
+      name={name}
+      badge={<Badge tone={ready ? "good" : "warn"}>{t(ready ? "mcp.state_ready" : "mcp.state_unconnected")}</Badge>}
+      description={<span className="line-clamp-2">{connection.tools.join(", ")}</span>}
+      actions={erase}
+    >
       {connection.signs_in && (
         <Row title={t("mcp.account")} description={t(signed_in ? "mcp.signedIn" : "mcp.notSignedIn")}>
           <Button
@@ -117,6 +114,6 @@ function ConnectionCard({ connection }: { connection: Connection }) {
           </Button>
         </Row>
       ))}
-    </section>
+    </Card>
   );
 }

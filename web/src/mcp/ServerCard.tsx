@@ -10,7 +10,7 @@ import { Button, buttonClass, IconButton, Spinner } from "@/ui/Button";
 import { Exact } from "@/ui/Exact";
 import { Badge, Callout, type Tone } from "@/ui/Feedback";
 import { Menu, MenuItem } from "@/ui/Menu";
-import { Row, SwitchRow } from "@/ui/Settings";
+import { Card, Row, SwitchRow } from "@/ui/Settings";
 import { isBusy, logQuery, refreshServers, type Server, useEditServer, watched } from "./adminApi";
 import { CONNECTIONS_PAGE } from "./api";
 import { LogDialog } from "./LogDialog";
@@ -37,38 +37,34 @@ export function ServerCard({ server }: { server: Server }) {
     });
   const source = launch.kind === "remote" ? new URL(launch.url).host : (server.package ?? launch.command);
   const sessions = server.sessions > 0 && t("mcp.sessions", { count: server.sessions });
-  const title = (
-    <div className="flex flex-wrap items-center gap-x-2">
-      <h3 className="font-semibold">{name}</h3>
-      <Badge tone={stateTones[state]}>{t(`mcp.state_${state}`)}</Badge>
-      <span className="ml-auto">
-        <Menu trigger={<IconButton icon={MoreHorizontal} label={t("ui.actionsFor", { name })} />}>
-          <MenuItem icon={Pencil} onClick={() => setDialog("edit")}>
-            {t("ui.edit")}
-          </MenuItem>
-          <MenuItem icon={ScrollText} onClick={() => setDialog("log")}>
-            {t("mcp.log")}
-          </MenuItem>
-          <MenuItem icon={RotateCw} onClick={() => restart.mutate(false)}>
-            {t("mcp.restart")}
-          </MenuItem>
-          {server.package && (
-            <MenuItem icon={Download} onClick={() => restart.mutate(true)}>
-              {t("mcp.update")}
-            </MenuItem>
-          )}
-          <MenuItem icon={Trash2} danger onClick={askDelete}>
-            {t("ui.delete")}
-          </MenuItem>
-        </Menu>
-      </span>
-    </div>
+  const menu = (
+    <Menu trigger={<IconButton icon={MoreHorizontal} label={t("ui.actionsFor", { name })} />}>
+      <MenuItem icon={Pencil} onClick={() => setDialog("edit")}>
+        {t("ui.edit")}
+      </MenuItem>
+      <MenuItem icon={ScrollText} onClick={() => setDialog("log")}>
+        {t("mcp.log")}
+      </MenuItem>
+      <MenuItem icon={RotateCw} onClick={() => restart.mutate(false)}>
+        {t("mcp.restart")}
+      </MenuItem>
+      {server.package && (
+        <MenuItem icon={Download} onClick={() => restart.mutate(true)}>
+          {t("mcp.update")}
+        </MenuItem>
+      )}
+      <MenuItem icon={Trash2} danger onClick={askDelete}>
+        {t("ui.delete")}
+      </MenuItem>
+    </Menu>
   );
   return (
-    <section aria-label={name} className="card divide-y overflow-hidden">
-      <div className="bg-hover/50">
-        <Row title={title} description={[t(`mcp.kind_${launch.kind}`), source, sessions].filter(Boolean).join(" · ")} />
-      </div>
+    <Card
+      name={name}
+      badge={<Badge tone={stateTones[state]}>{t(`mcp.state_${state}`)}</Badge>}
+      description={[t(`mcp.kind_${launch.kind}`), source, sessions].filter(Boolean).join(" · ")}
+      actions={menu}
+    >
       {isBusy(server) && <Progress id={id} />}
       {state === "failed" && (
         <Callout
@@ -106,7 +102,7 @@ export function ServerCard({ server }: { server: Server }) {
       <Hosts server={server} />
       {dialog === "edit" && <ServerDialog server={server} onClose={() => setDialog(undefined)} />}
       {dialog === "log" && <LogDialog server={server} onClose={() => setDialog(undefined)} />}
-    </section>
+    </Card>
   );
 }
 

@@ -1,13 +1,10 @@
-import { useMutation, useQuery } from "@tanstack/react-query";
+import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { type Header, Headers, headerChanges } from "@/admin/providers/Headers";
-import type { Api } from "@/api/client";
 import { t } from "@/i18n";
 import { fullAddress } from "@/lib/address";
-import { Button } from "@/ui/Button";
-import { Dialog, DialogActions } from "@/ui/Dialog";
-import { Failure } from "@/ui/Feedback";
-import { Checkbox, Form, TextArea, TextField } from "@/ui/Field";
+import { Checkbox, TextArea, TextField } from "@/ui/Field";
+import { FormDialog } from "@/ui/forms";
 import { editServer, foldersQuery, type Server } from "./adminApi";
 import { CONNECTIONS_PAGE } from "./api";
 
@@ -17,11 +14,6 @@ export function ServerDialog({ server, onClose }: { server: Server; onClose: () 
   const { launch } = server;
   const [secrets, setSecrets] = useState<Header[]>(server.secrets.map((name) => ({ name, value: "", saved: true })));
   const [folders, setFolders] = useState(server.folders);
-  const save = useMutation({
-    mutationFn: (body: Api["McpServerForm"]) => editServer(server.id, body),
-    onSuccess: onClose,
-    meta: { inline: true },
-  });
   const submit = (field: (name: string) => string) => {
     const changes = headerChanges(secrets, server.secrets);
     const common = {
@@ -34,11 +26,11 @@ export function ServerDialog({ server, onClose }: { server: Server; onClose: () 
         client_id: field("client_id"),
         client_secret: field("client_id") ? field("secret") || null : "",
       };
-      return save.mutate({ ...common, ...client, url: field("url"), headers: changes });
+      return editServer(server.id, { ...common, ...client, url: field("url"), headers: changes });
     }
     // An argument that holds a line break survives only if the list is left alone.
     const untouched = field("args").replaceAll("\r\n", "\n") === launch.args.join("\n");
-    save.mutate({
+    return editServer(server.id, {
       ...common,
       command: field("command"),
       args: untouched ? launch.args : field("args").split(/\r?\n/).filter(Boolean),
@@ -50,69 +42,54 @@ export function ServerDialog({ server, onClose }: { server: Server; onClose: () 
   const variable = { name: t("mcp.variable"), add: t("mcp.addVariable"), remove: t("mcp.removeVariable") };
   const number = { type: "number", min: 1, required: true };
   return (
-    <Dialog sticky width="md" title={server.name} description={t("mcp.editText")} onClose={onClose}>
-      <Form onSubmit={submit}>
-        {launch.kind === "remote" ? (
-          <TextField name="url" type="url" label={t("mcp.url")} defaultValue={launch.url} required />
-        ) : (
-          <>
-            <TextField name="command" label={t("mcp.command")} defaultValue={launch.command} required />
-            <TextArea
-              name="args"
-              label={t("mcp.args")}
-              hint={t("mcp.argsHint")}
-              defaultValue={launch.args.join("\n")}
-              mono
-            />
-          </>
-        )}
-        <h3 className="font-medium text-sm">{t(launch.kind === "remote" ? "mcp.headers" : "mcp.env")}</h3>
-        <Headers headers={secrets} onChange={setSecrets} words={launch.kind === "stdio" ? variable : undefined} />
-        <TextField
-          name="personal"
-          label={t("mcp.personal")}
-          hint={t("mcp.personalHint")}
-          defaultValue={server.personal.join(", ")}
-        />
-        {launch.kind === "remote" ? (
-          <div className="grid gap-3 sm:grid-cols-2">
-            <TextField name="client_id" label={t("mcp.clientId")} defaultValue={server.client_id} autoComplete="off" />
-            <TextField
-              name="secret"
-              type="password"
-              autoComplete="new-password"
-              label={t("mcp.clientSecret")}
-              placeholder={server.has_client_secret ? t("providers.unchanged") : undefined}
-            />
-            <p className="wrap-anywhere -mt-1.5 text-faint text-sm sm:col-span-2">
-              {t("mcp.clientHint", { url: fullAddress(CONNECTIONS_PAGE) })}
-            </p>
-          </div>
-        ) : (
-          <Folders chosen={folders} onChange={setFolders} />
-        )}
-        <div className="grid gap-3 sm:auto-cols-fr sm:grid-flow-col">
-          <TextField
-            {...number}
-            name="timeout"
-            label={t("mcp.timeout")}
-            unit="s"
-            defaultValue={server.timeout_seconds}
+    <FormDialog width="md" title={server.name} description={t("mcp.editText")} submit={submit} onClose={onClose}>
+      {launch.kind === "remote" ? (
+        <TextField name="url" type="url" label={t("mcp.url")} defaultValue={launch.url} required />
+      ) : (
+        <>
+          <TextField name="command" label={t("mcp.command")} defaultValue={launch.command} required />
+          <TextArea
+            name="args"
+            label={t("mcp.args")}
+            hint={t("mcp.argsHint")}
+            defaultValue={launch.args.join("\n")}
+            mono
           />
-          <TextField {...number} name="idle" label={t("mcp.idle")} unit="s" defaultValue={server.idle_seconds} />
-          {launch.kind === "stdio" && (
-            <TextField {...number} name="memory" label={t("mcp.memory")} unit="MiB" defaultValue={server.memory_mib} />
-          )}
+        </>
+      )}
+      <h3 className="font-medium text-sm">{t(launch.kind === "remote" ? "mcp.headers" : "mcp.env")}</h3>
+      <Headers headers={secrets} onChange={setSecrets} words={launch.kind === "stdio" ? variable : undefined} />
+      <TextField
+        name="personal"
+        label={t("mcp.personal")}
+        hint={t("mcp.personalHint")}
+        defaultValue={server.personal.join(", ")}
+      />
+      {launch.kind === "remote" ? (
+        <div className="grid gap-3 sm:grid-cols-2">
+          <TextField name="client_id" label={t("mcp.clientId")} defaultValue={server.client_id} autoComplete="off" />
+          <TextField
+            name="secret"
+            type="password"
+            autoComplete="new-password"
+            label={t("mcp.clientSecret")}
+            placeholder={server.has_client_secret ? t("providers.unchanged") : undefined}
+          />
+          <p className="wrap-anywhere -mt-1.5 text-faint text-sm sm:col-span-2">
+            {t("mcp.clientHint", { url: fullAddress(CONNECTIONS_PAGE) })}
+          </p>
         </div>
-        <Failure error={save.error} />
-        <DialogActions>
-          <Button onClick={onClose}>{t("ui.cancel")}</Button>
-          <Button type="submit" variant="primary" busy={save.isPending}>
-            {t("ui.save")}
-          </Button>
-        </DialogActions>
-      </Form>
-    </Dialog>
+      ) : (
+        <Folders chosen={folders} onChange={setFolders} />
+      )}
+      <div className="grid gap-3 sm:auto-cols-fr sm:grid-flow-col">
+        <TextField {...number} name="timeout" label={t("mcp.timeout")} unit="s" defaultValue={server.timeout_seconds} />
+        <TextField {...number} name="idle" label={t("mcp.idle")} unit="s" defaultValue={server.idle_seconds} />
+        {launch.kind === "stdio" && (
+          <TextField {...number} name="memory" label={t("mcp.memory")} unit="MiB" defaultValue={server.memory_mib} />
+        )}
+      </div>
+    </FormDialog>
   );
 }
 

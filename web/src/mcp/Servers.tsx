@@ -1,13 +1,13 @@
-import { useMutation, useQuery } from "@tanstack/react-query";
+import { useQuery } from "@tanstack/react-query";
 import { Blocks, Plus } from "lucide-react";
 import { useState } from "react";
 import { settingsQuery, useEditSettings } from "@/admin/api";
 import { api, ok } from "@/api/client";
 import { t } from "@/i18n";
 import { Button } from "@/ui/Button";
-import { Dialog, DialogActions } from "@/ui/Dialog";
-import { Empty, Failure, Loaded } from "@/ui/Feedback";
-import { Form, TextArea } from "@/ui/Field";
+import { Empty, Loaded } from "@/ui/Feedback";
+import { TextArea } from "@/ui/Field";
+import { FormDialog } from "@/ui/forms";
 import { Rows, Section, SwitchRow } from "@/ui/Settings";
 import { refreshServers, serversQuery } from "./adminApi";
 import { ServerCard } from "./ServerCard";
@@ -66,33 +66,27 @@ function SiteSwitch() {
 }
 
 function Paste({ onClose }: { onClose: () => void }) {
-  const add = useMutation({
-    mutationFn: (text: string) => ok(api.POST("/admin/mcp-servers/import", { body: { text } })).then(refreshServers),
-    onSuccess: onClose,
-    meta: { inline: true },
-  });
+  const add = (text: string) => ok(api.POST("/admin/mcp-servers/import", { body: { text } })).then(refreshServers);
   return (
-    <Dialog sticky width="md" title={t("mcp.add")} description={t("mcp.pasteText")} onClose={onClose}>
-      <Form onSubmit={(field) => add.mutate(field("text"))}>
-        <TextArea
-          name="text"
-          label={t("mcp.paste")}
-          hint={t("mcp.pasteHint")}
-          placeholder={EXAMPLE}
-          rows={11}
-          mono
-          required
-          spellCheck={false}
-          autoComplete="off"
-        />
-        <Failure error={add.error} />
-        <DialogActions>
-          <Button onClick={onClose}>{t("ui.cancel")}</Button>
-          <Button type="submit" variant="primary" busy={add.isPending}>
-            {t("ui.add")}
-          </Button>
-        </DialogActions>
-      </Form>
-    </Dialog>
+    <FormDialog
+      width="md"
+      title={t("mcp.add")}
+      description={t("mcp.pasteText")}
+      confirm={t("ui.add")}
+      submit={(field) => add(field("text"))}
+      onClose={onClose}
+    >
+      <TextArea
+        name="text"
+        label={t("mcp.paste")}
+        hint={t("mcp.pasteHint")}
+        placeholder={EXAMPLE}
+        rows={11}
+        mono
+        required
+        spellCheck={false}
+        autoComplete="off"
+      />
+    </FormDialog>
   );
 }

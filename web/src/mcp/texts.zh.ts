@@ -74,7 +74,7 @@ export default {
   clientId: "OAuth 客户端 ID",
   clientSecret: "OAuth 客户端密钥",
   clientHint: "仅当服务要求注册应用时才需要。回调地址为 {{url}}",
-  folders: "主机文件夹",
+  folders: "宿主机文件夹",
   foldersHint: "运维人员可在 execd.toml 中声明文件夹。所有可以使用此服务器的人都能访问你勾选的文件夹。",
   writable: "{{path}}（可写）",
   readOnly: "{{path}}（只读）",
@@ -104,5 +104,5 @@ export default {
   eraseTitle: "清除你在 {{name}} 的内容？",
   eraseText: "你的密钥、登录以及其沙箱中的文件将从 Bulkhead 中清除。",
   connectFirst: "请先连接",
-  askTool: "允许 {{server}} 运行 {{tool}} 吗？",
+  askTool: "允许 {{server}} 运行 {{tool}}？",
 } satisfies Translation<"mcp">;

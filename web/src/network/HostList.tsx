@@ -13,6 +13,7 @@ export function HostList({ label, hint, saved }: { label: string; hint?: string;
       rows={3}
       label={label}
       hint={hint ?? t("network.hostsHint")}
+      placeholder="example.com:443"
       spellCheck={false}
       defaultValue={saved.join("\n")}
     />

@@ -1,37 +1,27 @@
 import { useInfiniteQuery, useQuery } from "@tanstack/react-query";
 import { Cable, RefreshCw } from "lucide-react";
-import { settingsQuery, useEditSettings } from "@/admin/api";
+import { editSettings, settingsQuery } from "@/admin/api";
 import { type Api, api, ok } from "@/api/client";
 import { t } from "@/i18n";
 import { formatBytes, formatMoment } from "@/lib/format";
-import { Button, IconButton } from "@/ui/Button";
-import { DialogActions } from "@/ui/Dialog";
+import { IconButton } from "@/ui/Button";
 import { Badge, Empty, Loaded, More } from "@/ui/Feedback";
-import { Form } from "@/ui/Field";
+import { FormCard } from "@/ui/forms";
 import { Row, Rows, Section } from "@/ui/Settings";
-import { toast } from "@/ui/Toasts";
 import { HostList, parseHosts } from "./HostList";
 
 const PAGE_SIZE = 50;
 const tones = { connected: "good", refused: "warn", failed: "bad" } as const;
 
 export default function Network() {
-  const edit = useEditSettings();
-  const save = (text: string) =>
-    edit.mutate({ commands: { network_hosts: parseHosts(text) } }, { onSuccess: () => toast(t("ui.saved")) });
   return (
     <Loaded query={useQuery(settingsQuery)}>
       {({ commands }) => (
         <>
           <Section title={t("network.forCommands")} description={t("network.forCommandsText")}>
-            <Form className="card p-4" onSubmit={(field) => save(field("hosts"))}>
+            <FormCard submit={(field) => editSettings({ commands: { network_hosts: parseHosts(field("hosts")) } })}>
               <HostList label={t("network.hosts")} saved={commands.network_hosts} />
-              <DialogActions>
-                <Button type="submit" variant="primary" busy={edit.isPending}>
-                  {t("ui.save")}
-                </Button>
-              </DialogActions>
-            </Form>
+            </FormCard>
           </Section>
           <Connections />
         </>

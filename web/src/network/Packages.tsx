@@ -1,12 +1,10 @@
 import { useQuery } from "@tanstack/react-query";
-import { type Settings, settingsQuery, useEditSettings } from "@/admin/api";
+import { editSettings, type Settings, settingsQuery, useEditSettings } from "@/admin/api";
 import { t } from "@/i18n";
-import { Button } from "@/ui/Button";
-import { DialogActions } from "@/ui/Dialog";
 import { Loaded } from "@/ui/Feedback";
-import { Form, TextField } from "@/ui/Field";
+import { TextField } from "@/ui/Field";
+import { FormCard } from "@/ui/forms";
 import { Rows, Section, SwitchRow } from "@/ui/Settings";
-import { toast } from "@/ui/Toasts";
 import { HostList, parseHosts } from "./HostList";
 import { SitePython } from "./SitePython";
 
@@ -35,15 +33,14 @@ export default function Packages() {
 }
 
 function Indexes({ saved }: { saved: Settings["packages"] }) {
-  const edit = useEditSettings();
   const save = (field: (name: string) => string) => {
     const [python_index, npm_registry] = [field("pip").trim() || null, field("npm").trim() || null];
     const packages = { python_index, npm_registry, file_hosts: parseHosts(field("hosts")) };
-    edit.mutate({ packages }, { onSuccess: () => toast(t("ui.saved")) });
+    return editSettings({ packages });
   };
   return (
     <Section title={t("network.indexes")} description={t("network.indexesText")}>
-      <Form className="card p-4" onSubmit={save}>
+      <FormCard submit={save}>
         <TextField
           name="pip"
           label={t("network.pythonIndex")}
@@ -57,12 +54,7 @@ function Indexes({ saved }: { saved: Settings["packages"] }) {
           defaultValue={saved.npm_registry ?? ""}
         />
         <HostList label={t("network.fileHosts")} hint={t("network.fileHostsHint")} saved={saved.file_hosts} />
-        <DialogActions>
-          <Button type="submit" variant="primary" busy={edit.isPending}>
-            {t("ui.save")}
-          </Button>
-        </DialogActions>
-      </Form>
+      </FormCard>
     </Section>
   );
 }

@@ -4,7 +4,7 @@ const texts = {
   forCommandsText:
     "A command can ask to reach these, and a person approves it each time. With none listed, commands have no network.",
   hosts: "Allowed hosts",
-  hostsHint: "One host:port to a line, as in api.example.com:443. Removing one ends its connections.",
+  hostsHint: "One host:port to a line. Removing one ends its connections.",
   connections: "Connections",
   connectionsText: "What commands, installs and MCP servers reached, and what they were refused.",
   noConnections: "No sandbox has used the network",

@@ -17,6 +17,8 @@ type Filter = { kind?: Api["AuditKind"]; user?: string; since?: number; until?: 
 
 const icons = { login: KeyRound, admin: Wrench, approval: Hand, read: Eye, run: SquareTerminal };
 
+const decisions = { once: "chat.allowOnce", chat: "chat.allowInChat", deny: "chat.deny" } as const;
+
 /** The start of a `YYYY-MM-DD`, or of a later day, by the reader's clock. */
 function midnight(day: string, daysLater: number) {
   const date = new Date(`${day}T00:00`);
@@ -96,7 +98,11 @@ function gistOf({ action, command, target, detail }: Entry) {
   const facts = detail as Record<string, string | number | undefined>;
   if (action === "run_start") return command ?? t("oversight.commandWithheld");
   if (action === "run_finish") return `${facts.ending} ${facts.status} · ${formatDuration(Number(facts.wall_ms))}`;
-  if (action === "approval") return `${facts.tool} · ${facts.decision}`;
+  if (action === "approval") return `${facts.tool} · ${t(decisions[facts.decision as Api["Decision"]])}`;
+  if (action === "admin") {
+    const route = target.replace("/api/v1/admin/", "");
+    return facts.request ? `${route} ${JSON.stringify(facts.request)}` : route;
+  }
   return String(facts.owner ?? facts.username ?? facts.method ?? target);
 }
 

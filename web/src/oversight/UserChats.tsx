@@ -1,13 +1,13 @@
 import { useInfiniteQuery } from "@tanstack/react-query";
 import { MessagesSquare } from "lucide-react";
 import { useState } from "react";
-import { Link, useSearchParams } from "wouter";
+import { useSearchParams } from "wouter";
 import { type Api, api, ok } from "@/api/client";
 import { t } from "@/i18n";
 import { formatMoment } from "@/lib/format";
 import { Empty, Loaded, More } from "@/ui/Feedback";
 import { Segmented } from "@/ui/Segmented";
-import { Row, Rows, Section } from "@/ui/Settings";
+import { LinkRow, Rows, Section } from "@/ui/Settings";
 import { UserSelect } from "./UserSelect";
 
 export default function UserChats() {
@@ -26,7 +26,13 @@ export default function UserChats() {
         />
         <Segmented label={t("oversight.shelf")} value={shelf} options={shelves} onChange={setShelf} />
       </div>
-      {user && <List id={user} shelf={shelf} />}
+      {user ? (
+        <List id={user} shelf={shelf} />
+      ) : (
+        <Rows>
+          <Empty icon={MessagesSquare} title={t("oversight.chooseUser")} />
+        </Rows>
+      )}
     </Section>
   );
 }
@@ -50,13 +56,12 @@ function List({ id, shelf }: { id: string; shelf: Api["Shelf"] }) {
             {pages
               .flatMap((page) => page.items)
               .map((chat) => (
-                <Link
+                <LinkRow
                   key={chat.id}
                   href={`/admin/chats/${chat.id}`}
-                  className="block first:rounded-t-xl last:rounded-b-xl hover:bg-hover"
-                >
-                  <Row title={chat.title || t("shell.newChat")} description={formatMoment(chat.updated_at)} />
-                </Link>
+                  title={chat.title || t("shell.newChat")}
+                  description={formatMoment(chat.updated_at)}
+                />
               ))}
             {pages[0]?.items.length === 0 && <Empty icon={MessagesSquare} title={t("oversight.noChats")} />}
           </Rows>

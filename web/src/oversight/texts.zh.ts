@@ -43,7 +43,7 @@ export default {
   action_login: "已登录",
   action_login_failed: "登录失败",
   action_signed_up: "已注册",
-  action_revoked: "撤销了登录或令牌",
+  action_revoked: "吊销了登录或令牌",
   action_token_made: "创建了令牌",
   action_password_changed: "修改了密码",
   action_password_reset: "重置了密码",

@@ -1,13 +1,15 @@
 import { queryOptions, useMutation, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { AudienceRow } from "@/admin/Audience";
-import { settingsQuery, useEditSettings } from "@/admin/api";
+import { editSettings, settingsQuery, useEditSettings } from "@/admin/api";
 import { type Api, api, ok, refresh } from "@/api/client";
 import { t } from "@/i18n";
+import { HostList, parseHosts } from "@/network/HostList";
 import { Button } from "@/ui/Button";
 import { DialogActions } from "@/ui/Dialog";
 import { Callout, Failure, Loaded } from "@/ui/Feedback";
-import { Form, SelectField, TextArea, TextField } from "@/ui/Field";
+import { Form, SelectField, TextField } from "@/ui/Field";
+import { FormCard } from "@/ui/forms";
 import { Rows, Section, SwitchRow } from "@/ui/Settings";
 import { toast } from "@/ui/Toasts";
 
@@ -41,7 +43,7 @@ export default function WebSettings() {
             </Rows>
           </Section>
           <Section title={t("research.search")} description={t("research.searchText")}>
-            <Loaded query={engine}>{({ engine }) => <Engine saved={engine} />}</Loaded>
+            <Loaded query={engine}>{({ engine }) => <Engine key={engine?.base_url} saved={engine} />}</Loaded>
           </Section>
           <PrivateHosts saved={web.private_hosts} />
         </>
@@ -71,6 +73,7 @@ function Engine({ saved }: { saved: Api["SearchEngine"] | null | undefined }) {
     setKey("");
     act.reset();
   };
+  const changed = kind !== (saved?.kind ?? "") || address !== (saved?.base_url ?? "") || key !== "";
   const ownServer = kind === "searxng";
   return (
     <Form className="card p-4" onSubmit={() => act.mutate("save")}>
@@ -116,46 +119,30 @@ function Engine({ saved }: { saved: Api["SearchEngine"] | null | undefined }) {
       {act.data && (
         <Callout tone={act.data.results ? "good" : "warn"}>{t("research.tested", { count: act.data.results })}</Callout>
       )}
-      <DialogActions>
-        {kind && (
-          <Button busy={act.isPending && act.variables === "test"} onClick={() => act.mutate("test")}>
-            {t("research.test")}
-          </Button>
-        )}
-        <Button type="submit" variant="primary" busy={act.isPending && act.variables === "save"}>
-          {t("ui.save")}
-        </Button>
-      </DialogActions>
+      {(kind || saved) && (
+        <DialogActions>
+          {kind && (
+            <Button busy={act.isPending && act.variables === "test"} onClick={() => act.mutate("test")}>
+              {t("research.test")}
+            </Button>
+          )}
+          {changed && (
+            <Button type="submit" variant="primary" busy={act.isPending && act.variables === "save"}>
+              {t("ui.save")}
+            </Button>
+          )}
+        </DialogActions>
+      )}
     </Form>
   );
 }
 
 function PrivateHosts({ saved }: { saved: string[] }) {
-  const edit = useEditSettings();
-  const save = (text: string) =>
-    edit.mutate(
-      { web: { private_hosts: text.split(/[\s,]+/).filter(Boolean) } },
-      { onSuccess: () => toast(t("ui.saved")) },
-    );
   return (
     <Section title={t("research.privateHosts")} description={t("research.privateHostsText")}>
-      <Form className="card p-4" onSubmit={(field) => save(field("hosts"))}>
-        <TextArea
-          key={saved.join()}
-          mono
-          name="hosts"
-          rows={3}
-          label={t("research.allowedHosts")}
-          hint={t("research.allowedHostsHint")}
-          placeholder="wiki.example.com:443"
-          defaultValue={saved.join("\n")}
-        />
-        <DialogActions>
-          <Button type="submit" variant="primary" busy={edit.isPending}>
-            {t("research.saveHosts")}
-          </Button>
-        </DialogActions>
-      </Form>
+      <FormCard submit={(field) => editSettings({ web: { private_hosts: parseHosts(field("hosts")) } })}>
+        <HostList label={t("network.hosts")} hint={t("research.allowedHostsHint")} saved={saved} />
+      </FormCard>
     </Section>
   );
 }

@@ -27,9 +27,7 @@ const texts = {
   privateHosts: "Private hosts",
   privateHostsText:
     "Addresses on this machine and your own network are refused, apart from these. Everyone with web tools can read what they serve.",
-  allowedHosts: "Allowed hosts",
   allowedHostsHint: "One host:port to a line.",
-  saveHosts: "Save hosts",
 };
 export default texts;
 

@@ -1,15 +1,15 @@
 import type { Translation } from "@/i18n";
 
 export default {
-  title: "网络",
+  title: "网页",
   sources: "来源",
   alsoFound_other: "另找到 {{count}} 个页面",
   askFetch: "打开这个网址？",
   allowHost: "本对话中都允许 {{host}}",
   permissionText: "用户输入的网址、搜索结果和页面链接会直接打开。模型自己写出的网址需要批准。",
-  enable: "允许模型访问网络",
+  enable: "允许模型访问网页",
   enableText: "模型可以阅读网页和 PDF；设置搜索引擎后还可以搜索。",
-  audience: "谁可以使用网络工具",
+  audience: "谁可以使用网页工具",
   search: "搜索",
   searchText: "搜索引擎会看到每个查询，而查询可能包含对话中的内容。",
   engine: "搜索引擎",
@@ -24,8 +24,6 @@ export default {
   test: "测试",
   tested_other: "搜索引擎返回了 {{count}} 条结果。",
   privateHosts: "内网主机",
-  privateHostsText: "除以下主机外，本机和内网地址都会被拒绝。所有可使用网络工具的人都能读取这些主机的内容。",
-  allowedHosts: "允许的主机",
+  privateHostsText: "除以下主机外，本机和内网地址都会被拒绝。所有可使用网页工具的人都能读取这些主机的内容。",
   allowedHostsHint: "每行一个“主机:端口”。",
-  saveHosts: "保存主机",
 } satisfies Translation<"research">;

@@ -12,14 +12,13 @@ export default function Archive() {
     <Loaded query={query}>
       {({ pages }) => {
         const chats = pages.flatMap((page) => page.items);
-        if (chats.length === 0)
-          return <Empty icon={ArchiveIcon} title={t("settings.archiveEmpty")} text={t("settings.archiveText")} />;
         return (
           <Section title={t("settings.archivedChats")} description={t("settings.archiveText")}>
             <Rows>
               {chats.map((chat) => (
                 <ChatRow key={chat.id} chat={chat} />
               ))}
+              {chats.length === 0 && <Empty icon={ArchiveIcon} title={t("settings.archiveEmpty")} />}
             </Rows>
             <More query={query} />
           </Section>

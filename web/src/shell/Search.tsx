@@ -43,7 +43,19 @@ export default function Search({ onClose }: { onClose: () => void }) {
     navigate(href);
   };
   const chats = (query.data?.pages.flatMap((page) => page.items) ?? []).slice(0, q ? undefined : RECENT_CHATS);
-  const places = [{ path: "/", title: "shell.newChat" as const, icon: SquarePen }, ...pagesFor(user)];
+  const places: Result[] = [
+    { key: "/", icon: SquarePen, title: t("shell.newChat"), choose: go("/") },
+    ...pagesFor(user).flatMap(({ title: page, icon, screens }) =>
+      // Until something is typed, a page stands for its tabs.
+      (q ? screens : [{ ...screens[0], title: page }]).map(({ path, title }) => ({
+        key: path,
+        icon,
+        title: t(title),
+        note: title === page ? undefined : t(page),
+        choose: go(path),
+      })),
+    ),
+  ];
   const results: Result[] = [
     ...chats.map(({ id, title, archived, updated_at, hit }) => ({
       key: id,
@@ -57,9 +69,7 @@ export default function Search({ onClose }: { onClose: () => void }) {
     ...(q && query.hasNextPage
       ? [{ key: "more", icon: MoreHorizontal, title: t("ui.more"), choose: () => query.fetchNextPage() }]
       : []),
-    ...places
-      .map(({ path, title, icon }) => ({ key: path, icon, title: t(title), choose: go(path) }))
-      .filter(({ title }) => title.toLowerCase().includes(q.toLowerCase())),
+    ...places.filter(({ title, note = "" }) => `${title} ${note}`.toLowerCase().includes(q.toLowerCase())),
   ];
 
   return (

@@ -12,7 +12,8 @@ import { buttonClass } from "@/ui/Button";
 import { Overlay } from "@/ui/Dialog";
 import { Empty } from "@/ui/Feedback";
 import { Attention } from "./attention";
-import { pagesFor } from "./pages";
+import { PageFrame } from "./PageFrame";
+import { pagesFor, screenAt } from "./pages";
 import { Sidebar } from "./Sidebar";
 import { useShell } from "./state";
 import { TopBar, toggleSidebar } from "./TopBar";
@@ -47,9 +48,10 @@ export function Shell() {
     return null;
   }
 
+  const page = pagesFor(user).find((page) => screenAt(page, path));
+  const screen = page && screenAt(page, path);
   return (
     <>
-      {" "}
       {wide && docked && (
         <div className="flex w-66 shrink-0 border-r bg-side">
           <Sidebar />
@@ -65,25 +67,17 @@ export function Shell() {
         </Overlay>
       )}
       <main className="flex min-w-0 flex-1 flex-col">
-        <Boundary key={path}>
+        <Boundary key={page?.title ?? path}>
           <Switch>
             <Route path="/" component={NewChat} />
             <Route path="/c/:id">{({ id }) => <ChatPage id={id} />}</Route>
             <Route path="/p/:id" component={ProjectPage} />
             {user.admin && <Route path="/admin/chats/:id" component={ReadChat} />}
-            {pagesFor(user).map(({ path, title, component: Page }) => (
-              <Route key={path} path={path}>
-                <TopBar title={t(title)} quiet={wide} />
-                <div className="relative min-h-0 flex-1 overflow-y-auto">
-                  <div className="mx-auto flex max-w-column flex-col gap-9 px-4 pt-3 pb-16 sm:px-8">
-                    {wide && <h1 className="-mb-2 font-semibold text-[1.375rem] tracking-[-0.02em]">{t(title)}</h1>}
-                    <Boundary>
-                      <Page />
-                    </Boundary>
-                  </div>
-                </div>
+            {page && screen && (
+              <Route>
+                <PageFrame page={page} screen={screen} />
               </Route>
-            ))}
+            )}
             <Route>
               <TopBar />
               <Empty icon={Compass} title={t("shell.notFound")}>

@@ -25,7 +25,7 @@ import { Keys } from "@/ui/Feedback";
 import { Avatar, Logo } from "@/ui/Logo";
 import { Menu, MenuItem, MenuSeparator } from "@/ui/Menu";
 import { ChatList, Group } from "./ChatList";
-import { isAdminPage, pagesFor } from "./pages";
+import { isAdminPage, pagesFor, screenAt } from "./pages";
 import { useShell } from "./state";
 import { toggleSidebar } from "./TopBar";
 
@@ -48,14 +48,19 @@ export function Sidebar() {
         <span className="flex-1 font-semibold text-[0.9375rem] tracking-tight">Bulkhead</span>
         <IconButton icon={PanelLeft} label={t("shell.hideSidebar")} onClick={() => toggleSidebar(wide)} />
       </div>
-      {pages.some((page) => page.path === path) ? (
+      {pages.some((page) => screenAt(page, path)) ? (
         <div className="flex-1 overflow-y-auto px-2">
           <NavLink href="/" icon={ArrowLeft} label={t("shell.backToChats")} />
           {groups.map((group) => (
             <Group key={group.name} name={group.name}>
               {group.pages.map((page) => (
-                <li key={page.path}>
-                  <NavLink href={page.path} icon={page.icon} label={t(page.title)} current={page.path === path} />
+                <li key={page.title}>
+                  <NavLink
+                    href={page.screens[0].path}
+                    icon={page.icon}
+                    label={t(page.title)}
+                    current={!!screenAt(page, path)}
+                  />
                 </li>
               ))}
             </Group>

@@ -1,74 +1,79 @@
 import {
   Archive,
   Blocks,
-  BookOpen,
   Cable,
   ChartColumn,
-  Eye,
-  Fingerprint,
-  Gauge,
-  Globe,
-  Import,
   KeyRound,
   type LucideIcon,
-  MessagesSquare,
-  Package,
   Plug,
   ScrollText,
   Settings,
   ShieldCheck,
   SquareTerminal,
   Users,
-  UsersRound,
 } from "lucide-react";
 import { type ComponentType, lazy } from "react";
 import type { Api } from "@/api/client";
 import type { TextKey } from "@/i18n";
 
-export interface Page {
+export interface Screen {
   path: string;
   title: TextKey;
-  icon: LucideIcon;
   component: ComponentType;
 }
 
-const page = (
-  path: string,
-  title: TextKey,
-  icon: LucideIcon,
-  load: () => Promise<{ default: ComponentType }>,
-): Page => ({
-  path,
-  title,
-  icon,
-  component: lazy(load),
-});
+/** One entry in the sidebar. With several screens, it has a tab for each. */
+export interface Page {
+  title: TextKey;
+  icon: LucideIcon;
+  screens: [Screen, ...Screen[]];
+}
 
-/** A line here gives a page its route, its place in the sidebar and its entry in search. */
+type Load = () => Promise<{ default: ComponentType }>;
+
+const tab = (path: string, title: TextKey, load: Load): Screen => ({ path, title, component: lazy(load) });
+const tabs = (title: TextKey, icon: LucideIcon, screens: Page["screens"]): Page => ({ title, icon, screens });
+const page = (path: string, title: TextKey, icon: LucideIcon, load: Load) =>
+  tabs(title, icon, [tab(path, title, load)]);
+
+/** A line here gives a screen its route, its place in the sidebar and its entry in search. */
 const pages = [
   page("/settings", "settings.title", Settings, () => import("@/settings/Personal")),
   page("/settings/access", "accounts.access", KeyRound, () => import("@/accounts/Access")),
   page("/settings/connections", "mcp.connections", Cable, () => import("@/mcp/Connections")),
-  page("/settings/archive", "settings.archive", Archive, () => import("@/settings/Archive")),
   page("/settings/usage", "usage.own", ChartColumn, () => import("@/usage/OwnUsage")),
-  page("/settings/privacy", "oversight.privacy", Eye, () => import("@/oversight/Reads")),
-  page("/settings/import", "import.title", Import, () => import("@/import/ImportChats")),
+  tabs("shell.yourData", Archive, [
+    tab("/settings/archive", "settings.archive", () => import("@/settings/Archive")),
+    tab("/settings/import", "import.title", () => import("@/import/ImportChats")),
+    tab("/settings/privacy", "oversight.privacy", () => import("@/oversight/Reads")),
+  ]),
   page("/admin", "admin.security", ShieldCheck, () => import("@/admin/Security")),
   page("/admin/providers", "providers.title", Plug, () => import("@/admin/providers/Providers")),
-  page("/admin/commands", "admin.commands", SquareTerminal, () => import("@/admin/Commands")),
-  page("/admin/packages", "network.packages", Package, () => import("@/network/Packages")),
-  page("/admin/network", "network.title", Cable, () => import("@/network/Network")),
-  page("/admin/web", "research.title", Globe, () => import("@/research/WebSettings")),
-  page("/admin/skills", "skills.title", BookOpen, () => import("@/skills/Skills")),
-  page("/admin/mcp", "mcp.title", Blocks, () => import("@/mcp/Servers")),
-  page("/admin/users", "admin.users", Users, () => import("@/accounts/Users")),
-  page("/admin/groups", "accounts.groups", UsersRound, () => import("@/accounts/Groups")),
-  page("/admin/sso", "accounts.sso", Fingerprint, () => import("@/accounts/SignOn")),
-  page("/admin/usage", "usage.site", ChartColumn, () => import("@/usage/SiteUsage")),
-  page("/admin/limits", "usage.limits", Gauge, () => import("@/usage/Limits")),
-  page("/admin/chats", "oversight.chats", MessagesSquare, () => import("@/oversight/UserChats")),
-  page("/admin/audit", "oversight.audit", ScrollText, () => import("@/oversight/Audit")),
+  tabs("auth.sandbox", SquareTerminal, [
+    tab("/admin/commands", "admin.commands", () => import("@/admin/Commands")),
+    tab("/admin/packages", "network.packages", () => import("@/network/Packages")),
+    tab("/admin/network", "network.title", () => import("@/network/Network")),
+  ]),
+  tabs("shell.tools", Blocks, [
+    tab("/admin/web", "research.title", () => import("@/research/WebSettings")),
+    tab("/admin/skills", "skills.title", () => import("@/skills/Skills")),
+    tab("/admin/mcp", "mcp.title", () => import("@/mcp/Servers")),
+  ]),
+  tabs("shell.people", Users, [
+    tab("/admin/users", "admin.users", () => import("@/accounts/Users")),
+    tab("/admin/groups", "accounts.groups", () => import("@/accounts/Groups")),
+    tab("/admin/sso", "accounts.sso", () => import("@/accounts/SignOn")),
+  ]),
+  tabs("usage.site", ChartColumn, [
+    tab("/admin/usage", "usage.spending", () => import("@/usage/SiteUsage")),
+    tab("/admin/limits", "usage.limits", () => import("@/usage/Limits")),
+  ]),
+  tabs("shell.oversight", ScrollText, [
+    tab("/admin/audit", "oversight.audit", () => import("@/oversight/Audit")),
+    tab("/admin/chats", "oversight.chats", () => import("@/oversight/UserChats")),
+  ]),
 ];
 
-export const isAdminPage = ({ path }: Page) => path.startsWith("/admin");
+export const isAdminPage = ({ screens }: Page) => screens[0].path.startsWith("/admin");
 export const pagesFor = (user: Api["User"]) => pages.filter((page) => user.admin || !isAdminPage(page));
+export const screenAt = ({ screens }: Page, path: string) => screens.find((screen) => screen.path === path);

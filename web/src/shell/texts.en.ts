@@ -24,6 +24,10 @@ const texts = {
   newLine: "New line",
   saveFile: "Save the open file",
   notFound: "There is no such page",
+  yourData: "Your data",
+  tools: "Tools",
+  people: "People",
+  oversight: "Oversight",
 };
 export default texts;
 

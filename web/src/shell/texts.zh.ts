@@ -26,4 +26,8 @@ export default {
   newLine: "换行",
   saveFile: "保存当前文件",
   notFound: "没有这个页面",
+  yourData: "你的数据",
+  tools: "工具",
+  people: "人员",
+  oversight: "监督",
 } satisfies Translation<"shell">;

@@ -1,14 +1,14 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
-import { ChevronRight, Plus, Upload } from "lucide-react";
+import { Plus, Upload } from "lucide-react";
 import { useState } from "react";
-import { Link, useSearchParams } from "wouter";
-import { useAudienceName } from "@/admin/Audience";
+import { useSearchParams } from "wouter";
+import { useAudienceNames } from "@/admin/Audience";
 import { type Api, hasStatus } from "@/api/client";
 import { t } from "@/i18n";
 import { ask } from "@/ui/ask";
 import { Button } from "@/ui/Button";
 import { Badge, Callout, Failure, Loaded } from "@/ui/Feedback";
-import { Row, Rows, Section } from "@/ui/Settings";
+import { LinkRow, Rows, Section } from "@/ui/Settings";
 import { pickFiles } from "@/workspace/picked";
 import { importSkills, skillsQuery } from "./api";
 import { FileDialog } from "./FileDialog";
@@ -86,7 +86,7 @@ function SkillList({ onAdded }: { onAdded: (added: Api["ImportedSkills"]) => voi
 }
 
 function SkillRow({ skill }: { skill: Api["Skill"] }) {
-  const audience = useAudienceName(skill.sharing.only ?? null);
+  const audience = useAudienceNames()(skill.sharing.only ?? null);
   const title = (
     <span className="flex flex-wrap items-center gap-x-2">
       {skill.name}
@@ -95,14 +95,12 @@ function SkillRow({ skill }: { skill: Api["Skill"] }) {
     </span>
   );
   return (
-    <Link
+    <LinkRow
       href={`/admin/skills?skill=${skill.id}`}
-      className="block -outline-offset-2 first:rounded-t-[inherit] last:rounded-b-[inherit] hover:bg-hover"
+      title={title}
+      description={<span className="line-clamp-2">{skill.description}</span>}
     >
-      <Row title={title} description={<span className="line-clamp-2">{skill.description}</span>}>
-        {skill.sharing.enabled && <span className="max-w-24 truncate text-faint text-sm sm:max-w-40">{audience}</span>}
-        <ChevronRight className="text-faint" />
-      </Row>
-    </Link>
+      {skill.sharing.enabled && <span className="max-w-24 truncate text-faint text-sm sm:max-w-40">{audience}</span>}
+    </LinkRow>
   );
 }

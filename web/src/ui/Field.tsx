@@ -96,15 +96,18 @@ export function Checkbox({ label, className, ...rest }: { label: ReactNode } & C
 /** A form whose fields are read on submit. */
 export function Form({
   onSubmit,
+  onChange,
   className,
   children,
 }: {
   onSubmit: (field: (name: string) => string, form: HTMLFormElement) => void;
+  onChange?: () => void;
   className?: string;
   children: ReactNode;
 }) {
   return (
     <form
+      onChange={onChange}
       className={clsx("flex flex-col gap-4", className)}
       onSubmit={(event) => {
         event.preventDefault();

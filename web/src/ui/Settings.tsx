@@ -1,5 +1,7 @@
 import { Switch } from "@base-ui/react/switch";
+import { ChevronRight } from "lucide-react";
 import { type ReactNode, useId } from "react";
+import { Link } from "wouter";
 
 export function Section({
   title,
@@ -48,6 +50,48 @@ export function Row({ id, title, description, leading, children }: RowProps) {
       </div>
       {children}
     </div>
+  );
+}
+
+export function LinkRow({ href, children, ...row }: RowProps & { href: string }) {
+  return (
+    <Link
+      href={href}
+      className="block -outline-offset-2 first:rounded-t-[inherit] last:rounded-b-[inherit] hover:bg-hover"
+    >
+      <Row {...row}>
+        {children}
+        <ChevronRight className="text-faint" />
+      </Row>
+    </Link>
+  );
+}
+
+interface CardProps {
+  name: string;
+  badge?: ReactNode;
+  description: ReactNode;
+  actions: ReactNode;
+  children: ReactNode;
+}
+
+/** One provider, server or the like: a heading with its actions, above its rows. */
+export function Card({ name, badge, description, actions, children }: CardProps) {
+  const title = (
+    <div className="flex flex-wrap items-center gap-x-2">
+      <h3 className="font-semibold">{name}</h3>
+      {badge}
+    </div>
+  );
+  return (
+    <section aria-label={name} className="card divide-y overflow-hidden">
+      <div className="bg-hover/50">
+        <Row title={title} description={description}>
+          {actions}
+        </Row>
+      </div>
+      {children}
+    </section>
   );
 }
 

@@ -1,8 +1,6 @@
-import { useMutation, useQuery } from "@tanstack/react-query";
+import { useQuery } from "@tanstack/react-query";
 import { Gauge, Pencil, Plus, Trash2 } from "lucide-react";
 import { useState } from "react";
-import { FormDialog } from "@/accounts/dialogs";
-import { type Audience, AudienceRow } from "@/admin/Audience";
 import { groupsQuery, usersQuery } from "@/admin/api";
 import { type Api, api, ok, refresh } from "@/api/client";
 import { t } from "@/i18n";
@@ -11,8 +9,9 @@ import { ask } from "@/ui/ask";
 import { Button, IconButton } from "@/ui/Button";
 import { Empty, Loaded } from "@/ui/Feedback";
 import { SelectField, TextField } from "@/ui/Field";
+import { FormDialog } from "@/ui/forms";
 import { Row, Rows, Section } from "@/ui/Settings";
-import { limitsQuery, modelAccessQuery } from "./api";
+import { limitsQuery } from "./api";
 import { formatDollars } from "./measures";
 
 type Limit = Api["UsageLimit"];
@@ -90,7 +89,6 @@ export default function Limits() {
           )}
         </Loaded>
       </Section>
-      <ModelAccess />
       {editing && <LimitDialog limit={limit} choices={choices} onClose={() => setEditing(undefined)} />}
     </>
   );
@@ -108,7 +106,6 @@ function LimitDialog({ limit, choices, onClose }: { limit?: Limit; choices: Subj
     <FormDialog
       title={t(limit ? "usage.editLimit" : "usage.addLimit")}
       description={t("usage.emptyMeansNone")}
-      confirm={t("ui.save")}
       submit={submit}
       onClose={onClose}
     >
@@ -142,32 +139,5 @@ function LimitDialog({ limit, choices, onClose }: { limit?: Limit; choices: Subj
         </fieldset>
       ))}
     </FormDialog>
-  );
-}
-
-function ModelAccess() {
-  const { mutateAsync } = useMutation({
-    mutationFn: (body: Api["ModelAccess"]) => ok(api.PUT("/admin/model-access", { body })),
-    onSuccess: () => Promise.all([refresh("admin", "model-access"), refresh("models")]),
-  });
-  return (
-    <Loaded query={useQuery(modelAccessQuery)}>
-      {(models) =>
-        models.length > 0 && (
-          <Section title={t("usage.modelAccess")} description={t("usage.modelAccessText")}>
-            <Rows>
-              {models.map(({ model, only }) => (
-                <AudienceRow
-                  key={model}
-                  title={model}
-                  only={only ?? null}
-                  onChange={(only: Audience) => mutateAsync({ model, only })}
-                />
-              ))}
-            </Rows>
-          </Section>
-        )
-      }
-    </Loaded>
   );
 }

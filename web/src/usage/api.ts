@@ -27,9 +27,3 @@ export const limitsQuery = queryOptions({
   queryKey: ["admin", "limits"],
   queryFn: async () => (await ok(api.GET("/admin/limits"))).items,
 });
-
-export const modelAccessQuery = queryOptions({
-  queryKey: ["admin", "model-access"],
-  queryFn: async () => (await ok(api.GET("/admin/model-access"))).items,
-  staleTime: 0,
-});

@@ -39,8 +39,7 @@ const texts = {
   tokensMonthly: "{{value}} tokens a month",
   turnsAtOnce_one: "{{count}} reply at once",
   turnsAtOnce_other: "{{count}} replies at once",
-  modelAccess: "Who may use each model",
-  modelAccessText: "Others do not see the model, and never get it as a fallback. This holds for admins too.",
+  spending: "Spending",
 };
 export default texts;
 

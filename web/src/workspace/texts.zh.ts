@@ -18,7 +18,7 @@ export default {
   cancelUpload: "取消上传",
   uploadStopped: "{{path}} 上传失败。{{cause}} 此前已上传 {{done}} / {{total}} 个。",
   tooLarge: "文件大小为 {{size}}，单个文件最大 {{max}}。请压缩或拆分后再试。",
-  replaceTitle_other: "替换 {{count}} 个同名项目？",
+  replaceTitle_other: "替换 {{count}} 个同名文件或文件夹？",
   replaceText: "同名文件将被覆盖，之后可从历史记录恢复。",
   replace: "替换",
   newFolder: "新建文件夹",

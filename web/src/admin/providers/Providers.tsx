@@ -11,10 +11,11 @@ import { Button, IconButton } from "@/ui/Button";
 import { Dialog } from "@/ui/Dialog";
 import { Callout, Empty, Loaded } from "@/ui/Feedback";
 import { Menu, MenuItem } from "@/ui/Menu";
-import { Row, Rows, Section, SwitchRow } from "@/ui/Settings";
+import { Card, Row, Rows, Section, SwitchRow } from "@/ui/Settings";
 import { settingsQuery, useEditSettings } from "../api";
 import { AddProvider } from "./AddProvider";
 import { kinds, providersQuery, refreshProviders, testProvider } from "./api";
+import { ModelAccess } from "./ModelAccess";
 import { ModelDialog } from "./ModelDialog";
 import { ProviderForm } from "./ProviderForm";
 
@@ -66,23 +67,23 @@ function Provider({ provider }: { provider: Api["Provider"] }) {
       danger: true,
       run: () => ok(api.DELETE("/admin/providers/{id}", withId(id))).then(refreshProviders),
     });
+  const actions = (
+    <>
+      <Button size="sm" busy={test.isPending} onClick={() => test.mutate()}>
+        {t("providers.test")}
+      </Button>
+      <Menu trigger={<IconButton icon={MoreHorizontal} label={t("ui.actionsFor", { name })} />}>
+        <MenuItem icon={Pencil} onClick={() => setEditing(true)}>
+          {t("ui.edit")}
+        </MenuItem>
+        <MenuItem icon={Trash2} danger onClick={askDelete}>
+          {t("ui.delete")}
+        </MenuItem>
+      </Menu>
+    </>
+  );
   return (
-    <section aria-label={name} className="card divide-y overflow-hidden">
-      <div className="bg-hover/50">
-        <Row title={<h3 className="font-semibold">{name}</h3>} description={`${kinds[kind]} · ${base_url}`}>
-          <Button size="sm" busy={test.isPending} onClick={() => test.mutate()}>
-            {t("providers.test")}
-          </Button>
-          <Menu trigger={<IconButton icon={MoreHorizontal} label={t("ui.actionsFor", { name })} />}>
-            <MenuItem icon={Pencil} onClick={() => setEditing(true)}>
-              {t("ui.edit")}
-            </MenuItem>
-            <MenuItem icon={Trash2} danger onClick={askDelete}>
-              {t("ui.delete")}
-            </MenuItem>
-          </Menu>
-        </Row>
-      </div>
+    <Card name={name} description={`${kinds[kind]} · ${base_url}`} actions={actions}>
       {test.data && (
         <Callout tone={test.data.ok ? "good" : "bad"} className="rounded-none!">
           {test.data.message}
@@ -96,6 +97,7 @@ function Provider({ provider }: { provider: Api["Provider"] }) {
         ];
         return (
           <Row key={model.name} title={model.name} description={notes.filter(Boolean).join(" · ")}>
+            <ModelAccess model={`${name}/${model.name}`} />
             <IconButton
               icon={SlidersHorizontal}
               label={t("providers.modelSettings", { name: model.name })}
@@ -123,7 +125,7 @@ function Provider({ provider }: { provider: Api["Provider"] }) {
         </Dialog>
       )}
       {tuning && <ModelDialog provider={provider} model={tuning} onClose={() => setTuning(undefined)} />}
-    </section>
+    </Card>
   );
 }
 

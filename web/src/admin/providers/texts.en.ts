@@ -53,6 +53,8 @@ const texts = {
   firstModel: "The first one",
   titles: "Automatic titles",
   titlesText: "One short extra request after a chat's first reply.",
+  access: "Who may use {{model}}",
+  accessText: "Others do not see the model, and never get it as a fallback. This holds for admins too.",
 };
 export default texts;
 

@@ -54,4 +54,6 @@ export default {
   firstModel: "第一个模型",
   titles: "自动生成标题",
   titlesText: "在首条回复之后额外发送一次简短请求。",
+  access: "谁可以使用 {{model}}",
+  accessText: "其他人看不到该模型，也不会把它用作备用模型。管理员同样受此限制。",
 } satisfies Translation<"providers">;

@@ -9,6 +9,7 @@ import { Button, IconButton } from "@/ui/Button";
 import { Popover } from "@/ui/Popover";
 import { SwitchRow } from "@/ui/Settings";
 import { useChat, useChatId } from "../live";
+import { toolName } from "../turn/calls";
 import type { OptionsProps } from "./Composer";
 
 /** What the model can reach in this chat. */
@@ -52,6 +53,11 @@ export function Reach({
   );
 }
 
+function nameOfGrant(tool: string) {
+  if (tool === "run_command") return t("composer.commands");
+  return tool === "web_fetch" ? t("composer.web") : toolName(tool);
+}
+
 /** What this chat no longer asks about. */
 export function Grants() {
   const id = useChatId();
@@ -66,8 +72,7 @@ export function Grants() {
       {grants.map((grant) => (
         <div key={grant.id} className="mt-2 flex items-center justify-between gap-3">
           <span className="wrap-anywhere">
-            {grant.tool === "run_command" ? t("composer.commands") : grant.tool}{" "}
-            <span className="text-faint">{grant.scope}</span>
+            {nameOfGrant(grant.tool)} <span className="text-faint">{grant.scope}</span>
           </span>
           <Button size="sm" onClick={() => withdraw.mutate(grant.id)}>
             {t("composer.askAgain")}

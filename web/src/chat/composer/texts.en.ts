@@ -31,7 +31,7 @@ const texts = {
   files: "File tools",
   filesText: "Read and change this chat's files.",
   commands: "Commands",
-  commandsText: "Run in a sandbox, with no network.",
+  commandsText: "Run in a sandbox, offline unless you approve a host.",
   projects: "Project documents",
   projectsText: "Search and read the documents of this chat's project.",
   web: "Web",

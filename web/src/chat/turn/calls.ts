@@ -49,6 +49,13 @@ const tools = new Map<string, ToolLook>([
 
 const otherTool: ToolLook = { icon: Wrench, summary: "turn.usedTools" };
 
+export function splitMcpName(name: string) {
+  const [server = "", tool] = name.split(/__(.+)/);
+  return tool ? { server, tool } : undefined;
+}
+
+export const toolName = (name: string) => name.replace("__", " · ");
+
 /** Splits a call into its main argument and the rest, so that nothing is shown twice or left out. */
 export function describeCall(tool: string, given: unknown) {
   const look = tools.get(tool) ?? otherTool;
@@ -56,7 +63,7 @@ export function describeCall(tool: string, given: unknown) {
   const main = entries.find(([name, value]) => name === look.subject && typeof value === "string");
   return {
     icon: look.icon,
-    verb: look === otherTool ? tool : look.verb && t(look.verb),
+    verb: look === otherTool ? toolName(tool) : look.verb && t(look.verb),
     subject: (main?.[1] as string | undefined) ?? "",
     rest: entries
       .filter((entry) => entry !== main && (entry[1] !== null || look === otherTool))

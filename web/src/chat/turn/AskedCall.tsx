@@ -1,0 +1,47 @@
+import clsx from "clsx";
+import { FolderOpen, Undo2, WifiOff } from "lucide-react";
+import type { Api } from "@/api/client";
+import { type TextKey, t } from "@/i18n";
+import { Terms } from "@/network/Terms";
+import { CallDetails } from "./CallDetails";
+import { describeCall, splitMcpName } from "./calls";
+
+const headings = new Map<string, TextKey>([
+  ["run_command", "chat.askCommand"],
+  ["install_packages", "network.askInstall"],
+  ["web_fetch", "research.askFetch"],
+]);
+
+export function askAbout(tool: string) {
+  const mcp = splitMcpName(tool);
+  return mcp ? t("mcp.askTool", mcp) : t(headings.get(tool) ?? "chat.askTool", { tool });
+}
+
+/** The exact call that waits for an answer, and how far it can reach. */
+export function AskedCall({ approval, className }: { approval: Api["Approval"]; className?: string }) {
+  const { tool, arguments: given, terms } = approval;
+  const lines = describeCall(tool, given).subject.split("\n").length;
+  return (
+    <>
+      <CallDetails tool={tool} given={given} className={clsx("rounded-xl border bg-sunken", className)} />
+      <Terms {...terms} />
+      {tool === "run_command" && terms.hosts.length === 0 && (
+        <ul className="flex flex-wrap gap-x-4 gap-y-1 text-faint text-sm *:flex *:items-center *:gap-1.5">
+          <li>
+            <FolderOpen className="size-3.5" />
+            {t("chat.onlyWorkspace")}
+          </li>
+          <li>
+            <WifiOff className="size-3.5" />
+            {t("chat.noNetwork")}
+          </li>
+          <li>
+            <Undo2 className="size-3.5" />
+            {t("chat.undoable")}
+          </li>
+          {lines > 4 && <li className="ml-auto">{t("chat.lines", { count: lines })}</li>}
+        </ul>
+      )}
+    </>
+  );
+}
