@@ -96,7 +96,13 @@ test("someone is invited into a group, secures her account and is deactivated", 
   await expect(alice.page.getByText("This account is not active.")).toBeVisible();
 });
 
-test("an admin sets up single sign-on, and a newcomer uses it", async ({ page, visitor: bob, freshSite, model, expectedErrors }) => {
+test("an admin sets up single sign-on, and a newcomer uses it", async ({
+  page,
+  visitor: bob,
+  freshSite,
+  model,
+  expectedErrors,
+}) => {
   await setUp(freshSite, model, page.request);
   const admin = new App(page);
   await page.goto(`${freshSite.url}/admin/sso`);

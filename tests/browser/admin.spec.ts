@@ -57,7 +57,7 @@ test("an admin checks the sandbox, sets limits, adds a user, and that user logs 
   await app.look("login");
   await app.field("Password").fill(PASSWORD);
   await app.button("Log in").click();
-  await app.button("What this chat can reach").click();
+  await app.button("Tools").click();
   await expect(page.getByRole("switch", { name: "Commands" })).toBeDisabled();
   await page.goto(`${freshSite.url}/admin`);
   await expect(page.getByText("There is no such page")).toBeVisible();

@@ -8,7 +8,12 @@ import { expect, setUp, test } from "./support/fixtures";
 
 const support = (name: string) => join(__dirname, "../support/mcp", name);
 
-test("an admin pastes a server, and a chat uses it within its grants", async ({ page, freshSite, model, expectedErrors }) => {
+test("an admin pastes a server, and a chat uses it within its grants", async ({
+  page,
+  freshSite,
+  model,
+  expectedErrors,
+}) => {
   expectedErrors.push(/status of 400/);
   const app = new App(page);
   await setUp(freshSite, model, page.request);
@@ -32,7 +37,7 @@ test("an admin pastes a server, and a chat uses it within its grants", async ({ 
   await app.look("mcp-connections");
 
   await page.goto(freshSite.url);
-  await app.button("What this chat can reach").click();
+  await app.button("Tools").click();
   await page.getByRole("switch", { name: "notes" }).click();
   await app.look("mcp-picker");
   await page.keyboard.press("Escape");

@@ -2,7 +2,14 @@ import { file } from "./support/app";
 import { call } from "./support/daemons";
 import { expect, PASSWORD, post, test } from "./support/fixtures";
 
-test("a project is filled, chatted in, shared and withdrawn", async ({ app, page, model, shared, visitor: guest, expectedErrors }) => {
+test("a project is filled, chatted in, shared and withdrawn", async ({
+  app,
+  page,
+  model,
+  shared,
+  visitor: guest,
+  expectedErrors,
+}) => {
   expectedErrors.push(/status of 404/);
   await app.button("New project", await app.sidebar()).click();
   await app.field("Name").fill("Harbour office");

@@ -73,7 +73,7 @@ test("commands are denied with a note, allowed for the chat, stopped, and asked 
   await app.button("Stop").click();
   await expect(app.reply).toContainText(/1 step not run, ran 2 commands.*Stopped/);
 
-  await app.button("What this chat can reach").click();
+  await app.button("Tools").click();
   await app.look("reach");
   await app.button("Ask again").click();
   await expect(app.dialog).toContainText("You have allowed nothing");
@@ -95,7 +95,7 @@ test("calls that wait together are answered together", async ({ app, model, page
   await app.button("Show all 2").click();
   await expect(page.getByRole("region", { name: "Allow these 2 steps?" })).toContainText(/echo two.*echo three/);
   await app.look("approve-together");
-  await app.button("Allow all 2").click();
+  await app.button("Allow all").click();
   await app.finished("Two of three");
   expect(await app.stored("words.txt")).toBe("two\nthree\n");
 });
@@ -182,6 +182,7 @@ test("a subagent's work and its approval appear in the parent chat @desktop", as
   );
   await app.send("Delegate");
   await expect(app.reply).toContainText("Counting now");
+  await expect(app.approval).toContainText("A subagent asks.");
   await app.look("subagent");
   await app.button("Allow once").click();
   await app.finished(/Ran 1 subagent.*There are none/);
@@ -232,7 +233,7 @@ test("the composer keeps drafts, waits for an IME, and sends the chat's options"
   await app.button("Instructions for this chat").click();
   await app.field("Instructions").fill("Answer in rhyme");
   await app.button("Save").click();
-  await app.button("What this chat can reach").click();
+  await app.button("Tools").click();
   await page.getByRole("switch", { name: "Commands" }).click();
   await page.keyboard.press("Escape");
 

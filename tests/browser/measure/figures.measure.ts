@@ -1,4 +1,4 @@
-// Prints the browser figures of docs/performance.md. It asserts nothing about speed.
+// Prints the rows of the browser table in docs/performance.md. It asserts nothing about speed.
 import { gzipSync } from "node:zlib";
 import type { Page } from "@playwright/test";
 import { expect, test } from "../support/fixtures";
@@ -11,7 +11,10 @@ const table = (rows: number) =>
 const section = (lines: number, rows: number) =>
   `## Results\n\nHere is the **code**, and what it found.\n\n${code(lines)}\n\n${table(rows)}\n\n`;
 
-/** The main thread's share of the time that `work` takes: in tasks, and really on a CPU. */
+const row = (what: string, figure: string, target = "") => console.log(`| ${what} | ${figure} | ${target} |`);
+const percent = (share: number) => `${Math.round(100 * share)}%`;
+
+/** The seconds that `work` takes, and how many of them the main thread is on a CPU. */
 async function mainThread(page: Page, work: () => Promise<unknown>) {
   const session = await page.context().newCDPSession(page);
   await session.send("Performance.enable");
@@ -21,9 +24,7 @@ async function mainThread(page: Page, work: () => Promise<unknown>) {
   await work();
   const after = await read();
   const spent = (name: string) => (after[name] ?? 0) - (before[name] ?? 0);
-  const share = (name: string) => `${Math.round((100 * spent(name)) / spent("Timestamp"))}%`;
-  const parts = `script ${share("ScriptDuration")}, layout ${share("LayoutDuration")}, style ${share("RecalcStyleDuration")}`;
-  return `${spent("Timestamp").toFixed(1)} s, main thread on CPU ${share("ThreadTime")}, in tasks ${share("TaskDuration")} (${parts})`;
+  return { wall: spent("Timestamp"), cpu: spent("ThreadTime") };
 }
 
 test("script for a chat", async ({ app, model, page }) => {
@@ -36,7 +37,7 @@ test("script for a chat", async ({ app, model, page }) => {
   await page.goto(address);
   await app.finished();
   const total = (await Promise.all(sizes)).reduce((sum, size) => sum + size);
-  console.log(`Chat page: ${sizes.length} scripts, ${Math.round(total / 1000)} KB with gzip`);
+  row("Script for a chat with text and a table", `${Math.round(total / 1000)} KB with gzip`, "250 KB");
 });
 
 test("streaming", async ({ app, model, page }) => {
@@ -47,13 +48,16 @@ test("streaming", async ({ app, model, page }) => {
   // The provider's timer adds about a millisecond to each delay.
   await model.will([{ gate: "go" }, ...chunks.flatMap((text) => [{ text }, { delay_ms: 8 }])]);
   await app.send("Stream");
-  const figures = await mainThread(page, async () => {
+  const { wall, cpu } = await mainThread(page, async () => {
     await model.release("go");
     // Waits by the tab's title, since a locator would search the page as it grows.
     await page.waitForFunction(() => !document.title.startsWith("●"), null, { polling: 100, timeout: 0 });
   });
   await expect(app.reply.getByRole("table")).toHaveCount(4);
-  console.log(`Streaming ${chunks.length} chunks: ${figures}`);
+  // Counted as if the chunks had come on time, so that a late provider cannot flatter the figure.
+  const busy = percent(cpu / Math.min(wall, chunks.length / 100));
+  const rate = Math.round(chunks.length / wall);
+  row("Main thread, streaming code and tables", `${busy} busy (${rate} chunks a second arrived)`, "25%");
 });
 
 test("a chat of 2,000 messages", async ({ app: _, model, page }) => {
@@ -62,7 +66,7 @@ test("a chat of 2,000 messages", async ({ app: _, model, page }) => {
   );
   await page.goto(address);
   const opened = await page.waitForFunction(() => document.querySelector("article") && performance.now());
-  console.log(`Opening: ${Math.round(Number(await opened.jsonValue()))} ms from navigation to messages`);
+  row("Opening a chat of 2,000 messages", `${Math.round(Number(await opened.jsonValue()))} ms`);
 
   const list = page.getByRole("region", { name: "Messages" });
   await list.evaluate(async (element) => {
@@ -75,7 +79,7 @@ test("a chat of 2,000 messages", async ({ app: _, model, page }) => {
   });
 
   let frames: number[] = [];
-  const figures = await mainThread(page, async () => {
+  const { cpu } = await mainThread(page, async () => {
     frames = await list.evaluate(async (element) => {
       const times: number[] = [];
       while (times.length <= 600) {
@@ -89,7 +93,7 @@ test("a chat of 2,000 messages", async ({ app: _, model, page }) => {
     });
   });
   const percentile = (share: number) => frames[Math.floor(frames.length * share)]?.toFixed(1);
-  console.log(
-    `Scrolling with all loaded: frames ${percentile(0.5)} ms median, ${percentile(0.95)} ms at 95%; ${figures}`,
-  );
+  const what = "Scrolling it with all 2,000 loaded";
+  row(`${what}: main thread`, `${((1000 * cpu) / frames.length).toFixed(1)} ms a frame`, "16.7 ms");
+  row(`${what}: between frames`, `${percentile(0.5)} ms median, ${percentile(0.95)} ms at 95%`);
 });

@@ -98,7 +98,8 @@ export class App {
   /** Checks the screen with axe and for sideways overflow. With BULKHEAD_SHOTS, saves it there in both themes. */
   async look(name: string) {
     await test.step(`look at ${name}`, () => this.check(name));
-    if (process.env.BULKHEAD_SHOTS) await test.step("screenshots", () => this.shoot(`${process.env.BULKHEAD_SHOTS}/${name}`));
+    if (process.env.BULKHEAD_SHOTS)
+      await test.step("screenshots", () => this.shoot(`${process.env.BULKHEAD_SHOTS}/${name}`));
   }
 
   private async check(name: string) {

@@ -30,6 +30,8 @@ interface TestFixtures {
   visitor: App;
   /** A site of this test's own, with no account yet. */
   freshSite: Site;
+  /** Browsers depend on this, so that no site stops under a page that is still being watched. */
+  sites: Site[];
   /** Console errors that the test causes on purpose. Any other fails it. */
   expectedErrors: RegExp[];
 }
@@ -65,20 +67,26 @@ export const test = base.extend<TestFixtures, WorkerFixtures>({
     { scope: "worker" },
   ],
 
-  freshSite: async ({ playwright: _ }, use) => {
+  sites: async ({ playwright: _ }, use) => {
+    const sites: Site[] = [];
+    await use(sites);
+    for (const site of sites) await site.stop();
+  },
+
+  freshSite: async ({ sites }, use) => {
     const site = await Site.start();
+    sites.push(site);
     await use(site);
-    await site.stop();
   },
 
   expectedErrors: ({ playwright: _ }, use) => use([]),
 
-  context: async ({ context, model, expectedErrors }, use) => {
+  context: async ({ context, model, expectedErrors, sites: _ }, use) => {
     await model.reset();
     await watch(context, expectedErrors, () => use(context));
   },
 
-  visitor: async ({ browser, expectedErrors }, use) => {
+  visitor: async ({ browser, expectedErrors, sites: _ }, use) => {
     const context = await browser.newContext();
     await watch(context, expectedErrors, async () => use(new App(await context.newPage())));
     await context.close();
@@ -95,20 +103,20 @@ export const test = base.extend<TestFixtures, WorkerFixtures>({
 
 /** Fails on a console error or a request to another origin. */
 async function watch(context: BrowserContext, expectedErrors: RegExp[], journey: () => Promise<void>) {
-    const faults: string[] = [];
-    context.on("console", (message) => message.type() === "error" && faults.push(message.text()));
-    context.on("weberror", (error) => faults.push(String(error.error().stack)));
-    context.on("request", (request) => {
-      const [url, page] = [new URL(request.url()), context.pages()[0]?.url() ?? ""];
-      const foreign = url.protocol.startsWith("http") && page.startsWith("http") && url.origin !== new URL(page).origin;
-      if (foreign) faults.push(`a request to ${url}`);
-    });
-    // The real route would dial this machine's usual model ports, which are not the test's.
-    await context.route("**/admin/providers/find-local", (route) => route.fulfill({ json: { items: [] } }));
-    if (process.env.BULKHEAD_WEB_OVERRIDE) await serveInstead(context, process.env.BULKHEAD_WEB_OVERRIDE);
-    await journey();
-    expect(faults.filter((fault) => !expectedErrors.some((pattern) => pattern.test(fault)))).toEqual([]);
-  }
+  const faults: string[] = [];
+  context.on("console", (message) => message.type() === "error" && faults.push(message.text()));
+  context.on("weberror", (error) => faults.push(String(error.error().stack)));
+  context.on("request", (request) => {
+    const [url, page] = [new URL(request.url()), context.pages()[0]?.url() ?? ""];
+    const foreign = url.protocol.startsWith("http") && page.startsWith("http") && url.origin !== new URL(page).origin;
+    if (foreign) faults.push(`a request to ${url}`);
+  });
+  // The real route would dial this machine's usual model ports, which are not the test's.
+  await context.route("**/admin/providers/find-local", (route) => route.fulfill({ json: { items: [] } }));
+  if (process.env.BULKHEAD_WEB_OVERRIDE) await serveInstead(context, process.env.BULKHEAD_WEB_OVERRIDE);
+  await journey();
+  expect(faults.filter((fault) => !expectedErrors.some((pattern) => pattern.test(fault)))).toEqual([]);
+}
 
 /** Tries a new build of the app, under the panel's own headers, without building the panel again. */
 function serveInstead(context: BrowserContext, folder: string) {

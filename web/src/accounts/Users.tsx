@@ -1,5 +1,5 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
-import { Ellipsis, KeyRound, Pencil, Plus, Trash2, UserCheck, UserX } from "lucide-react";
+import { KeyRound, MoreHorizontal, Pencil, Plus, Trash2, UserCheck, UserX } from "lucide-react";
 import { useState } from "react";
 import { usersQuery } from "@/admin/api";
 import { type Api, api, ok, refresh, withId } from "@/api/client";
@@ -116,7 +116,7 @@ function Actions({ user: { id, username: name, active }, onEdit }: { user: Accou
   const erase = () => ok(api.DELETE("/admin/users/{id}", withId(id))).then(changed);
   return (
     <>
-      <Menu trigger={<IconButton icon={Ellipsis} label={t("ui.actionsFor", { name })} />}>
+      <Menu trigger={<IconButton icon={MoreHorizontal} label={t("ui.actionsFor", { name })} />}>
         <MenuItem icon={Pencil} onClick={onEdit}>
           {t("ui.edit")}
         </MenuItem>

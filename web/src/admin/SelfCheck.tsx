@@ -2,7 +2,7 @@ import { useMutation, useQuery } from "@tanstack/react-query";
 import clsx from "clsx";
 import { RefreshCw, ShieldAlert, ShieldCheck } from "lucide-react";
 import { type Api, api, ok, queries } from "@/api/client";
-import { t } from "@/i18n";
+import { t, textOr } from "@/i18n";
 import { Button } from "@/ui/Button";
 import { Callout, Failure, Loading, tones } from "@/ui/Feedback";
 import { Fold } from "@/ui/Fold";
@@ -48,28 +48,45 @@ export function SelfCheck({ folded }: { folded?: boolean }) {
           </Button>
         </Row>
         {list(others)}
-        {folded ? (
-          <Fold summary={t("admin.whatPassed")} className="w-full px-4 py-2.5 text-soft">
-            <div className="divide-y border-t">{list(passed)}</div>
-          </Fold>
-        ) : (
-          <div className="grid py-1.5 *:py-2 sm:grid-cols-2">{list(passed)}</div>
+        {!folded && (
+          <ul className="grid grid-cols-2 gap-x-4 gap-y-2 px-4 py-3.5 text-sm sm:grid-cols-3">
+            {passed.map((check) => (
+              <li key={check.id} className="flex gap-2">
+                <Mark outcome={check.outcome} className="mt-0.5" />
+                {titleOf(check)}
+              </li>
+            ))}
+          </ul>
         )}
+        <Fold summary={t("admin.whatPassed")} className="w-full px-4 py-2.5 text-sm text-soft">
+          <div className="divide-y border-t">{list(passed)}</div>
+        </Fold>
       </Rows>
     </div>
   );
 }
 
-function Check({ title, outcome, detail, fix }: Api["SandboxCheck"]) {
+const titleOf = ({ id, title }: Api["SandboxCheck"]) => textOr(`admin.check_${id}`, title);
+
+function Mark({ outcome, className }: Pick<Api["SandboxCheck"], "outcome"> & { className: string }) {
   const { icon: Icon, text } = tones[outcomeTones[outcome]];
+  return <Icon role="img" aria-hidden={false} aria-label={t(`admin.${outcome}`)} className={clsx(className, text)} />;
+}
+
+function Check(check: Api["SandboxCheck"]) {
+  const { outcome, detail, fix } = check;
   return (
     <div className="flex gap-3 px-4 py-2.5">
-      <Icon role="img" aria-hidden={false} aria-label={t(`admin.${outcome}`)} className={clsx("mt-[3px]", text)} />
-      <div lang="en" className="wrap-anywhere min-w-0">
-        <p className="font-medium">{title}</p>
-        <p className="text-faint text-sm">{detail}</p>
+      <Mark outcome={outcome} className="mt-[3px]" />
+      <div className="wrap-anywhere min-w-0">
+        <p className="font-medium">{titleOf(check)}</p>
+        <p lang="en" className="text-faint text-sm">
+          {detail}
+        </p>
         {outcome !== "passed" && fix && (
-          <p className="mt-1.5 whitespace-pre-wrap rounded-lg bg-sunken px-3 py-2 text-sm">{fix}</p>
+          <p lang="en" className="mt-1.5 whitespace-pre-wrap rounded-lg bg-sunken px-3 py-2 text-sm">
+            {fix}
+          </p>
         )}
       </div>
     </div>

@@ -86,9 +86,13 @@ function Single({ approval, aside }: { approval: Approval; aside: ReactNode }) {
   const [note, setNote] = useState<string>();
   const canGrant = approval.scope != null;
   const choice = useAnswer([approval], { note, canGrant });
+  const bySubagent = useChat(({ subagents }) =>
+    subagents.some(({ parts }) => parts.some((part) => part.type === "tool" && part.call === approval.call)),
+  );
+  const why = t(`chat.reason_${approval.reason}`);
   const isFetch = approval.tool === "web_fetch";
   return (
-    <Frame title={askAbout(approval.tool)} why={t(`chat.reason_${approval.reason}`)} aside={aside}>
+    <Frame title={askAbout(approval.tool)} why={bySubagent ? t("chat.bySubagent", { why }) : why} aside={aside}>
       <AskedCall approval={approval} className="max-h-[28dvh]" />
       {note !== undefined && (
         <Form onSubmit={choice("deny").onClick}>
@@ -164,7 +168,7 @@ function Together({ approvals, onBack }: { approvals: Approval[]; onBack: () => 
       </ol>
       <div className={answersClass}>
         <Button variant="primary" className="max-sm:order-last" {...choice("once")}>
-          {t("chat.allowAll", { count })}
+          {t("chat.allowAll")}
           <Keys>{`${modifier} ↵`}</Keys>
         </Button>
         <Button {...choice("deny")}>

@@ -40,6 +40,7 @@ export function Messages({ follow }: { follow: ReturnType<typeof useFollow<HTMLD
           <List />
         </div>
       </section>
+      <div className="pointer-events-none absolute inset-x-3 top-0 h-3 bg-linear-to-b from-page" />
       <div className="pointer-events-none absolute inset-x-3 bottom-0 h-5 bg-linear-to-t from-page" />
       {follow.away && (
         <IconButton

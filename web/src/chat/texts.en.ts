@@ -84,9 +84,10 @@ const texts = {
   oneByOne: "One by one",
   askAll_one: "Allow this step?",
   askAll_other: "Allow these {{count}} steps?",
-  askAllText: "They run in this order, once each.",
-  allowAll: "Allow all {{count}}",
+  askAllText: "Each is allowed once, exactly as shown.",
+  allowAll: "Allow all",
   denyAll: "Deny all",
+  bySubagent: "A subagent asks. {{why}}",
 };
 export default texts;
 

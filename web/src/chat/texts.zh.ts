@@ -81,7 +81,8 @@ export default {
   showAll: "查看全部 {{count}} 项",
   oneByOne: "逐项处理",
   askAll_other: "允许这 {{count}} 个步骤？",
-  askAllText: "它们将按此顺序各运行一次。",
-  allowAll: "全部允许（{{count}}）",
+  askAllText: "每个步骤仅按所示内容允许一次。",
+  allowAll: "全部允许",
   denyAll: "全部拒绝",
+  bySubagent: "这是子代理的请求。{{why}}",
 } satisfies Translation<"chat">;

@@ -37,3 +37,6 @@ export function t(key: TextKey, values: Record<string, string | number> = {}): s
   const text = texts.get(key) ?? texts.get(`${key}_${plurals.select(Number(values.count))}`) ?? key;
   return text.replace(/{{(\w+)}}/g, (_, name) => String(values[name]));
 }
+
+/** For a name that the server gives, of which there may be more than have a text. */
+export const textOr = (key: string, otherwise: string) => texts.get(key) ?? otherwise;

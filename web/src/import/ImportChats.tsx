@@ -1,6 +1,5 @@
 import { useMutation } from "@tanstack/react-query";
 import { Upload } from "lucide-react";
-import { useRef } from "react";
 import { api, ok } from "@/api/client";
 import { refreshChats } from "@/chat/api";
 import { t } from "@/i18n";
@@ -8,6 +7,7 @@ import { formatBytes } from "@/lib/format";
 import { Button } from "@/ui/Button";
 import { Callout, Failure } from "@/ui/Feedback";
 import { Row, Rows, Section } from "@/ui/Settings";
+import { pickFiles } from "@/workspace/picked";
 
 /** The server's limit. Its refusal of a body halfway looks like a broken connection to a browser. */
 const MAX_BYTES = 200 * 2 ** 20;
@@ -19,26 +19,16 @@ async function upload(file: File) {
 }
 
 export default function ImportChats() {
-  const picker = useRef<HTMLInputElement>(null);
   const sending = useMutation({ mutationFn: upload, onSettled: refreshChats, meta: { inline: true } });
   const report = sending.data;
+  const pick = () => pickFiles("file", ([picked]) => picked && sending.mutate(picked.file));
   const choose = (
-    <Button variant="primary" icon={Upload} busy={sending.isPending} onClick={() => picker.current?.click()}>
+    <Button variant="primary" icon={Upload} busy={sending.isPending} onClick={pick}>
       {t("import.choose")}
     </Button>
   );
   return (
     <Section title={t("import.heading")} description={t("import.text")} action={choose}>
-      <input
-        ref={picker}
-        type="file"
-        accept=".json,application/json"
-        hidden
-        onChange={({ target }) => {
-          if (target.files?.[0]) sending.mutate(target.files[0]);
-          target.value = "";
-        }}
-      />
       <Failure error={sending.error} />
       {report && (
         <Callout tone={report.notes.length > 0 ? "warn" : "good"}>

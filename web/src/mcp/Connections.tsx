@@ -92,7 +92,7 @@ function ConnectionCard({ connection }: { connection: Connection }) {
     <Card
       name={name}
       badge={<Badge tone={ready ? "good" : "warn"}>{t(ready ? "mcp.state_ready" : "mcp.state_unconnected")}</Badge>}
-      description={<span className="line-clamp-2">{connection.tools.join(", ")}</span>}
+      description={connection.tools.length > 0 && t("mcp.tools", { count: connection.tools.length })}
       actions={erase}
     >
       {connection.signs_in && (

@@ -11,8 +11,8 @@ export function ServerPicker({ options, onOptions, usable }: OptionsProps & { us
   const chosen = options.mcp_servers ?? [];
   if (connections.length === 0) return null;
   return (
-    <div className="-mx-4 mt-4 -mb-2 border-t *:py-2">
-      <h3 className="mt-1 px-4 pb-0! font-semibold">{t("mcp.title")}</h3>
+    <div className="-mx-4 mt-4 -mb-2 border-t *:py-1.5">
+      <h3 className="mt-1.5 px-4 pb-0! font-semibold">{t("mcp.title")}</h3>
       {connections.map(({ id, name, tools, ready }) => (
         <SwitchRow
           key={id}
@@ -21,7 +21,7 @@ export function ServerPicker({ options, onOptions, usable }: OptionsProps & { us
             ready ? (
               t("mcp.tools", { count: tools.length })
             ) : (
-              <Link href={CONNECTIONS_PAGE} className="underline">
+              <Link href={CONNECTIONS_PAGE} className="link">
                 {t("mcp.connectFirst")}
               </Link>
             )

@@ -33,13 +33,13 @@ export function Tools({ server: { id, tools } }: { server: Server }) {
           {t("mcp.withheld", { count: withheld.length })}
         </Callout>
       )}
-      <Fold className="w-full px-4 py-3 font-medium" summary={t("mcp.tools", { count: tools.length })}>
-        <ul className="flex flex-col gap-3 px-4 pb-4">
+      <Fold className="w-full justify-between px-4 py-3 font-medium" summary={t("mcp.tools", { count: tools.length })}>
+        <ul className="flex flex-col gap-1.5 px-4 pb-4">
           {tools.map(({ name, description, ask, review }) => (
             <li key={name} className="flex items-start gap-3">
               <div className="wrap-anywhere min-w-0 flex-1">
                 <Fold
-                  className="font-mono text-sm"
+                  className="min-h-9! font-mono text-sm"
                   summary={
                     <>
                       <span>
@@ -97,20 +97,20 @@ function Review({ id, tools, onClose }: { id: string; tools: Api["McpTool"][]; o
                 <Exact>{tool.name}</Exact>
               </span>
               <Badge tone="warn">{t(tool.review?.new ? "mcp.new" : "mcp.changed")}</Badge>
-              <Button size="sm" className="ml-auto" disabled={edit.isPending} onClick={() => accept([tool])}>
-                {t("mcp.accept")}
-              </Button>
+              {left.length > 1 && (
+                <Button size="sm" className="ml-auto" disabled={edit.isPending} onClick={() => accept([tool])}>
+                  {t("mcp.accept")}
+                </Button>
+              )}
             </div>
             <Hunks exact unified={tool.review?.difference ?? ""} />
           </div>
         ))}
         <DialogActions>
           <Button onClick={onClose}>{t("mcp.keepWithheld")}</Button>
-          {left.length > 1 && (
-            <Button variant="primary" busy={edit.isPending} onClick={() => accept(left)}>
-              {t("mcp.acceptAll")}
-            </Button>
-          )}
+          <Button variant="primary" busy={edit.isPending} onClick={() => accept(left)}>
+            {t(left.length > 1 ? "mcp.acceptAll" : "mcp.accept")}
+          </Button>
         </DialogActions>
       </div>
     </Dialog>

@@ -26,7 +26,7 @@ const texts = {
   unconnectedText: "Each person connects with their own account. Its tools appear once someone has.",
   connect: "Connect",
   enabled: "Switched on",
-  sharing: "Who else may use it, beside admins",
+  sharing: "Who may use it besides admins",
   restart: "Restart and check",
   update: "Update the package",
   deleteTitle: "Delete {{name}}?",
@@ -87,8 +87,7 @@ const texts = {
   memory: "Memory",
   connections: "Connections",
   yourServers: "Your MCP servers",
-  connectionsText:
-    "Switch a server on in a chat with the shield beside the message box. What you enter here is used only in your chats.",
+  connectionsText: "Switch a server on in a chat under Tools. What you enter here is used only in your chats.",
   noConnections: "No server is shared with you",
   noConnectionsText: "An admin can add MCP servers and share them.",
   account: "Your account",

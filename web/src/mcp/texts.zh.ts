@@ -83,7 +83,7 @@ export default {
   memory: "内存",
   connections: "连接",
   yourServers: "你的 MCP 服务器",
-  connectionsText: "在对话中点击消息框旁的盾牌即可启用服务器。你在此填写的内容只用于你自己的对话。",
+  connectionsText: "在对话的“工具”中启用服务器。你在此填写的内容只用于你自己的对话。",
   noConnections: "还没有与你共享的服务器",
   noConnectionsText: "管理员可以添加并共享 MCP 服务器。",
   account: "你的账号",

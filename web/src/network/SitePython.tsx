@@ -44,7 +44,7 @@ function Environment({ requirements, installed, bytes, installed_at, change, pre
     <Form className="card p-4" onSubmit={() => act.mutate("install")}>
       <TextArea
         mono
-        rows={6}
+        rows={4}
         label={t("network.requirements")}
         hint={t("network.requirementsHint")}
         placeholder="pandas>=2"
@@ -53,15 +53,6 @@ function Environment({ requirements, installed, bytes, installed_at, change, pre
         value={text}
         onChange={({ target }) => setText(target.value)}
       />
-      <Button
-        size="sm"
-        icon={Plus}
-        className="self-start"
-        disabled={running || missing.length === 0}
-        onClick={() => setText([text.trim(), ...missing].join("\n").trim())}
-      >
-        {t("network.addPreset")}
-      </Button>
       <Failure error={act.error} />
       {change?.error && (
         <Callout tone="bad">
@@ -94,6 +85,14 @@ function Environment({ requirements, installed, bytes, installed_at, change, pre
         </Fold>
       )}
       <DialogActions>
+        <Button
+          icon={Plus}
+          className="mr-auto"
+          disabled={running || missing.length === 0}
+          onClick={() => setText([text.trim(), ...missing].join("\n").trim())}
+        >
+          {t("network.addPreset")}
+        </Button>
         {running && <Button onClick={() => act.mutate("cancel")}>{t("ui.cancel")}</Button>}
         <Button type="submit" variant="primary" busy={running || act.isPending} disabled={empty && !installed_at}>
           {t(running ? "network.installing" : empty && installed_at ? "network.remove" : "network.install")}

@@ -2,7 +2,7 @@ import { keepPreviousData, useInfiniteQuery } from "@tanstack/react-query";
 import { Download, Eye, Hand, KeyRound, ScrollText, SquareTerminal, Wrench } from "lucide-react";
 import { useState } from "react";
 import { API_ROOT, type Api, api, ok } from "@/api/client";
-import { type TextKey, t } from "@/i18n";
+import { t, textOr } from "@/i18n";
 import { formatDuration, formatMoment } from "@/lib/format";
 import { buttonClass } from "@/ui/Button";
 import { Exact } from "@/ui/Exact";
@@ -46,7 +46,7 @@ export default function Audit() {
   );
   return (
     <Section title={t("oversight.activity")} description={t("oversight.activityText")} action={!missing && download}>
-      <div className="grid grid-cols-2 gap-2 sm:grid-cols-4">
+      <div className="grid grid-cols-2 gap-2 lg:grid-cols-[3fr_3fr_4fr_4fr]">
         <Select
           aria-label={t("oversight.kind")}
           onChange={({ target }) => narrow({ kind: (target.value || undefined) as Filter["kind"] })}
@@ -60,14 +60,17 @@ export default function Audit() {
         </Select>
         <UserSelect value={filter.user} onChange={(user) => narrow({ user })} none={t("admin.everyone")} />
         {(["since", "until"] as const).map((bound, daysLater) => (
-          <input
+          <label
             key={bound}
-            type="date"
-            aria-label={t(`oversight.${bound}`)}
-            title={t(`oversight.${bound}`)}
-            onChange={({ target }) => narrow({ [bound]: midnight(target.value, daysLater) })}
-            className={`${controlClass} h-9 min-w-0`}
-          />
+            className={`${controlClass} flex h-9 min-w-0 items-center gap-2 pr-2 outline-accent -outline-offset-1 focus-within:outline-2`}
+          >
+            <span className="shrink-0 text-faint text-sm">{t(`oversight.${bound}`)}</span>
+            <input
+              type="date"
+              onChange={({ target }) => narrow({ [bound]: midnight(target.value, daysLater) })}
+              className="min-w-0 flex-1 text-sm outline-none"
+            />
+          </label>
         ))}
       </div>
       {missing && <Callout tone="warn">{t("oversight.runsMissing", { cause: missing })}</Callout>}
@@ -88,11 +91,7 @@ export default function Audit() {
   );
 }
 
-function nameOf({ action }: Entry) {
-  const key = `oversight.action_${action}` as TextKey;
-  // An action that has no text comes back as its key.
-  return t(key) === key ? action.replaceAll("_", " ") : t(key);
-}
+const nameOf = ({ action }: Entry) => textOr(`oversight.action_${action}`, action.replaceAll("_", " "));
 
 function gistOf({ action, command, target, detail }: Entry) {
   const facts = detail as Record<string, string | number | undefined>;
@@ -114,8 +113,9 @@ function Line({ entry }: { entry: Entry }) {
       <Icon className="mr-1 text-faint" />
       <span className="min-w-0 flex-1">
         <span className="flex flex-wrap items-baseline gap-x-2">
-          <span className="font-medium">{nameOf(entry)}</span>
-          <span className="mr-auto truncate text-soft">{who}</span>
+          <span className="wrap-anywhere mr-auto">
+            <span className="font-medium">{who}</span> <span className="text-soft">· {nameOf(entry)}</span>
+          </span>
           <time className="text-faint text-xs">{formatMoment(entry.at)}</time>
         </span>
         <span className="block truncate font-mono text-faint text-xs">
@@ -125,7 +125,7 @@ function Line({ entry }: { entry: Entry }) {
     </>
   );
   const details = Object.entries(entry.detail as object).map(([name, value]): [string, string] => [
-    name,
+    name.charAt(0).toUpperCase() + name.slice(1).replaceAll("_", " "),
     typeof value === "object" ? JSON.stringify(value) : String(value),
   ]);
   return (

@@ -7,6 +7,7 @@ import { useSession } from "@/api/session";
 import { ChatRow } from "@/chat/ChatRow";
 import { t } from "@/i18n";
 import { navigate } from "@/lib/address";
+import { Sheet } from "@/shell/Sheet";
 import { TopBar } from "@/shell/TopBar";
 import { ask } from "@/ui/ask";
 import { Button, buttonClass, IconButton } from "@/ui/Button";
@@ -46,16 +47,18 @@ function Page({ project }: { project: Project }) {
   const uploads = useUploads(project);
   const drop = useDropZone(uploads.add);
   const canEdit = project.role !== "viewer";
+  const actions = (
+    <>
+      <Button size="sm" icon={Users} onClick={() => setSharing(true)}>
+        {t(project.role === "owner" ? "projects.share" : "projects.people")}
+      </Button>
+      <Actions project={project} />
+    </>
+  );
   return (
     <div className="relative flex min-h-0 flex-1 flex-col" {...(canEdit && drop.handlers)}>
-      <TopBar title={project.name} icon={Library}>
-        <Button size="sm" icon={Users} onClick={() => setSharing(true)}>
-          {t(project.role === "owner" ? "projects.share" : "projects.people")}
-        </Button>
-        <Actions project={project} />
-      </TopBar>
-      <div className="relative min-h-0 flex-1 overflow-y-auto">
-        <div className="mx-auto flex max-w-column flex-col gap-9 px-4 pt-4 pb-16 sm:px-8">
+      <Sheet title={project.name} actions={actions}>
+        <div className="flex flex-col gap-9 pt-4">
           {project.role !== "owner" && (
             <Callout icon={Users}>
               {t(`projects.youAre_${project.role}`, { owner: project.members[0]?.username ?? "" })}
@@ -65,7 +68,7 @@ function Page({ project }: { project: Project }) {
           <Instructions project={project} />
           <Documents project={project} uploads={uploads} />
         </div>
-      </div>
+      </Sheet>
       {sharing && <People project={project} onClose={() => setSharing(false)} />}
       {drop.over && <DropHint>{t("projects.dropHere")}</DropHint>}
     </div>

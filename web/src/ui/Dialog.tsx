@@ -50,8 +50,8 @@ export function Dialog({ title, description, width = "sm", sticky, onClose, chil
         widths[width],
       )}
     >
-      <div className="px-5 pt-5 pr-14 pb-3">
-        <Base.Title className="wrap-anywhere font-semibold text-[1rem] tracking-tight">{title}</Base.Title>
+      <div className="px-5 pt-5 pb-3">
+        <Base.Title className="wrap-anywhere pr-9 font-semibold text-[1rem] tracking-tight">{title}</Base.Title>
         {description && <Base.Description className="wrap-anywhere mt-1 text-soft">{description}</Base.Description>}
       </div>
       <div className="min-h-0 overflow-y-auto px-5 pt-1 pb-5">{children}</div>

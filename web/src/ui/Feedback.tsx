@@ -102,7 +102,7 @@ export function Badge({ tone = "neutral", children }: { tone?: Tone; children: R
   return (
     <span
       className={clsx(
-        "inline-flex h-5 shrink-0 items-center whitespace-nowrap rounded-md px-1.5 font-medium text-xs",
+        "inline-flex h-5 shrink-0 items-center whitespace-nowrap rounded-md px-1.5 font-medium font-sans text-xs",
         tones[tone].wash,
         tones[tone].text,
       )}

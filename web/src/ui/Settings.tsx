@@ -1,4 +1,5 @@
 import { Switch } from "@base-ui/react/switch";
+import clsx from "clsx";
 import { ChevronRight } from "lucide-react";
 import { type ReactNode, useId } from "react";
 import { Link } from "wouter";
@@ -16,12 +17,10 @@ export function Section({
 }) {
   return (
     <section className="flex flex-col gap-3">
-      <div className="flex flex-wrap items-end justify-between gap-x-4 gap-y-2">
-        <div className="min-w-64 flex-1">
-          <h2 className="font-semibold text-[0.9375rem] tracking-tight">{title}</h2>
-          {description && <p className="mt-0.5 text-soft">{description}</p>}
-        </div>
-        {action}
+      <div className="grid grid-cols-[1fr_auto] items-center">
+        <h2 className="wrap-anywhere font-semibold text-[0.9375rem] tracking-tight">{title}</h2>
+        {action && <div className={clsx("ml-4 flex self-end max-sm:mb-1", description && "sm:row-span-2")}>{action}</div>}
+        {description && <p className="col-start-1 mt-0.5 text-soft max-sm:col-end-3">{description}</p>}
       </div>
       {children}
     </section>

@@ -30,7 +30,7 @@ export function Toasts() {
     <section
       aria-live="polite"
       aria-label={t("ui.notifications")}
-      className="pointer-events-none fixed inset-x-3 top-14 z-50 flex flex-col items-center gap-2"
+      className="pointer-events-none fixed inset-x-3 top-14 z-50 md:top-2 flex flex-col items-center gap-2"
     >
       {useToasts().toasts.map((item) => (
         <Item key={item.title} item={item} />

@@ -9,10 +9,10 @@ export interface Picked {
 export const fromFiles = (files: Iterable<File>): Picked[] =>
   [...files].map((file) => ({ path: file.webkitRelativePath || file.name, file }));
 
-export function pickFiles(what: "files" | "folder", onPicked: (picked: Picked[]) => void) {
+export function pickFiles(what: "file" | "files" | "folder", onPicked: (picked: Picked[]) => void) {
   const input = Object.assign(document.createElement("input"), {
     type: "file",
-    multiple: true,
+    multiple: what !== "file",
     hidden: true,
     webkitdirectory: what === "folder",
   });

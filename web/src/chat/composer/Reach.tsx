@@ -5,7 +5,7 @@ import { type Api, api, ok } from "@/api/client";
 import { useSession } from "@/api/session";
 import { t } from "@/i18n";
 import { ServerPicker } from "@/mcp/ServerPicker";
-import { Button, IconButton } from "@/ui/Button";
+import { Button } from "@/ui/Button";
 import { Popover } from "@/ui/Popover";
 import { SwitchRow } from "@/ui/Settings";
 import { useChat, useChatId } from "../live";
@@ -24,10 +24,15 @@ export function Reach({
   const usable = model?.tools !== false;
   const shown = new Set<Api["Capability"]>(["files", "commands", ...capabilities]);
   if (!options.project) shown.delete("projects");
+  const trigger = (
+    <Button size="sm" variant="ghost" icon={Shield} className="h-8! pointer-coarse:h-10! px-2! pointer-coarse:px-3!">
+      <span className="max-sm:sr-only">{t("shell.tools")}</span>
+    </Button>
+  );
   return (
-    <Popover trigger={<IconButton icon={Shield} label={t("composer.reach")} />} title={t("composer.reach")}>
+    <Popover wide trigger={trigger} title={t("composer.reach")}>
       {!usable && <p className="text-sm text-warn">{t("composer.noTools")}</p>}
-      <div className="-mx-4 -mb-2 *:py-2">
+      <div className="-mx-4 -mb-2 *:py-1.5">
         {[...shown].map((capability) => {
           if (capability === "mcp") return null;
           const allowed = capabilities.includes(capability);

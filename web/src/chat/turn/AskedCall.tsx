@@ -17,9 +17,19 @@ export function askAbout(tool: string) {
   return mcp ? t("mcp.askTool", mcp) : t(headings.get(tool) ?? "chat.askTool", { tool });
 }
 
+/** The arguments, without a list that the terms beneath them repeat word for word. */
+function beyondTerms({ arguments: given, terms }: Api["Approval"]) {
+  const lists = [terms.packages, terms.hosts].filter((list) => list.length > 0).map((list) => JSON.stringify(list));
+  if (lists.length === 0) return given;
+  return Object.fromEntries(
+    Object.entries(given as object).filter(([, value]) => !lists.includes(JSON.stringify(value))),
+  );
+}
+
 /** The exact call that waits for an answer, and how far it can reach. */
 export function AskedCall({ approval, className }: { approval: Api["Approval"]; className?: string }) {
-  const { tool, arguments: given, terms } = approval;
+  const { tool, terms } = approval;
+  const given = beyondTerms(approval);
   const lines = describeCall(tool, given).subject.split("\n").length;
   return (
     <>

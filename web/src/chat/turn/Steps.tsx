@@ -84,6 +84,8 @@ function Activity({ steps, asked }: { steps: Step[]; asked: boolean }) {
   let label = steps.at(-1)?.type === "reasoning" ? t("turn.thinking") : t("turn.working");
   if (open?.queue_position) label = t("turn.queuePosition", { position: open.queue_position });
   else if (open?.tool === "run_command") label = t("turn.runningCommand");
+  else if (open?.tool === "install_packages") label = t("turn.installing");
+  else if (open?.tool === "spawn_subagent") label = t("turn.delegating");
   return (
     <>
       <Spinner />
@@ -101,13 +103,13 @@ function Reasoning({ text, live }: { text: string; live: boolean }) {
 }
 
 const ToolStep = memo(function ToolStep({ step }: { step: Api["ToolUse"] }) {
-  const { icon: Icon, verb, subject } = describeCall(step.tool, step.arguments);
+  const { icon: Icon, verb, subject, rest } = describeCall(step.tool, step.arguments);
   const summary = (
     <>
       <Icon />
       {verb && <span className="shrink-0">{verb}</span>}
       <span className="truncate font-mono text-sm text-soft">
-        <Exact>{subject.slice(0, 200)}</Exact>
+        <Exact>{(subject || rest.map(({ value }) => value).join(" ")).slice(0, 200)}</Exact>
       </span>
       <Failure step={step} />
     </>

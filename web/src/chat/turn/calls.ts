@@ -56,6 +56,14 @@ export function splitMcpName(name: string) {
 
 export const toolName = (name: string) => name.replace("__", " · ");
 
+const ONE_LINE = 80;
+
+function spell(value: unknown) {
+  if (typeof value === "string") return value;
+  const short = JSON.stringify(value) ?? "";
+  return short.length <= ONE_LINE ? short : JSON.stringify(value, null, 2);
+}
+
 /** Splits a call into its main argument and the rest, so that nothing is shown twice or left out. */
 export function describeCall(tool: string, given: unknown) {
   const look = tools.get(tool) ?? otherTool;
@@ -67,7 +75,7 @@ export function describeCall(tool: string, given: unknown) {
     subject: (main?.[1] as string | undefined) ?? "",
     rest: entries
       .filter((entry) => entry !== main && (entry[1] !== null || look === otherTool))
-      .map(([name, value]) => ({ name, value: typeof value === "string" ? value : JSON.stringify(value, null, 2) })),
+      .map(([name, value]) => ({ name, value: spell(value) })),
   };
 }
 

@@ -87,6 +87,8 @@ const texts = {
   firstToken: "First token",
   speed: "Speed",
   tokensPerSecond: "{{value}} tokens/s",
+  installing: "Installing packages",
+  delegating: "Waiting for a subagent",
 };
 export default texts;
 
