@@ -135,7 +135,7 @@ function Header() {
       title={temporary ? t("chat.temporary") : title || t("shell.newChat")}
       icon={temporary ? MessageSquareDashed : undefined}
     >
-      <ProjectLink id={project} />
+      <ProjectLink compact id={project} />
       {temporary && (
         <Button size="sm" onClick={() => askDelete({ id, title })}>
           {t("chat.eraseNow")}

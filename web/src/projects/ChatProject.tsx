@@ -1,4 +1,5 @@
 import { useQuery } from "@tanstack/react-query";
+import clsx from "clsx";
 import { Library } from "lucide-react";
 import { Link } from "wouter";
 import { editChat } from "@/chat/api";
@@ -11,7 +12,7 @@ import { toastError } from "@/ui/Toasts";
 import { projectPath, projectsQuery, useProjectSummary } from "./api";
 
 /** The way from a chat to its project. */
-export function ProjectLink({ id }: { id: string | null | undefined }) {
+export function ProjectLink({ id, compact }: { id: string | null | undefined; compact?: boolean }) {
   const project = useProjectSummary(id);
   if (project === null) return <Badge tone="warn">{t("projects.unavailable")}</Badge>;
   return (
@@ -22,7 +23,7 @@ export function ProjectLink({ id }: { id: string | null | undefined }) {
         className={buttonClass({ variant: "ghost", size: "sm" })}
       >
         <Library />
-        <span className="max-w-24 truncate sm:max-w-48">{project.name}</span>
+        <span className={clsx("max-w-48 truncate", compact && "max-sm:hidden")}>{project.name}</span>
       </Link>
     )
   );

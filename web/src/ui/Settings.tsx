@@ -19,7 +19,9 @@ export function Section({
     <section className="flex flex-col gap-3">
       <div className="grid grid-cols-[1fr_auto] items-center">
         <h2 className="wrap-anywhere font-semibold text-[0.9375rem] tracking-tight">{title}</h2>
-        {action && <div className={clsx("ml-4 flex self-end max-sm:mb-1", description && "sm:row-span-2")}>{action}</div>}
+        {action && (
+          <div className={clsx("ml-4 flex self-end max-sm:mb-1", description && "sm:row-span-2")}>{action}</div>
+        )}
         {description && <p className="col-start-1 mt-0.5 text-soft max-sm:col-end-3">{description}</p>}
       </div>
       {children}
