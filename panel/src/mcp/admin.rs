@@ -140,6 +140,17 @@ impl Mcp {
         id: &str,
         update: bool,
     ) -> Result<ServerReport> {
+        // An install can outlast the patience of a browser or a proxy.
+        let (mcp, admin, id) = (self.clone(), admin.clone(), id.to_owned());
+        tokio::spawn(async move { mcp.run_check(&admin, &id, update).await }).await?
+    }
+
+    async fn run_check(
+        self: &Arc<Self>,
+        admin: &User,
+        id: &str,
+        update: bool,
+    ) -> Result<ServerReport> {
         let find = || {
             let id = id.to_owned();
             self.db.read(move |db| Server::find(db, &id))

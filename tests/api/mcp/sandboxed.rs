@@ -227,6 +227,26 @@ async fn a_server_stops_when_idle_and_starts_again_with_back_off() {
 }
 
 #[tokio::test]
+async fn adding_a_server_goes_on_after_the_admins_request_is_cut_off() {
+    let shared = open_folder();
+    let site = site_with(format!("[folders.shared]\npath = {:?}", shared.path())).await;
+    let script = "until [ -e /mnt/shared/go ]; do sleep 0.1; done; exec node -e \"$0\" stdio";
+    let args = ["-c", script, include_str!("../../support/mcp/probe.cjs")];
+    let form = json!({ "name": "slow", "command": "sh", "args": args, "folders": ["shared"] });
+    let reaches = async |state: &str| {
+        let listed = async || site.admin.get("/admin/mcp-servers").await.ok();
+        eventually(state, async || (listed().await["items"][0]["state"] == state).then_some(()))
+            .await
+    };
+    tokio::select! {
+        early = site.admin.post("/admin/mcp-servers", form) => panic!("{}", early.text()),
+        () = reaches("starting") => {}
+    }
+    fs::write(shared.path().join("go"), "").unwrap();
+    reaches("ready").await;
+}
+
+#[tokio::test]
 async fn an_idle_server_makes_room_when_the_pool_is_full() {
     let site = site_with("[servers]\nrunning_per_user = 1".into()).await;
     let (first, second) = (add_probe(&site, "first").await, add_probe(&site, "second").await);
