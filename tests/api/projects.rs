@@ -99,6 +99,38 @@ async fn each_role_can_do_its_part_and_a_stranger_even_an_admin_nothing() {
 }
 
 #[tokio::test]
+async fn a_group_stands_for_its_current_members_who_keep_their_highest_role() {
+    let site = Site::start().await;
+    let (admin, project) = (&site.admin, Project::of(&site.admin).await);
+    let (vera, ed) = (admin.add_user("vera").await, admin.add_user("ed").await);
+    let members = [vera.get("/me").await.id(), ed.get("/me").await.id()];
+    let crew =
+        admin.post("/admin/groups", json!({ "name": "crew", "members": members })).await.id();
+    let remove_crew = project.share(" Crew", "viewer").await;
+    project.share("ed", "editor").await;
+    let roles = async |person: &Client| {
+        let listed = person.get("/projects").await.ok();
+        json!(Vec::from_iter(listed["items"].as_array().unwrap().iter().map(|it| &it["role"])))
+    };
+    assert_eq!((roles(&vera).await, roles(&ed).await), (json!(["viewer"]), json!(["editor"])));
+    let leave = format!("{}/members/{}", project.path, members[0]);
+    assert_has(&vera.delete(&leave).await.body["detail"], "a group that you are in");
+    assert_eq!(vera.delete(&remove_crew).await.status, 403);
+
+    let group = format!("/admin/groups/{crew}");
+    admin.patch(&group, json!({ "members": [] })).await.ok();
+    assert_eq!(vera.get(&project.path).await.status, 404);
+    admin.patch(&group, json!({ "members": members })).await.ok();
+    admin.delete(&remove_crew).await.ok();
+    assert_eq!((roles(&vera).await, roles(&ed).await), (json!([]), json!(["editor"])));
+
+    admin.add_user("crew").await;
+    let share = json!({ "username": "crew", "role": "viewer" });
+    let refusal = admin.post(&format!("{}/members", project.path), share).await;
+    assert_has(&refusal.body["detail"], "Both a person and a group");
+}
+
+#[tokio::test]
 async fn chats_stay_private_and_outlive_their_project() {
     let site = Site::start().await;
     let project = Project::of(&site.admin.add_user("olga").await).await;

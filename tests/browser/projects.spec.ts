@@ -50,7 +50,7 @@ test("a project is filled, chatted in, shared and withdrawn", async ({
   const account = { username: `guest-${test.info().project.name}`, password: PASSWORD };
   await post(shared.admin, `${shared.site.url}/api/v1/admin/users`, account);
   await app.button("Share").click();
-  await app.field("Username").fill(account.username);
+  await app.field("Username or group").fill(account.username);
   await app.button("Add").click();
   await expect(app.field(`Role of ${account.username}`)).toHaveValue("viewer");
   await app.look("project-people");

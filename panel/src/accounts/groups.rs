@@ -113,6 +113,10 @@ pub fn load(db: &Connection, id: &str) -> Result<Group> {
         .ok_or_else(|| Error::no_such("group"))
 }
 
+pub fn find_by_name(db: &Connection, name: &str) -> Result<Option<Group>> {
+    db.first(&format!("{SELECT} WHERE name = ?"), [name.trim()], from_row)
+}
+
 fn unused_name(db: &Connection, id: &str, name: &str) -> Result<String> {
     let name = checked_line("group's name", name, MAX_NAME_CHARS)?;
     if db.exists("SELECT 1 FROM groups WHERE name = ? AND id != ?", [&name, id])? {

@@ -313,11 +313,20 @@ BEGIN INSERT INTO doomed_bundles VALUES (old.bundle_id); END;
 -- The owner has a row too.
 CREATE TABLE project_members (
     project_id TEXT NOT NULL REFERENCES projects ON DELETE CASCADE,
-    user_id    TEXT NOT NULL REFERENCES users ON DELETE CASCADE,
+    user_id    TEXT REFERENCES users ON DELETE CASCADE,
+    group_id   TEXT REFERENCES groups ON DELETE CASCADE,
     role       TEXT NOT NULL,
-    PRIMARY KEY (project_id, user_id)
+    CHECK ((user_id IS NULL) != (group_id IS NULL)),
+    UNIQUE (project_id, user_id),
+    UNIQUE (group_id, project_id)
 ) STRICT;
 CREATE INDEX project_members_by_user ON project_members (user_id);
+
+-- A person has the highest of their roles.
+CREATE VIEW project_roles AS
+    SELECT project_id, user_id, role FROM project_members WHERE user_id IS NOT NULL
+    UNION ALL
+    SELECT project_id, memberships.user_id, role FROM project_members JOIN memberships USING (group_id);
 
 CREATE TABLE project_documents (
     id         INTEGER PRIMARY KEY AUTOINCREMENT, -- never reused, so it stands for one content

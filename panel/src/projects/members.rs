@@ -4,7 +4,7 @@ use rusqlite::{Connection, params};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::accounts::User;
+use crate::accounts::{User, groups};
 use crate::db::{Queries, stored_as_text};
 use crate::error::{Error, Result};
 
@@ -41,11 +41,9 @@ pub struct ProjectMember {
 impl Membership {
     /// The only constructor. A project that is not shared with the user looks like no project.
     pub fn check(db: &Connection, user_id: &str, project_id: &str) -> Result<Self> {
-        let role = db.value(
-            "SELECT role FROM project_members WHERE project_id = ? AND user_id = ?",
-            [project_id, user_id],
-        )?;
-        let role = role.ok_or_else(|| Error::no_such("project"))?;
+        let sql = "SELECT role FROM project_roles WHERE project_id = ? AND user_id = ?";
+        let roles: Vec<ProjectRole> = db.all(sql, [project_id, user_id], |row| row.get(0))?;
+        let role = roles.into_iter().max().ok_or_else(|| Error::no_such("project"))?;
         Ok(Self { project_id: project_id.to_owned(), user_id: user_id.to_owned(), role })
     }
 
@@ -73,48 +71,60 @@ impl Membership {
     }
 }
 
-/// The owner comes first.
+/// People and groups. The owner comes first.
 pub fn list(db: &Connection, member: &Membership) -> Result<Vec<ProjectMember>> {
     db.all(
-        "SELECT users.id, username, role FROM project_members JOIN users ON users.id = user_id
-         WHERE project_id = ? ORDER BY role != 'owner', username",
+        "SELECT ifnull(user_id, group_id), ifnull(username, name), role FROM project_members
+         LEFT JOIN users ON users.id = user_id LEFT JOIN groups ON groups.id = group_id
+         WHERE project_id = ? ORDER BY role != 'owner', group_id IS NULL, 2",
         [member.project_id()],
         |row| Ok(ProjectMember { id: row.get(0)?, username: row.get(1)?, role: row.get(2)? }),
     )
 }
 
-/// Adds a person, or changes their role.
-pub fn share(db: &Connection, owner: &Membership, username: &str, role: ProjectRole) -> Result<()> {
+/// Adds a person or a group, or changes their role.
+pub fn share(db: &Connection, owner: &Membership, name: &str, role: ProjectRole) -> Result<()> {
     owner.require(db, ProjectRole::Owner)?;
-    let user = User::find_by_name(db, username)?
-        .ok_or_else(|| Error::invalid("Nobody here has that username. Check its spelling."))?;
-    if role == ProjectRole::Owner || user.id == owner.user_id {
+    let user = User::find_by_name(db, name)?.map(|user| user.id);
+    let group = groups::find_by_name(db, name)?.map(|group| group.id);
+    if user.is_some() == group.is_some() {
+        return Err(Error::invalid(match user {
+            None => "Nobody here has that username, and no group that name. Check its spelling.",
+            Some(_) => "Both a person and a group have that name. Ask an admin to rename one.",
+        }));
+    }
+    if role == ProjectRole::Owner || user.as_ref() == Some(&owner.user_id) {
         return Err(Error::invalid(
             "You stay this project's owner. Share it with others as viewers or editors.",
         ));
     }
-    insert(db, &owner.project_id, &user.id, role)?;
+    let sql = "REPLACE INTO project_members VALUES (?, ?, ?, ?)";
+    db.run(sql, params![owner.project_id, user, group, role])?;
     if list(db, owner)?.len() > MAX_MEMBERS {
         return Err(Error::Invalid(format!(
-            "A project can have {MAX_MEMBERS} people. Remove someone first."
+            "A project can have {MAX_MEMBERS} people and groups. Remove someone first."
         )));
     }
     Ok(())
 }
 
-pub(super) fn insert(db: &Connection, project: &str, user: &str, role: ProjectRole) -> Result<()> {
-    db.run("REPLACE INTO project_members VALUES (?, ?, ?)", params![project, user, role]).map(drop)
+pub(super) fn add_owner(db: &Connection, project: &str, user: &str) -> Result<()> {
+    let sql = "INSERT INTO project_members VALUES (?, ?, NULL, ?)";
+    db.run(sql, params![project, user, ProjectRole::Owner]).map(drop)
 }
 
-/// The owner removes anyone else, and anyone else may leave.
-pub fn remove(db: &Connection, member: &Membership, user_id: &str) -> Result<()> {
-    if user_id != member.user_id {
+/// The owner removes anyone else or a group, and anyone else may leave.
+pub fn remove(db: &Connection, member: &Membership, id: &str) -> Result<()> {
+    if id != member.user_id {
         member.require(db, ProjectRole::Owner)?;
     } else if member.role == ProjectRole::Owner {
         return Err(Error::invalid("The owner cannot leave a project. Delete it instead."));
     }
-    let sql = "DELETE FROM project_members WHERE project_id = ? AND user_id = ?";
-    match db.run(sql, [member.project_id(), user_id])? {
+    let sql = "DELETE FROM project_members WHERE project_id = ? AND ? IN (user_id, group_id)";
+    match db.run(sql, [member.project_id(), id])? {
+        0 if id == member.user_id => Err(Error::invalid(
+            "This project is shared with a group that you are in, so you cannot leave it alone.",
+        )),
         0 => Err(Error::no_such("member")),
         _ => Ok(()),
     }

@@ -57,7 +57,7 @@ impl Project {
             "INSERT INTO projects (id, owner_id, name, bundle_id, created_at) VALUES (?, ?, ?, ?, ?)",
             params![id, user_id, name, random::id(), now_ms()],
         )?;
-        members::insert(db, &id, user_id, ProjectRole::Owner)?;
+        members::add_owner(db, &id, user_id)?;
         let owner = Membership::check(db, user_id, &id)?;
         Self::edit(db, &owner, new).map(|()| owner)
     }
@@ -103,13 +103,16 @@ impl Project {
 /// The user's own projects, then those shared with them, by name.
 pub fn list(db: &Connection, user_id: &str) -> Result<Vec<ProjectSummary>> {
     db.all(
-        "SELECT projects.id, name, role, username FROM project_members
-         JOIN projects ON projects.id = project_id JOIN users ON users.id = owner_id
-         WHERE user_id = ? ORDER BY role != 'owner', name COLLATE NOCASE",
+        "SELECT id, name, (SELECT username FROM users WHERE users.id = owner_id) FROM projects
+         WHERE id IN (SELECT project_id FROM project_roles WHERE user_id = ?1)
+         ORDER BY owner_id != ?1, name COLLATE NOCASE",
         [user_id],
-        |row| {
-            let (id, name, role, owner) = row.try_into()?;
-            Ok(ProjectSummary { id, name, role, owner })
-        },
-    )
+        |row| <(String, _, _)>::try_from(row),
+    )?
+    .into_iter()
+    .map(|(id, name, owner)| {
+        let role = Membership::check(db, user_id, &id)?.role();
+        Ok(ProjectSummary { id, name, role, owner })
+    })
+    .collect()
 }

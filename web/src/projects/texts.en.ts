@@ -45,7 +45,7 @@ const texts = {
   share: "Share",
   people: "People",
   peopleText: "Viewers read the instructions and documents, and editors change them. Nobody sees another's chats.",
-  username: "Username",
+  username: "Username or group",
   role: "Role",
   roleOf: "Role of {{name}}",
   role_viewer: "Viewer",

@@ -44,7 +44,7 @@ export default {
   share: "共享",
   people: "成员",
   peopleText: "查看者可以阅读指令和文档，编辑者可以修改。任何人都看不到他人的对话。",
-  username: "用户名",
+  username: "用户名或用户组",
   role: "角色",
   roleOf: "{{name}} 的角色",
   role_viewer: "查看者",
