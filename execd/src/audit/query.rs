@@ -19,7 +19,7 @@ pub struct Query {
 }
 
 impl Query {
-    pub fn new(audit: &Audit, request: AuditRequest) -> Result<Self> {
+    pub fn new(audit: &Audit, mut request: AuditRequest) -> Result<Self> {
         let reader = |first| Reader::new(audit.folder.clone(), first);
         let (wanted, mut found) = (u64::from(request.last), 0);
         let mut start = *audit.written.borrow() + 1;
@@ -28,6 +28,12 @@ impl Query {
         for first in files(&audit.folder)?.into_iter().rev().filter(|first| *first < before) {
             if wanted == 0 && request.since_ms == 0 {
                 start = first;
+                continue;
+            }
+            if let (0, Some(until)) = (found, request.until_ms)
+                && reader(first).next_record()?.is_some_and(|oldest| oldest.time_ms >= until)
+            {
+                (start, request.before) = (first, Some(first));
                 continue;
             }
             let (mut file, mut too_old) = (reader(first), false);
