@@ -16,6 +16,9 @@ use reqwest::{Method, RequestBuilder};
 use rusqlite::Connection;
 use serde_json::{Value, json};
 
+/// From the C library's crypt(3), for the password "U*U".
+const BCRYPT: &str = "$2a$05$CCCCCCCCCCCCCCCCCCCCC.E5YPO9kmyuRGyh0XouQYb4YMJKvyOeW";
+
 fn database(instance: &Instance) -> Connection {
     Connection::open(instance.data_dir().join("panel/bulkhead.db")).unwrap()
 }

@@ -139,6 +139,14 @@ async fn a_matching_address_never_takes_over_an_account_in_use() {
     assert!(world.sign_on(&json!({ "sub": "3", "email": "bob@example.com" })).await.is_err());
     assert_eq!(world.sign_on(&person("2", "bob@example.com", &[])).await.unwrap()["id"], bob);
     assert!(world.sign_on(&person("3", "bob@example.com", &[])).await.is_err());
+
+    // So does an imported one that nobody has logged in to, and its old password ends.
+    let cy = admin.post("/admin/users", json!({ "username": "cy@example.com" })).await.id();
+    let import = "UPDATE users SET password_hash = ? WHERE id = ?";
+    super::database(&world.instance).execute(import, [super::BCRYPT, &cy]).unwrap();
+    assert!(world.sign_on(&json!({ "sub": "4", "email": "cy@example.com" })).await.is_err());
+    assert_eq!(world.sign_on(&person("4", "cy@example.com", &[])).await.unwrap()["id"], cy);
+    assert_eq!(world.instance.visitor().log_in("cy@example.com", "U*U").await.status, 401);
 }
 
 #[tokio::test]

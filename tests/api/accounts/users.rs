@@ -126,10 +126,8 @@ async fn a_group_stands_for_its_members_wherever_users_are_chosen() {
 async fn an_imported_bcrypt_password_works_and_is_upgraded() {
     let instance = Instance::start().await;
     let alice = instance.set_up().await.add_user("alice").await;
-    // From the C library's crypt(3), for the password "U*U".
-    let bcrypt = "$2a$05$CCCCCCCCCCCCCCCCCCCCC.E5YPO9kmyuRGyh0XouQYb4YMJKvyOeW";
     let db = database(&instance);
-    db.execute("UPDATE users SET password_hash = ? WHERE NOT admin", [bcrypt]).unwrap();
+    db.execute("UPDATE users SET password_hash = ? WHERE NOT admin", [super::BCRYPT]).unwrap();
     let stored = || -> String {
         db.query_row("SELECT password_hash FROM users WHERE NOT admin", [], |row| row.get(0))
             .unwrap()
@@ -139,7 +137,7 @@ async fn an_imported_bcrypt_password_works_and_is_upgraded() {
     for (name, password) in [("alice", "U*V"), ("admin", "U*U"), ("nobody", "U*U")] {
         assert_eq!(alice.log_in(name, password).await.status, 401);
     }
-    assert_eq!(stored(), bcrypt);
+    assert_eq!(stored(), super::BCRYPT);
     alice.log_in("alice", "U*U").await.ok();
     assert!(stored().starts_with("$argon2id$"));
     alice.log_in("alice", "U*U").await.ok();

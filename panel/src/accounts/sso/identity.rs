@@ -53,8 +53,9 @@ pub fn disconnect(db: &Connection, user_id: &str) -> Result<()> {
     db.run("DELETE FROM sso_identities WHERE user_id = ?", [user_id]).map(drop)
 }
 
-/// An existing account is taken only if it was made for this: it has no other way in, and its
-/// name is an address that the provider has verified.
+/// An existing account is taken only if it was made for this: it has no other way in, or only
+/// an imported password that was never used here, and its name is an address that the provider
+/// has verified.
 fn newcomer(db: &Connection, options: &SsoOptions, claims: &Claims) -> Result<String> {
     let email = text(claims, "email");
     let name = email.or(text(claims, "preferred_username")).or(text(claims, "sub"));
@@ -66,9 +67,13 @@ fn newcomer(db: &Connection, options: &SsoOptions, claims: &Claims) -> Result<St
         return Ok(User::create(db, name, None, false)?.id);
     };
     let verified = claims.get("email_verified").is_some_and(|it| it == true || it == "true");
-    let account = manage::account(db, &existing.id)?;
-    if email.is_some() && verified && !account.has_password && !account.has_sso {
-        return Ok(existing.id);
+    if email.is_some() && verified && !manage::account(db, &existing.id)?.has_sso {
+        // Open WebUI gives those who sign on a random password. Any other may be a squatter's.
+        let sql = "UPDATE users SET password_hash = NULL
+                   WHERE id = ? AND (password_hash IS NULL OR password_hash GLOB '$2*')";
+        if db.run(sql, [&existing.id])? > 0 {
+            return Ok(existing.id);
+        }
     }
     Err(Error::Conflict(format!(
         "There is already an account named {}. Log in to it with its password, and connect it in its settings.",
