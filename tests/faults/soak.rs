@@ -10,6 +10,8 @@ use super::{assert_sound, command, do_as_told, order};
 
 /// For what is pooled: threads with their allocator's arenas, and the database's readers.
 const SLACK_KIB: u64 = 24 * 1024;
+/// Passed if the panel keeps the memory that hashing the passwords took.
+const MOST_KIB: u64 = 64 * 1024;
 const SLACK_DESCRIPTORS: usize = 10;
 
 async fn do_everything(person: &Client, server: &str, outsider: &Outsider, temporary: bool) {
@@ -77,6 +79,7 @@ async fn a_mixed_load_leaves_memory_descriptors_and_cgroups_flat() {
     load(2, at_length(Duration::ZERO, Duration::from_secs(60))).await;
     quiet().await;
     let before = measure();
+    assert!(before[0].0 < MOST_KIB, "the panel has kept {} KiB", before[0].0);
     for _ in 0..at_length(1, 9) {
         load(4, at_length(Duration::ZERO, Duration::from_secs(60))).await;
     }

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use argon2::Argon2;
 use argon2::password_hash::{PasswordHasher, PasswordVerifier, phc};
+use argon2::{Argon2, Params};
 use tokio::sync::Semaphore;
 
 use crate::error::{Error, Result};
@@ -12,6 +12,9 @@ use crate::secrets::Secret;
 const MIN_CHARS: usize = 8;
 const MAX_BYTES: usize = 1024;
 const MAX_WAITING: usize = 64;
+/// With one pass, the first of OWASP's equivalent settings. glibc always gives a block of over
+/// 32 MiB back to the kernel; smaller ones it kept, several to a thread.
+const MEMORY_KIB: u32 = 46 * 1024;
 /// Each step doubles the work, and 14 already takes about a second.
 const MAX_BCRYPT_COST: u32 = 14;
 
@@ -107,7 +110,8 @@ impl Hasher {
 }
 
 fn hash(password: &Secret) -> Result<PasswordHash> {
-    let hash = Argon2::default().hash_password(password.expose().as_bytes());
+    let cost = Params::new(MEMORY_KIB, 1, 1, None).map_err(Error::internal)?;
+    let hash = Argon2::from(cost).hash_password(password.expose().as_bytes());
     Ok(PasswordHash(hash.map_err(Error::internal)?.to_string()))
 }
 
