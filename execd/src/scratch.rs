@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::tree::Tree;
 
-/// What a free inode counts for. File systems are usually made with one for every 16 KiB.
+/// What a free inode counts for: the default floor then keeps 4,096 of them.
 const BYTES_PER_INODE: u64 = 256 * 1024;
 
 /// Hands out names on the state folder's file system, so that a rename can publish them.

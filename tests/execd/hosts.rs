@@ -195,12 +195,11 @@ async fn without_landlock_links_are_refused_everywhere() {
     assert_eq!(chat.output("ls").await, "");
 }
 
-#[tokio::test]
-async fn a_deleted_file_that_is_still_open_cannot_fill_the_disk() {
-    // In a mount namespace of its own, so that the host never sees the small disk.
-    let on_a_small_disk = || {
+/// In a mount namespace of its own, so that the host never sees the small disk.
+fn on_a_small_disk(size: &'static str) -> Alone {
+    let spawn = move || {
         let (folder, none) = (open_folder(), None::<&str>);
-        let (state, options) = (folder.path().join("state"), format!("size=128m,uid={EXECD_UID}"));
+        let (state, options) = (folder.path().join("state"), format!("{size},uid={EXECD_UID}"));
         fs::create_dir(&state).unwrap();
         unshare(CloneFlags::CLONE_NEWNS).unwrap();
         mount(none, "/", none, MsFlags::MS_REC | MsFlags::MS_PRIVATE, none).unwrap();
@@ -208,7 +207,22 @@ async fn a_deleted_file_that_is_still_open_cannot_fill_the_disk() {
             .unwrap();
         Alone::spawn_in(folder, &format!("{RLIMITS_ONLY}\n[quota]\nfree_disk_mib = 64"), EXECD_UID)
     };
-    let alone = std::thread::spawn(on_a_small_disk).join().unwrap();
+    std::thread::spawn(spawn).join().unwrap()
+}
+
+#[tokio::test]
+async fn empty_files_cannot_use_up_the_disks_inodes() {
+    let alone = on_a_small_disk("size=128m,nr_inodes=5000");
+    let mut chat = alone.connect().await.workspace("alice", "chat");
+    chat.limits.seconds = 999;
+    let ran = chat.run("touch {1..5000}; sleep 999").await;
+    assert_says(&ran.notes(), "keep 64 MiB of its disk free");
+    assert_eq!(chat.output("touch a; ls").await, "a\n");
+}
+
+#[tokio::test]
+async fn a_deleted_file_that_is_still_open_cannot_fill_the_disk() {
+    let alone = on_a_small_disk("size=128m");
     let mut chat = alone.connect().await.workspace("alice", "chat");
     chat.limits.seconds = 999;
     chat.write("kept", "old").await.unwrap();

@@ -1,0 +1,30 @@
+//! Each message between execd and a sandbox's init is one line, and arrives as it was sent.
+#![no_main]
+#![allow(dead_code, reason = "execd is no library, so its files are included whole")]
+
+#[path = "../../execd/src/sandbox"]
+mod sandbox {
+    pub mod init;
+    mod landlock;
+    mod listen;
+    mod plan;
+    mod seccomp;
+}
+#[path = "../../execd/src/sys.rs"]
+mod sys;
+
+use sandbox::init::{Confined, Ended, Orders};
+
+fn check<Message: serde::Serialize + serde::de::DeserializeOwned>(text: &str) {
+    let Ok(message) = serde_json::from_str::<Message>(text) else { return };
+    let line = serde_json::to_string(&message).unwrap();
+    assert!(!line.contains('\n'));
+    let received: Message = serde_json::from_str(&line).unwrap();
+    assert_eq!(serde_json::to_string(&received).unwrap(), line);
+}
+
+libfuzzer_sys::fuzz_target!(|text: &str| {
+    check::<Orders>(text);
+    check::<Confined>(text);
+    check::<Ended>(text);
+});
