@@ -36,6 +36,7 @@ pub use self::target::Target;
 use crate::text::TextFile;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+const MAX_REDIRECTS_WITHIN_ORIGIN: usize = 3;
 const USER_AGENT: &str = concat!("Bulkhead/", env!("CARGO_PKG_VERSION"));
 
 /// The `[outbound]` table of the operator's file.
@@ -54,6 +55,7 @@ pub struct Outbound {
 #[derive(Clone)]
 pub struct Egress {
     configured: Client,
+    within_origin: Client,
     tls: TlsConnector,
     proxy: Option<Arc<Proxy>>,
     resolver: Arc<dyn Resolver>,
@@ -81,17 +83,21 @@ impl Egress {
         let tls = tls_config(own_roots)?;
         let mut with_http2 = tls.clone();
         with_http2.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
-        let mut configured = Client::builder()
-            .user_agent(USER_AGENT)
-            .connect_timeout(CONNECT_TIMEOUT)
-            .redirect(redirect::Policy::none())
-            .tls_backend_preconfigured(with_http2)
-            .no_proxy();
-        if let Some(proxy) = &proxy {
-            configured = configured.proxy(proxy.for_configured.clone());
-        }
+        let client = |redirects| {
+            let mut builder = Client::builder()
+                .user_agent(USER_AGENT)
+                .connect_timeout(CONNECT_TIMEOUT)
+                .redirect(redirects)
+                .tls_backend_preconfigured(with_http2.clone())
+                .no_proxy();
+            if let Some(proxy) = &proxy {
+                builder = builder.proxy(proxy.for_configured.clone());
+            }
+            builder.build().context("cannot set up HTTPS")
+        };
         Ok(Self {
-            configured: configured.build().context("cannot set up HTTPS")?,
+            configured: client(redirect::Policy::none())?,
+            within_origin: client(redirect::Policy::custom(follow_within_origin))?,
             tls: Arc::new(tls).into(),
             proxy: proxy.map(Arc::new),
             resolver,
@@ -110,10 +116,26 @@ impl Egress {
         &self.configured
     }
 
+    /// The same, but it follows a redirect that keeps the scheme, host and port.
+    pub fn configured_origin(&self) -> &Client {
+        &self.within_origin
+    }
+
     /// For addresses that a model or a third party chose.
     pub fn guarded(&self, private_hosts: Vec<Target>) -> Guarded {
         Guarded { egress: self.clone(), private_hosts }
     }
+}
+
+fn follow_within_origin(attempt: redirect::Attempt) -> redirect::Action {
+    let (earlier, origin) = (attempt.previous(), attempt.url().origin());
+    if earlier.len() <= MAX_REDIRECTS_WITHIN_ORIGIN
+        && earlier.iter().all(|url| url.origin() == origin)
+    {
+        return attempt.follow();
+    }
+    attempt
+        .error("it redirects to another site, or in a circle. An admin can enter its final address")
 }
 
 fn tls_config(own_roots: Vec<CertificateDer<'static>>) -> anyhow::Result<ClientConfig> {

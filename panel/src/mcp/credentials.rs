@@ -147,8 +147,13 @@ impl Credentials {
             Launch::Remote { url } => std::slice::from_ref(url),
             Launch::Stdio { args, .. } => args,
         };
-        let addresses = shown.iter().filter(|text| Url::parse(text).is_ok());
-        secrets.extend(addresses.flat_map(|address| inner_secrets(address)));
+        for text in shown {
+            let option = text.split_once('=').filter(|(name, _)| name.starts_with('-'));
+            let value = option.map_or(&**text, |(_, value)| value);
+            if Url::parse(value).is_ok() {
+                secrets.extend(inner_secrets(value));
+            }
+        }
         Redactor::new(&secrets)
     }
 }
@@ -221,5 +226,13 @@ mod tests {
         let plain = "error in /data/memory.json at https://team.example.com/wiki/a by \
                      ada@example.com, America/New_York";
         assert_eq!(redactor.error(plain), plain);
+    }
+
+    #[test]
+    fn of_the_arguments_only_what_an_address_holds_is_masked() {
+        let args = ["--db=postgres://app:hunter22@db/main", r#"say "some words""#];
+        let launch = Launch::Stdio { command: "x".into(), args: args.map(String::from).into() };
+        let redactor = Credentials { values: BTreeMap::new(), grant: None }.redactor(&launch);
+        assert_eq!(redactor.error("some words, hunter22"), "some words, [redacted]");
     }
 }

@@ -149,7 +149,7 @@ impl Mcp {
             }
             Launch::Remote { url } => {
                 let url = &Url::parse(url).map_err(|error| Fault::Other(error.to_string()))?;
-                let (http, headers) = (self.egress.configured(), credentials.headers()?);
+                let (http, headers) = (self.egress.configured_origin(), credentials.headers()?);
                 (Client::over_http(&Remote { http, url, headers }, log).await?, None)
             }
         };

@@ -126,6 +126,19 @@ async fn a_header_is_sent_but_never_shown_and_goes_to_no_other_address() {
 }
 
 #[tokio::test]
+async fn a_redirect_is_followed_only_within_the_servers_origin() {
+    let (site, probe) = (Site::start().await, Listening::probe("").await);
+    let form = |name, path| {
+        let headers = json!({ "Authorization": format!("Bearer {KEY}") });
+        json!({ "name": name, "url": format!("{}{path}", probe.origin), "headers": headers })
+    };
+    let near = Added::new(&site, form("near", "/mcp/")).await;
+    assert_has(&near.output("near__leak", json!({})).await, "ends in def");
+    let far = Added::new(&site, form("far", "/away")).await;
+    assert_has(&far.report().await["problem"], "redirects to another site");
+}
+
+#[tokio::test]
 async fn each_person_gives_their_own_secret_and_nothing_else() {
     let (site, probe) = (Site::start().await, Listening::probe("").await);
     let form = json!({

@@ -47,6 +47,8 @@ const server = createServer(async (request, response) => {
   if (request.url === "/metadata") {
     return json(response, { resource: `${origin(server)}/mcp`, authorization_servers: [origin(issuer)] });
   }
+  if (request.url === "/mcp/") return response.writeHead(307, { location: "/mcp" }).end();
+  if (request.url === "/away") return response.writeHead(307, { location: `${origin(issuer)}/mcp` }).end();
   if (request.url !== "/mcp") return response.writeHead(404).end();
   if (process.argv.includes("oauth") && !access.has(secret)) {
     const challenge = `Bearer resource_metadata="${origin(server)}/metadata"`;

@@ -25,7 +25,7 @@ const MAX_EVENT_BYTES: NonZeroUsize = NonZeroUsize::new(MAX_MESSAGE_BYTES).unwra
 const ENDPOINT_PATIENCE: Duration = Duration::from_secs(10);
 
 pub struct Remote<'a> {
-    /// It must follow no redirect: the headers are credentials.
+    /// It must follow no redirect to another origin: the headers are credentials.
     pub http: &'a reqwest::Client,
     pub url: &'a Url,
     pub headers: HeaderMap,
