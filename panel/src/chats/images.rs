@@ -23,6 +23,12 @@ pub fn media_type(data: &[u8]) -> Option<&'static str> {
     }
 }
 
+/// `None` unless every provider takes it as it is.
+pub fn showable(data: Bytes) -> Option<Image> {
+    let media_type = media_type(&data).filter(|_| data.len() as u64 <= MAX_BYTES)?;
+    Some(Image { media_type: media_type.into(), data })
+}
+
 pub fn store(db: &Connection, chat: &OwnedChat, image: &Image) -> Result<String> {
     let id = random::id();
     db.run(

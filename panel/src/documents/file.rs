@@ -64,11 +64,11 @@ impl<'a> File<'a> {
         let Contents::Picture(kind) = self.contents else { return Err(self.is_not("an image")) };
         if self.size <= images::MAX_BYTES {
             let mut opened = self.workspace.open(self.path, None, 0, Some(self.size)).await?;
-            if let Some(image) = image(opened.collect().await?.into()) {
+            if let Some(image) = images::showable(opened.collect().await?.into()) {
                 return Ok(image);
             }
         }
-        image(self.run(&["picture", kind]).await?).ok_or_else(|| self.too_detailed())
+        images::showable(self.run(&["picture", kind]).await?).ok_or_else(|| self.too_detailed())
     }
 
     pub async fn document(&self) -> Result<Arc<Document>> {
@@ -93,7 +93,7 @@ impl<'a> File<'a> {
         let mut next = || {
             let length = u32::from_be_bytes(*printed.first_chunk()?) as usize;
             let framed = (printed.len() >= 4 + length).then(|| printed.split_to(4 + length))?;
-            image(framed.slice(4..))
+            images::showable(framed.slice(4..))
         };
         numbers.iter().map(|_| next().ok_or_else(|| self.too_detailed())).collect()
     }
@@ -132,11 +132,4 @@ impl<'a> File<'a> {
     fn too_detailed(&self) -> Error {
         Error::TooLarge(format!("{} gave no image that a model takes. Save it smaller.", self.path))
     }
-}
-
-/// What comes out of a sandbox is checked like any other file.
-fn image(data: Bytes) -> Option<Image> {
-    let media_type =
-        images::media_type(&data).filter(|_| data.len() as u64 <= images::MAX_BYTES)?;
-    Some(Image { media_type: media_type.into(), data })
 }

@@ -13,7 +13,6 @@ use super::folder::Folder;
 use crate::chats::{Part, Role, images};
 use crate::db::Db;
 use crate::error::{Error, Result};
-use crate::providers::Image;
 use crate::text::quoted;
 use crate::workspaces::{self, Workspace};
 
@@ -140,12 +139,9 @@ impl<'a> Attacher<'a> {
         }
         let data = Bytes::from(bytes);
         workspace.write(&path, None, stream::iter([Ok(data.clone())])).await?;
-        let image = match images::media_type(&data) {
-            Some(media_type) => {
-                let (chat, image) =
-                    (workspace.chat().clone(), Image { media_type: media_type.into(), data });
-                Some(self.db.write(move |db| images::store(db, &chat, &image)).await?)
-            }
+        let chat = workspace.chat().clone();
+        let image = match images::showable(data) {
+            Some(image) => Some(self.db.write(move |db| images::store(db, &chat, &image)).await?),
             None => None,
         };
         Ok(Stored { path: path.to_string(), size, image })

@@ -8,7 +8,7 @@ use crate::chats::{Changes, ToolResult, images};
 use crate::error::{Error, Result};
 use crate::gate::{Facts, McpCall};
 use crate::mcp::{self, Piece};
-use crate::providers::{Image, ToolSpec};
+use crate::providers::ToolSpec;
 use crate::settings::Capability;
 use crate::{random, text};
 
@@ -81,8 +81,8 @@ impl Kept<'_> {
         let Some(media_type) = images::media_type(&data) else {
             return self.save("A file", uri, extension(claimed_type), data).await;
         };
-        let what = if host.vision && data.len() as u64 <= images::MAX_BYTES {
-            let image = Image { media_type: media_type.into(), data: data.clone().into() };
+        let shown = host.vision.then(|| images::showable(data.clone().into())).flatten();
+        let what = if let Some(image) = shown {
             let chat = workspace.chat().clone();
             self.images.push(host.core.db.write(move |db| images::store(db, &chat, &image)).await?);
             "An image"

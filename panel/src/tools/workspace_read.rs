@@ -27,8 +27,7 @@ pub fn spec() -> ToolSpec {
 }
 
 pub async fn run(context: &Context<'_>, call: WorkspaceRead) -> Result<ToolResult> {
-    let read = context.host.stop.run_until_cancelled(Box::pin(read(context, call))).await;
-    let (output, shown) = read.ok_or_else(|| Error::invalid("Cancelled by the user."))??;
+    let (output, shown) = context.unless_stopped(Box::pin(read(context, call))).await?;
     let mut result = ToolResult::success(output);
     for image in shown {
         let chat = context.workspace.chat().clone();
