@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What deploy/up and tests/run need from the machine. Source it with $root set to the checkout.
+# What the scripts in deploy and tests need from the machine. Source it with $root set to the checkout.
 
 # Each entry is FILE:PACKAGE, where the Debian or Ubuntu package provides the file. Sandboxes see
 # only /usr, so a copy elsewhere on PATH does not count.
@@ -102,4 +102,11 @@ require_toolchains() {
 cargo_target_dir() {
   (cd "$root" && cargo metadata --no-deps --format-version 1) |
     node -p 'JSON.parse(fs.readFileSync(0)).target_directory'
+}
+
+build_release() {
+  install_build_tools
+  say "Building Bulkhead; the first time, this takes several minutes"
+  # The daemons' accounts must be able to run what is built.
+  (umask 022 && cd "$root" && cargo build --release --locked)
 }

@@ -31,7 +31,7 @@ pub struct Options {
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     /// Where workspaces, bundles and the audit log are kept
-    #[arg(long, value_name = "FOLDER", default_value = "/var/lib/bulkhead-execd")]
+    #[arg(long, value_name = "FOLDER", default_value = "/var/lib/bulkhead/execd")]
     state_dir: PathBuf,
     /// Where exec.sock and operator.sock are made
     #[arg(long, value_name = "FOLDER", default_value = "/run/bulkhead")]

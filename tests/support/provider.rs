@@ -73,7 +73,11 @@ impl FakeProvider {
     pub const KEY: &str = "sk-fake-0123456789abcdef";
 
     pub async fn start() -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        Self::on_port(0).await
+    }
+
+    pub async fn on_port(port: u16) -> Self {
+        let listener = TcpListener::bind(("127.0.0.1", port)).await.unwrap();
         let origin = format!("http://{}", listener.local_addr().unwrap());
         let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
         let script = Shared::default();
