@@ -25,6 +25,8 @@ pub struct Config {
     pub public_url: Option<Url>,
     /// Proxies whose `X-Forwarded-For` is believed.
     pub trusted_proxies: Vec<IpAddr>,
+    /// `host:port` at which metrics are served without a login.
+    pub metrics_listen: Option<String>,
     pub outbound: Outbound,
 }
 
@@ -36,6 +38,7 @@ impl Default for Config {
             execd_socket: "/run/bulkhead/exec.sock".into(),
             public_url: None,
             trusted_proxies: Vec::new(),
+            metrics_listen: None,
             outbound: Outbound::default(),
         }
     }
@@ -62,6 +65,25 @@ impl Config {
             anyhow!("cannot listen on {}: {error}. {fix}.", self.listen)
         })
     }
+
+    pub fn bind_metrics(&self) -> Result<Option<TcpListener>> {
+        let bind = |address| {
+            TcpListener::bind(address)
+                .with_context(|| format!("cannot listen on {address}; change metrics_listen"))
+        };
+        self.metrics_listen.as_deref().map(bind).transpose()
+    }
+}
+
+/// The sub-path of the site at `url`, such as `/chat`; empty if there is none.
+pub fn base_path(url: &Url) -> &str {
+    url.path().trim_end_matches('/')
+}
+
+/// The path goes into routes, cookies and the page as it is, so it holds nothing to escape.
+fn has_plain_path(url: &Url) -> bool {
+    let plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-._~".contains(&byte);
+    base_path(url).split('/').skip(1).all(|name| !name.is_empty() && name.bytes().all(plain))
 }
 
 fn web_address<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Url>, D::Error> {
@@ -70,8 +92,14 @@ fn web_address<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Url>
         .filter(|url| matches!(url.scheme(), "http" | "https"))
         .filter(|url| url.username().is_empty() && url.password().is_none())
         .filter(|url| url.query().is_none() && url.fragment().is_none())
+        .filter(has_plain_path)
         .map(Some)
-        .ok_or_else(|| D::Error::custom("expected an address like https://chat.example.com"))
+        .ok_or_else(|| {
+            D::Error::custom(
+                "expected an address like https://chat.example.com or https://example.com/chat, \
+                 with only letters, digits and -._~ in its path",
+            )
+        })
 }
 
 #[cfg(test)]
@@ -86,10 +114,13 @@ mod tests {
         let settings = example.lines().filter(|line| !line.starts_with("# "));
         let uncommented = settings.map(|line| line.trim_start_matches('#')).collect::<Vec<_>>();
         let config: Config = toml::from_str(&uncommented.join("\n")).unwrap();
-        assert!(config.public_url.is_some());
+        assert!(config.public_url.is_some() && config.metrics_listen.is_some());
         assert!(config.outbound.proxy.is_some() && config.outbound.ca_file.is_some());
         let outbound = Outbound { proxy: None, ca_file: None, ..config.outbound.clone() };
-        assert_eq!(Config { public_url: None, outbound, ..config }, Config::default());
+        assert_eq!(
+            Config { public_url: None, metrics_listen: None, outbound, ..config },
+            Config::default()
+        );
     }
 
     #[test]
@@ -106,8 +137,15 @@ mod tests {
 
     #[test]
     fn the_public_url_must_be_a_plain_web_address() {
-        for url in ["chat.example.com", "localhost:3000", "https://a:b@example.com", "http://a/?b"]
-        {
+        for url in [
+            "chat.example.com",
+            "localhost:3000",
+            "https://a:b@example.com",
+            "http://a/?b",
+            "http://a/b;c",
+            "http://a//b",
+            "http://a/{b}",
+        ] {
             let error = toml::from_str::<Config>(&format!("public_url = \"{url}\"")).unwrap_err();
             assert!(error.to_string().contains("https://chat.example.com"), "{url}: {error}");
         }

@@ -3,14 +3,15 @@
 use std::error::Error as _;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
-use bulkhead_proto::Connection;
 use bulkhead_proto::wire::bundles_client::BundlesClient;
 use bulkhead_proto::wire::commands_client::CommandsClient;
 use bulkhead_proto::wire::daemon_client::DaemonClient;
 use bulkhead_proto::wire::servers_client::ServersClient;
 use bulkhead_proto::wire::tunnels_client::TunnelsClient;
 use bulkhead_proto::wire::workspaces_client::WorkspacesClient;
+use bulkhead_proto::{Connection, wire};
 use tonic::{Code, Status};
 
 use crate::error::Error;
@@ -19,6 +20,8 @@ const DOWN: &str = "The exec daemon (bulkhead-execd) is not answering, so files 
     unavailable for now. Try again shortly, or ask the operator to start it.";
 const CUT_OFF: &str = "The exec daemon (bulkhead-execd) stopped and is not answering this request, \
     so its outcome is unknown. Check what it did before repeating it.";
+
+const STATUS_PATIENCE: Duration = Duration::from_secs(5);
 
 #[derive(Clone)]
 pub struct Execd(Connection, Arc<Path>);
@@ -35,6 +38,13 @@ impl Execd {
 
     pub fn daemon(&self) -> DaemonClient<Connection> {
         DaemonClient::new(self.0.clone())
+    }
+
+    /// For monitors, to which a daemon that hangs is as good as down.
+    pub async fn status(&self) -> Result<wire::DaemonStatus, Error> {
+        let status =
+            tokio::time::timeout(STATUS_PATIENCE, self.daemon().status(wire::Empty {})).await;
+        Ok(status.map_err(|_| cut_off())??.into_inner())
     }
 
     pub fn workspaces(&self) -> WorkspacesClient<Connection> {

@@ -5,17 +5,14 @@ use std::net::TcpListener;
 use std::os::fd::AsFd;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::{env, fs, io, thread};
+use std::{fs, io, thread};
 
 use anyhow::{Context, Result};
 use bulkhead::config::Config;
 use bulkhead::notify::Notifier;
-use bulkhead::{confine, import, rescue, up};
+use bulkhead::{confine, import, logging, rescue, up};
 use clap::{Args, CommandFactory, Parser, Subcommand};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
-use tracing::level_filters::LevelFilter;
-use tracing_subscriber::filter::Targets;
-use tracing_subscriber::prelude::*;
 
 #[derive(Parser)]
 #[command(version, about)]
@@ -134,7 +131,7 @@ fn run(command: Command) -> Result<()> {
         }
         Command::RotateKey { data_dir } => rescue::rotate_key(data_dir)?,
         Command::Import(Import::OpenWebui { data_dir, options, folder }) => {
-            start_logging()?;
+            logging::start()?;
             import::open_webui::run(data_dir, &folder, options)?;
         }
         Command::SendFiles { folder } => import::folder::send_files(&folder)?,
@@ -170,13 +167,13 @@ impl Serve {
 }
 
 fn serve(options: Serve) -> Result<()> {
-    start_logging()?;
+    logging::start()?;
     // Some kernels name a program that was started by descriptor after the descriptor's number.
     nix::sys::prctl::set_name(c"bulkhead")?;
     let listen_stdin = options.listen_stdin;
     let config = options.config()?;
     let listener = if listen_stdin { inherited_listener()? } else { config.bind()? };
-    listener.set_nonblocking(true)?;
+    let metrics_listener = config.bind_metrics()?;
 
     // Every open tab holds a connection, and the usual soft limit is only 1024.
     let (_, most) = getrlimit(Resource::RLIMIT_NOFILE)?;
@@ -189,7 +186,8 @@ fn serve(options: Serve) -> Result<()> {
     confine::apply(&config)?;
     let runtime =
         tokio::runtime::Builder::new_multi_thread().worker_threads(cores).enable_all().build()?;
-    let outcome = runtime.block_on(bulkhead::server::run(config, listener, notifier));
+    let outcome =
+        runtime.block_on(bulkhead::server::run(config, listener, metrics_listener, notifier));
     runtime.shutdown_timeout(std::time::Duration::from_secs(2));
     outcome
 }
@@ -199,16 +197,4 @@ fn inherited_listener() -> Result<TcpListener> {
     listener.local_addr().context("standard input is not a TCP socket")?;
     nix::unistd::dup2_stdin(fs::File::open("/dev/null")?)?;
     Ok(listener)
-}
-
-fn start_logging() -> Result<()> {
-    let level = match env::var("BULKHEAD_LOG") {
-        Ok(level) => level.parse().context("BULKHEAD_LOG is not valid")?,
-        Err(_) => LevelFilter::INFO,
-    };
-    // rmcp quotes what servers send, which can hold their credentials.
-    let targets = Targets::new().with_default(level).with_target("rmcp", LevelFilter::OFF);
-    let log = tracing_subscriber::fmt().with_max_level(level).with_writer(io::stderr).finish();
-    log.with(targets).init();
-    Ok(())
 }

@@ -30,6 +30,7 @@ const GRACE: Duration = Duration::from_secs(2);
 pub async fn run(
     config: Config,
     listener: std::net::TcpListener,
+    metrics_listener: Option<std::net::TcpListener>,
     notifier: Notifier,
 ) -> anyhow::Result<()> {
     let (mut terminate, mut interrupt) =
@@ -63,9 +64,13 @@ pub async fn run(
     tokio::spawn(tidy(app.clone()));
     tokio::spawn(app.core.mcp.clone().keep_reviewing());
 
-    listener.set_nonblocking(true)?;
+    if let Some(listener) = metrics_listener {
+        println!("Metrics are at http://{}/metrics", listener.local_addr()?);
+        let metrics = axum::serve(asynchronous(listener)?, http::metrics_router(app.clone()));
+        tokio::spawn(metrics.into_future());
+    }
     // Without this, each small event would wait for the acknowledgement of the one before.
-    let listener = tokio::net::TcpListener::from_std(listener)?.tap_io(|stream| {
+    let listener = asynchronous(listener)?.tap_io(|stream| {
         let _ = stream.set_nodelay(true);
         let _ = setsockopt(stream, TcpUserTimeout, &MAX_UNREAD_MS);
     });
@@ -84,6 +89,11 @@ pub async fn run(
     let _ = tokio::time::timeout(GRACE, server).await;
     app.turns.flush().await;
     Ok(())
+}
+
+fn asynchronous(listener: std::net::TcpListener) -> std::io::Result<tokio::net::TcpListener> {
+    listener.set_nonblocking(true)?;
+    tokio::net::TcpListener::from_std(listener)
 }
 
 // In both loops a failure is logged where it happens, and the next pass tries again.

@@ -18,6 +18,7 @@ use serde_json::{Value, json};
 /// Whoever may use an operation tries it last, in this order, so deletions come at the end.
 const EXPECTED: &str = "
     anyone GET /health
+    anyone GET /ready
     anyone GET /openapi.json
     anyone GET /preview-frame
     anyone GET /session
@@ -90,6 +91,7 @@ const EXPECTED: &str = "
     shared PATCH /mcp-servers/{server}/connection
     shared POST /mcp-servers/{server}/sign-in
 
+    admin GET /admin/metrics
     admin GET /admin/settings
     admin PATCH /admin/settings
     admin GET /admin/sandbox

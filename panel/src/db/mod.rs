@@ -48,8 +48,9 @@ impl Db {
     ) -> Result<T> {
         let readers = self.readers.clone();
         let slot = readers.slots.clone().acquire_owned().await.map_err(Error::internal)?;
+        let span = tracing::Span::current();
         tokio::task::spawn_blocking(move || {
-            let _slot = slot;
+            let (_slot, _span) = (slot, span.entered());
             let idle = readers.idle.lock().pop();
             let mut connection = idle.map_or_else(|| connect_reader(&readers.path), Ok)?;
             let result = work(&*connection.transaction()?);
@@ -66,7 +67,8 @@ impl Db {
         T: Send + 'static,
         W: FnOnce(&Connection) -> Result<T> + Send + 'static,
     {
-        self.writer.submit(work)
+        let span = tracing::Span::current();
+        self.writer.submit(move |db| span.in_scope(|| work(db)))
     }
 
     /// Rewrites the full-text indexes, where the words of erased text would otherwise linger.

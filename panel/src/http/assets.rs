@@ -3,13 +3,14 @@
 use std::io::Read;
 use std::ops::Range;
 
-use axum::Json;
 use axum::body::Body;
+use axum::extract::State;
 use axum::http::header::{self, HeaderMap, HeaderName, HeaderValue};
 use axum::http::{Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use flate2::bufread::GzDecoder;
-use serde_json::json;
+
+use super::{AppState, PREFIX, problem};
 
 struct Asset {
     path: &'static str,
@@ -24,6 +25,8 @@ static PACKED: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/assets.gz"));
 
 /// Files here carry a hash of their content in their name.
 const HASHED: &str = "/assets/";
+/// The only file that names others from the root. The rest name them from where they lie.
+const PAGE: &str = "/index.html";
 
 /// No source names another origin, so nothing that a model writes can make the page call out.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; \
@@ -44,13 +47,29 @@ const HEADERS: [(&str, &str); 8] = [
 ];
 
 /// The router's fallback: a file of the app, or its page for any path that the app may route itself.
-pub async fn serve(method: Method, uri: Uri, request: HeaderMap) -> Response {
-    let path = uri.path();
-    let is_page = !(path == "/api" || path.starts_with("/api/") || path.starts_with(HASHED));
-    let asset = find(path).or_else(|| find("/index.html").filter(|_| is_page));
+pub async fn serve(State(app): AppState, method: Method, uri: Uri, request: HeaderMap) -> Response {
+    let base = app.base();
+    let path = uri.path().strip_prefix(base).filter(|it| it.is_empty() || it.starts_with('/'));
+    let asset = path.and_then(|path| {
+        let is_page = !(path == "/api" || path.starts_with("/api/") || path.starts_with(HASHED));
+        find(path).or_else(|| find(PAGE).filter(|_| is_page))
+    });
     let mut response = match asset {
-        Some(asset) if method == Method::GET || method == Method::HEAD => send(asset, &request),
-        _ => not_found(),
+        Some(asset) if method == Method::GET || method == Method::HEAD => {
+            send(asset, base, &request)
+        }
+        _ if path.is_none() => problem::respond(
+            StatusCode::NOT_FOUND,
+            format!(
+                "Bulkhead is at {base}/, as public_url says. A proxy must pass that path on unchanged."
+            ),
+        ),
+        _ => problem::respond(
+            StatusCode::NOT_FOUND,
+            format!(
+                "There is nothing at this address. {base}{PREFIX}/openapi.json describes the API."
+            ),
+        ),
     };
     for (name, value) in HEADERS {
         let (name, value) = (HeaderName::from_static(name), HeaderValue::from_static(value));
@@ -63,7 +82,7 @@ fn find(path: &str) -> Option<&'static Asset> {
     ASSETS.binary_search_by_key(&path, |asset| asset.path).ok().map(|index| &ASSETS[index])
 }
 
-fn send(asset: &Asset, request: &HeaderMap) -> Response {
+fn send(asset: &Asset, base: &str, request: &HeaderMap) -> Response {
     let tag = format!("W/\"{:x}\"", asset.hash);
     let unchanged = lists(request, header::IF_NONE_MATCH, &tag);
     let hashed = asset.path.starts_with(HASHED);
@@ -77,13 +96,18 @@ fn send(asset: &Asset, request: &HeaderMap) -> Response {
     ];
 
     let gzip = &PACKED[asset.gzip.clone()];
+    let rebased = asset.path == PAGE && !base.is_empty();
     if unchanged {
         (StatusCode::NOT_MODIFIED, headers).into_response()
-    } else if lists(request, header::ACCEPT_ENCODING, "gzip") {
+    } else if !rebased && lists(request, header::ACCEPT_ENCODING, "gzip") {
         (headers, [(header::CONTENT_ENCODING, "gzip")], Body::from(gzip)).into_response()
     } else {
         let mut plain = Vec::new();
         match GzDecoder::new(gzip).read_to_end(&mut plain) {
+            Ok(_) if rebased => {
+                let (from, to) = (format!("=\"{HASHED}"), format!("=\"{base}{HASHED}"));
+                (headers, String::from_utf8_lossy(&plain).replace(&from, &to)).into_response()
+            }
             Ok(_) => (headers, Body::from(plain)).into_response(),
             Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
         }
@@ -94,14 +118,4 @@ fn send(asset: &Asset, request: &HeaderMap) -> Response {
 fn lists(request: &HeaderMap, name: HeaderName, item: &str) -> bool {
     let list = request.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
     list.split(',').any(|listed| listed.trim() == item)
-}
-
-fn not_found() -> Response {
-    let problem = json!({
-        "title": "Not Found",
-        "status": 404,
-        "detail": "There is nothing at this address. /api/v1/openapi.json describes the API.",
-    });
-    (StatusCode::NOT_FOUND, [(header::CONTENT_TYPE, "application/problem+json")], Json(problem))
-        .into_response()
 }

@@ -42,8 +42,9 @@ impl Cookie {
         let https = app.public_url.as_ref().is_some_and(|url| url.scheme() == "https");
         let secure = if https { "; Secure" } else { "" };
         let (name, seconds, flags) = (self.name, self.lifetime_ms / 1000, self.flags);
+        let path = if app.base().is_empty() { "/" } else { app.base() };
         let line =
-            format!("{name}={value}; Path=/; Max-Age={seconds}{flags}; SameSite=Lax{secure}");
+            format!("{name}={value}; Path={path}; Max-Age={seconds}{flags}; SameSite=Lax{secure}");
         (header::SET_COOKIE, line)
     }
 

@@ -4,6 +4,7 @@ use axum::extract::{Request, State};
 use axum::http::{HeaderMap, HeaderName, HeaderValue, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
+use tracing::Instrument;
 use url::Url;
 
 use super::AppState;
@@ -25,7 +26,7 @@ pub async fn guard(State(app): AppState, request: Request, next: Next) -> Respon
         refusal.into_response()
     } else {
         // In a task of its own, so that hanging up cannot leave a change half made.
-        tokio::spawn(next.run(request)).await.map_err(Error::from).into_response()
+        tokio::spawn(next.run(request).in_current_span()).await.map_err(Error::from).into_response()
     };
     for (name, value) in INERT {
         response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));

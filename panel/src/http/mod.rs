@@ -14,6 +14,8 @@ mod import;
 mod mcp;
 mod me;
 mod messages;
+mod monitoring;
+mod observe;
 mod openapi;
 mod oversight;
 mod packages;
@@ -36,6 +38,7 @@ use std::sync::Arc;
 
 use axum::extract::DefaultBodyLimit;
 use axum::{Router, middleware};
+pub use monitoring::metrics_router;
 pub use openapi::openapi;
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
@@ -63,6 +66,13 @@ pub struct App {
     pub stopping: CancellationToken,
 }
 
+impl App {
+    /// What every address begins with: the path of `public_url`, such as `/chat`, or nothing.
+    fn base(&self) -> &str {
+        self.public_url.as_ref().map_or("", crate::config::base_path)
+    }
+}
+
 type AppState = axum::extract::State<Arc<App>>;
 type Routes = OpenApiRouter<Arc<App>>;
 
@@ -85,13 +95,18 @@ pub fn router(app: Arc<App>) -> Router {
         .layer(DefaultBodyLimit::max(MAX_JSON_BYTES))
         .layer(middleware::from_fn_with_state(app.clone(), trail::follow))
         .layer(middleware::from_fn_with_state(app.clone(), streams::end_with_login))
-        .layer(middleware::from_fn_with_state(app.clone(), guard::guard));
-    Router::new().nest(PREFIX, api).fallback(assets::serve).with_state(app)
+        .layer(middleware::from_fn_with_state(app.clone(), guard::guard))
+        .layer(middleware::from_fn_with_state(app.clone(), observe::observe));
+    Router::new()
+        .nest(&format!("{}{PREFIX}", app.base()), api)
+        .fallback(assets::serve)
+        .with_state(app)
 }
 
 fn routes() -> Routes {
     Routes::default()
         .merge(openapi::routes())
+        .merge(monitoring::routes())
         .merge(session::routes())
         .merge(me::routes())
         .merge(sso::routes())

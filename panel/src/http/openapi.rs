@@ -1,14 +1,14 @@
-//! The OpenAPI document, made from the routes, and the health check.
+//! The OpenAPI document, made from the routes.
 
-use serde::Serialize;
+use axum::extract::State;
+use utoipa::PartialSchema;
 use utoipa::openapi::path::{Operation, ParameterBuilder, ParameterIn};
-use utoipa::openapi::{ContentBuilder, OpenApi, Ref, RefOr, Required, ResponseBuilder};
-use utoipa::{PartialSchema, ToSchema};
+use utoipa::openapi::{ContentBuilder, OpenApi, Ref, RefOr, Required, ResponseBuilder, Server};
 use utoipa_axum::routes;
 
 use super::extract::Json;
 use super::problem::Problem;
-use super::{PREFIX, Routes};
+use super::{AppState, PREFIX, Routes};
 use crate::chats::Shelf;
 use crate::turn::Event;
 
@@ -16,25 +16,16 @@ use crate::turn::Event;
 #[openapi(info(title = "Bulkhead"), components(schemas(Problem, Event, Shelf)))]
 struct Base;
 
-#[derive(Serialize, ToSchema)]
-struct Health {
-    status: &'static str,
-}
-
 pub(super) fn routes() -> Routes {
-    Routes::default().routes(routes!(health)).routes(routes!(document))
-}
-
-/// Whether the panel is up. Needs no login.
-#[utoipa::path(get, path = "/health", responses((status = 200, body = Health)))]
-async fn health() -> Json<Health> {
-    Json(Health { status: "ok" })
+    Routes::default().routes(routes!(document))
 }
 
 /// This document. Needs no login.
 #[utoipa::path(get, path = "/openapi.json", responses((status = 200, body = Object)))]
-async fn document() -> Json<OpenApi> {
-    Json(openapi())
+async fn document(State(app): AppState) -> Json<OpenApi> {
+    let mut document = openapi();
+    document.servers = (!app.base().is_empty()).then(|| vec![Server::new(app.base())]);
+    Json(document)
 }
 
 pub fn openapi() -> OpenApi {

@@ -89,7 +89,7 @@ fn redirect_uri(app: &App, headers: &HeaderMap) -> String {
         Some(url) => url.origin().ascii_serialization(),
         None => format!("http://{}", host.unwrap_or_default()),
     };
-    format!("{origin}{PREFIX}/sso/callback")
+    format!("{origin}{}{PREFIX}/sso/callback", app.base())
 }
 
 /// Where the provider sends the browser back to. Needs no login.
@@ -101,7 +101,8 @@ async fn finish_sso(
     Query(callback): Query<Callback>,
 ) -> Result<Response> {
     let caller = auth::caller_if_any(&app, &headers).await?;
-    let home = Redirect::to(if caller.is_some() { "/settings/access" } else { "/" });
+    let page = if caller.is_some() { "/settings/access" } else { "/" };
+    let home = Redirect::to(&format!("{}{page}", app.base()));
     let outcome = sso::finish(&app.core, visitor, caller, SSO_FLOW.read(&headers), callback).await;
     let spent = AppendHeaders([SSO_FLOW.clear(&app)]);
     Ok(match outcome {

@@ -281,6 +281,6 @@ pub fn client_document(site: Option<&Url>) -> Value {
 
 fn within(site: &Url, path: &str) -> Url {
     let mut url = site.clone();
-    url.set_path(path);
+    url.set_path(&format!("{}{path}", crate::config::base_path(site)));
     url
 }

@@ -8,6 +8,7 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use serde_json::{Map, Value};
 use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
 
 use super::journal::Journal;
 use super::room::Room;
@@ -38,7 +39,7 @@ pub struct Run {
 
 /// Runs the turn of a reply that has just been stored.
 pub fn start(core: &Arc<Core>, room: &Arc<Room>, journal: &mut Journal, reply: Message) {
-    tokio::spawn(Run::claim(core, room, journal, reply).fresh());
+    tokio::spawn(Run::claim(core, room, journal, reply).fresh().in_current_span());
 }
 
 impl Run {

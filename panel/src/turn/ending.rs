@@ -54,6 +54,8 @@ impl Run {
         let (message, has_queue, title_due) = closed.await?;
         if self.agent() == Agent::Main {
             journal.turn = None;
+            crate::metrics::count_turn(status);
+            tracing::info!(chat = self.room.chat.id(), reply = message.id, ?status, "turn ended");
             if title_due && status == Status::Completed {
                 tokio::spawn(title::generate(self.core.clone(), self.room.clone(), message.id));
             }

@@ -28,7 +28,8 @@ use self::supervisor::{Daemon, Signals};
 use crate::config::Config;
 
 /// What the daemons keep of the environment. A shell often holds keys that are not theirs.
-const SHARED_VARIABLES: &[&str] = &["BULKHEAD_LOG", "PATH", "RUST_BACKTRACE", "TZ"];
+const SHARED_VARIABLES: &[&str] =
+    &["BULKHEAD_LOG", "BULKHEAD_LOG_FORMAT", "PATH", "RUST_BACKTRACE", "TZ"];
 const NETWORK_VARIABLES: &[&str] =
     &["ALL_PROXY", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "SSL_CERT_DIR", "SSL_CERT_FILE"];
 
