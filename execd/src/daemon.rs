@@ -19,6 +19,11 @@ use crate::sandbox::tunnel::Tunnels;
 use crate::scratch::{ScratchSpace, create_private_folder, if_found, sync_parent};
 use crate::workspace::Store;
 
+// In the state folder.
+pub const SCRATCH: &str = "tmp";
+pub const SERVERS: &str = "servers";
+pub const WORKSPACES: &str = "workspaces";
+
 /// Which socket a request came through.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Caller {
@@ -63,11 +68,11 @@ impl Daemon {
             format!("another execd is using {}; stop it or choose another folder", state.display())
         })?;
 
-        let (scratch, left_behind) = ScratchSpace::open(state.join("tmp"))?;
+        let (scratch, left_behind) = ScratchSpace::open(state.join(SCRATCH))?;
         let scratch = Arc::new(scratch);
         let (audit, first_run) = Audit::open(state.join("audit"), config.audit)?;
         let (workspaces, unsettled) =
-            Store::open(state.join("workspaces"), config.quota, scratch.clone())?;
+            Store::open(state.join(WORKSPACES), config.quota, scratch.clone())?;
         let launcher = Arc::new(Launcher::new(config.sandbox.clone(), scratch.clone())?);
         let pause_file = state.join("paused");
         let daemon = Arc::new(Self {
@@ -77,7 +82,7 @@ impl Daemon {
             scratch,
             launcher,
             queue: Arc::new(Queue::new(config.queue, first_run, pause_file.try_exists()?)),
-            server_data: state.join("servers"),
+            server_data: state.join(SERVERS),
             tunnels: Tunnels::default(),
             workspaces: Arc::new(workspaces),
             tasks: TaskTracker::new(),

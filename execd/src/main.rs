@@ -1,6 +1,7 @@
 //! Bulkhead's exec daemon. `run.rs` is the path that every command takes.
 
 mod audit;
+mod backup;
 mod bundle;
 mod config;
 mod daemon;
@@ -32,6 +33,9 @@ use clap::Parser;
 enum Invocation {
     /// Serve the panel and bulkheadctl until SIGTERM
     Serve(serve::Options),
+    /// The step of `bulkhead restore` that fills the state folder
+    #[command(hide = true)]
+    Restore { state_dir: std::path::PathBuf },
 
     // The rest are how this binary runs inside its own sandboxes.
     #[command(hide = true)]
@@ -47,6 +51,7 @@ enum Invocation {
 fn main() -> ExitCode {
     let outcome = match Invocation::parse() {
         Invocation::Serve(options) => serve::main(options),
+        Invocation::Restore { state_dir } => backup::restore::main(&state_dir),
         Invocation::Init { control } => sandbox::init::main(control),
         Invocation::Listen { addresses } => sandbox::listen::main(&addresses),
         Invocation::Probe { probe } => probe.main(),

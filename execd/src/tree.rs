@@ -61,6 +61,12 @@ impl Tree {
         fs::mkdirat(self.folder(parent)?, name, Mode::from(FOLDER_MODE))
     }
 
+    /// For a restore alone. Nothing here follows it afterwards.
+    pub fn create_link(&self, path: &str, target: &str) -> Result<()> {
+        let (parent, name) = split(path.as_bytes());
+        fs::symlinkat(target, self.folder(parent)?, name)
+    }
+
     /// Moves a file of execd's own into the tree, replacing any file at `path` in one step.
     pub fn install(&self, source: &Path, path: &str) -> Result<()> {
         let (parent, name) = split(path.as_bytes());

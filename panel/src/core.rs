@@ -28,7 +28,7 @@ pub struct Core {
 
 impl Core {
     pub fn open(config: &Config) -> anyhow::Result<Self> {
-        let db = Db::open(&config.state_dir.join("bulkhead.db"))?;
+        let db = Db::open(&config.state_dir.join(crate::db::FILE))?;
         let vault = Arc::new(Vault::of_panel(&config.state_dir)?);
         let egress =
             Egress::open(&config.outbound.clone().or_environment(), Arc::new(SystemResolver))?;

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use bulkhead_proto::wire::backups_client::BackupsClient;
 use bulkhead_proto::wire::bundles_client::BundlesClient;
 use bulkhead_proto::wire::commands_client::CommandsClient;
 use bulkhead_proto::wire::daemon_client::DaemonClient;
@@ -61,6 +62,10 @@ impl Execd {
 
     pub fn tunnels(&self) -> TunnelsClient<Connection> {
         TunnelsClient::new(self.0.clone())
+    }
+
+    pub fn backups(&self) -> BackupsClient<Connection> {
+        BackupsClient::new(self.0.clone())
     }
 
     pub fn bundles(&self) -> BundlesClient<Connection> {

@@ -3,6 +3,7 @@
 
 pub mod accounts;
 pub mod audit;
+pub mod backup;
 pub mod bundles;
 pub mod chats;
 pub mod clock;

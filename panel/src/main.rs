@@ -2,6 +2,7 @@
 
 use std::io::Write;
 use std::net::TcpListener;
+use std::num::NonZeroUsize;
 use std::os::fd::AsFd;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -10,7 +11,7 @@ use std::{fs, io, thread};
 use anyhow::{Context, Result};
 use bulkhead::config::Config;
 use bulkhead::notify::Notifier;
-use bulkhead::{confine, import, logging, rescue, up};
+use bulkhead::{backup, confine, import, logging, rescue, up};
 use clap::{Args, CommandFactory, Parser, Subcommand};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
@@ -35,6 +36,39 @@ enum Command {
     },
     /// Run the panel alone
     Serve(Serve),
+    /// Write the database and all files to one archive, while Bulkhead runs
+    Backup {
+        /// As given to `up`
+        #[arg(long, value_name = "FOLDER")]
+        data_dir: Option<PathBuf>,
+        /// Take FILE as a folder: add a dated archive to it, and keep only the newest N
+        #[arg(long, value_name = "N")]
+        keep: Option<NonZeroUsize>,
+        /// Add the key, so that whoever has the archive has every stored secret
+        #[arg(long)]
+        include_key: bool,
+        /// The archive to write, a tar.gz, or - for standard output
+        file: PathBuf,
+    },
+    /// The step of `backup` that runs as the panel's account
+    #[command(hide = true)]
+    WriteBackup {
+        #[arg(long)]
+        data_dir: Option<PathBuf>,
+        #[arg(long)]
+        include_key: bool,
+    },
+    /// Check a backup, and fill an empty data folder from it
+    Restore {
+        /// As it will be given to `up`
+        #[arg(long, value_name = "FOLDER")]
+        data_dir: Option<PathBuf>,
+        /// A copy of the old secret.key, for a backup that was made without it
+        #[arg(long, value_name = "FILE")]
+        key: Option<PathBuf>,
+        /// The archive to read
+        file: PathBuf,
+    },
     /// Give a user a new password, and end every other way into their account
     ResetPassword {
         /// As given to `up`
@@ -126,6 +160,17 @@ fn run(command: Command) -> Result<()> {
     match command {
         Command::Up { data_dir, listen } => up::run(data_dir, listen)?,
         Command::Serve(options) => serve(options)?,
+        Command::Backup { data_dir, keep, include_key, file } => {
+            backup::back_up(data_dir, &file, keep, include_key)?
+        }
+        Command::WriteBackup { data_dir, include_key } => {
+            logging::start()?;
+            backup::write_archive(data_dir, include_key)?
+        }
+        Command::Restore { data_dir, key, file } => {
+            logging::start()?;
+            backup::restore(data_dir, &file, key.as_deref())?
+        }
         Command::ResetPassword { data_dir, username } => {
             rescue::reset_password(data_dir, username)?
         }

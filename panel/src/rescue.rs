@@ -60,7 +60,7 @@ fn on_database(
     work: impl AsyncFnOnce(Db, PathBuf) -> Result<()>,
 ) -> Result<()> {
     let state = up::become_panel(data_dir)?;
-    let database = state.join("bulkhead.db");
+    let database = state.join(crate::db::FILE);
     database.metadata().with_context(|| format!("cannot open {}", database.display()))?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     runtime.block_on(work(Db::open(&database)?, state))

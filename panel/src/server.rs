@@ -1,6 +1,7 @@
 //! Starts the panel, keeps it tidy, and stops it.
 
 use std::net::SocketAddr;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,12 +13,13 @@ use tokio_util::sync::CancellationToken;
 
 use crate::config::Config;
 use crate::core::Core;
+use crate::error::Error;
 use crate::http::{self, App};
 use crate::notify::Notifier;
 use crate::secrets::{Secret, rotation};
 use crate::turn::Turns;
 use crate::workspaces::erasure;
-use crate::{accounts, audit};
+use crate::{accounts, audit, backup};
 
 const ERASE_EVERY: Duration = Duration::from_secs(3);
 const TIDY_EVERY: Duration = Duration::from_secs(60);
@@ -61,7 +63,7 @@ pub async fn run(
         stopping: stopping.clone(),
     });
     tokio::spawn(erase_workspaces(app.clone()));
-    tokio::spawn(tidy(app.clone()));
+    tokio::spawn(tidy(app.clone(), config.state_dir));
     tokio::spawn(app.core.mcp.clone().keep_reviewing());
 
     if let Some(listener) = metrics_listener {
@@ -107,11 +109,14 @@ async fn erase_workspaces(app: Arc<App>) {
     }
 }
 
-async fn tidy(app: Arc<App>) {
+async fn tidy(app: Arc<App>, state: PathBuf) {
     loop {
         let _ = app.turns.tidy().await;
         app.core.documents.forget_idle();
         let _ = app.core.db.write(audit::prune).await;
+        let state = state.clone();
+        let sweep = move || backup::sweep(&state).map_err(Error::internal);
+        let _ = tokio::task::spawn_blocking(sweep).await;
         tokio::time::sleep(TIDY_EVERY).await;
     }
 }

@@ -4,10 +4,12 @@
 mod connection;
 mod id;
 mod path;
+mod pipe;
 
 pub use connection::{Connection, MAX_CHUNK_BYTES, PROTOCOL_HEADER, PROTOCOL_VERSION, connect};
 pub use id::{Id, InvalidId};
 pub use path::{InvalidPath, MAX_PATH_BYTES, WorkspacePath};
+pub use pipe::{read_part, write_part};
 
 /// The generated messages, clients and servers.
 #[allow(clippy::large_enum_variant)]

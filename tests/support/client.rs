@@ -73,7 +73,9 @@ impl Client {
 
     /// A request as this person's browser would start it; pass it to [`Self::send`].
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
-        let request = self.bare(method, &format!("/api/v1{path}")).header(ORIGIN, &self.origin);
+        // Without the site's sub-path, if it has one.
+        let origin = self.origin.split('/').take(3).collect::<Vec<_>>().join("/");
+        let request = self.bare(method, &format!("/api/v1{path}")).header(ORIGIN, origin);
         match self.cookie() {
             cookie if cookie.is_empty() => request,
             cookie => request.header(COOKIE, cookie),

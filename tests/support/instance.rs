@@ -59,12 +59,6 @@ impl Instance {
         Self { up, address, options, folder }
     }
 
-    /// Starts on data that is already there, such as a restored backup.
-    pub async fn start_in(folder: TempDir) -> Self {
-        let (up, address) = run_up(folder.path(), "127.0.0.1:0").await;
-        Self { up, address, options: Options::default(), folder }
-    }
-
     /// `http://127.0.0.1:PORT`.
     pub fn url(&self) -> String {
         format!("http://{}", self.address)

@@ -1,6 +1,7 @@
 //! The gRPC services. Here wire messages become checked types, and nothing else is decided.
 
 mod allowance;
+mod backups;
 mod bundles;
 mod commands;
 mod daemon;
@@ -13,6 +14,7 @@ mod workspaces;
 use std::pin::Pin;
 use std::sync::Arc;
 
+use bulkhead_proto::wire::backups_server::BackupsServer;
 use bulkhead_proto::wire::bundles_server::BundlesServer;
 use bulkhead_proto::wire::commands_server::CommandsServer;
 use bulkhead_proto::wire::daemon_server::DaemonServer;
@@ -46,6 +48,8 @@ const CONNECTION_WINDOW_BYTES: u32 = 4 << 20;
 const MAX_TRANSFERS: usize = 256;
 /// Commands that wait, run, or have ended with output that the caller has yet to read.
 const MAX_RUN_CALLS: usize = 512;
+/// Each keeps a whole workspace on disk, beyond its quota if that changes meanwhile.
+const MAX_EXPORTS: usize = 4;
 
 type Reply<T> = Result<Response<T>, Status>;
 type Replies<T> = Pin<Box<dyn Stream<Item = Result<T, Status>> + Send>>;
@@ -56,6 +60,7 @@ struct Service {
     caller: Caller,
     transfers: Arc<Semaphore>,
     runs: Arc<Semaphore>,
+    exports: Arc<Semaphore>,
     shares: Arc<Shares>,
 }
 
@@ -67,9 +72,9 @@ pub async fn serve(
 ) -> Result<(), tonic::transport::Error> {
     let stopping = daemon.stopping.clone().cancelled_owned();
     let connections = peer::connections(listener, admitted, daemon.config.servers.running as usize);
-    let [transfers, runs] =
-        [MAX_TRANSFERS, MAX_RUN_CALLS].map(|most| Arc::new(Semaphore::new(most)));
-    let service = Service { daemon, caller, transfers, runs, shares: Arc::default() };
+    let [transfers, runs, exports] =
+        [MAX_TRANSFERS, MAX_RUN_CALLS, MAX_EXPORTS].map(|most| Arc::new(Semaphore::new(most)));
+    let service = Service { daemon, caller, transfers, runs, exports, shares: Arc::default() };
     let held_bytes = Arc::default();
     let operator = (caller == Caller::Operator).then(|| OperatorServer::new(service.clone()));
     Server::builder()
@@ -80,6 +85,9 @@ pub async fn serve(
         .http2_max_pending_accept_reset_streams(Some(MAX_CALLS_PER_CONNECTION as usize))
         .layer(InterceptorLayer::new(check_protocol))
         .layer(layer_fn(move |service| Metered { service, held_bytes: Arc::clone(&held_bytes) }))
+        .add_service(
+            BackupsServer::new(service.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES),
+        )
         .add_service(
             BundlesServer::new(service.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES),
         )

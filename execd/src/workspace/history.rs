@@ -64,6 +64,13 @@ impl History {
         Ok(history)
     }
 
+    /// A restored workspace's log. Lower numbers count as evicted, so none is used again.
+    pub fn begin_at(folder: &Path, number: u64, delta: Delta) -> Result<Self> {
+        let time_ms = jiff::Timestamp::now().as_millisecond();
+        fs::write(folder.join(LOG), Checkpoint { number, time_ms, delta }.line()?)?;
+        Self::load(folder)
+    }
+
     /// The newest checkpoint, with the latest stamps.
     pub fn head(&self) -> Arc<Manifest> {
         self.head.clone()
@@ -176,7 +183,8 @@ impl History {
             Ok(index) => Ok(&self.checkpoints[..=index]),
             Err(_) if number == FIRST => Ok(&[]),
             Err(_) if (FIRST..self.newest()).contains(&number) => Err(Error::Refused(format!(
-                "Checkpoint {number} was evicted to make room. Choose a more recent step."
+                "Checkpoint {number} was evicted to make room, or by a restore from a backup. \
+                 Choose a more recent step."
             ))),
             Err(_) => Err(Error::NotFound(format!(
                 "This workspace has no checkpoint {number}; its newest is {}.",

@@ -2,6 +2,7 @@
 //!
 //! Reading needs only a `Workspace`. Changing anything needs a `Locked` one.
 
+mod backup;
 mod edit;
 mod history;
 mod lock;
@@ -22,11 +23,12 @@ use bulkhead_proto::wire::WorkspaceSummary;
 use bulkhead_proto::{Id, WorkspacePath};
 use rustix::io::Errno;
 
+pub use self::backup::adopt;
 pub use self::edit::Upload;
 use self::history::History;
 pub use self::lock::Locked;
 use self::lock::State;
-pub use self::manifest::Usage;
+pub use self::manifest::{Stamp, Usage};
 pub use self::quota::{Budget, Excess};
 use self::quota::{Ledger, Summary};
 pub use self::scan::measure;
@@ -36,7 +38,7 @@ use crate::error::{Error, Result, blocking, locked};
 use crate::scratch::{ScratchSpace, create_private_folder, if_found, sync_parent};
 
 // In each workspace's folder, beside the history.
-const FILES: &str = "files";
+pub const FILES: &str = "files";
 const SUMMARY: &str = "summary";
 /// Exists while the files may differ from the newest checkpoint.
 const UNSETTLED: &str = "unsettled";
@@ -209,20 +211,7 @@ impl Workspace {
 
     /// Brings the ledger up to date. The lock must be held.
     fn account(&self, owner: String) -> Result<()> {
-        let summary = self.history(|history| {
-            let Usage { bytes, entries, .. } = history.head().usage();
-            let (checkpoints, old_bytes) = (history.count(), history.old_bytes());
-            let (oldest_ms, changed_ms) = (history.oldest_ms(), history.changed_ms());
-            Ok(Summary {
-                user: owner,
-                bytes,
-                entries,
-                checkpoints,
-                old_bytes,
-                oldest_ms,
-                changed_ms,
-            })
-        })?;
+        let summary = self.history(|history| Ok(summarise(history, owner)))?;
         if self.summary().as_ref() != Some(&summary) {
             let text = serde_json::to_vec(&summary).map_err(anyhow::Error::from)?;
             locked(&self.site.ledger).set(&self.id, Some(summary));
@@ -231,6 +220,13 @@ impl Workspace {
         }
         Ok(())
     }
+}
+
+fn summarise(history: &History, user: String) -> Summary {
+    let Usage { bytes, entries, .. } = history.head().usage();
+    let (checkpoints, old_bytes) = (history.count(), history.old_bytes());
+    let (oldest_ms, changed_ms) = (history.oldest_ms(), history.changed_ms());
+    Summary { user, bytes, entries, checkpoints, old_bytes, oldest_ms, changed_ms }
 }
 
 /// Words a failure to reach `path` for the caller.

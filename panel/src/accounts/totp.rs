@@ -116,7 +116,12 @@ pub(super) fn spend(db: &Connection, vault: &Vault, user: &User, code: &Secret) 
 fn spend_app_code(db: &Connection, vault: &Vault, user_id: &str, code: &Secret) -> Result<bool> {
     let sealed: Option<Vec<u8>> =
         db.value("SELECT secret FROM totp WHERE user_id = ?", [user_id])?;
-    let secret = vault.unseal(&place(user_id), &sealed.unwrap_or_default())?;
+    let secret = vault.unseal(&place(user_id), &sealed.unwrap_or_default()).map_err(|_| {
+        Error::Unavailable(
+            "This server's key no longer opens your authenticator's secret. Enter a recovery code, \
+             or ask an admin to reset your account.".into(),
+        )
+    })?;
     let step = generator(&secret, "any")?.check(code.expose(), now_ms().unsigned_abs() / 1000);
     let sql = "UPDATE totp SET last_step = ?1 WHERE user_id = ?2 AND last_step < ?1";
     step.map_or(Ok(false), |step| Ok(db.run(sql, params![step, user_id])? > 0))

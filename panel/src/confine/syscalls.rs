@@ -1,7 +1,7 @@
 //! The system calls that the panel may still make. Every other one fails with ENOSYS.
 //!
 //! What is missing is the point: `execve`, `fork`, `clone3`, `ptrace`, `kill`, `unshare`, the mount
-//! calls, io_uring, `bpf`, `keyctl`, links and device nodes. Nor can it `listen` on a second port.
+//! calls, io_uring, `bpf`, `keyctl`, links and device nodes. Nor can it `listen` on another port.
 
 use std::collections::BTreeMap;
 use std::{env, process};

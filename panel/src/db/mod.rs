@@ -1,6 +1,7 @@
 //! SQLite off the async runtime: one writer thread and a few pooled readers.
 
 mod column;
+mod format;
 mod writer;
 
 use std::path::{Path, PathBuf};
@@ -9,13 +10,15 @@ use std::sync::Arc;
 use anyhow::{Context, ensure};
 pub(crate) use column::stored_as_text;
 pub use column::{Json, Queries};
+pub use format::copy_into;
 use parking_lot::Mutex;
 use rusqlite::Connection;
 use tokio::sync::Semaphore;
 
 use crate::error::{Error, Result};
 
-const FORMAT_VERSION: u32 = 1;
+/// In the panel's state folder.
+pub const FILE: &str = "bulkhead.db";
 const MERGE_PAGES: i32 = 200;
 const READERS: usize = 4;
 
@@ -35,7 +38,8 @@ impl Db {
     pub fn open(path: &Path) -> anyhow::Result<Self> {
         let mut connection =
             connect(path).with_context(|| format!("cannot open {}", path.display()))?;
-        prepare(&mut connection).with_context(|| format!("cannot use {}", path.display()))?;
+        format::upgrade(&mut connection, path, format::STEPS)
+            .with_context(|| format!("cannot use {}", path.display()))?;
         let slots = Arc::new(Semaphore::new(READERS));
         let readers = Readers { path: path.to_owned(), idle: Mutex::default(), slots };
         Ok(Self { writer: writer::Writer::start(connection)?, readers: Arc::new(readers) })
@@ -117,20 +121,29 @@ fn connect_reader(path: &Path) -> rusqlite::Result<Connection> {
     Ok(connection)
 }
 
-fn prepare(connection: &mut Connection) -> anyhow::Result<()> {
-    let version: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+/// For a command that must leave the format alone, since an older panel may be running.
+pub fn connect_beside_panel(path: &Path) -> anyhow::Result<Connection> {
+    path.metadata().with_context(|| format!("cannot open {}", path.display()))?;
+    let connection = connect(path)?;
     ensure!(
-        version <= FORMAT_VERSION,
-        "it has format {version} and this Bulkhead reads up to {FORMAT_VERSION}; install the newer release again"
+        format::of(&connection)? == format::STEPS.len(),
+        "{} is of another release; restart the panel, and use the same release's command",
+        path.display()
     );
-    connection.pragma_update(None, "journal_mode", "WAL")?;
-    if version == 0 {
-        let transaction = connection.transaction()?;
-        transaction.execute_batch(include_str!("schema.sql"))?;
-        transaction.pragma_update(None, "user_version", FORMAT_VERSION)?;
-        transaction.commit()?;
-    }
-    Ok(())
+    Ok(connection)
+}
+
+/// Checks a database that came out of a backup, and brings it to the present format.
+pub fn connect_restored(path: &Path) -> anyhow::Result<Connection> {
+    let checked = || {
+        let mut connection = connect(path)?;
+        ensure!(format::of(&connection)? > 0, "it is not Bulkhead's");
+        format::upgrade(&mut connection, path, format::STEPS)?;
+        let verdict: String = connection.query_row("PRAGMA quick_check", [], |row| row.get(0))?;
+        ensure!(verdict == "ok", "it is damaged: {verdict}");
+        Ok(connection)
+    };
+    checked().context("its database cannot be used")
 }
 
 #[cfg(test)]
@@ -152,16 +165,5 @@ mod tests {
         let sql = "SELECT id FROM doomed_workspaces ORDER BY id";
         let ids: Vec<String> = db.read(|db| db.all(sql, [], |row| row.get(0))).await.unwrap();
         assert_eq!(ids, ["a", "c"]);
-    }
-
-    #[test]
-    fn a_newer_database_is_refused_untouched() {
-        let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join("db");
-        Connection::open(&path).unwrap().pragma_update(None, "user_version", 99).unwrap();
-        let before = std::fs::read(&path).unwrap();
-        let error = format!("{:#}", Db::open(&path).err().unwrap());
-        assert!(error.contains("format 99"), "{error}");
-        assert_eq!(std::fs::read(&path).unwrap(), before);
     }
 }

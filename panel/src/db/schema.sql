@@ -426,7 +426,7 @@ CREATE TABLE site_python (
     requirements TEXT NOT NULL,
     installed    TEXT NOT NULL,
     bytes        INTEGER NOT NULL,
-    installed_at INTEGER NOT NULL
+    installed_at INTEGER -- null after a restore, which brings only the requirements
 ) STRICT;
 
 CREATE TABLE chat_packages (

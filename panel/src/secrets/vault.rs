@@ -76,6 +76,10 @@ impl Vault {
             })
     }
 
+    pub fn can_open(&self, sealed: &[u8]) -> bool {
+        self.keys().is_ok_and(|keys| decrypt(&keys, sealed).is_some())
+    }
+
     /// The same secret for the same place, under the newest key. `None` if no key opens it.
     pub(super) fn reseal(&self, sealed: &[u8]) -> Result<Option<Vec<u8>>> {
         let keys = self.keys()?;

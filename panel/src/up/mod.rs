@@ -9,6 +9,7 @@ mod data;
 mod join;
 mod launch;
 mod supervisor;
+mod vacancy;
 mod view;
 
 use std::env;
@@ -25,6 +26,7 @@ pub use self::join::{become_panel, execd_socket};
 use self::launch::Plan;
 pub use self::launch::{Unsupported, launch};
 use self::supervisor::{Daemon, Signals};
+pub use self::vacancy::Vacancy;
 use crate::config::Config;
 
 /// What the daemons keep of the environment. A shell often holds keys that are not theirs.
@@ -37,12 +39,7 @@ const NETWORK_VARIABLES: &[&str] =
 pub fn run(data_dir: Option<PathBuf>, listen: Option<String>) -> Result<()> {
     let signals = Signals::catch()?;
     let panel_program = env::current_exe().context("cannot find this program's own file")?;
-    let execd_program = panel_program.with_file_name("bulkhead-execd");
-    ensure!(
-        execd_program.is_file(),
-        "{} is missing. Build or install the package bulkhead-execd next to bulkhead.",
-        execd_program.display()
-    );
+    let execd_program = execd_program()?;
 
     let data = DataDir::lock(data_dir)?;
     let (panel_config, execd_config) = (data.existing("panel.toml"), data.existing("execd.toml"));
@@ -99,6 +96,16 @@ pub fn run(data_dir: Option<PathBuf>, listen: Option<String>) -> Result<()> {
         &[sockets.join("exec.sock"), sockets.join("operator.sock")],
         Daemon::new("the panel", panel, Some(listener)),
     )
+}
+
+fn execd_program() -> Result<PathBuf> {
+    let program = env::current_exe()?.with_file_name("bulkhead-execd");
+    ensure!(
+        program.is_file(),
+        "{} is missing. Build or install the package bulkhead-execd next to bulkhead.",
+        program.display()
+    );
+    Ok(program)
 }
 
 fn arguments(state: &Path, config: Option<&Path>) -> Vec<OsString> {

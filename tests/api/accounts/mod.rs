@@ -6,7 +6,7 @@ mod logins;
 mod rescue;
 mod sso;
 mod throttle;
-mod totp;
+pub(super) mod totp;
 mod users;
 
 use std::fs;

@@ -1,8 +1,9 @@
 import { type ChildProcess, execFile, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { type AddressInfo, createServer } from "node:net";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { isAbsolute, join } from "node:path";
 import { promisify } from "node:util";
 
 const binary = (name: string) => join(process.env.BULKHEAD_BIN ?? join(__dirname, "../../../target/debug"), name);
@@ -12,7 +13,7 @@ class Program {
   private child: ChildProcess;
 
   constructor(name: string, args: string[]) {
-    this.child = spawn(binary(name), args, { stdio: ["ignore", "pipe", "pipe"] });
+    this.child = spawn(isAbsolute(name) ? name : binary(name), args, { stdio: ["ignore", "pipe", "pipe"] });
     for (const stream of [this.child.stdout, this.child.stderr]) {
       stream?.on("data", (chunk) => {
         this.log += chunk;
@@ -39,17 +40,49 @@ class Program {
   }
 }
 
+export const SUB_PATH = "/team/chat";
+
 /** Both real daemons, under `bulkhead up`, in a folder and on a port of their own. */
 export class Site {
   url = "";
   setupLink = "";
   private folder = mkdtempSync(join(tmpdir(), "bulkhead-"));
-  private up = this.run("127.0.0.1:0");
+  private up: Program;
+  private proxy?: Program;
+
+  private constructor(panelToml = "") {
+    writeFileSync(join(this.folder, "panel.toml"), panelToml);
+    this.up = this.run("127.0.0.1:0");
+  }
 
   static async start() {
     const site = new Site();
     site.setupLink = await site.up.printed(/(http:\/\/\S+\/setup#\S+)\s/);
     site.url = new URL(site.setupLink).origin;
+    return site;
+  }
+
+  /** At `SUB_PATH`, with the example in deploy/proxy less its TLS. */
+  static async behindNginx() {
+    const reserved = createServer().listen(0, "127.0.0.1");
+    await once(reserved, "listening");
+    const address = `127.0.0.1:${(reserved.address() as AddressInfo).port}`;
+    const site = new Site(`public_url = "http://${address}${SUB_PATH}"`);
+    site.url = `http://${address}${SUB_PATH}`;
+    site.setupLink = await site.up.printed(/(http:\/\/\S+\/setup#\S+)\s/);
+    const server = readFileSync(join(__dirname, "../../../deploy/proxy/nginx.conf"), "utf8")
+      .replace("443 ssl http2", address)
+      .replaceAll("ssl_certificate", "#")
+      .replace("http://127.0.0.1:3000", await site.up.printed(/ready at (\S+)\s/))
+      .replace("location / ", `location ${SUB_PATH}/ `);
+    const folders = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map((name) => `${name}_temp_path ${name};`);
+    const config = `daemon off; master_process off; pid nginx.pid; error_log stderr notice; events {}
+      http { access_log off; ${folders.join(" ")} ${server} }`;
+    writeFileSync(join(site.folder, "nginx.conf"), config);
+    await once(reserved.close(), "close");
+    site.proxy = new Program("/usr/sbin/nginx", ["-e", "stderr", "-c", "nginx.conf", "-p", site.folder]);
+    // It says this once its port is open.
+    await site.proxy.printed(/(getrlimit)/);
     return site;
   }
 
@@ -69,6 +102,7 @@ export class Site {
   }
 
   async stop() {
+    await this.proxy?.stop();
     await this.up.stop();
     rmSync(this.folder, { recursive: true, force: true });
   }

@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { type APIRequestContext, type BrowserContext, test as base, expect } from "@playwright/test";
 import { App } from "./app";
-import { Model, Site } from "./daemons";
+import { Model, Site, SUB_PATH } from "./daemons";
 
 export { expect };
 export const PASSWORD = "correct horse battery";
@@ -122,13 +122,15 @@ async function watch(context: BrowserContext, expectedErrors: RegExp[], journey:
 function serveInstead(context: BrowserContext, folder: string) {
   return context.route(/^http:\/\/[^/]+\/(?!api\/)/, async (route) => {
     const { pathname } = new URL(route.request().url());
-    const path = join(folder, pathname);
+    const base = pathname.startsWith(SUB_PATH) ? SUB_PATH : "";
+    if (pathname.startsWith(`${base}/api/`)) return route.fallback();
+    const path = join(folder, pathname.slice(base.length));
     // No route sees the end of a redirect, so that page is the panel's own, and asks for its own assets.
-    if (pathname.startsWith("/assets/")) return existsSync(path) ? route.fulfill({ path }) : route.fallback();
+    if (pathname.startsWith(`${base}/assets/`)) return existsSync(path) ? route.fulfill({ path }) : route.fallback();
     const response = await route.fetch({ maxRedirects: 0 });
     const policy = response.headers()["content-security-policy"];
     if (!policy) return route.fulfill({ response });
-    const body = readFileSync(join(folder, "index.html"));
+    const body = readFileSync(join(folder, "index.html"), "utf8").replaceAll('="/assets/', `="${base}/assets/`);
     return route.fulfill({ body, contentType: "text/html", headers: { "content-security-policy": policy } });
   });
 }

@@ -52,6 +52,8 @@ const texts = {
   action_sso_mapped: "Changed by single sign-on",
   action_user_deleted: "Deleted a user",
   action_key_rotated: "Rotated the key",
+  action_backup: "Made a backup",
+  action_restore: "Restored a backup",
   action_import: "Ran an import",
   action_admin: "Admin change",
   action_approval: "Answered an approval",

@@ -54,6 +54,8 @@ export default {
   action_sso_mapped: "由单点登录更改",
   action_user_deleted: "删除了用户",
   action_key_rotated: "轮换了密钥",
+  action_backup: "创建了备份",
+  action_restore: "恢复了备份",
   action_import: "执行了导入",
   action_admin: "管理员更改",
   action_approval: "答复了审批",
