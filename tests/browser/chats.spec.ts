@@ -69,12 +69,11 @@ test("a temporary chat is unlisted, leaves no draft behind, and is erased on req
   await expect(page.getByText("This chat is not here")).toBeVisible();
 });
 
-test("a long chat opens at its end, pages back in place, and search reaches its start @desktop", async ({
+test("a long chat opens at its end, pages back in place, and search reaches its start", async ({
   app,
-  model,
   page,
 }) => {
-  const address = await seedChat(page, model, 50, (turn) => (turn === 2 ? "The needle" : `Answer ${turn}`));
+  const address = await seedChat(page, 50, (turn) => (turn === 2 ? "The needle" : `Answer ${turn}`));
   await page.goto(address);
   await expect(page.getByText("Answer 49")).toBeInViewport();
   await expect(page.getByRole("article")).toHaveCount(40);
@@ -91,7 +90,7 @@ test("a long chat opens at its end, pages back in place, and search reaches its 
 });
 
 test("earlier messages are summarised, visibly, when the context overflows @desktop", async ({ app, model, page }) => {
-  const address = await seedChat(page, model, 3, (turn) => `Answer ${turn} ${"word ".repeat(300)}`);
+  const address = await seedChat(page, 3, (turn) => `Answer ${turn} ${"word ".repeat(300)}`);
   await model.will(refusal(400, "This model's maximum context length is 4096 tokens."), "Still here");
   await page.goto(address);
   await app.send("One more");

@@ -73,6 +73,10 @@ test("from a Windows-1252 semicolon CSV and an xlsx to an inline chart and a doc
   const text = execFileSync("pandoc", ["--from=docx", "--to=markdown"], { input: saved.bytes }).toString();
   expect(text).toMatch(/dépasse son objectif[\s\S]*\]\(media\/\w+\.png\)[\s\S]*1 300/);
 
+  await chart.click();
+  await expect(app.pane.getByRole("img", { name: "ventes.png" })).toHaveJSProperty("naturalWidth", 1200);
+  await app.button("Close workspace").click();
+
   await app.button(/^rapport\.docx/, app.reply).click();
   await expect(app.pane.getByRole("heading", { name: "Ventes et objectifs" })).toBeVisible();
   await expect(app.pane.getByRole("cell", { name: "1 300" })).toBeVisible();

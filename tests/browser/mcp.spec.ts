@@ -87,7 +87,7 @@ test("a person signs in to a remote server @desktop", async ({ page, freshSite, 
     await setUp(freshSite, model, page.request);
     const data = { name: "wiki", url: `http://127.0.0.1:${port}/mcp` };
     await expect(await page.request.post(`${freshSite.url}/api/v1/admin/mcp-servers`, { data })).toBeOK();
-    expectedErrors.push(/502/, /\/authorize\?/);
+    expectedErrors.push(/status of 502/, /\/authorize\?/);
 
     await page.goto(`${freshSite.url}/settings/connections`);
     await app.button("Sign in").click();

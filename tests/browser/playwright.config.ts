@@ -8,6 +8,15 @@ const chromium = (process.env.PATH ?? "")
   // A snap cannot read temporary folders; without a path, Playwright uses its own Chromium.
   .find((path) => !path.startsWith("/snap/") && existsSync(path));
 
+const unwanted = [
+  // Chromium renders parts of its own window in processes of their own, which take a quarter of a test's CPU time.
+  "WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,PreloadTopChromeWebUI,WebUIReloadButton",
+  "SpareRendererForSitePerProcess",
+  // This list replaces Playwright's, of which these matter here.
+  "PaintHolding,HttpsUpgrades,DestroyProfileOnBrowserClose,AvoidUnnecessaryBeforeUnloadCheckSync",
+  "AvoidCorsURLLoaderRestartOnRedirect",
+];
+
 export default defineConfig({
   testMatch: "*.spec.ts",
   outputDir: join(__dirname, "../../web/test-results"),
@@ -24,8 +33,12 @@ export default defineConfig({
     screenshot: "only-on-failure",
     launchOptions: {
       executablePath: chromium,
-      // A request to another origin fails a test, and must not get out either.
-      args: ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
+      args: [
+        // A request to another origin fails a test, and must not get out either.
+        "--no-proxy-server",
+        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+        `--disable-features=${unwanted.join()}`,
+      ],
     },
   },
   projects: [

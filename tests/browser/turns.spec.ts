@@ -173,7 +173,7 @@ test("a waiting command shows its place in the queue @desktop", async ({ app, mo
   await app.finished("Both ran");
 });
 
-test("a subagent's work and its approval appear in the parent chat @desktop", async ({ app, model }) => {
+test("a subagent's work and its approval appear in the parent chat", async ({ app, model }) => {
   await model.will(
     [call("spawn_subagent", { task: "Count the files" })],
     [{ text: "Counting now" }, command("ls")],

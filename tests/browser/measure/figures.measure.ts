@@ -27,8 +27,8 @@ async function mainThread(page: Page, work: () => Promise<unknown>) {
   return { wall: spent("Timestamp"), cpu: spent("ThreadTime") };
 }
 
-test("script for a chat", async ({ app, model, page }) => {
-  const address = await seedChat(page, model, 1, () => `Some **text**.\n\n${table(3)}`);
+test("script for a chat", async ({ app, page }) => {
+  const address = await seedChat(page, 1, () => `Some **text**.\n\n${table(3)}`);
   const sizes: Promise<number>[] = [];
   page.on(
     "response",
@@ -60,8 +60,8 @@ test("streaming", async ({ app, model, page }) => {
   row("Main thread, streaming code and tables", `${busy} busy (${rate} chunks a second arrived)`, "25%");
 });
 
-test("a chat of 2,000 messages", async ({ app: _, model, page }) => {
-  const address = await seedChat(page, model, 1000, (turn) =>
+test("a chat of 2,000 messages", async ({ app: _, page }) => {
+  const address = await seedChat(page, 1000, (turn) =>
     turn % 5 ? `Answer ${turn}. ${"Some **more** words. ".repeat(20)}` : section(8, 4),
   );
   await page.goto(address);

@@ -104,7 +104,9 @@ export const test = base.extend<TestFixtures, WorkerFixtures>({
 /** Fails on a console error or a request to another origin. */
 async function watch(context: BrowserContext, expectedErrors: RegExp[], journey: () => Promise<void>) {
   const faults: string[] = [];
-  context.on("console", (message) => message.type() === "error" && faults.push(message.text()));
+  context.on("console", (message) => {
+    if (message.type() === "error") faults.push(`${message.text()} at ${message.location().url}`);
+  });
   context.on("weberror", (error) => faults.push(String(error.error().stack)));
   context.on("request", (request) => {
     const [url, page] = [new URL(request.url()), context.pages()[0]?.url() ?? ""];

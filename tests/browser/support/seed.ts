@@ -1,20 +1,20 @@
 import type { Page } from "@playwright/test";
-import type { Model } from "./daemons";
-import { expect, post } from "./fixtures";
+import { post } from "./fixtures";
 
-/** Holds a conversation through the API, as the page's user. Gives the chat's address. */
-export async function seedChat(page: Page, model: Model, turns: number, answer: (turn: number) => string) {
+/** Gives the page's user a chat of that many turns, by importing it. Returns its address. */
+export async function seedChat(page: Page, turns: number, answer: (turn: number) => string) {
   const { origin } = new URL(page.url());
-  const { id } = await post(page.request, `${origin}/api/v1/chats`, { model: "fake/fake-model" });
-  const chat = `${origin}/api/v1/chats/${id}`;
-  const idle = async () => {
-    const { queue, messages } = await (await page.request.get(chat)).json();
-    return queue.length === 0 && messages.at(-1).status === "completed";
-  };
-  for (let turn = 0; turn < turns; turn++) {
-    await model.will(answer(turn));
-    await post(page.request, `${chat}/messages`, { text: `Question ${turn}` });
-    if (turn % 5 === 4 || turn === turns - 1) await expect.poll(idle, { intervals: [20] }).toBe(true);
-  }
-  return `${origin}/c/${id}`;
+  const message = (index: number) => ({
+    parentId: index > 0 ? `m${index - 1}` : null,
+    role: index % 2 ? "assistant" : "user",
+    content: index % 2 ? answer(index >> 1) : `Question ${index >> 1}`,
+    timestamp: index + 1,
+  });
+  const messages = Object.fromEntries(Array.from({ length: 2 * turns }, (_, index) => [`m${index}`, message(index)]));
+  const history = { currentId: `m${2 * turns - 1}`, messages };
+  await post(page.request, `${origin}/api/v1/me/import`, [{ id: "seed", title: "Seeded", chat: { history } }]);
+  const { items } = await (await page.request.get(`${origin}/api/v1/chats`)).json();
+  const chat = `${origin}/api/v1/chats/${items[0].id}`;
+  await page.request.patch(chat, { data: { model: "fake/fake-model" }, failOnStatusCode: true });
+  return `${origin}/c/${items[0].id}`;
 }

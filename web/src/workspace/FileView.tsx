@@ -1,6 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { ArrowLeft, Download, X } from "lucide-react";
 import { lazy, useState } from "react";
+import { useChat } from "@/chat/live";
 import { t } from "@/i18n";
 import { baseName } from "@/lib/paths";
 import { Boundary } from "@/ui/Boundary";
@@ -71,6 +72,8 @@ function Content({ editing, ...file }: FileProps & { editing: boolean }) {
 }
 
 function Picture({ chat, path }: FileProps) {
+  // Either can be ahead: this follows the model's steps, and the query the person's own uploads.
+  const latest = useChat(({ checkpoint }) => checkpoint);
   return (
     <Loaded query={useQuery(stateQuery(chat))}>
       {({ checkpoint }) => (
@@ -79,7 +82,7 @@ function Picture({ chat, path }: FileProps) {
             chat={chat}
             path={path}
             alt={path}
-            checkpoint={checkpoint}
+            checkpoint={Math.max(checkpoint, latest)}
             className="max-h-full rounded-md bg-paper shadow-card"
           />
         </div>
