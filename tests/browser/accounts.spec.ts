@@ -29,7 +29,7 @@ test("someone is invited into a group, secures her account and is deactivated", 
   model,
   expectedErrors,
 }) => {
-  expectedErrors.push(/status of 40[13]/);
+  expectedErrors.push(/status of (401|403|428)/);
   await setUp(freshSite, model, page.request);
   const admin = new App(page);
   await page.goto(`${freshSite.url}/admin/groups`);

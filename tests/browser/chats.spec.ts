@@ -69,10 +69,7 @@ test("a temporary chat is unlisted, leaves no draft behind, and is erased on req
   await expect(page.getByText("This chat is not here")).toBeVisible();
 });
 
-test("a long chat opens at its end, pages back in place, and search reaches its start", async ({
-  app,
-  page,
-}) => {
+test("a long chat opens at its end, pages back in place, and search reaches its start", async ({ app, page }) => {
   const address = await seedChat(page, 50, (turn) => (turn === 2 ? "The needle" : `Answer ${turn}`));
   await page.goto(address);
   await expect(page.getByText("Answer 49")).toBeInViewport();

@@ -1,7 +1,7 @@
 import { useMutation } from "@tanstack/react-query";
 import clsx from "clsx";
 import { ArrowDown } from "lucide-react";
-import { memo, useEffect, useEffectEvent, useLayoutEffect, useRef } from "react";
+import { memo, useEffect, useEffectEvent, useLayoutEffect, useRef, useState } from "react";
 import { useSearchParams } from "wouter";
 import type { Api } from "@/api/client";
 import { t } from "@/i18n";
@@ -14,13 +14,21 @@ import type { useFollow } from "./useFollow";
 
 const elementOf = (message?: number) => document.getElementById(`message-${message}`);
 
+/** The messages around it have guessed heights until they come into sight, so one jump can miss. */
+async function jumpTo(message: number) {
+  for (let frame = 0; frame < 8; frame++) {
+    await new Promise(requestAnimationFrame);
+    elementOf(message)?.scrollIntoView();
+  }
+}
+
 export function Messages({ follow }: { follow: ReturnType<typeof useFollow<HTMLDivElement>> }) {
   const live = useLiveChat();
   const [search, setSearch] = useSearchParams();
   const sought = Number(search.get("message"));
   const reveal = useEffectEvent(() => {
     follow.release();
-    requestAnimationFrame(() => elementOf(sought)?.scrollIntoView());
+    jumpTo(sought);
     setSearch({}, { replace: true });
   });
   useEffect(() => {
@@ -55,10 +63,32 @@ export function Messages({ follow }: { follow: ReturnType<typeof useFollow<HTMLD
   );
 }
 
+/** The browser checks on every frame which messages are in sight, but skips a whole stretch that is not. */
+const STRETCH = 40;
+
 function List() {
   const messages = useChat((chat) => chat.messages);
-  return messages.map((message, index) => (
-    <Item key={message.id} message={message} last={index === messages.length - 1} />
+  // Stretches count from the same message, whatever is loaded before it, so no message moves to another.
+  const [origin] = useState(messages[0]?.id ?? 0);
+  const earlier = messages.findLastIndex(({ id }) => id < origin) + 1;
+  const stretches = new Map<number, Api["Message"][]>();
+  for (const [index, message] of messages.entries()) {
+    const key = Math.floor((index - earlier) / STRETCH);
+    stretches.get(key)?.push(message) ?? stretches.set(key, [message]);
+  }
+  const last = messages.at(-1);
+  return [...stretches].map(([key, stretch]) => (
+    <div
+      key={key}
+      style={{
+        containIntrinsicHeight: `auto ${stretch.length * 10}rem`,
+        contentVisibility: stretch.at(-1) === last ? "visible" : "auto",
+      }}
+    >
+      {stretch.map((message) => (
+        <Item key={message.id} message={message} last={message === last} />
+      ))}
+    </div>
   ));
 }
 
