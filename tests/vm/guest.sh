@@ -17,7 +17,7 @@ guest_sources() {
   fi
 }
 
-# build_guest FOLDER: makes root.img and vmlinuz there, unless this recipe made them within a week.
+# build_guest FOLDER: makes root and vmlinuz there, unless this recipe made them within a week.
 build_guest() {
   local sources recipe
   sources=$(guest_sources)
@@ -40,24 +40,23 @@ build_guest() {
   echo guest > "$1/root/etc/hostname"
   echo 127.0.0.1 localhost guest > "$1/root/etc/hosts"
   cp "$root/tests/vm/checks.service" "$1/root/etc/systemd/system"
-  chroot "$1/root" systemctl --quiet enable checks.service
-  chroot "$1/root" systemctl --quiet mask getty.target modprobe@.service systemd-journal-flush.service \
+  local systemctl=(env SYSTEMD_LOG_LEVEL=err chroot "$1/root" systemctl --quiet)
+  "${systemctl[@]}" enable checks.service
+  "${systemctl[@]}" mask getty.target modprobe@.service systemd-journal-flush.service \
     {dev-hugepages,dev-mqueue,sys-kernel-debug,sys-kernel-tracing}.mount
-  mke2fs -q -t ext4 -d "$1/root" "$1/root.img" 4G > /dev/null
-  rm -rf "$1/root" "$1"/*.deb
+  rm "$1"/*.deb
   echo "$recipe" > "$1/recipe"
 }
 
-# boot KERNEL ROOT_IMAGE FILES_IMAGE CHECKS: returns when the guest has powered off.
-# The disks are NVMe, whose driver is built in, so that there is no initrd. There is no network.
+# boot KERNEL DISK CHECKS: returns when the guest has powered off.
+# The disk is NVMe, whose driver is built in, so that there is no initrd. There is no network.
 boot() {
   local options='root=/dev/nvme0n1 rw console=ttyS0 quiet loglevel=1 panic=-1'
   # With addresses that repeat, QEMU translates each program once and not at every start.
   options+=' norandmaps nokaslr mitigations=off init_on_alloc=0 audit=0'
-  options+=" systemd.show_status=no systemd.setenv=CHECKS=$4"
+  options+=" systemd.show_status=no systemd.setenv=CHECKS=$3"
   timeout --foreground "$BOOT_LIMIT" qemu-system-x86_64 -accel tcg -cpu qemu64,+ssse3,+rdrand \
     -smp 2 -m 1536 -nodefaults -display none -serial stdio -no-reboot \
-    -kernel "$1" -append "$options" -device nvme,serial=disks \
-    -drive "if=none,id=root,format=raw,cache=unsafe,file=$2" -device nvme-ns,drive=root \
-    -drive "if=none,id=files,format=raw,cache=unsafe,file=$3" -device nvme-ns,drive=files < /dev/null
+    -drive "if=none,id=root,format=raw,cache=unsafe,file=$2" -device nvme,serial=root,drive=root \
+    -kernel "$1" -append "$options" < /dev/null
 }

@@ -59,6 +59,7 @@ async fn main() {
             expect_guest();
             check!(
                 package::data_survives_a_reboot,
+                package::a_scheduled_backup_can_be_restored,
                 units::the_key_can_be_a_credential,
                 package::an_upgrade_keeps_data_and_settings,
                 package::purging_keeps_the_data,

@@ -26,6 +26,23 @@ pub async fn data_survives_a_reboot() {
     assert_working().await;
 }
 
+pub async fn a_scheduled_backup_can_be_restored() {
+    assert_eq!(
+        property("bulkhead-backup.timer", "UnitFileState,ActiveState"),
+        "inactive\ndisabled"
+    );
+    sh("systemctl enable --now bulkhead-backup.timer");
+    assert_ne!(property("bulkhead-backup.timer", "NextElapseUSecRealtime"), "");
+    sh(&format!(
+        "systemctl start bulkhead-backup
+        systemctl stop {PANEL} {EXECD}
+        mv /var/lib/bulkhead /var/lib/lost
+        bulkhead restore --key /var/lib/lost/panel/secret.key /var/backups/bulkhead/*.tar.gz
+        systemctl start {PANEL} {EXECD}"
+    ));
+    job::assert_kept(&admin().await).await;
+}
+
 pub async fn an_upgrade_keeps_data_and_settings() {
     std::fs::write("/etc/bulkhead/execd.toml", SETTING).unwrap();
     let before = [PANEL, EXECD].map(pid);
