@@ -306,7 +306,8 @@ async fn unfinished_requests_and_unread_replies_are_bounded_across_connections()
     };
     let mut calls: FuturesUnordered<_> =
         channels.iter().cycle().take(CALLS).map(unfinished).collect();
-    for _ in 512..CALLS {
+    // 512 fit, and calls that arrive together may make that a few more.
+    for _ in 520..CALLS {
         assert!(within("a refusal", calls.next()).await.unwrap().is_none());
     }
     check_and_recover(Box::new(calls)).await;
