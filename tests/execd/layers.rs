@@ -169,6 +169,8 @@ async fn dangerous_arguments_are_refused() {
         (SYS_socket, socket(AF_INET, SOCK_RAW, IPPROTO_ICMP), Errno::EAFNOSUPPORT),
         (SYS_socket, socket(AF_NETLINK, SOCK_RAW, NETLINK_NETFILTER), Errno::EAFNOSUPPORT),
         (SYS_socket, socket(AF_NETLINK, SOCK_RAW, NETLINK_ROUTE), Errno::UnknownErrno),
+        (SYS_fcntl, format!("file, {F_SETLEASE}, {F_WRLCK}"), Errno::EINVAL),
+        (SYS_fcntl, format!("file, {F_SETFD}, {FD_CLOEXEC}"), Errno::UnknownErrno),
         (SYS_fallocate, "file, 0, 0, 4096".into(), Errno::EOPNOTSUPP),
         (SYS_fsetxattr, "file, b'user.a', b'b', 1, 0".into(), Errno::EOPNOTSUPP),
         (SYS_ioctl, format!("file, {TIOCSTI}, 0"), Errno::EPERM),

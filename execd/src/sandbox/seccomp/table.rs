@@ -15,7 +15,7 @@ use super::{Argument, Guard, Links};
 pub const ALLOWED: &[c_long] = &[
     // Descriptors.
     SYS_read, SYS_write, SYS_readv, SYS_writev, SYS_pread64, SYS_pwrite64, SYS_preadv, SYS_pwritev,
-    SYS_preadv2, SYS_pwritev2, SYS_lseek, SYS_close, SYS_close_range, SYS_dup, SYS_dup3, SYS_fcntl,
+    SYS_preadv2, SYS_pwritev2, SYS_lseek, SYS_close, SYS_close_range, SYS_dup, SYS_dup3,
     SYS_flock, SYS_pipe2, SYS_sendfile, SYS_splice, SYS_tee, SYS_copy_file_range, SYS_fsync,
     SYS_fdatasync, SYS_fadvise64, SYS_readahead, SYS_memfd_create,
     // Files. The mounts and Landlock decide where.
@@ -101,6 +101,12 @@ pub fn guards(links: Links) -> Vec<Guard> {
         }
     }
 
+    // Not leases or delegations: one on a file that sandboxes share would stall the others.
+    let mut control = Guard::new(SYS_fcntl, Fail(EINVAL)).when([second.masked(!0x3f, 0)], Allow);
+    for request in [F_DUPFD_CLOEXEC, F_GETPIPE_SZ, F_SETPIPE_SZ, F_ADD_SEALS, F_GET_SEALS] {
+        control = control.when([second.is(request)], Allow);
+    }
+
     let link = if links == Links::Allowed { Allow } else { Fail(EPERM) };
     // Character and block devices are the node types that have this bit.
     let node = |call, mode: Argument| {
@@ -109,6 +115,7 @@ pub fn guards(links: Links) -> Vec<Guard> {
 
     vec![
         socket,
+        control,
         Guard::new(SYS_socketpair, Fail(EAFNOSUPPORT)).when([first.is(AF_UNIX)], Allow),
         Guard::new(SYS_clone, Fail(EPERM)).when([first.masked(NEW_NAMESPACES, 0)], Allow),
         // Terminal and socket requests only: those of file systems can reserve disk space.
