@@ -86,7 +86,7 @@ test("a long chat opens at its end, pages back in place, and search reaches its 
   await expect(page.getByText("The needle")).toBeInViewport();
 });
 
-test("earlier messages are summarised, visibly, when the context overflows @desktop", async ({ app, model, page }) => {
+test("earlier messages are summarised, visibly, when the context overflows", async ({ app, model, page }) => {
   const address = await seedChat(page, 3, (turn) => `Answer ${turn} ${"word ".repeat(300)}`);
   await model.will(refusal(400, "This model's maximum context length is 4096 tokens."), "Still here");
   await page.goto(address);

@@ -79,7 +79,7 @@ test("an admin pastes a server, and a chat uses it within its grants", async ({
   await expect(card).toContainText("Stored encrypted.");
 });
 
-test("a person signs in to a remote server @desktop", async ({ page, freshSite, model, expectedErrors }) => {
+test("a person signs in to a remote server", async ({ page, freshSite, model, expectedErrors }) => {
   const remote = spawn("node", ["--require", support("loopback.cjs"), support("remote.cjs"), "oauth"]);
   try {
     const port = /\d+/.exec(String(await once(remote.stdout, "data")))?.[0];

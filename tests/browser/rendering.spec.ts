@@ -1,5 +1,7 @@
+import { gzipSync } from "node:zlib";
 import { call } from "./support/daemons";
 import { expect, test } from "./support/fixtures";
+import { seedChat } from "./support/seed";
 
 const REPLY = `## Results
 
@@ -87,4 +89,18 @@ test("streaming keeps the reader's place and selection", async ({ app, model, pa
   await app.button("Go to the end").click();
   await model.release("end");
   await expect(page.getByText("Third 39")).toBeInViewport();
+});
+
+test("a chat with text and a table needs at most 250 KB of compressed script @desktop", async ({ app, page }) => {
+  const address = await seedChat(page, 1, () => "Some **text**.\n\n| A | B |\n|---|--:|\n| a | 1 |");
+  const sizes: Promise<number>[] = [];
+  page.on(
+    "response",
+    (response) => response.url().endsWith(".js") && sizes.push(response.body().then((body) => gzipSync(body).length)),
+  );
+  await page.goto(address);
+  await app.finished();
+  const kilobytes = Math.round((await Promise.all(sizes)).reduce((sum, size) => sum + size) / 1000);
+  console.log(`Script for a chat: ${kilobytes} KB with gzip`);
+  expect(kilobytes).toBeLessThanOrEqual(250);
 });

@@ -156,7 +156,7 @@ test("someone who is elsewhere is notified, once they have asked for it @desktop
     .toEqual(["An approval is waiting for you.", "The reply is ready."]);
 });
 
-test("a waiting command shows its place in the queue @desktop", async ({ app, model, page }) => {
+test("a waiting command shows its place in the queue", async ({ app, model, page }) => {
   await model.will([command("echo busy; sleep 50")]);
   await app.send("First chat");
   await app.button("Allow once").click();
@@ -274,7 +274,7 @@ test("ten tabs follow one reply, and none hangs @desktop", async ({ app, model, 
   for (const tab of tabs) await tab.finished("Before and after");
 });
 
-test("an approval outlives a restart, and the page reconnects by itself @desktop", async ({
+test("an approval outlives a restart, and the page reconnects by itself", async ({
   page,
   freshSite,
   model,

@@ -1,5 +1,4 @@
 // Prints the rows of the browser table in docs/performance.md. It asserts nothing about speed.
-import { gzipSync } from "node:zlib";
 import type { Page } from "@playwright/test";
 import { expect, test } from "../support/fixtures";
 import { seedChat } from "../support/seed";
@@ -26,19 +25,6 @@ async function mainThread(page: Page, work: () => Promise<unknown>) {
   const spent = (name: string) => (after[name] ?? 0) - (before[name] ?? 0);
   return { wall: spent("Timestamp"), cpu: spent("ThreadTime") };
 }
-
-test("script for a chat", async ({ app, page }) => {
-  const address = await seedChat(page, 1, () => `Some **text**.\n\n${table(3)}`);
-  const sizes: Promise<number>[] = [];
-  page.on(
-    "response",
-    (response) => response.url().endsWith(".js") && sizes.push(response.body().then((body) => gzipSync(body).length)),
-  );
-  await page.goto(address);
-  await app.finished();
-  const total = (await Promise.all(sizes)).reduce((sum, size) => sum + size);
-  row("Script for a chat with text and a table", `${Math.round(total / 1000)} KB with gzip`, "250 KB");
-});
 
 test("streaming", async ({ app, model, page }) => {
   const chunks =

@@ -45,6 +45,7 @@ function Powers({ commands, packages, web, mcp }: Settings) {
     const others = shared_with.length > 0 ? [nameOf(shared_with)] : [];
     return `${name}: ${everyone ? nameOf(null) : [t("admin.admins"), ...others].join(", ")}`;
   });
+  if (mcp.only && sharing.length > 0) sharing.push(t("mcp.limitedTo", { names: nameOf(mcp.only) }));
   const hosts = commands.enabled ? commands.network_hosts : [];
   return (
     <Rows>

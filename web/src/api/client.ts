@@ -1,6 +1,6 @@
 import { MutationCache, QueryClient } from "@tanstack/react-query";
 import createClient from "openapi-fetch";
-import { t } from "@/i18n";
+import { fromServer, t } from "@/i18n";
 import { BASE } from "@/lib/address";
 import { toastError } from "@/ui/Toasts";
 import type { components, paths } from "./schema.gen";
@@ -27,7 +27,7 @@ export class ApiError extends Error {
 
   constructor(status: number, problem?: unknown) {
     const detail = (problem as { detail?: string } | null | undefined)?.detail;
-    super(detail ?? (status ? t("ui.badReply", { status }) : t("ui.unreachable")));
+    super(detail ? fromServer(detail) : status ? t("ui.badReply", { status }) : t("ui.unreachable"));
     this.status = status;
   }
 }

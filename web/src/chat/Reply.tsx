@@ -2,7 +2,7 @@ import { useMutation } from "@tanstack/react-query";
 import clsx from "clsx";
 import { CircleStop, RefreshCw, Undo2 } from "lucide-react";
 import type { Api } from "@/api/client";
-import { t } from "@/i18n";
+import { fromServer, t } from "@/i18n";
 import { Sources } from "@/research/Sources";
 import { Button, CopyButton, IconButton } from "@/ui/Button";
 import { Callout } from "@/ui/Feedback";
@@ -82,7 +82,7 @@ function Ending({ message, last }: ReplyProps) {
       icon={status === "stopped" ? CircleStop : undefined}
       action={action}
     >
-      {outcome.error ?? t(`chat.ended_${status}`)}
+      {outcome.error ? fromServer(outcome.error) : t(`chat.ended_${status}`)}
     </Callout>
   );
 }

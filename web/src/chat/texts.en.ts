@@ -67,7 +67,7 @@ const texts = {
     "This chat has read private data, and this reply has already followed three links. Which links it picks can tell a site a little.",
   reason_install: "Their names go to the package index, and their code will run in this chat's sandbox.",
   reason_network: "This command can send this chat's files, and its project's, to the hosts below.",
-  reason_changed: "The chat's files or the allowed hosts changed after you were asked. Check it again.",
+  reason_changed: "The chat's files, its project or the allowed hosts changed after you were asked. Check it again.",
   reason_mcp_tool: "This MCP server receives what is shown below. What it does cannot be undone from here.",
   reason_admin_chose_always: "An admin has set this to ask every time.",
   reason_you_chose_always: "You chose to be asked every time.",

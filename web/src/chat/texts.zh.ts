@@ -65,7 +65,7 @@ export default {
   reason_many_links: "本对话读取过私有数据，且本次回复已打开三个链接。模型选择哪些链接可能向网站泄露少量信息。",
   reason_install: "软件包的名称会发送给软件包索引，其代码将在本对话的沙箱中运行。",
   reason_network: "这条命令可以把本对话及其项目的文件发送到下列主机。",
-  reason_changed: "询问你之后，对话的文件或允许的主机发生了变化。请重新确认。",
+  reason_changed: "询问你之后，对话的文件、所属项目或允许的主机发生了变化。请重新确认。",
   reason_mcp_tool: "此 MCP 服务器会收到下面显示的内容。它所做的操作无法在这里撤销。",
   reason_admin_chose_always: "管理员已设置为每次都询问。",
   reason_you_chose_always: "你已设置为每次都询问。",

@@ -1,9 +1,8 @@
 import { useState } from "react";
 import type { Api } from "@/api/client";
 import { t } from "@/i18n";
+import { looksNumeric } from "@/lib/format";
 import { Segmented } from "@/ui/Segmented";
-
-const NUMBER = /^-?[\d.]+(e[-+]\d+)?%?$/;
 
 /** A, B, … Z, AA, … */
 const letters = (column: number): string =>
@@ -39,7 +38,7 @@ export function Workbook({ sheets }: { sheets: Api["Sheet"][] }) {
                   {columns.map((name, column) => (
                     <td
                       key={name}
-                      align={NUMBER.test(row[column] ?? "") ? "right" : undefined}
+                      align={looksNumeric(row[column] ?? "") ? "right" : undefined}
                       className="max-w-96 truncate border-l"
                       title={row[column]}
                     >

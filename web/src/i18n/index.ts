@@ -1,4 +1,5 @@
 import { usePreferences } from "@/lib/preferences";
+import { translateSentences } from "./sentences";
 
 /** Each feature's `texts.en.ts` adds itself here, under the name of its folder. */
 // biome-ignore lint/suspicious/noEmptyInterface: filled by declaration merging
@@ -22,10 +23,13 @@ export const language: Language =
 export const locale = navigator.language.startsWith(language) ? navigator.language.replace(/@.*/, "") : language;
 
 const texts = new Map<string, string>();
+let sentences: Record<string, string> = {};
 const plurals = new Intl.PluralRules(language);
 
 export async function loadTexts() {
-  for (const [path, catalogue] of Object.entries((await bundles[language]()).default)) {
+  const bundle = await bundles[language]();
+  sentences = bundle.sentences;
+  for (const [path, catalogue] of Object.entries(bundle.default)) {
     const feature = path.split("/").at(-2);
     for (const [key, text] of Object.entries(catalogue as object)) texts.set(`${feature}.${key}`, text);
   }
@@ -40,3 +44,6 @@ export function t(key: TextKey, values: Record<string, string | number> = {}): s
 
 /** For a name that the server gives, of which there may be more than have a text. */
 export const textOr = (key: string, otherwise: string) => texts.get(key) ?? otherwise;
+
+/** The server words its messages in English. The common ones have a translation. */
+export const fromServer = (message: string) => translateSentences(message, sentences);

@@ -29,3 +29,6 @@ export function formatDuration(ms: number) {
   if (ms < 60_000) return t("ui.seconds", { value: short.format(ms / 1000) });
   return t("ui.minutes", { minutes: Math.floor(ms / 60_000), seconds: Math.floor(ms / 1000) % 60 });
 }
+
+/** Whether a table's cell belongs on the right, as numbers and empty cells do. */
+export const looksNumeric = (cell: string): boolean => /^[-+$€£]?[\d.,\s]*(\de[-+]\d+)?%?$/.test(cell);

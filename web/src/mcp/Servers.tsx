@@ -1,6 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { Blocks, Plus } from "lucide-react";
 import { useState } from "react";
+import { AudienceRow } from "@/admin/Audience";
 import { settingsQuery, useEditSettings } from "@/admin/api";
 import { api, ok } from "@/api/client";
 import { t } from "@/i18n";
@@ -60,6 +61,9 @@ function SiteSwitch() {
           checked={mcp.enabled}
           onChange={(enabled) => edit.mutate({ mcp: { enabled } }, { onSuccess: refreshServers })}
         />
+        {mcp.enabled && (
+          <AudienceRow title={t("mcp.who")} only={mcp.only} onChange={(only) => edit.mutateAsync({ mcp: { only } })} />
+        )}
       </Rows>
     )
   );

@@ -5,6 +5,8 @@ const texts = {
   add: "Add servers",
   none: "No MCP servers yet",
   noneText: "Paste the JSON from a server's README to add it.",
+  who: "Who may use MCP servers",
+  limitedTo: "limited to {{names}}",
   siteSwitch: "Let models use MCP servers",
   siteSwitchText: "Turning this off stops every server at once.",
   paste: "Configuration",

@@ -7,6 +7,8 @@ export default {
   add: "添加服务器",
   none: "还没有 MCP 服务器",
   noneText: "粘贴服务器 README 中的 JSON 即可添加。",
+  who: "谁可以使用 MCP 服务器",
+  limitedTo: "仅限 {{names}}",
   siteSwitch: "允许模型使用 MCP 服务器",
   siteSwitchText: "关闭后所有服务器立即停止。",
   paste: "配置",

@@ -50,6 +50,7 @@ export default {
   action_totp_begun: "开始设置两步验证",
   action_totp_on: "开启了两步验证",
   action_totp_off: "关闭了两步验证",
+  action_recovery_codes_renewed: "生成了新的恢复码",
   action_sso_connected: "关联了单点登录",
   action_sso_mapped: "由单点登录更改",
   action_user_deleted: "删除了用户",

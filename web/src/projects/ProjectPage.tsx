@@ -1,8 +1,8 @@
-import { useInfiniteQuery, useMutation, useQuery } from "@tanstack/react-query";
+import { useInfiniteQuery, useQuery } from "@tanstack/react-query";
 import { Library, LogOut, MoreHorizontal, Pencil, SquarePen, Trash2, Users } from "lucide-react";
 import { useState } from "react";
 import { Link } from "wouter";
-import { type Api, api, hasStatus, ok, withId } from "@/api/client";
+import { api, hasStatus, ok, withId } from "@/api/client";
 import { useSession } from "@/api/session";
 import { ChatRow } from "@/chat/ChatRow";
 import { t } from "@/i18n";
@@ -11,10 +11,10 @@ import { Sheet } from "@/shell/Sheet";
 import { TopBar } from "@/shell/TopBar";
 import { ask } from "@/ui/ask";
 import { Button, buttonClass, IconButton } from "@/ui/Button";
-import { Dialog, DialogActions } from "@/ui/Dialog";
 import { Exact } from "@/ui/Exact";
 import { Callout, Empty, Failure, Loaded, More } from "@/ui/Feedback";
-import { Form, TextArea } from "@/ui/Field";
+import { TextArea } from "@/ui/Field";
+import { FormDialog } from "@/ui/forms";
 import { Menu, MenuItem } from "@/ui/Menu";
 import { Rows, Section } from "@/ui/Settings";
 import { DropHint } from "@/workspace/DropHint";
@@ -167,28 +167,14 @@ function Instructions({ project }: { project: Project }) {
 
 /** `project` stays as it was on opening, so that a save over another editor's is refused. */
 function InstructionsDialog({ project, onClose }: { project: Project; onClose: () => void }) {
-  const save = useMutation({
-    mutationFn: (edit: Api["ProjectEdit"]) => editProject(project.id, edit),
-    onSuccess: onClose,
-    meta: { inline: true },
-  });
   return (
-    <Dialog sticky width="md" title={t("projects.editInstructions")} onClose={onClose}>
-      <Form onSubmit={(field) => save.mutate({ instructions: field("instructions"), revision: project.revision })}>
-        <TextArea
-          name="instructions"
-          rows={12}
-          label={t("composer.instructions")}
-          defaultValue={project.instructions}
-        />
-        <Failure error={save.error} />
-        <DialogActions>
-          <Button onClick={onClose}>{t("ui.cancel")}</Button>
-          <Button type="submit" variant="primary" busy={save.isPending}>
-            {t("ui.save")}
-          </Button>
-        </DialogActions>
-      </Form>
-    </Dialog>
+    <FormDialog
+      width="md"
+      title={t("projects.editInstructions")}
+      onClose={onClose}
+      submit={(field) => editProject(project.id, { instructions: field("instructions"), revision: project.revision })}
+    >
+      <TextArea name="instructions" rows={12} label={t("composer.instructions")} defaultValue={project.instructions} />
+    </FormDialog>
   );
 }

@@ -1,6 +1,6 @@
 import { ArrowRightLeft, type LucideIcon, RefreshCw, Shrink } from "lucide-react";
 import type { Api } from "@/api/client";
-import { t } from "@/i18n";
+import { fromServer, t } from "@/i18n";
 import { formatDuration } from "@/lib/format";
 import { Markdown } from "@/markdown/Markdown";
 import { Spinner } from "@/ui/Button";
@@ -30,7 +30,7 @@ function Part({ section, live }: { section: Section; live: boolean }) {
     case "steps":
       return <Steps steps={section.steps} live={live} />;
     case "retrying": {
-      const values = { cause: section.cause, wait: formatDuration(section.wait_ms) };
+      const values = { cause: fromServer(section.cause), wait: formatDuration(section.wait_ms) };
       return <Note icon={RefreshCw} live={live} text={t(live ? "turn.retrying" : "turn.retried", values)} />;
     }
     case "falling_back":
@@ -38,7 +38,7 @@ function Part({ section, live }: { section: Section; live: boolean }) {
         <Note
           icon={ArrowRightLeft}
           live={live}
-          text={t("turn.fellBack", { cause: section.cause, model: section.model })}
+          text={t("turn.fellBack", { cause: fromServer(section.cause), model: section.model })}
         />
       );
     case "compacting":

@@ -1,7 +1,7 @@
 import Papa from "papaparse";
 import { useMemo } from "react";
 import { t } from "@/i18n";
-import { formatNumber } from "@/lib/format";
+import { formatNumber, looksNumeric } from "@/lib/format";
 
 const MAX_ROWS = 500;
 const MAX_COLUMNS = 100;
@@ -11,7 +11,7 @@ export default function TablePreview({ text }: { text: string }) {
   const shown = rows.slice(0, MAX_ROWS);
   const width = Math.max(header.length, ...shown.map((row) => row.length));
   const columns = Array.from({ length: Math.min(width, MAX_COLUMNS) }, (_, column) =>
-    shown.every((row) => /^[-+$€£]?[\d.,\s]*%?$/.test(row[column] ?? "")) ? ("right" as const) : undefined,
+    shown.every((row) => looksNumeric(row[column] ?? "")) ? ("right" as const) : undefined,
   );
   const cut = rows.length > MAX_ROWS || width > MAX_COLUMNS;
   return (
