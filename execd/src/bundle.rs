@@ -10,8 +10,9 @@ use rustix::fs::{CWD, RenameFlags};
 use rustix::io::Errno;
 
 use crate::config::Quota;
-use crate::error::{Error, Result, locked};
+use crate::error::{Error, Result};
 use crate::scratch::{Scratch, ScratchSpace, create_private_folder, if_found, sync_parent};
+use crate::threads::locked;
 use crate::tree::{self, FILE_MODE, Tree};
 use crate::workspace::{Budget, Usage};
 

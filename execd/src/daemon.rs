@@ -12,11 +12,12 @@ use crate::audit::{Audit, Event, Record};
 use crate::bundle::Bundles;
 use crate::config::Config;
 use crate::doctor::Doctor;
-use crate::error::{Result, locked};
+use crate::error::Result;
 use crate::queue::Queue;
 use crate::sandbox::Launcher;
 use crate::sandbox::tunnel::Tunnels;
 use crate::scratch::{ScratchSpace, create_private_folder, if_found, sync_parent};
+use crate::threads::locked;
 use crate::workspace::Store;
 
 // In the state folder.

@@ -8,8 +8,9 @@ use bulkhead_proto::wire::{Ending, Extracted, Limits};
 use tokio::sync::mpsc;
 
 use crate::daemon::{Caller, Daemon};
-use crate::error::{Error, Result, blocking};
+use crate::error::{Error, Result};
 use crate::run::Command;
+use crate::threads::blocking;
 use crate::workspace::Target;
 use crate::workspace::unzip::{Job, Report};
 

@@ -20,6 +20,7 @@ mod serve;
 mod servers;
 mod store;
 mod sys;
+mod threads;
 mod tree;
 mod workspace;
 

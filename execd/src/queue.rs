@@ -9,8 +9,9 @@ use bulkhead_proto::wire::{Ending, Limits, RunState};
 use tokio::sync::watch;
 
 use crate::config;
-use crate::error::{Error, Result, locked};
+use crate::error::{Error, Result};
 use crate::sandbox::cgroup::Group;
+use crate::threads::locked;
 
 const MAX_SHOWN_COMMAND_CHARS: usize = 1000;
 

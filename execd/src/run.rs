@@ -16,7 +16,7 @@ use tokio::task::JoinHandle;
 use crate::audit::{Event, Record};
 use crate::bundle::Lease;
 use crate::daemon::{Caller, Daemon};
-use crate::error::{Error, Result, blocking};
+use crate::error::{Error, Result};
 use crate::extras::{Extras, Role};
 use crate::input::Input;
 use crate::queue::Ticket;
@@ -25,6 +25,7 @@ use crate::sandbox::hints::{self, Sample};
 use crate::sandbox::plan::{HELPERS, Mount, PACKAGES, PROJECT, Plan, SKILLS};
 use crate::sandbox::tunnel::Tunnel;
 use crate::servers;
+use crate::threads::blocking;
 use crate::workspace::{Budget, Excess, Locked, Settled, Target};
 
 /// Just under what the kernel allows for one argument.

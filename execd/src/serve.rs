@@ -14,9 +14,9 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use crate::config::Config;
 use crate::daemon::{Caller, Daemon};
-use crate::error::DISK_THREADS;
 use crate::rpc::{self, Admitted};
 use crate::scratch::if_found;
+use crate::threads::DISK_THREADS;
 
 const DEFAULT_CONFIG: &str = "/etc/bulkhead/execd.toml";
 const DEFAULT_OPERATOR_GROUP: &str = "bulkhead-operator";

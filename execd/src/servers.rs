@@ -11,10 +11,11 @@ use bulkhead_proto::wire::Ending;
 
 use crate::config::Folder;
 use crate::daemon::Daemon;
-use crate::error::{Error, Result, blocking};
+use crate::error::{Error, Result};
 use crate::sandbox::plan::{DATA, FOLDERS, Mount, Plan, Writable};
 use crate::scratch::{create_private_folder, if_found, sync_parent};
 use crate::store::Store;
+use crate::threads::blocking;
 use crate::workspace::{Excess, Target};
 
 /// In place of a command's time limit. The panel starts a server again when it is next needed.

@@ -7,8 +7,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crate::config::Quota;
-use crate::error::{Result, blocking};
+use crate::error::Result;
 use crate::scratch::ScratchSpace;
+use crate::threads::blocking;
 use crate::tree::Tree;
 use crate::workspace::{Budget, Excess, measure};
 

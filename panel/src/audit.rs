@@ -10,6 +10,7 @@ use serde_json::{Map, Value};
 use crate::clock::{DAY_MS, now_ms};
 use crate::db::Queries;
 use crate::error::Result;
+use crate::text::head;
 
 const KEEP_MS: i64 = 400 * DAY_MS;
 const MAX_TEXT_CHARS: usize = 300;
@@ -56,7 +57,7 @@ pub fn record(
     db.run(
         "INSERT INTO audit (at, user_id, username, address, action, target, detail)
          VALUES (?1, ?2, (SELECT username FROM users WHERE id = ?2), ?3, ?4, ?5, ?6)",
-        params![now_ms(), actor.user_id, address, action, clip(target), detail],
+        params![now_ms(), actor.user_id, address, action, head(target, MAX_TEXT_CHARS), detail],
     )?;
     Ok(db.last_insert_rowid())
 }
@@ -78,7 +79,7 @@ pub fn outline(request: &Value) -> Value {
 fn outline_of(value: &Value, plain: bool, budget: &mut usize) -> Value {
     *budget = budget.saturating_sub(1);
     match value {
-        Value::String(text) if plain => clip(text).into(),
+        Value::String(text) if plain => head(text, MAX_TEXT_CHARS).into(),
         Value::String(_) => HIDDEN.into(),
         Value::Array(items) => items
             .iter()
@@ -91,16 +92,12 @@ fn outline_of(value: &Value, plain: bool, budget: &mut usize) -> Value {
                     key if FREE_FORM_FIELDS.contains(&key) => HIDDEN.into(),
                     key => outline_of(value, PLAIN_FIELDS.contains(&key), budget),
                 };
-                Some((clip(key), value))
+                Some((head(key, MAX_TEXT_CHARS).to_owned(), value))
             });
             outlined.collect::<Map<_, _>>().into()
         }
         _ => value.clone(),
     }
-}
-
-fn clip(text: &str) -> String {
-    format!("{text:.MAX_TEXT_CHARS$}")
 }
 
 #[cfg(test)]

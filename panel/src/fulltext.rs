@@ -8,7 +8,8 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::error::{Result, check_length};
+use crate::error::Result;
+use crate::fields::check_length;
 
 const MAX_QUERY_CHARS: usize = 200;
 const MIN_PREFIX_CHARS: usize = 3;

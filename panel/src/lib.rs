@@ -1,4 +1,5 @@
-//! The panel: the web server, the database and the agent loop. It never starts a program.
+//! The panel: the web server, the database and the agent loop.
+//! The server never starts a program; only the operator's subcommands do.
 #![forbid(unsafe_code)]
 
 pub mod accounts;
@@ -15,6 +16,7 @@ pub mod documents;
 pub mod egress;
 pub mod error;
 pub mod execd;
+pub mod fields;
 pub mod fulltext;
 pub mod gate;
 pub mod http;
@@ -31,7 +33,6 @@ pub mod providers;
 pub mod random;
 pub mod rescue;
 pub mod research;
-pub mod sandbox;
 pub mod sandboxes;
 pub mod secrets;
 pub mod server;

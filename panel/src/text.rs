@@ -86,6 +86,13 @@ pub fn head(text: &str, max_chars: usize) -> &str {
     text.char_indices().nth(max_chars).map_or(text, |(end, _)| &text[..end])
 }
 
+/// A stranger's text as one short line.
+pub fn one_line(text: &str, max_chars: usize) -> String {
+    let words = text.split(|c: char| c.is_whitespace() || c.is_control());
+    let line = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
+    head(&line, max_chars).to_owned()
+}
+
 /// The last `max_chars` characters.
 pub fn tail(text: &str, max_chars: usize) -> &str {
     let start = text.char_indices().rev().take(max_chars).last();

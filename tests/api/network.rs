@@ -4,7 +4,9 @@ use std::process::Stdio;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
-use bulkhead_tests::{Asker, Index, Options, Site, assert_has, eventually, open_folder, within};
+use bulkhead_tests::{
+    Asker, Index, Options, Reply, Site, assert_has, eventually, open_folder, within,
+};
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpListener;
@@ -136,6 +138,46 @@ async fn an_approval_does_not_outlast_a_change_of_the_workspace_or_the_list() {
         site.admin.answer(&third, "once").await.ok();
         assert_has(&site.admin.settle(events, "deny").await.result["output"], "no network");
     }
+    assert_eq!(echo.connections.load(SeqCst), 0);
+}
+
+#[tokio::test]
+async fn an_approval_does_not_outlast_a_change_of_the_project() {
+    let echo = Echo::start().await;
+    let site = site_with(json!([echo.host()])).await;
+    let project = site.admin.post("/projects", json!({ "name": "Shared" })).await.id();
+    let script = format!("/projects/{project}/documents/job.txt");
+    site.admin.put_bytes(&script, "true").await.ok();
+    let chat = site.admin.new_chat().await;
+    site.admin.patch(&format!("/chats/{chat}"), json!({ "project": project })).await.ok();
+    site.script_call("run_command", json!({ "command": "bash /project/job.txt", "network": true }));
+    let mut events = site.admin.begin(&chat, "Go").await;
+
+    let first = events.wait_for("approval").await.data;
+    site.admin.put_bytes(&script, echo.ping()).await.ok();
+    site.admin.answer(&first, "once").await.ok();
+    let second = events.wait_for("approval").await.data;
+    assert_eq!((&second["reason"], echo.connections.load(SeqCst)), (&json!("changed"), 0));
+    site.admin.answer(&second, "once").await.ok();
+    assert_has(&site.admin.settle(events, "deny").await.result["output"], "ping");
+}
+
+#[tokio::test]
+async fn an_approval_does_not_outlast_a_change_while_the_command_is_queued() {
+    let echo = Echo::start().await;
+    let site = site_with(json!([echo.host()])).await;
+    let (busy, chat) = (site.admin.new_chat().await, site.admin.new_chat().await);
+    site.fake
+        .push(Reply::new().tool_call("run_command", json!({ "command": "echo up; sleep 99" })));
+    site.admin.begin(&busy, "Go").await.wait_for("tool_output").await;
+    site.script_call("run_command", json!({ "command": echo.ping(), "network": true }));
+    let mut events = site.admin.begin(&chat, "Go").await;
+
+    site.admin.answer(&events.wait_for("approval").await.data, "once").await.ok();
+    while events.wait_for("tool_started").await.data["queue_position"].is_null() {}
+    site.admin.upload(&chat, "new.txt", "private").await;
+    site.admin.post(&format!("/chats/{busy}/stop"), json!({})).await.ok();
+    assert_has(&site.admin.settle(events, "deny").await.result["output"], "did not run");
     assert_eq!(echo.connections.load(SeqCst), 0);
 }
 

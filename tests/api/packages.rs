@@ -107,6 +107,10 @@ async fn a_file_is_listed_and_a_change_to_it_asks_again() {
     assert_eq!(outcome.approval.unwrap()["terms"]["packages"], json!(["greet==1.0"]));
     assert_has(&outcome.result["output"], "DO NOT MATCH THE HASHES");
     assert!(!index.asked().concat().contains("first"));
+
+    site.admin.change_settings(json!({ "files": { "enabled": false } })).await;
+    let refused = install(&site, &chat, json!({ "file": "requirements.txt" })).await;
+    assert_has(&refused.result["output"], "switched off");
 }
 
 #[tokio::test]

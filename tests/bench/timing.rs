@@ -64,9 +64,7 @@ pub fn cpu_time(process: Pid) -> Duration {
 
 /// A figure in `/proc/PID/status`, such as `VmRSS`.
 pub fn memory_mib(process: Pid, field: &str) -> f64 {
-    let status = fs::read_to_string(format!("/proc/{process}/status")).unwrap();
-    let line = status.lines().find(|line| line.starts_with(field)).unwrap();
-    line.split_whitespace().nth(1).unwrap().parse::<f64>().unwrap() / 1024.0
+    bulkhead_tests::footprint::kib(process, field) as f64 / 1024.0
 }
 
 /// Makes `VmHWM` count from now.

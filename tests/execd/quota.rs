@@ -1,6 +1,9 @@
 //! Disk limits. Going over one never costs a file that was there before.
 
-use bulkhead_proto::wire::Ending;
+use bulkhead_proto::wire::{Ending, WriteRequest, write_request};
+use bulkhead_tests::eventually;
+use futures_util::StreamExt;
+use futures_util::future::select_all;
 use tonic::Code;
 
 use super::{MIB, Site, assert_refused, assert_says};
@@ -89,6 +92,37 @@ async fn old_checkpoints_of_any_workspace_make_way_for_a_users_files() {
 }
 
 #[tokio::test]
+async fn work_elsewhere_does_not_evict_where_a_turn_began() {
+    let site = Site::with("[quota]\nuser_mib = 4").await;
+    let mut busy = site.execd.workspace("alice", "busy");
+    busy.target.keep_checkpoint = busy.write("a", vec![1; 2 * MIB]).await.unwrap().after;
+    busy.delete("a").await.unwrap();
+    site.execd.workspace("alice", "other").write("a", vec![2; 3 * MIB]).await.unwrap();
+    assert_eq!(busy.read_at("a", busy.target.keep_checkpoint).await.unwrap().len(), 2 * MIB);
+}
+
+#[tokio::test]
+async fn unfinished_uploads_count_against_the_user_until_they_end() {
+    use write_request::{Header, Part};
+    let site = Site::with("[quota]\nuser_mib = 2\nfile_mib = 1").await;
+    let chat = site.execd.workspace("alice", "chat");
+    let stall = |_| {
+        let header = Header { target: chat.target(), path: "a".into(), ..Header::default() };
+        let data = std::iter::repeat_n(Part::Data(vec![0; MIB / 16].into()), 16);
+        let parts = [Part::Header(header)].into_iter().chain(data);
+        let requests = tokio_stream::iter(parts.map(|part| WriteRequest { part: Some(part) }));
+        let mut client = chat.client();
+        let endless = requests.chain(tokio_stream::pending());
+        tokio::spawn(async move { client.write(endless).await })
+    };
+    let (refused, _, stalled) = select_all((0..4).map(stall)).await;
+    assert_refused(refused.unwrap(), Code::ResourceExhausted, "2 MiB");
+    site.execd.workspace("bob", "b").write("a", vec![0; MIB]).await.unwrap();
+    stalled.iter().for_each(|upload| upload.abort());
+    eventually("room for an upload", async || chat.write("a", vec![0; MIB]).await.ok()).await;
+}
+
+#[tokio::test]
 async fn a_workspace_over_budget_gets_no_commands_but_can_delete() {
     let mut site = Site::start().await;
     let chat = site.chat();
@@ -123,7 +157,15 @@ async fn the_free_disk_floor_stops_commands_and_uploads_but_not_deletion() {
     )
     .unwrap();
     site.restart().await;
-    assert_refused(chat.write("b", "2").await, Code::ResourceExhausted, "of its disk free");
+    for contents in ["2", ""] {
+        assert_refused(
+            chat.write("b", contents).await,
+            Code::ResourceExhausted,
+            "of its disk free",
+        );
+    }
+    let folder = chat.client().make_folder(chat.at("b")).await;
+    assert_refused(folder, Code::ResourceExhausted, "of its disk free");
     assert_refused(
         chat.try_run(chat.command("")).await,
         Code::ResourceExhausted,

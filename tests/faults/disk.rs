@@ -5,6 +5,8 @@ use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
+use bulkhead_proto::wire::{Server, Start, start};
+use bulkhead_tests::execd::Execd;
 use bulkhead_tests::{Daemon, Instance, Options, Site, assert_has, eventually, open_folder};
 use nix::mount::{MsFlags, mount};
 use nix::sched::{CloneFlags, unshare};
@@ -49,6 +51,17 @@ async fn fill_and_free(disk: &Path) {
     admin.upload(&chat, "kept", "old").await;
     let mut waiting = admin.begin(&busy, "Wait").await;
     waiting.wait_for("text").await;
+
+    // Enough open runs that recording their ends needs a new block.
+    let execd = Execd::connect(&site.instance).await;
+    let mut servers = Vec::new();
+    for number in 0..20 {
+        let server = execd.workspace(&format!("user{number}"), "server");
+        let role = Some(start::Role::Server(Server::default()));
+        let start = Start { role, ..server.command("echo up; sleep 999") };
+        servers.push(server.send(start).await.unwrap());
+        servers[number].until_printed("up").await;
+    }
 
     let filler = disk.join("filler");
     let fill = || {

@@ -3,7 +3,7 @@
 mod chain;
 mod query;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
@@ -18,8 +18,9 @@ use tokio::sync::watch;
 use self::chain::{Line, Reader, file_name, files};
 pub use self::query::Query;
 use crate::config;
-use crate::error::{Result, locked};
+use crate::error::Result;
 use crate::scratch::{create_private_folder, sync_parent};
+use crate::threads::locked;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -80,6 +81,8 @@ struct Tail {
     bytes: u64,
     number: u64,
     hash: String,
+    /// The ends of runs that a crash cut short, until the disk has room for them.
+    owed: VecDeque<Record>,
 }
 
 impl Audit {
@@ -109,10 +112,13 @@ impl Audit {
         let bytes = reader.offset();
         file.set_len(bytes)?;
 
-        let tail = Mutex::new(Tail { file, bytes, number, hash });
+        let interrupted = |start: Record| Record { ending: "interrupted".into(), ..start.finish() };
+        let owed = unfinished.into_values().map(interrupted).collect();
+        let tail = Mutex::new(Tail { file, bytes, number, hash, owed });
         let audit = Self { folder, config, tail, written: watch::Sender::new(number) };
-        for start in unfinished.into_values() {
-            audit.write(Record { ending: "interrupted".into(), ..start.finish() })?;
+        // On a full disk execd must still start, so that files can be read and deleted.
+        if let Err(error) = audit.append_owed(&mut locked(&audit.tail)) {
+            tracing::warn!("{error}");
         }
         Ok((audit, last_run.max(number) + 1))
     }
@@ -120,6 +126,7 @@ impl Audit {
     /// Returns once the record is on disk.
     pub fn write(&self, record: Record) -> Result<()> {
         let mut tail = locked(&self.tail);
+        self.append_owed(&mut tail)?;
         if tail.bytes >= u64::from(self.config.file_kib.get()) * 1024 {
             self.rotate(&mut tail)?;
         }
@@ -137,6 +144,14 @@ impl Audit {
             (tail.number, tail.hash.clone())
         };
         Ok(chain::verify(&self.folder, last, &head)?)
+    }
+
+    fn append_owed(&self, tail: &mut Tail) -> Result<()> {
+        while let Some(record) = tail.owed.front().cloned() {
+            self.append(tail, record)?;
+            tail.owed.pop_front();
+        }
+        Ok(())
     }
 
     fn append(&self, tail: &mut Tail, record: Record) -> Result<()> {

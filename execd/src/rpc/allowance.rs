@@ -12,7 +12,8 @@ use tonic::body::Body;
 use tonic::codegen::http::{Request, Response};
 use tonic::codegen::{BoxFuture, Service};
 
-use crate::error::{Error, Result, locked};
+use crate::error::{Error, Result};
+use crate::threads::locked;
 
 /// For all connections to one socket together.
 const MAX_HELD_BYTES: usize = 512 << 20;

@@ -5,7 +5,7 @@ use tonic::{Request, Response, Streaming};
 
 use super::{Reply, Service, id, next, out_of_order, path};
 use crate::bundle::Draft;
-use crate::error::blocking;
+use crate::threads::blocking;
 
 #[tonic::async_trait]
 impl Bundles for Service {

@@ -11,13 +11,14 @@ use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Request, Status, Streaming};
 
 use super::{Replies, Reply, Service, id, next, optional_id, out_of_order, reply_holding, take};
-use crate::error::{Result, blocking};
+use crate::error::Result;
 use crate::extras::{Environment, Extras, Role};
 use crate::input::Input;
 use crate::install::Install;
 use crate::run::Command;
 use crate::sandbox::plan::{PACKAGES, VENV};
 use crate::servers::Server;
+use crate::threads::blocking;
 
 /// Chunks of output held for a reader that lags.
 const BUFFERED_REPLIES: usize = 8;

@@ -11,7 +11,8 @@ use tonic::{Request, Response, Status};
 use super::{Replies, Reply, Service};
 use crate::audit::Query;
 use crate::daemon::Daemon;
-use crate::error::{Error, Result, blocking};
+use crate::error::{Error, Result};
+use crate::threads::blocking;
 
 #[tonic::async_trait]
 impl DaemonService for Service {

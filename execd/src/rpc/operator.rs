@@ -6,7 +6,7 @@ use tonic::{Request, Response, Status};
 
 use super::{Replies, Reply, Service};
 use crate::audit::{Event, Record};
-use crate::error::blocking;
+use crate::threads::blocking;
 
 #[tonic::async_trait]
 impl Operator for Service {

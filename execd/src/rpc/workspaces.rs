@@ -17,8 +17,9 @@ use tokio_util::io::ReaderStream;
 use tonic::{Request, Response, Status, Streaming};
 
 use super::{Replies, Reply, Service, id, next, out_of_order, path, reply_holding};
-use crate::error::{Error, Result, blocking};
+use crate::error::{Error, Result};
 use crate::extract::extract;
+use crate::threads::blocking;
 use crate::workspace::{Locked, Target, Upload, Workspace};
 
 #[tonic::async_trait]

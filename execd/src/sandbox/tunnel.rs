@@ -24,8 +24,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::listen::Sockets;
 use super::plan::{Mount, Plan};
-use crate::error::{Error, Result, locked};
+use crate::error::{Error, Result};
 use crate::scratch::if_found;
+use crate::threads::locked;
 
 const MAX_HOSTS: usize = 64;
 const MAX_NAME_BYTES: usize = 253;

@@ -14,6 +14,7 @@ use super::read::version;
 use super::{Locked, Target, Workspace, explain, is_a_folder, not_found};
 use crate::error::{Error, Result};
 use crate::scratch::Scratch;
+use crate::threads::locked;
 use crate::tree::{self, FILE_MODE};
 
 /// Stands in until a planned file or folder exists.
@@ -23,6 +24,7 @@ const NEW_FOLDER: Node = Node { file: None, stamp: UNSTAMPED };
 /// A file being received, outside the workspace and its lock.
 pub struct Upload {
     workspace: Arc<Workspace>,
+    owner: String,
     staged: Scratch,
     file: File,
     hasher: blake3::Hasher,
@@ -34,19 +36,29 @@ pub struct Upload {
 impl Upload {
     pub fn new(workspace: Arc<Workspace>, target: &Target, path: &WorkspacePath) -> Result<Self> {
         let head = workspace.history(|history| Ok(history.head()))?;
-        let budget = workspace.budget_for(target).admitting(head.usage());
+        let owner = workspace.owner(Some(target));
+        let budget = workspace.budget(&owner).admitting(head.usage());
         let others = head.usage().bytes - head.get(path.as_str()).map_or(0, Node::size);
         let (staged, file) = workspace.site.scratch.file()?;
-        Ok(Self { workspace, staged, file, hasher: blake3::Hasher::new(), budget, others })
+        Ok(Self { workspace, owner, staged, file, hasher: blake3::Hasher::new(), budget, others })
     }
 
     /// Refuses as soon as it is plain that the file will not fit.
     pub fn append(&mut self, data: &[u8]) -> Result<()> {
-        let size = self.hasher.update(data).count();
+        let (site, more) = (&self.workspace.site, data.len() as u64);
+        let size = self.hasher.count() + more;
         self.budget.check_file(size)?;
         self.budget.check(Usage { bytes: self.others + size, ..Usage::default() })?;
-        self.budget.check_disk(self.workspace.site.scratch.free_bytes()?, size)?;
+        self.budget.check_disk(site.scratch.free_bytes()?, size)?;
+        locked(&site.ledger).stage(site.quota, &self.owner, more)?;
+        self.hasher.update(data);
         Ok(self.file.write_all(data)?)
+    }
+}
+
+impl Drop for Upload {
+    fn drop(&mut self) {
+        locked(&self.workspace.site.ledger).unstage(&self.owner, self.hasher.count());
     }
 }
 

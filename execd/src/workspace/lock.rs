@@ -13,8 +13,9 @@ use super::history::{COPIES, History, copy_path};
 use super::manifest::{Delta, Manifest, Usage};
 use super::quota::{Budget, Excess, Summary};
 use super::{FILES, Store, Target, UNSETTLED, Workspace};
-use crate::error::{Error, Result, blocking, locked};
+use crate::error::{Error, Result};
 use crate::scratch::{if_found, sync_parent};
+use crate::threads::{blocking, locked};
 use crate::tree::{self, Tree};
 
 /// With more changes than this, one sync of the file system is quicker than one for each.
@@ -38,7 +39,6 @@ pub struct Locked {
     state: OwnedMutexGuard<State>,
     pub(super) files: Tree,
     pub(super) owner: String,
-    keep: u64,
 }
 
 impl Store {
@@ -73,8 +73,10 @@ impl Store {
         let open = move || -> Result<Locked> {
             let files = Tree::open(&workspace.folder.join(FILES))?;
             let owner = workspace.owner(target.as_ref());
-            let keep = target.map_or(0, |target| target.keep_checkpoint);
-            Ok(Locked { store, workspace, state, files, owner, keep })
+            if let Some(target) = target.filter(|target| target.user_owns) {
+                locked(&store.site.ledger).note_turn(&workspace.id, &owner, target.keep_checkpoint);
+            }
+            Ok(Locked { store, workspace, state, files, owner })
         };
         match found {
             State::Settled => open(),
@@ -114,7 +116,7 @@ impl Store {
                 if !is_current && state.is_none() || workspace.summary().is_none() {
                     continue;
                 }
-                let (keep, excess) = (if is_current { current.keep } else { 0 }, overshoot());
+                let (keep, excess) = (workspace.kept_checkpoint(), overshoot());
                 workspace.history(|history| {
                     let goal = history.old_bytes().saturating_sub(excess);
                     history.evict(&site.scratch, keep, |history| history.old_bytes() > goal)
@@ -219,6 +221,7 @@ impl Locked {
 
     fn trim_history(&self) -> Result<()> {
         let site = &self.workspace.site;
+        let keep = self.workspace.kept_checkpoint();
         let most = u64::from(site.quota.checkpoints.get());
         let most_records = most + u64::from(site.quota.workspace_entries) * MAX_LISTINGS_IN_HISTORY;
         let beyond = |history: &History, slack: fn(u64) -> u64| {
@@ -227,7 +230,7 @@ impl Locked {
         };
         self.workspace.history(|history| match beyond(history, |_| 0) {
             // A tenth at a time, because each eviction rewrites the log.
-            true => history.evict(&site.scratch, self.keep, |it| beyond(it, |most| most / 10)),
+            true => history.evict(&site.scratch, keep, |it| beyond(it, |most| most / 10)),
             false => Ok(()),
         })?;
         self.workspace.account(self.owner.clone())

@@ -34,8 +34,9 @@ use self::quota::{Ledger, Summary};
 pub use self::scan::measure;
 pub use self::settle::Settled;
 use crate::config::Quota;
-use crate::error::{Error, Result, blocking, locked};
+use crate::error::{Error, Result};
 use crate::scratch::{ScratchSpace, create_private_folder, if_found, sync_parent};
+use crate::threads::{blocking, locked};
 
 // In each workspace's folder, beside the history.
 pub const FILES: &str = "files";
@@ -189,6 +190,10 @@ impl Workspace {
 
     fn summary(&self) -> Option<Summary> {
         locked(&self.site.ledger).workspaces().get(&self.id).cloned()
+    }
+
+    fn kept_checkpoint(&self) -> u64 {
+        locked(&self.site.ledger).kept_checkpoint(&self.id)
     }
 
     /// Who pays for the workspace once `target` has used it.

@@ -1,6 +1,7 @@
 //! Who uses how much disk, and how much more one workspace may take.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
+use std::time::{Duration, Instant};
 
 use bulkhead_proto::{Id, MAX_PATH_BYTES};
 use serde::{Deserialize, Serialize};
@@ -11,6 +12,11 @@ use crate::error::Error;
 
 /// Bounds a manifest's memory and a walk's time, which grow with the length of all paths.
 const MAX_MEAN_PATH_BYTES: u64 = 512;
+/// execd is not told when a turn ends, and one can wait this long for an approval.
+const LONGEST_PAUSE_IN_TURN: Duration = Duration::from_secs(24 * 60 * 60);
+/// These bound what kept checkpoints can hold beyond a quota, and the list's memory.
+const MAX_TURNS_PER_USER: usize = 3;
+const MAX_TURNS: usize = 1000;
 
 /// The limit that something would break.
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
@@ -118,10 +124,20 @@ pub struct Summary {
     pub changed_ms: i64,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 struct Total {
     bytes: u64,
     old_bytes: u64,
+    /// Of uploads that are still arriving.
+    staged_bytes: u64,
+}
+
+/// A turn that may still be running.
+struct Turn {
+    workspace: Id,
+    user: String,
+    first_checkpoint: u64,
+    last_step: Instant,
 }
 
 #[derive(Default)]
@@ -129,6 +145,8 @@ pub struct Ledger {
     workspaces: HashMap<Id, Summary>,
     users: HashMap<String, Total>,
     site: Total,
+    /// The most recent first.
+    turns: VecDeque<Turn>,
 }
 
 impl Ledger {
@@ -139,18 +157,60 @@ impl Ledger {
     /// `None` forgets the workspace.
     pub fn set(&mut self, workspace: &Id, summary: Option<Summary>) {
         if let Some(old) = self.workspaces.remove(workspace) {
-            for total in [&mut self.site, self.users.entry(old.user).or_default()] {
+            self.adjust(&old.user, |total| {
                 total.bytes -= old.bytes;
                 total.old_bytes -= old.old_bytes;
-            }
+            });
         }
         if let Some(new) = summary {
-            for total in [&mut self.site, self.users.entry(new.user.clone()).or_default()] {
+            self.adjust(&new.user, |total| {
                 total.bytes += new.bytes;
                 total.old_bytes += new.old_bytes;
-            }
+            });
             self.workspaces.insert(workspace.clone(), new);
         }
+    }
+
+    /// Uploads may take what is left of the quota, and one file more, as that may replace another.
+    pub fn stage(&mut self, quota: Quota, user: &str, more: u64) -> Result<(), Excess> {
+        let Total { bytes: stored, staged_bytes, .. } = self.user(user);
+        let left = bytes(quota.user_mib).saturating_sub(stored);
+        if staged_bytes + more > left + bytes(quota.file_mib) {
+            return Err(Excess::User(quota.user_mib));
+        }
+        self.adjust(user, |total| total.staged_bytes += more);
+        Ok(())
+    }
+
+    pub fn unstage(&mut self, user: &str, staged: u64) {
+        self.adjust(user, |total| total.staged_bytes -= staged);
+    }
+
+    /// `first_checkpoint` is 0 outside a turn.
+    pub fn note_turn(&mut self, workspace: &Id, user: &str, first_checkpoint: u64) {
+        self.turns.retain(|turn| turn.workspace != *workspace);
+        if first_checkpoint > 0 {
+            let (workspace, last_step) = (workspace.clone(), Instant::now());
+            self.turns.push_front(Turn {
+                workspace,
+                user: user.into(),
+                first_checkpoint,
+                last_step,
+            });
+            let mut of_user = 0;
+            self.turns.retain(|turn| {
+                of_user += usize::from(turn.user == user);
+                turn.user != user || of_user <= MAX_TURNS_PER_USER
+            });
+            self.turns.truncate(MAX_TURNS);
+        }
+    }
+
+    /// The checkpoint that must not be evicted, or 0.
+    pub fn kept_checkpoint(&self, workspace: &Id) -> u64 {
+        let turn = self.turns.iter().find(|turn| turn.workspace == *workspace);
+        let live = turn.filter(|turn| turn.last_step.elapsed() < LONGEST_PAUSE_IN_TURN);
+        live.map_or(0, |turn| turn.first_checkpoint)
     }
 
     /// Earlier versions of files do not count here, because they make way for new files.
@@ -184,6 +244,15 @@ impl Ledger {
         let mut found: Vec<_> = self.workspaces.iter().filter(|(_, it)| eligible(it)).collect();
         found.sort_by_key(|(_, summary)| summary.oldest_ms);
         found.into_iter().map(|(id, _)| id.clone()).collect()
+    }
+
+    fn adjust(&mut self, user: &str, change: impl Fn(&mut Total)) {
+        change(&mut self.site);
+        let total = self.users.entry(user.into()).or_default();
+        change(total);
+        if *total == Total::default() {
+            self.users.remove(user);
+        }
     }
 
     fn user(&self, user: &str) -> Total {

@@ -16,7 +16,8 @@ use super::manifest::{Contents, Delta, Digest, Manifest, Node, Stamp, size};
 use super::quota::Excess;
 use super::scan::{Scan, Stopped, scan};
 use super::{FILES, Locked, Workspace};
-use crate::error::{Error, Result, blocking};
+use crate::error::{Error, Result};
+use crate::threads::blocking;
 use crate::tree::{self, Tree};
 
 const WATCH_INTERVAL: Duration = Duration::from_millis(100);

@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::db::{Json, Queries};
-use crate::error::{Error, Result, checked_line};
+use crate::error::{Error, Result};
+use crate::fields::checked_line;
 use crate::random;
 
 const MAX_GROUPS: u32 = 1000;

@@ -7,7 +7,8 @@ use utoipa::ToSchema;
 use super::{PasswordHash, User, groups};
 use crate::clock::{DAY_MS, now_ms};
 use crate::db::{Json, Queries};
-use crate::error::{Error, Result, check_length};
+use crate::error::{Error, Result};
+use crate::fields::check_length;
 use crate::random;
 use crate::secrets::Secret;
 

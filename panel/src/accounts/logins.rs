@@ -8,7 +8,8 @@ use utoipa::ToSchema;
 use super::{User, Visitor};
 use crate::clock::{DAY_MS, MINUTE_MS, now_ms};
 use crate::db::{Queries, stored_as_text};
-use crate::error::{Error, Result, checked_line};
+use crate::error::{Error, Result};
+use crate::fields::checked_line;
 use crate::secrets::Secret;
 use crate::{audit, random};
 

@@ -8,7 +8,8 @@ use utoipa::ToSchema;
 use super::PasswordHash;
 use crate::clock::now_ms;
 use crate::db::{Json, Queries};
-use crate::error::{Error, Result, check_length, checked_line};
+use crate::error::{Error, Result};
+use crate::fields::{check_length, checked_line};
 use crate::{patch, random};
 
 const MAX_USERNAME_CHARS: usize = 254;

@@ -443,8 +443,6 @@ CREATE TABLE approvals (
     question   TEXT NOT NULL,
     decision   TEXT,
     note       TEXT NOT NULL DEFAULT '',
-    decided_by TEXT,
-    decided_at INTEGER,
     spent      INTEGER NOT NULL DEFAULT 0,
     created_at INTEGER NOT NULL
 ) STRICT;

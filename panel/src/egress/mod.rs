@@ -5,6 +5,7 @@
 
 mod address;
 mod dial;
+pub mod headers;
 mod http;
 mod proxy;
 mod resolver;

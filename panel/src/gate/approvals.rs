@@ -9,7 +9,8 @@ use super::{Proposal, Terms, grants};
 use crate::chats::OwnedChat;
 use crate::clock::{DAY_MS, now_ms};
 use crate::db::{Json, Queries, stored_as_text};
-use crate::error::{Error, Result, check_length};
+use crate::error::{Error, Result};
+use crate::fields::check_length;
 use crate::{audit, random};
 
 const LIFETIME_MS: i64 = DAY_MS;
@@ -138,10 +139,10 @@ pub fn answer(
 ) -> Result<()> {
     check_length("note", note, MAX_NOTE_CHARS)?;
     let approval = db.first(
-        "UPDATE approvals SET decision = ?1, note = ?2, decided_by = ?3, decided_at = ?4
-         WHERE id = ?5 AND chat_id = ?6 AND decision IS NULL AND NOT spent AND created_at > ?4 - ?7
+        "UPDATE approvals SET decision = ?1, note = ?2
+         WHERE id = ?3 AND chat_id = ?4 AND decision IS NULL AND NOT spent AND created_at > ?5
          RETURNING *",
-        params![decision, note.trim(), chat.user_id(), now_ms(), id, chat.id(), LIFETIME_MS],
+        params![decision, note.trim(), id, chat.id(), now_ms() - LIFETIME_MS],
         Approval::from_row,
     )?;
     let approval = approval.ok_or_else(|| {

@@ -239,7 +239,7 @@ fn command<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Erro
 
 fn query<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
     let query = String::deserialize(deserializer)?.replace(char::is_control, " ");
-    crate::error::checked_line("query", &query, MAX_QUERY_CHARS).map_err(serde::de::Error::custom)
+    crate::fields::checked_line("query", &query, MAX_QUERY_CHARS).map_err(serde::de::Error::custom)
 }
 
 fn checked<'a, T: Deserialize<'a>>(arguments: &'a Value) -> Result<T, String> {

@@ -24,6 +24,8 @@ pub struct Terms {
     pub hosts: Vec<Target>,
     /// The state of the workspace that it could send there.
     pub checkpoint: Option<u64>,
+    /// The state of the project's documents, which others can edit and the command can run.
+    pub project: Option<String>,
 }
 
 /// What only execd knows, fetched just before a decision.
@@ -131,6 +133,7 @@ impl Proposal {
                 if let Some(network) = command.network.as_ref().filter(|it| it.is_wanted()) {
                     facts.may_use(Capability::Commands)?;
                     command.terms.hosts = network.among(&facts.settings.commands.network_hosts)?;
+                    command.terms.project = facts.readable_project().map(|it| it.bundle.clone());
                     if let Found::Checkpoint(checkpoint) = found()? {
                         command.terms.checkpoint = Some(checkpoint);
                     }
@@ -146,10 +149,12 @@ impl Proposal {
                     (Some(_), Some([_, ..])) => {
                         return Err("Give `packages` or `file`, not both.".into());
                     }
-                    (Some(_), _) => match found()? {
-                        Found::Packages(list) => Some(list),
-                        Found::Checkpoint(_) => None,
-                    },
+                    (Some(_), _) => {
+                        match facts.may_use(Capability::Files).and_then(|()| found())? {
+                            Found::Packages(list) => Some(list),
+                            Found::Checkpoint(_) => None,
+                        }
+                    }
                 };
             }
             Call::Mcp(call) => {

@@ -10,7 +10,7 @@ use super::auth::Admin;
 use super::extract::{Json, Query};
 use super::{AppState, Routes};
 use crate::error::Result;
-use crate::sandbox::{self, SandboxReport};
+use crate::sandboxes::self_check::{self, SandboxReport};
 use crate::settings::Settings;
 
 pub(super) fn routes() -> Routes {
@@ -30,7 +30,7 @@ async fn edit_settings(
     Json(patch): Json<Value>,
 ) -> Result<Json<Settings>> {
     let ceilings = match patch.pointer("/commands/limits") {
-        Some(_) => sandbox::ceilings(&app.core.execd).await.ok(),
+        Some(_) => self_check::ceilings(&app.core.execd).await.ok(),
         None => None,
     };
     app.core.db.write(move |db| Settings::update(db, &patch, ceilings)).await.map(Json)
@@ -50,5 +50,5 @@ async fn check_sandbox(
     _: Admin,
     Query(query): Query<CheckQuery>,
 ) -> Result<Json<SandboxReport>> {
-    sandbox::report(&app.core.execd, query.fresh == Some(true)).await.map(Json)
+    self_check::report(&app.core.execd, query.fresh == Some(true)).await.map(Json)
 }

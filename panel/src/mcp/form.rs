@@ -12,9 +12,10 @@ use utoipa::ToSchema;
 use super::credentials::{self, CLIENT_SECRET, Shelf};
 use super::package::Program;
 use super::server::{Launch, Server, ServerSettings};
-use crate::error::{Error, Result, check_length, checked_line};
+use crate::error::{Error, Result};
+use crate::fields::{check_length, checked_line};
 use crate::secrets::{Secret, Vault};
-use crate::{patch, random, sandboxes};
+use crate::{egress, patch, random, sandboxes};
 
 const MAX_SERVERS: usize = 200;
 const MAX_NAME_CHARS: usize = 64;
@@ -25,16 +26,6 @@ const MAX_COMMAND_BYTES: usize = 100_000;
 /// Each of secrets, personal names and folders.
 const MAX_ENTRIES: usize = 100;
 const MAX_SHARED_WITH: usize = 10_000;
-/// These decide where a request goes, where it ends or what it means.
-const RESERVED_HEADERS: [&str; 7] = [
-    "connection",
-    "content-length",
-    "host",
-    "last-event-id",
-    "mcp-session-id",
-    "transfer-encoding",
-    "upgrade",
-];
 /// READMEs often list these. The client sets them itself.
 const IGNORED_HEADERS: [&str; 3] = ["accept", "content-type", "mcp-protocol-version"];
 
@@ -251,12 +242,8 @@ pub(super) fn checked_secrets(launch: &Launch, changes: SecretChanges) -> Result
     for (name, value) in changes {
         let name = checked_key(launch, &name)?;
         let value = value.map(|value| checked_value(&name, &value)).transpose()?;
-        let fits_a_header =
-            |value: &Secret| value.expose().bytes().all(|it| matches!(it, b' '..=b'~'));
-        if is_remote && !value.as_ref().is_none_or(fits_a_header) {
-            return Err(Error::Invalid(format!(
-                "The header {name} has a line break or a character that is not ASCII. Copy it again."
-            )));
+        if is_remote && let Some(value) = &value {
+            egress::headers::check_value(&format!("header {name}"), value)?;
         }
         if !(is_remote && IGNORED_HEADERS.contains(&name.as_str())) {
             checked.insert(name, value);
@@ -273,10 +260,8 @@ fn checked_key(launch: &Launch, name: &str) -> Result<String> {
         Launch::Remote { .. } => HeaderName::try_from(&name).ok().map(|name| name.to_string()),
     };
     match name {
-        Some(name)
-            if RESERVED_HEADERS.contains(&&*name) && matches!(launch, Launch::Remote { .. }) =>
-        {
-            Err(Error::Invalid(format!("The header {name} cannot be set. Remove it.")))
+        Some(name) if matches!(launch, Launch::Remote { .. }) => {
+            egress::headers::check_settable(&name).map(|()| name)
         }
         Some(name) => Ok(name),
         None => Err(Error::invalid(

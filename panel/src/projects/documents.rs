@@ -175,7 +175,7 @@ fn discard(db: &Connection, member: &Membership, name: &str) -> Result<bool> {
         > 0)
 }
 
-fn bundle_id(db: &Connection, member: &Membership) -> Result<String> {
+pub(super) fn bundle_id(db: &Connection, member: &Membership) -> Result<String> {
     db.value("SELECT bundle_id FROM projects WHERE id = ?", [member.project_id()])?
         .ok_or_else(|| Error::no_such("project"))
 }

@@ -2,6 +2,7 @@
 
 use rusqlite::Connection;
 
+use super::documents::bundle_id;
 use super::{Membership, Project};
 use crate::chats::{self, Chat, OwnedChat};
 use crate::db::Queries;
@@ -15,6 +16,8 @@ pub struct ChatProject {
     pub project: Project,
     /// The names of the first few documents.
     pub documents: Vec<String>,
+    /// New with every change to the documents.
+    pub bundle: String,
 }
 
 impl ChatProject {
@@ -29,7 +32,8 @@ impl ChatProject {
             (member.project_id(), MAX_NAMED_DOCUMENTS),
             |row| row.get(0),
         )?;
-        Ok(Some(Self { project: Project::load(db, &member)?, member, documents }))
+        let (project, bundle) = (Project::load(db, &member)?, bundle_id(db, &member)?);
+        Ok(Some(Self { member, project, documents, bundle }))
     }
 
     /// Its section of the system prompt. Others may have written it, and the gate never reads it.

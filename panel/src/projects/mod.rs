@@ -9,4 +9,4 @@ mod project;
 
 pub use in_chat::{ChatProject, admit, membership_for};
 pub use members::{Membership, ProjectRole};
-pub use project::{Project, ProjectEdit, ProjectSummary, list};
+pub use project::{MAX_NAME_CHARS, Project, ProjectEdit, ProjectSummary, list};

@@ -3,7 +3,8 @@
 use url::Url;
 
 use super::Kind;
-use crate::error::{Error, Result, checked_line};
+use crate::error::{Error, Result};
+use crate::fields::checked_line;
 
 const MAX_URL_CHARS: usize = 2000;
 const OPERATIONS: [&str; 4] = ["/chat/completions", "/responses", "/messages", "/models"];

@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::endpoint::read_up_to;
 use crate::error::Error;
 use crate::secrets::Redactor;
+use crate::text::one_line;
 
 const MAX_ERROR_BYTES: usize = 64 * 1024;
 const MAX_QUOTE_CHARS: usize = 500;
@@ -225,17 +226,13 @@ impl Fault {
 
     /// Safe to show: redacted first, and only then shortened.
     pub fn explain(&self, redactor: &Redactor) -> String {
-        let quote = redactor.error(&self.quote);
-        let words = quote.split(|c: char| c.is_whitespace() || c.is_control());
-        let quote = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
+        let quote = one_line(&redactor.error(&self.quote), MAX_QUOTE_CHARS);
         let summary = &self.summary;
         match (self.status, quote.is_empty()) {
             (Some(status), true) => format!("{summary} (HTTP {status})"),
-            (Some(status), false) => {
-                format!("{summary} (HTTP {status}: {quote:.MAX_QUOTE_CHARS$})")
-            }
+            (Some(status), false) => format!("{summary} (HTTP {status}: {quote})"),
             (None, true) => summary.clone(),
-            (None, false) => format!("{summary} ({quote:.MAX_QUOTE_CHARS$})"),
+            (None, false) => format!("{summary} ({quote})"),
         }
     }
 }

@@ -11,7 +11,9 @@ use super::endpoint::Access;
 use super::service_account::ServiceAccount;
 use super::store::Sealed;
 use super::{Kind, ModelSettings};
-use crate::error::{Error, Result, check_length, checked_line};
+use crate::egress;
+use crate::error::{Error, Result};
+use crate::fields::{check_length, checked_line};
 use crate::secrets::{Secret, Vault};
 
 pub const MAX_MODELS: usize = 5000;
@@ -21,9 +23,6 @@ const MAX_CREDENTIAL_CHARS: usize = 16_384;
 const MAX_HEADERS: usize = 32;
 const MAX_FALLBACKS: usize = 8;
 pub const CONTEXT_TOKENS: std::ops::RangeInclusive<u32> = 512..=100_000_000;
-/// These decide where a request goes or where it ends.
-const RESERVED_HEADERS: [&str; 5] =
-    ["host", "content-length", "transfer-encoding", "connection", "upgrade"];
 
 /// By name. `null` removes a header; one that is not named stays.
 type HeaderChanges = BTreeMap<String, Option<Secret>>;
@@ -134,12 +133,8 @@ fn checked_key(kind: Kind, address: &Address, key: Option<Secret>) -> Result<Opt
 fn checked_credential(field: &str, credential: &Secret) -> Result<Secret> {
     let text = credential.expose().trim();
     check_length(field, text, MAX_CREDENTIAL_CHARS)?;
-    if !text.bytes().all(|byte| byte == b' ' || byte.is_ascii_graphic()) {
-        return Err(Error::Invalid(format!(
-            "The {field} has a line break or a character that is not ASCII. Copy it again."
-        )));
-    }
-    Ok(Secret::new(text.to_owned()))
+    let credential = Secret::new(text.to_owned());
+    egress::headers::check_value(field, &credential).map(|()| credential)
 }
 
 fn with_changes(
@@ -154,9 +149,7 @@ fn with_changes(
                 "A header's name cannot hold spaces or colons. Enter the name and the value apart.",
             ));
         }
-        if RESERVED_HEADERS.contains(&name.as_str()) {
-            return Err(Error::Invalid(format!("The header {name} cannot be set. Remove it.")));
-        }
+        egress::headers::check_settable(&name)?;
         match value {
             Some(value) => {
                 let value = checked_credential(&format!("header {name}"), &value)?;

@@ -10,13 +10,14 @@ use mime_guess::mime::Mime;
 use tokio::sync::Semaphore;
 use url::Url;
 
+use super::WebAddress;
 use super::html::{self, Readable};
-use super::{WebAddress, one_line};
 use crate::chats::Source;
 use crate::documents;
 use crate::egress::{Bounds, Fetched, Guarded, Target};
 use crate::error::{Error, Result};
 use crate::execd::Execd;
+use crate::text::one_line;
 use crate::text::{self, TextFile};
 
 const BOUNDS: Bounds = Bounds { time: Duration::from_secs(30), bytes: 20 << 20 };

@@ -8,10 +8,11 @@ use reqwest::{RequestBuilder, StatusCode};
 use serde_json::{Value, json};
 
 use super::engine::{Kind, SearchEngine};
-use super::{WebAddress, html, one_line};
+use super::{WebAddress, html};
 use crate::egress::{self, Egress};
 use crate::error::{Error, Result};
 use crate::secrets::{Redactor, Secret, Vault};
+use crate::text::one_line;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_RESPONSE_BYTES: usize = 4 << 20;

@@ -4,6 +4,7 @@ pub mod connections;
 mod install;
 mod requests;
 mod requirement;
+pub mod self_check;
 mod server;
 mod settings;
 mod tunnel;

@@ -2,7 +2,8 @@
 
 use yaml_rust2::parser::{Event, Parser};
 
-use crate::error::{Error, Result, check_length};
+use crate::error::{Error, Result};
+use crate::fields::check_length;
 use crate::text::TextFile;
 
 pub const MANIFEST: &str = "SKILL.md";

@@ -2,8 +2,9 @@ use serde_json::json;
 
 use super::capture::Capture;
 use super::{Context, Progress};
+use crate::bundles::Bundle;
 use crate::chats::{Ending, ToolResult};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::gate::{RunCommand, Terms};
 use crate::providers::ToolSpec;
 use crate::sandboxes::{Grant, Purpose};
@@ -49,6 +50,12 @@ pub async fn run(context: &Context<'_>, call: RunCommand) -> Result<ToolResult> 
 }
 
 async fn run_online(context: &Context<'_>, command: Command, terms: Terms) -> Result<ToolResult> {
+    if command.project.as_ref().map(Bundle::id) != terms.project.as_deref() {
+        return Err(Error::Conflict(
+            "The project changed after this command was approved, so it did not run. Ask again."
+                .into(),
+        ));
+    }
     let chat = context.workspace.chat();
     let (subject, user_id) = (chat.id().into(), chat.user_id().into());
     let grant = Grant { purpose: Purpose::Command, subject, user_id, hosts: terms.hosts };

@@ -7,7 +7,8 @@ use utoipa::ToSchema;
 use super::provider::{self, Endpoints};
 use crate::core::Core;
 use crate::db::{Json, Queries};
-use crate::error::{Error, Result, check_length, checked_line};
+use crate::error::{Error, Result};
+use crate::fields::{check_length, checked_line};
 use crate::secrets::{Secret, Vault};
 
 const MAX_FIELD_CHARS: usize = 500;

@@ -11,6 +11,7 @@ use serde_json::{Map, Value};
 use url::{Host, Url, form_urlencoded};
 
 use super::config::Sso;
+use crate::egress;
 use crate::error::{Error, Result};
 use crate::secrets::{Redactor, Secret};
 
@@ -162,19 +163,14 @@ async fn fetch<T: DeserializeOwned>(
             anyhow::Error::from(cause.without_url())
         ))
     };
-    let mut response = request.timeout(TIMEOUT).send().await.map_err(unreachable)?;
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(unreachable)? {
-        body.extend_from_slice(&chunk);
-        if body.len() > MAX_REPLY_BYTES {
-            return Err(unsound(what, "it is larger than 1 MiB"));
-        }
-    }
-    if !response.status().is_success() {
+    let response = request.timeout(TIMEOUT).send().await.map_err(unreachable)?;
+    let (head, body) = hyper::Response::from(response).into_parts();
+    let body = egress::read_body(body, MAX_REPLY_BYTES).await?;
+    if !head.status.is_success() {
         let reply: Value = serde_json::from_slice(&body).unwrap_or_default();
         let code = Redactor::new(sent).error(reply["error"].as_str().unwrap_or_default());
         let code = code.split_whitespace().next().unwrap_or_default();
-        return Err(unsound(what, format!("it answered {} {code:.40}", response.status()).trim()));
+        return Err(unsound(what, format!("it answered {} {code:.40}", head.status).trim()));
     }
     // The parser's message could quote a token.
     serde_json::from_slice(&body)

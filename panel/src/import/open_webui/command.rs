@@ -43,7 +43,7 @@ struct Move {
 pub fn run(data_dir: Option<PathBuf>, folder: &Path, options: Options) -> Result<()> {
     let mut folder = Folder::start(folder)?;
     let state = up::become_panel(data_dir)?;
-    let database = state.join("bulkhead.db");
+    let database = state.join(crate::db::FILE);
     database
         .metadata()
         .with_context(|| format!("cannot open {}; start Bulkhead first", database.display()))?;

@@ -9,11 +9,10 @@ use crate::accounts::{PasswordHash, User, manage};
 use crate::error::{Error, Result};
 use crate::import::json::{parse_chat, text};
 use crate::import::origins::Origin;
-use crate::projects::{Membership, Project, ProjectEdit};
+use crate::projects::{self, Membership, Project, ProjectEdit};
 use crate::text::tail;
 
 const MAX_FOLDER_DEPTH: usize = 20;
-const MAX_PROJECT_NAME_CHARS: usize = 100;
 
 /// What came, or in a dry run would come, of one row.
 pub struct Arrival {
@@ -91,7 +90,7 @@ pub fn project_of(source: &Database, folder: &Value) -> anyhow::Result<ProjectEd
         (name, parent) = (format!("{} / {name}", text(&row["name"])), row["parent_id"].take());
     }
     Ok(ProjectEdit {
-        name: Some(tail(&name, MAX_PROJECT_NAME_CHARS).replace(char::is_control, " ")),
+        name: Some(tail(&name, projects::MAX_NAME_CHARS).replace(char::is_control, " ")),
         instructions: column(&folder["data"])["system_prompt"].as_str().map(str::to_owned),
         revision: None,
     })

@@ -3,6 +3,8 @@
 
 mod anthropic;
 mod call_fragments;
+#[cfg(test)]
+mod dialects;
 mod gemini;
 mod openai_chat;
 mod openai_responses;

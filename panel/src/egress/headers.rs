@@ -1,0 +1,32 @@
+//! Rules for the headers that an admin adds to outgoing requests.
+
+use crate::error::{Error, Result};
+use crate::secrets::Secret;
+
+/// These decide where a request goes, where it ends or which stream it belongs to.
+const RESERVED: [&str; 7] = [
+    "connection",
+    "content-length",
+    "host",
+    "last-event-id",
+    "mcp-session-id",
+    "transfer-encoding",
+    "upgrade",
+];
+
+/// `name` is in lower case.
+pub fn check_settable(name: &str) -> Result<()> {
+    if RESERVED.contains(&name) {
+        return Err(Error::Invalid(format!("The header {name} cannot be set. Remove it.")));
+    }
+    Ok(())
+}
+
+pub fn check_value(field: &str, value: &Secret) -> Result<()> {
+    if !value.expose().bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+        return Err(Error::Invalid(format!(
+            "The {field} has a line break or a character that is not ASCII. Copy it again."
+        )));
+    }
+    Ok(())
+}
