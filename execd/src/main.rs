@@ -40,7 +40,7 @@ enum Invocation {
 
     // The rest are how this binary runs inside its own sandboxes.
     #[command(hide = true)]
-    Init { control: i32 },
+    Init(sandbox::init::Descriptors),
     #[command(hide = true)]
     Listen { addresses: Vec<std::net::SocketAddr> },
     #[command(hide = true)]
@@ -53,7 +53,7 @@ fn main() -> ExitCode {
     let outcome = match Invocation::parse() {
         Invocation::Serve(options) => serve::main(options),
         Invocation::Restore { state_dir } => backup::restore::main(&state_dir),
-        Invocation::Init { control } => sandbox::init::main(control),
+        Invocation::Init(descriptors) => sandbox::init::main(descriptors),
         Invocation::Listen { addresses } => sandbox::listen::main(&addresses),
         Invocation::Probe { probe } => probe.main(),
         Invocation::Unzip(job) => return job.main(),

@@ -9,7 +9,6 @@ use bulkhead_proto::wire::run_reply::Part;
 use bulkhead_proto::wire::{Ending, Finished, Limits};
 use bytes::{Bytes, BytesMut};
 use tokio::io::{AsyncRead, AsyncReadExt};
-use tokio::process::{ChildStderr, ChildStdout};
 use tokio::sync::mpsc::Sender;
 use tokio::task::JoinHandle;
 
@@ -20,10 +19,10 @@ use crate::error::{Error, Result};
 use crate::extras::{Extras, Role};
 use crate::input::Input;
 use crate::queue::Ticket;
-use crate::sandbox::Outcome;
 use crate::sandbox::hints::{self, Sample};
 use crate::sandbox::plan::{HELPERS, Mount, PACKAGES, PROJECT, Plan, SKILLS};
 use crate::sandbox::tunnel::Tunnel;
+use crate::sandbox::{Outcome, Pipes, Vacant};
 use crate::servers;
 use crate::threads::blocking;
 use crate::workspace::{Budget, Excess, Locked, Settled, Target};
@@ -194,7 +193,6 @@ async fn run(
     };
     daemon.queue.require_unpaused()?;
 
-    // Audit: on disk before anything starts.
     let start = extras.describe(Record {
         event: Event::Start,
         caller: caller.name().into(),
@@ -215,27 +213,38 @@ async fn run(
             .collect(),
         ..Plan::new(argv, limits, Budget::new(daemon.config.quota).file_bytes())
     };
-    let (finish, auditor) = (start.finish(), daemon.clone());
+    let (finish, equipper) = (start.finish(), daemon.clone());
     let (mut locked, watch, plan, equipment) = blocking(move || {
         if let (Some(locked), Some(checkpoint)) = (&locked, extras.only_at) {
             locked.require_checkpoint(checkpoint)?;
         }
-        let equipment = extras.equip(&auditor, &target, &mut plan)?;
+        let equipment = extras.equip(&equipper, &target, &mut plan)?;
         let watch = locked.as_mut().map(Locked::prepare_for_command).transpose()?;
-        auditor.audit.write(start)?;
         Ok((locked, watch, plan, equipment))
     })
     .await?;
 
-    // Confine and run.
+    // Audit and confine, side by side. The sandbox gets its command once the record is on disk.
+    let auditor = daemon.clone();
+    let (audited, vacant) = tokio::join!(biased; blocking(move || auditor.audit.write(start)), daemon.launcher.build(plan));
+    if let Err(error) = audited {
+        if let Ok(vacant) = vacant {
+            vacant.abandon().await;
+        }
+        return Err(error);
+    }
+
+    // Run.
     let too_large = async {
         match watch {
             Some(watch) => watch.excess().await,
             None => equipment.excess().await,
         }
     };
-    let ran =
-        supervise(&daemon, plan, &ticket, tunnel.as_ref(), too_large, &progress, stopped).await;
+    let ran = async {
+        supervise(vacant?, limits, &ticket, tunnel.as_ref(), too_large, &progress, stopped).await
+    }
+    .await;
 
     // Settle, and audit the end even if the sandbox never started.
     let auditor = daemon.clone();
@@ -270,19 +279,18 @@ async fn run(
 
 /// Returns when no process of the command is left, with the quota that stopped it, if one did.
 async fn supervise(
-    daemon: &Daemon,
-    plan: Plan,
+    vacant: Vacant,
+    limits: Limits,
     ticket: &Ticket,
     tunnel: Option<&Arc<Tunnel>>,
     too_large: impl Future<Output = Excess>,
     progress: &Sender<Part>,
     stopped: impl Future<Output = Ending>,
 ) -> Result<(Outcome, Option<Excess>, Output)> {
-    let limits = plan.limits;
-    let (mut sandbox, stdout, stderr) = daemon.launcher.launch(plan).await?;
+    let (mut sandbox, pipes) = vacant.start().await?;
     let porter = tunnel.zip(sandbox.sockets.take()).map(|(tunnel, sockets)| tunnel.attend(sockets));
     ticket.started(sandbox.group());
-    let output = relay(progress.clone(), limits, stdout, stderr);
+    let output = relay(progress.clone(), limits, pipes);
     let mut excess = None;
     let interruption = async {
         tokio::select! {
@@ -317,12 +325,7 @@ fn result(outcome: Outcome, settled: Settled, limits: Limits) -> Finished {
 }
 
 /// Sends `started`, then the output. A slow reader slows the command down, and never its timer.
-fn relay(
-    progress: Sender<Part>,
-    limits: Limits,
-    stdout: ChildStdout,
-    stderr: ChildStderr,
-) -> Output {
+fn relay(progress: Sender<Part>, limits: Limits, Pipes { stdout, stderr }: Pipes) -> Output {
     tokio::spawn(async move {
         let _ = progress.send(Part::Started(limits)).await;
         tokio::join!(

@@ -10,7 +10,7 @@ use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
 pub fn confine_before_exec(
     command: &mut tokio::process::Command,
     joins: Vec<OwnedFd>,
-    kept: [OwnedFd; 2],
+    kept: [OwnedFd; 4],
 ) {
     let hook = move || {
         for join in &joins {
@@ -35,13 +35,14 @@ pub fn close_all_on_exec() -> io::Result<()> {
     if result == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
 }
 
-/// A copy of a descriptor that this process was started with.
+/// Takes over a descriptor that this process was started with. Call it once for each.
 pub fn inherited(number: RawFd) -> io::Result<OwnedFd> {
     // SAFETY: the call takes no pointer, and fails if `number` is not open.
     let copy = unsafe { libc::fcntl(number, libc::F_DUPFD_CLOEXEC, 3) };
     if copy < 0 {
         return Err(io::Error::last_os_error());
     }
+    nix::unistd::close(number)?;
     // SAFETY: the kernel has just made `copy`, so nothing else owns it.
     Ok(unsafe { OwnedFd::from_raw_fd(copy) })
 }

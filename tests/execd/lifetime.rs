@@ -49,7 +49,9 @@ async fn a_finished_run_leaves_no_process_cgroup_or_descriptor() {
 
     for _ in 0..10 {
         chat.output(&stragglers(&site)).await;
-        assert_eq!((count_stragglers(&site), groups(&parents, execd).len()), (0, 0));
+        assert_eq!(count_stragglers(&site), 0);
+        eventually("its group to go", async || groups(&parents, execd).is_empty().then_some(()))
+            .await;
         let running = chat.hold(&stragglers(&site)).await;
         until_stragglers(&site, 3).await;
         assert!(!groups(&parents, execd).is_empty());

@@ -138,10 +138,10 @@ impl Doctor {
             Plan::new(vec![OWN_BINARY.into(), "probe".into(), probe.into()], limits, MIB);
         plan.timeout = timeout.unwrap_or(plan.timeout);
         plan.workspace = Some(workspace.path().to_owned());
-        let (sandbox, mut output, _stderr) = self.launcher.launch(plan).await?;
+        let (sandbox, mut output) = self.launcher.build(plan).await?.start().await?;
         let (landlock, mut stdout) = (sandbox.landlock, Vec::new());
         let outcome = sandbox.wait(std::future::pending()).await;
-        output.read_to_end(&mut stdout).await?;
+        output.stdout.read_to_end(&mut stdout).await?;
         Ok(Trial { outcome, stdout, landlock })
     }
 

@@ -2,6 +2,7 @@
 //!
 //! The kernel drops signals that the command sends to it, and kills all that is left when it exits.
 
+use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::fd::{AsFd, RawFd};
 use std::os::unix::net::UnixStream;
@@ -9,11 +10,14 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
+use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::resource::{Resource, UsageWho, getrlimit, getrusage, setrlimit};
-use nix::sys::signal::{SigSet, Signal};
+use nix::sys::signal::{SigSet, Signal, kill};
 use nix::sys::signalfd::SignalFd;
 use nix::sys::time::TimeValLike;
+use nix::sys::wait::{WaitPidFlag, waitpid};
+use nix::unistd::Pid;
 use rustix::process::{DumpableBehavior, WaitOptions};
 use serde::{Deserialize, Serialize};
 
@@ -24,6 +28,14 @@ use crate::sys;
 /// The status of a command that was ended for it.
 pub const KILLED: i32 = 128 + libc::SIGKILL;
 const MAX_OPEN_FILES: u64 = 4096;
+
+/// The command's output does not pass through bubblewrap, and so ends when the command does.
+#[derive(clap::Args)]
+pub struct Descriptors {
+    control: RawFd,
+    stdout: RawFd,
+    stderr: RawFd,
+}
 
 /// execd's one message, a line of JSON. Closing the socket afterwards ends the sandbox.
 #[derive(Serialize, Deserialize)]
@@ -52,7 +64,7 @@ pub struct Confined {
     pub landlock: bool,
 }
 
-/// Its second and last line.
+/// Its second and last line: no process of the command is left.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Ended {
     /// As a shell reports it.
@@ -62,11 +74,12 @@ pub struct Ended {
     pub peak_memory_bytes: u64,
 }
 
-pub fn main(control: RawFd) -> anyhow::Result<()> {
+pub fn main(Descriptors { control, stdout, stderr }: Descriptors) -> anyhow::Result<()> {
     ensure!(std::process::id() == 1, "init only runs inside a sandbox");
     // From here on, the command's uid cannot reach this process's memory or descriptors.
     rustix::process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
     let control = UnixStream::from(sys::inherited(control)?);
+    let (stdout, mut stderr) = (sys::inherited(stdout)?, File::from(sys::inherited(stderr)?));
     sys::close_all_on_exec()?;
 
     let mut line = String::new();
@@ -85,18 +98,23 @@ pub fn main(control: RawFd) -> anyhow::Result<()> {
         .context("cannot apply seccomp")?;
     report(&control, &Confined { landlock })?;
 
-    let (status, signalled) =
-        match Command::new(program).args(arguments).env_clear().envs(orders.environment).spawn() {
-            Ok(child) => supervise(child.id(), &control, Instant::now() + orders.backstop)?,
-            Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                eprintln!("{program}: command not found");
-                (127, false)
-            }
-            Err(error) => {
-                eprintln!("{program}: {error}");
-                (126, false)
-            }
-        };
+    let spawned = (Command::new(program).args(arguments).env_clear().envs(orders.environment))
+        .stdout(stdout)
+        .stderr(stderr.try_clone()?)
+        .spawn();
+    let (status, signalled) = match spawned {
+        Ok(child) => supervise(child.id(), &control, Instant::now() + orders.backstop)?,
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            writeln!(stderr, "{program}: command not found")?;
+            (127, false)
+        }
+        Err(error) => {
+            writeln!(stderr, "{program}: {error}")?;
+            (126, false)
+        }
+    };
+    drop(stderr);
+    kill_the_rest()?;
     let used = getrusage(UsageWho::RUSAGE_CHILDREN)?;
     let cpu_ms = (used.user_time() + used.system_time()).num_milliseconds().unsigned_abs();
     let peak_memory_bytes = used.max_rss().unsigned_abs() * 1024;
@@ -141,6 +159,20 @@ fn supervise(command: u32, control: &UnixStream, deadline: Instant) -> anyhow::R
             return Ok((KILLED, true));
         }
         signals.read_signal()?;
+    }
+}
+
+/// Every process here descends from this one, so none is left once it has no child.
+fn kill_the_rest() -> anyhow::Result<()> {
+    // This fails if there is nobody to kill.
+    let _ = kill(Pid::from_raw(-1), Signal::SIGKILL);
+    loop {
+        match waitpid(None, Some(WaitPidFlag::__WALL)) {
+            Err(Errno::ECHILD) => return Ok(()),
+            // nix cannot name a real-time signal, but has reaped its victim.
+            Ok(_) | Err(Errno::EINVAL | Errno::EINTR) => {}
+            Err(errno) => return Err(errno.into()),
+        }
     }
 }
 

@@ -25,9 +25,11 @@ use rustix::fs::{Mode, OFlags};
 use serde::de::DeserializeOwned;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, Take};
 use tokio::net::UnixStream;
-use tokio::process::{Child, ChildStderr, ChildStdout, Command};
+use tokio::net::unix::pipe;
+use tokio::process::{Child, Command};
 use tokio::sync::{Mutex, OnceCell};
 use tokio::time::{sleep, timeout};
+use tokio_util::task::TaskTracker;
 
 pub use self::bwrap::Generation;
 use self::cgroup::{Cgroups, Group};
@@ -53,6 +55,20 @@ pub struct Launcher {
     own_binary: OwnedFd,
     generation: OnceCell<Generation>,
     root: Mutex<Option<Arc<Root>>>,
+    dismantling: TaskTracker,
+}
+
+/// A sandbox whose init has not been told the command.
+pub struct Vacant {
+    sandbox: Sandbox,
+    orders: Orders,
+    listen: Vec<SocketAddr>,
+    output: Pipes,
+}
+
+pub struct Pipes {
+    pub stdout: pipe::Receiver,
+    pub stderr: pipe::Receiver,
 }
 
 /// A running command.
@@ -61,6 +77,7 @@ pub struct Sandbox {
     control: BufReader<Take<UnixStream>>,
     group: Option<Arc<Group>>,
     _root: Arc<Root>,
+    dismantling: TaskTracker,
     started: Instant,
     timeout: Duration,
     pub landlock: bool,
@@ -91,8 +108,16 @@ impl Launcher {
         let own_binary =
             rustix::fs::open("/proc/self/exe", OFlags::PATH | OFlags::CLOEXEC, Mode::empty())
                 .context("cannot open /proc/self/exe")?;
-        let (generation, root) = Default::default();
-        Ok(Self { config, scratch, cgroups: Cgroups::adopt(), own_binary, generation, root })
+        let (generation, root, dismantling) = Default::default();
+        Ok(Self {
+            config,
+            scratch,
+            cgroups: Cgroups::adopt(),
+            own_binary,
+            generation,
+            root,
+            dismantling,
+        })
     }
 
     /// `None` only if there is no usable cgroup and the operator has allowed for that.
@@ -113,10 +138,8 @@ impl Launcher {
         self.generation.get_or_try_init(ask).await.copied()
     }
 
-    /// Returns once the init has confirmed that every layer is in place.
-    ///
     /// The sandbox dies with the thread that calls this, so it must be one of the runtime's own.
-    pub async fn launch(&self, plan: Plan) -> anyhow::Result<(Sandbox, ChildStdout, ChildStderr)> {
+    pub async fn build(&self, plan: Plan) -> anyhow::Result<Vacant> {
         let (generation, root) = (self.generation().await?, self.root().await?);
         let started = Instant::now();
         let group = self.cgroups()?.map(|cgroups| cgroups.create(plan.limits)).transpose();
@@ -126,20 +149,20 @@ impl Launcher {
         let (control, far_end) = std::os::unix::net::UnixStream::pair()?;
         control.set_nonblocking(true)?;
         let control = BufReader::new(UnixStream::from_std(control)?.take(MAX_REPORT_BYTES));
-        let binary = self.own_binary.try_clone()?;
+        let ((out, stdout), (err, stderr)) = (pipe::pipe()?, pipe::pipe()?);
+        let (out, err) = (out.into_blocking_fd()?, err.into_blocking_fd()?);
+        let kept = [self.own_binary.try_clone()?, far_end.into(), out, err];
+        let [binary, for_init @ ..] = kept.each_ref().map(|fd| fd.as_raw_fd().to_string());
         let mut command = Command::new(&self.config.bubblewrap);
         command.args(bwrap::arguments(&plan, root.path(), generation));
-        command.arg(format!("/proc/self/fd/{}", binary.as_raw_fd()));
-        command.arg("init").arg(far_end.as_raw_fd().to_string());
+        command.arg(format!("/proc/self/fd/{binary}")).arg("init").args(for_init);
         command.env_clear().current_dir("/").process_group(0).kill_on_drop(true);
         command.stdin(plan.stdin.map_or_else(Stdio::null, Stdio::from));
-        command.stdout(Stdio::piped()).stderr(Stdio::piped());
-        sys::confine_before_exec(&mut command, joins, [binary, far_end.into()]);
-        let mut bubblewrap = command.spawn().context("cannot start bubblewrap")?;
+        command.stdout(Stdio::null()).stderr(Stdio::piped());
+        sys::confine_before_exec(&mut command, joins, kept);
+        let bubblewrap = command.spawn().context("cannot start bubblewrap")?;
         // It holds the far end of `control`, which must close when the sandbox dies.
         drop(command);
-        let output = bubblewrap.stdout.take().zip(bubblewrap.stderr.take());
-        let (stdout, stderr) = output.context("bubblewrap has no pipes")?;
 
         let orders = Orders {
             argv: plan.argv,
@@ -153,30 +176,24 @@ impl Launcher {
                 processes: u64::from(plan.limits.processes) + cgroup::OWN_PROCESSES,
             }),
         };
-        let mut sandbox = Sandbox {
+        let sandbox = Sandbox {
             bubblewrap,
             control,
             group,
             _root: root,
+            dismantling: self.dismantling.clone(),
             started,
             timeout: plan.timeout,
             landlock: false,
             sockets: None,
         };
-        if let Ok(Ok(Confined { landlock })) =
-            timeout(START_TIMEOUT, sandbox.begin(&orders, &plan.listen)).await
-        {
-            sandbox.landlock = landlock;
-            return Ok((sandbox, stdout, stderr));
-        }
-        sandbox.stop().await;
-        let mut complaint = Vec::new();
-        stderr.take(MAX_REPORT_BYTES).read_to_end(&mut complaint).await?;
-        Err(anyhow!("the sandbox did not start: {}", String::from_utf8_lossy(&complaint).trim()))
+        Ok(Vacant { sandbox, orders, listen: plan.listen, output: Pipes { stdout, stderr } })
     }
 
     /// Removes what was made for sandboxes, once the last has ended.
     pub async fn release(&self) {
+        self.dismantling.close();
+        self.dismantling.wait().await;
         self.root.lock().await.take();
         if let Ok(cgroups) = &self.cgroups {
             cgroups.release();
@@ -194,13 +211,37 @@ impl Launcher {
     }
 }
 
+impl Vacant {
+    /// Returns once the init has confirmed that every layer is in place.
+    pub async fn start(self) -> anyhow::Result<(Sandbox, Pipes)> {
+        let Self { mut sandbox, orders, listen, output } = self;
+        if let Ok(Ok(Confined { landlock })) =
+            timeout(START_TIMEOUT, sandbox.begin(&orders, &listen)).await
+        {
+            sandbox.landlock = landlock;
+            return Ok((sandbox, output));
+        }
+        let stderr = sandbox.bubblewrap.stderr.take();
+        sandbox.stop().await;
+        let mut complaint = Vec::new();
+        if let Some(stderr) = stderr {
+            stderr.take(MAX_REPORT_BYTES).read_to_end(&mut complaint).await?;
+        }
+        Err(anyhow!("the sandbox did not start: {}", String::from_utf8_lossy(&complaint).trim()))
+    }
+
+    pub async fn abandon(mut self) {
+        self.sandbox.stop().await;
+    }
+}
+
 impl Sandbox {
     /// For reading the command's use of resources while it runs.
     pub fn group(&self) -> Weak<Group> {
         self.group.as_ref().map(Arc::downgrade).unwrap_or_default()
     }
 
-    /// Returns when the command has ended, hit a limit or been interrupted, and no process is left.
+    /// Returns when the command has ended, hit a limit or been interrupted, and none of its processes is left.
     pub async fn wait(mut self, interruption: impl Future<Output = Ending>) -> Outcome {
         let group = self.group.clone();
         let limit_hit = || group.as_ref().and_then(|group| group.limit_hit());
@@ -220,7 +261,12 @@ impl Sandbox {
             ending = watch_limits => (None, Some(ending)),
             () = time_limit => (None, Some(Ending::TimeLimit)),
         };
-        self.stop().await;
+        // The init reports only once the command's processes are gone, and the cgroup must agree.
+        let vacated =
+            ended.is_some() && group.as_ref().is_some_and(|it| it.current_use().processes == 0);
+        if !vacated {
+            self.stop().await;
+        }
 
         let killed = Ended { status: KILLED, signalled: true, cpu_ms: 0, peak_memory_bytes: 0 };
         let ended = ended.unwrap_or(killed);
@@ -231,13 +277,18 @@ impl Sandbox {
             false => Ending::Exited,
         };
         let peak = group.as_ref().map(|group| group.peak_memory_bytes()).filter(|&peak| peak > 0);
-        Outcome {
+        let outcome = Outcome {
             ending: cut_short.or_else(limit_hit).unwrap_or(by_itself),
             status: ended.status,
             wall_ms: wall.as_millis() as u64,
             cpu_ms: group.as_ref().map_or(ended.cpu_ms, |group| group.cpu_ms()),
             peak_memory_bytes: peak.unwrap_or(ended.peak_memory_bytes),
+        };
+        if vacated {
+            // The kernel takes milliseconds over the empty namespaces, which nobody need wait for.
+            self.dismantling.clone().spawn(async move { self.stop().await });
         }
+        outcome
     }
 
     async fn begin(&mut self, orders: &Orders, listen: &[SocketAddr]) -> anyhow::Result<Confined> {
