@@ -20,6 +20,7 @@ pub type Connection = InterceptedService<Channel, Stamp>;
 /// Connects on first use and again after a failure, so either daemon may restart alone.
 pub fn connect(socket: &Path) -> Result<Connection, tonic::transport::Error> {
     let channel = Endpoint::from_shared(format!("unix:{}", socket.display()))?
+        .max_frame_size(MAX_CHUNK_BYTES as u32)
         .initial_stream_window_size(1 << 20)
         // Far above a stream's window, so that stalled downloads cannot starve other calls.
         .initial_connection_window_size(1 << 30)

@@ -42,7 +42,7 @@ const MAX_MESSAGE_BYTES: usize = MAX_CHUNK_BYTES + 16 * 1024;
 const MAX_START_BYTES: usize = 512 * 1024;
 const MAX_CALLS_PER_CONNECTION: u32 = 1024;
 /// What one call, and one connection, may have sent that execd has not yet read.
-const CALL_WINDOW_BYTES: u32 = 256 << 10;
+const CALL_WINDOW_BYTES: u32 = 1 << 20;
 const CONNECTION_WINDOW_BYTES: u32 = 4 << 20;
 /// Uploads, downloads, tunnels and audit readers at once on one socket. Each holds a file and buffers.
 const MAX_TRANSFERS: usize = 256;
@@ -79,6 +79,7 @@ pub async fn serve(
     let operator = (caller == Caller::Operator).then(|| OperatorServer::new(service.clone()));
     Server::builder()
         .max_concurrent_streams(MAX_CALLS_PER_CONNECTION)
+        .max_frame_size(MAX_CHUNK_BYTES as u32)
         .initial_stream_window_size(CALL_WINDOW_BYTES)
         .initial_connection_window_size(CONNECTION_WINDOW_BYTES)
         // A caller that cancels many calls at once is not attacking.
