@@ -2,7 +2,8 @@
 # A small Debian guest, by default of this machine's own release, so that it can run what was built here.
 
 # The package's dependencies, a login session with its own systemd, and what the tests run.
-GUEST_PACKAGES=(systemd systemd-sysv dbus libpam-systemd bubblewrap ca-certificates passwd python3)
+GUEST_PACKAGES=(systemd systemd-sysv dbus libpam-systemd bubblewrap ca-certificates passwd
+  python3 python3-venv poppler-utils)
 # Only a guest that hangs waits this out.
 BOOT_LIMIT=30m
 

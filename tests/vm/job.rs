@@ -38,10 +38,15 @@ pub async fn assert_kept(admin: &Client) {
     assert!(admin.open(chat).await.to_string().contains("It is 42."));
     assert_eq!(admin.file(chat, "total.txt").await.as_deref(), Some("42\n"));
 
-    let providers = admin.get("/admin/providers").await.ok();
-    let address: Url = providers["items"][0]["base_url"].as_str().unwrap().parse().unwrap();
-    let fake = FakeProvider::on_port(address.port().unwrap()).await;
+    let fake = provider_again(admin).await;
     fake.push(Reply::new().text("Still 42."));
     assert_eq!(admin.turn(chat, "And now?").await.text(), "Still 42.");
     assert!(fake.requests()[0].headers["authorization"].ends_with(FakeProvider::KEY));
+}
+
+/// Starts the provider of the main job again, at its old address.
+pub async fn provider_again(admin: &Client) -> FakeProvider {
+    let providers = admin.get("/admin/providers").await.ok();
+    let address: Url = providers["items"][0]["base_url"].as_str().unwrap().parse().unwrap();
+    FakeProvider::on_port(address.port().unwrap()).await
 }

@@ -5,6 +5,7 @@ mod job;
 mod machine;
 mod package;
 mod sandbox;
+mod tools;
 mod units;
 mod up;
 
@@ -49,6 +50,7 @@ async fn main() {
                 sandbox::ordinary_programs_work,
                 sandbox::a_granted_address_answers,
                 sandbox::the_unit_allows_the_calls_that_the_sandbox_does,
+                tools::a_document_an_install_and_an_mcp_server_work,
                 units::either_restarts_without_the_other,
                 units::stopping_execd_settles_its_commands,
                 up::works_for_an_ordinary_user,
