@@ -42,7 +42,8 @@ async fn many_files(admin: &Client, chat: &str, corpus: &mut Corpus, count: usiz
     let restore = async |end: &str| {
         admin.post(&format!("{chat}/undo"), json!({ "step": done["changes"][end] })).await.ok()
     };
-    for _ in 0..ROUNDS {
+    // Many more, and the history would be long enough to lose its start.
+    for _ in 0..3 {
         undoing.time(restore("before")).await;
         redoing.time(restore("after")).await;
     }

@@ -64,15 +64,29 @@ pub async fn run(rounds: u32) {
     let (mut ours, mut bare) = (Samples::default(), Samples::default());
     let (restart, call) = (format!("/admin/mcp-servers/{id}/restart"), "probe__echo");
     for _ in 0..STARTS {
-        site.admin.post(&restart, json!({})).await.ok();
         let new = json!({ "model": format!("fake/{MODEL}"), "mcp_servers": [id] });
         let chat = site.admin.post("/chats", new).await.id();
-        ours.time(site.call(&chat, call, words.clone())).await;
+        ours.time(async {
+            site.admin.post(&restart, json!({})).await.ok();
+            site.call(&chat, call, words.clone()).await
+        })
+        .await;
         let mut node = tokio::process::Command::new("node");
-        assert!(bare.time(node.args(args).stdin(Stdio::null()).status()).await.unwrap().success());
+        assert!(
+            bare.time(
+                node.args(args)
+                    .stdin(Stdio::null())
+                    .stdout(Stdio::null())
+                    .stderr(Stdio::null())
+                    .status()
+            )
+            .await
+            .unwrap()
+            .success()
+        );
     }
     report_ratio(
-        "a turn that starts the server / starting it directly",
+        "restarting the server, and a turn that calls it / starting it directly",
         ours.median(),
         bare.median(),
         "ms",

@@ -14,9 +14,9 @@ use crate::stamps::Reader;
 use crate::timing::{Samples, cpu_time, memory_mib, report_ratio};
 
 const RELAYED_STREAMS: usize = 40;
-const CHUNKS: usize = 20 * CHUNKS_PER_SECOND as usize;
+const CHUNKS: usize = 25 * CHUNKS_PER_SECOND as usize;
 /// People do not all press Enter in one millisecond.
-const RAMP: Duration = Duration::from_secs(2);
+const RAMP: Duration = Duration::from_secs(10);
 
 pub async fn relay() {
     let panel = Panel::start().await;

@@ -29,12 +29,12 @@ pub(super) fn index_message(
     message: i64,
     text: &str,
 ) -> Result<()> {
-    db.run(
-        "REPLACE INTO search (rowid, owner, words)
-         SELECT ?, user_id, ? FROM chats WHERE id = ? AND NOT temporary",
-        params![message, separated(text), chat.id()],
-    )
-    .map(drop)
+    // Apart, since FTS5 writes out what it has gathered before any `INSERT ... SELECT`.
+    if db.exists("SELECT 1 FROM chats WHERE id = ? AND NOT temporary", [chat.id()])? {
+        let row = params![message, chat.user_id(), separated(text)];
+        db.run("REPLACE INTO search (rowid, owner, words) VALUES (?, ?, ?)", row)?;
+    }
+    Ok(())
 }
 
 pub(super) fn index_title(db: &Connection, chat: &OwnedChat, title: &str) -> Result<()> {

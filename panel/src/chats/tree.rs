@@ -68,6 +68,7 @@ pub fn append(db: &Connection, chat: &OwnedChat, new: NewMessage) -> Result<Mess
         created_at: now_ms(),
     };
     insert(db, chat, &mut message, new.request_id)?;
+    index(db, chat, &message)?;
     if message.call.is_none() {
         db.run(
             "UPDATE chats SET leaf_id = ?, updated_at = ?, archived = 0 WHERE id = ?",
@@ -78,7 +79,7 @@ pub fn append(db: &Connection, chat: &OwnedChat, new: NewMessage) -> Result<Mess
     Ok(message)
 }
 
-/// Stores a message as it is and gives it its id.
+/// Stores a message as it is and gives it its id. `index` makes it searchable.
 pub fn insert(
     db: &Connection,
     chat: &OwnedChat,
@@ -106,7 +107,7 @@ pub fn insert(
     for (position, part) in message.parts.iter().enumerate() {
         save_part(db, message.id, position, part)?;
     }
-    index(db, chat, message)
+    Ok(())
 }
 
 /// Text or reasoning joins the last part if that is of the same kind.
@@ -174,7 +175,7 @@ pub fn finish(db: &Connection, chat: &OwnedChat, message: &Message) -> Result<()
     index(db, chat, message)
 }
 
-fn index(db: &Connection, chat: &OwnedChat, message: &Message) -> Result<()> {
+pub fn index(db: &Connection, chat: &OwnedChat, message: &Message) -> Result<()> {
     if message.call.is_some() || message.status == Status::Running {
         return Ok(());
     }

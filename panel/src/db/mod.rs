@@ -13,7 +13,8 @@ pub use column::{Json, Queries};
 pub use format::copy_into;
 use parking_lot::Mutex;
 use rusqlite::Connection;
-use tokio::sync::Semaphore;
+use rusqlite::config::DbConfig;
+use tokio::sync::{Semaphore, oneshot};
 
 use crate::error::{Error, Result};
 
@@ -50,6 +51,13 @@ impl Db {
         &self,
         work: impl FnOnce(&Connection) -> Result<T> + Send + 'static,
     ) -> Result<T> {
+        let (sender, result) = oneshot::channel();
+        self.on_a_reader(Box::new(move |db| drop(sender.send(work(db))))).await?;
+        result.await.map_err(Error::internal)?
+    }
+
+    /// Not generic, since a task's code for each of the many reads would add megabytes.
+    async fn on_a_reader(&self, work: Box<dyn FnOnce(&Connection) + Send>) -> Result<()> {
         let readers = self.readers.clone();
         let slot = readers.slots.clone().acquire_owned().await.map_err(Error::internal)?;
         let span = tracing::Span::current();
@@ -57,9 +65,9 @@ impl Db {
             let (_slot, _span) = (slot, span.entered());
             let idle = readers.idle.lock().pop();
             let mut connection = idle.map_or_else(|| connect_reader(&readers.path), Ok)?;
-            let result = work(&*connection.transaction()?);
+            work(&*connection.transaction()?);
             readers.idle.lock().push(connection);
-            result
+            Ok(())
         })
         .await?
     }
@@ -107,6 +115,8 @@ impl Db {
 
 fn connect(path: &Path) -> rusqlite::Result<Connection> {
     let connection = Connection::open(path)?;
+    // Otherwise SQLite plans a statement again whenever a value might suit a partial index.
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
     connection.set_prepared_statement_cache_capacity(128);
     connection.execute_batch(
         "PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;

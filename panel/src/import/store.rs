@@ -164,7 +164,7 @@ fn insert(
     drop_known(db, chat, &mut messages)?;
     let Chat { checkpoint, created_at: chat_created_at, leaf: earlier_leaf, .. } =
         Chat::load(db, chat)?;
-    let mut ids = HashMap::new();
+    let (mut ids, mut added) = (HashMap::new(), Vec::new());
     for DraftMessage { origin, parent, call, role, status, parts, outcome, created_at, .. } in
         messages
     {
@@ -189,7 +189,10 @@ fn insert(
         };
         adoption::add(db, chat, &mut message, &format!("{MESSAGE_PREFIX}{origin}"))?;
         ids.insert(origin, message.id);
+        added.push(message);
     }
+    // In one stretch, they make one piece of the index and not one each.
+    added.iter().try_for_each(|message| tree::index(db, chat, message))?;
     if earlier_leaf.is_none() {
         // The messages name their files, so the model needs no other word of them.
         history::take_untold(db, chat)?;

@@ -63,7 +63,7 @@ impl Providers {
         let (model, request) = (Model::new("", settings), greeting());
         let endpoint = self.endpoint(access).await.map_err(Fault::into_error)?;
         let prompt = Prompt::new(&request, &model, "", &access.address, Without::default());
-        let mut nobody = Listener { outputs: tokio::sync::mpsc::channel(1).0, has_heard: false };
+        let mut nobody = Listener::new(|_| async {});
         let started = Instant::now();
         tokio::time::timeout(ANSWER_TIMEOUT, attempt(&endpoint, &prompt, &mut nobody))
             .await

@@ -2,8 +2,6 @@
 
 use std::time::Duration;
 
-use tokio::sync::mpsc::Sender;
-
 use super::endpoint::Endpoint;
 use super::fault::{Fault, Remedy};
 use super::prompt::{Prompt, Without};
@@ -22,14 +20,13 @@ const FIRST_WAIT: Duration = Duration::from_millis(500);
 const MAX_WAIT: Duration = Duration::from_secs(60);
 
 impl Providers {
-    /// Streams the reply into `outputs`. Dropping the future cancels the call.
+    /// Streams the reply to `listener`. Dropping the future cancels the call.
     pub async fn complete(
         &self,
         model: &Model,
         request: Request,
-        outputs: Sender<Output>,
+        mut listener: Listener<'_>,
     ) -> Result<Completion, Failure> {
-        let mut listener = Listener { outputs, has_heard: false };
         let mut failure = match self.ask(model, &request, &mut listener).await {
             Err(failure) if !failure.overflow => failure,
             outcome => return outcome,
@@ -44,7 +41,7 @@ impl Providers {
                 continue;
             };
             let notice = Output::FallingBack { cause: failure.message, model: fallback.id.clone() };
-            let _ = listener.outputs.send(notice).await;
+            (listener.tell)(notice).await;
             failure = match self.ask(&fallback, &request, &mut listener).await {
                 Ok(completion) => return Ok(completion),
                 // A fallback's small window is no reason to compact the chat.
@@ -58,7 +55,7 @@ impl Providers {
         &self,
         model: &Model,
         request: &Request,
-        listener: &mut Listener,
+        listener: &mut Listener<'_>,
     ) -> Result<Completion, Failure> {
         let name = model.provider.clone();
         let sealed = self.db.read(move |db| store::sealed_by_name(db, &name)).await?;
@@ -86,15 +83,12 @@ impl Providers {
                 Remedy::DropReplays if prompt.has_replays() => without.replays = true,
                 Remedy::DropImages if model.vision && !without.images && request.has_images() => {
                     without.images = true;
-                    let _ = listener
-                        .outputs
-                        .send(Output::Retrying { cause, wait: Duration::ZERO })
-                        .await;
+                    (listener.tell)(Output::Retrying { cause, wait: Duration::ZERO }).await;
                 }
                 Remedy::Retry(asked) if retries < MAX_RETRIES && asked <= Some(MAX_WAIT) => {
                     let wait = asked.unwrap_or_else(|| backoff(retries));
                     retries += 1;
-                    let _ = listener.outputs.send(Output::Retrying { cause, wait }).await;
+                    (listener.tell)(Output::Retrying { cause, wait }).await;
                     tokio::time::sleep(wait).await;
                 }
                 remedy => {
@@ -108,7 +102,7 @@ impl Providers {
 pub async fn attempt(
     endpoint: &Endpoint,
     prompt: &Prompt<'_>,
-    listener: &mut Listener,
+    listener: &mut Listener<'_>,
 ) -> Result<Ending, Fault> {
     let (path, body) = adapters::request(endpoint.kind, prompt);
     let bytes = serde_json::to_vec(&body).map_err(Error::from)?;

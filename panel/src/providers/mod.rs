@@ -31,6 +31,7 @@ pub use local::LocalServer;
 pub use model::{Kind, Model, ModelSettings, Prices};
 pub use presets::{PRESETS, Preset};
 pub use store::{Provider, find_model, list_models};
+pub use stream::Listener;
 pub use stream::Parser;
 
 use crate::db::Db;

@@ -3,10 +3,11 @@
 use std::num::NonZeroUsize;
 use std::time::{Duration, Instant};
 
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
 use reqwest::Response;
 use reqwest::header::CONTENT_TYPE;
 use sse_core::{SseDecoder, SseEvent};
-use tokio::sync::mpsc::Sender;
 
 use super::Output;
 use super::adapters::Decoder;
@@ -63,18 +64,24 @@ impl Parser {
     }
 }
 
-/// The caller's channel, and whether any of the reply has gone into it.
-pub struct Listener {
-    pub outputs: Sender<Output>,
+/// Who is told of each output, and whether any of the reply has reached them.
+pub struct Listener<'a> {
+    pub tell: Box<dyn FnMut(Output) -> BoxFuture<'a, ()> + Send + 'a>,
     pub has_heard: bool,
 }
 
-impl Listener {
+impl<'a> Listener<'a> {
+    pub fn new<Told>(mut tell: impl FnMut(Output) -> Told + Send + 'a) -> Self
+    where
+        Told: Future<Output = ()> + Send + 'a,
+    {
+        Self { tell: Box::new(move |output| tell(output).boxed()), has_heard: false }
+    }
+
     async fn pass_on(&mut self, reply: &mut Reply) {
         for output in reply.take_outputs() {
             self.has_heard = true;
-            // A caller that has stopped listening drops the whole call.
-            let _ = self.outputs.send(output).await;
+            (self.tell)(output).await;
         }
     }
 }
@@ -82,7 +89,7 @@ impl Listener {
 pub async fn read(
     mut response: Response,
     mut parser: Parser,
-    listener: &mut Listener,
+    listener: &mut Listener<'_>,
 ) -> Result<Ending, Fault> {
     let media_type = response.headers().get(CONTENT_TYPE).map_or(&[][..], |value| value.as_bytes());
     if media_type.starts_with(b"text/html") {

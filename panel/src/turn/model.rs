@@ -2,8 +2,6 @@
 
 use std::time::{Duration, Instant};
 
-use tokio::sync::mpsc;
-
 use super::Event;
 use super::agent::Run;
 use super::context::Context;
@@ -11,7 +9,7 @@ use super::meter::Meter;
 use crate::chats::{OwnedChat, Part, Stats};
 use crate::core::Core;
 use crate::error::{Error, Result};
-use crate::providers::{Completion, Failure, Model, Output, Request, Usage};
+use crate::providers::{Completion, Failure, Listener, Model, Output, Request, Usage};
 use crate::usage;
 
 /// Over a shorter time, a speed says more about buffering than about the model.
@@ -129,28 +127,25 @@ pub async fn ask_quietly(
 }
 
 /// Every model call of a chat goes through here, to be admitted and then charged.
-async fn ask<Heard: Future<Output = ()>>(
+async fn ask<Heard: Future<Output = ()> + Send>(
     core: &Core,
     chat: &OwnedChat,
     model: &Model,
     request: Request,
-    mut listen: impl FnMut(Output) -> Heard,
+    mut listen: impl FnMut(Output) -> Heard + Send,
 ) -> Result<Measured, Failure> {
     let (asker, model) = (chat.clone(), model.clone());
     let model = core.db.read(move |db| usage::admit(db, &asker, model)).await?;
     let mut meter = Meter::start(&core.db, chat, &model, &request);
     let (began, mut first_output) = (Instant::now(), None);
-    let (sender, mut outputs) = mpsc::channel(64);
-    let relay = async {
-        while let Some(output) = outputs.recv().await {
-            if matches!(output, Output::Text(_) | Output::Reasoning(_)) {
-                first_output.get_or_insert_with(|| began.elapsed());
-            }
-            meter.count(&output);
-            listen(output).await;
+    let listener = Listener::new(|output| {
+        if matches!(output, Output::Text(_) | Output::Reasoning(_)) {
+            first_output.get_or_insert_with(|| began.elapsed());
         }
-    };
-    match tokio::join!(biased; core.providers.complete(&model, request, sender), relay).0 {
+        meter.count(&output);
+        listen(output)
+    });
+    match core.providers.complete(&model, request, listener).await {
         Ok(completion) => {
             let total = began.elapsed();
             Ok(Measured {

@@ -1,6 +1,8 @@
 //! The live side of one chat. It exists while a turn runs or somebody follows its events.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -18,9 +20,15 @@ use crate::clock::now_ms;
 use crate::db::Db;
 use crate::error::Result;
 
-const SAVE_EVERY_MS: i64 = 500;
+const SAVE_EVERY_MS: i64 = 800;
+/// With many readers, each waits this long for every other after a write, and then takes several
+/// events at once. Writes cost more than all else that an event needs.
+const PAUSE_PER_READER: Duration = Duration::from_micros(50);
+const PAUSES: RangeInclusive<Duration> = Duration::from_millis(20)..=Duration::from_millis(50);
 /// Well inside the minute after which proxies drop a silent connection.
 const HEARTBEAT: Duration = Duration::from_secs(15);
+
+static READERS: AtomicU32 = AtomicU32::new(0);
 
 pub struct Room {
     pub chat: OwnedChat,
@@ -82,6 +90,7 @@ impl Room {
         let seen = seen.unwrap_or_else(|| feed.borrow().last_event());
         let mut heartbeat = tokio::time::interval_at(Instant::now(), HEARTBEAT);
         heartbeat.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        READERS.fetch_add(1, Ordering::Relaxed);
         let reader = Reader { room: self, feed, seen, heartbeat };
         futures_util::stream::try_unfold(reader, |mut reader| async {
             Ok(reader.next().await?.map(|bytes| (bytes, reader)))
@@ -96,8 +105,18 @@ struct Reader {
     heartbeat: Interval,
 }
 
+impl Drop for Reader {
+    fn drop(&mut self) {
+        READERS.fetch_sub(1, Ordering::Relaxed);
+    }
+}
+
 impl Reader {
     async fn next(&mut self) -> Result<Option<Bytes>> {
+        let pause = PAUSE_PER_READER * READERS.load(Ordering::Relaxed);
+        if pause >= *PAUSES.start() {
+            tokio::time::sleep(pause.min(*PAUSES.end())).await;
+        }
         let seen = self.seen;
         let (last, fresh) = tokio::select! {
             biased;

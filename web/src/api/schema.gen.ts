@@ -3751,6 +3751,8 @@ export interface components {
             hosts: string[];
             /** @description What would be installed. */
             packages: string[];
+            /** @description The state of the project's documents, which others can edit and the command can run. */
+            project?: string | null;
         };
         TextEdit: {
             text: string;
