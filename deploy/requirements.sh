@@ -106,7 +106,7 @@ cargo_target_dir() {
 
 build_release() {
   install_build_tools
-  say "Building Bulkhead; the first time, this takes several minutes"
+  say "Building Bulkhead; the first time, this takes about ten minutes on two cores"
   # The daemons' accounts must be able to run what is built.
   (umask 022 && cd "$root" && cargo build --release --locked)
 }

@@ -10,7 +10,7 @@ import { watchStreamSlot } from "./streamSlot";
 type Chat = Api["ChatView"];
 
 /** Streamed text is shown in batches this far apart. */
-const PAINT_MS = 60;
+const PAINT_MS = 100;
 const POLL_MS = 3000;
 const RECONNECT_MS = 1000;
 /** So that a burst of uploads or edits refreshes the file list once. */
