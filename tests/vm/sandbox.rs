@@ -2,7 +2,7 @@
 
 use bulkhead_proto::wire::open_request::Host;
 use bulkhead_proto::wire::tunnels_client::TunnelsClient;
-use bulkhead_proto::wire::{Ending, OpenRequest, Start, knock};
+use bulkhead_proto::wire::{Ending, Install, OpenRequest, Start, knock, start};
 use bulkhead_tests::execd::Workspace;
 use bulkhead_tests::within;
 
@@ -39,6 +39,18 @@ pub async fn ordinary_programs_work() {
             mmap.mmap(-1, 4096, prot=mmap.PROT_WRITE | mmap.PROT_EXEC)
             print("python")'"#;
     assert_eq!(workspace().await.output(script).await, "sandbox\nsandbox\nniced\npython\n");
+}
+
+/// Without pip, which takes minutes under emulation.
+pub async fn an_install_is_shown_to_later_commands() {
+    let chat = workspace().await;
+    let role = Some(start::Role::Install(Install { bundle: "installed".into(), venv: false }));
+    let install =
+        chat.command("mkdir /opt/packages/bin; ln -s /usr/bin/whoami /opt/packages/bin/me");
+    let ran = chat.try_run(Start { role, ..install }).await.unwrap();
+    assert_eq!(ran.finished.status, 0, "{ran:?}");
+    let later = Start { packages: "installed".into(), ..chat.command("me") };
+    assert_eq!(chat.try_run(later).await.unwrap().stdout, "sandbox\n");
 }
 
 /// execd puts the address on the sandbox's own loopback, and nothing dials it for real.

@@ -1,6 +1,6 @@
 //! The tools that need more of the sandbox than a command does, under the units.
 
-use bulkhead_tests::{Client, FakeProvider, Index, Reply, assert_has};
+use bulkhead_tests::{Client, FakeProvider, Reply, assert_has};
 use serde_json::{Value, json};
 
 use crate::machine::admin;
@@ -30,11 +30,9 @@ BT /F 9 Tf 9 50 Td (The tide turns at six in the morning) Tj ET
 endstream endobj
 trailer <</Root 1 0 R>>";
 
-pub async fn a_document_an_install_and_an_mcp_server_work() {
-    let (admin, index) = (admin().await, Index::start().await);
+pub async fn a_document_and_an_mcp_server_work() {
+    let admin = admin().await;
     let fake = crate::job::provider_again(&admin).await;
-    index.add_wheel("greet", "def main(): print('hello')", &[], &index);
-    admin.change_settings(json!({ "packages": index.settings() })).await;
     let server = json!({ "name": "tiny", "command": "python3", "args": ["-c", SERVER] });
     let server = admin.post("/admin/mcp-servers", server).await.id();
     let chat = admin.new_chat().await;
@@ -44,8 +42,6 @@ pub async fn a_document_an_install_and_an_mcp_server_work() {
     for (tool, arguments, expected) in [
         ("workspace_read", json!({ "path": "tide.pdf" }), "The tide turns"),
         ("tiny__greet", json!({}), "ahoy"),
-        ("install_packages", json!({ "packages": ["greet"] }), "greet 1.0"),
-        ("run_command", json!({ "command": "greet" }), "hello"),
     ] {
         assert_has(&call(&admin, &fake, &chat, tool, arguments).await, expected);
     }
