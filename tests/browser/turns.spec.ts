@@ -156,7 +156,7 @@ test("someone who is elsewhere is notified, once they have asked for it @desktop
     .toEqual(["An approval is waiting for you.", "The reply is ready."]);
 });
 
-test("a waiting command shows its place in the queue", async ({ app, model, page }) => {
+test("a waiting command shows its place in the queue @desktop", async ({ app, model, page }) => {
   await model.will([command("echo busy; sleep 50")]);
   await app.send("First chat");
   await app.button("Allow once").click();
