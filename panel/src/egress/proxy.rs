@@ -25,8 +25,13 @@ pub(super) struct Proxy {
 
 impl Outbound {
     /// Fills in from the usual variables what the file leaves out.
-    pub fn or_environment(mut self) -> Self {
-        let variable = |name| env::var(name).ok().filter(|value| !value.is_empty());
+    pub fn or_environment(self) -> Self {
+        self.or_variables(|name| env::var(name).ok())
+    }
+
+    pub(super) fn or_variables(mut self, look_up: impl Fn(&str) -> Option<String>) -> Self {
+        let filled = |name: &str| look_up(name).filter(|value| !value.is_empty());
+        let variable = |name: &str| filled(name).or_else(|| filled(&name.to_lowercase()));
         if self.proxy.is_none() {
             self.proxy = ["HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY"].into_iter().find_map(variable);
             self.no_proxy.extend(variable("NO_PROXY"));

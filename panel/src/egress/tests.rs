@@ -183,3 +183,14 @@ fn an_unusable_proxy_is_refused_without_repeating_its_password() {
     let error = format!("{:#}", Proxy::of(&outbound).err().unwrap());
     assert!(error.contains("http://proxy.example.com:3128") && !error.contains("pw"), "{error}");
 }
+
+#[test]
+fn proxy_variables_count_in_either_case() {
+    let with = |variables: &[(&str, &str)]| {
+        let look_up = |name: &str| Some(variables.iter().find(|it| it.0 == name)?.1.to_owned());
+        Outbound::default().or_variables(look_up)
+    };
+    let lower = with(&[("HTTPS_PROXY", ""), ("https_proxy", "lower"), ("no_proxy", "inside")]);
+    assert_eq!((lower.proxy.unwrap(), lower.no_proxy), ("lower".into(), vec!["inside".into()]));
+    assert_eq!(with(&[("https_proxy", "lower"), ("HTTPS_PROXY", "upper")]).proxy.unwrap(), "upper");
+}
