@@ -289,3 +289,18 @@ async fn an_edited_shipped_skill_survives_a_restart_and_can_be_reset() {
         (&shipped[1]["description"], &json!([]))
     );
 }
+
+#[tokio::test]
+async fn a_renamed_shipped_skill_comes_back_no_more_open_than_it_was() {
+    let site = Site::start().await;
+    let list = async || site.admin.get("/admin/skills").await.ok()["items"].take();
+    let report = format!("/admin/skills/{}", list().await[1]["id"].as_str().unwrap());
+    let sharing = json!({ "enabled": false, "only": [] });
+    site.admin.patch(&report, sharing.clone()).await.ok();
+    let renamed = "---\nname: ours\ndescription: Ours\n---";
+    site.admin.put_bytes(&format!("{report}/files/SKILL.md"), renamed).await.ok();
+
+    let skills = list().await;
+    assert_eq!(column(&skills, "name"), ["data-analysis", "ours", "report", "spreadsheets"]);
+    assert_eq!([&skills[1]["sharing"], &skills[2]["sharing"]], [&sharing; 2]);
+}

@@ -101,11 +101,11 @@ pub fn add(db: &Connection, author: &User, files: &[SkillFile], replace: bool) -
 }
 
 pub fn write_file(db: &Connection, id: &str, file: &SkillFile) -> Result<Skill> {
-    find(db, id)?;
+    let before = find(db, id)?;
     put(db, id, file)?;
     revise(db, id, None)?;
     // A shipped skill that was renamed is now a copy.
-    install_shipped(db)?;
+    restore_shipped(db, before)?;
     find(db, id)
 }
 
@@ -127,7 +127,7 @@ pub fn share(db: &Connection, id: &str, patch: &Value) -> Result<Skill> {
     find(db, id)
 }
 
-/// Deleting an edited copy of a shipped skill brings the original back, open to the same people.
+/// Deleting an edited copy of a shipped skill brings the original back.
 pub fn delete(db: &Connection, id: &str) -> Result<()> {
     let skill = find(db, id)?;
     if skill.shipped {
@@ -138,6 +138,11 @@ pub fn delete(db: &Connection, id: &str) -> Result<()> {
     }
     doom_bundle(db, id)?;
     db.run("DELETE FROM skills WHERE id = ?", [id])?;
+    restore_shipped(db, skill)
+}
+
+/// If `skill` has left a shipped name free, the original takes it, open to the same people.
+fn restore_shipped(db: &Connection, skill: Skill) -> Result<()> {
     install_shipped(db)?;
     db.run("UPDATE skills SET sharing = ? WHERE name = ?", params![Json(skill.sharing), skill.name])
         .map(drop)
