@@ -12,6 +12,7 @@ pub mod config;
 pub mod confine;
 pub mod core;
 pub mod db;
+pub mod digest;
 pub mod documents;
 pub mod egress;
 pub mod error;

@@ -11,6 +11,7 @@ use rusqlite::{Connection, params};
 use super::Visitor;
 use crate::clock::{DAY_MS, MINUTE_MS, now_ms};
 use crate::db::Queries;
+use crate::digest::sha256;
 use crate::error::{Error, Result};
 use crate::secrets::Secret;
 
@@ -36,7 +37,7 @@ struct Counter {
 impl Attempt {
     pub(super) fn at_password(db: &Connection, visitor: &Visitor, username: &str) -> Result<Self> {
         let by_name =
-            |source| Counter { name: digest(username), source, limit: PER_NAME_AND_SOURCE };
+            |source| Counter { name: sha256(username), source, limit: PER_NAME_AND_SOURCE };
         let counters = match known_browser(db, visitor, username)? {
             Some(browser) => vec![by_name(format!("browser {browser}"))],
             None => vec![by_name(network(visitor.address)), by_address("login", visitor)],
@@ -46,7 +47,7 @@ impl Attempt {
 
     /// By name alone, since only someone who has the password gets this far.
     pub(super) fn at_code(db: &Connection, username: &str) -> Result<Self> {
-        let (name, source) = (digest(username), "code".into());
+        let (name, source) = (sha256(username), "code".into());
         Self::count(db, vec![Counter { name, source, limit: CODES_PER_USER }])
     }
 
@@ -102,7 +103,7 @@ pub(super) fn forget_browsers(db: &Connection, user_id: &str) -> Result<()> {
 }
 
 pub(super) fn pardon(db: &Connection, username: &str) -> Result<()> {
-    db.run("DELETE FROM throttle WHERE name = ?", [digest(username)]).map(drop)
+    db.run("DELETE FROM throttle WHERE name = ?", [sha256(username)]).map(drop)
 }
 
 fn known_browser(db: &Connection, visitor: &Visitor, username: &str) -> Result<Option<String>> {
@@ -124,10 +125,6 @@ fn network(address: IpAddr) -> String {
         IpAddr::V4(address) => address.to_string(),
         IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).to_string(),
     }
-}
-
-fn digest(username: &str) -> Vec<u8> {
-    Secret::new(username.to_owned()).digest()
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! The name under which a model sees a server's tool.
 
-use aws_lc_rs::digest::{SHA256, digest};
+use crate::digest::sha256;
 
 pub const SEPARATOR: &str = "__";
 /// The lowest limit among providers.
@@ -15,7 +15,7 @@ pub fn alias(server: &str, tool: &str) -> String {
     if splits_back && plain.len() <= MAX_BYTES && portable(&plain) == plain {
         return plain;
     }
-    let hash = hex::encode(&digest(&SHA256, format!("{server}\0{tool}").as_bytes()).as_ref()[..4]);
+    let hash = hex::encode(&sha256(format!("{server}\0{tool}"))[..4]);
     let mut start = portable(server);
     start.truncate(MAX_SERVER_BYTES);
     start = portable(&format!("{start}{SEPARATOR}{tool}"));

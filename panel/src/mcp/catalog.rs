@@ -6,7 +6,6 @@
 use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
-use aws_lc_rs::digest::{SHA256, digest};
 use rusqlite::{Connection, Row, params};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -16,6 +15,7 @@ use super::alias::alias;
 use super::log::Logger;
 use super::server::Server;
 use crate::db::{Json, Queries, stored_as_text};
+use crate::digest::sha256;
 use crate::error::{Error, Result};
 use crate::text;
 
@@ -120,7 +120,7 @@ impl Tool {
 
 impl Definition {
     pub fn digest(&self) -> String {
-        hex::encode(digest(&SHA256, json!([self.description, self.schema]).to_string().as_bytes()))
+        hex::encode(sha256(json!([self.description, self.schema]).to_string()))
     }
 
     fn as_text(&self) -> String {

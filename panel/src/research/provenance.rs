@@ -3,12 +3,12 @@
 //! An address that the model made up can carry anything that it has read. So one is recorded only
 //! where it enters the chat: in the person's own message, a search result or a fetched page.
 
-use aws_lc_rs::digest::{SHA256, digest};
 use rusqlite::{Connection, params};
 
 use super::WebAddress;
 use crate::chats::OwnedChat;
 use crate::db::Queries;
+use crate::digest::sha256;
 use crate::error::Result;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,5 +46,5 @@ fn note(db: &Connection, chat: &OwnedChat, addresses: &[WebAddress], origin: Ori
 
 /// A page with thousands of long links then costs little room.
 fn key(address: &WebAddress) -> Vec<u8> {
-    digest(&SHA256, address.as_str().as_bytes()).as_ref().to_vec()
+    sha256(address.as_str())
 }

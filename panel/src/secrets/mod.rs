@@ -33,7 +33,7 @@ impl Secret {
 
     /// What is stored or compared in place of a random token. Not for passwords.
     pub fn digest(&self) -> Vec<u8> {
-        aws_lc_rs::digest::digest(&aws_lc_rs::digest::SHA256, self.0.as_bytes()).as_ref().to_vec()
+        crate::digest::sha256(self.expose())
     }
 }
 

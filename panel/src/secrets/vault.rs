@@ -14,6 +14,7 @@ use zeroize::Zeroizing;
 
 use super::Secret;
 use super::keys::{self, Key};
+use crate::digest::sha256;
 use crate::error::{Error, Result};
 use crate::random;
 
@@ -61,12 +62,12 @@ impl Vault {
     /// `place` says what the secret is for; copied to another row, it no longer opens.
     /// Store the result as the whole of a BLOB column, which is where a rotation looks.
     pub fn seal(&self, place: &str, secret: &Secret) -> Result<Vec<u8>> {
-        encrypt(&self.keys()?, &hash(place), secret.expose().as_bytes())
+        encrypt(&self.keys()?, &sha256(place), secret.expose().as_bytes())
     }
 
     pub fn unseal(&self, place: &str, sealed: &[u8]) -> Result<Secret> {
         decrypt(&self.keys()?, sealed)
-            .filter(|(sealed_for, _)| *sealed_for == hash(place))
+            .filter(|(sealed_for, _)| *sealed_for == sha256(place))
             .and_then(|(_, plain)| str::from_utf8(&plain).ok().map(|text| Secret::new(text.into())))
             .ok_or_else(|| {
                 Error::Unavailable(
@@ -107,10 +108,6 @@ fn decrypt<'a>(keys: &[Key], sealed: &'a [u8]) -> Option<(&'a [u8], Zeroizing<Ve
 
 fn cipher(key: &Key) -> XChaCha20Poly1305 {
     XChaCha20Poly1305::new((&**key).into())
-}
-
-fn hash(place: &str) -> Vec<u8> {
-    Secret::new(place.to_owned()).digest()
 }
 
 #[cfg(test)]

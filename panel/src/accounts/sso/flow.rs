@@ -15,6 +15,7 @@ use crate::accounts::throttle::Attempt;
 use crate::accounts::{User, Visitor};
 use crate::clock::{MINUTE_MS, now_ms};
 use crate::core::Core;
+use crate::digest::sha256;
 use crate::error::{Error, Result};
 use crate::secrets::Secret;
 
@@ -50,7 +51,7 @@ pub async fn start(
 ) -> Result<(Url, String)> {
     let Sso { options, endpoints, .. } = core.db.read(Sso::load).await?;
     let [state, nonce, verifier] = [(); 3].map(|()| Secret::random().expose().to_owned());
-    let challenge = URL_SAFE_NO_PAD.encode(Secret::new(verifier.clone()).digest());
+    let challenge = URL_SAFE_NO_PAD.encode(sha256(&verifier));
     let query = [
         ("response_type", "code"),
         ("client_id", &options.client_id),
