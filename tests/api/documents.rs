@@ -261,6 +261,22 @@ async fn a_phone_photo_reaches_the_model_upright_and_scaled_down() {
 }
 
 #[tokio::test]
+async fn a_picture_is_stored_once_in_each_chat() {
+    let site = seeing_site().await;
+    let (first, second) = (chat_with_report(&site).await, chat_with_report(&site).await);
+    for chat in [&first, &second, &second] {
+        read(&site, chat, "chart.png").await;
+    }
+    let db =
+        rusqlite::Connection::open(site.instance.data_dir().join("panel/bulkhead.db")).unwrap();
+    assert_eq!(db.query_row("SELECT count(*) FROM images", [], |row| row.get(0)), Ok(2));
+
+    site.admin.delete(&format!("/chats/{first}")).await.ok();
+    read(&site, &second, "chart.png").await;
+    assert_eq!(images_shown(&site).len(), 3);
+}
+
+#[tokio::test]
 async fn a_file_that_cannot_be_read_or_converted_says_why_and_changes_nothing() {
     let site = Site::start().await;
     let chat = chat_with_report(&site).await;

@@ -5,9 +5,9 @@ use rusqlite::{Connection, params};
 
 use super::OwnedChat;
 use crate::db::Queries;
+use crate::digest::sha256;
 use crate::error::{Error, Result};
 use crate::providers::Image;
-use crate::random;
 
 /// As base64 this is 5 MB, the lowest limit among providers.
 pub const MAX_BYTES: u64 = 3_750_000;
@@ -29,10 +29,11 @@ pub fn showable(data: Bytes) -> Option<Image> {
     Some(Image { media_type: media_type.into(), data })
 }
 
+/// Messages of one chat share a row, so only the chat's deletion may remove it.
 pub fn store(db: &Connection, chat: &OwnedChat, image: &Image) -> Result<String> {
-    let id = random::id();
+    let id = hex::encode(&sha256([chat.id().as_bytes(), &image.data].concat())[..16]);
     db.run(
-        "INSERT INTO images VALUES (?, ?, ?, ?)",
+        "INSERT INTO images VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING",
         params![id, chat.id(), image.media_type, &image.data[..]],
     )?;
     Ok(id)
