@@ -234,6 +234,24 @@ async fn deleting_a_chat_erases_its_workspace_even_if_execd_was_down() {
 }
 
 #[tokio::test]
+async fn deleting_a_chat_does_not_wait_for_the_erasure_of_others() {
+    let site = Site::start().await;
+    let chat = site.admin.new_chat().await;
+    site.admin.put_bytes(&format!("/chats/{chat}/files/a"), "canary in a file").await.ok();
+    let db =
+        rusqlite::Connection::open(site.instance.data_dir().join("panel/bulkhead.db")).unwrap();
+    let backlog =
+        "WITH RECURSIVE numbers (n) AS (SELECT 1 UNION SELECT n + 1 FROM numbers LIMIT 5000)
+                   INSERT INTO doomed_workspaces SELECT 'gone' || n, 'someone' FROM numbers";
+    db.execute(backlog, []).unwrap();
+
+    site.admin.delete(&format!("/chats/{chat}")).await.ok();
+    let waiting = db.query_row("SELECT count(*) > 0 FROM doomed_workspaces", [], |row| row.get(0));
+    assert_eq!(waiting, Ok(true));
+    assert!(!found_on_disk(&site.instance.data_dir().join("execd"), "canary in a file"));
+}
+
+#[tokio::test]
 async fn deleting_a_chat_ends_its_turn_and_its_streams() {
     let site = Site::start().await;
     let chat = site.admin.new_chat().await;

@@ -132,7 +132,7 @@ impl Turns {
         });
         let was_temporary = was_temporary.await?;
         room.closed.cancel();
-        erasure::erase_doomed(db, &self.core.execd).await?;
+        erasure::erase(db, &self.core.execd, chat.id().into(), chat.user_id().into()).await?;
         if was_temporary { db.scrub().await } else { Ok(()) }
     }
 

@@ -20,10 +20,16 @@ pub async fn erase_doomed(db: &Db, execd: &Execd) -> Result<()> {
     let sql = "SELECT id, user_id FROM doomed_workspaces";
     let doomed: Vec<(String, String)> = db.read(|db| db.all(sql, [], |row| row.try_into())).await?;
     for (id, user) in doomed {
-        let target = wire::Target { workspace: id.clone(), user, keep_checkpoint: 0 };
-        if execd.workspaces().erase(target).await.is_ok() {
-            db.write(move |db| db.run("DELETE FROM doomed_workspaces WHERE id = ?", [id])).await?;
-        }
+        erase(db, execd, id, user).await?;
+    }
+    Ok(())
+}
+
+/// After `doom`. If execd fails, the workspace is left to `erase_doomed`.
+pub async fn erase(db: &Db, execd: &Execd, id: String, user: String) -> Result<()> {
+    let target = wire::Target { workspace: id.clone(), user, keep_checkpoint: 0 };
+    if execd.workspaces().erase(target).await.is_ok() {
+        db.write(move |db| db.run("DELETE FROM doomed_workspaces WHERE id = ?", [id])).await?;
     }
     Ok(())
 }
