@@ -134,6 +134,25 @@ async fn an_overflow_is_compacted_and_tried_once_more() {
 }
 
 #[tokio::test]
+async fn a_shortened_result_says_how_much_is_left_out() {
+    let site = Site::start().await;
+    site.set_model(&site.fake_id, json!({ "context_tokens": 100_000 })).await;
+    let chat = site.admin.new_chat().await;
+    site.admin.upload(&chat, "long.txt", "#".repeat(20_000)).await;
+    site.fake
+        .push(Reply::new().tool_call("workspace_read", json!({ "path": "long.txt" })))
+        .push(Reply::error(400, "This model's maximum context length is 4096 tokens."))
+        .push(Reply::new().text("Fits"));
+    site.admin.turn(&chat, "Read it").await;
+
+    let prompt = site.last_prompt();
+    let result = prompt.last().unwrap()["content"].as_str().unwrap();
+    let shown = result.matches('#').count();
+    assert!(shown < 10_000, "it was shortened only once");
+    assert_has(&result.into(), &format!(" {} bytes left out", 20_000 - shown));
+}
+
+#[tokio::test]
 async fn a_message_that_cannot_fit_is_refused_and_the_chat_goes_on() {
     let site = small_model().await;
     let chat = site.admin.new_chat().await;

@@ -26,6 +26,8 @@ pub struct Context {
     system: String,
     tools: Vec<ToolSpec>,
     effort: Option<Effort>,
+    /// Set aside at the first clipping: a clip of a clip would miscount what is left out.
+    whole_results: Vec<String>,
 }
 
 impl Context {
@@ -44,6 +46,7 @@ impl Context {
             cache_key: chat.id().to_owned(),
             system: prompt::system(&facts, !tools.is_empty()),
             effort: facts.chat.options.effort,
+            whole_results: Vec::new(),
             tools,
             model,
         })
@@ -138,12 +141,15 @@ impl Context {
     }
 
     fn clip_results(&mut self, max_chars: usize) {
-        for block in &mut self.history.blocks {
-            if let Item::Assistant { calls, .. } = &mut block.item {
-                for call in calls {
-                    call.output = text::clip(&call.output, max_chars).into_owned();
-                }
+        let calls = self.history.blocks.iter_mut().flat_map(|block| match &mut block.item {
+            Item::Assistant { calls, .. } => calls.as_mut_slice(),
+            Item::User { .. } => &mut [],
+        });
+        for (index, call) in calls.enumerate() {
+            if index == self.whole_results.len() {
+                self.whole_results.push(std::mem::take(&mut call.output));
             }
+            call.output = text::clip(&self.whole_results[index], max_chars).into_owned();
         }
     }
 
