@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::fields::{check_length, checked_line};
 use crate::providers::Effort;
 use crate::settings::Capability;
-use crate::{mcp, patch, projects, random, usage};
+use crate::{patch, random};
 
 pub const MAX_TITLE_CHARS: usize = 200;
 pub const MAX_INSTRUCTION_CHARS: usize = 20_000;
@@ -73,37 +73,22 @@ struct ChatEdit {
     options: ChatOptions,
 }
 
-impl ChatOptions {
-    fn check(&self, db: &Connection, user_id: &str, before: Option<&Self>) -> Result<()> {
-        // A chat whose model is gone can still be renamed.
-        if before.is_none_or(|before| before.model != self.model) {
-            usage::models::check_choice(db, user_id, &self.model)?;
-        }
-        let kept = before.map_or(&[][..], |before| &before.mcp_servers);
-        mcp::check_choice(db, user_id, &self.mcp_servers, kept)?;
-        check_length("instructions", &self.instructions, MAX_INSTRUCTION_CHARS)
-    }
-}
-
 impl Chat {
+    /// Whether the user may choose these options is the caller's to check, as in `edit`.
     pub fn create(
         db: &Connection,
         user_id: &str,
         options: &ChatOptions,
         temporary: bool,
     ) -> Result<OwnedChat> {
-        options.check(db, user_id, None)?;
+        check_length("instructions", &options.instructions, MAX_INSTRUCTION_CHARS)?;
         let id = random::id();
         db.run(
             "INSERT INTO chats (id, user_id, options, temporary, created_at, updated_at)
              VALUES (?1, ?2, ?3, ?4, ?5, ?5)",
             params![id, user_id, Json(options), temporary, now_ms()],
         )?;
-        let chat = OwnedChat::check(db, user_id, &id)?;
-        if options.project.is_some() {
-            projects::admit(db, &chat)?;
-        }
-        Ok(chat)
+        OwnedChat::check(db, user_id, &id)
     }
 
     pub fn load(db: &Connection, chat: &OwnedChat) -> Result<Self> {
@@ -129,20 +114,16 @@ impl Chat {
 
     pub fn edit(db: &Connection, chat: &OwnedChat, patch: &Value) -> Result<()> {
         let Self { title, pinned, archived, options, .. } = Self::load(db, chat)?;
-        let before = ChatEdit { title, pinned, archived, options };
-        let after = patch::merged(&before, patch)?;
-        after.options.check(db, chat.user_id(), Some(&before.options))?;
+        let after = patch::merged(&ChatEdit { title, pinned, archived, options }, patch)?;
+        check_length("instructions", &after.options.instructions, MAX_INSTRUCTION_CHARS)?;
         if patch.get("title").is_some() {
             set_title(db, chat, &checked_line("title", &after.title, MAX_TITLE_CHARS)?, true)?;
         }
         db.run(
             "UPDATE chats SET pinned = ?, archived = ?, options = ? WHERE id = ?",
             params![after.pinned, after.archived, Json(&after.options), chat.id()],
-        )?;
-        if after.options.project.is_some() && after.options.project != before.options.project {
-            projects::admit(db, chat)?;
-        }
-        Ok(())
+        )
+        .map(drop)
     }
 }
 

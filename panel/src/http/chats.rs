@@ -23,7 +23,7 @@ use crate::error::{Error, Result};
 use crate::fulltext;
 use crate::gate::approvals::{self, Approval};
 use crate::gate::grants::{self, Grant};
-use crate::turn::Event;
+use crate::turn::{Event, options};
 
 pub(super) fn routes() -> Routes {
     Routes::default()
@@ -71,10 +71,9 @@ async fn create_chat(
     Caller(user): Caller,
     Json(new): Json<NewChat>,
 ) -> Result<(StatusCode, Json<Created>)> {
-    let chat = app
-        .core
-        .db
-        .write(move |db| Chat::create(db, &user.id, &new.options, new.temporary == Some(true)));
+    let chat = app.core.db.write(move |db| {
+        options::create_chat(db, &user.id, &new.options, new.temporary == Some(true))
+    });
     Ok((StatusCode::CREATED, Json(Created { id: chat.await?.id().to_owned() })))
 }
 
@@ -118,7 +117,9 @@ async fn edit_chat(
     Json(patch): Json<Value>,
 ) -> Result<Json<Chat>> {
     app.turns
-        .change(&chat, move |db, chat| Chat::edit(db, chat, &patch).map(|()| Event::Changed))
+        .change(&chat, move |db, chat| {
+            options::edit_chat(db, chat, &patch).map(|()| Event::Changed)
+        })
         .await?;
     app.core.db.read(move |db| Chat::load(db, &chat)).await.map(Json)
 }

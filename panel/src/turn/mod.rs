@@ -13,6 +13,7 @@ mod journal;
 mod log;
 mod meter;
 mod model;
+pub mod options;
 mod prompt;
 mod recovery;
 mod room;
