@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
-use crate::accounts::Hasher;
+use crate::accounts::Accounts;
 use crate::config::Config;
 use crate::db::Db;
+use crate::documents::Documents;
 use crate::egress::{Egress, Guarded, SystemResolver};
 use crate::execd::Execd;
 use crate::mcp::Mcp;
+use crate::packages::Packages;
 use crate::providers::Providers;
 use crate::sandboxes::Sandboxes;
 use crate::secrets::Vault;
@@ -16,14 +18,14 @@ use crate::settings::Settings;
 pub struct Core {
     pub db: Db,
     pub vault: Arc<Vault>,
-    pub documents: crate::documents::Cache,
+    pub accounts: Accounts,
+    pub documents: Documents,
     pub egress: Egress,
     pub execd: Execd,
-    pub hasher: Hasher,
     pub mcp: Arc<Mcp>,
+    pub packages: Arc<Packages>,
     pub providers: Providers,
     pub sandboxes: Sandboxes,
-    pub site_python: crate::packages::site::Latest,
 }
 
 impl Core {
@@ -35,13 +37,13 @@ impl Core {
         let execd = Execd::new(&config.execd_socket)?;
         let sandboxes = Sandboxes::new(db.clone(), egress.clone(), execd.clone());
         Ok(Self {
+            accounts: Accounts::new(db.clone(), vault.clone(), egress.clone()),
+            documents: Documents::new(execd.clone()),
             mcp: Mcp::new(db.clone(), vault.clone(), egress.clone(), sandboxes.clone()),
+            packages: Packages::new(db.clone(), execd.clone(), sandboxes.clone()),
             providers: Providers::new(db.clone(), vault.clone(), egress.clone()),
-            site_python: Default::default(),
             sandboxes,
             execd,
-            hasher: Hasher::default(),
-            documents: Default::default(),
             db,
             vault,
             egress,

@@ -12,6 +12,7 @@ pub mod totp;
 mod users;
 
 use std::net::IpAddr;
+use std::sync::Arc;
 
 pub use password::{Hasher, PasswordHash};
 use serde::{Deserialize, Serialize};
@@ -19,7 +20,22 @@ pub use users::{Audience, Preferences, User, any_exist};
 use utoipa::ToSchema;
 
 use crate::audit::Actor;
-use crate::secrets::Secret;
+use crate::db::Db;
+use crate::egress::Egress;
+use crate::secrets::{Secret, Vault};
+
+pub struct Accounts {
+    db: Db,
+    vault: Arc<Vault>,
+    egress: Egress,
+    pub hasher: Hasher,
+}
+
+impl Accounts {
+    pub fn new(db: Db, vault: Arc<Vault>, egress: Egress) -> Self {
+        Self { db, vault, egress, hasher: Hasher::default() }
+    }
+}
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]

@@ -26,7 +26,7 @@ pub struct Key {
 pub struct Cache(Mutex<VecDeque<(Key, Instant, Arc<Document>)>>);
 
 impl Cache {
-    pub(super) fn get(&self, key: &Key) -> Option<Arc<Document>> {
+    pub fn get(&self, key: &Key) -> Option<Arc<Document>> {
         let mut entries = self.0.lock();
         let index = entries.iter().position(|(held, ..)| held == key)?;
         let (key, _, document) = entries.remove(index)?;
@@ -34,7 +34,7 @@ impl Cache {
         Some(document)
     }
 
-    pub(super) fn insert(&self, key: Key, document: Arc<Document>) {
+    pub fn insert(&self, key: Key, document: Arc<Document>) {
         let (mut entries, mut bytes) = (self.0.lock(), 0);
         entries.push_front((key, Instant::now(), document));
         entries.truncate(MAX_DOCUMENTS);

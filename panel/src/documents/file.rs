@@ -9,9 +9,8 @@ use utoipa::ToSchema;
 
 use super::cache::Key;
 use super::helper::{self, Source};
-use super::{Document, cannot, format};
+use super::{Document, Documents, cannot, format};
 use crate::chats::images;
-use crate::core::Core;
 use crate::error::{Error, Result};
 use crate::providers::Image;
 use crate::workspaces::Workspace;
@@ -20,7 +19,7 @@ const PREVIEW_ROWS: &str = "500";
 const PREVIEW_COLUMNS: &str = "100";
 
 pub struct File<'a> {
-    core: &'a Core,
+    documents: &'a Documents,
     pub(super) workspace: &'a Workspace,
     pub(super) path: &'a WorkspacePath,
     version: String,
@@ -47,7 +46,7 @@ pub struct Sheet {
 
 impl<'a> File<'a> {
     pub async fn open(
-        core: &'a Core,
+        documents: &'a Documents,
         workspace: &'a Workspace,
         path: &'a WorkspacePath,
     ) -> Result<Self> {
@@ -56,7 +55,14 @@ impl<'a> File<'a> {
         let contents = (format::picture_kind(&start).map(Contents::Picture))
             .or_else(|| format::document_kind(path.name(), &start).map(Contents::Document))
             .unwrap_or(Contents::Other);
-        Ok(Self { core, workspace, path, version: opened.version, size: opened.size, contents })
+        Ok(Self {
+            documents,
+            workspace,
+            path,
+            version: opened.version,
+            size: opened.size,
+            contents,
+        })
     }
 
     /// As it is if providers take it; otherwise upright, scaled down and as JPEG.
@@ -72,14 +78,15 @@ impl<'a> File<'a> {
     }
 
     pub async fn document(&self) -> Result<Arc<Document>> {
-        let (kind, cache) = (self.document_kind()?, &self.core.documents);
+        let (kind, cache) = (self.document_kind()?, &self.documents.cache);
         let (chat, path) = (self.workspace.chat().id().to_owned(), self.path.to_string());
         let key = Key { chat, path, version: self.version.clone() };
         if let Some(document) = cache.get(&key) {
             return Ok(document);
         }
         let source = Source::File(self.workspace, self.path);
-        let document = Arc::new(super::read(&self.core.execd, &source, &key.path, kind).await?);
+        let document =
+            Arc::new(super::read(&self.documents.execd, &source, &key.path, kind).await?);
         cache.insert(key, document.clone());
         Ok(document)
     }
@@ -114,7 +121,7 @@ impl<'a> File<'a> {
 
     async fn run(&self, job: &[&str]) -> Result<Bytes> {
         let source = Source::File(self.workspace, self.path);
-        let printed = helper::run(&self.core.execd, &source, job).await;
+        let printed = helper::run(&self.documents.execd, &source, job).await;
         Ok(printed.map_err(cannot("show", self.path.as_str()))?.into())
     }
 

@@ -9,7 +9,7 @@ mod helper;
 mod long_text;
 
 use bytes::Bytes;
-pub use cache::Cache;
+use cache::Cache;
 pub use convert::{TARGETS, convert};
 pub use document::Document;
 pub use file::{Contents, File, Sheet};
@@ -19,6 +19,21 @@ pub use long_text::Layout;
 use crate::error::{Error, Result};
 use crate::execd::Execd;
 use crate::text::{TextFile, quoted};
+
+pub struct Documents {
+    execd: Execd,
+    cache: Cache,
+}
+
+impl Documents {
+    pub fn new(execd: Execd) -> Self {
+        Self { execd, cache: Cache::default() }
+    }
+
+    pub fn forget_idle(&self) {
+        self.cache.forget_idle();
+    }
+}
 
 /// Whether the bytes are a PDF or an office file, which only a sandbox may open.
 pub fn needs_reader(name: &str, bytes: &[u8]) -> bool {

@@ -77,7 +77,8 @@ async fn change_password(
     person: InPerson,
     Json(change): Json<PasswordChange>,
 ) -> Result<Response> {
-    let (hash, visitor) = (app.core.hasher.hash_new(change.new).await?, person.visitor.clone());
+    let (hash, visitor) =
+        (app.core.accounts.hasher.hash_new(change.new).await?, person.visitor.clone());
     let admission =
         with_password(&app, person, change.current, "password_changed", move |db, user| {
             manage::change_password(db, &user.id, &hash)?;
@@ -167,7 +168,7 @@ async fn with_password<T: Send + 'static>(
     action: &'static str,
     change: impl FnOnce(&Connection, User) -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    let proof = sign_in::confirm(&app.core, &visitor, &user, password).await?;
+    let proof = app.core.accounts.confirm(&visitor, &user, password).await?;
     let changed = app.core.db.write(move |db| {
         let user = proof.redeem(db)?;
         record(db, &visitor, &user, action)?;

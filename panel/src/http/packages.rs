@@ -10,7 +10,7 @@ use super::auth::Admin;
 use super::extract::{Json, Query};
 use super::{AppState, Items, Routes};
 use crate::error::Result;
-use crate::packages::site::{self, SitePython};
+use crate::packages::SitePython;
 use crate::sandboxes::connections::{self, LoggedConnection};
 
 pub(super) fn routes() -> Routes {
@@ -22,7 +22,7 @@ pub(super) fn routes() -> Routes {
 
 #[utoipa::path(get, path = "/admin/python", responses((status = 200, body = SitePython)))]
 async fn get_python(State(app): AppState, _: Admin) -> Result<Json<SitePython>> {
-    site::describe(&app.core).await.map(Json)
+    app.core.packages.describe_site().await.map(Json)
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -39,12 +39,12 @@ async fn change_python(
     _: Admin,
     Json(wanted): Json<PythonRequirements>,
 ) -> Result<StatusCode> {
-    site::change(app.core.clone(), wanted.requirements).map(|()| StatusCode::ACCEPTED)
+    app.core.packages.clone().change_site(wanted.requirements).map(|()| StatusCode::ACCEPTED)
 }
 
 #[utoipa::path(post, path = "/admin/python/cancel", responses((status = 204)))]
 async fn cancel_python_change(State(app): AppState, _: Admin) -> StatusCode {
-    app.core.site_python.cancel();
+    app.core.packages.cancel_site_change();
     StatusCode::NO_CONTENT
 }
 

@@ -42,7 +42,7 @@ async fn preview_document(
     Path(file): Path<FilePath>,
 ) -> Result<Json<DocumentPreview>> {
     let path = parse_path(&file.path)?;
-    let file = File::open(&app.core, &workspace, &path).await?;
+    let file = File::open(&app.core.documents, &workspace, &path).await?;
     if let Some(sheets) = file.sheets().await? {
         return Ok(Json(DocumentPreview::Workbook { sheets }));
     }
@@ -59,6 +59,6 @@ async fn print_document(
     Path(file): Path<FilePath>,
 ) -> Result<Response> {
     let path = parse_path(&file.path)?;
-    let pdf = File::open(&app.core, &workspace, &path).await?.pdf().await?;
+    let pdf = File::open(&app.core.documents, &workspace, &path).await?.pdf().await?;
     Ok((download::file_headers(&format!("{}.pdf", path.name()), true), pdf).into_response())
 }

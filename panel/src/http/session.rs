@@ -88,7 +88,7 @@ async fn set_up(
             "This set-up link is not valid. Use the one that the server printed when it last started.".into(),
         ));
     }
-    let hash = app.core.hasher.hash_new(setup.password).await?;
+    let hash = app.core.accounts.hasher.hash_new(setup.password).await?;
     let admission = app.core.db.write(move |db| {
         if accounts::any_exist(db)? {
             return Err(done());
@@ -110,7 +110,7 @@ async fn sign_up(
     visitor: Visitor,
     Json(application): Json<Application>,
 ) -> Result<Response> {
-    match sign_in::sign_up(&app.core, visitor, application).await? {
+    match app.core.accounts.sign_up(visitor, application).await? {
         Some(admission) => welcome(&app, admission).await,
         None => Ok(StatusCode::ACCEPTED.into_response()),
     }
@@ -123,7 +123,7 @@ async fn log_in(
     visitor: Visitor,
     Json(credentials): Json<Credentials>,
 ) -> Result<Response> {
-    match sign_in::log_in(&app.core, visitor, credentials).await? {
+    match app.core.accounts.log_in(visitor, credentials).await? {
         Some(admission) => welcome(&app, admission).await,
         None => Ok(problem::respond(
             StatusCode::PRECONDITION_REQUIRED,

@@ -12,9 +12,9 @@ use super::auth::{self, Admin, InPerson};
 use super::cookies::{self, SSO_FLOW, SSO_PROBLEM};
 use super::extract::{Json, Query};
 use super::{App, AppState, PREFIX, Routes};
+use crate::accounts::Visitor;
+use crate::accounts::sso::Callback;
 use crate::accounts::sso::config::{self, SsoForm, SsoView};
-use crate::accounts::sso::{self, Callback};
-use crate::accounts::{Visitor, sign_in};
 use crate::error::Result;
 use crate::secrets::Secret;
 
@@ -40,7 +40,7 @@ async fn set_sso(
     headers: HeaderMap,
     Json(form): Json<SsoForm>,
 ) -> Result<Json<SsoView>> {
-    config::save(&app.core, form, redirect_uri(&app, &headers)).await.map(Json)
+    app.core.accounts.save_sso(form, redirect_uri(&app, &headers)).await.map(Json)
 }
 
 #[utoipa::path(delete, path = "/admin/sso", responses((status = 204)))]
@@ -73,12 +73,12 @@ async fn connect_sso(
     headers: HeaderMap,
     Json(connection): Json<Connection>,
 ) -> Result<Response> {
-    sign_in::confirm(&app.core, &visitor, &user, connection.password).await?;
+    app.core.accounts.confirm(&visitor, &user, connection.password).await?;
     depart(&app, &headers, Some(user.id)).await
 }
 
 async fn depart(app: &App, headers: &HeaderMap, connect: Option<String>) -> Result<Response> {
-    let (url, flow) = sso::start(&app.core, redirect_uri(app, headers), connect).await?;
+    let (url, flow) = app.core.accounts.start_sso(redirect_uri(app, headers), connect).await?;
     Ok(([SSO_FLOW.set(app, &flow)], Json(Departure { url: url.into() })).into_response())
 }
 
@@ -103,7 +103,8 @@ async fn finish_sso(
     let caller = auth::caller_if_any(&app, &headers).await?;
     let page = if caller.is_some() { "/settings/access" } else { "/" };
     let home = Redirect::to(&format!("{}{page}", app.base()));
-    let outcome = sso::finish(&app.core, visitor, caller, SSO_FLOW.read(&headers), callback).await;
+    let outcome =
+        app.core.accounts.finish_sso(visitor, caller, SSO_FLOW.read(&headers), callback).await;
     let spent = AppendHeaders([SSO_FLOW.clear(&app)]);
     Ok(match outcome {
         Ok(admission) => (cookies::admitting(&app, &admission), spent, home).into_response(),

@@ -54,7 +54,7 @@ async fn create_user(
     Json(NewUser { username, password, admin, groups }): Json<NewUser>,
 ) -> Result<(StatusCode, Json<Account>)> {
     let hash = match password {
-        Some(password) => Some(app.core.hasher.hash_new(password).await?),
+        Some(password) => Some(app.core.accounts.hasher.hash_new(password).await?),
         None => None,
     };
     let account = app.core.db.write(move |db| {
@@ -127,7 +127,7 @@ async fn reset_user(
         return Err(Error::Conflict("Change your own password in your account's settings.".into()));
     }
     let password = Secret::random();
-    let hash = app.core.hasher.hash_new(password.clone()).await?;
+    let hash = app.core.accounts.hasher.hash_new(password.clone()).await?;
     app.core.db.write(move |db| manage::reset(db, &id, &hash)).await?;
     app.recheck_streams();
     Ok(Json(NewPassword { password: password.expose().to_owned() }))

@@ -4,15 +4,13 @@ use std::sync::Arc;
 
 use bulkhead_proto::wire;
 use futures_util::future;
-use parking_lot::Mutex;
 use rusqlite::params;
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 use utoipa::ToSchema;
 
-use super::PackageList;
+use super::{PackageList, Packages};
 use crate::clock::now_ms;
-use crate::core::Core;
 use crate::db::{Json, Queries};
 use crate::error::{Error, Result};
 use crate::sandboxes::{Install, InstalledPackage, Place, SITE_VENV};
@@ -41,10 +39,6 @@ const DATA_AND_DOCUMENTS: &[&str] = &[
     "pyyaml",
 ];
 
-/// The latest change since the panel started.
-#[derive(Default)]
-pub struct Latest(Mutex<Option<PythonChange>>);
-
 #[derive(Clone, Serialize, ToSchema)]
 pub struct PythonChange {
     pub requirements: String,
@@ -69,87 +63,87 @@ pub struct SitePython {
     pub preset: Vec<String>,
 }
 
-pub async fn describe(core: &Core) -> Result<SitePython> {
-    // First, so that a change which shows as finished shows its result too.
-    let change = core.site_python.0.lock().clone();
-    let stored = core.db.read(|db| {
-        db.first("SELECT * FROM site_python", [], |row| {
-            Ok(SitePython {
-                requirements: row.get("requirements")?,
-                installed: row.get::<_, Json<_>>("installed")?.0,
-                bytes: row.get("bytes")?,
-                installed_at: row.get("installed_at")?,
-                ..SitePython::default()
+impl Packages {
+    pub async fn describe_site(&self) -> Result<SitePython> {
+        // First, so that a change which shows as finished shows its result too.
+        let change = self.site_change.lock().clone();
+        let stored = self.db.read(|db| {
+            db.first("SELECT * FROM site_python", [], |row| {
+                Ok(SitePython {
+                    requirements: row.get("requirements")?,
+                    installed: row.get::<_, Json<_>>("installed")?.0,
+                    bytes: row.get("bytes")?,
+                    installed_at: row.get("installed_at")?,
+                    ..SitePython::default()
+                })
             })
-        })
-    });
-    let preset = DATA_AND_DOCUMENTS.iter().map(|name| (*name).into()).collect();
-    Ok(SitePython { change, preset, ..stored.await?.unwrap_or_default() })
-}
-
-/// Starts building the environment in the background. With no requirements, it is removed.
-pub fn change(core: Arc<Core>, requirements: String) -> Result<()> {
-    let list = (!requirements.trim().is_empty())
-        .then(|| PackageList::from_file("requirements.txt", &requirements))
-        .transpose()?;
-    let cancel = CancellationToken::new();
-    {
-        let mut latest = core.site_python.0.lock();
-        if latest.as_ref().is_some_and(|change| change.running) {
-            return Err(Error::Conflict("An install is under way. Wait, or cancel it.".into()));
-        }
-        let (requirements, log, cancel) = (requirements.clone(), String::new(), cancel.clone());
-        *latest = Some(PythonChange { requirements, running: true, log, error: None, cancel });
-    }
-    tokio::spawn(async move {
-        let outcome = match list {
-            Some(list) => build(&core, list, requirements, &cancel).await,
-            None => remove(&core).await,
-        };
-        core.site_python.update(|change| {
-            (change.running, change.error) = (false, outcome.err().map(|it| it.to_string()));
         });
-    });
-    Ok(())
-}
-
-impl Latest {
-    pub fn cancel(&self) {
-        self.update(|change| change.cancel.cancel());
+        let preset = DATA_AND_DOCUMENTS.iter().map(|name| (*name).into()).collect();
+        Ok(SitePython { change, preset, ..stored.await?.unwrap_or_default() })
     }
 
-    fn update(&self, edit: impl FnOnce(&mut PythonChange)) {
-        self.0.lock().as_mut().map(edit);
-    }
-}
-
-async fn build(
-    core: &Core,
-    PackageList { manager, requirements }: PackageList,
-    text: String,
-    cancel: &CancellationToken,
-) -> Result<()> {
-    let listen = |output| {
-        if let CommandOutput::Stderr(printed) = output {
-            core.site_python.update(|change| {
-                change.log += &String::from_utf8_lossy(&printed);
-                change.log = text::tail(&change.log, MAX_LOG_CHARS).into();
-            });
+    /// Starts building the environment in the background. With no requirements, it is removed.
+    pub fn change_site(self: Arc<Self>, requirements: String) -> Result<()> {
+        let list = (!requirements.trim().is_empty())
+            .then(|| PackageList::from_file("requirements.txt", &requirements))
+            .transpose()?;
+        let cancel = CancellationToken::new();
+        {
+            let mut latest = self.site_change.lock();
+            if latest.as_ref().is_some_and(|change| change.running) {
+                return Err(Error::Conflict("An install is under way. Wait, or cancel it.".into()));
+            }
+            let (requirements, log, cancel) = (requirements.clone(), String::new(), cancel.clone());
+            *latest = Some(PythonChange { requirements, running: true, log, error: None, cancel });
         }
-        future::ready(())
-    };
-    let install =
-        core.sandboxes.install(Install { manager, requirements, place: Place::Site }, listen);
-    let installed = cancel.run_until_cancelled(install).await;
-    let installed = installed.ok_or_else(|| Error::invalid("The install was cancelled."))??;
-    let saved = core.db.write(move |db| {
-        let row = params![text, Json(installed.packages), installed.bytes, now_ms()];
-        db.run("REPLACE INTO site_python VALUES (1, ?, ?, ?, ?)", row)
-    });
-    saved.await.map(drop)
-}
+        tokio::spawn(async move {
+            let outcome = match list {
+                Some(list) => self.build_site(list, requirements, &cancel).await,
+                None => self.remove_site().await,
+            };
+            self.update_change(|change| {
+                (change.running, change.error) = (false, outcome.err().map(|it| it.to_string()));
+            });
+        });
+        Ok(())
+    }
 
-async fn remove(core: &Core) -> Result<()> {
-    core.execd.bundles().remove(wire::BundleRequest { bundle: SITE_VENV.into() }).await?;
-    core.db.write(|db| db.run("DELETE FROM site_python", [])).await.map(drop)
+    pub fn cancel_site_change(&self) {
+        self.update_change(|change| change.cancel.cancel());
+    }
+
+    fn update_change(&self, edit: impl FnOnce(&mut PythonChange)) {
+        self.site_change.lock().as_mut().map(edit);
+    }
+
+    async fn build_site(
+        &self,
+        PackageList { manager, requirements }: PackageList,
+        text: String,
+        cancel: &CancellationToken,
+    ) -> Result<()> {
+        let listen = |output| {
+            if let CommandOutput::Stderr(printed) = output {
+                self.update_change(|change| {
+                    change.log += &String::from_utf8_lossy(&printed);
+                    change.log = text::tail(&change.log, MAX_LOG_CHARS).into();
+                });
+            }
+            future::ready(())
+        };
+        let install =
+            self.sandboxes.install(Install { manager, requirements, place: Place::Site }, listen);
+        let installed = cancel.run_until_cancelled(install).await;
+        let installed = installed.ok_or_else(|| Error::invalid("The install was cancelled."))??;
+        let saved = self.db.write(move |db| {
+            let row = params![text, Json(installed.packages), installed.bytes, now_ms()];
+            db.run("REPLACE INTO site_python VALUES (1, ?, ?, ?, ?)", row)
+        });
+        saved.await.map(drop)
+    }
+
+    async fn remove_site(&self) -> Result<()> {
+        self.execd.bundles().remove(wire::BundleRequest { bundle: SITE_VENV.into() }).await?;
+        self.db.write(|db| db.run("DELETE FROM site_python", [])).await.map(drop)
+    }
 }

@@ -16,7 +16,7 @@ pub fn spec() -> ToolSpec {
 }
 
 pub async fn run(context: &Context<'_>, call: ConvertFile) -> Result<ToolResult> {
-    let source = File::open(context.host.core, &context.workspace, &call.path.0).await?;
+    let source = File::open(&context.host.core.documents, &context.workspace, &call.path.0).await?;
     let converted = documents::convert(&source, &call.to.0, context.host.stop).await?;
     let result = converted.notes.map_or_else(ToolResult::failure, |notes| {
         let notes = text::clip(&notes, context.host.max_chars);

@@ -6,8 +6,8 @@ use crate::chats::ToolResult;
 use crate::error::{Error, Result};
 use crate::gate::InstallPackages;
 use crate::providers::ToolSpec;
+use crate::text;
 use crate::workspaces::CommandOutput;
-use crate::{packages, text};
 
 pub fn spec() -> ToolSpec {
     let description = "Install packages from the index for this chat's commands. Give `packages` \
@@ -38,7 +38,7 @@ pub async fn run(context: &Context<'_>, call: InstallPackages) -> Result<ToolRes
         }
     };
     let install =
-        packages::chat::install(host.core, context.workspace.chat(), list.clone(), listen);
+        host.core.packages.install_for_chat(context.workspace.chat(), list.clone(), listen);
     let installed = context.unless_stopped(install).await?;
 
     let describe = |wanted| match installed.find(list.manager, wanted) {

@@ -39,7 +39,7 @@ pub async fn run(context: &Context<'_>, call: WorkspaceRead) -> Result<ToolResul
 
 async fn read(context: &Context<'_>, call: WorkspaceRead) -> Result<(String, Vec<Image>)> {
     let (path, vision) = (&call.path.0, context.host.vision);
-    let file = File::open(context.host.core, &context.workspace, path).await?;
+    let file = File::open(&context.host.core.documents, &context.workspace, path).await?;
     match (file.contents, call.as_image == Some(true)) {
         (Contents::Picture(_), _) | (Contents::Document(_), true) if !vision => Err(
             Error::Invalid(format!("This model cannot see images, so it cannot look at {path}.")),

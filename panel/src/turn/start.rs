@@ -126,7 +126,7 @@ impl Turns {
         let mut attachments = Vec::new();
         for path in paths {
             let path = workspaces::parse_path(path)?;
-            let file = documents::File::open(&self.core, &workspace, &path).await?;
+            let file = documents::File::open(&self.core.documents, &workspace, &path).await?;
             // A picture that cannot be shown is still attached, and reading it gives the reason.
             let (size, image) = (file.size, file.picture().await.ok());
             attachments.push(Attachment { path: path.to_string(), size, image });

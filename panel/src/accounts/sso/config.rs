@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::provider::{self, Endpoints};
-use crate::core::Core;
+use crate::accounts::Accounts;
 use crate::db::{Json, Queries};
 use crate::error::{Error, Result};
 use crate::fields::{check_length, checked_line};
@@ -87,32 +87,34 @@ pub fn view(db: &Connection, redirect_uri: String) -> Result<SsoView> {
     })
 }
 
-pub async fn save(core: &Core, form: SsoForm, redirect_uri: String) -> Result<SsoView> {
-    let mut options = form.options.checked()?;
-    let endpoints = provider::discover(core.egress.configured(), &options.issuer).await?;
-    options.issuer.clone_from(&endpoints.issuer);
-    let vault = core.vault.clone();
-    let saved = core.db.write(move |db| {
-        let stored = Sso::find(db)?.filter(|stored| stored.client_secret.is_some());
-        let sealed = match (form.client_secret, stored) {
-            (Some(secret), _) => match secret.expose().trim() {
-                "" => None,
-                secret => Some(vault.seal(&place(&endpoints), &Secret::new(secret.into()))?),
-            },
-            (None, Some(stored)) if place(&stored.endpoints) != place(&endpoints) => {
-                return Err(Error::invalid(
-                    "The provider's address has changed, so enter the client secret again.",
-                ));
-            }
-            (None, stored) => stored.and_then(|stored| stored.client_secret),
-        };
-        db.run(
-            "REPLACE INTO sso VALUES (1, ?, ?, ?)",
-            params![Json(options), Json(endpoints), sealed],
-        )?;
-        view(db, redirect_uri)
-    });
-    saved.await
+impl Accounts {
+    pub async fn save_sso(&self, form: SsoForm, redirect_uri: String) -> Result<SsoView> {
+        let mut options = form.options.checked()?;
+        let endpoints = provider::discover(self.egress.configured(), &options.issuer).await?;
+        options.issuer.clone_from(&endpoints.issuer);
+        let vault = self.vault.clone();
+        let saved = self.db.write(move |db| {
+            let stored = Sso::find(db)?.filter(|stored| stored.client_secret.is_some());
+            let sealed = match (form.client_secret, stored) {
+                (Some(secret), _) => match secret.expose().trim() {
+                    "" => None,
+                    secret => Some(vault.seal(&place(&endpoints), &Secret::new(secret.into()))?),
+                },
+                (None, Some(stored)) if place(&stored.endpoints) != place(&endpoints) => {
+                    return Err(Error::invalid(
+                        "The provider's address has changed, so enter the client secret again.",
+                    ));
+                }
+                (None, stored) => stored.and_then(|stored| stored.client_secret),
+            };
+            db.run(
+                "REPLACE INTO sso VALUES (1, ?, ?, ?)",
+                params![Json(options), Json(endpoints), sealed],
+            )?;
+            view(db, redirect_uri)
+        });
+        saved.await
+    }
 }
 
 /// Accounts stay connected, in case the same provider is set up again.

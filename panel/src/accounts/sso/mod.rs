@@ -5,5 +5,5 @@ mod flow;
 mod identity;
 mod provider;
 
-pub use flow::{Callback, FLOW_LIFETIME_MS, finish, start};
+pub use flow::{Callback, FLOW_LIFETIME_MS};
 pub use identity::disconnect;
