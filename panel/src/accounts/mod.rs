@@ -15,9 +15,7 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 pub use password::{Hasher, PasswordHash};
-use serde::{Deserialize, Serialize};
-pub use users::{Audience, Preferences, User, any_exist};
-use utoipa::ToSchema;
+pub use users::{Preferences, User, any_exist};
 
 use crate::audit::Actor;
 use crate::db::Db;
@@ -35,23 +33,6 @@ impl Accounts {
     pub fn new(db: Db, vault: Arc<Vault>, egress: Egress) -> Self {
         Self { db, vault, egress, hasher: Hasher::default() }
     }
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct AccountSettings {
-    pub sign_up: SignUp,
-}
-
-/// What a person without an invitation may do.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum SignUp {
-    #[default]
-    Closed,
-    /// Make an account that stays inactive until an admin activates it.
-    Approval,
-    Open,
 }
 
 /// Where a request comes from.

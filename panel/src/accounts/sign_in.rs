@@ -6,14 +6,12 @@ use serde_json::json;
 use utoipa::ToSchema;
 
 use super::throttle::{self, Attempt};
-use super::{
-    Accounts, PasswordHash, SignUp, User, Visitor, invitations, logins, manage, totp, users,
-};
+use super::{Accounts, PasswordHash, User, Visitor, invitations, logins, manage, totp, users};
 use crate::audit;
 use crate::db::Queries;
 use crate::error::{Error, Result};
 use crate::secrets::Secret;
-use crate::settings::Settings;
+use crate::settings::{Settings, SignUp};
 
 const INACTIVE: &str = "This account is not active. Ask an admin to activate it.";
 

@@ -10,6 +10,7 @@ use crate::clock::now_ms;
 use crate::db::{Json, Queries};
 use crate::error::{Error, Result};
 use crate::fields::{check_length, checked_line};
+use crate::settings::{Audience, Capability, Settings};
 use crate::{patch, random};
 
 const MAX_USERNAME_CHARS: usize = 254;
@@ -18,9 +19,6 @@ const MAX_INSTRUCTION_CHARS: usize = 20_000;
 /// What `User::from_row` reads.
 pub(super) const COLUMNS: &str = "users.*,
     (SELECT json_group_array(group_id) FROM memberships WHERE user_id = users.id) AS group_ids";
-
-/// The ids of the users and groups who may use something; `None` means everyone.
-pub type Audience = Option<Vec<String>>;
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct User {
@@ -78,6 +76,21 @@ impl User {
     pub fn is_among(&self, audience: &Audience) -> bool {
         let covers = |id: &String| *id == self.id || self.groups.contains(id);
         audience.as_ref().is_none_or(|ids| ids.iter().any(covers))
+    }
+
+    /// The error says why not.
+    pub fn may_use(&self, capability: Capability, site: &Settings) -> Result<(), String> {
+        let (enabled, audience) = site.switch(capability);
+        let noun = capability.noun();
+        if !enabled {
+            return Err(format!(
+                "{noun} are switched off on this site. An admin can switch them on."
+            ));
+        }
+        if !self.is_among(audience) {
+            return Err(format!("{noun} are not open to this user. An admin can add them."));
+        }
+        Ok(())
     }
 
     pub fn update_preferences(db: &Connection, id: &str, patch: &Value) -> Result<Preferences> {

@@ -56,7 +56,7 @@ impl Facts {
     /// Decides both which tools a model is offered and whether its call may go on.
     pub fn may_use(&self, capability: Capability) -> Result<(), String> {
         let noun = capability.noun();
-        self.settings.allows(capability, &self.user)?;
+        self.user.may_use(capability, &self.settings)?;
         if self.chat.options.disabled.contains(&capability) {
             return Err(format!(
                 "{noun} are switched off in this chat. The user can switch them on."

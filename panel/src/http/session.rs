@@ -12,10 +12,10 @@ use super::extract::Json;
 use super::{App, AppState, Routes, auth, cookies, problem};
 use crate::accounts::sign_in::{self, Admission, Application, Credentials};
 use crate::accounts::sso::config::Sso;
-use crate::accounts::{self, SignUp, User, Visitor, logins};
+use crate::accounts::{self, User, Visitor, logins};
 use crate::error::{Error, Result};
 use crate::secrets::Secret;
-use crate::settings::{Capability, Settings};
+use crate::settings::{Capability, Settings, SignUp};
 
 pub(super) fn routes() -> Routes {
     Routes::default()
@@ -45,7 +45,7 @@ impl Session {
     fn of(db: &Connection, user: Option<User>) -> Result<Self> {
         let settings = Settings::load(db)?;
         let allowed = |capability: &Capability| {
-            user.as_ref().is_some_and(|user| settings.allows(*capability, user).is_ok())
+            user.as_ref().is_some_and(|user| user.may_use(*capability, &settings).is_ok())
         };
         Ok(Self {
             setup_needed: !accounts::any_exist(db)?,

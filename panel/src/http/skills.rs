@@ -44,7 +44,7 @@ async fn list_own_skills(
     Caller(user): Caller,
 ) -> Result<Json<Items<SkillSummary>>> {
     let skills =
-        app.core.db.read(move |db| match Settings::load(db)?.allows(Capability::Skills, &user) {
+        app.core.db.read(move |db| match user.may_use(Capability::Skills, &Settings::load(db)?) {
             Ok(()) => UsableSkill::all(db, &user),
             Err(_) => Ok(Vec::new()),
         });

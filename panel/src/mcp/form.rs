@@ -15,7 +15,8 @@ use super::server::{Launch, Server, ServerSettings};
 use crate::error::{Error, Result};
 use crate::fields::{check_length, checked_line};
 use crate::secrets::{Secret, Vault};
-use crate::{egress, patch, random, sandboxes};
+use crate::settings::check_hosts;
+use crate::{egress, patch, random};
 
 const MAX_SERVERS: usize = 200;
 const MAX_NAME_CHARS: usize = 64;
@@ -208,7 +209,7 @@ fn check_settings(server: &mut Server) -> Result<()> {
     let settings = &mut server.settings;
     check_count("people and groups", settings.shared_with.len(), MAX_SHARED_WITH)?;
     check_count("personal secrets", settings.personal.len(), MAX_ENTRIES)?;
-    sandboxes::check_hosts(&settings.hosts)?;
+    check_hosts(&settings.hosts)?;
     check_count("folders", settings.folders.len(), MAX_ENTRIES)?;
     check_length("client id", &settings.client_id, MAX_URL_CHARS)?;
     for (field, value, min, max) in [

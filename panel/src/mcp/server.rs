@@ -96,7 +96,7 @@ impl Server {
     pub fn admits(&self, user: &User, site: &Settings) -> bool {
         let ServerSettings { enabled, everyone, shared_with, .. } = &self.settings;
         *enabled
-            && site.allows(Capability::Mcp, user).is_ok()
+            && user.may_use(Capability::Mcp, site).is_ok()
             && (user.admin || *everyone || user.is_among(&Some(shared_with.clone())))
     }
 

@@ -137,7 +137,7 @@ impl Sandboxes {
             Manager::Pip => settings.python_index,
             Manager::Npm => settings.npm_registry,
         };
-        let index = index.map(|address| address.0);
+        let index = index.map(Url::from);
         let mut hosts = match &index {
             Some(index) => vec![Target::of(index)?],
             None => self.run_installer(start(&["hosts"], String::new()), "", &mut listen).await?.0,

@@ -6,14 +6,12 @@ mod requests;
 mod requirement;
 pub mod self_check;
 mod server;
-mod settings;
 mod tunnel;
 
 pub use self::connections::Purpose;
 pub use self::install::{Install, Installed, InstalledPackage, InstalledProgram, Place};
 pub use self::requirement::{Manager, Requirement};
 pub use self::server::{Exit, HostFolder, RunningServer, ServerEnd, ServerSpec};
-pub use self::settings::{PackageSettings, check_hosts};
 pub use self::tunnel::{Blocked, Grant, Tunnel};
 use crate::db::Db;
 use crate::egress::Egress;

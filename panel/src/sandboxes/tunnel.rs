@@ -248,7 +248,7 @@ impl Attendant {
         let stands = self.sandboxes.db.read(move |db| {
             let (settings, user) = (Settings::load(db)?, User::find_active(db, &user_id)?);
             Ok(settings.commands.network_hosts.contains(&target)
-                && user.is_some_and(|user| settings.allows(Capability::Commands, &user).is_ok()))
+                && user.is_some_and(|user| user.may_use(Capability::Commands, &settings).is_ok()))
         });
         stands.await.unwrap_or(false)
     }

@@ -7,10 +7,11 @@ use serde_json::Value;
 use utoipa::ToSchema;
 
 use super::{MANIFEST, Manifest, install_shipped};
-use crate::accounts::{Audience, User};
+use crate::accounts::User;
 use crate::clock::now_ms;
 use crate::db::{Json, Queries};
 use crate::error::{Error, Result};
+use crate::settings::Audience;
 use crate::text::TextFile;
 use crate::{bundles, patch, random};
 

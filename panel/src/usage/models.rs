@@ -4,10 +4,11 @@ use rusqlite::{Connection, params};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::accounts::{Audience, User};
+use crate::accounts::User;
 use crate::db::{Json, Queries};
 use crate::error::{Error, Result};
 use crate::providers::{self, Model};
+use crate::settings::Audience;
 
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]

@@ -1,17 +1,21 @@
 //! The site's settings: one document that admins edit and the gate reads at every call.
 
+mod packages;
+
 use bulkhead_proto::wire;
 use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use crate::accounts::{AccountSettings, Audience, User};
+pub use self::packages::{PackageSettings, check_hosts};
 use crate::db::{Json, Queries};
 use crate::egress::Target;
 use crate::error::{Error, Result};
 use crate::patch;
-use crate::sandboxes::{PackageSettings, check_hosts};
+
+/// The ids of the users and groups who may use something; `None` means everyone.
+pub type Audience = Option<Vec<String>>;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -44,6 +48,23 @@ pub enum Capability {
     Skills,
     Subagents,
     Web,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct AccountSettings {
+    pub sign_up: SignUp,
+}
+
+/// What a person without an invitation may do.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum SignUp {
+    #[default]
+    Closed,
+    /// Make an account that stays inactive until an admin activates it.
+    Approval,
+    Open,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -155,9 +176,9 @@ impl Settings {
         Ok(settings)
     }
 
-    /// The error says why not.
-    pub fn allows(&self, capability: Capability, user: &User) -> Result<(), String> {
-        let (enabled, audience) = match capability {
+    /// Whether it is on, and for whom.
+    pub fn switch(&self, capability: Capability) -> (bool, &Audience) {
+        match capability {
             Capability::Commands => (self.commands.enabled, &self.commands.only),
             Capability::Conversion => (self.conversion.enabled, &self.conversion.only),
             Capability::Skills => (self.skills.enabled, &self.skills.only),
@@ -166,17 +187,7 @@ impl Settings {
             Capability::Projects => (self.projects.enabled, &self.projects.only),
             Capability::Subagents => (self.subagents.enabled, &self.subagents.only),
             Capability::Web => (self.web.enabled, &self.web.only),
-        };
-        let noun = capability.noun();
-        if !enabled {
-            return Err(format!(
-                "{noun} are switched off on this site. An admin can switch them on."
-            ));
         }
-        if !user.is_among(audience) {
-            return Err(format!("{noun} are not open to this user. An admin can add them."));
-        }
-        Ok(())
     }
 }
 

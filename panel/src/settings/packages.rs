@@ -28,7 +28,7 @@ pub struct PackageSettings {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
-pub struct IndexAddress(pub(super) Url);
+pub struct IndexAddress(Url);
 
 impl Default for PackageSettings {
     fn default() -> Self {
@@ -48,6 +48,12 @@ impl TryFrom<String> for IndexAddress {
             }
             Some(url) => Ok(Self(url)),
         }
+    }
+}
+
+impl From<IndexAddress> for Url {
+    fn from(address: IndexAddress) -> Self {
+        address.0
     }
 }
 
