@@ -1,5 +1,6 @@
 //! What a message holds. These types are both the API and the stored form.
 
+use bulkhead_proto::wire;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
@@ -184,6 +185,21 @@ pub enum Ending {
     Quota,
     Cancelled,
     KilledByOperator,
+}
+
+impl From<wire::Ending> for Ending {
+    fn from(ending: wire::Ending) -> Self {
+        match ending {
+            wire::Ending::Exited => Self::Exited,
+            wire::Ending::Signalled => Self::Signalled,
+            wire::Ending::TimeLimit => Self::TimeLimit,
+            wire::Ending::MemoryLimit => Self::MemoryLimit,
+            wire::Ending::ProcessLimit => Self::ProcessLimit,
+            wire::Ending::Quota => Self::Quota,
+            wire::Ending::Cancelled => Self::Cancelled,
+            wire::Ending::KilledByOperator => Self::KilledByOperator,
+        }
+    }
 }
 
 /// The difference between two checkpoints.

@@ -7,7 +7,7 @@ use super::helper::{self, Printed};
 use super::{Contents, File, cannot, format};
 use crate::chats::Changes;
 use crate::error::{Error, Result};
-use crate::workspaces::{Command, CommandOutput};
+use crate::workspaces::Command;
 
 pub const TARGETS: &str =
     "pdf, docx, odt, rtf, html, md, txt, epub, tex, rst, pptx, xlsx, ods, csv";
@@ -60,11 +60,7 @@ pub async fn convert(
     };
     let mut printed = Printed::default();
     let listen = |output| {
-        match output {
-            CommandOutput::Stdout(bytes) => printed.stdout(&bytes),
-            CommandOutput::Stderr(bytes) => printed.stderr(&bytes),
-            CommandOutput::Queued(_) | CommandOutput::Started => {}
-        }
+        printed.add(output);
         async {}
     };
     let finished = source.workspace.run(command, stop, listen).await?;

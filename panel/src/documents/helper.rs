@@ -1,17 +1,15 @@
 //! Runs the Python in `helpers/`, which does all parsing of documents, inside a sandbox.
 
+use std::ops::ControlFlow::{Break, Continue};
 use std::sync::LazyLock;
 
-use bulkhead_proto::wire::{self, run_reply, run_request};
-use bulkhead_proto::{MAX_CHUNK_BYTES, WorkspacePath};
+use bulkhead_proto::{WorkspacePath, wire};
 use bytes::Bytes;
-use futures_util::stream::{self, BoxStream};
-use futures_util::{Stream, StreamExt, TryStreamExt};
 
 use crate::bundles::{self, Bundle};
 use crate::chats::Ending;
 use crate::error::{Error, Result};
-use crate::execd::{self, Execd};
+use crate::execd::{self, CommandOutput, Execd};
 use crate::settings::Limits;
 use crate::text;
 use crate::workspaces::Workspace;
@@ -71,38 +69,15 @@ pub async fn run(execd: &Execd, source: &Source<'_>, job: &[&str]) -> Result<Vec
         input_only: true,
         ..wire::Start::default()
     };
-    bundles::supplying(execd, vec![BUNDLE.clone()], || attempt(execd, &start, source)).await
-}
-
-async fn attempt(execd: &Execd, start: &wire::Start, source: &Source<'_>) -> Result<Vec<u8>> {
-    let requests = requests(start.clone(), source.open().await?);
-    let mut replies = execd.commands().run(requests).await?.into_inner();
+    let attempt = || async { execd.run_on(start.clone(), source.open().await?).await };
+    let mut run = bundles::supplying(execd, vec![BUNDLE.clone()], attempt).await?;
     let mut printed = Printed::default();
-    while let Some(part) = replies.message().await?.and_then(|reply| reply.part) {
-        match part {
-            run_reply::Part::Stdout(bytes) => printed.stdout(&bytes),
-            run_reply::Part::Stderr(bytes) => printed.stderr(&bytes),
-            run_reply::Part::Finished(end) => {
-                return printed.finish(end.ending().into(), end.status);
-            }
-            run_reply::Part::Queued(_) | run_reply::Part::Started(_) => {}
+    loop {
+        match run.next().await? {
+            Continue(output) => printed.add(output),
+            Break(end) => return printed.finish(end.ending().into(), end.status),
         }
     }
-    Err(execd::cut_off())
-}
-
-/// After a failed read there is no `InputEnd`, so nothing runs on half a file.
-fn requests(
-    start: wire::Start,
-    input: BoxStream<'static, Result<Bytes>>,
-) -> impl Stream<Item = wire::RunRequest> + Send + use<> {
-    use run_request::Part;
-    let parts = stream::iter([Ok(Part::Start(start))])
-        .chain(input.map_ok(Part::Input))
-        .chain(stream::iter([Ok(Part::InputEnd(wire::Empty {}))]));
-    tokio_stream::StreamExt::map_while(parts, |part| {
-        Some(wire::RunRequest { part: Some(part.ok()?) })
-    })
 }
 
 impl Source<'_> {
@@ -114,27 +89,23 @@ impl Source<'_> {
         wire::Target { workspace: workspace.into(), user: user.into(), keep_checkpoint: 0 }
     }
 
-    async fn open(&self) -> Result<BoxStream<'static, Result<Bytes>>> {
+    async fn open(&self) -> Result<execd::Input> {
         Ok(match self {
-            Self::Bytes { bytes, .. } => {
-                let chunks = bytes.chunks(MAX_CHUNK_BYTES).map(|chunk| Ok(bytes.slice_ref(chunk)));
-                stream::iter(chunks.collect::<Vec<_>>()).boxed()
-            }
+            Self::Bytes { bytes, .. } => execd::input(bytes),
             Self::File(workspace, path) => workspace.open(path, None, 0, None).await?.contents,
         })
     }
 }
 
 impl Printed {
-    pub fn stdout(&mut self, bytes: &[u8]) {
-        if self.stdout.len() <= MAX_OUTPUT_BYTES {
-            self.stdout.extend_from_slice(bytes);
-        }
-    }
-
-    pub fn stderr(&mut self, bytes: &[u8]) {
-        if self.stderr.len() <= MAX_MESSAGE_BYTES {
-            self.stderr.extend_from_slice(bytes);
+    pub fn add(&mut self, output: CommandOutput) {
+        let (kept, max_bytes, bytes) = match output {
+            CommandOutput::Stdout(bytes) => (&mut self.stdout, MAX_OUTPUT_BYTES, bytes),
+            CommandOutput::Stderr(bytes) => (&mut self.stderr, MAX_MESSAGE_BYTES, bytes),
+            CommandOutput::Queued(_) | CommandOutput::Started => return,
+        };
+        if kept.len() <= max_bytes {
+            kept.extend_from_slice(&bytes);
         }
     }
 

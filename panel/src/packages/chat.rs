@@ -7,8 +7,8 @@ use crate::bundles;
 use crate::chats::OwnedChat;
 use crate::db::Queries;
 use crate::error::{Error, Result};
+use crate::execd::CommandOutput;
 use crate::sandboxes::{Install, Installed, Place, chat_packages};
-use crate::workspaces::CommandOutput;
 
 /// Once a user's chats hold this much, further installs are refused.
 const MAX_USER_MIB: u64 = 5 * 1024;

@@ -13,9 +13,9 @@ use super::{PackageList, Packages};
 use crate::clock::now_ms;
 use crate::db::{Json, Queries};
 use crate::error::{Error, Result};
+use crate::execd::CommandOutput;
 use crate::sandboxes::{Install, InstalledPackage, Place, SITE_VENV};
 use crate::text;
-use crate::workspaces::CommandOutput;
 
 const MAX_LOG_CHARS: usize = 20_000;
 const DATA_AND_DOCUMENTS: &[&str] = &[

@@ -1,12 +1,12 @@
 //! Installs packages into a bundle, in a sandbox that has the index and no workspace.
 
 use std::collections::HashMap;
+use std::ops::ControlFlow::{Break, Continue};
 use std::sync::LazyLock;
 
-use bulkhead_proto::MAX_CHUNK_BYTES;
-use bulkhead_proto::wire::{self, run_reply, run_request};
+use bulkhead_proto::wire;
 use bytes::Bytes;
-use futures_util::{StreamExt, TryStreamExt, future, stream};
+use futures_util::future;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use url::Url;
@@ -17,9 +17,9 @@ use super::{Blocked, Grant, Manager, Purpose, Requirement, SITE_VENV, Sandboxes,
 use crate::bundles::{self, Bundle};
 use crate::egress::Target;
 use crate::error::{Error, Result};
+use crate::execd::{self, CommandOutput};
 use crate::settings::{Limits, Settings};
-use crate::workspaces::CommandOutput;
-use crate::{execd, random, text};
+use crate::{random, text};
 
 /// Apart from the limits on commands. execd's ceilings still apply.
 const LIMITS: Limits = Limits { seconds: 900, memory_mib: 2048, processes: 256, cpu_percent: 200 };
@@ -177,36 +177,26 @@ impl Sandboxes {
         input: &str,
         listen: &mut impl FnMut(CommandOutput) -> Heard,
     ) -> Result<(T, u64)> {
-        use run_request::Part;
-        let mut parts = vec![Part::Start(start)];
-        parts.extend(
-            input.as_bytes().chunks(MAX_CHUNK_BYTES).map(Bytes::copy_from_slice).map(Part::Input),
-        );
-        parts.push(Part::InputEnd(wire::Empty {}));
-        let requests: Vec<_> =
-            parts.into_iter().map(|it| wire::RunRequest { part: Some(it) }).collect();
-        let attempt = || async {
-            let mut replies =
-                self.execd.commands().run(stream::iter(requests.clone())).await?.into_inner();
-            Ok(stream::iter(replies.message().await?.map(Ok)).chain(replies))
-        };
-        let mut replies = bundles::supplying(&self.execd, vec![INSTALLER.clone()], attempt).await?;
+        let input = Bytes::copy_from_slice(input.as_bytes());
+        let attempt = || self.execd.run_on(start.clone(), execd::input(&input));
+        let mut run = bundles::supplying(&self.execd, vec![INSTALLER.clone()], attempt).await?;
 
         let (mut result, mut last_words) = (Vec::new(), String::new());
         let end = loop {
-            match replies.try_next().await?.and_then(|it| it.part).ok_or_else(execd::cut_off)? {
-                run_reply::Part::Queued(place) => listen(CommandOutput::Queued(place)).await,
-                run_reply::Part::Started(_) => listen(CommandOutput::Started).await,
-                run_reply::Part::Stdout(data) if result.len() < MAX_RESULT_BYTES => {
-                    result.extend(data)
+            match run.next().await? {
+                Continue(CommandOutput::Stdout(data)) => {
+                    if result.len() < MAX_RESULT_BYTES {
+                        result.extend(data);
+                    }
                 }
-                run_reply::Part::Stdout(_) => {}
-                run_reply::Part::Stderr(data) => {
-                    last_words += &String::from_utf8_lossy(&data);
-                    last_words = text::tail(&last_words, MAX_COMPLAINT_CHARS).into();
-                    listen(CommandOutput::Stderr(data)).await;
+                Continue(output) => {
+                    if let CommandOutput::Stderr(data) = &output {
+                        last_words += &String::from_utf8_lossy(data);
+                        last_words = text::tail(&last_words, MAX_COMPLAINT_CHARS).into();
+                    }
+                    listen(output).await;
                 }
-                run_reply::Part::Finished(end) => break end,
+                Break(end) => break end,
             }
         };
         let cause = match (end.ending(), serde_json::from_slice(&result)) {

@@ -1,21 +1,21 @@
 //! Starts a stdio MCP server in a sandbox of its own.
 
-use bulkhead_proto::MAX_CHUNK_BYTES;
-use bulkhead_proto::wire::{self, run_reply, run_request};
-use futures_util::{StreamExt, future, stream};
+use std::ops::ControlFlow::{Break, Continue};
+
+use bulkhead_proto::{MAX_CHUNK_BYTES, wire};
+use futures_util::{StreamExt, TryStreamExt};
 use serde::Serialize;
 use tokio::io::{AsyncWriteExt, DuplexStream, duplex};
 use tokio::sync::mpsc;
 use tokio_util::io::ReaderStream;
 use tokio_util::task::AbortOnDropHandle;
-use tonic::Streaming;
 use utoipa::ToSchema;
 
 use super::{Blocked, Grant, Purpose, SITE_VENV, Sandboxes, Tunnel};
 use crate::chats::Ending;
 use crate::egress::Target;
-use crate::error::Result;
-use crate::execd;
+use crate::error::{Error, Result};
+use crate::execd::{CommandOutput, Run};
 use crate::secrets::Secret;
 use crate::settings::Limits;
 
@@ -91,18 +91,11 @@ impl Sandboxes {
             ..wire::Start::default()
         };
         let (stdin, typed) = duplex(PIPE_BYTES);
-        let input = ReaderStream::with_capacity(typed, PIPE_BYTES)
-            .filter_map(|data| future::ready(data.ok().map(run_request::Part::Input)));
-        let requests = stream::iter([run_request::Part::Start(start)])
-            .chain(input)
-            .chain(stream::iter([run_request::Part::InputEnd(wire::Empty {})]))
-            .map(|part| wire::RunRequest { part: Some(part) });
-        let mut replies = own.execd.commands().run(requests).await?.into_inner();
-        // A refusal comes in place of the first reply.
-        let first = replies.message().await?;
+        let input = ReaderStream::with_capacity(typed, PIPE_BYTES).map_err(Error::internal);
+        let run = own.execd.run_on(start, input.boxed()).await?;
 
         let ((stdout, to_stdout), (stderr, to_stderr)) = (duplex(PIPE_BYTES), duplex(PIPE_BYTES));
-        let exit = tokio::spawn(relay(first, replies, [to_stdout, to_stderr], tunnel));
+        let exit = tokio::spawn(relay(run, [to_stdout, to_stderr], tunnel));
         Ok(RunningServer { stdin, stdout, stderr, blocked, exit: AbortOnDropHandle::new(exit) })
     }
 
@@ -126,24 +119,22 @@ impl Sandboxes {
 }
 
 async fn relay(
-    mut reply: Option<wire::RunReply>,
-    mut replies: Streaming<wire::RunReply>,
+    mut run: Run,
     [mut stdout, mut stderr]: [DuplexStream; 2],
     _tunnel: Tunnel,
 ) -> Result<ServerEnd> {
     loop {
         // A reader that has gone has no use for the rest.
-        let _ = match reply.and_then(|reply| reply.part).ok_or_else(execd::cut_off)? {
-            run_reply::Part::Stdout(data) => stdout.write_all(&data).await,
-            run_reply::Part::Stderr(data) => stderr.write_all(&data).await,
-            run_reply::Part::Queued(_) | run_reply::Part::Started(_) => Ok(()),
-            run_reply::Part::Finished(end) => {
+        let _ = match run.next().await? {
+            Continue(CommandOutput::Stdout(data)) => stdout.write_all(&data).await,
+            Continue(CommandOutput::Stderr(data)) => stderr.write_all(&data).await,
+            Continue(CommandOutput::Queued(_) | CommandOutput::Started) => Ok(()),
+            Break(end) => {
                 let ending = end.ending().into();
                 // After a plain exit the notes are guesses, worded for a command in a workspace.
                 let notes = if ending == Ending::Exited { Vec::new() } else { end.notes };
                 return Ok(ServerEnd { ending, status: end.status, notes });
             }
         };
-        reply = replies.message().await?;
     }
 }

@@ -4,10 +4,10 @@ use super::capture::Capture;
 use super::{Context, Progress};
 use crate::chats::ToolResult;
 use crate::error::{Error, Result};
+use crate::execd::CommandOutput;
 use crate::gate::InstallPackages;
 use crate::providers::ToolSpec;
 use crate::text;
-use crate::workspaces::CommandOutput;
 
 pub fn spec() -> ToolSpec {
     let description = "Install packages from the index for this chat's commands. Give `packages` \

@@ -5,12 +5,13 @@ use super::{Context, Progress};
 use crate::bundles::Bundle;
 use crate::chats::{Ending, ToolResult};
 use crate::error::{Error, Result};
+use crate::execd::CommandOutput;
 use crate::gate::{RunCommand, Terms};
 use crate::providers::ToolSpec;
 use crate::sandboxes::{Grant, Purpose};
 use crate::settings::CommandSettings;
 use crate::skills;
-use crate::workspaces::{Command, CommandOutput, Finished};
+use crate::workspaces::{Command, Finished};
 
 const MAX_LISTED_CHANGES: usize = 20;
 const MAX_LISTED_HOSTS: usize = 10;

@@ -1,18 +1,17 @@
 //! Runs a program in the workspace's sandbox.
 
 use std::collections::HashMap;
+use std::ops::ControlFlow::{Break, Continue};
 
-use bulkhead_proto::wire::{self, run_reply, run_request};
-use bytes::Bytes;
-use futures_util::{StreamExt, TryStreamExt, stream};
+use bulkhead_proto::wire;
 use tokio_util::sync::CancellationToken;
 
 use super::Workspace;
 use super::history::Cause;
 use crate::bundles::{self, Bundle};
-use crate::chats::{Changes, CommandEnd, Ending};
+use crate::chats::{Changes, CommandEnd};
 use crate::error::Result;
-use crate::execd;
+use crate::execd::CommandOutput;
 use crate::sandboxes::{SITE_VENV, chat_packages};
 use crate::settings::Limits;
 
@@ -33,13 +32,6 @@ pub struct Command {
     pub tunnel: Option<String>,
     /// It is refused if the workspace has changed since this checkpoint.
     pub only_at_checkpoint: Option<u64>,
-}
-
-pub enum CommandOutput {
-    Queued(u32),
-    Started,
-    Stdout(Bytes),
-    Stderr(Bytes),
 }
 
 pub struct Finished {
@@ -84,29 +76,15 @@ impl Workspace {
         // Also fires on return, which ends the request stream.
         let cancel = stop.child_token();
         let _on_return = cancel.clone().drop_guard();
-        let attempt = || async {
-            let cancelled = stream::once(cancel.clone().cancelled_owned())
-                .map(|()| run_request::Part::Cancel(wire::Empty {}));
-            let requests = stream::iter([run_request::Part::Start(start.clone())])
-                .chain(cancelled)
-                .map(|part| wire::RunRequest { part: Some(part) });
-            let mut replies = self.execd.commands().run(requests).await?.into_inner();
-            // A refusal comes in place of the first reply.
-            Ok(stream::iter(replies.message().await?.map(Ok)).chain(replies))
-        };
+        let attempt = || self.execd.run_until(start.clone(), cancel.clone());
         let bundles = skills.into_values().chain(project).chain(helpers).collect();
-        let mut replies = bundles::supplying(&self.execd, bundles, attempt).await?;
-        while let Some(part) = replies.try_next().await?.and_then(|reply| reply.part) {
-            let output = match part {
-                run_reply::Part::Queued(position) => CommandOutput::Queued(position),
-                run_reply::Part::Started(_) => CommandOutput::Started,
-                run_reply::Part::Stdout(bytes) => CommandOutput::Stdout(bytes),
-                run_reply::Part::Stderr(bytes) => CommandOutput::Stderr(bytes),
-                run_reply::Part::Finished(finished) => return self.finish(finished).await,
-            };
-            listen(output).await;
+        let mut run = bundles::supplying(&self.execd, bundles, attempt).await?;
+        loop {
+            match run.next().await? {
+                Continue(output) => listen(output).await,
+                Break(finished) => return self.finish(finished).await,
+            }
         }
-        Err(execd::cut_off())
     }
 
     async fn finish(&self, finished: wire::Finished) -> Result<Finished> {
@@ -121,20 +99,5 @@ impl Workspace {
             changes,
             notes,
         })
-    }
-}
-
-impl From<wire::Ending> for Ending {
-    fn from(ending: wire::Ending) -> Self {
-        match ending {
-            wire::Ending::Exited => Self::Exited,
-            wire::Ending::Signalled => Self::Signalled,
-            wire::Ending::TimeLimit => Self::TimeLimit,
-            wire::Ending::MemoryLimit => Self::MemoryLimit,
-            wire::Ending::ProcessLimit => Self::ProcessLimit,
-            wire::Ending::Quota => Self::Quota,
-            wire::Ending::Cancelled => Self::Cancelled,
-            wire::Ending::KilledByOperator => Self::KilledByOperator,
-        }
     }
 }

@@ -7,7 +7,7 @@ mod files;
 pub mod history;
 
 use bulkhead_proto::{WorkspacePath, wire};
-pub use command::{Command, CommandOutput, Finished};
+pub use command::{Command, Finished};
 pub use editing::{Diff, MAX_TEXT_BYTES, OpenedText, check_text_size};
 pub use files::{FileEntry, FileListing, OpenedFile};
 use history::Cause;
