@@ -28,7 +28,6 @@ static RESPONSES: [Counter; STATUS_CLASSES.len()] = [const { Counter::new() }; _
 static RESPONSES_BY_TIME: [Counter; BUCKET_SECONDS.len()] = [const { Counter::new() }; _];
 static RESPONSE_MICROSECONDS: Counter = Counter::new();
 static TURNS: [Counter; ENDINGS.len()] = [const { Counter::new() }; _];
-static PROVIDER_FAULTS: Counter = Counter::new();
 
 struct Counter(AtomicU64);
 
@@ -57,8 +56,4 @@ pub fn count_turn(status: Status) {
     if let Some(ending) = ENDINGS.iter().position(|(ending, _)| *ending == status) {
         TURNS[ending].add(1);
     }
-}
-
-pub fn count_provider_fault() {
-    PROVIDER_FAULTS.add(1);
 }

@@ -6,8 +6,8 @@ use rusqlite::Connection;
 
 use super::page::Page;
 use super::{
-    BUCKET_SECONDS, ENDINGS, PROVIDER_FAULTS, RESPONSE_MICROSECONDS, RESPONSES, RESPONSES_BY_TIME,
-    STATUS_CLASSES, TURNS,
+    BUCKET_SECONDS, ENDINGS, RESPONSE_MICROSECONDS, RESPONSES, RESPONSES_BY_TIME, STATUS_CLASSES,
+    TURNS,
 };
 use crate::core::Core;
 use crate::db::Queries;
@@ -40,6 +40,8 @@ const STORED_GAUGES: [(&str, &str, &str); 5] = [
 pub async fn report(core: &Core) -> Result<String> {
     let mut page = core.db.read(stored).await?;
     counted(&mut page);
+    page.family("bulkhead_provider_faults_total", "counter", "Failed attempts to call a model.")
+        .sample(&[], core.providers.faults());
     process(&mut page)?;
     let status = core.execd.status().await.ok();
     page.gauge("bulkhead_execd_up", "Whether execd answers.", u8::from(status.is_some()));
@@ -95,8 +97,6 @@ fn counted(page: &mut Page) {
     for ((_, ending), count) in ENDINGS.iter().zip(&TURNS) {
         page.sample(&[("status", ending)], count.get());
     }
-    page.family("bulkhead_provider_faults_total", "counter", "Failed attempts to call a model.")
-        .sample(&[], PROVIDER_FAULTS.get());
 }
 
 fn process(page: &mut Page) -> Result<()> {

@@ -77,7 +77,7 @@ impl Providers {
             let cause = fault.explain(&redactor);
             // The provider's words may quote the chat, so the log does without them.
             tracing::warn!(model = model.id, status = fault.status, "{}", fault.summary());
-            crate::metrics::count_provider_fault();
+            self.count_fault();
             match fault.remedy {
                 _ if listener.has_heard => return Err(Failure { message: cause, overflow: false }),
                 Remedy::DropReplays if prompt.has_replays() => without.replays = true,

@@ -21,6 +21,7 @@ mod store;
 mod stream;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 // With `Parser`, the part of a reply that needs no network, for tests/fuzz.
 pub use adapters::decoder;
@@ -44,10 +45,20 @@ pub struct Providers {
     vault: Arc<Vault>,
     egress: Egress,
     tokens: Arc<service_account::Tokens>,
+    faults: Arc<AtomicU64>,
 }
 
 impl Providers {
     pub fn new(db: Db, vault: Arc<Vault>, egress: Egress) -> Self {
-        Self { db, vault, egress, tokens: Arc::default() }
+        Self { db, vault, egress, tokens: Arc::default(), faults: Arc::default() }
+    }
+
+    /// Failed attempts to call a model, since the panel started.
+    pub fn faults(&self) -> u64 {
+        self.faults.load(Ordering::Relaxed)
+    }
+
+    fn count_fault(&self) {
+        self.faults.fetch_add(1, Ordering::Relaxed);
     }
 }
