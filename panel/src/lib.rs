@@ -7,6 +7,7 @@ pub mod audit;
 pub mod backup;
 pub mod bundles;
 pub mod chats;
+pub mod chunks;
 pub mod clock;
 pub mod config;
 pub mod confine;

@@ -4,7 +4,6 @@ use axum::body::Body;
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use futures_util::TryStreamExt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
@@ -15,6 +14,7 @@ use super::download::{self, Binary};
 use super::extract::{Json, Path, Query};
 use super::files::upload;
 use super::{AppState, Items, Routes};
+use crate::chunks;
 use crate::error::Result;
 use crate::settings::{Capability, Settings};
 use crate::skills::store::{self, Skill, SkillEntry, SkillFile};
@@ -188,12 +188,5 @@ async fn delete_skill_file(
 }
 
 async fn receive(body: Body) -> Result<Vec<u8>> {
-    let (mut chunks, mut bytes) = (std::pin::pin!(upload(body)), Vec::new());
-    while let Some(chunk) = chunks.try_next().await? {
-        bytes.extend_from_slice(&chunk);
-        if bytes.len() > store::MAX_BYTES {
-            return Err(store::too_large());
-        }
-    }
-    Ok(bytes)
+    chunks::collect_up_to(upload(body), store::MAX_BYTES, store::too_large).await
 }

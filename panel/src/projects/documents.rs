@@ -2,7 +2,7 @@
 
 use bulkhead_proto::WorkspacePath;
 use bytes::Bytes;
-use futures_util::{Stream, StreamExt, TryStreamExt, stream};
+use futures_util::{Stream, StreamExt, stream};
 use rusqlite::{Connection, Row, params};
 use serde::Serialize;
 use tokio::sync::Semaphore;
@@ -15,7 +15,7 @@ use crate::clock::now_ms;
 use crate::db::{Db, Queries};
 use crate::error::{Error, Result};
 use crate::execd::Execd;
-use crate::{documents, random};
+use crate::{chunks, documents, random};
 
 pub const MAX_DOCUMENT_BYTES: usize = 32 << 20;
 const MAX_DOCUMENTS: usize = 1000;
@@ -86,7 +86,7 @@ pub async fn put(
     let editor = member.clone();
     db.read(move |db| editor.require(db, ProjectRole::Editor)).await?;
     let _slot = UPLOADS.acquire().await;
-    let contents = Bytes::from(receive(upload).await?);
+    let contents = Bytes::from(chunks::collect_up_to(upload, MAX_DOCUMENT_BYTES, too_large).await?);
     let text = match documents::to_text(execd, member.user_id(), &name, contents.clone()).await {
         Ok(text) => tokio::task::spawn_blocking(move || Prepared::new(&text)).await?,
         // The fault is the file's, so another try would end the same way.
@@ -104,18 +104,11 @@ fn check_name(name: &str) -> Result<()> {
     }
 }
 
-async fn receive(upload: impl Stream<Item = Result<Bytes>>) -> Result<Vec<u8>> {
-    let add = async |mut contents: Vec<u8>, chunk: Bytes| {
-        if contents.len() + chunk.len() > MAX_DOCUMENT_BYTES {
-            return Err(Error::TooLarge(format!(
-                "A project's document can have {} MiB. Split it, or attach it to a chat.",
-                MAX_DOCUMENT_BYTES >> 20
-            )));
-        }
-        contents.extend_from_slice(&chunk);
-        Ok(contents)
-    };
-    upload.try_fold(Vec::new(), add).await
+fn too_large() -> Error {
+    Error::TooLarge(format!(
+        "A project's document can have {} MiB. Split it, or attach it to a chat.",
+        MAX_DOCUMENT_BYTES >> 20
+    ))
 }
 
 fn store(

@@ -54,11 +54,7 @@ pub struct OpenedFile {
 
 impl OpenedFile {
     pub async fn collect(&mut self) -> Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        while let Some(chunk) = self.contents.try_next().await? {
-            bytes.extend_from_slice(&chunk);
-        }
-        Ok(bytes)
+        crate::chunks::collect(&mut self.contents).await
     }
 }
 
