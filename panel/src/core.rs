@@ -6,14 +6,13 @@ use crate::accounts::Accounts;
 use crate::config::Config;
 use crate::db::Db;
 use crate::documents::Documents;
-use crate::egress::{Egress, Guarded, SystemResolver};
+use crate::egress::{Egress, SystemResolver};
 use crate::execd::Execd;
 use crate::mcp::Mcp;
 use crate::packages::Packages;
 use crate::providers::Providers;
 use crate::sandboxes::Sandboxes;
 use crate::secrets::Vault;
-use crate::settings::Settings;
 
 pub struct Core {
     pub db: Db,
@@ -48,10 +47,5 @@ impl Core {
             vault,
             egress,
         })
-    }
-
-    /// The way to an address that a model or a third party chose, under the current settings.
-    pub async fn guarded(&self) -> crate::error::Result<Guarded> {
-        Ok(self.egress.guarded(self.db.read(Settings::load).await?.web.private_hosts))
     }
 }

@@ -71,11 +71,6 @@ pub struct Guarded {
 }
 
 impl Egress {
-    /// With no proxy or certificates of the operator's.
-    pub fn new() -> anyhow::Result<Self> {
-        Self::open(&Outbound::default(), Arc::new(SystemResolver))
-    }
-
     pub fn open(outbound: &Outbound, resolver: Arc<dyn Resolver>) -> anyhow::Result<Self> {
         let proxy = Proxy::of(outbound)?;
         let own_roots =

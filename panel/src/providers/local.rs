@@ -132,7 +132,7 @@ mod tests {
 
     use super::*;
     use crate::db::Db;
-    use crate::egress::Egress;
+    use crate::egress::{Egress, Outbound, SystemResolver};
     use crate::secrets::Vault;
 
     #[tokio::test]
@@ -147,7 +147,8 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let vault = Arc::new(Vault::open(&folder.path().join("key")).unwrap());
         let db = Db::open(&folder.path().join("db")).unwrap();
-        let providers = Providers::new(db, vault, Egress::new().unwrap());
+        let egress = Egress::open(&Outbound::default(), Arc::new(SystemResolver)).unwrap();
+        let providers = Providers::new(db, vault, egress);
         let urls = ["site", "llm", "nothing"].map(|name| (name, format!("{origin}/{name}/v1")));
         let candidates = urls.each_ref().map(|(name, base_url)| Preset {
             label: name,
