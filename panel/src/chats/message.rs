@@ -289,7 +289,8 @@ impl ToolResult {
         Self { output: output.to_string(), ..Self::default() }
     }
 
-    pub fn with_step(self, changes: Changes) -> Self {
+    pub fn with_step(self, changes: Option<Changes>) -> Self {
+        let Some(changes) = changes else { return self };
         let changed = changes.after != changes.before;
         Self { step: Some(changes.before), changes: changed.then_some(changes), ..self }
     }

@@ -22,8 +22,5 @@ pub async fn run(context: &Context<'_>, call: ConvertFile) -> Result<ToolResult>
         let notes = text::clip(&notes, context.host.max_chars);
         ToolResult::success(format!("Wrote {}.\n{notes}", call.to.0).trim_end())
     });
-    Ok(match converted.changes {
-        Some(changes) => result.with_step(changes),
-        None => result,
-    })
+    Ok(result.with_step(converted.changes))
 }

@@ -1,10 +1,9 @@
 use serde_json::json;
 
-use super::capture::Capture;
-use super::{Context, Progress};
+use super::Context;
+use super::watch::Watch;
 use crate::chats::ToolResult;
 use crate::error::{Error, Result};
-use crate::execd::CommandOutput;
 use crate::gate::InstallPackages;
 use crate::providers::ToolSpec;
 use crate::text;
@@ -22,21 +21,8 @@ pub fn spec() -> ToolSpec {
 
 pub async fn run(context: &Context<'_>, call: InstallPackages) -> Result<ToolResult> {
     let (host, list) = (&context.host, call.list.ok_or(Error::Internal)?);
-    let mut printed = Capture::new(host.max_chars);
-    let listen = |output| {
-        let progress = match output {
-            CommandOutput::Queued(position) => Progress::Queued(Some(position)),
-            CommandOutput::Started => Progress::Queued(None),
-            CommandOutput::Stdout(bytes) | CommandOutput::Stderr(bytes) => {
-                Progress::Output(printed.push(&bytes))
-            }
-        };
-        async move {
-            if !matches!(&progress, Progress::Output(text) if text.is_empty()) {
-                let _ = host.progress.send(progress).await;
-            }
-        }
-    };
+    let mut watch = Watch::new(host);
+    let listen = |output| watch.show(output);
     let install =
         host.core.packages.install_for_chat(context.workspace.chat(), list.clone(), listen);
     let installed = context.unless_stopped(install).await?;

@@ -61,7 +61,7 @@ pub async fn run(context: &Context<'_>, call: McpCall) -> Result<ToolResult> {
     }
     let result =
         ToolResult { ok: outcome.ok, output, images: kept.images, ..ToolResult::default() };
-    Ok(kept.changes.into_iter().fold(result, ToolResult::with_step))
+    Ok(result.with_step(kept.changes))
 }
 
 /// What a result leaves in the chat.

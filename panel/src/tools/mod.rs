@@ -11,6 +11,7 @@ mod read_skill_file;
 mod run_command;
 mod run_skill_script;
 mod spawn_subagent;
+mod watch;
 mod web_fetch;
 mod web_search;
 mod workspace_delete;

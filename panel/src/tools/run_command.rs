@@ -1,11 +1,10 @@
 use serde_json::json;
 
-use super::capture::Capture;
-use super::{Context, Progress};
+use super::Context;
+use super::watch::Watch;
 use crate::bundles::Bundle;
 use crate::chats::{Ending, ToolResult};
 use crate::error::{Error, Result};
-use crate::execd::CommandOutput;
 use crate::gate::{RunCommand, Terms};
 use crate::providers::ToolSpec;
 use crate::sandboxes::{Grant, Purpose};
@@ -75,38 +74,17 @@ async fn run_online(context: &Context<'_>, command: Command, terms: Terms) -> Re
 
 /// Runs a command while the person watches its output, and words the result for the model.
 pub async fn run_shown(context: &Context<'_>, command: Command) -> Result<ToolResult> {
-    let host = &context.host;
-    let (mut stdout, mut stderr) = (Capture::new(host.max_chars), Capture::new(host.max_chars));
-    let mut queued = false;
-    let listen = |output| {
-        let shown = |text: String| (!text.is_empty()).then_some(Progress::Output(text));
-        let progress = match output {
-            CommandOutput::Queued(position) => {
-                queued = true;
-                Some(Progress::Queued(Some(position)))
-            }
-            CommandOutput::Started => queued.then_some(Progress::Queued(None)),
-            CommandOutput::Stdout(bytes) => shown(stdout.push(&bytes)),
-            CommandOutput::Stderr(bytes) => shown(stderr.push(&bytes)),
-        };
-        async move {
-            if let Some(progress) = progress {
-                let _ = host.progress.send(progress).await;
-            }
-        }
-    };
-    let finished = context.workspace.run(command, host.stop, listen).await?;
+    let mut watch = Watch::new(&context.host);
+    let listen = |output| watch.show(output);
+    let finished = context.workspace.run(command, context.host.stop, listen).await?;
 
     let result = ToolResult {
         ok: finished.end.ending == Ending::Exited && finished.end.status == 0,
-        output: describe(stdout.finish(), &stderr.finish(), &finished),
+        output: describe(watch.stdout.finish(), &watch.stderr.finish(), &finished),
         command: Some(finished.end),
         ..ToolResult::default()
     };
-    Ok(match finished.changes {
-        Some(changes) => result.with_step(changes),
-        None => result,
-    })
+    Ok(result.with_step(finished.changes))
 }
 
 fn describe(stdout: String, stderr: &str, finished: &Finished) -> String {

@@ -39,8 +39,5 @@ pub async fn run(context: &Context<'_>, call: SpawnSubagent) -> Result<ToolResul
     };
     let read = message.calls().filter_map(|call| call.result.as_ref());
     let result = ToolResult { sources: read.flat_map(|it| it.sources.clone()).collect(), ..result };
-    Ok(match message.outcome.changes {
-        Some(changes) => result.with_step(changes),
-        None => result,
-    })
+    Ok(result.with_step(message.outcome.changes))
 }

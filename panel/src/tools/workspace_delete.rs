@@ -14,5 +14,5 @@ pub fn spec() -> ToolSpec {
 pub async fn run(context: &Context<'_>, call: WorkspaceDelete) -> Result<ToolResult> {
     let path = call.path.0;
     let changes = context.workspace.delete(&path).await?;
-    Ok(ToolResult::success(format!("Deleted {path}.")).with_step(changes))
+    Ok(ToolResult::success(format!("Deleted {path}.")).with_step(Some(changes)))
 }

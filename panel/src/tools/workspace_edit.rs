@@ -44,5 +44,5 @@ pub async fn run(context: &Context<'_>, call: WorkspaceEdit) -> Result<ToolResul
     )?;
     let edited = content.replace(&old_text, &call.new_text);
     let changes = context.workspace.save_text(&path, opened, edited).await?;
-    Ok(ToolResult::success(format!("Edited {path} ({count} replaced).")).with_step(changes))
+    Ok(ToolResult::success(format!("Edited {path} ({count} replaced).")).with_step(Some(changes)))
 }

@@ -19,5 +19,5 @@ pub fn spec() -> ToolSpec {
 pub async fn run(context: &Context<'_>, call: WorkspaceWrite) -> Result<ToolResult> {
     let (path, size) = (call.path.0, call.content.len());
     let changes = context.workspace.write_bytes(&path, None, call.content.into_bytes()).await?;
-    Ok(ToolResult::success(format!("Wrote {path} ({size} bytes).")).with_step(changes))
+    Ok(ToolResult::success(format!("Wrote {path} ({size} bytes).")).with_step(Some(changes)))
 }
