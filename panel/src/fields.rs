@@ -2,6 +2,9 @@
 
 use crate::error::{Error, Result};
 
+/// For a person's, a chat's or a project's instructions to the model.
+pub const MAX_INSTRUCTION_CHARS: usize = 20_000;
+
 /// Trims a short, single-line field such as a name, and checks that it is usable.
 pub fn checked_line(field: &str, text: &str, max_chars: usize) -> Result<String> {
     let text = text.trim();

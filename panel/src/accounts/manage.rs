@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::users::{self, COLUMNS};
-use super::{PasswordHash, User, groups, logins, throttle, totp};
+use super::{PasswordHash, User, groups, logins, sso, throttle, totp};
 use crate::db::Queries;
 use crate::error::{Error, Result};
 
@@ -88,7 +88,7 @@ pub fn change_password(db: &Connection, id: &str, hash: &PasswordHash) -> Result
 pub fn reset(db: &Connection, id: &str, hash: &PasswordHash) -> Result<()> {
     let user = User::load(db, id)?;
     totp::remove(db, id)?;
-    db.run("DELETE FROM sso_identities WHERE user_id = ?", [id])?;
+    sso::disconnect(db, id)?;
     throttle::pardon(db, &user.username)?;
     change_password(db, id, hash)
 }

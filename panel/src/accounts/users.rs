@@ -9,12 +9,11 @@ use super::PasswordHash;
 use crate::clock::now_ms;
 use crate::db::{Json, Queries};
 use crate::error::{Error, Result};
-use crate::fields::{check_length, checked_line};
+use crate::fields::{MAX_INSTRUCTION_CHARS, check_length, checked_line};
 use crate::settings::{Audience, Capability, Settings};
 use crate::{patch, random};
 
 const MAX_USERNAME_CHARS: usize = 254;
-const MAX_INSTRUCTION_CHARS: usize = 20_000;
 
 /// What `User::from_row` reads.
 pub(super) const COLUMNS: &str = "users.*,

@@ -9,13 +9,12 @@ use super::{OwnedChat, search};
 use crate::clock::{DAY_MS, now_ms};
 use crate::db::{Json, Queries};
 use crate::error::{Error, Result};
-use crate::fields::{check_length, checked_line};
+use crate::fields::{MAX_INSTRUCTION_CHARS, check_length, checked_line};
 use crate::providers::Effort;
 use crate::settings::Capability;
 use crate::{patch, random};
 
 pub const MAX_TITLE_CHARS: usize = 200;
-pub const MAX_INSTRUCTION_CHARS: usize = 20_000;
 const TEMPORARY_IDLE_MS: i64 = DAY_MS;
 
 #[derive(Clone, Debug, Serialize, ToSchema)]

@@ -83,8 +83,7 @@ fn page(
     filter: impl ToSql,
     after: Option<&str>,
 ) -> Result<ChatPage> {
-    let [pinned, updated_at, number] =
-        after.map_or(Some([i64::MAX; 3]), parse_cursor).ok_or_else(bad_cursor)?;
+    let [pinned, updated_at, number] = parse_cursor(after)?;
     let values = params![user_id, filter, pinned, updated_at, number, PAGE_SIZE + 1];
     let mut items = db.all(sql, values, ChatSummary::from_row)?;
     let more = items.len() > PAGE_SIZE;
@@ -95,9 +94,11 @@ fn page(
     Ok(ChatPage { next: items.last().filter(|_| more).map(cursor), items })
 }
 
-fn parse_cursor(text: &str) -> Option<[i64; 3]> {
+/// For lists that run downwards by three numbers. Without a cursor, they start at the top.
+pub fn parse_cursor(after: Option<&str>) -> Result<[i64; 3]> {
+    let Some(text) = after else { return Ok([i64::MAX; 3]) };
     let numbers: Option<Vec<i64>> = text.split('.').map(|part| part.parse().ok()).collect();
-    numbers?.try_into().ok()
+    numbers.and_then(|numbers| numbers.try_into().ok()).ok_or_else(bad_cursor)
 }
 
 pub fn bad_cursor() -> Error {

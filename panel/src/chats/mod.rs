@@ -12,6 +12,6 @@ pub mod search;
 pub mod tree;
 
 pub use chat::*;
-pub use listing::{ChatPage, ChatSummary, Shelf, bad_cursor, list, list_in_project};
+pub use listing::{ChatPage, ChatSummary, Shelf, bad_cursor, list, list_in_project, parse_cursor};
 pub use message::*;
 pub use owned::OwnedChat;

@@ -1,5 +1,7 @@
 //! Rules for the headers that an admin adds to outgoing requests.
 
+use hyper::header::{HeaderValue, InvalidHeaderValue};
+
 use crate::error::{Error, Result};
 use crate::secrets::Secret;
 
@@ -29,4 +31,11 @@ pub fn check_value(field: &str, value: &Secret) -> Result<()> {
         )));
     }
     Ok(())
+}
+
+/// Kept out of debug output and of HTTP/2's compression tables.
+pub fn sensitive(secret: &Secret) -> Result<HeaderValue, InvalidHeaderValue> {
+    let mut value = HeaderValue::from_str(secret.expose())?;
+    value.set_sensitive(true);
+    Ok(value)
 }

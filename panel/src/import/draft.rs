@@ -7,11 +7,11 @@ use serde_json::Value;
 
 use crate::chats::adoption::Heading;
 use crate::chats::{
-    ChatOptions, MAX_INSTRUCTION_CHARS, MAX_TITLE_CHARS, Outcome, Part, Role, Status, ToolResult,
-    ToolUse,
+    ChatOptions, MAX_TITLE_CHARS, Outcome, Part, Role, Status, ToolResult, ToolUse,
 };
 use crate::clock::now_ms;
 use crate::error::{Error, Result};
+use crate::fields::MAX_INSTRUCTION_CHARS;
 use crate::text;
 
 const MAX_MESSAGES: usize = 20_000;

@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 
 use percent_encoding::percent_decode_str;
-use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
+use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderName};
 use rusqlite::{Connection, params};
 use url::Url;
 
 use super::client::oauth::Grant;
 use super::server::{Launch, Server};
 use crate::db::Queries;
+use crate::egress::headers::sensitive;
 use crate::error::{Error, Result};
 use crate::secrets::{Redactor, Secret, Vault};
 
@@ -129,8 +130,7 @@ impl Credentials {
         let mut headers = HeaderMap::new();
         for (name, value) in signed_in.chain(self.values.iter().map(|(name, it)| (&**name, it))) {
             let malformed = || Error::Invalid(format!("The header {name} is malformed."));
-            let mut value = HeaderValue::from_str(value.expose()).map_err(|_| malformed())?;
-            value.set_sensitive(true);
+            let value = sensitive(value).map_err(|_| malformed())?;
             headers.insert(HeaderName::try_from(name).map_err(|_| malformed())?, value);
         }
         Ok(headers)

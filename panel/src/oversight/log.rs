@@ -95,10 +95,7 @@ pub async fn page(core: &Core, filter: Filter, size: usize) -> Result<AuditPage>
 impl Reader {
     /// `batch` is how many entries to fetch from a log at once.
     pub fn new(filter: Filter, batch: usize) -> Result<Self> {
-        let [at, number, run] = match &filter.after {
-            None => [i64::MAX; 3],
-            Some(cursor) => parse_cursor(cursor).ok_or_else(chats::bad_cursor)?,
-        };
+        let [at, number, run] = chats::parse_cursor(filter.after.as_deref())?;
         let source = |before, exhausted| Source { before, waiting: Vec::new(), exhausted };
         let until = (filter.until.unwrap_or(i64::MAX), 0);
         let only_runs = filter.kind.map(|kind| kind == AuditKind::Run);
@@ -150,11 +147,6 @@ impl Source {
     fn needs_more(&self) -> bool {
         self.waiting.is_empty() && !self.exhausted
     }
-}
-
-fn parse_cursor(text: &str) -> Option<[i64; 3]> {
-    let numbers: Option<Vec<_>> = text.split('.').map(|number| number.parse().ok()).collect();
-    numbers?.try_into().ok()
 }
 
 /// The newest `count`, oldest first.

@@ -8,11 +8,10 @@ use super::{Membership, ProjectRole, members};
 use crate::clock::now_ms;
 use crate::db::Queries;
 use crate::error::{Error, Result};
-use crate::fields::{check_length, checked_line};
+use crate::fields::{MAX_INSTRUCTION_CHARS, check_length, checked_line};
 use crate::random;
 
 pub const MAX_NAME_CHARS: usize = 100;
-const MAX_INSTRUCTION_CHARS: usize = 20_000;
 const MAX_OWNED: usize = 200;
 
 #[derive(Serialize, ToSchema)]

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use hyper::Response;
-use hyper::header::{ACCEPT, HeaderValue};
+use hyper::header::ACCEPT;
 use reqwest::{RequestBuilder, StatusCode};
 use serde_json::{Value, json};
 
@@ -66,8 +66,7 @@ fn request(
     Ok(match (engine.kind, key) {
         (_, None) => request,
         (Kind::Brave, Some(key)) => {
-            let mut token = HeaderValue::from_str(key.expose()).map_err(Error::internal)?;
-            token.set_sensitive(true);
+            let token = egress::headers::sensitive(key).map_err(Error::internal)?;
             request.header("x-subscription-token", token)
         }
         (_, Some(key)) => request.bearer_auth(key.expose()),
