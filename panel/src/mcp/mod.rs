@@ -20,6 +20,7 @@ mod process;
 mod report;
 mod server;
 mod session;
+mod sign_in;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -29,13 +30,14 @@ pub use admin::ToolChange;
 pub use alias::SEPARATOR;
 pub use arguments::check as check_arguments;
 pub use catalog::Ask;
-pub use connections::{Connection, SignInAnswer, client_document};
+pub use connections::Connection;
 pub use content::{Outcome, Piece};
 pub use form::{SecretChanges, ServerForm};
 pub use log::LogLine;
 use parking_lot::Mutex;
 pub use report::ServerReport;
 pub use server::Server;
+pub use sign_in::{SignInAnswer, client_document};
 
 use crate::db::Db;
 use crate::egress::Egress;
@@ -50,7 +52,7 @@ pub struct Mcp {
     slots: Mutex<HashMap<Key, Arc<pool::Slot>>>,
     /// By server.
     activity: Mutex<HashMap<String, Arc<admin::Activity>>>,
-    sign_ins: Mutex<HashMap<Key, connections::SignIn>>,
+    sign_ins: Mutex<HashMap<Key, sign_in::SignIn>>,
 }
 
 /// Nothing that belongs to one key is shared with another.
