@@ -3,7 +3,6 @@
 use axum::extract::State;
 use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
@@ -16,7 +15,6 @@ use crate::accounts::groups::{self, Group, GroupChange};
 use crate::accounts::invitations::{self, Invitation, NewInvitation};
 use crate::accounts::manage::{self, Account, AccountChange};
 use crate::accounts::sso::config::Sso;
-use crate::audit::{self, Actor};
 use crate::error::{Error, Result};
 use crate::secrets::Secret;
 
@@ -88,17 +86,8 @@ async fn delete_user(
     Path(id): Path<String>,
 ) -> Result<StatusCode> {
     let deactivate = AccountChange { active: Some(false), ..AccountChange::default() };
-    let Account { id, username, .. } = change_account(&app, id, deactivate).await?;
-    app.turns.delete_all(&id).await?;
-    let deleted = app.core.db.write(move |db| {
-        // The request's own entry has only the id, which will mean nothing from now on.
-        let detail = json!({ "username": username });
-        audit::record(db, Actor::user(&admin.id), "user_deleted", &id, detail)?;
-        manage::delete(db, &id)
-    });
-    deleted.await?;
-    app.core.db.purge_indexes().await?;
-    app.core.db.scrub().await.map(|()| StatusCode::NO_CONTENT)
+    let account = change_account(&app, id, deactivate).await?;
+    app.turns.delete_account(admin.id, account).await.map(|()| StatusCode::NO_CONTENT)
 }
 
 async fn change_account(app: &App, id: String, change: AccountChange) -> Result<Account> {

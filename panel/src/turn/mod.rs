@@ -28,9 +28,12 @@ pub use event::Event;
 use futures_util::Stream;
 use room::Room;
 use rusqlite::Connection;
+use serde_json::json;
 pub use start::{Accepted, Outgoing};
 use tokio::sync::OnceCell;
 
+use crate::accounts::manage::{self, Account};
+use crate::audit::{self, Actor};
 use crate::chats::{self, Chat, OwnedChat, queue, tree};
 use crate::core::Core;
 use crate::error::{Error, Result};
@@ -137,8 +140,23 @@ impl Turns {
         if was_temporary { db.scrub().await } else { Ok(()) }
     }
 
-    /// After `stop_all`. A batch at a time, so that other people's writes get in between.
-    pub async fn delete_all(&self, user_id: &str) -> Result<()> {
+    /// Erases a deactivated account with its chats and their workspaces. After `stop_all`.
+    pub async fn delete_account(&self, admin_id: String, account: Account) -> Result<()> {
+        let (Account { id, username, .. }, db) = (account, &self.core.db);
+        self.delete_all(&id).await?;
+        let deleted = db.write(move |db| {
+            // The request's own entry has only the id, which will mean nothing from now on.
+            let detail = json!({ "username": username });
+            audit::record(db, Actor::user(&admin_id), "user_deleted", &id, detail)?;
+            manage::delete(db, &id)
+        });
+        deleted.await?;
+        db.purge_indexes().await?;
+        db.scrub().await
+    }
+
+    /// A batch at a time, so that other people's writes get in between.
+    async fn delete_all(&self, user_id: &str) -> Result<()> {
         loop {
             let user_id = user_id.to_owned();
             let deleted = self.core.db.write(move |db| {
