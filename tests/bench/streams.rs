@@ -15,8 +15,8 @@ use crate::timing::{Samples, cpu_time, memory_mib, report_ratio};
 
 const RELAYED_STREAMS: usize = 40;
 const CHUNKS: usize = 25 * CHUNKS_PER_SECOND as usize;
-/// People do not all press Enter in one millisecond.
-const RAMP: Duration = Duration::from_secs(10);
+/// People do not all press Enter at once. The odd length keeps their chunks out of step, too.
+const RAMP: Duration = Duration::from_millis(10_020);
 
 pub async fn relay() {
     let panel = Panel::start().await;
@@ -24,23 +24,28 @@ pub async fn relay() {
     let per_chunk = |cpu: Duration| cpu.as_secs_f64() * 1e6 / (RELAYED_STREAMS * CHUNKS) as f64;
 
     let before = cpu_time(nginx.process.pid());
-    through_nginx(&nginx, RELAYED_STREAMS).await;
+    let their_delays = through_nginx(&nginx, RELAYED_STREAMS).await;
     let baseline = per_chunk(cpu_time(nginx.process.pid()) - before);
     let before = cpu_time(panel.pid);
-    through_panel(&panel, RELAYED_STREAMS).await;
+    let our_delays = through_panel(&panel, RELAYED_STREAMS).await;
     let ours = per_chunk(cpu_time(panel.pid) - before);
     report_ratio("CPU per chunk, 40 saved streams / nginx", ours, baseline, "µs");
+    report_delays(RELAYED_STREAMS, &our_delays, &their_delays);
 }
 
 pub async fn crowd(streams: usize) {
     let panel = Panel::start().await;
     let baseline = through_nginx(&Nginx::start(&panel.source).await, streams).await;
     let ours = through_panel(&panel, streams).await;
+    report_delays(streams, &ours, &baseline);
+    println!("  the panel's peak memory: {:.0} MiB", memory_mib(panel.pid, "VmHWM"));
+}
+
+fn report_delays(streams: usize, ours: &Samples, baseline: &Samples) {
     for percent in [50, 99] {
         let work = format!("p{percent} delay, {streams} saved streams, none lost / nginx");
         report_ratio(&work, ours.percentile(percent), baseline.percentile(percent), "ms");
     }
-    println!("  the panel's peak memory: {:.0} MiB", memory_mib(panel.pid, "VmHWM"));
 }
 
 async fn through_nginx(nginx: &Nginx, streams: usize) -> Samples {

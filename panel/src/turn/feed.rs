@@ -10,11 +10,13 @@ pub struct Feed {
     frames: VecDeque<Bytes>,
     bytes: usize,
     last_event: u64,
+    /// Whether the newest event is a piece of streamed text.
+    pub streaming: bool,
 }
 
 impl Feed {
     pub fn starting_after(last_event: u64) -> Self {
-        Self { frames: VecDeque::new(), bytes: 0, last_event }
+        Self { frames: VecDeque::new(), bytes: 0, last_event, streaming: false }
     }
 
     pub fn last_event(&self) -> u64 {

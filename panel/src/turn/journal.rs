@@ -61,7 +61,7 @@ impl Journal {
     /// Publishes at once. Returns true if this is the first event that awaits a save.
     pub fn stream(&mut self, event: Event) -> Result<bool> {
         let frame = event.frame(self.last_event + 1)?;
-        self.publish([frame.clone()]);
+        self.publish([frame.clone()], true);
         self.unsaved.frames.push(frame);
         let event = event.unwrapped();
         if !self.unsaved.events.last_mut().is_some_and(|last| last.absorb(&event)) {
@@ -100,7 +100,7 @@ impl Journal {
         });
         let (value, frames) = written.await?;
         self.unsaved = Batch::default();
-        self.publish(frames);
+        self.publish(frames, false);
         Ok(value)
     }
 
@@ -114,8 +114,9 @@ impl Journal {
         self.saving = None;
     }
 
-    fn publish(&mut self, frames: impl IntoIterator<Item = Bytes>) {
+    fn publish(&mut self, frames: impl IntoIterator<Item = Bytes>, streaming: bool) {
         self.feed.send_modify(|feed| {
+            feed.streaming = streaming;
             frames.into_iter().for_each(|frame| feed.push(frame));
             self.last_event = feed.last_event();
         });
