@@ -11,6 +11,8 @@ const SYLLABLES: [&str; 20] = [
     "ka", "lo", "mi", "re", "su", "ta", "ne", "vo", "di", "pa", "go", "hu", "be", "zi", "fo", "wa",
     "ce", "ju", "ry", "xe",
 ];
+/// Ends every message. It is longer than any real word that is nearly as common.
+pub const EVERYWHERE: &str = "regards";
 const QUESTION_WORDS: usize = 20;
 const REPLY_WORDS: usize = 120;
 const CHATS_PER_UPLOAD: usize = 1000;
@@ -45,7 +47,7 @@ impl Corpus {
 
     pub fn messages(&mut self, count: usize) -> Vec<Value> {
         let sides = [("user", QUESTION_WORDS), ("assistant", REPLY_WORDS)].into_iter().cycle();
-        let message = |(role, words)| json!({ "role": role, "content": self.text(words) });
+        let message = |(role, words)| json!({ "role": role, "content": format!("{} {EVERYWHERE}", self.text(words)) });
         sides.take(count).map(message).collect()
     }
 

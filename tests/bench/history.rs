@@ -27,6 +27,7 @@ pub async fn run(rounds: u32) {
             ("open 20 messages", format!("/chats/{short}")),
             ("open 2,000 messages", format!("/chats/{long}")),
             ("search for the commonest word", search(&word(1))),
+            ("search for a long word in every message", search(corpus::EVERYWHERE)),
             ("search for a common word", search(&word(100))),
             ("search for a rare word", search(&word(45_000))),
             ("search for an absent word", search("absent")),

@@ -261,8 +261,10 @@ CREATE TABLE queued_messages (
 CREATE INDEX queued_messages_by_chat ON queued_messages (chat_id);
 
 -- A row's id is its message's, or 2^50 plus its chat's number for a title.
+-- Without an index of its own, an unfinished word is looked up in every message that has it.
+-- The commonest words and beginnings are short.
 CREATE VIRTUAL TABLE search USING fts5 (
-    owner, words, content = '', contentless_delete = 1,
+    owner, words, content = '', contentless_delete = 1, prefix = '3 4',
     tokenize = "unicode61 remove_diacritics 2 categories 'L* N* M* P* S* Co'"
 );
 CREATE TRIGGER unindex_message AFTER DELETE ON messages
@@ -480,9 +482,9 @@ CREATE TABLE usage (
     cached_tokens INTEGER NOT NULL,
     output_tokens INTEGER NOT NULL,
     dollars       REAL NOT NULL,
-    PRIMARY KEY (user_id, day, model)
-) STRICT;
-CREATE INDEX usage_by_day ON usage (day);
+    PRIMARY KEY (day, user_id, model)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX usage_by_user ON usage (user_id);
 
 -- The same, summed up, since budgets are checked before every model call.
 CREATE TABLE usage_months (

@@ -1,5 +1,7 @@
 //! What was used, by user, day and model, and again by month. Nothing ties a row to a chat.
 
+use std::collections::BTreeMap;
+
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ToSpan};
@@ -25,7 +27,7 @@ pub struct UsageReport {
     pub users: Vec<Spending>,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Default, Serialize, ToSchema)]
 pub struct Spending {
     /// The day as `YYYY-MM-DD`, the model's id or the user's id.
     pub key: String,
@@ -93,24 +95,36 @@ pub fn record(
 pub fn report(db: &Connection, month: Month, user_id: Option<&str>) -> Result<UsageReport> {
     let [first, last] = month.days();
     let whose = if user_id.is_some() { "user_id = ?3" } else { "?3 IS NULL" };
-    let by = |column: &'static str| {
-        let sql = format!(
-            "SELECT {column}, sum(calls), sum(input_tokens), sum(cached_tokens), sum(output_tokens),
-                    sum(dollars)
-             FROM usage WHERE day BETWEEN ?1 AND ?2 AND {whose} GROUP BY 1 ORDER BY 1"
-        );
-        db.all(&sql, params![first, last, user_id], |row| {
-            let (key, calls, input_tokens, cached_tokens, output_tokens, dollars) =
-                row.try_into()?;
-            Ok(Spending { key, calls, input_tokens, cached_tokens, output_tokens, dollars })
-        })
-    };
-    Ok(UsageReport {
-        month: month.name(),
-        days: by("day")?,
-        models: by("model")?,
-        users: by("user_id")?,
-    })
+    let mut rows = db.prepare_cached(&format!(
+        "SELECT day, model, user_id, calls, input_tokens, cached_tokens, output_tokens, dollars
+         FROM usage WHERE day BETWEEN ?1 AND ?2 AND {whose}"
+    ))?;
+    let mut rows = rows.query(params![first, last, user_id])?;
+    // One pass, where SQL would read and sort the month once for each.
+    let mut sums: [BTreeMap<String, Spending>; 3] = Default::default();
+    while let Some(row) = rows.next()? {
+        let (day, model, user, calls, input, cached, output, dollars): (
+            _,
+            _,
+            _,
+            u64,
+            u64,
+            u64,
+            u64,
+            f64,
+        ) = row.try_into()?;
+        for (sums, key) in sums.iter_mut().zip([day, model, user]) {
+            let sum = sums.entry(key).or_default();
+            sum.calls += calls;
+            sum.input_tokens += input;
+            sum.cached_tokens += cached;
+            sum.output_tokens += output;
+            sum.dollars += dollars;
+        }
+    }
+    let [days, models, users] =
+        sums.map(|sums| sums.into_iter().map(|(key, sum)| Spending { key, ..sum }).collect());
+    Ok(UsageReport { month: month.name(), days, models, users })
 }
 
 /// This month's tokens and dollars: of these users, or of everyone.
