@@ -105,8 +105,12 @@ fn requirements(text: &str) -> Result<Vec<Requirement>> {
     for (number, line) in (1..).zip(text.lines().chain([""])) {
         let line = line.split('#').next().unwrap_or_default().trim_end().replace('\t', " ");
         entry += line.strip_suffix('\\').unwrap_or(&line);
-        if !line.ends_with('\\') && !entry.trim().is_empty() {
-            let requirement = with_hashes(&std::mem::take(&mut entry));
+        if line.ends_with('\\') {
+            continue;
+        }
+        let entry = std::mem::take(&mut entry);
+        if !entry.trim().is_empty() {
+            let requirement = with_hashes(&entry);
             found.push(requirement.map_err(|why| Error::Invalid(format!("Line {number}: {why}")))?);
         }
     }
@@ -180,8 +184,10 @@ mod tests {
         let lock = r#"{"packages": {"": {}, "node_modules/@s/a": {"version": "1.0.0"},
             "node_modules/@s/a/node_modules/b": {"version": "2.0.0"},
             "node_modules/mac": {"version": "1.0.0", "optional": true}}}"#;
+        let padded = format!("{}\\{}a", " ".repeat(1 << 20), "\n".repeat(1 << 20));
         for (name, text, expected) in [
             ("requirements.txt", &*hashed, "a==1|b >=2"),
+            ("requirements.txt", &*padded, "a"),
             ("REQUIREMENTS.LOCK", "a", "a"),
             ("pyproject.toml", "[project]\ndependencies = ['a>1']", "a>1"),
             (
