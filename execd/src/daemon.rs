@@ -18,7 +18,7 @@ use crate::sandbox::Launcher;
 use crate::sandbox::tunnel::Tunnels;
 use crate::scratch::{ScratchSpace, create_private_folder, if_found, sync_parent};
 use crate::threads::locked;
-use crate::workspace::Store;
+use crate::workspace::Workspaces;
 
 // In the state folder.
 pub const SCRATCH: &str = "tmp";
@@ -43,7 +43,7 @@ pub struct Daemon {
     /// A folder for each MCP server, and in that one for each user.
     pub server_data: PathBuf,
     pub tunnels: Tunnels,
-    pub workspaces: Arc<Store>,
+    pub workspaces: Arc<Workspaces>,
     /// Work that has a sandbox to tidy, which neither a caller's leaving nor shutdown cuts short.
     pub tasks: TaskTracker,
     pub stopping: CancellationToken,
@@ -73,7 +73,7 @@ impl Daemon {
         let scratch = Arc::new(scratch);
         let (audit, first_run) = Audit::open(state.join("audit"), config.audit)?;
         let (workspaces, unsettled) =
-            Store::open(state.join(WORKSPACES), config.quota, scratch.clone())?;
+            Workspaces::open(state.join(WORKSPACES), config.quota, scratch.clone())?;
         let launcher = Arc::new(Launcher::new(config.sandbox.clone(), scratch.clone())?);
         let pause_file = state.join("paused");
         let daemon = Arc::new(Self {

@@ -16,6 +16,7 @@ use crate::sandbox::tunnel::Tunnel;
 use crate::scratch::Scratch;
 use crate::servers::Server;
 use crate::store::Store;
+use crate::watch::until_excess;
 use crate::workspace::{Excess, Settled, Target};
 
 const MAX_VARIABLES: usize = 256;
@@ -87,6 +88,11 @@ impl Extras {
         Record { role: role.into(), folders, hosts, ..record }
     }
 
+    /// Whether `equip` makes or measures files.
+    pub fn uses_disk(&self) -> bool {
+        self.tunnel.is_some() || !matches!(self.role, Role::Command)
+    }
+
     pub fn equip(self, daemon: &Daemon, target: &Target, plan: &mut Plan) -> Result<Equipment> {
         let mut kept = Equipment::default();
         for (bundle, inside) in self.installed {
@@ -110,10 +116,7 @@ impl Extras {
             store.size()??;
             plan.max_file_bytes = store.max_file_bytes();
         }
-        if let Some(node) = &daemon.config.sandbox.node {
-            plan.show_node(node);
-        }
-        plan.extend_search_path();
+        plan.show_programs(daemon.config.sandbox.node.as_deref());
         // Last, so that these win.
         plan.environment.extend(self.environment.0);
         Ok(kept)
@@ -124,7 +127,7 @@ impl Equipment {
     /// Returns only if the folder that stands in for a workspace grows too large.
     pub async fn excess(&self) -> Excess {
         match &self.store {
-            Some(store) => store.excess().await,
+            Some(store) => until_excess(store.clone()).await,
             None => std::future::pending().await,
         }
     }

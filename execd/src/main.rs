@@ -22,6 +22,7 @@ mod store;
 mod sys;
 mod threads;
 mod tree;
+mod watch;
 mod workspace;
 
 use std::process::ExitCode;
@@ -40,24 +41,28 @@ enum Invocation {
 
     // The rest are how this binary runs inside its own sandboxes.
     #[command(hide = true)]
-    Init(sandbox::init::Descriptors),
-    #[command(hide = true)]
     Listen { addresses: Vec<std::net::SocketAddr> },
     #[command(hide = true)]
     Probe { probe: doctor::Probe },
     #[command(hide = true)]
-    Unzip(workspace::unzip::Job),
+    Unzip(extract::unzip::Job),
 }
 
 fn main() -> ExitCode {
-    let outcome = match Invocation::parse() {
+    // Every command waits for the init to start, so it does without the parser.
+    if std::env::args_os().skip(1).eq([sandbox::init::ARGUMENT]) {
+        return report(sandbox::init::main());
+    }
+    report(match Invocation::parse() {
         Invocation::Serve(options) => serve::main(options),
         Invocation::Restore { state_dir } => backup::restore::main(&state_dir),
-        Invocation::Init(descriptors) => sandbox::init::main(descriptors),
         Invocation::Listen { addresses } => sandbox::listen::main(&addresses),
         Invocation::Probe { probe } => probe.main(),
         Invocation::Unzip(job) => return job.main(),
-    };
+    })
+}
+
+fn report(outcome: anyhow::Result<()>) -> ExitCode {
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {

@@ -25,6 +25,7 @@ use crate::sandbox::tunnel::Tunnel;
 use crate::sandbox::{Outcome, Pipes, Vacant};
 use crate::servers;
 use crate::threads::blocking;
+use crate::watch::until_excess;
 use crate::workspace::{Budget, Excess, Locked, Settled, Target};
 
 /// Just under what the kernel allows for one argument.
@@ -133,6 +134,9 @@ impl Command {
     ) -> Result<Finished> {
         let task = daemon.tasks.spawn(run(daemon.clone(), self, progress, cancelled));
         let (mut finished, output) = task.await.map_err(anyhow::Error::from)??;
+        if finished.ending() == Ending::Cancelled && daemon.stopping.is_cancelled() {
+            finished.notes.push(hints::EXECD_STOPPED.into());
+        }
         // Only now wait for a slow reader, who so holds neither slot nor lock.
         if let Some(output) = output {
             let (stdout, stderr) = output.await.map_err(anyhow::Error::from)?;
@@ -158,7 +162,7 @@ async fn run(
     let pool = matches!(extras.role, Role::Server(_)).then_some(daemon.config.servers);
     let tunnel = extras.tunnel.clone();
 
-    // Authorise: a sound sandbox, no pause, a slot, the workspace's lock, and room in it.
+    // Authorise: a sound sandbox, no pause, a slot and the workspace's lock.
     daemon.doctor.require_healthy().await?;
     let ticket = daemon.queue.join(&target.user, &target.workspace, &argv, limits, pool)?;
     let leases =
@@ -213,31 +217,33 @@ async fn run(
             .collect(),
         ..Plan::new(argv, limits, Budget::new(daemon.config.quota).file_bytes())
     };
-    let (finish, equipper) = (start.finish(), daemon.clone());
-    let (mut locked, watch, plan, equipment) = blocking(move || {
-        if let (Some(locked), Some(checkpoint)) = (&locked, extras.only_at) {
-            locked.require_checkpoint(checkpoint)?;
-        }
-        let equipment = extras.equip(&equipper, &target, &mut plan)?;
-        let watch = locked.as_mut().map(Locked::prepare_for_command).transpose()?;
-        Ok((locked, watch, plan, equipment))
-    })
-    .await?;
+    let (finish, only_at, uses_disk) = (start.finish(), extras.only_at, extras.uses_disk());
+    let equipper = daemon.clone();
+    let equip = move || extras.equip(&equipper, &target, &mut plan).map(|it| (plan, it));
+    let (plan, equipment) = if uses_disk { blocking(equip).await? } else { equip()? };
 
-    // Audit and confine, side by side. The sandbox gets its command once the record is on disk.
+    // Audit and confine, side by side. The sandbox gets its command once the workspace is found
+    // fit for it and the record is on disk.
     let auditor = daemon.clone();
-    let (audited, vacant) = tokio::join!(biased; blocking(move || auditor.audit.write(start)), daemon.launcher.build(plan));
-    if let Err(error) = audited {
-        if let Ok(vacant) = vacant {
-            vacant.abandon().await;
+    let audit = blocking(move || {
+        let watch = locked.as_mut().map(|it| it.prepare_for_command(only_at)).transpose()?;
+        auditor.audit.write(start).map(|()| (locked, watch))
+    });
+    let (audited, vacant) = tokio::join!(biased; audit, daemon.launcher.build(plan));
+    let (mut locked, watch) = match audited {
+        Ok(prepared) => prepared,
+        Err(error) => {
+            if let Ok(vacant) = vacant {
+                vacant.abandon().await;
+            }
+            return Err(error);
         }
-        return Err(error);
-    }
+    };
 
     // Run.
     let too_large = async {
         match watch {
-            Some(watch) => watch.excess().await,
+            Some(watch) => until_excess(watch).await,
             None => equipment.excess().await,
         }
     };
@@ -263,7 +269,7 @@ async fn run(
             let (settled, stored_bytes) = settled?;
             Ok((Finished { stored_bytes, ..result(outcome, settled, limits) }, Some(output)))
         });
-        auditor.audit.write(match &done {
+        auditor.audit.write_or_owe(match &done {
             Ok((finished, _)) => Record {
                 ending: finished.ending().as_str_name().to_lowercase(),
                 status: Some(finished.status),
@@ -271,7 +277,7 @@ async fn run(
                 ..finish
             },
             Err(_) => Record { ending: "failed".into(), ..finish },
-        })?;
+        });
         done
     })
     .await

@@ -4,18 +4,13 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use crate::config::Quota;
 use crate::error::Result;
 use crate::scratch::ScratchSpace;
-use crate::threads::blocking;
 use crate::tree::Tree;
+use crate::watch::Watched;
 use crate::workspace::{Budget, Excess, measure};
-
-const WATCH_INTERVAL: Duration = Duration::from_millis(250);
-/// A watch rests at least this many times as long as its last walk took.
-const REST_PER_WALK: u32 = 10;
 
 #[derive(Clone)]
 pub struct Store {
@@ -45,23 +40,23 @@ impl Store {
 
     /// The bytes that it holds, unless that is too much for its quota or the disk.
     pub fn size(&self) -> Result<Result<u64, Excess>> {
-        if let Err(low_disk) = self.budget.check_disk(self.scratch.free_bytes()?, 0) {
+        if let Some(low_disk) = self.check_disk()? {
             return Ok(Err(low_disk));
         }
-        Ok(measure(&Tree::open(&self.folder)?, self.budget)?.ok_or(self.full))
+        self.measure()
     }
 
-    /// Returns only if it grows too large.
-    pub async fn excess(&self) -> Excess {
-        let mut rest = WATCH_INTERVAL;
-        loop {
-            tokio::time::sleep(rest).await;
-            let (store, started) = (self.clone(), Instant::now());
-            // A walk can fail while files move. The one at the end has the last word.
-            if let Ok(Err(excess)) = blocking(move || store.size()).await {
-                return excess;
-            }
-            rest = WATCH_INTERVAL.max(started.elapsed() * REST_PER_WALK);
-        }
+    fn measure(&self) -> Result<Result<u64, Excess>> {
+        Ok(measure(&Tree::open(&self.folder)?, self.budget)?.ok_or(self.full))
+    }
+}
+
+impl Watched for Store {
+    fn check_disk(&self) -> Result<Option<Excess>> {
+        Ok(self.budget.check_disk(self.scratch.free_bytes()?, 0).err())
+    }
+
+    fn walk(&self) -> Result<Option<Excess>> {
+        Ok(self.measure()?.err())
     }
 }

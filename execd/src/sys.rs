@@ -2,30 +2,13 @@
 #![allow(unsafe_code)]
 
 use std::io;
-use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
+use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
 
-/// Makes `command`'s process join cgroups before it execs, and inherit only `kept` and stdio.
-///
-/// `joins` are open `tasks` or `cgroup.procs` files.
-pub fn confine_before_exec(
-    command: &mut tokio::process::Command,
-    joins: Vec<OwnedFd>,
-    kept: [OwnedFd; 4],
-) {
-    let hook = move || {
-        for join in &joins {
-            rustix::io::write(join, b"0")?;
-        }
-        close_all_on_exec()?;
-        for fd in &kept {
-            rustix::io::fcntl_setfd(fd, rustix::io::FdFlags::empty())?;
-        }
-        Ok(())
-    };
-    // SAFETY: between fork and exec the hook only makes system calls on descriptors that it owns.
-    // It takes no lock and does not allocate.
-    unsafe { command.pre_exec(hook) };
-}
+// Every command waits for this binary to load as its init, so the unwinder is linked in, in place
+// of one more shared library.
+#[cfg(target_env = "gnu")]
+#[link(name = "gcc_eh", kind = "static", modifiers = "-bundle")]
+unsafe extern "C" {}
 
 /// Marks every descriptor after stderr close-on-exec.
 pub fn close_all_on_exec() -> io::Result<()> {
@@ -33,18 +16,6 @@ pub fn close_all_on_exec() -> io::Result<()> {
     let result =
         unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) };
     if result == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
-}
-
-/// Takes over a descriptor that this process was started with. Call it once for each.
-pub fn inherited(number: RawFd) -> io::Result<OwnedFd> {
-    // SAFETY: the call takes no pointer, and fails if `number` is not open.
-    let copy = unsafe { libc::fcntl(number, libc::F_DUPFD_CLOEXEC, 3) };
-    if copy < 0 {
-        return Err(io::Error::last_os_error());
-    }
-    nix::unistd::close(number)?;
-    // SAFETY: the kernel has just made `copy`, so nothing else owns it.
-    Ok(unsafe { OwnedFd::from_raw_fd(copy) })
 }
 
 /// The user namespace that owns another namespace.

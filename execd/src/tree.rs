@@ -190,3 +190,17 @@ pub fn join(folder: &[u8], name: &[u8]) -> Vec<u8> {
 pub fn ancestors(path: &str) -> impl Iterator<Item = &str> {
     path.match_indices('/').map(|(slash, _)| &path[..slash])
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_path_climbs_out_or_crosses_a_mount() {
+        let tree = |top: &str| Tree::open(top.as_ref()).unwrap();
+        assert!(tree("/usr").folder("bin").is_ok());
+        for (top, path) in [("/usr/bin", ".."), ("/usr", "/usr/bin"), ("/", "proc")] {
+            assert_eq!(tree(top).folder(path).err(), Some(Errno::XDEV), "{path}");
+        }
+    }
+}

@@ -79,18 +79,35 @@ async fn an_ordinary_zip_is_unpacked_and_its_links_are_listed() {
 }
 
 #[tokio::test]
-async fn a_zip_from_macos_keeps_its_utf8_names() {
+async fn names_without_the_utf8_flag_are_read_rightly_or_refused() {
     let site = Site::start().await;
     let chat = site.chat();
-    // Its names are UTF-8, but it does not set the flag that says so.
-    let mut bytes = archive(&[("XXXXXX.txt", b"")]);
-    while let Some(at) = bytes.windows(6).position(|window| window == b"XXXXXX") {
-        bytes[at..at + 6].copy_from_slice("报告".as_bytes());
+    for (name, encoding) in [
+        ("报告.txt", "utf-8"),
+        ("Übersicht Größe.xlsx", "cp850"),
+        ("résumé año.pdf", "cp850"),
+        ("报告.txt", "gbk"),
+        ("會議記錄.docx", "big5"),
+        ("売上データ表.csv", "cp932"),
+        ("보고서.pdf", "cp949"),
+        ("Отчёт.doc", "cp866"),
+    ] {
+        let python = format!(
+            "import zipfile; raw = '{name}'.encode('{encoding}'); mark = 'X' * len(raw)\n\
+             with zipfile.ZipFile('/tmp/z', 'w') as z: z.writestr(mark, '')\n\
+             open('in.zip', 'wb').write(open('/tmp/z', 'rb').read().replace(mark.encode(), raw))"
+        );
+        chat.output(&format!("python3 -c \"{python}\"")).await;
+        let done = chat.client().extract(chat.from_to("in.zip", "")).await;
+        if ["utf-8", "cp850"].contains(&encoding) {
+            assert_eq!(
+                changes(&done.unwrap().into_inner().step.unwrap()),
+                [format!("ADDED {name}")]
+            );
+        } else {
+            assert_refused(done, Code::InvalidArgument, "names are not UTF-8");
+        }
     }
-    assert_eq!(
-        changes(&extract(&chat, bytes, "").await.unwrap().step.unwrap()),
-        ["ADDED 报告.txt"]
-    );
 }
 
 #[tokio::test]

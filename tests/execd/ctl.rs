@@ -180,3 +180,17 @@ async fn a_refused_account_is_told_who_may_connect() {
     assert_eq!(printed.status, 3);
     assert_says(&printed.stderr, "root and the operator group");
 }
+
+#[tokio::test]
+async fn rm_erases_the_operators_workspace_and_no_chats() {
+    let site = Site::start().await;
+    site.chat().write("kept", "").await.unwrap();
+    for workspace in ["own", "chat"] {
+        site.ctl(&["run", "--workspace", workspace, "--", "touch", "file"]).await.ok();
+    }
+    site.ctl(&["rm", "own"]).await.ok();
+    assert!(!site.state("workspaces/own").exists());
+    assert_says(&site.ctl(&["rm", "own"]).await.stderr, "There is no workspace own");
+    assert_says(&site.ctl(&["rm", "chat"]).await.stderr, "is a chat's");
+    assert_eq!(site.chat().paths().await, ["file", "kept"]);
+}

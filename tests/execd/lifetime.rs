@@ -9,7 +9,7 @@ use bulkhead_tests::{Daemon, eventually};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
-use super::Site;
+use super::{Site, assert_says};
 
 /// Leaves processes behind in other sessions, under a name that only this site's have.
 fn stragglers(site: &Site) -> String {
@@ -70,6 +70,10 @@ async fn a_commands_cgroup_allows_no_swap() {
     let groups = groups(&cgroup_parents(execd), execd);
     let setting = |file| groups.iter().find_map(|group| fs::read_to_string(group.join(file)).ok());
     assert_eq!(setting("memory.swap.max").or(setting("memory.swappiness")).unwrap(), "0\n");
+    // v1 has this file where the kernel accounts for swap.
+    if let Some(with_swap) = setting("memory.memsw.limit_in_bytes") {
+        assert_eq!(Some(with_swap), setting("memory.limit_in_bytes"));
+    }
 }
 
 #[tokio::test]
@@ -145,7 +149,9 @@ async fn sigterm_ends_and_settles_every_run() {
     let mut site = Site::start().await;
     let execd = site.instance.pid(Daemon::Execd).await;
     let parents = cgroup_parents(execd);
-    let _running = site.chat().hold(&format!("touch file; {}", stragglers(&site))).await;
+    let running = site.chat().hold(&format!("touch file; {}", stragglers(&site))).await;
+    kill(execd, Signal::SIGTERM).unwrap();
+    assert_says(&running.finish().await.unwrap().notes(), "stopped or restarted");
     site.instance.stop().await;
 
     assert_eq!((count_stragglers(&site), groups(&parents, execd).len()), (0, 0));

@@ -11,7 +11,8 @@ async fn the_time_limit_stops_a_command_that_ignores_signals() {
     chat.limits.seconds = 1;
     let ran = chat.run("trap '' TERM INT HUP; sleep 999").await;
     assert_eq!((ran.ending(), ran.finished.status), (Ending::TimeLimit, 137));
-    assert!(ran.finished.wall_ms >= 1000);
+    // At 6 s it would have been the init's backstop, and not execd.
+    assert!((1000..6000).contains(&ran.finished.wall_ms), "{ran:?}");
     assert_says(&ran.notes(), "time limit of 1 s");
 }
 

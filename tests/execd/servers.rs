@@ -72,6 +72,13 @@ async fn a_server_that_outgrows_its_data_is_ended() {
 }
 
 #[tokio::test]
+async fn a_server_that_makes_too_many_files_is_ended() {
+    let site = Site::with("[servers]\ndata_entries = 5").await;
+    let ran = site.run_server("alice", &[], "touch {1..6}; cat").await.unwrap();
+    assert_eq!(ran.ending(), Ending::Quota);
+}
+
+#[tokio::test]
 async fn a_host_folder_is_shown_only_by_a_declared_name() {
     let folder = open_folder();
     fs::set_permissions(&folder, fs::Permissions::from_mode(0o777)).unwrap();

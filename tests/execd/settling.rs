@@ -79,3 +79,11 @@ async fn names_that_are_not_utf8_are_respelled_and_nothing_is_lost() {
     assert_eq!(chat.read("%FF/%D6%D0.txt").await.unwrap(), "inner\n");
     assert_eq!(chat.output("cat x%FE *-x%FE *.csv").await, "plain\nstray\nlong\n");
 }
+
+#[tokio::test]
+async fn long_paths_use_up_a_workspace_before_its_entries_do() {
+    let site = Site::with("[quota]\nworkspace_entries = 20").await;
+    let nest = |depth| format!("mkdir -p $(printf '%0200d/' {{1..{depth}}})");
+    assert_eq!(site.chat().run(&nest(12)).await.ending(), Ending::Quota);
+    site.chat().output(&nest(8)).await;
+}

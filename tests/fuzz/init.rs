@@ -4,6 +4,7 @@
 
 #[path = "../../execd/src/sandbox"]
 mod sandbox {
+    mod descriptors;
     pub mod init;
     mod landlock;
     mod listen;

@@ -81,7 +81,7 @@ struct Tail {
     bytes: u64,
     number: u64,
     hash: String,
-    /// The ends of runs that a crash cut short, until the disk has room for them.
+    /// The ends of runs, until the disk has room for them.
     owed: VecDeque<Record>,
 }
 
@@ -131,6 +131,14 @@ impl Audit {
             self.rotate(&mut tail)?;
         }
         self.append(&mut tail, record)
+    }
+
+    /// For what has happened anyway. While a record is owed, no other is written, so nothing runs.
+    pub fn write_or_owe(&self, record: Record) {
+        if let Err(error) = self.write(record.clone()) {
+            tracing::error!("{error}");
+            locked(&self.tail).owed.push_back(record);
+        }
     }
 
     pub fn written(&self) -> watch::Receiver<u64> {

@@ -2,7 +2,7 @@
 
 use std::io::{self, IsTerminal, Write};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use bulkhead_proto::wire::operator_client::OperatorClient;
 use bulkhead_proto::wire::workspaces_client::WorkspacesClient;
 use bulkhead_proto::wire::{Empty, Entry, ListRequest, ReadRequest, WorkspaceSummary, read_reply};
@@ -10,7 +10,7 @@ use serde_json::json;
 use tokio_stream::StreamExt;
 
 use crate::output::{self, printable_lines, size, time};
-use crate::{Session, target};
+use crate::{OPERATOR, Session, target};
 
 pub async fn workspaces(session: Session, user: Option<String>) -> Result<()> {
     let all = summaries(&session).await?.into_iter();
@@ -55,11 +55,9 @@ pub async fn ls(session: Session, workspace: String, path: String, recursive: bo
         }
     }
     // To execd, a mistyped id is just an empty workspace.
-    ensure!(
-        !entries.is_empty()
-            || summaries(&session).await?.iter().any(|it| it.workspace == workspace),
-        "There is no workspace {workspace}. `bulkheadctl workspaces` lists them."
-    );
+    if entries.is_empty() {
+        summary(&session, &workspace).await?;
+    }
     if session.json {
         let describe = |it: Entry| json!({ "path": it.path, "folder": it.folder, "size": it.size, "modified_ms": it.modified_ms });
         return Ok(output::json(&entries.into_iter().map(describe).collect())?);
@@ -92,6 +90,22 @@ pub async fn cat(
         }
     }
     Ok(stdout.flush()?)
+}
+
+pub async fn rm(session: Session, workspace: String) -> Result<()> {
+    ensure!(
+        summary(&session, &workspace).await?.user == OPERATOR,
+        "The workspace {workspace} is a chat's. Delete the chat or its owner in the panel."
+    );
+    WorkspacesClient::new(session.connection).erase(target(workspace).unwrap_or_default()).await?;
+    Ok(())
+}
+
+async fn summary(session: &Session, workspace: &str) -> Result<WorkspaceSummary> {
+    let found = summaries(session).await?.into_iter().find(|it| it.workspace == workspace);
+    found.with_context(|| {
+        format!("There is no workspace {workspace}. `bulkheadctl workspaces` lists them.")
+    })
 }
 
 async fn summaries(session: &Session) -> Result<Vec<WorkspaceSummary>> {

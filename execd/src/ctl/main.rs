@@ -20,6 +20,8 @@ use tonic::Status;
 
 use self::output::printable;
 
+/// The user that a workspace made by `run` belongs to.
+const OPERATOR: &str = "operator";
 const FAILED: u8 = 1;
 const UNREACHABLE: u8 = 3;
 /// As a shell reports a writer whose reader has gone.
@@ -93,6 +95,8 @@ enum Command {
         #[arg(long, value_name = "NUMBER")]
         checkpoint: Option<u64>,
     },
+    /// Erase a workspace that `run` made, with its checkpoints
+    Rm { workspace: String },
     /// Run a command in a sandbox, making the workspace if need be
     Run(run::Options),
     /// Show the audit log, or verify it
@@ -153,6 +157,7 @@ async fn dispatch(socket: &Path, json: bool, command: Command) -> Result<u8> {
         Command::Cat { workspace, path, checkpoint } => {
             files::cat(session, workspace, path, checkpoint).await?
         }
+        Command::Rm { workspace } => files::rm(session, workspace).await?,
         Command::Audit(options) => audit::audit(session, options).await?,
         Command::Completions { shell } => {
             // The generator panics on a write error.
@@ -188,5 +193,5 @@ fn diagnose(socket: &Path) -> String {
 }
 
 fn target(workspace: String) -> Option<Target> {
-    Some(Target { workspace, user: "operator".into(), keep_checkpoint: 0 })
+    Some(Target { workspace, user: OPERATOR.into(), keep_checkpoint: 0 })
 }

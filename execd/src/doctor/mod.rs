@@ -138,6 +138,7 @@ impl Doctor {
             Plan::new(vec![OWN_BINARY.into(), "probe".into(), probe.into()], limits, MIB);
         plan.timeout = timeout.unwrap_or(plan.timeout);
         plan.workspace = Some(workspace.path().to_owned());
+        plan.show_programs(self.launcher.config.node.as_deref());
         let (sandbox, mut output) = self.launcher.build(plan).await?.start().await?;
         let (landlock, mut stdout) = (sandbox.landlock, Vec::new());
         let outcome = sandbox.wait(std::future::pending()).await;
@@ -194,7 +195,13 @@ impl Doctor {
             proof("namespaces", "Namespaces", "A command shares no namespace with execd", apart);
         if apart && self.launcher.generation().await? == Generation::Old {
             let detail = "With bubblewrap before 0.8, seccomp alone bars new user namespaces.";
-            namespaces = check("namespaces", "Namespaces", Warning, detail, "Upgrade bubblewrap.");
+            namespaces = check(
+                "namespaces",
+                "Namespaces",
+                Warning,
+                detail,
+                "Upgrade bubblewrap, and restart execd.",
+            );
         }
         let claim = "A link in the workspace is refused";
         let mut links = proof("landlock", "Landlock", claim, found.link_refused);

@@ -1,3 +1,4 @@
+use std::fs::File;
 use std::io::{self, BufWriter, Seek, SeekFrom, Write};
 use std::sync::Arc;
 
@@ -9,11 +10,9 @@ use bulkhead_proto::wire::{
     write_request,
 };
 use bytes::Bytes;
-use tokio::io::AsyncReadExt;
 use tokio::sync::mpsc;
 use tokio_stream::StreamExt;
 use tokio_stream::wrappers::ReceiverStream;
-use tokio_util::io::ReaderStream;
 use tonic::{Request, Response, Status, Streaming};
 
 use super::{Replies, Reply, Service, id, next, out_of_order, path, reply_holding};
@@ -47,11 +46,8 @@ impl Workspaces for Service {
         // Never more than `info` announces, though a command may be appending.
         let rest = info.size.saturating_sub(offset);
         let length = if length == 0 { rest } else { length.min(rest) };
-        let capacity = length.clamp(1, MAX_CHUNK_BYTES as u64) as usize;
-        let data =
-            ReaderStream::with_capacity(tokio::fs::File::from_std(file).take(length), capacity);
         let parts = tokio_stream::once(Ok(read_reply::Part::Info(info)))
-            .chain(data.map(|data| data.map(read_reply::Part::Data)));
+            .chain(chunks(file, length).map(|data| data.map(read_reply::Part::Data)));
         reply_holding(transfer, parts.map(|part| Ok(ReadReply { part: Some(part?) })))
     }
 
@@ -162,6 +158,30 @@ impl Service {
         let mut locked = self.daemon.workspaces.lock(workspace, &target).await?;
         Ok(Response::new(blocking(move || change(&mut locked)).await?))
     }
+}
+
+/// Up to `left` bytes, read one chunk ahead of the caller.
+fn chunks(file: File, mut left: u64) -> ReceiverStream<Result<Bytes>> {
+    let (file, (sender, chunks)) = (Arc::new(file), mpsc::channel(1));
+    tokio::spawn(async move {
+        while left > 0
+            && let Ok(place) = sender.reserve().await
+        {
+            let (file, length) = (file.clone(), left.min(MAX_CHUNK_BYTES as u64) as usize);
+            let mut chunk = Vec::with_capacity(length);
+            let read = blocking(move || {
+                rustix::io::read(file, rustix::buffer::spare_capacity(&mut chunk))?;
+                Ok(Bytes::from(chunk))
+            })
+            .await;
+            left = match &read {
+                Ok(chunk) if !chunk.is_empty() => left.saturating_sub(chunk.len() as u64),
+                _ => 0,
+            };
+            place.send(read);
+        }
+    });
+    ReceiverStream::new(chunks)
 }
 
 struct ChunkWriter<'a>(&'a mpsc::Sender<Result<Chunk, Status>>);

@@ -32,8 +32,10 @@ pub fn arguments(plan: &Plan, root: &Path, generation: Generation) -> Vec<OsStri
     list.add(["--new-session", "--die-with-parent", "--as-pid-1"]);
 
     list.bind("--ro-bind", root, "/");
+    // Early, because bubblewrap reads the whole mount table for each device.
+    list.add(["--dev", "/dev"]);
     list.bind("--ro-bind", Path::new("/usr"), "/usr");
-    list.add(["--proc", "/proc", "--dev", "/dev"]);
+    list.add(["--proc", "/proc"]);
     // These count as memory. At half of it, filling one is an error and not a kill.
     let size = (u64::from(plan.limits.memory_mib) * MIB / 2).to_string();
     for folder in TEMPORARY_FOLDERS {
@@ -97,7 +99,7 @@ mod tests {
         let expected = "--unshare-all --unshare-user --disable-userns \
             --uid 1000 --gid 1000 --hostname sandbox --cap-drop ALL \
             --new-session --die-with-parent --as-pid-1 \
-            --ro-bind /state/root / --ro-bind /usr /usr --proc /proc --dev /dev \
+            --ro-bind /state/root / --dev /dev --ro-bind /usr /usr --proc /proc \
             --size 1048576 --tmpfs /tmp --size 1048576 --tmpfs /home \
             --size 1048576 --tmpfs /dev/shm --dir /home/sandbox --remount-ro /dev \
             --tmpfs /skills --ro-bind /state/b /skills/pdf --remount-ro /skills \

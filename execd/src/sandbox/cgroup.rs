@@ -16,8 +16,8 @@ use crate::scratch::if_found;
 
 /// Short, so that a throttled command is slowed evenly instead of being frozen in bursts.
 const CPU_PERIOD_MICROS: u64 = 20_000;
-/// bubblewrap and the init, which do not count against a command's limit.
-pub const OWN_PROCESSES: u64 = 2;
+/// The init, which does not count against a command's limit.
+pub const OWN_PROCESSES: u64 = 1;
 const LAST_PROCESSES: Duration = Duration::from_secs(10);
 const GROUP_PREFIX: &str = "sandbox-";
 /// In v2 a group that limits its children cannot hold a process, so execd moves here.
@@ -144,7 +144,7 @@ impl Cgroups {
             let owner = owner.and_then(|rest| Pid::from_raw(rest.split('-').next()?.parse().ok()?));
             let gone = |pid| rustix::process::test_kill_process(pid).is_err();
             if owner.is_some_and(|pid| pid == rustix::process::getpid() || gone(pid)) {
-                while kill_members(&entry.path(), None) && Instant::now() < deadline {
+                while kill_members(&entry.path()) && Instant::now() < deadline {
                     std::thread::sleep(Duration::from_millis(2));
                 }
                 remove(&entry.path());
@@ -188,13 +188,17 @@ impl Group {
         Use {
             cpu_ms: self.cpu_ms(),
             memory_bytes: get(&self.0.memory, memory_file, ""),
-            processes: get(&self.0.pids, "pids.current", "").saturating_sub(OWN_PROCESSES),
+            processes: self.processes(),
         }
     }
 
-    /// Kills every process but `spared`, and tells whether there was any.
-    pub fn kill(&self, spared: Option<u32>) -> bool {
-        kill_members(&self.0.pids, spared)
+    pub fn processes(&self) -> u64 {
+        get(&self.0.pids, "pids.current", "").saturating_sub(OWN_PROCESSES)
+    }
+
+    /// Kills every process, and tells whether there was any.
+    pub fn kill(&self) -> bool {
+        kill_members(&self.0.pids)
     }
 
     fn pick(&self, v1: &'static str, v2: &'static str) -> &'static str {
@@ -260,10 +264,9 @@ fn locate(membership: &str, mounts: &str) -> anyhow::Result<Folders> {
     })
 }
 
-fn kill_members(group: &Path, spared: Option<u32>) -> bool {
+fn kill_members(group: &Path) -> bool {
     let listed = fs::read_to_string(group.join("cgroup.procs")).unwrap_or_default();
-    let pids = listed.lines().flat_map(str::parse::<u32>).filter(|&pid| Some(pid) != spared);
-    let pids: Vec<_> = pids.filter_map(|pid| Pid::from_raw(pid.try_into().ok()?)).collect();
+    let pids: Vec<_> = listed.lines().filter_map(|pid| Pid::from_raw(pid.parse().ok()?)).collect();
     for &pid in &pids {
         // It may have ended by itself since it was listed.
         let _ = rustix::process::kill_process(pid, Signal::KILL);

@@ -18,8 +18,8 @@ const RULES: &[(&[&str], &str)] = &[
             "ENOTFOUND",
             "EAI_AGAIN",
         ],
-        "The sandbox has no network. Work from files in /workspace, or ask for what is needed to \
-         be uploaded or installed.",
+        "The sandbox has no network, apart from any hosts granted to this command. Work from files \
+         in /workspace, or ask for what is needed to be uploaded or installed.",
     ),
     (
         &[
@@ -33,7 +33,7 @@ const RULES: &[(&[&str], &str)] = &[
             "os.mkfifo(",
         ],
         "Symbolic links, FIFOs and sockets cannot be made in /workspace. Copy the file instead, or \
-         work in /tmp, as with `python3 -m venv /tmp/v`.",
+         try /tmp, as with `python3 -m venv /tmp/v`.",
     ),
     (
         &["Read-only file system", "EROFS"],
@@ -80,6 +80,9 @@ pub fn for_output(status: i32, stdout: &Sample, stderr: &Sample) -> Vec<String> 
     let met = RULES.iter().filter(|(signs, _)| signs.iter().any(|sign| text.contains(sign)));
     met.map(|(_, hint)| hint.to_string()).collect()
 }
+
+pub const EXECD_STOPPED: &str =
+    "The command service was stopped or restarted meanwhile. Run the command again.";
 
 pub fn for_ending(ending: Ending, limits: Limits) -> Option<String> {
     let Limits { seconds, memory_mib, processes, .. } = limits;

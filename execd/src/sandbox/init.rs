@@ -4,8 +4,10 @@
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::os::fd::{AsFd, RawFd};
+use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
@@ -18,26 +20,25 @@ use nix::sys::signalfd::SignalFd;
 use nix::sys::time::TimeValLike;
 use nix::sys::wait::{WaitPidFlag, waitpid};
 use nix::unistd::Pid;
+use rustix::fs::{Access, access};
 use rustix::process::{DumpableBehavior, WaitOptions};
 use serde::{Deserialize, Serialize};
 
 use super::seccomp::Links;
-use super::{landlock, listen, seccomp};
+use super::{descriptors, landlock, listen, seccomp};
 use crate::sys;
 
 /// The status of a command that was ended for it.
 pub const KILLED: i32 = 128 + libc::SIGKILL;
 const MAX_OPEN_FILES: u64 = 4096;
 
-/// The command's output does not pass through bubblewrap, and so ends when the command does.
-#[derive(clap::Args)]
-pub struct Descriptors {
-    control: RawFd,
-    stdout: RawFd,
-    stderr: RawFd,
-}
+/// How execd's binary is told to be the init. Its stdin is then the socket to execd.
+pub const ARGUMENT: &str = "init";
 
-/// execd's one message, a line of JSON. Closing the socket afterwards ends the sandbox.
+/// execd first sends descriptors: the command's stdin, stdout and stderr, which so do not pass
+/// through bubblewrap, and then the files of `Group::joins`.
+///
+/// This follows as a line of JSON. Closing the socket afterwards ends the sandbox.
 #[derive(Serialize, Deserialize)]
 pub struct Orders {
     pub argv: Vec<String>,
@@ -74,18 +75,24 @@ pub struct Ended {
     pub peak_memory_bytes: u64,
 }
 
-pub fn main(Descriptors { control, stdout, stderr }: Descriptors) -> anyhow::Result<()> {
+pub fn main() -> anyhow::Result<()> {
     ensure!(std::process::id() == 1, "init only runs inside a sandbox");
     // From here on, the command's uid cannot reach this process's memory or descriptors.
     rustix::process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
-    let control = UnixStream::from(sys::inherited(control)?);
-    let (stdout, mut stderr) = (sys::inherited(stdout)?, File::from(sys::inherited(stderr)?));
     sys::close_all_on_exec()?;
+    let control = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+
+    let mut received = descriptors::receive(control.as_fd())?.into_iter().map(File::from);
+    let mut next = || received.next().context("a descriptor is missing");
+    let (stdin, stdout, mut stderr) = (next()?, next()?, next()?);
+    let has_cgroup = received.len() > 0;
+    received.try_for_each(|mut join| join.write_all(b"0")).context("cannot join the cgroup")?;
 
     let mut line = String::new();
     BufReader::new(&control).read_line(&mut line)?;
     let orders: Orders = serde_json::from_str(&line)?;
     let (program, arguments) = orders.argv.split_first().context("the command is empty")?;
+    ensure!(has_cgroup || orders.without_cgroup.is_some(), "there is no cgroup to join");
 
     if orders.tunnel {
         listen::send_own_namespace(control.as_fd()).context("cannot send the namespace")?;
@@ -98,7 +105,12 @@ pub fn main(Descriptors { control, stdout, stderr }: Descriptors) -> anyhow::Res
         .context("cannot apply seccomp")?;
     report(&control, &Confined { landlock })?;
 
-    let spawned = (Command::new(program).args(arguments).env_clear().envs(orders.environment))
+    let spawned = Command::new(locate(program, &orders.environment).unwrap_or(program.into()))
+        .arg0(program)
+        .args(arguments)
+        .env_clear()
+        .envs(orders.environment)
+        .stdin(stdin)
         .stdout(stdout)
         .stderr(stderr.try_clone()?)
         .spawn();
@@ -118,7 +130,16 @@ pub fn main(Descriptors { control, stdout, stderr }: Descriptors) -> anyhow::Res
     let used = getrusage(UsageWho::RUSAGE_CHILDREN)?;
     let cpu_ms = (used.user_time() + used.system_time()).num_milliseconds().unsigned_abs();
     let peak_memory_bytes = used.max_rss().unsigned_abs() * 1024;
-    report(&control, &Ended { status, signalled, cpu_ms, peak_memory_bytes })
+    report(&control, &Ended { status, signalled, cpu_ms, peak_memory_bytes })?;
+    // Exiting begins the sandbox's dismantling, and execd chooses when.
+    Ok((&control).read_to_end(&mut Vec::new()).map(drop)?)
+}
+
+/// To search a `PATH` other than its own, the standard library would fork, which is slower.
+fn locate(program: &str, environment: &[(String, String)]) -> Option<PathBuf> {
+    let (_, folders) = environment.iter().rfind(|(name, _)| name == "PATH")?;
+    let mut places = folders.split(':').map(|folder| Path::new(folder).join(program));
+    places.find(|it| !program.contains('/') && access(it, Access::EXEC_OK).is_ok() && it.is_file())
 }
 
 fn set_rlimits(orders: &Orders) -> nix::Result<()> {

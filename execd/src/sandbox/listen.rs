@@ -3,26 +3,20 @@
 //! The sandbox has no capability, and execd's threads cannot change user namespace. So the init
 //! sends its namespace before the command starts, and a short-lived helper enters it and binds.
 
-use std::io::{self, IoSlice, IoSliceMut};
-use std::mem::MaybeUninit;
+use std::io;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr, TcpListener, UdpSocket};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::process::Stdio;
 
 use anyhow::{Context, ensure};
 use nix::sched::{CloneFlags, setns};
-use rustix::net::{
-    AddressFamily, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
-    SendAncillaryMessage, SendFlags, SocketType,
-};
+use rustix::net::{AddressFamily, SendFlags, SocketType};
 use tokio::io::Interest;
 use tokio::net::UnixStream;
 
+use super::descriptors::{receive, send};
 use super::plan::OWN_BINARY;
 use crate::sys;
-
-/// The most that one message can carry.
-const MAX_DESCRIPTORS: usize = 253;
 
 /// None of them blocks.
 pub struct Sockets {
@@ -34,6 +28,7 @@ pub struct Sockets {
 pub async fn inside(init: &UnixStream, addresses: &[SocketAddr]) -> anyhow::Result<Sockets> {
     let namespace = init.async_io(Interest::READABLE, || receive(init.as_fd())).await?.pop();
     let (near_end, far_end) = std::os::unix::net::UnixStream::pair()?;
+    near_end.set_nonblocking(true)?;
     let mut helper = tokio::process::Command::new(OWN_BINARY);
     helper.arg("listen").args(addresses.iter().map(SocketAddr::to_string)).env_clear();
     helper.stdin(namespace.context("the init sent no namespace")?).stdout(OwnedFd::from(far_end));
@@ -96,23 +91,4 @@ fn add_to_loopback(address: IpAddr) -> io::Result<()> {
     ];
     let kernel = rustix::net::socket(AddressFamily::NETLINK, SocketType::RAW, None)?;
     Ok(rustix::net::send(kernel, &message.concat(), SendFlags::empty()).map(drop)?)
-}
-
-fn send(socket: BorrowedFd<'_>, descriptors: &[BorrowedFd<'_>]) -> io::Result<()> {
-    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MAX_DESCRIPTORS))];
-    let mut attached = SendAncillaryBuffer::new(&mut space);
-    attached.push(SendAncillaryMessage::ScmRights(descriptors));
-    rustix::net::sendmsg(socket, &[IoSlice::new(&[0])], &mut attached, SendFlags::empty())?;
-    Ok(())
-}
-
-fn receive(socket: BorrowedFd<'_>) -> io::Result<Vec<OwnedFd>> {
-    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MAX_DESCRIPTORS))];
-    let mut attached = RecvAncillaryBuffer::new(&mut space);
-    let flags = RecvFlags::CMSG_CLOEXEC | RecvFlags::DONTWAIT;
-    rustix::net::recvmsg(socket, &mut [IoSliceMut::new(&mut [0])], &mut attached, flags)?;
-    Ok(match attached.drain().next() {
-        Some(RecvAncillaryMessage::ScmRights(descriptors)) => descriptors.collect(),
-        _ => Vec::new(),
-    })
 }

@@ -96,12 +96,9 @@ impl Plan {
         }
     }
 
-    pub fn show_node(&mut self, host: &Path) {
-        self.read_only.push(Mount { host: host.into(), inside: NODE.into() });
-    }
-
-    /// Puts the programs of what is mounted before the system's.
-    pub fn extend_search_path(&mut self) {
+    /// Adds the operator's Node, and puts the programs of what is mounted before the system's.
+    pub fn show_programs(&mut self, node: Option<&Path>) {
+        self.read_only.extend(node.map(|host| Mount { host: host.into(), inside: NODE.into() }));
         let mounted = |top: &str| self.read_only.iter().any(|mount| mount.inside == top);
         let folders = PROGRAMS.iter().filter(|(top, _)| mounted(top));
         let path: String = folders.map(|(top, programs)| format!("{top}/{programs}:")).collect();

@@ -1,14 +1,16 @@
 //! Holding a checkpoint still for a backup, and making a workspace of restored files.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
-use std::io::{self, Seek};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rustix::fs::FileType;
 
 use super::history::{COPIES, History, copy_path};
-use super::manifest::{Contents, Delta, Digest, Manifest, Node, Stamp, size};
+use super::manifest::{Contents, Delta, Manifest, Node, Stamp};
+use super::settle::keep_copy;
 use super::{FILES, SUMMARY, Workspace, summarise};
 use crate::error::Result;
 use crate::scratch::Scratch;
@@ -27,15 +29,15 @@ impl Workspace {
         self.history(|history| {
             let (checkpoint, manifest) = (history.newest(), history.head());
             let pinned = Pinned { checkpoint, manifest, links: self.site.scratch.name() };
-            let files = pinned.manifest.nodes().values().filter_map(|node| node.file);
-            for (index, file) in files.enumerate() {
-                if index == 0 {
+            let mut linked = HashSet::new();
+            for file in pinned.manifest.nodes().values().filter_map(|node| node.file) {
+                if linked.is_empty() {
                     fs::create_dir(pinned.links.path())?;
                 }
-                unless_there(fs::hard_link(
-                    copy_path(&self.folder, file.digest),
-                    pinned.link(file),
-                ))?;
+                // Equal files share one copy.
+                if linked.insert(file.digest) {
+                    fs::hard_link(copy_path(&self.folder, file.digest), pinned.link(file))?;
+                }
             }
             Ok(pinned)
         })
@@ -56,28 +58,16 @@ impl Pinned {
 pub fn adopt(folder: &Path, owner: String, checkpoint: u64, paths: Vec<String>) -> Result<()> {
     fs::create_dir(folder.join(COPIES))?;
     let (files, mut delta) = (Tree::open(&folder.join(FILES))?, Delta::new());
+    let mut copied = HashSet::new();
     for path in paths {
         let stat = files.stat(&path)?;
-        let mut node = Node { file: None, stamp: Stamp::of(&stat) };
-        if tree::kind(&stat) != FileType::Directory {
-            let (mut file, _) = files.file(&path)?;
-            let digest = Digest(blake3::Hasher::new().update_reader(&file)?.finalize());
-            if let Some(mut copy) = unless_there(File::create_new(copy_path(folder, digest)))? {
-                file.rewind()?;
-                io::copy(&mut file, &mut copy)?;
-            }
-            node.file = Some(Contents { digest, size: size(&stat), mode: stat.st_mode & 0o777 });
-        }
+        let node = if tree::kind(&stat) == FileType::Directory {
+            Node { file: None, stamp: Stamp::of(&stat) }
+        } else {
+            keep_copy(folder, files.file(&path)?.0, &stat, |digest| Ok(copied.insert(digest)))?
+        };
         delta.insert(path, Some(node));
     }
     let summary = summarise(&History::begin_at(folder, checkpoint, delta)?, owner);
     Ok(fs::write(folder.join(SUMMARY), serde_json::to_vec(&summary).map_err(anyhow::Error::from)?)?)
-}
-
-/// Equal files share one copy.
-fn unless_there<T>(made: io::Result<T>) -> io::Result<Option<T>> {
-    match made {
-        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(None),
-        made => made.map(Some),
-    }
 }

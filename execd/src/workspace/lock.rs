@@ -12,7 +12,7 @@ use tokio::sync::OwnedMutexGuard;
 use super::history::{COPIES, History, copy_path};
 use super::manifest::{Delta, Manifest, Usage};
 use super::quota::{Budget, Excess, Summary};
-use super::{FILES, Store, Target, UNSETTLED, Workspace};
+use super::{FILES, SUMMARY, Target, UNSETTLED, Workspace, Workspaces};
 use crate::error::{Error, Result};
 use crate::scratch::{if_found, sync_parent};
 use crate::threads::{blocking, locked};
@@ -34,14 +34,14 @@ pub enum State {
 
 /// A settled workspace that nothing else can change.
 pub struct Locked {
-    store: Arc<Store>,
+    store: Arc<Workspaces>,
     pub(super) workspace: Arc<Workspace>,
     state: OwnedMutexGuard<State>,
     pub(super) files: Tree,
     pub(super) owner: String,
 }
 
-impl Store {
+impl Workspaces {
     /// Waits for the lock, making and settling the workspace if need be.
     pub async fn lock(
         self: &Arc<Self>,
@@ -134,16 +134,6 @@ impl Locked {
         self.workspace.folder.join(FILES)
     }
 
-    pub fn require_checkpoint(&self, expected: u64) -> Result<()> {
-        if self.workspace.standstill()?.after == expected {
-            return Ok(());
-        }
-        Err(Error::Conflict(
-            "The workspace changed after this command was approved, so it did not run. Ask again."
-                .into(),
-        ))
-    }
-
     pub fn budget(&self) -> Budget {
         self.workspace.budget(&self.owner)
     }
@@ -173,7 +163,9 @@ impl Locked {
     pub(super) fn begin(&mut self) {
         *self.state = State::Unsettled;
         // The mark only hastens recovery, so a full disk must not stop a deletion here.
-        let _ = File::create(self.workspace.folder.join(UNSETTLED));
+        // It is a second name, since a new file for each command can cost ext4 a millisecond.
+        let folder = &self.workspace.folder;
+        let _ = fs::hard_link(folder.join(SUMMARY), folder.join(UNSETTLED));
     }
 
     /// Records `delta`, which the files and the copies already reflect, and makes it durable.

@@ -12,7 +12,6 @@ mod read;
 mod restore;
 mod scan;
 mod settle;
-pub mod unzip;
 
 use std::collections::HashMap;
 use std::fs;
@@ -66,7 +65,7 @@ struct Site {
     ledger: Mutex<Ledger>,
 }
 
-pub struct Store {
+pub struct Workspaces {
     folder: PathBuf,
     site: Arc<Site>,
     /// The least recently used has the lowest number.
@@ -94,7 +93,7 @@ impl Site {
     }
 }
 
-impl Store {
+impl Workspaces {
     /// Also returns the workspaces that were in use when execd last stopped.
     pub fn open(
         folder: PathBuf,
@@ -138,26 +137,25 @@ impl Store {
         workspace
     }
 
-    pub async fn erase(&self, id: &Id) -> Result<()> {
+    pub async fn erase(self: &Arc<Self>, id: &Id) -> Result<()> {
         let workspace = self.get(id);
         let mut state = workspace.lock.clone().lock_owned().await;
         if *state == State::Erased {
             return Ok(());
         }
-        let trash = self.site.scratch.name();
-        let moved = {
-            let mut history = locked(&workspace.history);
-            *history = None;
-            if_found(fs::rename(&workspace.folder, trash.path()))?
-        };
-        // Whoever waits for the lock is refused; whoever comes later gets a new workspace.
-        *state = State::Erased;
-        locked(&self.site.ledger).set(id, None);
-        locked(&self.open).remove(id);
+        let (trash, workspaces) = (self.site.scratch.name(), self.clone());
         blocking(move || {
-            moved.map(|()| sync_parent(&workspace.folder)).transpose()?;
-            drop(trash);
-            Ok(())
+            let moved = {
+                let mut history = locked(&workspace.history);
+                *history = None;
+                if_found(fs::rename(&workspace.folder, trash.path()))?
+            };
+            // Whoever waits for the lock is refused; whoever comes later gets a new workspace.
+            *state = State::Erased;
+            locked(&workspaces.site.ledger).set(&workspace.id, None);
+            locked(&workspaces.open).remove(&workspace.id);
+            drop(state);
+            Ok(moved.map_or(Ok(()), |()| sync_parent(&workspace.folder))?)
         })
         .await
     }

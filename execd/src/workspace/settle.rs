@@ -3,11 +3,12 @@
 use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, Seek};
+use std::path::Path;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use bulkhead_proto::wire::Step;
-use rustix::fs::FileType;
+use rustix::fs::{FileType, Stat};
 use rustix::io::Errno;
 use rustix::time::{ClockId, clock_gettime};
 
@@ -17,12 +18,9 @@ use super::quota::Excess;
 use super::scan::{Scan, Stopped, scan};
 use super::{FILES, Locked, Workspace};
 use crate::error::{Error, Result};
-use crate::threads::blocking;
 use crate::tree::{self, Tree};
+use crate::watch::Watched;
 
-const WATCH_INTERVAL: Duration = Duration::from_millis(100);
-/// A watch rests this many times as long as its last walk took.
-const REST_PER_WALK: u32 = 10;
 /// Longer than any kernel's clock tick.
 const MAX_TICK_WAIT_MS: u32 = 20;
 const MAX_NAMES_IN_NOTE: usize = 10;
@@ -49,8 +47,16 @@ pub struct Watch {
 }
 
 impl Locked {
-    /// Refuses a workspace that is over budget. The command must be followed by `settle`.
-    pub fn prepare_for_command(&mut self) -> Result<Watch> {
+    /// Refuses a workspace that is over budget, or has moved on from the checkpoint `only_at`.
+    /// The command must be followed by `settle`.
+    pub fn prepare_for_command(&mut self, only_at: Option<u64>) -> Result<Watch> {
+        let newest = self.workspace.standstill()?.after;
+        if only_at.is_some_and(|approved| approved != newest) {
+            return Err(Error::Conflict(
+                "The workspace changed after this command was approved, so it did not run. Ask again."
+                    .into(),
+            ));
+        }
         let (head, budget) = (self.head()?, self.budget());
         let free = self.workspace.site.scratch.free_bytes()?;
         budget.check(head.usage()).and(budget.check_disk(free, 0)).map_err(|excess| {
@@ -86,7 +92,7 @@ impl Locked {
         for (path, stat) in scan.touched {
             let node = match tree::kind(&stat) {
                 FileType::Directory => Node { file: None, stamp: Stamp::of(&stat) },
-                _ => self.keep_copy(&path, &mut copied)?,
+                _ => self.file_node(&path, &mut copied)?,
             };
             delta.insert(path, Some(node));
         }
@@ -140,52 +146,44 @@ impl Locked {
     }
 
     /// `copied` holds what this step has copied, which the history does not know of yet.
-    fn keep_copy(&self, path: &str, copied: &mut HashSet<Digest>) -> Result<Node> {
-        let (mut file, stat) = self.files.unlocked_file(path)?;
-        let digest = Digest(blake3::Hasher::new().update_reader(&file)?.finalize());
-        if copied.insert(digest) && !self.workspace.history(|it| Ok(it.has_copy(digest)))? {
-            file.rewind()?;
-            io::copy(&mut file, &mut File::create(copy_path(&self.workspace.folder, digest))?)?;
-        }
-        let contents = Contents { digest, size: size(&stat), mode: stat.st_mode & 0o777 };
-        Ok(Node { file: Some(contents), stamp: Stamp::of(&stat) })
+    fn file_node(&self, path: &str, copied: &mut HashSet<Digest>) -> Result<Node> {
+        let (file, stat) = self.files.unlocked_file(path)?;
+        let is_new = |digest| {
+            Ok(copied.insert(digest) && !self.workspace.history(|it| Ok(it.has_copy(digest)))?)
+        };
+        keep_copy(&self.workspace.folder, file, &stat, is_new)
     }
 }
 
-impl Watch {
-    /// Returns only if the command goes over a quota or the disk runs low.
-    pub async fn excess(self) -> Excess {
-        let watch = Arc::new(self);
-        let mut next_walk = Instant::now();
-        loop {
-            tokio::time::sleep(WATCH_INTERVAL).await;
-            let (watch, started) = (watch.clone(), Instant::now());
-            let walk = started >= next_walk;
-            // A look that fails is not final: settling has the last word.
-            if let Ok(Some(excess)) = blocking(move || watch.look(walk)).await {
-                return excess;
-            }
-            if walk {
-                next_walk = started + started.elapsed() * REST_PER_WALK;
-            }
-        }
+/// Describes a file, and copies it into the workspace's history if its contents are new there.
+pub(super) fn keep_copy(
+    workspace: &Path,
+    mut file: File,
+    stat: &Stat,
+    is_new: impl FnOnce(Digest) -> Result<bool>,
+) -> Result<Node> {
+    let digest = Digest(blake3::Hasher::new().update_reader(&file)?.finalize());
+    if is_new(digest)? {
+        file.rewind()?;
+        io::copy(&mut file, &mut File::create(copy_path(workspace, digest))?)?;
+    }
+    let contents = Contents { digest, size: size(stat), mode: stat.st_mode & 0o777 };
+    Ok(Node { file: Some(contents), stamp: Stamp::of(stat) })
+}
+
+impl Watched for Watch {
+    fn check_disk(&self) -> Result<Option<Excess>> {
+        let free = self.workspace.site.scratch.free_bytes()?;
+        Ok(self.workspace.budget(&self.owner).check_disk(free, 0).err())
     }
 
-    fn look(&self, walk: bool) -> Result<Option<Excess>> {
-        let budget = self.workspace.budget(&self.owner);
-        // A walk cannot see a file that is deleted but still open.
-        let low_disk = budget.check_disk(self.workspace.site.scratch.free_bytes()?, 0).err();
-        if low_disk.is_some() || !walk {
-            return Ok(low_disk);
-        }
+    fn walk(&self) -> Result<Option<Excess>> {
         let files = Tree::open(&self.workspace.folder.join(FILES))?;
         let head = self.workspace.history(|history| Ok(history.head()))?;
-        let walk = || match scan(&files, &head, budget) {
-            Err(Stopped::Over(excess)) => Some(excess),
-            _ => None,
-        };
-        // A folder that is moved during a walk can be counted twice.
-        Ok(walk().and_then(|_| walk()))
+        match scan(&files, &head, self.workspace.budget(&self.owner)) {
+            Err(Stopped::Over(excess)) => Ok(Some(excess)),
+            _ => Ok(None),
+        }
     }
 }
 

@@ -101,7 +101,7 @@ fn describe(stdout: String, stderr: &str, finished: &Finished) -> String {
         Ending::MemoryLimit => "[ended: memory limit]".into(),
         Ending::ProcessLimit => "[ended: process limit]".into(),
         Ending::Quota => "[ended: disk quota]".into(),
-        Ending::Cancelled => "[cancelled by the user]".into(),
+        Ending::Cancelled => "[cancelled]".into(),
         Ending::KilledByOperator => "[killed by the operator]".into(),
     });
     sections.extend(finished.notes.iter().map(|note| format!("[{note}]")));

@@ -62,23 +62,18 @@ fn program(links: Links) -> Vec<sock_filter> {
 
     let mut allowed = [table::ALLOWED, table::ALLOWED_ON_THIS_ARCHITECTURE].concat();
     allowed.sort_unstable();
-    for run in allowed.chunk_by(|call, next| call + 1 == *next) {
-        let (first, last) = (run[0] as u32, run[run.len() - 1] as u32);
-        code.extend([jump(BPF_JGE, first, 0, 2), jump(BPF_JGT, last, 1, 0)]);
-        code.push(decide(Verdict::Allow));
+    let runs: Vec<_> = allowed.chunk_by(|call, next| call + 1 == *next).collect();
+    // In groups, because the kernel runs the program for every call's number as it loads it.
+    for group in runs.chunks(runs.len().isqrt()) {
+        let allow = |run: &&[c_long]| between(run, vec![decide(Verdict::Allow)]);
+        code.extend(between(&group.concat(), group.iter().flat_map(allow).collect()));
     }
 
     for guard in table::guards(links) {
-        let mut body = Vec::new();
-        for (tests, verdict) in &guard.cases {
-            for (index, test) in tests.iter().enumerate() {
-                let rest_of_case = 3 * (tests.len() - index - 1) + 1;
-                body.push(load(ARGUMENTS + 8 * test.argument.0));
-                body.push(instruction(BPF_ALU | BPF_AND, test.mask));
-                body.push(jump(BPF_JEQ, test.value, 0, rest_of_case));
-            }
-            body.push(decide(*verdict));
-        }
+        let case = |(tests, verdict): &(Vec<Test>, Verdict)| {
+            tests.iter().rfold(vec![decide(*verdict)], |body, test| test.guarding(body))
+        };
+        let mut body: Vec<_> = guard.cases.iter().flat_map(case).collect();
         body.push(decide(guard.otherwise));
         code.push(jump(BPF_JEQ, guard.call as u32, 0, body.len()));
         code.append(&mut body);
@@ -86,6 +81,13 @@ fn program(links: Links) -> Vec<sock_filter> {
 
     code.push(decide(Verdict::Fail(libc::ENOSYS)));
     code
+}
+
+/// Skips `body` for a call below the first of `calls` or above the last.
+fn between(calls: &[c_long], body: Vec<sock_filter>) -> Vec<sock_filter> {
+    let (first, last) = (calls[0] as u32, calls[calls.len() - 1] as u32);
+    [vec![jump(BPF_JGE, first, 0, body.len() + 1), jump(BPF_JGT, last, body.len(), 0)], body]
+        .concat()
 }
 
 fn instruction(code: u32, k: u32) -> sock_filter {
@@ -118,6 +120,16 @@ impl Argument {
 
     fn masked(self, mask: c_int, value: c_int) -> Test {
         Test { argument: self, mask: mask as u32, value: value as u32 }
+    }
+}
+
+impl Test {
+    /// Skips `body` unless the test holds.
+    fn guarding(&self, body: Vec<sock_filter>) -> Vec<sock_filter> {
+        let mut code = vec![load(ARGUMENTS + 8 * self.argument.0)];
+        code.extend((self.mask != !0).then(|| instruction(BPF_ALU | BPF_AND, self.mask)));
+        code.push(jump(BPF_JEQ, self.value, 0, body.len()));
+        [code, body].concat()
     }
 }
 

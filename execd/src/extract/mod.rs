@@ -1,4 +1,6 @@
-//! Unpacking an archive is a command like any other, whose program is `workspace::unzip`.
+//! Unpacking an archive is a command like any other, whose program is `unzip`.
+
+pub mod unzip;
 
 use std::sync::Arc;
 
@@ -7,12 +9,12 @@ use bulkhead_proto::wire::run_reply::Part;
 use bulkhead_proto::wire::{Ending, Extracted, Limits};
 use tokio::sync::mpsc;
 
+use self::unzip::{Job, Report};
 use crate::daemon::{Caller, Daemon};
 use crate::error::{Error, Result};
 use crate::run::Command;
 use crate::threads::blocking;
 use crate::workspace::Target;
-use crate::workspace::unzip::{Job, Report};
 
 const SECONDS: u32 = 300;
 const MAX_REPORT_BYTES: usize = 1 << 20;
@@ -58,6 +60,10 @@ pub async fn extract(
                 "It could not be read ({cause}). Use a zip archive with ordinary compression and no password."
             ))))
         }
+        (_, Some(Report::UnknownEncoding)) => Err(Error::Invalid(stopped(
+            "Its file names are not UTF-8, and it does not say what they are. Zip it again with \
+             UTF-8 names, or have the model unpack it and tell it their language.",
+        ))),
         (_, Some(Report::TooLarge)) => Err(Error::Exhausted(stopped(&budget.tightest.to_string()))),
         (Ending::Cancelled | Ending::KilledByOperator, _) => {
             Err(Error::Refused(stopped("It was stopped. Try again.")))

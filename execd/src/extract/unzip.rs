@@ -30,6 +30,7 @@ pub struct Job {
 pub enum Report {
     Unpacked { skipped: Vec<String> },
     TooLarge,
+    UnknownEncoding,
     Unreadable(String),
 }
 
@@ -53,8 +54,12 @@ impl Job {
         fs::create_dir_all(&self.folder).context("cannot make the folder to unpack into")?;
         for index in 0..archive.len() {
             let mut entry = archive.by_index(index)?;
+            let name = entry.name()?;
+            if is_garbled(&name, entry.name_raw()) {
+                return Ok(Report::UnknownEncoding);
+            }
             // Some Windows tools separate names with backslashes.
-            let name = entry.name()?.replace('\\', "/");
+            let name = name.replace('\\', "/");
             if name.split('/').next() == Some(MAC_METADATA) {
                 continue;
             }
@@ -80,6 +85,12 @@ impl Job {
         }
         Ok(Report::Unpacked { skipped })
     }
+}
+
+/// Windows may write names in its own code page without saying which. They are read as western,
+/// which turns any other script into symbols.
+fn is_garbled(name: &str, raw: &[u8]) -> bool {
+    name.as_bytes() != raw && name.chars().any(|it| !it.is_ascii() && !('À'..='ÿ').contains(&it))
 }
 
 fn write(path: &Path, mode: u32, mut contents: impl Read) -> io::Result<u64> {

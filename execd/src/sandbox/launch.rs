@@ -1,0 +1,151 @@
+//! What all sandboxes share, and starting bubblewrap for one.
+
+use std::fs::File;
+use std::os::fd::OwnedFd;
+use std::process::Stdio;
+use std::sync::Arc;
+use std::time::Instant;
+
+use anyhow::{Context, bail};
+use tokio::io::{AsyncReadExt, BufReader};
+use tokio::net::UnixStream;
+use tokio::net::unix::pipe;
+use tokio::process::Command;
+use tokio::sync::{Mutex, OnceCell};
+use tokio_util::task::TaskTracker;
+
+use super::bwrap::{self, Generation};
+use super::cgroup::{self, Cgroups, Group};
+use super::init::{self, FallbackLimits, Orders};
+use super::plan::Plan;
+use super::root::Root;
+use super::running::{BACKSTOP, MAX_REPORT_BYTES, Pipes, Sandbox, Vacant};
+use crate::config::{self, MIB};
+use crate::scratch::ScratchSpace;
+
+pub struct Launcher {
+    pub config: config::Sandbox,
+    scratch: Arc<ScratchSpace>,
+    cgroups: anyhow::Result<Cgroups>,
+    /// The binary may be in a folder that this account cannot enter, or since have been replaced.
+    own_binary: File,
+    generation: OnceCell<Generation>,
+    root: Mutex<Option<Arc<Root>>>,
+    dismantling: TaskTracker,
+}
+
+impl Launcher {
+    pub fn new(config: config::Sandbox, scratch: Arc<ScratchSpace>) -> anyhow::Result<Self> {
+        let own_binary = File::open("/proc/self/exe").context("cannot open /proc/self/exe")?;
+        let (generation, root, dismantling) = Default::default();
+        Ok(Self {
+            config,
+            scratch,
+            cgroups: Cgroups::adopt(),
+            own_binary,
+            generation,
+            root,
+            dismantling,
+        })
+    }
+
+    /// `None` only if there is no usable cgroup and the operator has allowed for that.
+    pub fn cgroups(&self) -> anyhow::Result<Option<&Cgroups>> {
+        match &self.cgroups {
+            Ok(cgroups) => Ok(Some(cgroups)),
+            Err(_) if self.config.allow_without_cgroup => Ok(None),
+            Err(cause) => bail!("{cause:#}"),
+        }
+    }
+
+    pub async fn generation(&self) -> anyhow::Result<Generation> {
+        let ask = async || {
+            let help = Command::new(&self.config.bubblewrap).arg("--help").output().await;
+            let help = help.context("cannot start bubblewrap")?;
+            Ok(Generation::from_help(&String::from_utf8_lossy(&help.stdout)))
+        };
+        self.generation.get_or_try_init(ask).await.copied()
+    }
+
+    /// The sandbox dies with the thread that calls this, so it must be one of the runtime's own.
+    pub async fn build(&self, plan: Plan) -> anyhow::Result<Vacant> {
+        let (generation, root) = (self.generation().await?, self.root().await?);
+        let started = Instant::now();
+        let cgroups = self.cgroups()?;
+
+        let (control, far_end) = std::os::unix::net::UnixStream::pair()?;
+        control.set_nonblocking(true)?;
+        let control = BufReader::new(UnixStream::from_std(control)?.take(MAX_REPORT_BYTES));
+        // All goes through the standard descriptors: any other would take a hook, and so a fork.
+        let bubblewrap = Command::new(&self.config.bubblewrap)
+            .args(bwrap::arguments(&plan, root.path(), generation))
+            .args(["/proc/self/fd/1", init::ARGUMENT])
+            .stdin(OwnedFd::from(far_end))
+            .stdout(self.own_binary.try_clone()?)
+            .stderr(Stdio::piped())
+            .env_clear()
+            .current_dir("/")
+            .process_group(0)
+            .kill_on_drop(true)
+            .spawn()
+            .context("cannot start bubblewrap")?;
+
+        let group = cgroups.map(|cgroups| cgroups.create(plan.limits)).transpose();
+        let group = group.context("cannot create a cgroup")?.map(Arc::new);
+        let stdin = plan.stdin.map_or_else(|| File::open("/dev/null").map(OwnedFd::from), Ok)?;
+        let ((out, stdout), (err, stderr)) = (pipe::pipe()?, pipe::pipe()?);
+        let mut descriptors = vec![stdin, out.into_blocking_fd()?, err.into_blocking_fd()?];
+        descriptors.extend(group.as_deref().map(Group::joins).transpose()?.unwrap_or_default());
+
+        let orders = Orders {
+            argv: plan.argv,
+            environment: plan.environment,
+            max_file_bytes: plan.max_file_bytes,
+            writable: plan.writable.into_iter().map(|it| (it.mount.inside, it.links)).collect(),
+            tunnel: !plan.listen.is_empty(),
+            backstop: plan.timeout + BACKSTOP,
+            without_cgroup: group.is_none().then_some(FallbackLimits {
+                memory_bytes: u64::from(plan.limits.memory_mib) * MIB,
+                processes: u64::from(plan.limits.processes) + cgroup::OWN_PROCESSES,
+            }),
+        };
+        let sandbox = Sandbox {
+            bubblewrap,
+            control,
+            group,
+            _root: root,
+            dismantling: self.dismantling.clone(),
+            started,
+            timeout: plan.timeout,
+            landlock: false,
+            sockets: None,
+        };
+        Ok(Vacant {
+            sandbox,
+            descriptors,
+            orders,
+            listen: plan.listen,
+            output: Pipes { stdout, stderr },
+        })
+    }
+
+    /// Removes what was made for sandboxes, once the last has ended.
+    pub async fn release(&self) {
+        self.dismantling.close();
+        self.dismantling.wait().await;
+        self.root.lock().await.take();
+        if let Ok(cgroups) = &self.cgroups {
+            cgroups.release();
+        }
+    }
+
+    async fn root(&self) -> anyhow::Result<Arc<Root>> {
+        let mut cached = self.root.lock().await;
+        if let Some(root) = cached.as_ref().filter(|root| root.is_current()) {
+            return Ok(root.clone());
+        }
+        let scratch = self.scratch.clone();
+        let root = tokio::task::spawn_blocking(move || Root::build(&scratch)).await??;
+        Ok(cached.insert(Arc::new(root)).clone())
+    }
+}

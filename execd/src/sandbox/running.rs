@@ -1,0 +1,201 @@
+//! A sandbox from bubblewrap's start until none of its processes is left.
+
+use std::net::SocketAddr;
+use std::os::fd::{AsFd, OwnedFd};
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
+
+use anyhow::anyhow;
+use bulkhead_proto::wire::Ending;
+use serde::de::DeserializeOwned;
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, Take};
+use tokio::net::UnixStream;
+use tokio::net::unix::pipe;
+use tokio::process::Child;
+use tokio::time::{sleep, timeout};
+use tokio_util::task::TaskTracker;
+
+use super::cgroup::Group;
+use super::init::{Confined, Ended, KILLED, Orders};
+use super::root::Root;
+use super::{descriptors, listen};
+
+const START_TIMEOUT: Duration = Duration::from_secs(60);
+/// How long past its time limit the init ends a command that execd has not.
+pub const BACKSTOP: Duration = Duration::from_secs(5);
+const WATCH_INTERVAL: Duration = Duration::from_millis(50);
+/// What settling gets over the removal of an empty sandbox, which keeps the kernel busy as long.
+const HEAD_START: Duration = Duration::from_millis(1);
+/// The most that is read from the init, or from a bubblewrap that failed.
+pub const MAX_REPORT_BYTES: u64 = 4096;
+
+/// A sandbox whose init has not been told the command.
+pub struct Vacant {
+    pub(super) sandbox: Sandbox,
+    /// For the init, as `Orders` describes.
+    pub(super) descriptors: Vec<OwnedFd>,
+    pub(super) orders: Orders,
+    pub(super) listen: Vec<SocketAddr>,
+    pub(super) output: Pipes,
+}
+
+pub struct Pipes {
+    pub stdout: pipe::Receiver,
+    pub stderr: pipe::Receiver,
+}
+
+/// A running command.
+pub struct Sandbox {
+    pub(super) bubblewrap: Child,
+    pub(super) control: BufReader<Take<UnixStream>>,
+    pub(super) group: Option<Arc<Group>>,
+    pub(super) _root: Arc<Root>,
+    pub(super) dismantling: TaskTracker,
+    pub(super) started: Instant,
+    pub(super) timeout: Duration,
+    pub landlock: bool,
+    /// Present if the plan had addresses to listen on.
+    pub sockets: Option<listen::Sockets>,
+}
+
+pub struct Outcome {
+    pub ending: Ending,
+    pub status: i32,
+    pub wall_ms: u64,
+    pub cpu_ms: u64,
+    pub peak_memory_bytes: u64,
+}
+
+impl Outcome {
+    pub fn never_started(ending: Ending) -> Self {
+        Self { ending, status: KILLED, wall_ms: 0, cpu_ms: 0, peak_memory_bytes: 0 }
+    }
+
+    pub fn succeeded(&self) -> bool {
+        self.ending == Ending::Exited && self.status == 0
+    }
+}
+
+impl Vacant {
+    /// Returns once the init has confirmed that every layer is in place.
+    pub async fn start(self) -> anyhow::Result<(Sandbox, Pipes)> {
+        let Self { mut sandbox, descriptors, orders, listen, output } = self;
+        if let Ok(Ok(Confined { landlock })) =
+            timeout(START_TIMEOUT, sandbox.begin(descriptors, &orders, &listen)).await
+        {
+            sandbox.landlock = landlock;
+            return Ok((sandbox, output));
+        }
+        let stderr = sandbox.bubblewrap.stderr.take();
+        sandbox.stop().await;
+        let mut complaint = Vec::new();
+        if let Some(stderr) = stderr {
+            stderr.take(MAX_REPORT_BYTES).read_to_end(&mut complaint).await?;
+        }
+        Err(anyhow!("the sandbox did not start: {}", String::from_utf8_lossy(&complaint).trim()))
+    }
+
+    pub async fn abandon(mut self) {
+        self.sandbox.stop().await;
+    }
+}
+
+impl Sandbox {
+    /// For reading the command's use of resources while it runs.
+    pub fn group(&self) -> Weak<Group> {
+        self.group.as_ref().map(Arc::downgrade).unwrap_or_default()
+    }
+
+    /// Returns when the command has ended, hit a limit or been interrupted, and none of its processes is left.
+    pub async fn wait(mut self, interruption: impl Future<Output = Ending>) -> Outcome {
+        let group = self.group.clone();
+        let limit_hit = || group.as_ref().and_then(|group| group.limit_hit());
+        let watch_limits = async {
+            loop {
+                sleep(WATCH_INTERVAL).await;
+                if let Some(ending) = limit_hit() {
+                    break ending;
+                }
+            }
+        };
+        let time_limit = sleep(self.timeout);
+        let (ended, cut_short) = tokio::select! {
+            biased;
+            ended = self.receive::<Ended>() => (ended.ok(), None),
+            ending = interruption => (None, Some(ending)),
+            ending = watch_limits => (None, Some(ending)),
+            () = time_limit => (None, Some(Ending::TimeLimit)),
+        };
+        // The init reports only once the command's processes are gone, and the cgroup must agree.
+        let vacated = ended.is_some() && group.as_ref().is_some_and(|it| it.processes() == 0);
+        if !vacated {
+            self.stop().await;
+        }
+
+        let killed = Ended { status: KILLED, signalled: true, cpu_ms: 0, peak_memory_bytes: 0 };
+        let ended = ended.unwrap_or(killed);
+        let wall = self.started.elapsed();
+        let by_itself = match ended.signalled {
+            true if wall >= self.timeout + BACKSTOP => Ending::TimeLimit,
+            true => Ending::Signalled,
+            false => Ending::Exited,
+        };
+        let peak = group.as_ref().map(|group| group.peak_memory_bytes()).filter(|&peak| peak > 0);
+        let outcome = Outcome {
+            ending: cut_short.or_else(limit_hit).unwrap_or(by_itself),
+            status: ended.status,
+            wall_ms: wall.as_millis() as u64,
+            cpu_ms: group.as_ref().map_or(ended.cpu_ms, |group| group.cpu_ms()),
+            peak_memory_bytes: peak.unwrap_or(ended.peak_memory_bytes),
+        };
+        if vacated {
+            self.dismantling.clone().spawn(async move {
+                sleep(HEAD_START).await;
+                self.stop().await;
+            });
+        }
+        outcome
+    }
+
+    async fn begin(
+        &mut self,
+        given: Vec<OwnedFd>,
+        orders: &Orders,
+        listen: &[SocketAddr],
+    ) -> anyhow::Result<Confined> {
+        let line = serde_json::to_string(orders)? + "\n";
+        let control = self.control.get_mut().get_mut();
+        descriptors::send(control.as_fd(), &Vec::from_iter(given.iter().map(AsFd::as_fd)))?;
+        // The output must end when the command does.
+        drop(given);
+        control.write_all(line.as_bytes()).await?;
+        if orders.tunnel {
+            let sockets = listen::inside(control, listen).await;
+            self.sockets = Some(sockets.inspect_err(|cause| tracing::error!("{cause:#}"))?);
+            control.write_all(&[0]).await?;
+        }
+        self.receive().await
+    }
+
+    async fn receive<T: DeserializeOwned>(&mut self) -> anyhow::Result<T> {
+        let mut line = String::new();
+        self.control.read_line(&mut line).await?;
+        Ok(serde_json::from_str(&line)?)
+    }
+
+    /// The init's death takes its whole pid namespace along, and bubblewrap exits only after that.
+    async fn stop(&mut self) {
+        // This fails only if the init is gone already.
+        let _ = self.control.get_mut().get_mut().shutdown().await;
+        // A busy command could keep the init from being scheduled, so it is not only asked.
+        if let Some(group) = &self.group {
+            group.kill();
+        }
+        if timeout(START_TIMEOUT, self.bubblewrap.wait()).await.is_err() {
+            let _ = self.bubblewrap.kill().await;
+        }
+        while self.group.as_ref().is_some_and(|group| group.kill()) {
+            sleep(Duration::from_millis(2)).await;
+        }
+    }
+}
