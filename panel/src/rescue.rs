@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use serde_json::json;
 
 use crate::accounts::manage;
@@ -60,8 +60,6 @@ fn on_database(
     work: impl AsyncFnOnce(Db, PathBuf) -> Result<()>,
 ) -> Result<()> {
     let state = up::become_panel(data_dir)?;
-    let database = state.join(crate::db::FILE);
-    database.metadata().with_context(|| format!("cannot open {}", database.display()))?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    runtime.block_on(work(Db::open(&database)?, state))
+    runtime.block_on(work(Db::beside_panel(&state)?, state))
 }

@@ -46,6 +46,7 @@ const EXPECTED: &str = "
     user GET /me/allowances
     user GET /me/reads
     user POST /me/import
+    user GET /me/import
     user GET /models
     user GET /chats
     user POST /chats

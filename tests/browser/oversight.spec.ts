@@ -102,3 +102,15 @@ test("a user moves in and spends a budget, an admin looks, and the user sees tha
   await expect(page.getByText("admin read “Capitals”")).toHaveCount(2);
   await app.look("privacy");
 });
+
+test("a long import shows how far it is", async ({ page, freshSite, model }) => {
+  const app = new App(page);
+  await setUp(freshSite, model, page.request);
+  await page.goto(`${freshSite.url}/settings/import`);
+  const many = Array.from({ length: 3000 }, (_, id) => ({ ...EXPORT[0], id: `c${id}` }));
+  await app.pick(app.button("Choose a file"), [file("chats.json", JSON.stringify(many))]);
+  await expect(page.getByRole("progressbar", { name: /^Importing chats: [1-9].* of 3,?000$/ })).toBeVisible();
+  await app.look("import-progress");
+  await expect(page.getByText(/Added 3,?000 chats/)).toBeVisible({ timeout: 60_000 });
+  await expect(page.getByRole("progressbar")).toBeHidden();
+});

@@ -54,12 +54,12 @@ pub fn write_archive(data_dir: Option<PathBuf>, include_key: bool) -> Result<()>
     // Its one thread receives while this one compresses.
     let runtime =
         tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
-    let socket = up::execd_socket(&state);
-    let execd = runtime.block_on(reach(&socket)).with_context(|| {
+    let execd = runtime.block_on(async { up::execd_of(&state) })?;
+    runtime.block_on(execd.status()).with_context(|| {
         format!(
             "execd does not answer at {}. Start Bulkhead first; while it is stopped, a copy of the \
              data folder is a backup too",
-            socket.display()
+            up::execd_socket(&state).display()
         )
     })?;
 
@@ -97,15 +97,6 @@ pub fn sweep(state: &Path) -> io::Result<()> {
         }
     }
     Ok(())
-}
-
-async fn reach(socket: &Path) -> Result<Execd> {
-    // From its own folder, because the whole path of a socket may not exceed 107 bytes.
-    let (folder, name) = socket.parent().zip(socket.file_name()).context("it is not a socket")?;
-    std::env::set_current_dir(folder)?;
-    let execd = Execd::new(name.as_ref())?;
-    execd.status().await?;
-    Ok(execd)
 }
 
 impl Export {

@@ -41,6 +41,16 @@ impl Db {
             connect(path).with_context(|| format!("cannot open {}", path.display()))?;
         format::upgrade(&mut connection, path, format::STEPS)
             .with_context(|| format!("cannot use {}", path.display()))?;
+        Self::over(connection, path)
+    }
+
+    /// See `connect_beside_panel`.
+    pub fn beside_panel(state: &Path) -> anyhow::Result<Self> {
+        let path = state.join(FILE);
+        Self::over(connect_beside_panel(&path)?, &path)
+    }
+
+    fn over(connection: Connection, path: &Path) -> anyhow::Result<Self> {
         let slots = Arc::new(Semaphore::new(READERS));
         let readers = Readers { path: path.to_owned(), idle: Mutex::default(), slots };
         Ok(Self { writer: writer::Writer::start(connection)?, readers: Arc::new(readers) })
@@ -133,7 +143,8 @@ fn connect_reader(path: &Path) -> rusqlite::Result<Connection> {
 
 /// For a command that must leave the format alone, since an older panel may be running.
 pub fn connect_beside_panel(path: &Path) -> anyhow::Result<Connection> {
-    path.metadata().with_context(|| format!("cannot open {}", path.display()))?;
+    path.metadata()
+        .with_context(|| format!("cannot open {}; start Bulkhead first", path.display()))?;
     let connection = connect(path)?;
     ensure!(
         format::of(&connection)? == format::STEPS.len(),

@@ -10,10 +10,11 @@ use super::download::Binary;
 use super::extract::Json;
 use super::{AppState, Routes};
 use crate::error::{Error, Result};
-use crate::import::{ImportReport, upload};
+use crate::import::ImportReport;
+use crate::import::upload::{self, ImportProgress};
 
 pub(super) fn routes() -> Routes {
-    Routes::default().routes(routes!(import_chats))
+    Routes::default().routes(routes!(import_chats, import_progress))
 }
 
 /// Takes a JSON export of Open WebUI or Bulkhead. What is already here is left as it is.
@@ -26,4 +27,9 @@ async fn import_chats(
 ) -> Result<Json<ImportReport>> {
     let cut_off = |_| Error::invalid("The upload was cut off. Send it again.");
     upload::receive(&app.core, &user.id, body.into_data_stream().map_err(cut_off)).await.map(Json)
+}
+
+#[utoipa::path(get, path = "/me/import", responses((status = 200, body = ImportProgress)))]
+async fn import_progress(Caller(user): Caller) -> Json<ImportProgress> {
+    Json(upload::progress(&user.id))
 }

@@ -111,7 +111,7 @@ impl<'a> Attacher<'a> {
         file: &DraftFile,
         uploads: &mut Option<Uploads<'_>>,
     ) -> Result<Stored> {
-        let (size, mut chunks) = match (&file.contents, uploads) {
+        let (size, chunks) = match (&file.contents, uploads) {
             (Contents::Inline(bytes), _) => {
                 (bytes.len() as u64, stream::iter([Ok(bytes.clone())]).left_stream())
             }
@@ -133,11 +133,7 @@ impl<'a> Attacher<'a> {
             workspace.write(&path, None, chunks).await?;
             return Ok(Stored { path: path.to_string(), size, image: None });
         }
-        let mut bytes = Vec::new();
-        while let Some(chunk) = chunks.next().await {
-            bytes.extend_from_slice(&chunk?);
-        }
-        let data = Bytes::from(bytes);
+        let data = Bytes::from(crate::chunks::collect(chunks).await?);
         workspace.write(&path, None, stream::iter([Ok(data.clone())])).await?;
         let chat = workspace.chat().clone();
         let image = match images::showable(data) {

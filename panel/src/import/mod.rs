@@ -9,6 +9,7 @@ pub mod folder;
 mod json;
 pub mod open_webui;
 mod origins;
+mod rows;
 mod store;
 pub mod upload;
 

@@ -1,16 +1,19 @@
 //! A person's own export, uploaded in the browser.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::sync::LazyLock;
 use std::time::Duration;
 
 use bytes::Bytes;
-use futures_util::{Stream, TryStreamExt};
+use futures_util::Stream;
 use parking_lot::Mutex;
+use serde::Serialize;
+use utoipa::ToSchema;
 
 use super::draft::Draft;
-use super::store::Importer;
+use super::store::{Importer, Way};
 use super::{ImportReport, bulkhead, json, open_webui};
+use crate::chunks;
 use crate::core::Core;
 use crate::error::{Error, Result};
 use crate::text::TextFile;
@@ -20,29 +23,45 @@ const MAX_UPLOAD_TIME: Duration = Duration::from_secs(15 * 60);
 /// Each holds its file in memory.
 const MAX_AT_ONCE: usize = 2;
 
-static IMPORTING: LazyLock<Mutex<HashSet<String>>> = LazyLock::new(Mutex::default);
+/// By user.
+static IMPORTING: LazyLock<Mutex<HashMap<String, ImportProgress>>> = LazyLock::new(Mutex::default);
+
+/// Both are 0 until a file has arrived, and again once its import has ended.
+#[derive(Clone, Copy, Default, Serialize, ToSchema)]
+pub struct ImportProgress {
+    /// How many of the file's chats have been read.
+    done: usize,
+    total: usize,
+}
 
 struct Place<'a>(&'a str);
+
+pub fn progress(user_id: &str) -> ImportProgress {
+    IMPORTING.lock().get(user_id).copied().unwrap_or_default()
+}
 
 pub async fn receive(
     core: &Core,
     user_id: &str,
     body: impl Stream<Item = Result<Bytes>>,
 ) -> Result<ImportReport> {
-    let _place = Place::take(user_id)?;
+    let place = Place::take(user_id)?;
     let too_slow = |_| Error::invalid("The upload took over 15 minutes. Try a faster connection.");
-    let bytes = tokio::time::timeout(MAX_UPLOAD_TIME, collect(body)).await.map_err(too_slow)??;
+    let upload = chunks::collect_up_to(body, MAX_BYTES, too_large);
+    let bytes = tokio::time::timeout(MAX_UPLOAD_TIME, upload).await.map_err(too_slow)??;
     let chats = tokio::task::spawn_blocking(move || split(bytes)).await??;
 
-    let (db, execd) = (core.db.clone(), core.execd.clone());
-    let mut importer =
-        Importer { db, execd, dry_run: false, revive: true, report: ImportReport::default() };
-    for (number, chat) in (1..).zip(chats) {
+    let mut importer = Importer::new(core.db.clone(), core.execd.clone(), Way::Upload);
+    let total = chats.len();
+    for (done, chat) in chats.into_iter().enumerate() {
+        place.tell(ImportProgress { done, total });
+        let bytes = chat.len();
         match tokio::task::spawn_blocking(move || read(&chat)).await? {
-            Ok(draft) => importer.add(user_id, draft, None).await?,
-            Err(error) => importer.skip(&format!("Chat {number}"), error),
+            Ok(draft) => importer.add(user_id, draft, bytes, None).await?,
+            Err(error) => importer.skip(&format!("Chat {}", done + 1), error),
         }
     }
+    importer.flush().await?;
     match importer.report {
         ImportReport { chats: 0, chats_known: 0, notes, .. } if !notes.is_empty() => {
             Err(not_an_export(&notes[0]))
@@ -51,18 +70,11 @@ pub async fn receive(
     }
 }
 
-async fn collect(body: impl Stream<Item = Result<Bytes>>) -> Result<Vec<u8>> {
-    let (mut body, mut bytes) = (std::pin::pin!(body), Vec::new());
-    while let Some(chunk) = body.try_next().await? {
-        if bytes.len() + chunk.len() > MAX_BYTES {
-            return Err(Error::TooLarge(format!(
-                "An export can have {} MiB. Ask the operator to import Open WebUI's data folder instead.",
-                MAX_BYTES >> 20
-            )));
-        }
-        bytes.extend_from_slice(&chunk);
-    }
-    Ok(bytes)
+fn too_large() -> Error {
+    Error::TooLarge(format!(
+        "An export can have {} MiB. Ask the operator to import Open WebUI's data folder instead.",
+        MAX_BYTES >> 20
+    ))
 }
 
 fn split(bytes: Vec<u8>) -> Result<Vec<String>> {
@@ -91,12 +103,17 @@ fn not_an_export(cause: &str) -> Error {
 impl<'a> Place<'a> {
     fn take(user_id: &'a str) -> Result<Self> {
         let mut importing = IMPORTING.lock();
-        if importing.len() >= MAX_AT_ONCE || !importing.insert(user_id.to_owned()) {
+        if importing.len() >= MAX_AT_ONCE || importing.contains_key(user_id) {
             return Err(Error::TooMany(
                 "Another import is running. Try again when it has ended.".into(),
             ));
         }
+        importing.insert(user_id.to_owned(), ImportProgress::default());
         Ok(Self(user_id))
+    }
+
+    fn tell(&self, progress: ImportProgress) {
+        IMPORTING.lock().insert(self.0.to_owned(), progress);
     }
 }
 

@@ -13,6 +13,7 @@ use super::address::Address;
 use super::fault::Fault;
 use super::service_account::ServiceAccount;
 use super::{Kind, Providers, Purpose};
+use crate::egress::headers::sensitive;
 use crate::error::{Error, Result};
 use crate::secrets::{Redactor, Secret};
 
@@ -76,21 +77,22 @@ impl Providers {
                 _ if address.is_azure() => ("api-key", ""),
                 _ => ("authorization", "Bearer "),
             };
-            headers.insert(name, sensitive(&Secret::new(format!("{scheme}{}", key.expose())))?);
+            headers.insert(
+                name,
+                sensitive(&Secret::new(format!("{scheme}{}", key.expose())))
+                    .map_err(Error::internal)?,
+            );
         }
         for (name, value) in custom {
-            headers.insert(HeaderName::try_from(name).map_err(Error::internal)?, sensitive(value)?);
+            headers.insert(
+                HeaderName::try_from(name).map_err(Error::internal)?,
+                sensitive(value).map_err(Error::internal)?,
+            );
         }
         let private = custom.iter().filter(|(name, _)| !PUBLIC_HEADERS.contains(&name.as_str()));
         let redactor = Redactor::new(key.iter().chain(private.map(|(_, value)| value)));
         Ok(Endpoint { kind: *kind, address: address.clone(), redactor, roots, headers, client })
     }
-}
-
-fn sensitive(secret: &Secret) -> Result<HeaderValue> {
-    let mut value = HeaderValue::from_str(secret.expose()).map_err(Error::internal)?;
-    value.set_sensitive(true);
-    Ok(value)
 }
 
 impl Endpoint {

@@ -10,6 +10,7 @@ use nix::unistd::{self, Uid};
 use super::account::Account;
 use super::{data, view};
 use crate::config::Config;
+use crate::execd::Execd;
 
 /// Returns the panel's state folder. Call it before starting a thread.
 ///
@@ -48,5 +49,17 @@ pub fn execd_socket(state: &Path) -> PathBuf {
     match is_service && service.execd_socket.exists() {
         true => service.execd_socket,
         false => state.with_file_name("run").join("exec.sock"),
+    }
+}
+
+/// Changes the working folder to the socket's, whose whole path may not exceed 107 bytes.
+pub fn execd_of(state: &Path) -> Result<Execd> {
+    let socket = execd_socket(state);
+    match socket.parent().zip(socket.file_name()) {
+        Some((folder, name)) if std::env::set_current_dir(folder).is_ok() => {
+            Ok(Execd::new(name.as_ref())?)
+        }
+        // Then execd is down, which its first call will say.
+        _ => Ok(Execd::new(&socket)?),
     }
 }

@@ -22,7 +22,7 @@ use nix::unistd::Uid;
 use self::account::Accounts;
 use self::cgroup::Cgroup;
 use self::data::DataDir;
-pub use self::join::{become_panel, execd_socket};
+pub use self::join::{become_panel, execd_of, execd_socket};
 use self::launch::Plan;
 pub use self::launch::{Unsupported, launch};
 use self::supervisor::{Daemon, Signals};

@@ -1,4 +1,4 @@
-use bulkhead_tests::{Reply, Response, Site, assert_has};
+use bulkhead_tests::{Reply, Response, Site, assert_has, eventually};
 use reqwest::Method;
 
 use super::*;
@@ -118,4 +118,31 @@ async fn a_bulkhead_export_keeps_what_was_said_and_can_start_or_reach_nothing() 
     assert_eq!([&step["result"]["images"], &step["result"]["sources"]], [&json!([]); 2]);
     assert_eq!(copy["subagents"][0]["call"], step["call"]);
     assert_ne!(copy["id"], original);
+}
+
+#[tokio::test]
+async fn a_large_export_shows_its_progress_and_adds_each_chat_once() {
+    let site = Site::start().await;
+    let bob = site.admin.add_user("bob").await;
+    let chat = |id: u32| {
+        let text = json!({ "content": format!("word{id}x {}", "filler ".repeat(200)) });
+        json!({ "id": id.to_string(), "title": "Many", "chat": history("q", &[("q", None, text)]) })
+    };
+    // One repeat falls in the same commit as its original, and one in a later commit.
+    let export = Value::from_iter([0, 0].into_iter().chain(1..1000).chain([1]).map(chat));
+    let watch = async {
+        let midway = async || {
+            let progress = site.admin.get("/me/import").await.ok();
+            (progress["done"] != 0).then_some(progress)
+        };
+        assert_eq!(eventually("progress", midway).await["total"], 1002);
+        assert_eq!(bob.get("/me/import").await.ok()["total"], 0);
+    };
+    let report = tokio::join!(upload(&site.admin, export.to_string()), watch).0.ok();
+    assert_eq!(["chats", "messages", "chats_known"].map(|count| &report[count]), [1000, 1000, 2]);
+    assert_eq!(site.admin.get("/me/import").await.ok(), json!({ "done": 0, "total": 0 }));
+    for id in [0, 1, 999] {
+        let found = site.admin.get(&format!("/chats?q=word{id}x")).await.ok();
+        assert_eq!(found["items"].as_array().unwrap().len(), 1);
+    }
 }

@@ -1353,7 +1353,7 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        get?: never;
+        get: operations["import_progress"];
         put?: never;
         /** Takes a JSON export of Open WebUI or Bulkhead. What is already here is left as it is. */
         post: operations["import_chats"];
@@ -2398,6 +2398,12 @@ export interface components {
             /** @description Where a server sees it. */
             path: string;
             writable: boolean;
+        };
+        /** @description Both are 0 until a file has arrived, and again once its import has ended. */
+        ImportProgress: {
+            /** @description How many of the file's chats have been read. */
+            done: number;
+            total: number;
         };
         /** @description The counts are of what was added. */
         ImportReport: {
@@ -7240,6 +7246,34 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Items_Allowance"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    import_progress: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ImportProgress"];
                 };
             };
             /** @description An error */

@@ -1,21 +1,39 @@
-import { useMutation } from "@tanstack/react-query";
+import { useMutation, useQuery } from "@tanstack/react-query";
 import { Upload } from "lucide-react";
 import { api, ok } from "@/api/client";
 import { refreshChats } from "@/chat/api";
 import { t } from "@/i18n";
 import { formatBytes } from "@/lib/format";
 import { Button } from "@/ui/Button";
-import { Callout, Failure } from "@/ui/Feedback";
+import { Bar, Callout, Failure } from "@/ui/Feedback";
 import { Row, Rows, Section } from "@/ui/Settings";
 import { pickFiles } from "@/workspace/picked";
 
 /** The server's limit. Its refusal of a body halfway looks like a broken connection to a browser. */
 const MAX_BYTES = 200 * 2 ** 20;
+const POLL_MS = 400;
 
 async function upload(file: File) {
   if (file.size > MAX_BYTES) throw new Error(t("import.tooLarge", { max: formatBytes(MAX_BYTES) }));
   const headers = { "content-type": "application/octet-stream" };
   return ok(api.POST("/me/import", { body: "file", bodySerializer: () => file, headers }));
+}
+
+function Progress() {
+  const { data } = useQuery({
+    queryKey: ["me", "import"],
+    queryFn: () => ok(api.GET("/me/import")),
+    refetchInterval: POLL_MS,
+    gcTime: 0,
+  });
+  const { done = 0, total = 0 } = data ?? {};
+  const label = total > 0 ? t("import.progress", { done, total }) : t("import.sending");
+  return (
+    <div className="space-y-2">
+      <p className="text-sm text-soft tabular-nums">{label}</p>
+      <Bar label={label} share={total > 0 ? done / total : 0} />
+    </div>
+  );
 }
 
 export default function ImportChats() {
@@ -30,6 +48,7 @@ export default function ImportChats() {
   return (
     <Section title={t("import.heading")} description={t("import.text")} action={choose}>
       <Failure error={sending.error} />
+      {sending.isPending && <Progress />}
       {report && (
         <Callout tone={report.notes.length > 0 ? "warn" : "good"}>
           <p className="font-medium">

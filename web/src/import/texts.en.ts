@@ -7,6 +7,8 @@ const texts = {
     "Export your chats in its Settings, under Data Controls. Uploaded documents are not in that file; the operator can bring them by importing the data folder.",
   fromBulkhead: "Export a chat as JSON from its menu. Its workspace is not in that file.",
   tooLarge: "An export can have {{max}}. Ask the operator to import Open WebUI's data folder instead.",
+  sending: "Uploading…",
+  progress: "Importing chats: {{done}} of {{total}}",
   added: "Added {{chats}} and {{messages}}.",
   chats_one: "{{count}} chat",
   chats_other: "{{count}} chats",

@@ -8,6 +8,8 @@ export default {
   fromOpenWebui: "在其“设置 → 数据”中导出对话。该文件不含上传的文档；运维人员可以通过导入数据目录将它们一并迁入。",
   fromBulkhead: "在对话菜单中将其导出为 JSON。该文件不含工作区。",
   tooLarge: "导出文件不能超过 {{max}}。请让运维人员改为导入 Open WebUI 的数据目录。",
+  sending: "正在上传…",
+  progress: "正在导入对话：{{done}} / {{total}}",
   added: "已添加 {{chats}}、{{messages}}。",
   chats_other: "{{count}} 个对话",
   messages_other: "{{count}} 条消息",

@@ -15,13 +15,11 @@ use super::{Options, chat};
 use crate::audit::{self, Actor};
 use crate::db::Db;
 use crate::error::Error;
-use crate::execd::Execd;
-use crate::import::ImportReport;
 use crate::import::attachments::Uploads;
 use crate::import::draft::{Contents, Draft};
 use crate::import::folder::Folder;
 use crate::import::json::{parse_chat, text};
-use crate::import::store::Importer;
+use crate::import::store::{Importer, Way};
 use crate::up;
 
 const PROGRESS_EVERY: Duration = Duration::from_secs(2);
@@ -43,28 +41,22 @@ struct Move {
 pub fn run(data_dir: Option<PathBuf>, folder: &Path, options: Options) -> Result<()> {
     let mut folder = Folder::start(folder)?;
     let state = up::become_panel(data_dir)?;
-    let database = state.join(crate::db::FILE);
-    database
-        .metadata()
-        .with_context(|| format!("cannot open {}; start Bulkhead first", database.display()))?;
+    let db = Db::beside_panel(&state)?;
     let lock = File::create(state.join("import.lock"))?;
     ensure!(lock.try_lock().is_ok(), "another import is running; wait for it to end");
 
     eprintln!("Reading webui.db");
     let source = Database::open(&mut folder, &state.join("import"))?;
-    let socket = up::execd_socket(&state);
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-        let (db, execd) = (Db::open(&database)?, Execd::new(&socket)?);
+        let execd = up::execd_of(&state)?;
         let mut moving = Move {
             source,
             folder,
-            importer: Importer {
+            importer: Importer::new(
                 db,
                 execd,
-                dry_run: options.dry_run,
-                revive: false,
-                report: ImportReport::default(),
-            },
+                if options.dry_run { Way::DryRun } else { Way::Command },
+            ),
             options,
             users: HashMap::new(),
             projects: HashMap::new(),
@@ -83,7 +75,7 @@ pub fn run(data_dir: Option<PathBuf>, folder: &Path, options: Options) -> Result
 
 impl Move {
     async fn everything(&mut self) -> Result<()> {
-        if !self.importer.dry_run {
+        if !self.options.dry_run {
             let record = |db: &Connection| {
                 audit::record(db, Actor::default(), "import", "open-webui", json!({}))
             };
@@ -109,7 +101,7 @@ impl Move {
                 told = Instant::now();
             }
         }
-        Ok(())
+        Ok(self.importer.flush().await?)
     }
 
     async fn add_user(&mut self, user: Value) -> Result<()> {
@@ -144,8 +136,8 @@ impl Move {
         about: &str,
         add: impl FnOnce(&Connection) -> Result<Arrival, Error> + Send + 'static,
     ) -> Result<Option<Arrival>> {
-        let Importer { db, dry_run, report, .. } = &mut self.importer;
-        let added = if *dry_run { db.read(add).await } else { db.write(add).await };
+        let Importer { db, report, .. } = &mut self.importer;
+        let added = if self.options.dry_run { db.read(add).await } else { db.write(add).await };
         match added {
             Ok(arrival) => {
                 arrival.notes.iter().for_each(|note| report.note(about, note));
@@ -173,6 +165,7 @@ impl Move {
                 return Ok(());
             }
         };
+        let bytes = text(&row["chat"]).len();
         let read = parse_chat(text(&row["chat"].take())).and_then(|chat| chat::read(&row, &chat));
         let mut draft = match read {
             Ok(draft) => draft,
@@ -186,7 +179,7 @@ impl Move {
             self.projects.get(&(owner, text(&row["folder_id"]).to_owned())).cloned();
         Ok(self
             .importer
-            .add(user_id, draft, Some(Uploads { folder: &mut self.folder, paths }))
+            .add(user_id, draft, bytes, Some(Uploads { folder: &mut self.folder, paths }))
             .await?)
     }
 
@@ -209,10 +202,10 @@ impl Move {
     }
 
     fn print_report(&self) {
-        let Importer { report, dry_run, .. } = &self.importer;
+        let (report, dry_run) = (&self.importer.report, self.options.dry_run);
         println!(
             "{}",
-            if *dry_run { "Nothing was changed. An import would add:" } else { "Added:" }
+            if dry_run { "Nothing was changed. An import would add:" } else { "Added:" }
         );
         let added = [
             ("users", self.new_users),

@@ -140,8 +140,8 @@ function ToolDetails({ step }: { step: Api["ToolUse"] }) {
         </div>
       )}
       {output && (!subagent || !result?.ok) && <Output text={output} live={!result} />}
-      {result?.images?.map((image) => (
-        <img key={image} src={chat.imageUrl(image)} alt={t("markdown.image")} className="max-h-64 p-3" />
+      {result?.images?.map((image, index) => (
+        <img key={index} src={chat.imageUrl(image)} alt={t("markdown.image")} className="max-h-64 p-3" />
       ))}
       {result?.command && (
         <p className="px-3.5 py-1.5 text-faint text-xs">
