@@ -132,6 +132,7 @@ impl Daemon {
         self.stopping.cancel();
         self.tasks.close();
         self.tasks.wait().await;
+        self.audit.try_owed();
         self.launcher.release().await;
     }
 }

@@ -4,6 +4,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use crate::config::Quota;
 use crate::error::Result;
@@ -52,6 +53,9 @@ impl Store {
 }
 
 impl Watched for Store {
+    /// A server may sit idle for a day.
+    const INTERVAL: Duration = Duration::from_millis(250);
+
     fn check_disk(&self) -> Result<Option<Excess>> {
         Ok(self.budget.check_disk(self.scratch.free_bytes()?, 0).err())
     }

@@ -7,11 +7,12 @@ use crate::error::Result;
 use crate::threads::blocking;
 use crate::workspace::Excess;
 
-const INTERVAL: Duration = Duration::from_millis(100);
 /// A watch rests this many times as long as its last walk took.
 const REST_PER_WALK: u32 = 10;
 
 pub trait Watched: Send + Sync + 'static {
+    const INTERVAL: Duration;
+
     /// This is cheap, and sees a file that is deleted but still open.
     fn check_disk(&self) -> Result<Option<Excess>>;
 
@@ -19,10 +20,10 @@ pub trait Watched: Send + Sync + 'static {
 }
 
 /// Returns only if the folder goes over a quota or the disk runs low.
-pub async fn until_excess(folder: impl Watched) -> Excess {
+pub async fn until_excess<Folder: Watched>(folder: Folder) -> Excess {
     let (folder, mut next_walk) = (Arc::new(folder), Instant::now());
     loop {
-        tokio::time::sleep(INTERVAL).await;
+        tokio::time::sleep(Folder::INTERVAL).await;
         let (folder, started) = (folder.clone(), Instant::now());
         let walk = started >= next_walk;
         let look = move || match folder.check_disk()? {

@@ -87,3 +87,13 @@ async fn a_command_of_100_kb_runs_and_unusable_ones_are_refused() {
     refused(Start { argv: vec![], ..chat.command("") }, "empty").await;
     refused(Start { target: None, ..chat.command("true") }, "workspace").await;
 }
+
+#[tokio::test]
+async fn a_script_without_a_first_line_runs_by_its_name() {
+    let site = Site::start().await;
+    let chat = site.chat();
+    chat.output("echo 'echo ran' > script; chmod +x script").await;
+    let environment = [("PATH".into(), "/workspace".into())].into();
+    let start = Start { argv: vec!["script".into()], environment, ..chat.command("") };
+    assert_eq!(chat.try_run(start).await.unwrap().stdout, "ran\n");
+}

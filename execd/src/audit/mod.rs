@@ -116,28 +116,28 @@ impl Audit {
         let owed = unfinished.into_values().map(interrupted).collect();
         let tail = Mutex::new(Tail { file, bytes, number, hash, owed });
         let audit = Self { folder, config, tail, written: watch::Sender::new(number) };
-        // On a full disk execd must still start, so that files can be read and deleted.
-        if let Err(error) = audit.append_owed(&mut locked(&audit.tail)) {
-            tracing::warn!("{error}");
-        }
+        audit.try_owed();
         Ok((audit, last_run.max(number) + 1))
     }
 
     /// Returns once the record is on disk.
     pub fn write(&self, record: Record) -> Result<()> {
-        let mut tail = locked(&self.tail);
-        self.append_owed(&mut tail)?;
-        if tail.bytes >= u64::from(self.config.file_kib.get()) * 1024 {
-            self.rotate(&mut tail)?;
-        }
-        self.append(&mut tail, record)
+        self.write_to(&mut locked(&self.tail), record)
     }
 
     /// For what has happened anyway. While a record is owed, no other is written, so nothing runs.
     pub fn write_or_owe(&self, record: Record) {
-        if let Err(error) = self.write(record.clone()) {
+        let mut tail = locked(&self.tail);
+        if let Err(error) = self.write_to(&mut tail, record.clone()) {
             tracing::error!("{error}");
-            locked(&self.tail).owed.push_back(record);
+            tail.owed.push_back(record);
+        }
+    }
+
+    /// A full disk must not keep execd from starting or stopping.
+    pub fn try_owed(&self) {
+        if let Err(error) = self.append_owed(&mut locked(&self.tail)) {
+            tracing::warn!("{error}");
         }
     }
 
@@ -152,6 +152,14 @@ impl Audit {
             (tail.number, tail.hash.clone())
         };
         Ok(chain::verify(&self.folder, last, &head)?)
+    }
+
+    fn write_to(&self, tail: &mut Tail, record: Record) -> Result<()> {
+        self.append_owed(tail)?;
+        if tail.bytes >= u64::from(self.config.file_kib.get()) * 1024 {
+            self.rotate(tail)?;
+        }
+        self.append(tail, record)
     }
 
     fn append_owed(&self, tail: &mut Tail) -> Result<()> {
@@ -238,4 +246,26 @@ impl From<Record> for AuditRecord {
 
 fn is_unset<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_end_that_cannot_be_written_comes_before_the_next_record() {
+        let folder = tempfile::tempdir().unwrap();
+        let (audit, _) = Audit::open(folder.path().into(), config::Audit::default()).unwrap();
+        let full = File::options().write(true).open("/dev/full").unwrap();
+        let file = std::mem::replace(&mut locked(&audit.tail).file, full);
+        audit.write_or_owe(Record::default().finish());
+        assert!(audit.write(Record::default()).is_err());
+
+        locked(&audit.tail).file = file;
+        audit.write(Record::default()).unwrap();
+        let log = fs::read(folder.path().join(file_name(1))).unwrap();
+        let lines = log.split_inclusive(|&byte| byte == b'\n');
+        let events: Vec<_> = lines.map(|line| Line::parse(line).unwrap().1.event).collect();
+        assert_eq!(events, [Event::Finish, Event::Start]);
+    }
 }

@@ -37,6 +37,10 @@ const KERNEL_FIX: &str = "Use the distribution's own kernel (5.11 or later) and 
 const START_FIXES: &[(&[&str], &str)] = &[
     (&["cannot start bubblewrap"], "Install it: `sudo apt install bubblewrap`."),
     (&["cannot create a cgroup"], CGROUP_FIX),
+    (
+        &["cannot join the cgroup"],
+        "With cgroup v2, use Linux 5.16 or a kernel with the fix for CVE-2021-4197.",
+    ),
     (&["not merged into /usr"], "Merge it: `sudo apt install usrmerge`."),
     (
         &["uid map", "RTM_NEWADDR"],

@@ -8,7 +8,7 @@ use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
@@ -20,7 +20,6 @@ use nix::sys::signalfd::SignalFd;
 use nix::sys::time::TimeValLike;
 use nix::sys::wait::{WaitPidFlag, waitpid};
 use nix::unistd::Pid;
-use rustix::fs::{Access, access};
 use rustix::process::{DumpableBehavior, WaitOptions};
 use serde::{Deserialize, Serialize};
 
@@ -105,15 +104,8 @@ pub fn main() -> anyhow::Result<()> {
         .context("cannot apply seccomp")?;
     report(&control, &Confined { landlock })?;
 
-    let spawned = Command::new(locate(program, &orders.environment).unwrap_or(program.into()))
-        .arg0(program)
-        .args(arguments)
-        .env_clear()
-        .envs(orders.environment)
-        .stdin(stdin)
-        .stdout(stdout)
-        .stderr(stderr.try_clone()?)
-        .spawn();
+    let spawned = spawn(program, arguments, &orders.environment, [&stdin, &stdout, &stderr]);
+    drop((stdin, stdout));
     let (status, signalled) = match spawned {
         Ok(child) => supervise(child.id(), &control, Instant::now() + orders.backstop)?,
         Err(error) if error.kind() == io::ErrorKind::NotFound => {
@@ -135,11 +127,28 @@ pub fn main() -> anyhow::Result<()> {
     Ok((&control).read_to_end(&mut Vec::new()).map(drop)?)
 }
 
-/// To search a `PATH` other than its own, the standard library would fork, which is slower.
+fn spawn(
+    program: &str,
+    arguments: &[String],
+    environment: &[(String, String)],
+    [stdin, stdout, stderr]: [&File; 3],
+) -> io::Result<Child> {
+    let spawn = |path: &Path| {
+        let mut command = Command::new(path);
+        command.arg0(program).args(arguments).env_clear().envs(environment.iter().cloned());
+        command.stdin(stdin.try_clone()?).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
+        command.spawn()
+    };
+    // To search the `PATH` itself, the standard library forks, which is slower. Only that way,
+    // though, runs a script that lacks `#!`.
+    let quick = locate(program, environment).and_then(|path| spawn(&path).ok());
+    quick.map_or_else(|| spawn(program.as_ref()), Ok)
+}
+
 fn locate(program: &str, environment: &[(String, String)]) -> Option<PathBuf> {
     let (_, folders) = environment.iter().rfind(|(name, _)| name == "PATH")?;
     let mut places = folders.split(':').map(|folder| Path::new(folder).join(program));
-    places.find(|it| !program.contains('/') && access(it, Access::EXEC_OK).is_ok() && it.is_file())
+    places.find(|it| !program.contains('/') && it.exists())
 }
 
 fn set_rlimits(orders: &Orders) -> nix::Result<()> {

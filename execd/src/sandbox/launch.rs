@@ -19,14 +19,14 @@ use super::cgroup::{self, Cgroups, Group};
 use super::init::{self, FallbackLimits, Orders};
 use super::plan::Plan;
 use super::root::Root;
-use super::running::{BACKSTOP, MAX_REPORT_BYTES, Pipes, Sandbox, Vacant};
+use super::running::{BACKSTOP, Bubblewrap, MAX_REPORT_BYTES, Pipes, Sandbox, Vacant};
 use crate::config::{self, MIB};
 use crate::scratch::ScratchSpace;
 
 pub struct Launcher {
     pub config: config::Sandbox,
     scratch: Arc<ScratchSpace>,
-    cgroups: anyhow::Result<Cgroups>,
+    cgroups: anyhow::Result<Arc<Cgroups>>,
     /// The binary may be in a folder that this account cannot enter, or since have been replaced.
     own_binary: File,
     generation: OnceCell<Generation>,
@@ -41,7 +41,7 @@ impl Launcher {
         Ok(Self {
             config,
             scratch,
-            cgroups: Cgroups::adopt(),
+            cgroups: Cgroups::adopt().map(Arc::new),
             own_binary,
             generation,
             root,
@@ -50,7 +50,7 @@ impl Launcher {
     }
 
     /// `None` only if there is no usable cgroup and the operator has allowed for that.
-    pub fn cgroups(&self) -> anyhow::Result<Option<&Cgroups>> {
+    pub fn cgroups(&self) -> anyhow::Result<Option<&Arc<Cgroups>>> {
         match &self.cgroups {
             Ok(cgroups) => Ok(Some(cgroups)),
             Err(_) if self.config.allow_without_cgroup => Ok(None),
@@ -71,7 +71,13 @@ impl Launcher {
     pub async fn build(&self, plan: Plan) -> anyhow::Result<Vacant> {
         let (generation, root) = (self.generation().await?, self.root().await?);
         let started = Instant::now();
-        let cgroups = self.cgroups()?;
+        let (cgroups, limits) = (self.cgroups()?.cloned(), plan.limits);
+        // The init joins it, so it can be made while bubblewrap starts.
+        let group = tokio::task::spawn_blocking(move || {
+            let group = cgroups.map(|cgroups| cgroups.create(limits)).transpose()?;
+            let joins = group.as_ref().map(Group::joins).transpose()?.unwrap_or_default();
+            std::io::Result::Ok((group.map(Arc::new), joins))
+        });
 
         let (control, far_end) = std::os::unix::net::UnixStream::pair()?;
         control.set_nonblocking(true)?;
@@ -86,16 +92,15 @@ impl Launcher {
             .env_clear()
             .current_dir("/")
             .process_group(0)
-            .kill_on_drop(true)
             .spawn()
+            .map(Bubblewrap)
             .context("cannot start bubblewrap")?;
 
-        let group = cgroups.map(|cgroups| cgroups.create(plan.limits)).transpose();
-        let group = group.context("cannot create a cgroup")?.map(Arc::new);
+        let (group, joins) = group.await?.context("cannot create a cgroup")?;
         let stdin = plan.stdin.map_or_else(|| File::open("/dev/null").map(OwnedFd::from), Ok)?;
         let ((out, stdout), (err, stderr)) = (pipe::pipe()?, pipe::pipe()?);
         let mut descriptors = vec![stdin, out.into_blocking_fd()?, err.into_blocking_fd()?];
-        descriptors.extend(group.as_deref().map(Group::joins).transpose()?.unwrap_or_default());
+        descriptors.extend(joins);
 
         let orders = Orders {
             argv: plan.argv,

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::anyhow;
 use bulkhead_proto::wire::Ending;
+use rustix::process::{Pid, Signal};
 use serde::de::DeserializeOwned;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, Take};
 use tokio::net::UnixStream;
@@ -39,6 +40,9 @@ pub struct Vacant {
     pub(super) output: Pipes,
 }
 
+/// Dropping it kills a bubblewrap that is still setting up, whose child would not die with it yet.
+pub struct Bubblewrap(pub Child);
+
 pub struct Pipes {
     pub stdout: pipe::Receiver,
     pub stderr: pipe::Receiver,
@@ -46,7 +50,7 @@ pub struct Pipes {
 
 /// A running command.
 pub struct Sandbox {
-    pub(super) bubblewrap: Child,
+    pub(super) bubblewrap: Bubblewrap,
     pub(super) control: BufReader<Take<UnixStream>>,
     pub(super) group: Option<Arc<Group>>,
     pub(super) _root: Arc<Root>,
@@ -86,11 +90,13 @@ impl Vacant {
             sandbox.landlock = landlock;
             return Ok((sandbox, output));
         }
-        let stderr = sandbox.bubblewrap.stderr.take();
+        let stderr = sandbox.bubblewrap.0.stderr.take();
         sandbox.stop().await;
         let mut complaint = Vec::new();
         if let Some(stderr) = stderr {
-            stderr.take(MAX_REPORT_BYTES).read_to_end(&mut complaint).await?;
+            let mut stderr = stderr.take(MAX_REPORT_BYTES);
+            // A child that is stuck in the kernel keeps this open.
+            let _ = timeout(BACKSTOP, stderr.read_to_end(&mut complaint)).await;
         }
         Err(anyhow!("the sandbox did not start: {}", String::from_utf8_lossy(&complaint).trim()))
     }
@@ -191,11 +197,26 @@ impl Sandbox {
         if let Some(group) = &self.group {
             group.kill();
         }
-        if timeout(START_TIMEOUT, self.bubblewrap.wait()).await.is_err() {
-            let _ = self.bubblewrap.kill().await;
+        if timeout(START_TIMEOUT, self.bubblewrap.0.wait()).await.is_err() {
+            self.bubblewrap.kill();
         }
         while self.group.as_ref().is_some_and(|group| group.kill()) {
             sleep(Duration::from_millis(2)).await;
         }
+    }
+}
+
+impl Bubblewrap {
+    fn kill(&self) {
+        // There is an id only until it is reaped, so this cannot hit another's group.
+        if let Some(group) = self.0.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)) {
+            let _ = rustix::process::kill_process_group(group, Signal::KILL);
+        }
+    }
+}
+
+impl Drop for Bubblewrap {
+    fn drop(&mut self) {
+        self.kill();
     }
 }

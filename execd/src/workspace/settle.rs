@@ -172,6 +172,8 @@ pub(super) fn keep_copy(
 }
 
 impl Watched for Watch {
+    const INTERVAL: Duration = Duration::from_millis(100);
+
     fn check_disk(&self) -> Result<Option<Excess>> {
         let free = self.workspace.site.scratch.free_bytes()?;
         Ok(self.workspace.budget(&self.owner).check_disk(free, 0).err())
