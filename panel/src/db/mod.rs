@@ -146,8 +146,11 @@ pub fn connect_beside_panel(path: &Path) -> anyhow::Result<Connection> {
     path.metadata()
         .with_context(|| format!("cannot open {}; start Bulkhead first", path.display()))?;
     let connection = connect(path)?;
+    let is_ours = format::of(&connection)? == format::STEPS.len();
+    // Closing would otherwise fold the other release's log into its file.
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, !is_ours)?;
     ensure!(
-        format::of(&connection)? == format::STEPS.len(),
+        is_ours,
         "{} is of another release; restart the panel, and use the same release's command",
         path.display()
     );

@@ -43,8 +43,8 @@ impl Outbound {
 impl Proxy {
     pub fn of(outbound: &Outbound) -> anyhow::Result<Option<Self>> {
         // The address may hold a password, so no message repeats it.
-        const EXPECTED: &str = "the proxy (in panel.toml, HTTPS_PROXY, HTTP_PROXY or ALL_PROXY) \
-            must be an address like http://proxy.example.com:3128";
+        const EXPECTED: &str = "the proxy (in panel.toml, or HTTPS_PROXY, HTTP_PROXY or ALL_PROXY \
+            in either case) must be an address like http://proxy.example.com:3128";
         let Some(address) = outbound.proxy.as_deref().map(str::trim) else { return Ok(None) };
         ensure!(address.starts_with("http://") || !address.contains("://"), EXPECTED);
         let direct = format!("{NEVER_PROXIED},{}", outbound.no_proxy.join(","));

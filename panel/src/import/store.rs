@@ -16,6 +16,8 @@ use crate::workspaces::{Actor, Workspace};
 
 /// New chats share a commit until their source is this long. Other writes wait for it.
 const BATCH_BYTES: usize = 512 * 1024;
+/// What a chat or a message counts for at least.
+const MIN_ROW_BYTES: usize = 512;
 
 pub struct Importer {
     pub db: Db,
@@ -48,8 +50,7 @@ impl Importer {
         source_bytes: usize,
         uploads: Option<Uploads<'_>>,
     ) -> Result<()> {
-        let repeated = self.batch.iter().any(|(_, other)| other.origin == draft.origin);
-        if repeated || self.batch_bytes >= BATCH_BYTES {
+        if self.batch.iter().any(|(_, other)| other.origin == draft.origin) {
             self.flush().await?;
         }
         let (user, revive) = (user_id.to_owned(), self.way == Way::Upload);
@@ -64,8 +65,11 @@ impl Importer {
         let has_files = draft.messages.iter().any(|message| !message.files.is_empty());
         match presence {
             Presence::Absent if !has_files && self.way != Way::DryRun => {
+                self.batch_bytes += source_bytes.max(MIN_ROW_BYTES * (1 + draft.messages.len()));
                 self.batch.push((user_id.to_owned(), draft));
-                self.batch_bytes += source_bytes;
+                if self.batch_bytes >= BATCH_BYTES {
+                    self.flush().await?;
+                }
             }
             Presence::Absent => self.add_alone(user_id, None, draft, uploads).await?,
             Presence::Imported(chat) if !draft.messages.is_empty() => {

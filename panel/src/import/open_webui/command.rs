@@ -64,7 +64,9 @@ pub fn run(data_dir: Option<PathBuf>, folder: &Path, options: Options) -> Result
             refused_users: 0,
             new_projects: 0,
         };
-        let outcome = moving.everything().await;
+        let read = moving.everything().await;
+        // Also after a failure, or the chats just before a damaged row would never arrive.
+        let outcome = read.and(moving.importer.flush().await.map_err(Into::into));
         moving.print_report();
         outcome.context("the import stopped early; run it again to bring the rest")?;
         let (users, chats) = (moving.refused_users, moving.importer.report.chats_failed);
@@ -101,7 +103,7 @@ impl Move {
                 told = Instant::now();
             }
         }
-        Ok(self.importer.flush().await?)
+        Ok(())
     }
 
     async fn add_user(&mut self, user: Value) -> Result<()> {
