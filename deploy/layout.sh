@@ -18,13 +18,16 @@ find_binaries() {
 
 # lay_out STAGE PREFIX: puts every file beneath the folder STAGE, as it will lie beneath /.
 lay_out() {
-  local from=${root:?}/deploy etc=$1/etc/bulkhead to=$1$2 program unit
+  local from=${root:?}/deploy etc=$1/etc/bulkhead to=$1$2 file program unit
   install -D -m 644 -t "$etc" "$from/execd.toml"
   install -D -m 640 -t "$etc" "$from/panel.toml"
   install -D -m 755 -t "$to/bin" "${PROGRAMS[@]/#/$binaries/}"
   install -D -m 644 "$from/apparmor" "$to/share/bulkhead/apparmor"
-  install -D -m 644 -t "$to/share/doc/bulkhead" "$root"/*.md
-  install -D -m 644 -t "$to/share/doc/bulkhead/docs" "$root"/docs/*.md
+
+  # The docs and the files that they link to, laid out as in the source.
+  for file in "$root"/{*.md,docs/{*.md,images/*}} "$from"/{proxy/*,*.toml,apparmor,systemd/bulkhead-execd.service}; do
+    install -D -m 644 "$file" "$to/share/doc/bulkhead/${file#"$root"/}"
+  done
 
   install -D -m 644 "$from/systemd/sysusers.conf" "$to/lib/sysusers.d/bulkhead.conf"
   install -D -m 644 "$from/systemd/tmpfiles.conf" "$to/lib/tmpfiles.d/bulkhead.conf"
