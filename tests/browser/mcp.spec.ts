@@ -75,13 +75,13 @@ test("an admin pastes a server, and a chat uses it within its grants", async ({
   await app.look("mcp-edit");
   await app.button("Save").click();
   await expect(app.field("Call timeout")).toBeHidden();
-  await app.button("Choose").click();
+  await app.button("Choose").last().click();
   await app.dialog.getByRole("radio").last().check();
   await app.dialog.getByRole("checkbox", { name: "admin" }).check();
   await app.button("Save").click();
   await expect(app.dialog).toBeHidden();
   const settings = await (await page.request.get(`${freshSite.url}/api/v1/admin/settings`)).json();
-  expect(settings.mcp.only.users).toHaveLength(1);
+  expect(settings.mcp.only).toHaveLength(1);
   await app.go("Connections");
   await expect(card).toContainText("Stored encrypted.");
 });
