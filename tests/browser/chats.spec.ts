@@ -69,6 +69,52 @@ test("a temporary chat is unlisted, leaves no draft behind, and is erased on req
   await expect(page.getByText("This chat is not here")).toBeVisible();
 });
 
+test("a first message that fails leaves no chat behind, and is sent again with the options on show", async ({
+  app,
+  model,
+  page,
+  expectedErrors,
+}) => {
+  expectedErrors.push(/status of (429|502)/);
+  const chats: string[] = [];
+  const statuses = [429, 502, 502, 502];
+  await page.route("**/chats/*/messages", (route) => {
+    chats.push(
+      route
+        .request()
+        .url()
+        .replace(/\/messages$/, ""),
+    );
+    const status = statuses.shift();
+    return status ? route.fulfill({ status, json: { detail: `Failure ${chats.length}.` } }) : route.fallback();
+  });
+  const fail = async (number: number) => {
+    await app.button("Send").click();
+    await expect(page.getByText(`Failure ${number}.`)).toBeVisible();
+  };
+  const kept = () => Promise.all(chats.map(async (url) => (await page.request.get(url)).ok()));
+
+  await app.button("Temporary chat").click();
+  await app.composer.fill("Refused");
+  await fail(1);
+  expect(await kept()).toEqual([false]);
+
+  // After a proxy's error the message may have arrived.
+  await app.composer.fill("Unsure");
+  await fail(2);
+  await fail(3);
+  expect(chats[2]).toBe(chats[1]);
+  await app.composer.fill("Edited");
+  await fail(4);
+
+  await model.will("Arrived");
+  await app.button("Temporary chat").click();
+  await app.button("Send").click();
+  await app.finished("Arrived");
+  expect(await kept()).toEqual([false, false, false, false, true]);
+  await expect(app.button("Erase now")).toBeHidden();
+});
+
 test("a long chat opens at its end, pages back in place, and search reaches its start", async ({ app, page }) => {
   const address = await seedChat(page, 50, (turn) => (turn === 2 ? "The needle" : `Answer ${turn}`));
   await page.goto(address);

@@ -2,7 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import { ChartColumn, Code, FileText, Lightbulb, MessageSquareDashed, Plug } from "lucide-react";
 import { useEffect, useRef, useState } from "react";
 import { Link, useSearchParams } from "wouter";
-import { type Api, api, ok, withId } from "@/api/client";
+import { type Api, type ApiError, api, ok, withId } from "@/api/client";
 import { modelsQuery, useSession } from "@/api/session";
 import { t } from "@/i18n";
 import { isAt, navigate } from "@/lib/address";
@@ -53,6 +53,17 @@ const starters = [
   { name: "explain", icon: Lightbulb, needs: undefined },
 ] as const;
 
+const abandon = (id: string) => api.DELETE("/chats/{id}", withId(id)).catch(() => {});
+
+async function createChat(body: Api["NewChat"]) {
+  const { id } = await ok(api.POST("/chats", { body }));
+  await uploadHeld(id).catch(async (error) => {
+    await abandon(id);
+    throw error;
+  });
+  return id;
+}
+
 function Start({ models }: { models: Api["Model"][] }) {
   const session = useSession();
   const lastModel = usePreferences((preferences) => preferences.lastModel);
@@ -65,22 +76,22 @@ function Start({ models }: { models: Api["Model"][] }) {
   const wishes = [session.user.preferences.default_model, lastModel, session.default_model, models[0]?.id];
   const options = { model: wishes.find((wish) => models.some(({ id }) => id === wish)) ?? "", project, ...chosen };
 
-  // A chat whose first message may have arrived, kept so that sending again makes no second one.
-  const unsure = useRef<{ id: string; request?: string | null }>(undefined);
+  // A chat whose first message may have arrived, kept so that sending the same again makes no second one.
+  const unsure = useRef<{ id: string; request: string }>(undefined);
   const start = async (message: Api["Outgoing"]) => {
-    if (unsure.current && unsure.current.request === message.request_id) {
-      await send(unsure.current.id, message);
-    } else {
-      const { id } = await ok(api.POST("/chats", { body: { ...options, temporary } }));
-      await uploadHeld(id).catch(async (error) => {
-        await api.DELETE("/chats/{id}", withId(id)).catch(() => {});
-        throw error;
-      });
-      unsure.current = { id, request: message.request_id };
-      await send(id, message);
-    }
+    const body = { ...options, temporary };
+    const request = JSON.stringify([message.request_id, body]);
+    const earlier = unsure.current;
+    unsure.current = undefined;
+    if (earlier && earlier.request !== request) await abandon(earlier.id);
+    const id = earlier?.request === request ? earlier.id : await createChat(body);
+    await send(id, message).catch(async (error: ApiError) => {
+      if (error.status >= 400 && error.status < 500) await abandon(id);
+      else unsure.current = { id, request };
+      throw error;
+    });
     refreshChats();
-    if (isAt("/")) navigate(chatPath(unsure.current.id));
+    if (isAt("/")) navigate(chatPath(id));
   };
 
   return (
