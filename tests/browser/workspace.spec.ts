@@ -100,6 +100,16 @@ test("the editor keeps a file's encoding and line ends, and notices a conflictin
   expect(await app.stored("menu.csv")).toBe("theirs");
   await app.button("Save mine over it").click();
   await expect.poll(() => app.stored("menu.csv")).toContain("2,00 mine");
+
+  const warnsOnLeaving = () => page.evaluate(() => !dispatchEvent(new Event("beforeunload", { cancelable: true })));
+  await expect(app.pane).toContainText("· Saved");
+  await type(" unsaved");
+  await expect.poll(warnsOnLeaving).toBe(true);
+  await app.pane.getByRole("button", { name: /^Close/ }).click();
+  await app.choose("Chat actions", "Delete");
+  await app.button("Delete").click();
+  await expect(app.button("Temporary chat")).toBeVisible();
+  expect(await warnsOnLeaving()).toBe(false);
 });
 
 const PAGE = `<link rel="stylesheet" href="page.css"><meta http-equiv="refresh" content="0; url=https://example.com/">
@@ -154,6 +164,19 @@ test("Markdown, images, PDF and HTML are previewed, and a page's scripts wait to
   const viewer = () => app.page.frames().find((other) => other.url().startsWith("chrome-extension:"));
   await expect.poll(() => viewer()?.locator("#pagelength").textContent()).toBe("1");
   await app.look("pdf");
+  let loads = 0;
+  app.page.on("request", (request) => {
+    if (request.url().endsWith("/REPORT.PDF") && !request.headers().range) loads++;
+  });
+  const shown = await app.pane.locator("iframe").getAttribute("src");
+  await Promise.all([
+    app.page.waitForResponse(/REPORT\.PDF$/),
+    app.page.request.put(`${app.chatUrl}/files/other.txt`, { data: "other" }),
+  ]);
+  expect(loads).toBe(0);
+  await app.page.request.put(`${app.chatUrl}/files/REPORT.PDF`, { data: `${PDF}\n` });
+  await expect(app.pane.locator("iframe")).not.toHaveAttribute("src", String(shown));
+  expect(loads).toBe(1);
   expect((await app.download(app.pane.getByRole("link", { name: "Download REPORT.PDF" }))).name).toBe("REPORT.PDF");
 });
 

@@ -5,6 +5,7 @@ import { isAt, navigate } from "@/lib/address";
 import { ask } from "@/ui/ask";
 import { MenuItem, MenuSeparator } from "@/ui/Menu";
 import { toast, toastError } from "@/ui/Toasts";
+import { discardEdits } from "@/workspace/edits";
 import { chatPath, editChat, exportUrl, refreshChats } from "./api";
 import { discardDraft } from "./composer/drafts";
 
@@ -20,6 +21,7 @@ export function askDelete({ id, title }: Pick<Listed, "id" | "title">) {
       await ok(api.DELETE("/chats/{id}", withId(id)));
       if (isAt(chatPath(id))) navigate("/");
       discardDraft(id);
+      discardEdits(id);
       await refreshChats();
     },
   });

@@ -5,7 +5,7 @@ import { t } from "@/i18n";
 import { Markdown } from "@/markdown/Markdown";
 import { Callout, Loaded } from "@/ui/Feedback";
 import { Segmented } from "@/ui/Segmented";
-import { fileUrl } from "@/workspace/api";
+import { fileUrl, versionQuery } from "@/workspace/api";
 import type { FileProps } from "@/workspace/FileView";
 import { Pdf } from "@/workspace/preview/Pdf";
 import { Workbook } from "./Workbook";
@@ -17,13 +17,7 @@ interface OfficePreviewProps extends FileProps {
 
 /** Each preview starts a sandbox, so it is made anew only when this file changes, not any other. */
 export default function OfficePreview({ chat, path, otherwise }: OfficePreviewProps) {
-  const version = useQuery({
-    queryKey: ["files", chat, "version", path],
-    queryFn: async () => {
-      const response = await fetch(fileUrl(chat, path), { headers: { range: "bytes=0-0" } });
-      return response.headers.get("etag") ?? "";
-    },
-  });
+  const version = useQuery(versionQuery(chat, path));
   const key = ["preview", chat, path, version.data];
   const preview = useQuery({
     queryKey: key,

@@ -9,7 +9,7 @@ import { buttonClass, IconButton } from "@/ui/Button";
 import { Exact } from "@/ui/Exact";
 import { Empty, Loaded } from "@/ui/Feedback";
 import { Segmented } from "@/ui/Segmented";
-import { downloadUrl, fileUrl, stateQuery } from "./api";
+import { downloadUrl, fileUrl, stateQuery, versionQuery } from "./api";
 import { DownloadLink } from "./FileCard";
 import { iconOf, kindOf } from "./kinds";
 import { closePane, openPane } from "./pane";
@@ -58,9 +58,7 @@ function Content({ editing, ...file }: FileProps & { editing: boolean }) {
       return <Picture {...file} />;
     case "pdf":
       if (!navigator.pdfViewerEnabled) return <OfficePreview {...file} otherwise={otherwise} />;
-      return (
-        <Pdf url={fileUrl(file.chat, file.path)} title={file.path} queryKey={["files", file.chat, "pdf", file.path]} />
-      );
+      return <PdfFile {...file} />;
     case "sheet":
     case "document":
       return <OfficePreview {...file} otherwise={otherwise} />;
@@ -69,6 +67,12 @@ function Content({ editing, ...file }: FileProps & { editing: boolean }) {
     default:
       return <TextFile {...file} editing={editing} otherwise={otherwise} />;
   }
+}
+
+function PdfFile({ chat, path }: FileProps) {
+  const version = useQuery(versionQuery(chat, path));
+  if (version.isPending) return null;
+  return <Pdf url={fileUrl(chat, path)} title={path} queryKey={["pdf", chat, path, version.data]} />;
 }
 
 function Picture({ chat, path }: FileProps) {

@@ -60,6 +60,16 @@ export const historyQuery = (id: string) =>
     getNextPageParam: ({ items }) => items[HISTORY_PAGE - 1]?.id,
   });
 
+/** For the key of what should be fetched anew only when this file changes. */
+export const versionQuery = (chat: string, path: string) =>
+  queryOptions({
+    queryKey: ["files", chat, "version", path],
+    queryFn: async () => {
+      const response = await fetch(fileUrl(chat, path), { headers: { range: "bytes=0-0" } });
+      return response.headers.get("etag") ?? "";
+    },
+  });
+
 export const textQuery = (id: string, path: string) =>
   queryOptions({
     queryKey: ["files", id, "text", path],

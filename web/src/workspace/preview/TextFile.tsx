@@ -1,6 +1,5 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
 import { lazy, type ReactNode } from "react";
-import { create } from "zustand";
 import { hasStatus } from "@/api/client";
 import { t } from "@/i18n";
 import { useShortcut } from "@/lib/keys";
@@ -10,6 +9,7 @@ import { Markdown } from "@/markdown/Markdown";
 import { Button } from "@/ui/Button";
 import { Callout, Failure, Loaded } from "@/ui/Feedback";
 import { saveText, textQuery } from "../api";
+import { type Edit, editKey, useEdits } from "../edits";
 import type { FileProps } from "../FileView";
 import { kindOf } from "../kinds";
 import { WorkspaceLinks } from "../WorkspaceImage";
@@ -20,17 +20,6 @@ const HtmlPreview = lazy(() => import("./HtmlPreview"));
 
 export const hasPreview = (path: string) => ["markdown", "table", "html", "svg"].includes(kindOf(path));
 
-interface Edit {
-  content: string;
-  /** The version that the person began from. */
-  version: string;
-}
-
-/** Unsaved edits outlive the view, so that looking at another file loses nothing. */
-const useEdits = create<Record<string, Edit | undefined>>(() => ({}));
-
-addEventListener("beforeunload", (event) => Object.values(useEdits.getState()).some(Boolean) && event.preventDefault());
-
 interface TextFileProps extends FileProps {
   editing: boolean;
   /** What to show if it cannot be read as text. */
@@ -38,7 +27,7 @@ interface TextFileProps extends FileProps {
 }
 
 export function TextFile({ chat, path, editing, otherwise }: TextFileProps) {
-  const key = `${chat}/${path}`;
+  const key = editKey(chat, path);
   const edit = useEdits((edits) => edits[key]);
   const setEdit = (next?: Edit) => useEdits.setState({ [key]: next });
   const query = useQuery(textQuery(chat, path));
