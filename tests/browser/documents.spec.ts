@@ -106,7 +106,7 @@ test("an admin imports, edits, shares, exports and deletes a skill", async ({
   playwright,
   expectedErrors,
 }) => {
-  expectedErrors.push(/status of 400/);
+  expectedErrors.push(/status of 40[09]/);
   const app = new App(page);
   const [api, member] = [`${freshSite.url}/api/v1`, await playwright.request.newContext()];
   await setUp(freshSite, model, page.request);
@@ -152,4 +152,18 @@ test("an admin imports, edits, shares, exports and deletes a skill", async ({
   await app.button("Delete", app.dialog).click();
   await expect(page.getByRole("link", { name: /^report/ })).toBeVisible();
   await expect(page.getByRole("link", { name: /^invoices/ })).toBeHidden();
+
+  const skill = (name: string, text: string) => file(`${name}.md`, `---\nname: ${name}\ndescription: ${text}\n---`);
+  await app.pick(app.button("Import"), [skill("one", "Old."), skill("two", "Old.")]);
+  await expect(page.getByRole("link", { name: /Old\./ })).toHaveCount(2);
+  const several = [file("a.md", "Not one"), skill("one", "New."), skill("two", "New."), file("b.md", "Nor this")];
+  await app.pick(app.button("Import"), several);
+  await expect(app.dialog).toContainText("named one");
+  await app.button("Cancel").click();
+  await expect(app.dialog).toContainText("named two");
+  await app.button("Replace").click();
+  await expect(page.getByRole("alert")).toHaveText([/^a\.md: /, /^b\.md: /]);
+  await expect(page.getByRole("link", { name: /^one.*Old\./ })).toBeVisible();
+  await expect(page.getByRole("link", { name: /^two.*New\./ })).toBeVisible();
+  await app.look("skills-failed");
 });

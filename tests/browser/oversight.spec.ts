@@ -87,7 +87,9 @@ test("a user moves in and spends a budget, an admin looks, and the user sees tha
   await app.button("Previous version").click();
   await expect(page.getByText("Paris.", { exact: true })).toBeVisible();
 
+  await post(page.request, `${api}/me/sso/disconnect`, { password: PASSWORD });
   await page.goto(`${freshSite.url}/admin/audit`);
+  await expect(app.button(/Disconnected single sign-on/)).toBeVisible();
   await app.button(/Run started.*echo Madrid/).click();
   await app.look("audit");
   await app.field("Kind").selectOption("Approvals");
@@ -110,6 +112,8 @@ test("a long import shows how far it is", async ({ page, freshSite, model }) => 
   const many = Array.from({ length: 3000 }, (_, id) => ({ ...EXPORT[0], id: `c${id}` }));
   await app.pick(app.button("Choose a file"), [file("chats.json", JSON.stringify(many))]);
   await expect(page.getByRole("progressbar", { name: /^Importing chats: [1-9].* of 3,?000$/ })).toBeVisible();
+  // The report does not wait for the list of chats.
+  await page.route(/\/api\/v1\/chats(\?|$)/, () => {});
   await app.look("import-progress");
   await expect(page.getByText(/Added 3,?000 chats/)).toBeVisible({ timeout: 60_000 });
   await expect(page.getByRole("progressbar")).toBeHidden();

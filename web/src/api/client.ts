@@ -21,6 +21,13 @@ export const withId = (id: string) => ({ params: { path: { id } } });
 export type Patch<T> = { [K in keyof T]?: T[K] extends unknown[] | null | undefined ? T[K] : Patch<T[K]> };
 export const patchBody = (patch: object) => patch as Record<string, never>;
 
+/** The options that send bytes as they are, where the client would make JSON of them. */
+export const rawBody = (body: Blob | string) => ({
+  body: "",
+  bodySerializer: () => body,
+  headers: { "content-type": "application/octet-stream" },
+});
+
 export class ApiError extends Error {
   /** 0 if no answer came. */
   readonly status: number;

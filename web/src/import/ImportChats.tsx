@@ -1,6 +1,6 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
 import { Upload } from "lucide-react";
-import { api, ok } from "@/api/client";
+import { api, ok, rawBody } from "@/api/client";
 import { refreshChats } from "@/chat/api";
 import { t } from "@/i18n";
 import { formatBytes } from "@/lib/format";
@@ -15,8 +15,7 @@ const POLL_MS = 400;
 
 async function upload(file: File) {
   if (file.size > MAX_BYTES) throw new Error(t("import.tooLarge", { max: formatBytes(MAX_BYTES) }));
-  const headers = { "content-type": "application/octet-stream" };
-  return ok(api.POST("/me/import", { body: "file", bodySerializer: () => file, headers }));
+  return ok(api.POST("/me/import", rawBody(file)));
 }
 
 function Progress() {
@@ -37,7 +36,7 @@ function Progress() {
 }
 
 export default function ImportChats() {
-  const sending = useMutation({ mutationFn: upload, onSettled: refreshChats, meta: { inline: true } });
+  const sending = useMutation({ mutationFn: upload, onSettled: () => void refreshChats(), meta: { inline: true } });
   const report = sending.data;
   const pick = () => pickFiles("file", ([picked]) => picked && sending.mutate(picked.file));
   const choose = (

@@ -9,18 +9,20 @@ import { ask } from "@/ui/ask";
 import { Button } from "@/ui/Button";
 import { Badge, Callout, Failure, Loaded } from "@/ui/Feedback";
 import { LinkRow, Rows, Section } from "@/ui/Settings";
-import { pickFiles } from "@/workspace/picked";
+import { type Picked, pickFiles } from "@/workspace/picked";
 import { importSkills, skillsQuery } from "./api";
 import { FileDialog } from "./FileDialog";
 import { SkillDetail } from "./SkillDetail";
+
+type Imported = Api["ImportedSkills"];
 
 export default function Skills() {
   const [search, setSearch] = useSearchParams();
   const [skipped, setSkipped] = useState<string[]>([]);
   const open = search.get("skill");
-  const onAdded = ({ items, skipped }: Api["ImportedSkills"]) => {
+  const onAdded = ({ items, skipped }: Imported, stay = false) => {
     setSkipped(skipped);
-    if (items.length === 1 && items[0]) setSearch({ skill: items[0].id });
+    if (!stay && items.length === 1 && items[0]) setSearch({ skill: items[0].id });
   };
   return (
     <>
@@ -30,26 +32,49 @@ export default function Skills() {
   );
 }
 
-function SkillList({ onAdded }: { onAdded: (added: Api["ImportedSkills"]) => void }) {
+/** Gives nothing if the admin keeps the skill that is there. */
+async function importOrAsk(file: File) {
+  try {
+    return await importSkills(file);
+  } catch (error) {
+    if (!hasStatus(error, 409)) throw error;
+    return new Promise<Imported | undefined>((resolve) => {
+      let replaced: Promise<Imported> | undefined;
+      ask({
+        title: t("skills.replaceTitle"),
+        text: (error as Error).message,
+        confirm: t("skills.replace"),
+        danger: true,
+        run: () => (replaced = importSkills(file, true)),
+        onClose: () => resolve(replaced),
+      });
+    });
+  }
+}
+
+/** One at a time, since each may need an answer. */
+async function importEach(picked: Picked[]) {
+  const added: Imported = { items: [], skipped: [] };
+  const failures: Error[] = [];
+  for (const { file } of picked) {
+    try {
+      const one = await importOrAsk(file);
+      added.items.push(...(one?.items ?? []));
+      added.skipped.push(...(one?.skipped ?? []));
+    } catch (error) {
+      failures.push(new Error(`${file.name}: ${(error as Error).message}`));
+    }
+  }
+  return { added, failures };
+}
+
+function SkillList({ onAdded }: { onAdded: (added: Imported, stay?: boolean) => void }) {
   const [writing, setWriting] = useState(false);
   const importing = useMutation({
-    mutationFn: (file: File) =>
-      importSkills(file).then(onAdded, (error: Error) => {
-        if (!hasStatus(error, 409)) throw error;
-        ask({
-          title: t("skills.replaceTitle"),
-          text: error.message,
-          confirm: t("skills.replace"),
-          danger: true,
-          run: () => importSkills(file, true).then(onAdded),
-        });
-      }),
-    meta: { inline: true },
+    mutationFn: importEach,
+    onSuccess: ({ added, failures }) => onAdded(added, failures.length > 0),
   });
-  const pick = () =>
-    pickFiles("files", (picked) => {
-      for (const { file } of picked) importing.mutate(file);
-    });
+  const pick = () => pickFiles("files", importing.mutate);
   const actions = (
     <div className="flex gap-2">
       <Button icon={Upload} busy={importing.isPending} onClick={pick}>
@@ -62,7 +87,9 @@ function SkillList({ onAdded }: { onAdded: (added: Api["ImportedSkills"]) => voi
   );
   return (
     <Section title={t("skills.library")} description={t("skills.libraryText")} action={actions}>
-      <Failure error={importing.error} />
+      {importing.data?.failures.map((error, index) => (
+        <Failure key={index} error={error} />
+      ))}
       <Loaded query={useQuery(skillsQuery)}>
         {(skills) => (
           <Rows>

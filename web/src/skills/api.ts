@@ -1,5 +1,5 @@
 import { queryOptions } from "@tanstack/react-query";
-import { API_ROOT, type Api, api, ok, patchBody, refresh, withId } from "@/api/client";
+import { API_ROOT, type Api, api, ok, patchBody, rawBody, refresh, withId } from "@/api/client";
 
 export const MANIFEST = "SKILL.md";
 
@@ -22,17 +22,10 @@ export const textQuery = (id: string, path: string) =>
 
 export const exportUrl = (id: string) => `${API_ROOT}/admin/skills/${id}/zip`;
 
-/** Sends the bytes as they are, where the client would make JSON of them. */
-const raw = (body: Blob | string) => ({
-  body: "",
-  bodySerializer: () => body,
-  headers: { "content-type": "application/octet-stream" },
-});
-
 const changing = <T>(request: Promise<T>) => request.finally(() => refresh("skills"));
 
 export const importSkills = (contents: Blob | string, replace = false) =>
-  changing(ok(api.POST("/admin/skills", { params: { query: { replace } }, ...raw(contents) })));
+  changing(ok(api.POST("/admin/skills", { params: { query: { replace } }, ...rawBody(contents) })));
 
 export const share = (id: string, sharing: Partial<Api["SkillSharing"]>) =>
   changing(ok(api.PATCH("/admin/skills/{id}", { ...withId(id), body: patchBody(sharing) })));
@@ -40,7 +33,7 @@ export const share = (id: string, sharing: Partial<Api["SkillSharing"]>) =>
 export const deleteSkill = (id: string) => ok(api.DELETE("/admin/skills/{id}", withId(id)));
 
 export const saveFile = (id: string, path: string, contents: Blob | string) =>
-  changing(ok(api.PUT("/admin/skills/{id}/files/{path}", { ...inSkill(id, path), ...raw(contents) })));
+  changing(ok(api.PUT("/admin/skills/{id}/files/{path}", { ...inSkill(id, path), ...rawBody(contents) })));
 
 export const deleteFile = (id: string, path: string) =>
   changing(ok(api.DELETE("/admin/skills/{id}/files/{path}", inSkill(id, path))));

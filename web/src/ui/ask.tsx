@@ -15,6 +15,8 @@ interface Question {
   danger?: boolean;
   /** The dialog stays, showing the cause, if this fails. */
   run: (value: string) => unknown;
+  /** Called however it was answered. */
+  onClose?: () => void;
 }
 
 const useQuestion = create<{ question?: Question }>(() => ({}));
@@ -27,8 +29,11 @@ export function Questions() {
   return question && <Asking key={question.title} {...question} />;
 }
 
-function Asking({ title, text, field, confirm, danger, run }: Question) {
-  const close = () => useQuestion.setState({ question: undefined });
+function Asking({ title, text, field, confirm, danger, run, onClose }: Question) {
+  const close = () => {
+    useQuestion.setState({ question: undefined });
+    onClose?.();
+  };
   const answer = useMutation({
     mutationFn: async (value: string) => run(value),
     onSuccess: close,
