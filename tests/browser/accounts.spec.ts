@@ -126,6 +126,17 @@ test("an admin sets up single sign-on, and a newcomer uses it", async ({
     await fetch(`${issuer}/next`, { method: "POST", body: JSON.stringify({ sub: "7", email: "bob@example.com" }) });
     await bob.button("Continue with SSO").click();
     await expect(bob.composer).toBeVisible();
+
+    // A refusal is not shown again once a password has worked.
+    await bob.page.context().clearCookies();
+    await bob.page.context().addCookies([{ name: "bulkhead_sso_problem", value: "Turned%20away", url: freshSite.url }]);
+    await bob.page.goto(`${freshSite.url}/settings/access`);
+    await expect(bob.page.getByText("Turned away")).toBeVisible();
+    await bob.field("Username").fill("admin");
+    await bob.field("Password").fill(PASSWORD);
+    await bob.button("Log in").click();
+    await expect(bob.page.getByText("This browser")).toBeVisible();
+    await expect(bob.page.getByText("Turned away")).toBeHidden();
   } finally {
     provider.kill();
   }

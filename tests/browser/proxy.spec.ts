@@ -1,8 +1,8 @@
 import { App, file } from "./support/app";
 import { Site, SUB_PATH } from "./support/daemons";
-import { expect, PASSWORD, setUp, test } from "./support/fixtures";
+import { expect, PASSWORD, post, setUp, test } from "./support/fixtures";
 
-test("behind nginx at a sub-path, nothing leaves that path", async ({ page, context, model, sites }) => {
+test("behind nginx at a sub-path, nothing leaves that path", async ({ page, context, visitor, model, sites }) => {
   const site = await Site.behindNginx();
   sites.push(site);
   const strays: string[] = [];
@@ -31,11 +31,6 @@ test("behind nginx at a sub-path, nothing leaves that path", async ({ page, cont
   await app.go("New chat");
   await expect(page).toHaveURL(`${site.url}/`);
 
-  await page.goto(`${site.url}/admin/users`);
-  await app.button("Invite someone").click();
-  await app.button("Make link").click();
-  await expect(app.dialog).toContainText(`${site.url}/join#`);
-
   expect((await context.cookies()).map(({ path }) => path)).toEqual([SUB_PATH, SUB_PATH]);
   await context.clearCookies();
   await page.goto(`${site.url}/login`);
@@ -44,4 +39,16 @@ test("behind nginx at a sub-path, nothing leaves that path", async ({ page, cont
   await app.button("Log in").click();
   await expect(app.composer).toBeVisible();
   expect(strays).toEqual([]);
+
+  // Addresses for others follow `public_url`, whichever way the admin came.
+  const direct = site.upstream + SUB_PATH;
+  await post(visitor.page.request, `${direct}/api/v1/login`, { username: "admin", password: PASSWORD });
+  await visitor.page.goto(`${direct}/admin/users`);
+  await visitor.button("Invite someone").click();
+  await visitor.button("Make link").click();
+  await expect(visitor.dialog).toContainText(`${site.url}/join#`);
+  await post(page.request, `${site.url}/api/v1/admin/mcp-servers`, { name: "wiki", url: model.url });
+  await visitor.page.goto(`${direct}/admin/mcp`);
+  await visitor.choose("Actions for wiki", "Edit");
+  await expect(visitor.dialog).toContainText(`${site.url}/settings/connections`);
 });

@@ -39,10 +39,17 @@ pub(super) struct Session {
     capabilities: Vec<Capability>,
     /// The user's choice, or else the site's.
     default_model: Option<String>,
+    /// Where people reach the panel, without a final slash, if the operator has said.
+    public_url: Option<String>,
 }
 
 impl Session {
-    fn of(db: &Connection, user: Option<User>) -> Result<Self> {
+    async fn of(app: &App, user: Option<User>) -> Result<Self> {
+        let url = app.public_url.as_ref().map(|url| url.as_str().trim_end_matches('/').to_owned());
+        app.core.db.read(|db| Self::load(db, user, url)).await
+    }
+
+    fn load(db: &Connection, user: Option<User>, public_url: Option<String>) -> Result<Self> {
         let settings = Settings::load(db)?;
         let allowed = |capability: &Capability| {
             user.as_ref().is_some_and(|user| user.may_use(*capability, &settings).is_ok())
@@ -56,6 +63,7 @@ impl Session {
                 user.preferences.default_model.clone().or(settings.chats.default_model)
             }),
             user,
+            public_url,
         })
     }
 }
@@ -64,7 +72,7 @@ impl Session {
 #[utoipa::path(get, path = "/session", responses((status = 200, body = Session)))]
 async fn get_session(State(app): AppState, headers: HeaderMap) -> Result<Json<Session>> {
     let user = auth::caller_if_any(&app, &headers).await?;
-    app.core.db.read(|db| Session::of(db, user)).await.map(Json)
+    Session::of(&app, user).await.map(Json)
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -145,6 +153,6 @@ async fn log_out(State(app): AppState, headers: HeaderMap) -> Result<Response> {
 
 pub(super) async fn welcome(app: &App, admission: Admission) -> Result<Response> {
     let cookies = cookies::admitting(app, &admission);
-    let session = app.core.db.read(|db| Session::of(db, Some(admission.user))).await?;
+    let session = Session::of(app, Some(admission.user)).await?;
     Ok((cookies, Json(session)).into_response())
 }

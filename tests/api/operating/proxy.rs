@@ -118,6 +118,7 @@ async fn under_a_sub_path_every_address_has_it() {
         admin.get("/admin/sso").await.ok()["redirect_uri"],
         format!("{home}/api/v1/sso/callback")
     );
+    assert_eq!(admin.get("/session").await.ok()["public_url"], home);
     assert_eq!(admin.get("/sso/callback").await.header("location"), "/team/chat/settings/access");
     let client = admin.get("/mcp-client").await.ok();
     assert_eq!(client["client_id"], format!("{home}/api/v1/mcp-client"));

@@ -46,6 +46,8 @@ export const SUB_PATH = "/team/chat";
 export class Site {
   url = "";
   setupLink = "";
+  /** The panel's own origin, if a proxy is in front of it. */
+  upstream = "";
   private folder = mkdtempSync(join(tmpdir(), "bulkhead-"));
   private up: Program;
   private proxy?: Program;
@@ -70,10 +72,11 @@ export class Site {
     const site = new Site(`public_url = "http://${address}${SUB_PATH}"`);
     site.url = `http://${address}${SUB_PATH}`;
     site.setupLink = await site.up.printed(/(http:\/\/\S+\/setup#\S+)\s/);
+    site.upstream = await site.up.printed(/ready at (\S+)\s/);
     const server = readFileSync(join(__dirname, "../../../deploy/proxy/nginx.conf"), "utf8")
       .replace("443 ssl http2", address)
       .replaceAll("ssl_certificate", "#")
-      .replace("http://127.0.0.1:3000", await site.up.printed(/ready at (\S+)\s/))
+      .replace("http://127.0.0.1:3000", site.upstream)
       .replace("location / ", `location ${SUB_PATH}/ `);
     const folders = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map((name) => `${name}_temp_path ${name};`);
     const config = `daemon off; master_process off; pid nginx.pid; error_log stderr notice; events {}

@@ -3,8 +3,8 @@ import { Link2 } from "lucide-react";
 import { useState } from "react";
 import { settingsQuery, useEditSettings } from "@/admin/api";
 import { type Api, api, ok, refresh, withId } from "@/api/client";
+import { publicAddress } from "@/api/session";
 import { t } from "@/i18n";
-import { fullAddress } from "@/lib/address";
 import { formatDay } from "@/lib/format";
 import { Button } from "@/ui/Button";
 import { Badge, Failure, Loaded } from "@/ui/Feedback";
@@ -63,7 +63,7 @@ function InviteDialog({ onLink, onClose }: { onLink: (link: string) => void; onC
     const body = { name: field("name"), admin: !!field("admin"), groups };
     const { token } = await ok(api.POST("/admin/invitations", { body }));
     refresh(...queryKey);
-    onLink(fullAddress(`/join#${token}`));
+    onLink(publicAddress(`/join#${token}`));
   };
   return (
     <FormDialog title={t("accounts.invite")} confirm={t("accounts.makeLink")} submit={submit} onClose={onClose}>

@@ -3468,6 +3468,8 @@ export interface components {
             capabilities: components["schemas"]["Capability"][];
             /** @description The user's choice, or else the site's. */
             default_model?: string | null;
+            /** @description Where people reach the panel, without a final slash, if the operator has said. */
+            public_url?: string | null;
             /** @description There is no account yet; the link that the server printed makes the first. */
             setup_needed: boolean;
             sign_up: components["schemas"]["SignUp"];

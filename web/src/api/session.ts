@@ -1,4 +1,6 @@
 import { queryOptions, useQuery } from "@tanstack/react-query";
+import { forgetSsoProblem } from "@/auth/ssoProblem";
+import { fullAddress } from "@/lib/address";
 import { type Api, api, ok, queries } from "./client";
 
 export const sessionQuery = queryOptions({ queryKey: ["session"], queryFn: () => ok(api.GET("/session")) });
@@ -15,8 +17,13 @@ export const setSession = (session: Api["Session"]) => queries.setQueryData(sess
 export function enter(session: Api["Session"]) {
   // Whoever was here before may have been someone else.
   queries.removeQueries({ predicate: ({ queryKey }) => queryKey[0] !== "session" });
+  forgetSsoProblem();
   setSession(session);
 }
+
+/** An address for others to use. This browser may have come another way, such as through a tunnel. */
+export const publicAddress = (path: string) =>
+  (queries.getQueryData(sessionQuery.queryKey)?.public_url ?? fullAddress("")) + path;
 
 /** For screens behind the login. */
 export function useSession() {

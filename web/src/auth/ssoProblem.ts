@@ -10,4 +10,8 @@ function take() {
 }
 
 /** Why the sign-on that led to this page failed, if it did. */
-export const ssoProblem = take();
+export let ssoProblem = take();
+
+export function forgetSsoProblem() {
+  ssoProblem = null;
+}

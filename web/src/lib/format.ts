@@ -32,3 +32,6 @@ export function formatDuration(ms: number) {
 
 /** Whether a table's cell belongs on the right, as numbers and empty cells do. */
 export const looksNumeric = (cell: string): boolean => /^[-+$€£]?[\d.,\s]*(\de[-+]\d+)?%?$/.test(cell);
+
+/** The items of a list that someone typed. */
+export const splitList = (text: string) => text.split(/[\s,，]+/).filter(Boolean);

@@ -1,14 +1,13 @@
 import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { type Header, Headers, headerChanges } from "@/admin/providers/Headers";
+import { publicAddress } from "@/api/session";
 import { t } from "@/i18n";
-import { fullAddress } from "@/lib/address";
+import { splitList } from "@/lib/format";
 import { Checkbox, TextArea, TextField } from "@/ui/Field";
 import { FormDialog } from "@/ui/forms";
 import { editServer, foldersQuery, type Server } from "./adminApi";
 import { CONNECTIONS_PAGE } from "./api";
-
-const words = (text: string) => text.split(/[\s,，]+/).filter(Boolean);
 
 export function ServerDialog({ server, onClose }: { server: Server; onClose: () => void }) {
   const { launch } = server;
@@ -17,7 +16,7 @@ export function ServerDialog({ server, onClose }: { server: Server; onClose: () 
   const submit = (field: (name: string) => string) => {
     const changes = headerChanges(secrets, server.secrets);
     const common = {
-      personal: words(field("personal")),
+      personal: splitList(field("personal")),
       timeout_seconds: Number(field("timeout")),
       idle_seconds: Number(field("idle")),
     };
@@ -76,7 +75,7 @@ export function ServerDialog({ server, onClose }: { server: Server; onClose: () 
             placeholder={server.has_client_secret ? t("providers.unchanged") : undefined}
           />
           <p className="wrap-anywhere -mt-1.5 text-faint text-sm sm:col-span-2">
-            {t("mcp.clientHint", { url: fullAddress(CONNECTIONS_PAGE) })}
+            {t("mcp.clientHint", { url: publicAddress(CONNECTIONS_PAGE) })}
           </p>
         </div>
       ) : (

@@ -1,8 +1,6 @@
 import { t } from "@/i18n";
 import { TextArea } from "@/ui/Field";
 
-export const parseHosts = (text: string) => text.split(/[\s,]+/).filter(Boolean);
-
 /** A form field named `hosts`. */
 export function HostList({ label, hint, saved }: { label: string; hint?: string; saved: string[] }) {
   return (

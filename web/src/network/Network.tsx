@@ -3,12 +3,12 @@ import { Cable, RefreshCw } from "lucide-react";
 import { editSettings, settingsQuery } from "@/admin/api";
 import { type Api, api, ok } from "@/api/client";
 import { t } from "@/i18n";
-import { formatBytes, formatMoment } from "@/lib/format";
+import { formatBytes, formatMoment, splitList } from "@/lib/format";
 import { IconButton } from "@/ui/Button";
 import { Badge, Empty, Loaded, More } from "@/ui/Feedback";
 import { FormCard } from "@/ui/forms";
 import { Row, Rows, Section } from "@/ui/Settings";
-import { HostList, parseHosts } from "./HostList";
+import { HostList } from "./HostList";
 
 const PAGE_SIZE = 50;
 const tones = { connected: "good", refused: "warn", failed: "bad" } as const;
@@ -19,7 +19,7 @@ export default function Network() {
       {({ commands }) => (
         <>
           <Section title={t("network.forCommands")} description={t("network.forCommandsText")}>
-            <FormCard submit={(field) => editSettings({ commands: { network_hosts: parseHosts(field("hosts")) } })}>
+            <FormCard submit={(field) => editSettings({ commands: { network_hosts: splitList(field("hosts")) } })}>
               <HostList label={t("network.hosts")} saved={commands.network_hosts} />
             </FormCard>
           </Section>

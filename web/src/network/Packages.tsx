@@ -1,11 +1,12 @@
 import { useQuery } from "@tanstack/react-query";
 import { editSettings, type Settings, settingsQuery, useEditSettings } from "@/admin/api";
 import { t } from "@/i18n";
+import { splitList } from "@/lib/format";
 import { Loaded } from "@/ui/Feedback";
 import { TextField } from "@/ui/Field";
 import { FormCard } from "@/ui/forms";
 import { Rows, Section, SwitchRow } from "@/ui/Settings";
-import { HostList, parseHosts } from "./HostList";
+import { HostList } from "./HostList";
 import { SitePython } from "./SitePython";
 
 export default function Packages() {
@@ -35,7 +36,7 @@ export default function Packages() {
 function Indexes({ saved }: { saved: Settings["packages"] }) {
   const save = (field: (name: string) => string) => {
     const [python_index, npm_registry] = [field("pip").trim() || null, field("npm").trim() || null];
-    const packages = { python_index, npm_registry, file_hosts: parseHosts(field("hosts")) };
+    const packages = { python_index, npm_registry, file_hosts: splitList(field("hosts")) };
     return editSettings({ packages });
   };
   return (

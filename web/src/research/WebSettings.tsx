@@ -4,7 +4,8 @@ import { AudienceRow } from "@/admin/Audience";
 import { editSettings, settingsQuery, useEditSettings } from "@/admin/api";
 import { type Api, api, ok, refresh } from "@/api/client";
 import { t } from "@/i18n";
-import { HostList, parseHosts } from "@/network/HostList";
+import { splitList } from "@/lib/format";
+import { HostList } from "@/network/HostList";
 import { Button } from "@/ui/Button";
 import { DialogActions } from "@/ui/Dialog";
 import { Callout, Failure, Loaded } from "@/ui/Feedback";
@@ -140,7 +141,7 @@ function Engine({ saved }: { saved: Api["SearchEngine"] | null | undefined }) {
 function PrivateHosts({ saved }: { saved: string[] }) {
   return (
     <Section title={t("research.privateHosts")} description={t("research.privateHostsText")}>
-      <FormCard submit={(field) => editSettings({ web: { private_hosts: parseHosts(field("hosts")) } })}>
+      <FormCard submit={(field) => editSettings({ web: { private_hosts: splitList(field("hosts")) } })}>
         <HostList label={t("network.hosts")} hint={t("research.allowedHostsHint")} saved={saved} />
       </FormCard>
     </Section>
