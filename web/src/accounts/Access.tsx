@@ -11,8 +11,9 @@ import { TextField } from "@/ui/Field";
 import { FormDialog } from "@/ui/forms";
 import { Row, Rows, Section } from "@/ui/Settings";
 import { Copyable, ShownOnce } from "./dialogs";
-import { Logins, Tokens } from "./Logins";
+import { Logins } from "./Logins";
 import { Password } from "./Password";
+import { Tokens } from "./Tokens";
 
 export default function Access() {
   const own = useQuery(accountQuery);

@@ -37,7 +37,7 @@ interface AudienceProps<Outcome> {
 }
 
 /** The picker, for a form that saves it with other fields. */
-export function AudienceField({ title, only, onChange }: AudienceProps<void>) {
+function AudienceField({ title, only, onChange }: AudienceProps<void>) {
   const directory = useDirectory();
   const [earlier, setEarlier] = useState<string[]>([]);
   const switchTo = (scope: string) => {

@@ -5,7 +5,8 @@ import { enter } from "@/api/session";
 import { t } from "@/i18n";
 import { Button } from "@/ui/Button";
 import { Callout, Failure } from "@/ui/Feedback";
-import { Form, TextField } from "@/ui/Field";
+import { Form } from "@/ui/Field";
+import { Credentials } from "./Credentials";
 import { Frame } from "./Frame";
 
 export default function Join({ session: { sign_up } }: { session: Api["Session"] }) {
@@ -25,22 +26,7 @@ export default function Join({ session: { sign_up } }: { session: Api["Session"]
         <Form
           onSubmit={(field) => join.mutate({ username: field("username"), password: field("password"), invitation })}
         >
-          <TextField
-            name="username"
-            label={t("auth.username")}
-            autoComplete="username"
-            autoCapitalize="none"
-            required
-            autoFocus
-          />
-          <TextField
-            name="password"
-            label={t("auth.password")}
-            hint={t("auth.passwordHint")}
-            type="password"
-            autoComplete="new-password"
-            required
-          />
+          <Credentials isNew />
           <Failure error={join.error} />
           <Button type="submit" variant="primary" busy={join.isPending} className="mt-1">
             {t("auth.createAccount")}

@@ -7,6 +7,7 @@ import { t } from "@/i18n";
 import { Button } from "@/ui/Button";
 import { Failure } from "@/ui/Feedback";
 import { Form, TextField } from "@/ui/Field";
+import { Credentials } from "./Credentials";
 import { Frame } from "./Frame";
 import { ssoProblem } from "./ssoProblem";
 
@@ -63,21 +64,7 @@ export default function Login({ session: { sso, sign_up } }: { session: Api["Ses
         </>
       )}
       <Form onSubmit={(field) => logIn.mutate({ username: field("username"), password: field("password") })}>
-        <TextField
-          name="username"
-          label={t("auth.username")}
-          autoComplete="username"
-          autoCapitalize="none"
-          required
-          autoFocus
-        />
-        <TextField
-          name="password"
-          label={t("auth.password")}
-          type="password"
-          autoComplete="current-password"
-          required
-        />
+        <Credentials />
         {ending}
       </Form>
       {sign_up !== "closed" && (

@@ -14,6 +14,7 @@ import { Button, buttonClass } from "@/ui/Button";
 import { Failure, Loaded } from "@/ui/Feedback";
 import { Form, TextField } from "@/ui/Field";
 import { Rows, SwitchRow } from "@/ui/Settings";
+import { Credentials } from "./Credentials";
 import { Frame } from "./Frame";
 
 const steps = ["account", "model", "sandbox"] as const;
@@ -75,22 +76,7 @@ function Account() {
       }
     >
       {!token && <TextField name="link" label={t("auth.link")} hint={t("auth.linkHint")} autoComplete="off" required />}
-      <TextField
-        name="username"
-        label={t("auth.username")}
-        autoComplete="username"
-        autoCapitalize="none"
-        required
-        autoFocus={!!token}
-      />
-      <TextField
-        name="password"
-        label={t("auth.password")}
-        hint={t("auth.passwordHint")}
-        type="password"
-        autoComplete="new-password"
-        required
-      />
+      <Credentials isNew autoFocus={!!token} />
       <Failure error={setUp.error} />
       <Button type="submit" variant="primary" busy={setUp.isPending} className="mt-1">
         {t("auth.createAccount")}

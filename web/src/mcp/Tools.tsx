@@ -7,7 +7,7 @@ import { Exact } from "@/ui/Exact";
 import { Badge, Callout } from "@/ui/Feedback";
 import { Select } from "@/ui/Field";
 import { Fold } from "@/ui/Fold";
-import { Hunks } from "@/workspace/DiffDialog";
+import { Hunks } from "@/workspace/Hunks";
 import { type Server, useEditTools } from "./adminApi";
 
 const asks: Api["McpAsk"][] = ["default", "always", "never", "off"];

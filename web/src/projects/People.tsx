@@ -3,11 +3,11 @@ import { X } from "lucide-react";
 import type { ComponentProps } from "react";
 import { type Api, api, ok, withId } from "@/api/client";
 import { t } from "@/i18n";
+import { Avatar } from "@/ui/Avatar";
 import { Button, IconButton } from "@/ui/Button";
 import { Dialog } from "@/ui/Dialog";
 import { Failure } from "@/ui/Feedback";
 import { Form, Select, TextField } from "@/ui/Field";
-import { Avatar } from "@/ui/Logo";
 import { type Project, refreshProjects, removeMember } from "./api";
 
 export function People({ project, onClose }: { project: Project; onClose: () => void }) {

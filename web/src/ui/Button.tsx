@@ -10,7 +10,7 @@ const variants = {
   ghost: "text-soft hover:bg-hover hover:text-ink aria-pressed:bg-active data-popup-open:bg-active",
   danger: "bg-bad text-page hover:opacity-90",
 };
-const sizes = { sm: "h-7 gap-1.5 px-2.5 text-sm", md: "h-9 gap-2 px-3.5", lg: "h-11 gap-2 px-4" };
+const sizes = { sm: "h-7 gap-1.5 px-2.5 text-sm", md: "h-9 gap-2 px-3.5" };
 const base =
   "inline-flex shrink-0 select-none items-center justify-center whitespace-nowrap rounded-lg font-medium " +
   "transition-colors disabled:pointer-events-none disabled:opacity-45";

@@ -5,18 +5,17 @@ import type { ReactElement, ReactNode } from "react";
 interface PopoverProps {
   trigger: ReactElement;
   title: string;
-  side?: "top" | "bottom";
   wide?: boolean;
   children: ReactNode;
 }
 
-export function Popover({ trigger, title, side = "top", wide, children }: PopoverProps) {
+export function Popover({ trigger, title, wide, children }: PopoverProps) {
   return (
     <Base.Root>
       <Base.Trigger render={trigger} />
       <Base.Portal>
         <Base.Positioner
-          side={side}
+          side="top"
           align={wide ? "start" : "center"}
           sideOffset={8}
           collisionPadding={8}
