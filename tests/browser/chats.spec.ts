@@ -69,7 +69,7 @@ test("a temporary chat is unlisted, leaves no draft behind, and is erased on req
   await expect(page.getByText("This chat is not here")).toBeVisible();
 });
 
-test("a first message that fails leaves no chat behind, and is sent again with the options on show", async ({
+test("a refused first message leaves no chat behind, and a resend has the options on show", async ({
   app,
   model,
   page,
@@ -99,7 +99,7 @@ test("a first message that fails leaves no chat behind, and is sent again with t
   await fail(1);
   expect(await kept()).toEqual([false]);
 
-  // After a proxy's error the message may have arrived.
+  // After a proxy's error the message may have arrived, so its chat is kept.
   await app.composer.fill("Unsure");
   await fail(2);
   await fail(3);
@@ -111,7 +111,7 @@ test("a first message that fails leaves no chat behind, and is sent again with t
   await app.button("Temporary chat").click();
   await app.button("Send").click();
   await app.finished("Arrived");
-  expect(await kept()).toEqual([false, false, false, false, true]);
+  expect(await kept()).toEqual([false, true, true, true, true]);
   await expect(app.button("Erase now")).toBeHidden();
 });
 

@@ -81,12 +81,11 @@ function Start({ models }: { models: Api["Model"][] }) {
   const start = async (message: Api["Outgoing"]) => {
     const body = { ...options, temporary };
     const request = JSON.stringify([message.request_id, body]);
-    const earlier = unsure.current;
-    unsure.current = undefined;
-    if (earlier && earlier.request !== request) await abandon(earlier.id);
-    const id = earlier?.request === request ? earlier.id : await createChat(body);
+    const earlier = unsure.current?.request === request ? unsure.current.id : undefined;
+    const id = earlier ?? (await createChat(body));
     await send(id, message).catch(async (error: ApiError) => {
-      if (error.status >= 400 && error.status < 500) await abandon(id);
+      // Only a chat that is certainly empty is deleted.
+      if (!earlier && error.status >= 400 && error.status < 500) await abandon(id);
       else unsure.current = { id, request };
       throw error;
     });

@@ -8,9 +8,9 @@ export function extensionOf(path: string) {
 
 /** The workspace file that a link or image in Markdown names, or undefined if it points anywhere else. */
 export function workspacePath(href: string, folder = ""): string | undefined {
-  // The query and fragment go before decoding, since an encoded "#" or "?" is part of the name.
-  const local = href.replace(/^(sandbox:|file:\/\/)/, "").replace(/[?#].*/s, "");
-  if (!local || /^([a-z][a-z\d+.-]*:|\/\/)/i.test(local)) return undefined;
+  // A "#" or "?" is part of the name, unless it follows the extension.
+  const local = href.replace(/^(sandbox:|file:\/\/)/, "").replace(/(\.\w+)[?#].*/s, "$1");
+  if (!local || /^([a-z][a-z\d+.-]*:|\/\/|[#?])/i.test(local)) return undefined;
   const names = local.startsWith("/") ? [] : folder.split("/").filter(Boolean);
   for (const name of decoded(local.replace(/^\/workspace\//, "")).split("/")) {
     if (name === "..") {
