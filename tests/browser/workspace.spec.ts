@@ -19,6 +19,7 @@ test("files and folders are uploaded, renamed, zipped, extracted, deleted and re
   app,
   model,
   page,
+  expectedErrors,
 }) => {
   const names = ["中文报告 (最终版).txt", "a#b?c%.txt", ".gitignore"];
   await openWorkspace(
@@ -56,6 +57,8 @@ test("files and folders are uploaded, renamed, zipped, extracted, deleted and re
   await expect(page.getByText("Extracted 1 file into copy.")).toBeVisible();
   await app.button("Dismiss").click();
 
+  // The refresh that follows the extraction may still be on its way to this folder.
+  expectedErrors.push(/status of 404.*files\?path=project/);
   await app.choose("Actions for project", "Delete");
   await expect(entry(app, "project")).toBeHidden();
   await app.button("Undo").click();
