@@ -121,8 +121,15 @@ test("a long chat opens at its end, pages back in place, and search reaches its 
   await expect(page.getByText("Answer 49")).toBeInViewport();
   await expect(page.getByRole("article")).toHaveCount(40);
 
-  await page.getByRole("region", { name: "Messages" }).evaluate((list) => list.scrollTo(0, 0));
+  await page.getByRole("region", { name: "Messages" }).evaluate((list) => {
+    // The place must hold without the browser's help.
+    (list.firstElementChild as HTMLElement).style.overflowAnchor = "none";
+    list.scrollTo(0, 0);
+  });
   await expect(page.getByRole("article")).toHaveCount(80);
+  await page.evaluate(async () => {
+    for (let frame = 0; frame < 12; frame++) await new Promise(requestAnimationFrame);
+  });
   await expect(page.getByText("Question 30")).toBeInViewport();
 
   await page.keyboard.press("Control+k");

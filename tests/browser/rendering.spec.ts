@@ -93,6 +93,8 @@ test("streaming keeps the reader's place and selection", async ({ app, model, pa
 
 test("a chat with text and a table needs at most 250 KB of compressed script @desktop", async ({ app, page }) => {
   const address = await seedChat(page, 1, () => "Some **text**.\n\n| A | B |\n|---|--:|\n| a | 1 |");
+  // The page before may still be loading scripts of its own.
+  await page.goto("about:blank");
   const sizes: Promise<number>[] = [];
   page.on(
     "response",

@@ -8,19 +8,10 @@ import { t } from "@/i18n";
 import { Button, IconButton } from "@/ui/Button";
 import { toastError } from "@/ui/Toasts";
 import { useChat, useLiveChat } from "./live";
+import { elementOf, jumpTo, keepPlace } from "./place";
 import { Question } from "./Question";
 import { Reply } from "./Reply";
 import type { useFollow } from "./useFollow";
-
-const elementOf = (message?: number) => document.getElementById(`message-${message}`);
-
-/** The messages around it have guessed heights until they come into sight, so one jump can miss. */
-async function jumpTo(message: number) {
-  for (let frame = 0; frame < 8; frame++) {
-    await new Promise(requestAnimationFrame);
-    elementOf(message)?.scrollIntoView();
-  }
-}
 
 export function Messages({ follow }: { follow: ReturnType<typeof useFollow<HTMLDivElement>> }) {
   const live = useLiveChat();
@@ -130,7 +121,7 @@ function Earlier() {
   const top = anchor?.getBoundingClientRect().top ?? 0;
   useLayoutEffect(() => {
     previous.current = first;
-    if (anchor?.isConnected) anchor.closest("section")?.scrollBy(0, anchor.getBoundingClientRect().top - top);
+    if (anchor?.isConnected) keepPlace(anchor, top);
   });
 
   return (
