@@ -47,8 +47,7 @@ pub async fn run(
     let setup_token = (!core.db.read(accounts::any_exist).await?).then(Secret::random);
     println!("Bulkhead is ready at {address}");
     if let Some(token) = &setup_token {
-        let base =
-            config.public_url.as_ref().map_or(&*address, |url| url.as_str().trim_end_matches('/'));
+        let base = config.public_url.as_ref().map_or(&*address, crate::config::base_url);
         println!("Create the admin account at {base}/setup#{}", token.expose());
     }
 

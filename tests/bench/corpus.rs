@@ -11,7 +11,7 @@ const SYLLABLES: [&str; 20] = [
     "ka", "lo", "mi", "re", "su", "ta", "ne", "vo", "di", "pa", "go", "hu", "be", "zi", "fo", "wa",
     "ce", "ju", "ry", "xe",
 ];
-/// Ends every message. It is longer than any real word that is nearly as common.
+/// Ends every message. It is too long for the index of beginnings, which is the worst case.
 pub const EVERYWHERE: &str = "regards";
 const QUESTION_WORDS: usize = 20;
 const REPLY_WORDS: usize = 120;

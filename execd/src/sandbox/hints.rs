@@ -81,7 +81,8 @@ pub fn for_output(status: i32, stdout: &Sample, stderr: &Sample) -> Vec<String> 
     met.map(|(_, hint)| hint.to_string()).collect()
 }
 
-pub const EXECD_STOPPED: &str = "The command service was stopped or restarted meanwhile. The command may have run in part, so check before running it again.";
+pub const EXECD_STOPPED: &str = "The command service was stopped or restarted meanwhile. The \
+    command may have run in part, so check before running it again.";
 
 pub fn for_ending(ending: Ending, limits: Limits) -> Option<String> {
     let Limits { seconds, memory_mib, processes, .. } = limits;

@@ -25,7 +25,7 @@ const START_TIMEOUT: Duration = Duration::from_secs(60);
 /// How long past its time limit the init ends a command that execd has not.
 pub const BACKSTOP: Duration = Duration::from_secs(5);
 const WATCH_INTERVAL: Duration = Duration::from_millis(50);
-/// What settling gets over the removal of an empty sandbox, which keeps the kernel busy as long.
+/// Removing an empty sandbox keeps the kernel busy, so settling gets to go first.
 const HEAD_START: Duration = Duration::from_millis(1);
 /// The most that is read from the init, or from a bubblewrap that failed.
 pub const MAX_REPORT_BYTES: u64 = 4096;

@@ -50,8 +50,9 @@ impl Locked {
     /// Refuses a workspace that is over budget, or has moved on from the checkpoint `only_at`.
     /// The command must be followed by `settle`.
     pub fn prepare_for_command(&mut self, only_at: Option<u64>) -> Result<Watch> {
-        let newest = self.workspace.standstill()?.after;
-        if only_at.is_some_and(|approved| approved != newest) {
+        if let Some(approved) = only_at
+            && approved != self.workspace.standstill()?.after
+        {
             return Err(Error::Conflict(
                 "The workspace changed after this command was approved, so it did not run. Ask again."
                     .into(),

@@ -45,7 +45,7 @@ pub(super) struct Session {
 
 impl Session {
     async fn of(app: &App, user: Option<User>) -> Result<Self> {
-        let url = app.public_url.as_ref().map(|url| url.as_str().trim_end_matches('/').to_owned());
+        let url = app.public_url.as_ref().map(crate::config::base_url).map(str::to_owned);
         app.core.db.read(|db| Self::load(db, user, url)).await
     }
 

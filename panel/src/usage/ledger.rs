@@ -39,6 +39,16 @@ pub struct Spending {
     pub dollars: f64,
 }
 
+impl Spending {
+    fn add(&mut self, more: &Self) {
+        self.calls += more.calls;
+        self.input_tokens += more.input_tokens;
+        self.cached_tokens += more.cached_tokens;
+        self.output_tokens += more.output_tokens;
+        self.dollars += more.dollars;
+    }
+}
+
 impl Month {
     pub fn current() -> Self {
         Self(today().first_of_month())
@@ -103,23 +113,18 @@ pub fn report(db: &Connection, month: Month, user_id: Option<&str>) -> Result<Us
     // One pass, where SQL would read and sort the month once for each.
     let mut sums: [BTreeMap<String, Spending>; 3] = Default::default();
     while let Some(row) = rows.next()? {
-        let (day, model, user, calls, input, cached, output, dollars): (
-            _,
-            _,
-            _,
-            u64,
-            u64,
-            u64,
-            u64,
-            f64,
-        ) = row.try_into()?;
+        let (day, model, user, calls, input_tokens, cached_tokens, output_tokens, dollars) =
+            row.try_into()?;
+        let spent = Spending {
+            key: String::new(),
+            calls,
+            input_tokens,
+            cached_tokens,
+            output_tokens,
+            dollars,
+        };
         for (sums, key) in sums.iter_mut().zip([day, model, user]) {
-            let sum = sums.entry(key).or_default();
-            sum.calls += calls;
-            sum.input_tokens += input;
-            sum.cached_tokens += cached;
-            sum.output_tokens += output;
-            sum.dollars += dollars;
+            sums.entry(key).or_default().add(&spent);
         }
     }
     let [days, models, users] =
