@@ -1,6 +1,6 @@
 //! Disk limits. Going over one never costs a file that was there before.
 
-use bulkhead_proto::wire::{Ending, WriteRequest, write_request};
+use bulkhead_proto::wire::{Ending, Install, Start, WriteRequest, start, write_request};
 use bulkhead_tests::eventually;
 use futures_util::StreamExt;
 use futures_util::future::select_all;
@@ -178,4 +178,29 @@ async fn the_free_disk_floor_stops_commands_and_uploads_but_not_deletion() {
     );
     assert_eq!(chat.read("a").await.unwrap(), "1");
     chat.delete("a").await.unwrap();
+}
+
+#[tokio::test]
+async fn an_install_with_too_many_files_is_not_kept() {
+    let site = Site::with("[quota]\ninstall_entries = 5").await;
+    let chat = site.chat();
+    for (count, ending, kept) in [(6, Ending::Quota, false), (5, Ending::Exited, true)] {
+        let role = Some(start::Role::Install(Install { bundle: "made".into(), venv: false }));
+        let start = Start { role, ..chat.command(&format!("touch /opt/packages/{{1..{count}}}")) };
+        assert_eq!(chat.try_run(start).await.unwrap().ending(), ending);
+        assert_eq!(site.state("bundles/made").exists(), kept);
+    }
+}
+
+#[tokio::test]
+async fn a_history_of_many_paths_is_evicted_before_its_count_is_reached() {
+    let site = Site::with("[quota]\nworkspace_entries = 20\ncheckpoints = 50").await;
+    let chat = site.chat();
+    let rewrite =
+        async |round: u32| chat.run(&format!("echo {round} | tee {{1..20}}")).await.step();
+    let first = rewrite(0).await.after;
+    for round in 1..12 {
+        rewrite(round).await;
+    }
+    assert_refused(chat.restore(first).await, Code::FailedPrecondition, "evicted");
 }
