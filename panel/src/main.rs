@@ -9,9 +9,9 @@ use std::process::ExitCode;
 use std::{fs, io, thread};
 
 use anyhow::{Context, Result};
-use bulkhead::config::Config;
-use bulkhead::notify::Notifier;
-use bulkhead::{backup, confine, import, logging, rescue, up};
+use bulkhead::ops::config::Config;
+use bulkhead::ops::notify::Notifier;
+use bulkhead::ops::{backup, confine, import, logging, rescue, up};
 use clap::{Args, CommandFactory, Parser, Subcommand};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 

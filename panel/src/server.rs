@@ -11,15 +11,17 @@ use nix::sys::socket::sockopt::TcpUserTimeout;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
-use crate::config::Config;
-use crate::core::Core;
-use crate::error::Error;
+use crate::agent::turn::Turns;
+use crate::base::error::Error;
+use crate::features::accounts;
+use crate::features::core::Core;
+use crate::features::workspaces::erasure;
 use crate::http::{self, App};
-use crate::notify::Notifier;
-use crate::secrets::{Secret, rotation};
-use crate::turn::Turns;
-use crate::workspaces::erasure;
-use crate::{accounts, audit, backup};
+use crate::ops::backup;
+use crate::ops::config::Config;
+use crate::ops::notify::Notifier;
+use crate::store::audit;
+use crate::store::secrets::{Secret, rotation};
 
 const ERASE_EVERY: Duration = Duration::from_secs(3);
 const TIDY_EVERY: Duration = Duration::from_secs(60);
@@ -37,17 +39,17 @@ pub async fn run(
 ) -> anyhow::Result<()> {
     let (mut terminate, mut interrupt) =
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let core = Arc::new(Core::open(&config)?);
+    let core = Arc::new(Core::open(&config.state_dir, &config.execd_socket, config.outbound)?);
     rotation::follow_credential(&core.db, &core.vault).await?;
     let turns = Turns::new(core.clone());
-    core.db.write(crate::skills::install_shipped).await?;
+    core.db.write(crate::features::skills::install_shipped).await?;
     turns.recover().await?;
 
     let address = format!("http://{}", listener.local_addr()?);
     let setup_token = (!core.db.read(accounts::any_exist).await?).then(Secret::random);
     println!("Bulkhead is ready at {address}");
     if let Some(token) = &setup_token {
-        let base = config.public_url.as_ref().map_or(&*address, crate::config::base_url);
+        let base = config.public_url.as_ref().map_or(&*address, crate::base::site::base_url);
         println!("Create the admin account at {base}/setup#{}", token.expose());
     }
 
@@ -102,7 +104,7 @@ fn asynchronous(listener: std::net::TcpListener) -> std::io::Result<tokio::net::
 async fn erase_workspaces(app: Arc<App>) {
     loop {
         let _ = erasure::erase_doomed(&app.core.db, &app.core.execd).await;
-        let _ = crate::bundles::remove_doomed(&app.core.db, &app.core.execd).await;
+        let _ = crate::exec::bundles::remove_doomed(&app.core.db, &app.core.execd).await;
         let _ = app.core.mcp.erase_doomed().await;
         tokio::time::sleep(ERASE_EVERY).await;
     }

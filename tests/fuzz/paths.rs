@@ -3,9 +3,9 @@
 
 use std::path::{Component, Path};
 
-use bulkhead::egress::Target;
-use bulkhead::research::WebAddress;
-use bulkhead::sandboxes::{Manager, Requirement};
+use bulkhead::base::target::Target;
+use bulkhead::exec::{Manager, Requirement};
+use bulkhead::features::web::WebAddress;
 use bulkhead_proto::{Id, WorkspacePath};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
@@ -13,7 +13,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         !path.contains('\0')
             && Path::new(path).components().all(|part| matches!(part, Component::Normal(_)))
     };
-    if let Ok(path) = bulkhead::workspaces::parse_path(text) {
+    if let Ok(path) = bulkhead::features::workspaces::parse_path(text) {
         assert!(descends(path.as_str()));
         assert_eq!(WorkspacePath::parse(path.as_str()), Ok(path));
     }

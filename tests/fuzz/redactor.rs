@@ -2,7 +2,7 @@
 //! first credential and `|` for the end of a chunk.
 #![no_main]
 
-use bulkhead::secrets::{Redactor, Secret};
+use bulkhead::store::secrets::{Redactor, Secret};
 
 libfuzzer_sys::fuzz_target!(|input: &str| {
     let Some((credentials, said)) = input.split_once('\n') else { return };

@@ -1,7 +1,7 @@
 //! A `SKILL.md` that loads has a name that is safe as a folder's, and a description of one line.
 #![no_main]
 
-use bulkhead::skills::Manifest;
+use bulkhead::features::skills::Manifest;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     if let Ok(Manifest { name, description, .. }) = Manifest::parse(bytes) {

@@ -1,8 +1,8 @@
 //! Each provider's stream decodes alike however it is split, and never passes on the key.
 #![no_main]
 
-use bulkhead::providers::{Kind, Output, Parser, decoder};
-use bulkhead::secrets::{Redactor, Secret};
+use bulkhead::features::providers::{Kind, Output, Parser, decoder};
+use bulkhead::store::secrets::{Redactor, Secret};
 
 const KEY: &str = "sk-canary-0123456789";
 

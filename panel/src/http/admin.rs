@@ -9,9 +9,9 @@ use utoipa_axum::routes;
 use super::auth::Admin;
 use super::extract::{Json, Query};
 use super::{AppState, Routes};
-use crate::error::Result;
-use crate::sandboxes::self_check::{self, SandboxReport};
-use crate::settings::Settings;
+use crate::base::error::Result;
+use crate::ops::self_check::{self, SandboxReport};
+use crate::store::settings::Settings;
 
 pub(super) fn routes() -> Routes {
     Routes::default().routes(routes!(get_settings, edit_settings)).routes(routes!(check_sandbox))

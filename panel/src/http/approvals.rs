@@ -11,11 +11,11 @@ use utoipa_axum::routes;
 
 use super::extract::{Json, Path};
 use super::{App, AppState, Routes, auth};
-use crate::chats::OwnedChat;
-use crate::error::{Error, Result};
-use crate::gate::approvals::{self, Decision};
-use crate::gate::grants;
-use crate::turn::Event;
+use crate::agent::events::Event;
+use crate::agent::gate::approvals::{self, Decision};
+use crate::agent::gate::grants;
+use crate::base::error::{Error, Result};
+use crate::features::chats::OwnedChat;
 
 pub(super) fn routes() -> Routes {
     Routes::default().routes(routes!(answer_approval)).routes(routes!(withdraw_grant))

@@ -11,19 +11,19 @@ use serde::Deserialize;
 
 use super::extract::Path;
 use super::{App, cookies, trail};
-use crate::accounts::logins::{self, Credential, Kind};
-use crate::accounts::{User, Visitor};
-use crate::chats::OwnedChat;
-use crate::error::{Error, Result};
-use crate::secrets::Secret;
-use crate::workspaces::{Actor, Workspace};
+use crate::base::error::{Error, Result};
+use crate::features::accounts::logins::{self, Credential, Kind};
+use crate::features::accounts::{User, Visitor};
+use crate::features::chats::OwnedChat;
+use crate::features::workspaces::{Actor, Workspace};
+use crate::store::secrets::Secret;
 
 pub struct Caller(pub User);
 /// Taking one puts the request in the audit log, unless it only reads.
 pub struct Admin(pub User);
 
 /// Logged in, not using a token: a stolen token must not be able to outlive itself.
-pub struct InPerson {
+pub struct BrowserLogin {
     pub user: User,
     pub visitor: Visitor,
 }
@@ -129,7 +129,7 @@ impl FromRequestParts<Arc<App>> for Admin {
     }
 }
 
-impl FromRequestParts<Arc<App>> for InPerson {
+impl FromRequestParts<Arc<App>> for BrowserLogin {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {

@@ -15,15 +15,16 @@ use super::auth::Caller;
 use super::download::disposition;
 use super::extract::{Json, Query};
 use super::{AppState, Created, Routes};
-use crate::chats::export::{self, ChatExport};
-use crate::chats::queue::{self, QueuedMessage};
-use crate::chats::tree::{self, MessagePage};
-use crate::chats::{self, Chat, ChatOptions, ChatPage, OwnedChat, Shelf, search};
-use crate::error::{Error, Result};
-use crate::fulltext;
-use crate::gate::approvals::{self, Approval};
-use crate::gate::grants::{self, Grant};
-use crate::turn::{Event, options};
+use crate::agent::events::Event;
+use crate::agent::gate::approvals::{self, Approval};
+use crate::agent::gate::grants::{self, Grant};
+use crate::agent::turn::options;
+use crate::base::error::{Error, Result};
+use crate::features::chats::export::{self, ChatExport};
+use crate::features::chats::queue::{self, QueuedMessage};
+use crate::features::chats::tree::{self, MessagePage};
+use crate::features::chats::{self, Chat, ChatOptions, ChatPage, OwnedChat, Shelf, search};
+use crate::store::fulltext;
 
 pub(super) fn routes() -> Routes {
     Routes::default()
@@ -50,9 +51,14 @@ async fn list_chats(
     Query(query): Query<ListQuery>,
 ) -> Result<Json<ChatPage>> {
     let words = fulltext::Query::parse(&query.q.unwrap_or_default())?;
-    let page = app.core.db.read(move |db| match words {
-        Some(words) => search::search(db, &user.id, &words, query.after.as_deref()),
-        None => chats::list(db, &user.id, query.shelf.unwrap_or_default(), query.after.as_deref()),
+    let page = app.core.db.read(move |db| {
+        let page = match words {
+            Some(words) => search::search(db, &user.id, &words, query.after.as_deref()),
+            None => {
+                chats::list(db, &user.id, query.shelf.unwrap_or_default(), query.after.as_deref())
+            }
+        };
+        approvals::mark_waiting(db, page?)
     });
     page.await.map(Json)
 }

@@ -4,9 +4,9 @@ use axum::http::{HeaderMap, HeaderName, header};
 use axum::response::AppendHeaders;
 
 use super::App;
-use crate::accounts::sign_in::Admission;
-use crate::accounts::{logins, sso, throttle};
-use crate::secrets::Secret;
+use crate::features::accounts::sign_in::NewLogin;
+use crate::features::accounts::{logins, sso, throttle};
+use crate::store::secrets::Secret;
 
 pub const LOGIN: Cookie = Cookie::private("bulkhead_login", logins::LIFETIME_MS);
 /// Outlasts logging out. It opens nothing; it only spares this browser others' failed attempts.
@@ -53,7 +53,7 @@ impl Cookie {
     }
 }
 
-pub fn admitting(app: &App, admission: &Admission) -> AppendHeaders<[SetCookie; 2]> {
-    let Admission { login, browser, .. } = admission;
+pub fn admitting(app: &App, admission: &NewLogin) -> AppendHeaders<[SetCookie; 2]> {
+    let NewLogin { login, browser, .. } = admission;
     AppendHeaders([LOGIN.set(app, login.expose()), BROWSER.set(app, browser.expose())])
 }

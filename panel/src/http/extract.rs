@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::trail::Trail;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 /// A JSON body, whatever its `Content-Type`, or a JSON reply.
 pub struct Json<T>(pub T);

@@ -17,9 +17,11 @@ use super::download::{self, Binary};
 use super::extract::{Json, Path, Query};
 use super::workspace::announce;
 use super::{AppState, Routes, problem};
-use crate::chats::Changes;
-use crate::error::{Error, Result};
-use crate::workspaces::{FileListing, MAX_TEXT_BYTES, Workspace, check_text_size, parse_path};
+use crate::base::error::{Error, Result};
+use crate::features::chats::Changes;
+use crate::features::workspaces::{
+    FileListing, MAX_TEXT_BYTES, Workspace, check_text_size, parse_path,
+};
 
 const MAX_UPLOAD_SILENCE: Duration = Duration::from_secs(60);
 

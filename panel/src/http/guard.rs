@@ -8,7 +8,7 @@ use tracing::Instrument;
 use url::Url;
 
 use super::AppState;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 /// Opened in a tab, a reply runs nothing, loads nothing and has no origin.
 const INERT: [(HeaderName, &str); 5] = [

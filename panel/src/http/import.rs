@@ -9,9 +9,9 @@ use super::auth::Caller;
 use super::download::Binary;
 use super::extract::Json;
 use super::{AppState, Routes};
-use crate::error::{Error, Result};
-use crate::import::ImportReport;
-use crate::import::upload::{self, ImportProgress};
+use crate::base::error::{Error, Result};
+use crate::ops::import::ImportReport;
+use crate::ops::import::upload::{self, ImportProgress};
 
 pub(super) fn routes() -> Routes {
     Routes::default().routes(routes!(import_chats, import_progress))

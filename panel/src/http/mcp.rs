@@ -14,14 +14,14 @@ use utoipa_axum::routes;
 use super::auth::{self, Admin, Caller};
 use super::extract::{Json, Path};
 use super::{App, AppState, Items, Routes};
-use crate::accounts::User;
-use crate::error::{Error, Result};
-use crate::mcp::{
+use crate::base::error::{Error, Result};
+use crate::exec::HostFolder;
+use crate::features::accounts::User;
+use crate::features::mcp::{
     self, Connection, LogLine, SecretChanges, Server, ServerForm, ServerReport, SignInAnswer,
     ToolChange,
 };
-use crate::sandboxes::HostFolder;
-use crate::secrets::Secret;
+use crate::store::secrets::Secret;
 
 pub(super) fn routes() -> Routes {
     Routes::default()

@@ -9,16 +9,16 @@ use serde_json::{Value, json};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::auth::{Caller, InPerson, credential};
+use super::auth::{BrowserLogin, Caller, credential};
 use super::extract::{Json, Path};
 use super::{App, AppState, Items, Routes, session};
-use crate::accounts::logins::{self, Kind, Login};
-use crate::accounts::manage::{self, Account};
-use crate::accounts::totp::{self, Enrolment};
-use crate::accounts::{Preferences, User, Visitor, sign_in, sso};
-use crate::audit;
-use crate::error::Result;
-use crate::secrets::Secret;
+use crate::base::error::Result;
+use crate::features::accounts::logins::{self, Kind, Login};
+use crate::features::accounts::manage::{self, Account};
+use crate::features::accounts::totp::{self, Enrolment};
+use crate::features::accounts::{Preferences, User, Visitor, sign_in, sso};
+use crate::store::audit;
+use crate::store::secrets::Secret;
 
 const DEFAULT_TOKEN_DAYS: u32 = 90;
 
@@ -74,7 +74,7 @@ struct PasswordChange {
 #[utoipa::path(post, path = "/me/password", request_body = PasswordChange, responses((status = 200, body = session::Session)))]
 async fn change_password(
     State(app): AppState,
-    person: InPerson,
+    person: BrowserLogin,
     Json(change): Json<PasswordChange>,
 ) -> Result<Response> {
     let (hash, visitor) =
@@ -103,7 +103,7 @@ struct AppCode {
 #[utoipa::path(post, path = "/me/totp", request_body = OwnPassword, responses((status = 200, body = Enrolment)))]
 async fn begin_totp(
     State(app): AppState,
-    person: InPerson,
+    person: BrowserLogin,
     Json(own): Json<OwnPassword>,
 ) -> Result<Json<Enrolment>> {
     let vault = app.core.vault.clone();
@@ -115,7 +115,7 @@ async fn begin_totp(
 #[utoipa::path(post, path = "/me/totp/confirm", request_body = AppCode, responses((status = 200, body = Items<String>)))]
 async fn confirm_totp(
     State(app): AppState,
-    InPerson { user, visitor }: InPerson,
+    BrowserLogin { user, visitor }: BrowserLogin,
     Json(AppCode { code }): Json<AppCode>,
 ) -> Result<Json<Items<String>>> {
     let vault = app.core.vault.clone();
@@ -130,7 +130,7 @@ async fn confirm_totp(
 #[utoipa::path(post, path = "/me/totp/recovery-codes", request_body = OwnPassword, responses((status = 200, body = Items<String>)))]
 async fn renew_recovery_codes(
     State(app): AppState,
-    person: InPerson,
+    person: BrowserLogin,
     Json(own): Json<OwnPassword>,
 ) -> Result<Json<Items<String>>> {
     let renew = |db: &_, user: User| totp::renew_recovery_codes(db, &user.id);
@@ -141,7 +141,7 @@ async fn renew_recovery_codes(
 #[utoipa::path(post, path = "/me/totp/off", request_body = OwnPassword, responses((status = 204)))]
 async fn turn_off_totp(
     State(app): AppState,
-    person: InPerson,
+    person: BrowserLogin,
     Json(own): Json<OwnPassword>,
 ) -> Result<StatusCode> {
     with_password(&app, person, own.password, "totp_off", |db, user| totp::remove(db, &user.id))
@@ -153,7 +153,7 @@ async fn turn_off_totp(
 #[utoipa::path(post, path = "/me/sso/disconnect", request_body = OwnPassword, responses((status = 204)))]
 async fn disconnect_sso(
     State(app): AppState,
-    person: InPerson,
+    person: BrowserLogin,
     Json(own): Json<OwnPassword>,
 ) -> Result<StatusCode> {
     let disconnect = |db: &_, user: User| sso::disconnect(db, &user.id);
@@ -163,7 +163,7 @@ async fn disconnect_sso(
 
 async fn with_password<T: Send + 'static>(
     app: &App,
-    InPerson { user, visitor }: InPerson,
+    BrowserLogin { user, visitor }: BrowserLogin,
     password: Secret,
     action: &'static str,
     change: impl FnOnce(&Connection, User) -> Result<T> + Send + 'static,
@@ -249,7 +249,7 @@ impl Issued {
 #[utoipa::path(post, path = "/me/tokens", request_body = NewToken, responses((status = 201, body = Issued)))]
 async fn create_token(
     State(app): AppState,
-    InPerson { user, visitor }: InPerson,
+    BrowserLogin { user, visitor }: BrowserLogin,
     Json(new): Json<NewToken>,
 ) -> Result<(StatusCode, Json<Issued>)> {
     let days = new.days.unwrap_or(DEFAULT_TOKEN_DAYS);

@@ -11,10 +11,10 @@ use super::chats::ChatView;
 use super::download::Binary;
 use super::extract::{Json, Path, Query};
 use super::{AppState, Routes};
-use crate::chats::tree::{self, MessagePage};
-use crate::chats::{OwnedChat, images};
-use crate::error::Result;
-use crate::turn::{Accepted, Outgoing};
+use crate::agent::turn::{Accepted, Outgoing};
+use crate::base::error::Result;
+use crate::features::chats::tree::{self, MessagePage};
+use crate::features::chats::{OwnedChat, images};
 
 type Started = Result<(StatusCode, Json<Accepted>)>;
 

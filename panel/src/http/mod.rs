@@ -45,10 +45,10 @@ use tokio_util::sync::CancellationToken;
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 
-use crate::core::Core;
-use crate::error::Error;
-use crate::secrets::Secret;
-use crate::turn::Turns;
+use crate::agent::turn::Turns;
+use crate::base::error::Error;
+use crate::features::core::Core;
+use crate::store::secrets::Secret;
 
 const PREFIX: &str = "/api/v1";
 const MAX_JSON_BYTES: usize = 4 << 20;
@@ -69,7 +69,7 @@ pub struct App {
 impl App {
     /// What every address begins with: the path of `public_url`, such as `/chat`, or nothing.
     fn base(&self) -> &str {
-        self.public_url.as_ref().map_or("", crate::config::base_path)
+        self.public_url.as_ref().map_or("", crate::base::site::base_path)
     }
 }
 

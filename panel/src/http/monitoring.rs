@@ -14,8 +14,9 @@ use utoipa_axum::routes;
 use super::auth::Admin;
 use super::extract::Json;
 use super::{App, AppState, Routes};
-use crate::error::Result;
-use crate::{accounts, metrics};
+use crate::base::error::Result;
+use crate::features::accounts;
+use crate::ops::metrics;
 
 #[derive(Serialize, ToSchema)]
 struct Health {

@@ -14,7 +14,7 @@ use bulkhead_proto::Id;
 use tracing::Instrument;
 
 use super::{App, AppState};
-use crate::metrics;
+use crate::ops::metrics;
 
 const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
 

@@ -9,8 +9,8 @@ use utoipa_axum::routes;
 use super::extract::Json;
 use super::problem::Problem;
 use super::{AppState, PREFIX, Routes};
-use crate::chats::Shelf;
-use crate::turn::Event;
+use crate::agent::events::Event;
+use crate::features::chats::Shelf;
 
 #[derive(utoipa::OpenApi)]
 #[openapi(info(title = "Bulkhead"), components(schemas(Problem, Event, Shelf)))]

@@ -15,11 +15,11 @@ use super::auth::{self, Admin, Caller};
 use super::download::{Binary, disposition};
 use super::extract::{Json, Path, Query};
 use super::{App, AppState, Routes};
-use crate::chats::{ChatPage, Shelf};
-use crate::error::{Error, Result};
-use crate::oversight::csv;
-use crate::oversight::log::{self, AuditPage, Filter};
-use crate::oversight::reading::{self, ChatReads, OverseenChat, Overseer, Position};
+use crate::base::error::{Error, Result};
+use crate::features::chats::{ChatPage, Shelf};
+use crate::ops::oversight::csv;
+use crate::ops::oversight::log::{self, AuditPage, Filter};
+use crate::ops::oversight::reading::{self, ChatReads, OverseenChat, Position, ReadingAdmin};
 
 const AUDIT_PAGE_SIZE: usize = 100;
 
@@ -33,7 +33,7 @@ pub(super) fn routes() -> Routes {
         .routes(routes!(export_audit))
 }
 
-impl FromRequestParts<Arc<App>> for Overseer {
+impl FromRequestParts<Arc<App>> for ReadingAdmin {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {
@@ -52,7 +52,7 @@ struct ShelfQuery {
 /// A user's saved chats. The user can see that you looked.
 #[utoipa::path(get, path = "/admin/users/{id}/chats", params(ShelfQuery), responses((status = 200, body = ChatPage)))]
 async fn list_users_chats(
-    overseer: Overseer,
+    overseer: ReadingAdmin,
     Path(id): Path<String>,
     Query(query): Query<ShelfQuery>,
 ) -> Result<Json<ChatPage>> {
@@ -62,7 +62,7 @@ async fn list_users_chats(
 /// 40 messages of anyone's saved chat. Its owner can see that you looked.
 #[utoipa::path(get, path = "/admin/chats/{id}", params(Position), responses((status = 200, body = OverseenChat)))]
 async fn read_users_chat(
-    overseer: Overseer,
+    overseer: ReadingAdmin,
     Path(id): Path<String>,
     Query(position): Query<Position>,
 ) -> Result<Json<OverseenChat>> {
@@ -71,7 +71,7 @@ async fn read_users_chat(
 
 #[utoipa::path(get, path = "/admin/chats/{id}/images/{image}", responses((status = 200, body = Binary, content_type = "image/*")))]
 async fn read_users_image(
-    overseer: Overseer,
+    overseer: ReadingAdmin,
     Path((id, image)): Path<(String, String)>,
 ) -> Result<Response> {
     let image = overseer.image(id, image).await?;

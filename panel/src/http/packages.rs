@@ -9,9 +9,9 @@ use utoipa_axum::routes;
 use super::auth::Admin;
 use super::extract::{Json, Query};
 use super::{AppState, Items, Routes};
-use crate::error::Result;
-use crate::packages::SitePython;
-use crate::sandboxes::connections::{self, LoggedConnection};
+use crate::base::error::Result;
+use crate::exec::tunnel::connections::{self, LoggedConnection};
+use crate::features::packages::SitePython;
 
 pub(super) fn routes() -> Routes {
     Routes::default()

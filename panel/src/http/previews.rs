@@ -10,10 +10,10 @@ use super::download::{self, Binary};
 use super::extract::{Json, Path};
 use super::files::FilePath;
 use super::{AppState, Routes};
-use crate::documents::{File, Sheet};
-use crate::error::Result;
-use crate::text;
-use crate::workspaces::{Workspace, parse_path};
+use crate::base::error::Result;
+use crate::base::text;
+use crate::features::documents::{File, Sheet};
+use crate::features::workspaces::{Workspace, parse_path};
 
 const MAX_PREVIEW_CHARS: usize = 200_000;
 

@@ -5,7 +5,7 @@ use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::error::Error;
+use crate::base::error::Error;
 
 #[derive(Serialize, ToSchema)]
 pub struct Problem {

@@ -16,11 +16,14 @@ use super::auth::{self, Caller};
 use super::download::{self, Binary};
 use super::extract::{Json, Path, Query};
 use super::{App, AppState, Items, Routes, files};
-use crate::chats::{self, ChatPage};
-use crate::error::{Error, Result};
-use crate::projects::documents::{self, ProjectDocument};
-use crate::projects::members::{self, ProjectMember};
-use crate::projects::{self, Membership, Project, ProjectEdit, ProjectRole, ProjectSummary};
+use crate::agent::gate::approvals;
+use crate::base::error::{Error, Result};
+use crate::features::chats::{self, ChatPage};
+use crate::features::projects::documents::{self, ProjectDocument};
+use crate::features::projects::members::{self, ProjectMember};
+use crate::features::projects::{
+    self, Membership, Project, ProjectEdit, ProjectRole, ProjectSummary,
+};
 
 pub(super) fn routes() -> Routes {
     Routes::default()
@@ -117,7 +120,9 @@ async fn list_project_chats(
     Query(PageQuery { after }): Query<PageQuery>,
 ) -> Result<Json<ChatPage>> {
     let page = app.core.db.read(move |db| {
-        chats::list_in_project(db, member.user_id(), member.project_id(), after.as_deref())
+        let page =
+            chats::list_in_project(db, member.user_id(), member.project_id(), after.as_deref());
+        approvals::mark_waiting(db, page?)
     });
     page.await.map(Json)
 }

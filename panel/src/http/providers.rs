@@ -7,12 +7,12 @@ use utoipa_axum::routes;
 use super::auth::{Admin, Caller};
 use super::extract::{Json, Path};
 use super::{AppState, Items, Routes};
-use crate::error::Result;
-use crate::providers::{
+use crate::base::error::Result;
+use crate::features::providers::{
     Check, LocalServer, Model, ModelSettings, NewProvider, PRESETS, Preset, Provider,
     ProviderChange, ProviderDraft,
 };
-use crate::usage::models;
+use crate::features::usage::models;
 
 pub(super) fn routes() -> Routes {
     Routes::default()

@@ -9,9 +9,9 @@ use utoipa_axum::routes;
 use super::auth::Admin;
 use super::extract::Json;
 use super::{AppState, Routes};
-use crate::error::Result;
-use crate::research;
-use crate::research::engine::{SearchEngine, SearchEngineForm};
+use crate::base::error::Result;
+use crate::features::web;
+use crate::features::web::engine::{SearchEngine, SearchEngineForm};
 
 const TEST_QUERY: &str = "weather";
 
@@ -66,6 +66,6 @@ async fn test_search_engine(
 ) -> Result<Json<SearchTest>> {
     let (core, vault) = (&app.core, app.core.vault.clone());
     let engine = core.db.read(move |db| SearchEngine::from_form(db, &vault, form)).await?;
-    let hits = research::search(&core.egress, &core.vault, &engine, TEST_QUERY).await?;
+    let hits = web::search(&core.egress, &core.vault, &engine, TEST_QUERY).await?;
     Ok(Json(SearchTest { results: hits.len() }))
 }

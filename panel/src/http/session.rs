@@ -10,12 +10,12 @@ use utoipa_axum::routes;
 
 use super::extract::Json;
 use super::{App, AppState, Routes, auth, cookies, problem};
-use crate::accounts::sign_in::{self, Admission, Application, Credentials};
-use crate::accounts::sso::config::Sso;
-use crate::accounts::{self, User, Visitor, logins};
-use crate::error::{Error, Result};
-use crate::secrets::Secret;
-use crate::settings::{Capability, Settings, SignUp};
+use crate::base::error::{Error, Result};
+use crate::features::accounts::sign_in::{self, Application, Credentials, NewLogin};
+use crate::features::accounts::sso::config::Sso;
+use crate::features::accounts::{self, User, Visitor, logins};
+use crate::store::secrets::Secret;
+use crate::store::settings::{Capability, Settings, SignUp};
 
 pub(super) fn routes() -> Routes {
     Routes::default()
@@ -45,7 +45,7 @@ pub(super) struct Session {
 
 impl Session {
     async fn of(app: &App, user: Option<User>) -> Result<Self> {
-        let url = app.public_url.as_ref().map(crate::config::base_url).map(str::to_owned);
+        let url = app.public_url.as_ref().map(crate::base::site::base_url).map(str::to_owned);
         app.core.db.read(|db| Self::load(db, user, url)).await
     }
 
@@ -151,7 +151,7 @@ async fn log_out(State(app): AppState, headers: HeaderMap) -> Result<Response> {
     Ok((StatusCode::NO_CONTENT, [cookies::LOGIN.clear(&app)]).into_response())
 }
 
-pub(super) async fn welcome(app: &App, admission: Admission) -> Result<Response> {
+pub(super) async fn welcome(app: &App, admission: NewLogin) -> Result<Response> {
     let cookies = cookies::admitting(app, &admission);
     let session = Session::of(app, Some(admission.user)).await?;
     Ok((cookies, Json(session)).into_response())

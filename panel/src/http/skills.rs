@@ -14,12 +14,12 @@ use super::download::{self, Binary};
 use super::extract::{Json, Path, Query};
 use super::files::upload;
 use super::{AppState, Items, Routes};
-use crate::chunks;
-use crate::error::Result;
-use crate::settings::{Capability, Settings};
-use crate::skills::store::{self, Skill, SkillEntry, SkillFile};
-use crate::skills::{UsableSkill, archive};
-use crate::workspaces::parse_path;
+use crate::base::chunks;
+use crate::base::error::Result;
+use crate::features::skills::store::{self, Skill, SkillEntry, SkillFile};
+use crate::features::skills::{UsableSkill, archive};
+use crate::features::workspaces::parse_path;
+use crate::store::settings::{Capability, Settings};
 
 pub(super) fn routes() -> Routes {
     Routes::default()

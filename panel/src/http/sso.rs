@@ -8,15 +8,15 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::auth::{self, Admin, InPerson};
+use super::auth::{self, Admin, BrowserLogin};
 use super::cookies::{self, SSO_FLOW, SSO_PROBLEM};
 use super::extract::{Json, Query};
 use super::{App, AppState, PREFIX, Routes};
-use crate::accounts::Visitor;
-use crate::accounts::sso::Callback;
-use crate::accounts::sso::config::{self, SsoForm, SsoView};
-use crate::error::Result;
-use crate::secrets::Secret;
+use crate::base::error::Result;
+use crate::features::accounts::Visitor;
+use crate::features::accounts::sso::Callback;
+use crate::features::accounts::sso::config::{self, SsoForm, SsoView};
+use crate::store::secrets::Secret;
 
 pub(super) fn routes() -> Routes {
     Routes::default()
@@ -49,13 +49,13 @@ async fn remove_sso(State(app): AppState, _: Admin) -> Result<StatusCode> {
 }
 
 #[derive(Serialize, ToSchema)]
-struct Departure {
+struct SsoRedirect {
     /// Send the browser here.
     url: String,
 }
 
 /// Begins a login at the provider. Needs no login.
-#[utoipa::path(post, path = "/sso/start", responses((status = 200, body = Departure)))]
+#[utoipa::path(post, path = "/sso/start", responses((status = 200, body = SsoRedirect)))]
 async fn start_sso(State(app): AppState, headers: HeaderMap) -> Result<Response> {
     depart(&app, &headers, None).await
 }
@@ -66,10 +66,10 @@ struct Connection {
 }
 
 /// Begins connecting your account to whoever you then log in as at the provider.
-#[utoipa::path(post, path = "/me/sso/connect", request_body = Connection, responses((status = 200, body = Departure)))]
+#[utoipa::path(post, path = "/me/sso/connect", request_body = Connection, responses((status = 200, body = SsoRedirect)))]
 async fn connect_sso(
     State(app): AppState,
-    InPerson { user, visitor }: InPerson,
+    BrowserLogin { user, visitor }: BrowserLogin,
     headers: HeaderMap,
     Json(connection): Json<Connection>,
 ) -> Result<Response> {
@@ -79,7 +79,7 @@ async fn connect_sso(
 
 async fn depart(app: &App, headers: &HeaderMap, connect: Option<String>) -> Result<Response> {
     let (url, flow) = app.core.accounts.start_sso(redirect_uri(app, headers), connect).await?;
-    Ok(([SSO_FLOW.set(app, &flow)], Json(Departure { url: url.into() })).into_response())
+    Ok(([SSO_FLOW.set(app, &flow)], Json(SsoRedirect { url: url.into() })).into_response())
 }
 
 /// A forged `Host` gains nothing: the provider accepts only the addresses registered with it.

@@ -12,7 +12,7 @@ use futures_util::StreamExt;
 use tokio::sync::watch;
 
 use super::{App, AppState, auth};
-use crate::accounts::logins::{self, Credential};
+use crate::features::accounts::logins::{self, Credential};
 
 /// For what this process does not hear of: expiry, and a reset from the command line.
 const RECHECK: Duration = Duration::from_secs(10);

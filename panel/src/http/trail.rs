@@ -12,9 +12,9 @@ use axum::response::Response;
 use serde_json::{Value, json};
 
 use super::{App, AppState, auth};
-use crate::accounts::User;
-use crate::audit;
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::features::accounts::User;
+use crate::store::audit;
 
 #[derive(Default)]
 pub struct Trail {

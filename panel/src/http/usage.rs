@@ -9,10 +9,10 @@ use utoipa_axum::routes;
 use super::auth::{Admin, Caller};
 use super::extract::{Json, Query};
 use super::{AppState, Items, Routes};
-use crate::error::Result;
-use crate::usage::limits::{self, Allowance, UsageLimit};
-use crate::usage::models::{self, ModelAccess};
-use crate::usage::{self, Month, UsageReport};
+use crate::base::error::Result;
+use crate::features::usage::limits::{self, Allowance, UsageLimit};
+use crate::features::usage::models::{self, ModelAccess};
+use crate::features::usage::{self, Month, UsageReport};
 
 pub(super) fn routes() -> Routes {
     Routes::default()

@@ -10,13 +10,14 @@ use super::auth::Admin;
 use super::extract::{Json, Path};
 use super::me::Issued;
 use super::{App, AppState, Items, Routes};
-use crate::accounts::User;
-use crate::accounts::groups::{self, Group, GroupChange};
-use crate::accounts::invitations::{self, Invitation, NewInvitation};
-use crate::accounts::manage::{self, Account, AccountChange};
-use crate::accounts::sso::config::Sso;
-use crate::error::{Error, Result};
-use crate::secrets::Secret;
+use crate::base::error::{Error, Result};
+use crate::features::accounts::User;
+use crate::features::accounts::groups::{self, Group, GroupChange};
+use crate::features::accounts::invitations::{self, Invitation, NewInvitation};
+use crate::features::accounts::manage::{self, Account, AccountChange};
+use crate::features::accounts::sso::config::Sso;
+use crate::ops::account_deletion;
+use crate::store::secrets::Secret;
 
 pub(super) fn routes() -> Routes {
     Routes::default()
@@ -87,7 +88,7 @@ async fn delete_user(
 ) -> Result<StatusCode> {
     let deactivate = AccountChange { active: Some(false), ..AccountChange::default() };
     let account = change_account(&app, id, deactivate).await?;
-    app.turns.delete_account(admin.id, account).await.map(|()| StatusCode::NO_CONTENT)
+    account_deletion::delete(&app.core.db, admin.id, account).await.map(|()| StatusCode::NO_CONTENT)
 }
 
 async fn change_account(app: &App, id: String, change: AccountChange) -> Result<Account> {

@@ -10,11 +10,11 @@ use utoipa_axum::routes;
 use super::download::{self, Binary};
 use super::extract::{Json, Query};
 use super::{App, AppState, Items, Routes};
-use crate::chats::{Changes, OwnedChat};
-use crate::error::Result;
-use crate::turn::Event;
-use crate::workspaces::history::{self, Step};
-use crate::workspaces::{Diff, Workspace, parse_path};
+use crate::agent::events::Event;
+use crate::base::error::Result;
+use crate::features::chats::{Changes, OwnedChat};
+use crate::features::workspaces::history::{self, Step};
+use crate::features::workspaces::{Diff, Workspace, parse_path};
 
 pub(super) fn routes() -> Routes {
     Routes::default()

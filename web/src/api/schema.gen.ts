@@ -2197,10 +2197,6 @@ export interface components {
         };
         /** @enum {string} */
         Decision: "once" | "chat" | "deny";
-        Departure: {
-            /** @description Send the browser here. */
-            url: string;
-        };
         Diff: {
             /** @description Hunks in unified format; `null` if either side is binary or too large to compare. */
             unified?: string | null;
@@ -3698,6 +3694,10 @@ export interface components {
             required_group?: string;
             /** @default openid email profile */
             scopes?: string;
+        };
+        SsoRedirect: {
+            /** @description Send the browser here. */
+            url: string;
         };
         SsoView: {
             enabled: boolean;
@@ -7489,7 +7489,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Departure"];
+                    "application/json": components["schemas"]["SsoRedirect"];
                 };
             };
             /** @description An error */
@@ -8402,7 +8402,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Departure"];
+                    "application/json": components["schemas"]["SsoRedirect"];
                 };
             };
             /** @description An error */

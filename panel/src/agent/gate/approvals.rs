@@ -1,0 +1,167 @@
+//! Questions put to a person. An answer is bound to one call's exact arguments and spent once.
+
+use rusqlite::{Connection, Row, params};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use utoipa::ToSchema;
+
+use super::{Proposal, Terms, grants};
+use crate::base::clock::{DAY_MS, now_ms};
+use crate::base::error::{Error, Result};
+use crate::base::fields::check_length;
+use crate::base::random;
+use crate::features::chats::{ChatPage, OwnedChat};
+use crate::store::audit;
+use crate::store::db::{Json, Queries, stored_as_text};
+
+const LIFETIME_MS: i64 = DAY_MS;
+const MAX_NOTE_CHARS: usize = 2000;
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct Approval {
+    pub id: String,
+    /// It is moot once this call starts or has a result.
+    pub call: String,
+    #[serde(flatten)]
+    pub question: Question,
+    /// Unanswered, it is denied then.
+    pub expires_at: i64,
+    #[serde(skip)]
+    pub(super) decision: Option<Decision>,
+    #[serde(skip)]
+    pub(super) note: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Question {
+    pub tool: String,
+    pub arguments: Value,
+    pub reason: Reason,
+    /// What the answer `chat` would cover: "" for the whole tool. `null` if it counts as `once`.
+    pub scope: Option<String>,
+    pub terms: Terms,
+}
+
+/// Why the gate asks.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Reason {
+    Command,
+    /// Nobody typed the address, and no search result or page links to it.
+    UnknownAddress,
+    /// The chat has read private data, and this turn has followed its share of links.
+    ManyLinks,
+    /// The names of the packages leave the host.
+    Install,
+    Network,
+    /// The person had answered, but the terms are no longer those that they saw.
+    Changed,
+    McpTool,
+    AdminChoseAlways,
+    YouChoseAlways,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Decision {
+    Once,
+    /// Also stop asking about this tool in this chat.
+    Chat,
+    Deny,
+}
+stored_as_text!(Decision);
+
+impl Approval {
+    pub(super) fn has_expired(&self) -> bool {
+        self.expires_at <= now_ms()
+    }
+
+    fn from_row(row: &Row) -> rusqlite::Result<Self> {
+        Ok(Self {
+            id: row.get("id")?,
+            call: row.get("call_id")?,
+            question: row.get::<_, Json<_>>("question")?.0,
+            expires_at: row.get::<_, i64>("created_at")? + LIFETIME_MS,
+            decision: row.get("decision")?,
+            note: row.get("note")?,
+        })
+    }
+}
+
+pub(super) fn ask(db: &Connection, proposal: &Proposal, question: Question) -> Result<Approval> {
+    db.first(
+        "INSERT INTO approvals (id, chat_id, call_id, question, created_at) VALUES (?, ?, ?, ?, ?)
+         RETURNING *",
+        params![random::id(), proposal.chat.id(), proposal.call_id, Json(question), now_ms()],
+        Approval::from_row,
+    )?
+    .ok_or(Error::Internal)
+}
+
+pub(super) fn find_unspent(db: &Connection, proposal: &Proposal) -> Result<Option<Approval>> {
+    Ok(unspent(db, &proposal.chat)?.into_iter().find(|Approval { call, question, .. }| {
+        *call == proposal.call_id
+            && question.tool == proposal.tool
+            && question.arguments == proposal.arguments
+    }))
+}
+
+/// Answered or not, their calls have not started.
+pub fn unspent(db: &Connection, chat: &OwnedChat) -> Result<Vec<Approval>> {
+    let sql = "SELECT * FROM approvals WHERE chat_id = ? AND NOT spent ORDER BY rowid";
+    db.all(sql, [chat.id()], Approval::from_row)
+}
+
+pub fn pending(db: &Connection, chat: &OwnedChat) -> Result<Vec<Approval>> {
+    Ok(unspent(db, chat)?.into_iter().filter(|approval| approval.decision.is_none()).collect())
+}
+
+/// Sets `needs_you` on the chats that have a question open.
+pub fn mark_waiting(db: &Connection, page: ChatPage) -> Result<ChatPage> {
+    let sql = "SELECT chat_id FROM approvals WHERE NOT spent AND decision IS NULL";
+    Ok(page.with_waiting(&db.all(sql, [], |row| row.get(0))?.into_iter().collect()))
+}
+
+/// After this, no answer can make the call run.
+pub fn spend(db: &Connection, chat: &OwnedChat, call_id: &str) -> Result<()> {
+    let sql = "UPDATE approvals SET spent = 1 WHERE chat_id = ? AND call_id = ? AND NOT spent";
+    db.run(sql, [chat.id(), call_id]).map(drop)
+}
+
+/// Another user's approval looks like no approval.
+pub fn chat_of(db: &Connection, user_id: &str, id: &str) -> Result<OwnedChat> {
+    let chat: Option<String> = db.value("SELECT chat_id FROM approvals WHERE id = ?", [id])?;
+    match OwnedChat::check(db, user_id, &chat.unwrap_or_default()) {
+        Err(Error::NotFound(_)) => Err(Error::no_such("approval")),
+        other => other,
+    }
+}
+
+pub fn answer(
+    db: &Connection,
+    chat: &OwnedChat,
+    id: &str,
+    decision: Decision,
+    note: &str,
+) -> Result<()> {
+    check_length("note", note, MAX_NOTE_CHARS)?;
+    let approval = db.first(
+        "UPDATE approvals SET decision = ?1, note = ?2
+         WHERE id = ?3 AND chat_id = ?4 AND decision IS NULL AND NOT spent AND created_at > ?5
+         RETURNING *",
+        params![decision, note.trim(), id, chat.id(), now_ms() - LIFETIME_MS],
+        Approval::from_row,
+    )?;
+    let approval = approval.ok_or_else(|| {
+        Error::Conflict(
+            "This request is no longer waiting: it was answered, stopped or has expired.".into(),
+        )
+    })?;
+    // Neither the arguments nor the note: they are the chat's content.
+    let detail = json!({ "chat": chat.id(), "tool": approval.question.tool, "decision": decision });
+    audit::record(db, audit::Actor::user(chat.user_id()), "approval", id, detail)?;
+    if decision == Decision::Chat {
+        grants::add(db, chat, &approval.question)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,62 @@
+use serde_json::json;
+
+use super::Context;
+use crate::agent::gate::ProjectRead;
+use crate::base::error::{Error, Result};
+use crate::base::text::quoted;
+use crate::features::chats::ToolResult;
+use crate::features::projects::documents::{self, ProjectDocument};
+use crate::features::projects::{self, passages};
+use crate::features::providers::ToolSpec;
+
+pub fn spec() -> ToolSpec {
+    super::spec(
+        "project_read",
+        "Read a project document from a part on. Without a path, list them.",
+        &[],
+        json!({ "path": { "type": "string" }, "part": { "type": "integer" } }),
+    )
+}
+
+pub async fn run(context: &Context<'_>, call: ProjectRead) -> Result<ToolResult> {
+    let (chat, max_chars) = (context.workspace.chat().clone(), context.host.max_chars);
+    let first = call.part.unwrap_or(1).max(1);
+    let output = context.host.core.db.read(move |db| {
+        let member = projects::membership_for(db, &chat)?;
+        let path = call.path.unwrap_or_default();
+        let name = path.strip_prefix("/project/").unwrap_or(&path);
+        if ["", ".", "/", "/project"].contains(&name) {
+            return listing(&documents::list(db, &member)?, first, max_chars);
+        }
+        let document = documents::find(db, &member, name)?.ok_or_else(|| {
+            let name = quoted(name);
+            Error::NotFound(format!("There is no {name}. Call without a path to list documents."))
+        })?;
+        if let Some(problem) = document.problem {
+            return Err(Error::Invalid(problem));
+        }
+        let parts = passages::read(db, &document, first, max_chars)?;
+        continued(&parts, first, document.parts)
+    });
+    output.await.map(ToolResult::success)
+}
+
+/// Here each document's line counts as a part.
+fn listing(documents: &[ProjectDocument], first: usize, max_chars: usize) -> Result<String> {
+    let lines = documents.iter().skip(first - 1).map(|document| {
+        format!("{} {} bytes, {} parts\n", quoted(&document.name), document.size, document.parts)
+    });
+    continued(&passages::fitting(lines.map(Ok), max_chars)?, first, documents.len())
+}
+
+fn continued(parts: &[String], first: usize, total: usize) -> Result<String> {
+    let (text, next) = (parts.concat(), first.saturating_add(parts.len()));
+    match total {
+        0 => Ok("[empty]".into()),
+        _ if first > total => {
+            Err(Error::Invalid(format!("There is no part {first}; the last is part {total}.")))
+        }
+        _ if next > total => Ok(text),
+        _ => Ok(format!("{text}\n[There are {total} parts. Call again with part={next}.]")),
+    }
+}

@@ -1,0 +1,122 @@
+use serde_json::json;
+
+use super::Context;
+use super::watch::Watch;
+use crate::agent::gate::{RunCommand, Terms};
+use crate::base::error::{Error, Result};
+use crate::exec::bundles::Bundle;
+use crate::exec::{Grant, Purpose};
+use crate::features::chats::{Ending, ToolResult};
+use crate::features::providers::ToolSpec;
+use crate::features::skills;
+use crate::features::workspaces::{Command, Finished};
+use crate::store::settings::CommandSettings;
+
+const MAX_LISTED_CHANGES: usize = 20;
+const MAX_LISTED_HOSTS: usize = 10;
+
+pub fn spec(CommandSettings { limits, network_hosts, .. }: &CommandSettings) -> ToolSpec {
+    let description = format!(
+        "Run a bash command in a sandbox, in /workspace, without network or stdin. Only files in \
+         /workspace persist. Limits: {} s, {} MiB.",
+        limits.seconds, limits.memory_mib
+    );
+    let mut properties =
+        json!({ "command": { "type": "string" }, "timeout_seconds": { "type": "integer" } });
+    if !network_hosts.is_empty() {
+        let hosts = json!({ "type": "string", "enum": network_hosts });
+        let description = "Hosts that it needs after all. The user is asked.";
+        properties["network"] =
+            json!({ "type": "array", "items": hosts, "description": description });
+    }
+    super::spec("run_command", description, &["command"], properties)
+}
+
+pub async fn run(context: &Context<'_>, call: RunCommand) -> Result<ToolResult> {
+    let mut limits = context.settings.commands.limits;
+    limits.seconds = call
+        .timeout_seconds
+        .filter(|seconds| *seconds > 0)
+        .map_or(limits.seconds, |seconds| seconds.min(limits.seconds));
+    let argv = vec!["bash".into(), "-c".into(), call.command];
+    let skills = skills::bundles_by_name(&context.host.core.db, &context.skills.usable);
+    let project = context.project_bundle().await?;
+    let command =
+        Command { argv, limits, skills, project, with_packages: true, ..Command::default() };
+    match call.terms.hosts.is_empty() {
+        true => run_shown(context, command).await,
+        false => run_online(context, command, call.terms).await,
+    }
+}
+
+async fn run_online(context: &Context<'_>, command: Command, terms: Terms) -> Result<ToolResult> {
+    if command.project.as_ref().map(Bundle::id) != terms.project.as_deref() {
+        return Err(Error::Conflict(
+            "The project changed after this command was approved, so it did not run. Ask again."
+                .into(),
+        ));
+    }
+    let chat = context.workspace.chat();
+    let (subject, user_id) = (chat.id().into(), chat.user_id().into());
+    let grant = Grant { purpose: Purpose::Command, subject, user_id, hosts: terms.hosts };
+    let (tunnel, mut blocked) = context.host.core.sandboxes.apart()?.open_tunnel(grant).await?;
+    let (tunnel_id, only_at_checkpoint) = (Some(tunnel.id().into()), terms.checkpoint);
+    let command = Command { tunnel: tunnel_id, only_at_checkpoint, ..command };
+    let mut result = run_shown(context, command).await?;
+    if result.command.as_ref().is_some_and(|end| end.ending == Ending::Exited) {
+        tunnel.linger();
+    }
+    for blocked in std::iter::from_fn(|| blocked.try_recv().ok()).take(MAX_LISTED_HOSTS) {
+        result.output += &format!("\n[{blocked}]");
+    }
+    Ok(result)
+}
+
+/// Runs a command while the person watches its output, and words the result for the model.
+pub async fn run_shown(context: &Context<'_>, command: Command) -> Result<ToolResult> {
+    let mut watch = Watch::new(&context.host);
+    let listen = |output| watch.show(output);
+    let finished = context.workspace.run(command, context.host.stop, listen).await?;
+
+    let result = ToolResult {
+        ok: finished.end.ending == Ending::Exited && finished.end.status == 0,
+        output: describe(watch.stdout.finish(), &watch.stderr.finish(), &finished),
+        command: Some(finished.end),
+        ..ToolResult::default()
+    };
+    Ok(result.with_step(finished.changes))
+}
+
+fn describe(stdout: String, stderr: &str, finished: &Finished) -> String {
+    let mut sections = vec![stdout];
+    if !stderr.is_empty() {
+        sections.push(format!("[stderr]\n{stderr}"));
+    }
+    let status = finished.end.status;
+    sections.push(match finished.end.ending {
+        Ending::Exited if status == 0 => String::new(),
+        Ending::Exited => format!("[exit code {status}]"),
+        Ending::Signalled => format!("[ended by signal {}]", status - 128),
+        Ending::TimeLimit => "[ended: time limit]".into(),
+        Ending::MemoryLimit => "[ended: memory limit]".into(),
+        Ending::ProcessLimit => "[ended: process limit]".into(),
+        Ending::Quota => "[ended: disk quota]".into(),
+        Ending::Cancelled => "[cancelled]".into(),
+        Ending::KilledByOperator => "[killed by the operator]".into(),
+    });
+    sections.extend(finished.notes.iter().map(|note| format!("[{note}]")));
+    if let Some(changes) = finished.changes.as_ref().filter(|changes| changes.total > 0) {
+        let listed = &changes.files[..changes.files.len().min(MAX_LISTED_CHANGES)];
+        sections
+            .push(format!("[{}]", crate::features::chats::describe_changes(listed, changes.total)));
+    }
+
+    let mut output = String::new();
+    for section in sections.iter().filter(|section| !section.is_empty()) {
+        if !output.is_empty() && !output.ends_with('\n') {
+            output.push('\n');
+        }
+        output.push_str(section);
+    }
+    if output.is_empty() { "[no output]".into() } else { output }
+}

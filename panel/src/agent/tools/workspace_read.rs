@@ -1,0 +1,116 @@
+use bulkhead_proto::WorkspacePath;
+use encoding_rs::{Encoding, UTF_8};
+use serde_json::json;
+
+use super::{Context, page_index, with_page_number};
+use crate::agent::gate::WorkspaceRead;
+use crate::base::error::{Error, Result};
+use crate::features::chats::{ToolResult, images};
+use crate::features::documents::{self, Contents, File, Layout};
+use crate::features::providers::{Image, ToolSpec};
+
+/// A larger text file is not loaded whole for each page.
+const MAX_WHOLE_BYTES: u64 = 1 << 20;
+const MAX_SCANS_PER_PAGE: usize = 4;
+/// What an image takes of a model's room, counted in characters of text.
+const IMAGE_CHARS: usize = 4000;
+
+pub fn spec() -> ToolSpec {
+    let properties = json!({
+        "path": { "type": "string" },
+        "page": { "type": "integer" },
+        "as_image": { "type": "boolean" },
+    });
+    let description = "Read a text, PDF or office file, in pages, or look at an image. as_image \
+        shows a document's page as printed.";
+    super::spec("workspace_read", description, &["path"], properties)
+}
+
+pub async fn run(context: &Context<'_>, call: WorkspaceRead) -> Result<ToolResult> {
+    let (output, shown) = context.unless_stopped(Box::pin(read(context, call))).await?;
+    let mut result = ToolResult::success(output);
+    for image in shown {
+        let chat = context.workspace.chat().clone();
+        let stored = context.host.core.db.write(move |db| images::store(db, &chat, &image));
+        result.images.push(stored.await?);
+    }
+    Ok(result)
+}
+
+async fn read(context: &Context<'_>, call: WorkspaceRead) -> Result<(String, Vec<Image>)> {
+    let (path, vision) = (&call.path.0, context.host.vision);
+    let file = File::open(&context.host.core.documents, &context.workspace, path).await?;
+    match (file.contents, call.as_image == Some(true)) {
+        (Contents::Picture(_), _) | (Contents::Document(_), true) if !vision => Err(
+            Error::Invalid(format!("This model cannot see images, so it cannot look at {path}.")),
+        ),
+        (Contents::Picture(_), _) => {
+            Ok((format!("The image {path}:"), vec![file.picture().await?]))
+        }
+        (Contents::Document(_), true) => {
+            let number = call.page.unwrap_or(1).max(1);
+            Ok((format!("Page {number} of {path}:"), file.page_images(&[number]).await?))
+        }
+        (Contents::Document(_), false) => read_document(context, &file, call.page).await,
+        (Contents::Other, _) => Ok((read_text(context, path, file.size, call.page).await?, vec![])),
+    }
+}
+
+async fn read_document(
+    context: &Context<'_>,
+    file: &File<'_>,
+    number: Option<usize>,
+) -> Result<(String, Vec<Image>)> {
+    let (max_chars, vision) = (context.host.page_chars, context.host.vision);
+    let document = file.document().await?;
+    if document.text.trim().is_empty() {
+        return Ok(("[The document has no text.]".into(), Vec::new()));
+    }
+    let max_scans =
+        if vision { MAX_SCANS_PER_PAGE.min(max_chars / IMAGE_CHARS) } else { usize::MAX };
+    let pages = document.pages(max_chars, max_scans);
+    let index = page_index(number, pages.len())?;
+    let (text, scans) = (pages[index].text, &pages[index].scans);
+    let (note, images) = match (scans.is_empty(), vision) {
+        (true, _) => (String::new(), Vec::new()),
+        (false, true) => (format!("[The images are PDF pages {scans:?}.]"), file.page_images(scans).await?),
+        (false, false) => (
+            "[Pages with little or no text may be scans. Reading those takes a model that can see images.]".into(),
+            Vec::new(),
+        ),
+    };
+    Ok((with_page_number(&format!("{text}{note}"), index, pages.len()), images))
+}
+
+async fn read_text(
+    context: &Context<'_>,
+    path: &WorkspacePath,
+    size: u64,
+    number: Option<usize>,
+) -> Result<String> {
+    if size > MAX_WHOLE_BYTES {
+        let layout = Layout::new(context.host.page_chars);
+        let (count, unreadable) = (layout.count(size), || documents::unreadable(path.as_str()));
+        let index = page_index(number, count)?;
+        let page = layout.read(&context.workspace, path, index).await?;
+        let (text, encoding) = page.ok_or_else(unreadable)?;
+        return Ok(with_encoding(with_page_number(&text, index, count), encoding));
+    }
+    let file = match context.workspace.open_text(path, None).await {
+        Err(Error::Invalid(_)) => return Err(documents::unreadable(path.as_str())),
+        opened => opened?.file,
+    };
+    if file.content.is_empty() {
+        return Ok("[empty file]".into());
+    }
+    Ok(with_encoding(context.page(&file.content, number)?, file.encoding))
+}
+
+/// A program that the model writes for this file has to know.
+fn with_encoding(page: String, encoding: &'static Encoding) -> String {
+    if encoding == UTF_8 {
+        page
+    } else {
+        format!("{page}\n[The file is saved as {}.]", encoding.name())
+    }
+}

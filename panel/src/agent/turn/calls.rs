@@ -1,0 +1,176 @@
+//! Takes a round's tool calls through the gate and runs them: in order, but subagents side by side.
+
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use futures_util::future::join_all;
+use rusqlite::Connection;
+use tokio::sync::mpsc;
+
+use super::agent::{Run, said_by};
+use super::context;
+use crate::agent::events::{Event, Recorder};
+use crate::agent::gate::{self, Agent, Permit, Proposal, Verdict, approvals};
+use crate::agent::tools::{self, Host, Progress};
+use crate::base::clock::now_ms;
+use crate::base::error::Result;
+use crate::features::chats::{self, Chat, OwnedChat, ToolResult, ToolUse, tree};
+use crate::features::providers::{self, Model};
+
+const SUBAGENT_TOOL: &str = "spawn_subagent";
+
+/// What the calls of one round share.
+struct Round {
+    model: Model,
+    calls: usize,
+}
+
+impl Run {
+    /// Returns early on a stop; ending the reply gives the remaining calls their results.
+    pub(super) async fn answer_calls(&self) -> Result<()> {
+        let run = self.clone();
+        let opened = self.room.commit(move |db, chat, events| {
+            let mut calls = Vec::new();
+            for call in tree::load(db, chat, run.message)?.open_calls() {
+                // Only after a restart is an open call already started. It never runs again.
+                if call.started && call.tool != SUBAGENT_TOOL {
+                    let result = unknown_outcome(db, chat, call)?;
+                    record_result(db, chat, events, run.agent(), run.message, call, result)?;
+                    continue;
+                }
+                if let Some(approval) = gate::ask_ahead(db, &run.proposal(call))? {
+                    events.record(Event::Approval(approval))?;
+                }
+                calls.push(call.clone());
+            }
+            Ok((calls, providers::find_model(db, &Chat::load(db, chat)?.options.model)?))
+        });
+        let (calls, model) = opened.await?;
+        let round = Round { model, calls: calls.len() };
+        for group in calls.chunk_by(|a, b| a.tool == SUBAGENT_TOOL && b.tool == SUBAGENT_TOOL) {
+            let answers = join_all(group.iter().map(|call| self.answer_call(call, &round))).await;
+            answers.into_iter().collect::<Result<()>>()?;
+        }
+        Ok(())
+    }
+
+    async fn answer_call(&self, call: &ToolUse, round: &Round) -> Result<()> {
+        let mut answers = self.room.answers.subscribe();
+        let result = loop {
+            if self.stop.is_cancelled() {
+                return Ok(());
+            }
+            match self.pass_gate(call).await? {
+                Verdict::Allow(permit) => break self.run_tool(permit, call, round).await,
+                Verdict::Deny(why) => break ToolResult::failure(why),
+                Verdict::Ask { approval, .. } => {
+                    let left =
+                        Duration::from_millis((approval.expires_at - now_ms()).max(1) as u64);
+                    self.stop
+                        .run_until_cancelled(tokio::time::timeout(left, answers.changed()))
+                        .await;
+                }
+            }
+        };
+        let (agent, message, call) = (self.agent(), self.message, call.clone());
+        self.room
+            .commit(move |db, chat, events| {
+                record_result(db, chat, events, agent, message, &call, result)
+            })
+            .await
+    }
+
+    /// A permit is issued in the transaction that marks its call as started.
+    async fn pass_gate(&self, call: &ToolUse) -> Result<Verdict> {
+        let (proposal, message) = (self.proposal(call).look_up(&self.core).await, self.message);
+        let decided = self.room.commit(move |db, chat, events| {
+            let verdict = gate::decide(db, &proposal)?;
+            match &verdict {
+                Verdict::Allow(permit) => {
+                    if permit.call().reads_private_data() {
+                        chats::mark_read_private(db, chat)?;
+                    }
+                    let started = Event::ToolStarted {
+                        message,
+                        call: proposal.call_id,
+                        queue_position: None,
+                    };
+                    events.record(said_by(proposal.agent, started))?;
+                }
+                Verdict::Ask { approval, new: true } => {
+                    events.record(Event::Approval(*approval.clone()))?
+                }
+                Verdict::Ask { .. } | Verdict::Deny(_) => {}
+            }
+            Ok(verdict)
+        });
+        decided.await
+    }
+
+    async fn run_tool(&self, permit: Box<Permit>, call: &ToolUse, round: &Round) -> ToolResult {
+        let (progress, mut reports) = mpsc::channel(8);
+        let host = Host {
+            core: &self.core,
+            max_chars: context::result_chars(&round.model, round.calls),
+            page_chars: context::result_chars(&round.model, 1),
+            vision: round.model.vision,
+            progress,
+            stop: &self.stop,
+            delegate: &|task| self.clone().delegate(call.call.clone(), task).boxed(),
+        };
+        let relay = async {
+            while let Some(report) = reports.recv().await {
+                let (message, call) = (self.message, call.call.clone());
+                let _ = self
+                    .stream(match report {
+                        Progress::Queued(queue_position) => {
+                            Event::ToolStarted { message, call, queue_position }
+                        }
+                        Progress::Output(text) => Event::ToolOutput { message, call, text },
+                    })
+                    .await;
+            }
+        };
+        tokio::join!(tools::run(permit, host), relay).0
+    }
+
+    fn proposal(&self, call: &ToolUse) -> Proposal {
+        Proposal {
+            chat: self.room.chat.clone(),
+            agent: self.agent(),
+            turn: self.turn,
+            call_id: call.call.clone(),
+            tool: call.tool.clone(),
+            arguments: call.arguments.clone(),
+            found: None,
+        }
+    }
+}
+
+pub fn record_result(
+    db: &Connection,
+    chat: &OwnedChat,
+    events: &mut Recorder,
+    agent: Agent,
+    message: i64,
+    call: &ToolUse,
+    result: ToolResult,
+) -> Result<()> {
+    approvals::spend(db, chat, &call.call)?;
+    let event =
+        Event::ToolResult { message, call: call.call.clone(), tool: call.tool.clone(), result };
+    events.record(said_by(agent, event))
+}
+
+/// For a call that began and whose result was never saved.
+pub fn unknown_outcome(db: &Connection, chat: &OwnedChat, call: &ToolUse) -> Result<ToolResult> {
+    let output = format!(
+        "{}\n[The server was interrupted while this call ran, so its outcome is unknown. \
+         Check what it did before repeating it.]",
+        crate::base::text::clip(&call.live_output, 2000)
+    );
+    Ok(ToolResult {
+        step: Some(Chat::load(db, chat)?.checkpoint),
+        ..ToolResult::failure(output.trim_start())
+    })
+}

@@ -1,0 +1,226 @@
+//! Builds a request that fits the model's window.
+
+use rusqlite::Connection;
+
+use super::history::{self, Block, History};
+use super::prompt;
+use crate::agent::gate::{Agent, Facts};
+use crate::agent::tools;
+use crate::base::error::{Error, Result};
+use crate::base::text;
+use crate::features::chats::OwnedChat;
+use crate::features::providers::{self, Effort, Item, Model, Purpose, Request, ToolSpec};
+
+const MAX_RESULT_CHARS: usize = 30_000;
+const MIN_RESULT_CHARS: usize = 200;
+const USUAL_OUTPUT_TOKENS: u32 = 8192;
+const IMAGE_TOKENS: u32 = 1200;
+const ITEM_TOKENS: u32 = 8;
+const CONTINUE: &str = "Continue exactly where you stopped, without repeating yourself.";
+
+pub struct Context {
+    pub model: Model,
+    pub history: History,
+    /// The most tokens that a request may have, leaving room for the answer.
+    pub budget: u32,
+    cache_key: String,
+    system: String,
+    tools: Vec<ToolSpec>,
+    effort: Option<Effort>,
+    /// Set aside at the first clipping: a clip of a clip would miscount what is left out.
+    whole_results: Vec<String>,
+}
+
+impl Context {
+    pub fn load(db: &Connection, chat: &OwnedChat, reply: i64, task: Option<&str>) -> Result<Self> {
+        let facts =
+            Facts::load(db, chat, if task.is_some() { Agent::Subagent } else { Agent::Main })?;
+        let model = providers::find_model(db, &facts.chat.options.model)?;
+        let mut tools = Vec::new();
+        if model.tools {
+            tools.extend(tools::offered(&facts));
+            tools.extend(tools::offered_by_servers(db, &facts)?);
+        }
+        Ok(Self {
+            history: history::load(db, chat, reply, task, model.vision)?,
+            budget: model.context_tokens - output_room(&model),
+            cache_key: chat.id().to_owned(),
+            system: prompt::system(&facts, !tools.is_empty()),
+            effort: facts.chat.options.effort,
+            whole_results: Vec::new(),
+            tools,
+            model,
+        })
+    }
+
+    /// What every request costs before any message.
+    pub fn fixed_tokens(&self) -> u32 {
+        let tool = |tool: &ToolSpec| {
+            tokens(&tool.name) + tokens(&tool.description) + tokens(&tool.parameters.to_string())
+        };
+        tokens(&self.system) + self.tools.iter().map(tool).sum::<u32>()
+    }
+
+    /// Our estimate, or the provider's last count plus what is new, whichever is more.
+    pub fn tokens(&self) -> u32 {
+        let History { blocks, measured, .. } = &self.history;
+        let measured =
+            measured.as_ref().filter(|measured| measured.model == self.model.id).map(|measured| {
+                let counted =
+                    blocks.partition_point(|block| block.place.message <= measured.message);
+                let results =
+                    blocks[..counted].last().map_or(0, |block| result_tokens(&block.item));
+                measured.tokens.saturating_add(results + block_tokens(&blocks[counted..]))
+            });
+        self.estimate().max(measured.unwrap_or(0))
+    }
+
+    fn estimate(&self) -> u32 {
+        self.fixed_tokens()
+            + self.history.summary.as_deref().map_or(0, tokens)
+            + block_tokens(&self.history.blocks)
+    }
+
+    /// A message is never shortened, so one that cannot fit is refused.
+    pub fn check_newest_fits(&self) -> Result<()> {
+        match self.history.blocks.last() {
+            Some(Block { item: item @ Item::User { .. }, .. })
+                if self.fixed_tokens() + item_tokens(item) > self.budget =>
+            {
+                Err(self.too_long(self.fixed_tokens() + item_tokens(item)))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Shortens tool results, visibly to the model, until the request fits in `tokens` or they
+    /// can get no shorter. Returns the request's size.
+    pub fn shrink_results(&mut self, tokens: u32) -> u32 {
+        let (mut estimate, mut max_chars) = (self.estimate(), MAX_RESULT_CHARS);
+        while estimate > tokens && max_chars >= MIN_RESULT_CHARS {
+            self.clip_results(max_chars);
+            (estimate, max_chars) = (self.estimate(), max_chars / 2);
+        }
+        estimate
+    }
+
+    pub fn into_request(mut self) -> Result<(Model, Request)> {
+        let estimated_tokens = self.shrink_results(self.budget);
+        if estimated_tokens > self.budget {
+            return Err(self.too_long(estimated_tokens));
+        }
+
+        let user = |text: String| Item::User { text, images: Vec::new() };
+        let summary = self
+            .history
+            .summary
+            .map(|text| user(format!("[Summary of the conversation so far]\n{text}")));
+        let mut items = Vec::from_iter(summary);
+        let mut blocks = self.history.blocks.into_iter().map(|block| block.item).peekable();
+        while let Some(item) = blocks.next() {
+            let ended = matches!(&item, Item::Assistant { calls, .. } if calls.is_empty());
+            items.push(item);
+            if ended && !matches!(blocks.peek(), Some(Item::User { .. })) {
+                items.push(user(CONTINUE.into()));
+            }
+        }
+        let Self { model, cache_key, system, tools, effort, .. } = self;
+        let purpose = Purpose::Reply;
+        Ok((
+            model,
+            Request {
+                purpose,
+                cache_key,
+                system,
+                items,
+                tools,
+                effort,
+                max_output_tokens: None,
+                estimated_tokens,
+            },
+        ))
+    }
+
+    fn clip_results(&mut self, max_chars: usize) {
+        let calls = self.history.blocks.iter_mut().flat_map(|block| match &mut block.item {
+            Item::Assistant { calls, .. } => calls.as_mut_slice(),
+            Item::User { .. } => &mut [],
+        });
+        for (index, call) in calls.enumerate() {
+            if index == self.whole_results.len() {
+                self.whole_results.push(std::mem::take(&mut call.output));
+            }
+            call.output = text::clip(&self.whole_results[index], max_chars).into_owned();
+        }
+    }
+
+    fn too_long(&self, needed: u32) -> Error {
+        Error::Invalid(format!(
+            "This needs about {needed} tokens, and {} has room for {}. Shorten the message or attach it \
+             as a file, switch off some tools, or choose a model with a larger context.",
+            self.model.name, self.budget
+        ))
+    }
+}
+
+/// A one-message request without tools, for a title or a summary.
+pub fn side_request(
+    purpose: Purpose,
+    chat: &OwnedChat,
+    system: &str,
+    text: String,
+    max_output_tokens: u32,
+) -> Request {
+    Request {
+        purpose,
+        cache_key: chat.id().to_owned(),
+        estimated_tokens: tokens(system) + tokens(&text),
+        system: system.to_owned(),
+        items: vec![Item::User { text, images: Vec::new() }],
+        tools: Vec::new(),
+        effort: Some(Effort::Low),
+        max_output_tokens: Some(max_output_tokens),
+    }
+}
+
+pub fn output_room(model: &Model) -> u32 {
+    model.max_output_tokens.unwrap_or(USUAL_OUTPUT_TOKENS).min(model.context_tokens / 4)
+}
+
+/// The most characters of one output stream or page, when a round has this many calls.
+pub fn result_chars(model: &Model, calls: usize) -> usize {
+    (model.context_tokens as usize / 2 / calls.max(1)).clamp(MIN_RESULT_CHARS, MAX_RESULT_CHARS)
+}
+
+/// Errs high for prose: a token for 3.5 ASCII characters, and one for any other character.
+pub fn tokens(text: &str) -> u32 {
+    if text.is_ascii() {
+        return (text.len() * 2).div_ceil(7) as u32;
+    }
+    let ascii = text.bytes().filter(u8::is_ascii).count();
+    ((ascii * 2).div_ceil(7) + text.chars().count() - ascii) as u32
+}
+
+pub fn block_tokens(blocks: &[Block]) -> u32 {
+    blocks.iter().map(|block| item_tokens(&block.item)).sum()
+}
+
+pub fn item_tokens(item: &Item) -> u32 {
+    ITEM_TOKENS
+        + match item {
+            Item::User { text, images } => tokens(text) + IMAGE_TOKENS * images.len() as u32,
+            Item::Assistant { text, calls, .. } => {
+                let arguments =
+                    calls.iter().map(|call| ITEM_TOKENS + tokens(&call.arguments.to_string()));
+                tokens(text) + arguments.sum::<u32>() + result_tokens(item)
+            }
+        }
+}
+
+fn result_tokens(item: &Item) -> u32 {
+    let Item::Assistant { calls, .. } = item else { return 0 };
+    calls
+        .iter()
+        .map(|call| ITEM_TOKENS + tokens(&call.output) + IMAGE_TOKENS * call.images.len() as u32)
+        .sum()
+}

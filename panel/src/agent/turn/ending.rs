@@ -1,0 +1,127 @@
+//! Ends a reply: every call gets a result, the outcome is saved, and the chat moves on.
+
+use std::time::Duration;
+
+use rusqlite::Connection;
+
+use super::agent::{Run, said_by};
+use super::calls::{record_result, unknown_outcome};
+use super::{counts, start, title};
+use crate::agent::events::{Event, Recorder};
+use crate::agent::gate::Agent;
+use crate::base::error::{Error, Result};
+use crate::features::chats::{
+    Changes, Chat, Message, Outcome, OwnedChat, Part, Status, ToolResult, queue, tree,
+};
+use crate::features::workspaces::{Actor, Workspace};
+
+const SAVE_RETRY: Duration = Duration::from_secs(2);
+
+impl Run {
+    pub(super) async fn end(mut self, ending: Result<Status>) -> Result<Message> {
+        let status = ending.unwrap_or_else(|error| {
+            self.outcome.error = Some(error.to_string());
+            Status::Failed
+        });
+        self.outcome.changes = self.total_changes().await.unwrap_or_default();
+        let mut told = false;
+        // The chat stays busy until its end is on disk; a full disk may take a while to clear.
+        loop {
+            match self.save_end(status).await {
+                Err(error) if !matches!(error, Error::NotFound(_)) => {
+                    if !std::mem::replace(&mut told, true) {
+                        let part = Part::Retrying {
+                            cause: error.to_string(),
+                            wait_ms: SAVE_RETRY.as_millis() as u64,
+                        };
+                        self.stream(Event::Part { message: self.message, part }).await?;
+                    }
+                    tokio::time::sleep(SAVE_RETRY).await;
+                }
+                ended => return ended,
+            }
+        }
+    }
+
+    async fn save_end(&self, status: Status) -> Result<Message> {
+        let (id, outcome) = (self.message, self.outcome.clone());
+        let mut journal = self.room.journal.lock().await;
+        let closed = journal.commit(move |db, chat, events| {
+            let message = Message { outcome, ..tree::load(db, chat, id)? };
+            let message = close(db, chat, events, message, status)?;
+            Ok((message, !queue::list(db, chat)?.is_empty(), title::is_due(db, chat)?))
+        });
+        let (message, has_queue, title_due) = closed.await?;
+        if self.agent() == Agent::Main {
+            journal.turn = None;
+            counts::count(status);
+            tracing::info!(chat = self.room.chat.id(), reply = message.id, ?status, "turn ended");
+            if title_due && status == Status::Completed {
+                tokio::spawn(title::generate(self.core.clone(), self.room.clone(), message.id));
+            }
+            if has_queue {
+                // If this fails the message stays queued, and goes after the next turn.
+                let _ = start::next_queued(&self.core, &self.room, &mut journal).await;
+            }
+        }
+        Ok(message)
+    }
+
+    /// From before the first call that changed a file to after the last.
+    async fn total_changes(&self) -> Result<Option<Changes>> {
+        let (chat, id) = (self.room.chat.clone(), self.message);
+        let message = self.core.db.read(move |db| tree::load(db, &chat, id)).await?;
+        let steps: Vec<_> =
+            message.calls().filter_map(|call| call.result.as_ref()?.changes.as_ref()).collect();
+        let before = steps.iter().map(|step| step.before).min();
+        let (Some(before), Some(after)) = (before, steps.iter().map(|step| step.after).max())
+        else {
+            return Ok(None);
+        };
+        if let [only] = steps[..] {
+            return Ok(Some(only.clone()));
+        }
+        let workspace =
+            Workspace::new(&self.core.db, &self.core.execd, &self.room.chat, Actor::Model);
+        workspace.compare(before, after).await.map(Some)
+    }
+}
+
+fn close(
+    db: &Connection,
+    chat: &OwnedChat,
+    events: &mut Recorder,
+    mut message: Message,
+    status: Status,
+) -> Result<Message> {
+    let agent = if message.call.is_some() { Agent::Subagent } else { Agent::Main };
+    for mut subagent in tree::subagents_of(db, chat, message.id)? {
+        if subagent.status == Status::Running {
+            subagent = close(db, chat, events, subagent, Status::Interrupted)?;
+        }
+        add_spending(&mut message.outcome, &subagent.outcome);
+    }
+    for call in message.open_calls() {
+        let result = match (call.started, status) {
+            (true, _) => unknown_outcome(db, chat, call)?,
+            (false, Status::Stopped) => {
+                ToolResult::failure("[cancelled by the user before it ran]")
+            }
+            (false, _) => ToolResult::failure("[cancelled: the turn ended before this call ran]"),
+        };
+        record_result(db, chat, events, agent, message.id, call, result)?;
+    }
+    message.status = status;
+    message.checkpoint = Chat::load(db, chat)?.checkpoint;
+    tree::finish(db, chat, &message)?;
+    let outcome = Box::new(message.outcome.clone());
+    let done = Event::Done { message: message.id, status, checkpoint: message.checkpoint, outcome };
+    events.record(said_by(agent, done))?;
+    Ok(message)
+}
+
+fn add_spending(outcome: &mut Outcome, more: &Outcome) {
+    if let Some(more) = more.stats {
+        outcome.stats.get_or_insert_default().spend(more.usage, more.cost, more.estimated);
+    }
+}

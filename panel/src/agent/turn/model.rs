@@ -1,0 +1,163 @@
+//! One model call: fitted to the window, streamed to the chat, and measured.
+
+use std::time::{Duration, Instant};
+
+use super::agent::Run;
+use super::context::Context;
+use super::meter::Meter;
+use crate::agent::events::Event;
+use crate::base::error::{Error, Result};
+use crate::features::chats::{OwnedChat, Part, Stats};
+use crate::features::core::Core;
+use crate::features::providers::{Completion, Failure, Listener, Model, Output, Request, Usage};
+use crate::features::usage;
+
+/// Over a shorter time, a speed says more about buffering than about the model.
+const MIN_TIMED: Duration = Duration::from_millis(50);
+
+/// A finished call, with what we saw of it.
+pub struct Measured {
+    completion: Completion,
+    /// The provider's count, or ours if it gave none.
+    usage: Usage,
+    first_output: Option<Duration>,
+    total: Duration,
+}
+
+impl Run {
+    /// `None` if the turn was stopped.
+    pub(super) async fn call_model(&mut self) -> Result<Option<Completion>> {
+        let mut overflowed = false;
+        loop {
+            let prepared = self.prepare(overflowed).await;
+            if self.stop.is_cancelled() {
+                return Ok(None);
+            }
+            let (model, request) = prepared?;
+            self.outcome.model.get_or_insert_with(|| model.id.clone());
+            let call =
+                ask(&self.core, &self.room.chat, &model, request, |output| self.relay(output));
+            match self.stop.run_until_cancelled(call).await {
+                None => return Ok(None),
+                Some(Ok(call)) => return Ok(Some(self.account(call, &model))),
+                Some(Err(failure)) if failure.overflow && !overflowed => overflowed = true,
+                Some(Err(failure)) => return Err(Error::Upstream(failure.message)),
+            }
+        }
+    }
+
+    async fn prepare(&mut self, overflowed: bool) -> Result<(Model, Request)> {
+        let mut context = self.load_context().await?;
+        context.check_newest_fits()?;
+        let full_budget = context.budget;
+        if overflowed {
+            // The window is smaller than we were told, or our count is low. Aim well below it.
+            context.budget = context.tokens().min(full_budget) * 2 / 3;
+        }
+        let target = context.budget;
+        if !self.stop.is_cancelled() && context.tokens() > target && self.compact(&context).await? {
+            context = self.load_context().await?;
+        }
+        context.budget = full_budget;
+        if overflowed {
+            context.shrink_results(target);
+        }
+        context.into_request()
+    }
+
+    async fn load_context(&self) -> Result<Context> {
+        let (chat, message, task) = (self.room.chat.clone(), self.message, self.task.clone());
+        self.core.db.read(move |db| Context::load(db, &chat, message, task.as_deref())).await
+    }
+
+    async fn relay(&self, output: Output) {
+        let message = self.message;
+        let event = match output {
+            Output::Text(text) => Event::Text { message, text },
+            Output::Reasoning(text) => Event::Reasoning { message, text },
+            Output::Retrying { cause, wait } => Event::Part {
+                message,
+                part: Part::Retrying { cause, wait_ms: wait.as_millis() as u64 },
+            },
+            Output::FallingBack { cause, model } => {
+                Event::Part { message, part: Part::FallingBack { cause, model } }
+            }
+        };
+        let _ = self.stream(event).await;
+    }
+
+    fn account(&mut self, call: Measured, model: &Model) -> Completion {
+        let stats = self.outcome.stats.get_or_insert_default();
+        call.charge(stats);
+        let first_output = call.first_output.unwrap_or(call.total);
+        stats.first_token_ms.get_or_insert(first_output.as_millis() as u64);
+        let writing = call.total - first_output;
+        if writing >= MIN_TIMED {
+            stats.tokens_per_second = Some(call.usage.output_tokens as f32 / writing.as_secs_f32());
+        }
+        stats.context_tokens = call.usage.input_tokens.saturating_add(call.usage.output_tokens);
+        stats.context_limit = model.context_tokens;
+        self.outcome.model = Some(call.completion.model.clone());
+        call.completion
+    }
+}
+
+impl Measured {
+    pub fn charge(&self, stats: &mut Stats) {
+        stats.spend(self.usage, self.completion.cost, self.completion.usage.is_none());
+    }
+}
+
+/// Returns the text instead of showing it.
+pub async fn ask_quietly(
+    core: &Core,
+    chat: &OwnedChat,
+    model: &Model,
+    request: Request,
+) -> Result<(String, Measured), Failure> {
+    let mut answer = String::new();
+    let listen = |output| {
+        if let Output::Text(text) = output {
+            answer.push_str(&text);
+        }
+        std::future::ready(())
+    };
+    let call = ask(core, chat, model, request, listen).await?;
+    Ok((answer, call))
+}
+
+/// Every model call of a chat goes through here, to be admitted and then charged.
+async fn ask<Heard: Future<Output = ()> + Send>(
+    core: &Core,
+    chat: &OwnedChat,
+    model: &Model,
+    request: Request,
+    mut listen: impl FnMut(Output) -> Heard + Send,
+) -> Result<Measured, Failure> {
+    let (asker, model) = (chat.clone(), model.clone());
+    let model = core.db.read(move |db| usage::admit(db, &asker, model)).await?;
+    let mut meter = Meter::start(&core.db, chat, &model, &request);
+    let (began, mut first_output) = (Instant::now(), None);
+    let listener = Listener::new(|output| {
+        if matches!(output, Output::Text(_) | Output::Reasoning(_)) {
+            first_output.get_or_insert_with(|| began.elapsed());
+        }
+        meter.count(&output);
+        listen(output)
+    });
+    match core.providers.complete(&model, request, listener).await {
+        Ok(completion) => {
+            let total = began.elapsed();
+            Ok(Measured {
+                usage: meter.completed(&completion).await?,
+                completion,
+                first_output,
+                total,
+            })
+        }
+        Err(failure) => {
+            meter.failed();
+            Err(failure)
+        }
+    }
+}

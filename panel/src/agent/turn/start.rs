@@ -1,0 +1,262 @@
+//! The ways a turn begins: send, edit, regenerate, continue, or the next queued message.
+
+use std::sync::Arc;
+
+use rusqlite::Connection;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{Turns, agent, title};
+use crate::agent::events::{Event, Journal, Recorder, Room};
+use crate::base::error::{Error, Result};
+use crate::base::fields::check_length;
+use crate::features::chats::tree::{self, NewMessage};
+use crate::features::chats::{self, Chat, Message, OwnedChat, Part, Role, images, queue, text_of};
+use crate::features::core::Core;
+use crate::features::documents;
+use crate::features::providers::Image;
+use crate::features::web::provenance;
+use crate::features::workspaces::{self, Actor, Workspace, history};
+
+const MAX_TEXT_CHARS: usize = 1_000_000;
+const MAX_ATTACHMENTS: usize = 50;
+const MAX_REQUEST_ID_CHARS: usize = 128;
+const MAX_TOLD_CHANGES: usize = 20;
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Outgoing {
+    pub text: String,
+    /// Paths of files already in the chat's workspace.
+    #[serde(default)]
+    pub attachments: Vec<String>,
+    /// Sending again with the same id makes no second message.
+    pub request_id: Option<String>,
+    /// Makes this a new version of an earlier message of yours, on a branch of its own.
+    pub replaces: Option<i64>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Accepted {
+    /// `null` while it is queued behind a running turn.
+    pub message: Option<i64>,
+}
+
+struct Attachment {
+    path: String,
+    size: u64,
+    image: Option<Image>,
+}
+
+impl Turns {
+    pub async fn send(&self, chat: &OwnedChat, outgoing: Outgoing) -> Result<Accepted> {
+        outgoing.check()?;
+        let attachments = self.read_attachments(chat, &outgoing.attachments).await?;
+        let room = self.room(chat).await?;
+        let mut journal = room.journal.lock().await;
+        let busy = journal.turn.is_some();
+        let stored = journal.commit(move |db, chat, events| {
+            let Outgoing { text, request_id, replaces, .. } = outgoing;
+            let request_id = request_id.as_deref();
+            if let Some(sent) =
+                request_id.map_or(Ok(None), |id| tree::find_request(db, chat, id))?
+            {
+                return Ok((Some(sent), None));
+            }
+            let mut parts = store_parts(db, chat, text, attachments)?;
+            let parent = match replaces {
+                Some(id) => {
+                    let original = load_idle(db, chat, id, Role::User)?;
+                    let told = |part: &Part| matches!(part, Part::FilesChanged { .. });
+                    parts.extend(original.parts.into_iter().filter(told));
+                    original.parent
+                }
+                None if busy => {
+                    queue::push(db, chat, request_id, &parts)?;
+                    events.record(Event::Queue { items: queue::list(db, chat)? })?;
+                    return Ok((None, None));
+                }
+                None => Chat::load(db, chat)?.leaf,
+            };
+            let reply = ask(db, chat, events, parent, request_id, parts)?;
+            Ok((reply.parent, Some(reply)))
+        });
+        let (message, reply) = stored.await?;
+        if let Some(reply) = reply {
+            agent::start(&self.core, &room, &mut journal, reply);
+        }
+        Ok(Accepted { message })
+    }
+
+    /// Another reply to the same message, on a branch of its own.
+    pub async fn regenerate(&self, chat: &OwnedChat, reply: i64) -> Result<Accepted> {
+        self.reply_again(chat, reply, |reply| reply.parent).await
+    }
+
+    /// A further reply that goes on where this one stopped.
+    pub async fn continue_reply(&self, chat: &OwnedChat, reply: i64) -> Result<Accepted> {
+        self.reply_again(chat, reply, |reply| Some(reply.id)).await
+    }
+
+    async fn reply_again(
+        &self,
+        chat: &OwnedChat,
+        id: i64,
+        parent_for: fn(&Message) -> Option<i64>,
+    ) -> Result<Accepted> {
+        let room = self.room(chat).await?;
+        let mut journal = room.journal.lock().await;
+        let reply = journal.commit(move |db, chat, events| {
+            let earlier = load_idle(db, chat, id, Role::Assistant)?;
+            add(db, chat, events, NewMessage::reply_to(parent_for(&earlier)))
+        });
+        let reply = reply.await?;
+        let message = Some(reply.id);
+        agent::start(&self.core, &room, &mut journal, reply);
+        Ok(Accepted { message })
+    }
+
+    async fn read_attachments(
+        &self,
+        chat: &OwnedChat,
+        paths: &[String],
+    ) -> Result<Vec<Attachment>> {
+        let workspace = Workspace::new(&self.core.db, &self.core.execd, chat, Actor::Person);
+        let mut attachments = Vec::new();
+        for path in paths {
+            let path = workspaces::parse_path(path)?;
+            let file = documents::File::open(&self.core.documents, &workspace, &path).await?;
+            // A picture that cannot be shown is still attached, and reading it gives the reason.
+            let (size, image) = (file.size, file.picture().await.ok());
+            attachments.push(Attachment { path: path.to_string(), size, image });
+        }
+        Ok(attachments)
+    }
+}
+
+impl Outgoing {
+    fn check(&self) -> Result<()> {
+        if self.text.trim().is_empty() && self.attachments.is_empty() {
+            return Err(Error::invalid("The message is empty. Write something or attach a file."));
+        }
+        if self.attachments.len() > MAX_ATTACHMENTS {
+            return Err(Error::Invalid(format!(
+                "A message can have {MAX_ATTACHMENTS} attachments. Upload the rest to the workspace."
+            )));
+        }
+        check_length(
+            "request id",
+            self.request_id.as_deref().unwrap_or_default(),
+            MAX_REQUEST_ID_CHARS,
+        )?;
+        check_length("message", &self.text, MAX_TEXT_CHARS)
+    }
+}
+
+/// Call when no turn is running.
+pub(super) async fn next_queued(
+    core: &Arc<Core>,
+    room: &Arc<Room>,
+    journal: &mut Journal,
+) -> Result<()> {
+    let reply = journal.commit(|db, chat, events| {
+        let mut items = queue::list(db, chat)?;
+        if items.is_empty() {
+            return Ok(None);
+        }
+        let next = items.remove(0);
+        queue::remove(db, chat, next.id)?;
+        events.record(Event::Queue { items })?;
+        let leaf = Chat::load(db, chat)?.leaf;
+        ask(db, chat, events, leaf, next.request_id.as_deref(), next.parts).map(Some)
+    });
+    if let Some(reply) = reply.await? {
+        agent::start(core, room, journal, reply);
+    }
+    Ok(())
+}
+
+pub(super) fn check_idle(db: &Connection, chat: &OwnedChat) -> Result<()> {
+    match tree::turn_start(db, chat)? {
+        Some(_) => Err(Error::Conflict(
+            "A reply is still being written. Wait for it or stop it first.".into(),
+        )),
+        None => Ok(()),
+    }
+}
+
+fn load_idle(db: &Connection, chat: &OwnedChat, id: i64, role: Role) -> Result<Message> {
+    let message = tree::load(db, chat, id)?;
+    if message.role != role || message.call.is_some() {
+        return Err(Error::invalid(match role {
+            Role::User => "Only your own messages can be edited.",
+            Role::Assistant => "Only the model's replies can be regenerated or continued.",
+        }));
+    }
+    check_idle(db, chat).map(|()| message)
+}
+
+fn store_parts(
+    db: &Connection,
+    chat: &OwnedChat,
+    text: String,
+    attachments: Vec<Attachment>,
+) -> Result<Vec<Part>> {
+    let mut parts = vec![Part::Text { text }];
+    for Attachment { path, size, image } in attachments {
+        let image = image.map(|image| images::store(db, chat, &image)).transpose()?;
+        parts.push(Part::Attachment { path, size, image });
+    }
+    Ok(parts)
+}
+
+/// Adds the person's message and the reply that is about to be written. Returns the reply.
+fn ask(
+    db: &Connection,
+    chat: &OwnedChat,
+    events: &mut Recorder,
+    parent: Option<i64>,
+    request_id: Option<&str>,
+    mut parts: Vec<Part>,
+) -> Result<Message> {
+    provenance::note_typed(db, chat, &text_of(&parts))?;
+    parts.extend(untold_changes(db, chat, &parts)?);
+    if parts.iter().any(|part| !matches!(part, Part::Text { .. })) {
+        chats::mark_read_private(db, chat)?;
+    }
+    if Chat::load(db, chat)?.title.is_empty() {
+        let title = title::provisional(&text_of(&parts), &parts);
+        chats::set_title(db, chat, &title, false)?;
+        events.record(Event::Title { title })?;
+    }
+    let question = add(
+        db,
+        chat,
+        events,
+        NewMessage { parent, call: None, request_id, role: Role::User, parts },
+    )?;
+    add(db, chat, events, NewMessage::reply_to(Some(question.id)))
+}
+
+fn add(
+    db: &Connection,
+    chat: &OwnedChat,
+    events: &mut Recorder,
+    new: NewMessage,
+) -> Result<Message> {
+    let message = tree::append(db, chat, new)?;
+    events.record(Event::Message { message: Box::new(message.clone()) })?;
+    Ok(message)
+}
+
+/// Uploads, edits and undos that the model has not heard of, apart from the attachments.
+fn untold_changes(db: &Connection, chat: &OwnedChat, parts: &[Part]) -> Result<Option<Part>> {
+    let (mut files, unlisted) = history::take_untold(db, chat)?;
+    let is_attached = |file: &str| {
+        parts.iter().any(|part| matches!(part, Part::Attachment { path, .. } if path == file))
+    };
+    files.retain(|file| !is_attached(&file.path));
+    let total = files.len() as u32 + unlisted;
+    files.truncate(MAX_TOLD_CHANGES);
+    Ok((total > 0).then_some(Part::FilesChanged { files, total }))
+}

@@ -1,0 +1,13 @@
+//! Small things that every layer uses. None of them knows of the database or the network.
+
+pub mod chunks;
+pub mod clock;
+pub mod counter;
+pub mod digest;
+pub mod error;
+pub mod fields;
+pub mod patch;
+pub mod random;
+pub mod site;
+pub mod target;
+pub mod text;

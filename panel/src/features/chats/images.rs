@@ -1,0 +1,49 @@
+//! Images that a model has been shown. The panel never decodes them.
+
+use bytes::Bytes;
+use rusqlite::{Connection, params};
+
+use super::OwnedChat;
+use crate::base::digest::sha256;
+use crate::base::error::{Error, Result};
+use crate::features::providers::Image;
+use crate::store::db::Queries;
+
+/// As base64 this is 5 MB, the lowest limit among providers.
+pub const MAX_BYTES: u64 = 3_750_000;
+
+/// The kinds that every provider takes, known by their first bytes.
+pub fn media_type(data: &[u8]) -> Option<&'static str> {
+    match data {
+        [0x89, b'P', b'N', b'G', ..] => Some("image/png"),
+        [0xff, 0xd8, 0xff, ..] => Some("image/jpeg"),
+        [b'G', b'I', b'F', b'8', b'7' | b'9', b'a', ..] => Some("image/gif"),
+        [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => Some("image/webp"),
+        _ => None,
+    }
+}
+
+/// `None` unless every provider takes it as it is.
+pub fn showable(data: Bytes) -> Option<Image> {
+    let media_type = media_type(&data).filter(|_| data.len() as u64 <= MAX_BYTES)?;
+    Some(Image { media_type: media_type.into(), data })
+}
+
+/// Messages of one chat share a row, so only the chat's deletion may remove it.
+pub fn store(db: &Connection, chat: &OwnedChat, image: &Image) -> Result<String> {
+    let id = hex::encode(&sha256([chat.id().as_bytes(), &image.data].concat())[..16]);
+    db.run(
+        "INSERT INTO images (id, chat_id, media_type, data)
+         VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING",
+        params![id, chat.id(), image.media_type, &image.data[..]],
+    )?;
+    Ok(id)
+}
+
+pub fn load(db: &Connection, chat: &OwnedChat, id: &str) -> Result<Image> {
+    let sql = "SELECT media_type, data FROM images WHERE chat_id = ? AND id = ?";
+    db.first(sql, [chat.id(), id], |row| {
+        Ok(Image { media_type: row.get(0)?, data: Bytes::from(row.get::<_, Vec<u8>>(1)?) })
+    })?
+    .ok_or_else(|| Error::no_such("image"))
+}

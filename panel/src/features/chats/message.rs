@@ -1,0 +1,297 @@
+//! What a message holds. These types are both the API and the stored form.
+
+use bulkhead_proto::wire;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::ToSchema;
+
+use crate::base::text::quoted;
+use crate::features::providers::Usage;
+use crate::store::db::stored_as_text;
+
+/// A person's message, or one whole turn of the model.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct Message {
+    pub id: i64,
+    pub parent: Option<i64>,
+    /// Set on a subagent's work: the `spawn_subagent` call in `parent` that started it.
+    pub call: Option<String>,
+    /// The versions of this message, itself included, oldest first.
+    pub siblings: Vec<i64>,
+    pub role: Role,
+    pub status: Status,
+    pub parts: Vec<Part>,
+    /// The files as they were when it ended; while it runs, as they were when it began.
+    pub checkpoint: u64,
+    pub outcome: Outcome,
+    pub created_at: i64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    User,
+    Assistant,
+}
+stored_as_text!(Role);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Running,
+    Completed,
+    Stopped,
+    /// `outcome.error` says why.
+    Failed,
+    /// The panel stopped in the middle of it.
+    Interrupted,
+    /// Cut off at the model's output limit.
+    Length,
+    /// Paused after the most model calls that one turn may make.
+    RoundLimit,
+}
+stored_as_text!(Status);
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+pub struct Outcome {
+    /// The `provider/model` that answered.
+    pub model: Option<String>,
+    pub error: Option<String>,
+    pub stats: Option<Stats>,
+    /// All that the turn did to the workspace. Undo it with `before`.
+    pub changes: Option<Changes>,
+}
+
+/// Summed over a turn's model calls, its subagents' included.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, ToSchema)]
+pub struct Stats {
+    pub usage: Usage,
+    /// The provider reported no usage for some call, so tokens were counted from the text.
+    pub estimated: bool,
+    /// In US dollars, if the model's prices are known.
+    pub cost: Option<f64>,
+    pub first_token_ms: Option<u64>,
+    /// Of the last call.
+    pub tokens_per_second: Option<f32>,
+    /// How much of the model's window the last call filled, and the size of that window.
+    pub context_tokens: u32,
+    pub context_limit: u32,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Part {
+    Text {
+        text: String,
+    },
+    Reasoning {
+        text: String,
+    },
+    Tool(Box<ToolUse>),
+    /// A workspace file that came with the message. `image` is the copy that models are shown.
+    Attachment {
+        path: String,
+        size: u64,
+        image: Option<String>,
+    },
+    /// What the person did to the workspace since the message before; the model is told.
+    FilesChanged {
+        files: Vec<FileChange>,
+        total: u32,
+    },
+    Retrying {
+        cause: String,
+        wait_ms: u64,
+    },
+    FallingBack {
+        cause: String,
+        model: String,
+    },
+    /// Older messages are being summarised. A `summary` follows unless that fails.
+    Compacting,
+    /// The model is given `text` in place of everything before `resume`.
+    Summary {
+        text: String,
+        resume: Place,
+    },
+}
+
+/// A point in a branch. Later points compare greater.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+pub struct Place {
+    pub message: i64,
+    pub part: usize,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+pub struct ToolUse {
+    pub call: String,
+    pub tool: String,
+    /// An object, or the model's text if that was not JSON.
+    pub arguments: Value,
+    /// The gate has let it through.
+    pub started: bool,
+    /// Its place among commands waiting for a slot, from 1.
+    pub queue_position: Option<u32>,
+    /// Output so far. Emptied when the result arrives.
+    pub live_output: String,
+    pub result: Option<ToolResult>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+pub struct ToolResult {
+    pub ok: bool,
+    /// What the model is told.
+    pub output: String,
+    /// Undo with this to get the workspace as it was before the call.
+    pub step: Option<u64>,
+    /// Absent if no file changed.
+    pub changes: Option<Changes>,
+    pub duration_ms: u64,
+    /// Ids of images shown to the model.
+    #[serde(default)]
+    pub images: Vec<String>,
+    pub command: Option<CommandEnd>,
+    /// The web pages that it found or read.
+    #[serde(default)]
+    pub sources: Vec<Source>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Source {
+    /// Always `http` or `https`.
+    pub url: String,
+    /// May be empty.
+    pub title: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct CommandEnd {
+    pub ending: Ending,
+    /// The exit code, or 128 plus the signal.
+    pub status: i32,
+    pub cpu_ms: u64,
+    pub peak_memory_bytes: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    Exited,
+    Signalled,
+    TimeLimit,
+    MemoryLimit,
+    ProcessLimit,
+    Quota,
+    Cancelled,
+    KilledByOperator,
+}
+
+impl From<wire::Ending> for Ending {
+    fn from(ending: wire::Ending) -> Self {
+        match ending {
+            wire::Ending::Exited => Self::Exited,
+            wire::Ending::Signalled => Self::Signalled,
+            wire::Ending::TimeLimit => Self::TimeLimit,
+            wire::Ending::MemoryLimit => Self::MemoryLimit,
+            wire::Ending::ProcessLimit => Self::ProcessLimit,
+            wire::Ending::Quota => Self::Quota,
+            wire::Ending::Cancelled => Self::Cancelled,
+            wire::Ending::KilledByOperator => Self::KilledByOperator,
+        }
+    }
+}
+
+/// The difference between two checkpoints.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Changes {
+    pub before: u64,
+    pub after: u64,
+    /// The first 200 of `total`.
+    pub files: Vec<FileChange>,
+    pub total: u32,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct FileChange {
+    pub path: String,
+    pub kind: ChangeKind,
+    pub size: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ChangeKind {
+    Added,
+    Modified,
+    Deleted,
+}
+
+/// For a model: `added "a.txt", deleted "b.txt" and 3 more`.
+pub fn describe_changes(files: &[FileChange], total: u32) -> String {
+    let describe = |file: &FileChange| match file.kind {
+        ChangeKind::Added => format!("added {}", quoted(&file.path)),
+        ChangeKind::Modified => format!("modified {}", quoted(&file.path)),
+        ChangeKind::Deleted => format!("deleted {}", quoted(&file.path)),
+    };
+    let listed = files.iter().map(describe).collect::<Vec<_>>().join(", ");
+    match (total as usize).saturating_sub(files.len()) {
+        0 => listed,
+        more => format!("{listed} and {more} more"),
+    }
+}
+
+impl Stats {
+    pub fn spend(&mut self, usage: Usage, cost: Option<f64>, estimated: bool) {
+        let total = &mut self.usage;
+        total.input_tokens = total.input_tokens.saturating_add(usage.input_tokens);
+        total.cached_tokens = total.cached_tokens.saturating_add(usage.cached_tokens);
+        total.output_tokens = total.output_tokens.saturating_add(usage.output_tokens);
+        self.cost = cost.map(|cost| cost + self.cost.unwrap_or(0.0)).or(self.cost);
+        self.estimated |= estimated;
+    }
+}
+
+impl Message {
+    pub fn calls(&self) -> impl Iterator<Item = &ToolUse> {
+        self.parts.iter().filter_map(Part::as_tool)
+    }
+
+    pub fn open_calls(&self) -> impl Iterator<Item = &ToolUse> {
+        self.calls().filter(|call| call.result.is_none())
+    }
+}
+
+impl Part {
+    pub fn as_tool(&self) -> Option<&ToolUse> {
+        match self {
+            Self::Tool(tool) => Some(tool),
+            _ => None,
+        }
+    }
+}
+
+/// What was said, without reasoning or tool steps.
+pub fn text_of(parts: &[Part]) -> String {
+    let texts = parts.iter().filter_map(|part| match part {
+        Part::Text { text } => Some(text.as_str()),
+        _ => None,
+    });
+    texts.collect::<Vec<_>>().join("\n\n")
+}
+
+impl ToolResult {
+    pub fn success(output: impl Into<String>) -> Self {
+        Self { ok: true, output: output.into(), ..Self::default() }
+    }
+
+    pub fn failure(output: impl ToString) -> Self {
+        Self { output: output.to_string(), ..Self::default() }
+    }
+
+    pub fn with_step(self, changes: Option<Changes>) -> Self {
+        let Some(changes) = changes else { return self };
+        let changed = changes.after != changes.before;
+        Self { step: Some(changes.before), changes: changed.then_some(changes), ..self }
+    }
+}

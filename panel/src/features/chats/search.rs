@@ -1,0 +1,80 @@
+//! Full-text search over one user's titles and messages.
+
+use std::collections::HashSet;
+
+use rusqlite::{Connection, params};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::listing::{PAGE_SIZE, bad_cursor};
+use super::{ChatPage, ChatSummary, OwnedChat, text_of, tree};
+use crate::base::error::Result;
+use crate::store::db::Queries;
+use crate::store::fulltext::{Query, Snippet, separated};
+
+/// Above every message id, so that titles come first in descending order.
+const TITLE_ROWS: i64 = 1 << 50;
+const SNIPPET_REACH: usize = 120;
+
+#[derive(Serialize, ToSchema)]
+pub struct Hit {
+    /// It may be on another branch than the one on show.
+    pub message: i64,
+    pub snippet: Snippet,
+}
+
+pub(super) fn index_message(
+    db: &Connection,
+    chat: &OwnedChat,
+    message: i64,
+    text: &str,
+) -> Result<()> {
+    // Apart, since FTS5 writes out what it has gathered before any `INSERT ... SELECT`.
+    if db.exists("SELECT 1 FROM chats WHERE id = ? AND NOT temporary", [chat.id()])? {
+        let row = params![message, chat.user_id(), separated(text)];
+        db.run("REPLACE INTO search (rowid, owner, words) VALUES (?, ?, ?)", row)?;
+    }
+    Ok(())
+}
+
+pub(super) fn index_title(db: &Connection, chat: &OwnedChat, title: &str) -> Result<()> {
+    let row =
+        db.value("SELECT ? + number FROM chats WHERE id = ?", params![TITLE_ROWS, chat.id()])?;
+    row.map_or(Ok(()), |row| index_message(db, chat, row, title))
+}
+
+/// Each chat once: matching titles first, then by newest matching message. Archived chats too.
+pub fn search(
+    db: &Connection,
+    user_id: &str,
+    query: &Query,
+    after: Option<&str>,
+) -> Result<ChatPage> {
+    let skip: usize = after.map_or(Ok(0), str::parse).map_err(|_| bad_cursor())?;
+    let mut matches = db.prepare_cached(
+        "SELECT search.rowid, coalesce(chats.number, search.rowid - ?2) FROM search
+         LEFT JOIN messages ON messages.id = search.rowid
+         LEFT JOIN chats ON chats.id = messages.chat_id
+         WHERE search MATCH ?1 ORDER BY search.rowid DESC",
+    )?;
+    let expression = format!("owner: \"{user_id}\" AND words: ({})", query.expression());
+    let mut rows = matches.query(params![expression, TITLE_ROWS])?;
+    let (mut seen, mut items) = (HashSet::new(), Vec::new());
+    while let Some(row) = rows.next()? {
+        let (row, chat_number): (i64, i64) = row.try_into()?;
+        if !seen.insert(chat_number) || seen.len() <= skip {
+            continue;
+        }
+        if items.len() == PAGE_SIZE {
+            return Ok(ChatPage { items, next: Some((seen.len() - 1).to_string()) });
+        }
+        let Some(mut summary) = ChatSummary::load(db, user_id, chat_number)? else { continue };
+        if row < TITLE_ROWS {
+            let message = tree::load(db, &OwnedChat::check(db, user_id, &summary.id)?, row)?;
+            let snippet = query.snippet(&text_of(&message.parts), SNIPPET_REACH);
+            summary.hit = Some(Hit { message: row, snippet });
+        }
+        items.push(summary);
+    }
+    Ok(ChatPage { items, next: None })
+}

@@ -1,0 +1,50 @@
+//! The handles that every feature works through. Made once at start.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::exec::Sandboxes;
+use crate::exec::client::Execd;
+use crate::features::accounts::Accounts;
+use crate::features::documents::Documents;
+use crate::features::mcp::Mcp;
+use crate::features::packages::Packages;
+use crate::features::providers::Providers;
+use crate::net::egress::{Egress, Outbound, SystemResolver};
+use crate::store::db::Db;
+use crate::store::secrets::Vault;
+
+pub struct Core {
+    pub db: Db,
+    pub vault: Arc<Vault>,
+    pub accounts: Accounts,
+    pub documents: Documents,
+    pub egress: Egress,
+    pub execd: Execd,
+    pub mcp: Arc<Mcp>,
+    pub packages: Arc<Packages>,
+    pub providers: Providers,
+    pub sandboxes: Sandboxes,
+}
+
+impl Core {
+    pub fn open(state: &Path, execd_socket: &Path, outbound: Outbound) -> anyhow::Result<Self> {
+        let db = Db::open(&state.join(crate::store::db::FILE))?;
+        let vault = Arc::new(Vault::of_panel(state)?);
+        let egress = Egress::open(&outbound.or_environment(), Arc::new(SystemResolver))?;
+        let execd = Execd::new(execd_socket)?;
+        let sandboxes = Sandboxes::new(db.clone(), egress.clone(), execd.clone());
+        Ok(Self {
+            accounts: Accounts::new(db.clone(), vault.clone(), egress.clone()),
+            documents: Documents::new(execd.clone()),
+            mcp: Mcp::new(db.clone(), vault.clone(), egress.clone(), sandboxes.clone()),
+            packages: Packages::new(db.clone(), execd.clone(), sandboxes.clone()),
+            providers: Providers::new(db.clone(), vault.clone(), egress.clone()),
+            sandboxes,
+            execd,
+            db,
+            vault,
+            egress,
+        })
+    }
+}

@@ -1,0 +1,142 @@
+//! One file of a workspace, read as what it is. Nothing here changes the workspace.
+
+use std::sync::Arc;
+
+use bulkhead_proto::WorkspacePath;
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::cache::Key;
+use super::helper::{self, Source};
+use super::{Document, Documents, cannot, format};
+use crate::base::error::{Error, Result};
+use crate::features::chats::images;
+use crate::features::providers::Image;
+use crate::features::workspaces::Workspace;
+
+const PREVIEW_ROWS: &str = "500";
+const PREVIEW_COLUMNS: &str = "100";
+
+pub struct File<'a> {
+    documents: &'a Documents,
+    pub(super) workspace: &'a Workspace,
+    pub(super) path: &'a WorkspacePath,
+    version: String,
+    pub size: u64,
+    pub contents: Contents,
+}
+
+#[derive(Clone, Copy)]
+pub enum Contents {
+    Picture(&'static str),
+    Document(&'static str),
+    /// Text, or something that nothing here can read.
+    Other,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Sheet {
+    pub name: String,
+    /// The first 500 rows and 100 columns.
+    pub rows: Vec<Vec<String>>,
+    /// There is more than that.
+    pub cut: bool,
+}
+
+impl<'a> File<'a> {
+    pub async fn open(
+        documents: &'a Documents,
+        workspace: &'a Workspace,
+        path: &'a WorkspacePath,
+    ) -> Result<Self> {
+        let mut opened = workspace.open(path, None, 0, Some(format::START_BYTES)).await?;
+        let start = opened.collect().await?;
+        let contents = (format::picture_kind(&start).map(Contents::Picture))
+            .or_else(|| format::document_kind(path.name(), &start).map(Contents::Document))
+            .unwrap_or(Contents::Other);
+        Ok(Self {
+            documents,
+            workspace,
+            path,
+            version: opened.version,
+            size: opened.size,
+            contents,
+        })
+    }
+
+    /// As it is if providers take it; otherwise upright, scaled down and as JPEG.
+    pub async fn picture(&self) -> Result<Image> {
+        let Contents::Picture(kind) = self.contents else { return Err(self.is_not("an image")) };
+        if self.size <= images::MAX_BYTES {
+            let mut opened = self.workspace.open(self.path, None, 0, Some(self.size)).await?;
+            if let Some(image) = images::showable(opened.collect().await?.into()) {
+                return Ok(image);
+            }
+        }
+        images::showable(self.run(&["picture", kind]).await?).ok_or_else(|| self.too_detailed())
+    }
+
+    pub async fn document(&self) -> Result<Arc<Document>> {
+        let (kind, cache) = (self.document_kind()?, &self.documents.cache);
+        let (chat, path) = (self.workspace.chat().id().to_owned(), self.path.to_string());
+        let key = Key { chat, path, version: self.version.clone() };
+        if let Some(document) = cache.get(&key) {
+            return Ok(document);
+        }
+        let source = Source::File(self.workspace, self.path);
+        let document =
+            Arc::new(super::read(&self.documents.execd, &source, &key.path, kind).await?);
+        cache.insert(key, document.clone());
+        Ok(document)
+    }
+
+    /// These pages, from 1, as they would be printed.
+    pub async fn page_images(&self, numbers: &[usize]) -> Result<Vec<Image>> {
+        let numbers: Vec<_> = numbers.iter().map(usize::to_string).collect();
+        let mut job = vec!["pages", self.document_kind()?];
+        job.extend(numbers.iter().map(String::as_str));
+        let mut printed = self.run(&job).await?;
+        let mut next = || {
+            let length = u32::from_be_bytes(*printed.first_chunk()?) as usize;
+            let framed = (printed.len() >= 4 + length).then(|| printed.split_to(4 + length))?;
+            images::showable(framed.slice(4..))
+        };
+        numbers.iter().map(|_| next().ok_or_else(|| self.too_detailed())).collect()
+    }
+
+    pub async fn pdf(&self) -> Result<Bytes> {
+        self.run(&["pdf", self.document_kind()?]).await
+    }
+
+    /// Those that are not hidden. `None` unless it is a workbook.
+    pub async fn sheets(&self) -> Result<Option<Vec<Sheet>>> {
+        let kind = self.document_kind()?;
+        if !format::is_workbook(kind) {
+            return Ok(None);
+        }
+        let printed = self.run(&["sheets", kind, PREVIEW_ROWS, PREVIEW_COLUMNS]).await?;
+        Ok(Some(tokio::task::spawn_blocking(move || serde_json::from_slice(&printed)).await??))
+    }
+
+    async fn run(&self, job: &[&str]) -> Result<Bytes> {
+        let source = Source::File(self.workspace, self.path);
+        let printed = helper::run(&self.documents.execd, &source, job).await;
+        Ok(printed.map_err(cannot("show", self.path.as_str()))?.into())
+    }
+
+    fn document_kind(&self) -> Result<&'static str> {
+        match self.contents {
+            Contents::Document(kind) => Ok(kind),
+            _ => Err(self.is_not("a PDF or an office document")),
+        }
+    }
+
+    fn is_not(&self, what: &str) -> Error {
+        Error::Invalid(format!("{} is not {what}.", self.path))
+    }
+
+    fn too_detailed(&self) -> Error {
+        Error::TooLarge(format!("{} gave no image that a model takes. Save it smaller.", self.path))
+    }
+}

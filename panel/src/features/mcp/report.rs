@@ -1,0 +1,141 @@
+//! A server as its admin sees it. It names secrets and holds none.
+
+use rusqlite::Connection;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::catalog::{Ask, Tool};
+use super::credentials::{CLIENT_SECRET, SecretSet};
+use super::package::Program;
+use super::server::{Launch, ServerSettings};
+use super::{Mcp, Server};
+use crate::base::error::Result;
+
+#[derive(Serialize, ToSchema)]
+#[schema(as = McpServer)]
+pub struct ServerReport {
+    pub id: String,
+    pub name: String,
+    launch: Launch,
+    #[serde(flatten)]
+    settings: ServerSettings,
+    state: State,
+    problem: Option<String>,
+    /// The installed package and its version.
+    package: Option<String>,
+    /// The names of the site's variables or headers.
+    secrets: Vec<String>,
+    has_client_secret: bool,
+    /// Each person signs in with OAuth.
+    signs_in: bool,
+    /// How many people have it running or connected.
+    sessions: usize,
+    /// Hosts that it tried and has no grant for.
+    refused: Vec<String>,
+    tools: Vec<ToolReport>,
+}
+
+#[derive(Clone, Copy, Serialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[schema(as = McpState)]
+pub enum State {
+    Waiting,
+    Installing,
+    Starting,
+    /// Its tools are unknown until someone signs in or enters their own secrets.
+    Unconnected,
+    Ready,
+    Failed,
+    Off,
+}
+
+#[derive(Serialize, ToSchema)]
+#[schema(as = McpTool)]
+pub struct ToolReport {
+    name: String,
+    /// What models call it.
+    alias: String,
+    description: String,
+    ask: Ask,
+    /// Present while it is withheld.
+    review: Option<Review>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[schema(as = McpReview)]
+pub struct Review {
+    new: bool,
+    /// From the pinned definition to the listed one, in unified format.
+    difference: String,
+    digest: String,
+}
+
+impl Mcp {
+    pub async fn reports(&self) -> Result<Vec<ServerReport>> {
+        let stored = self.db.read(|db| {
+            Server::all(db)?.into_iter().map(|it| stored(db, it)).collect::<Result<Vec<_>>>()
+        });
+        Ok(stored.await?.into_iter().map(|report| self.with_activity(report)).collect())
+    }
+
+    pub async fn report(&self, id: String) -> Result<ServerReport> {
+        Ok(self.with_activity(self.db.read(move |db| stored(db, Server::find(db, &id)?)).await?))
+    }
+
+    fn with_activity(&self, mut report: ServerReport) -> ServerReport {
+        let activity = self.activity(&report.id);
+        let granted: Vec<_> = report.settings.hosts.iter().map(ToString::to_string).collect();
+        report.state = activity.busy.lock().unwrap_or(report.state);
+        report.sessions = self.count_sessions(&report.id);
+        report.refused = activity.log.refused();
+        report.refused.retain(|host| !granted.contains(host));
+        report
+    }
+}
+
+fn stored(db: &Connection, server: Server) -> Result<ServerReport> {
+    let tools: Vec<_> = Tool::of(db, &server.id)?.iter().filter_map(tool_report).collect();
+    let mut secrets = SecretSet { server: &server.id, user: None }.names(db)?;
+    let has_client_secret = secrets.extract_if(.., |name| name == CLIENT_SECRET).count() > 0;
+    let package = Program::package_of(&server.launch);
+    let unfinished = package.is_some() && server.installed.is_none();
+    let problem = server.problem.clone().or_else(|| {
+        unfinished.then(|| "Its package is not installed. Restart it to install it.".into())
+    });
+    let state = match () {
+        () if !server.settings.enabled => State::Off,
+        () if problem.is_some() => State::Failed,
+        () if tools.is_empty() && server.is_personal() => State::Unconnected,
+        () => State::Ready,
+    };
+    let Server { id, name, launch, settings, installed, signs_in, .. } = server;
+    Ok(ServerReport {
+        package: package.zip(installed).map(|(it, at)| format!("{} {}", it.name(), at.version)),
+        id,
+        name,
+        launch,
+        settings,
+        state,
+        problem,
+        secrets,
+        has_client_secret,
+        signs_in,
+        sessions: 0,
+        refused: Vec::new(),
+        tools,
+    })
+}
+
+fn tool_report(tool: &Tool) -> Option<ToolReport> {
+    Some(ToolReport {
+        name: tool.name.clone(),
+        alias: tool.alias.clone(),
+        description: tool.listed.as_ref()?.description.clone(),
+        ask: tool.ask,
+        review: tool.unreviewed().map(|listed| Review {
+            new: tool.pinned.is_none(),
+            difference: tool.difference(listed),
+            digest: listed.digest(),
+        }),
+    })
+}

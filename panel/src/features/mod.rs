@@ -1,0 +1,14 @@
+//! What people work with. Each feature owns its tables and their SQL.
+
+pub mod accounts;
+pub mod chats;
+pub mod core;
+pub mod documents;
+pub mod mcp;
+pub mod packages;
+pub mod projects;
+pub mod providers;
+pub mod skills;
+pub mod usage;
+pub mod web;
+pub mod workspaces;

@@ -1,0 +1,3 @@
+//! Every byte that leaves the host passes through here.
+
+pub mod egress;

@@ -1,0 +1,141 @@
+//! Reading JSON that another program wrote, in bounded memory.
+
+use std::borrow::Cow;
+
+use serde::Deserializer as _;
+use serde::de::{self, SeqAccess, Visitor};
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use crate::base::error::{Error, Result};
+
+pub const MAX_CHAT_BYTES: usize = 128 << 20;
+/// A parsed value takes far more room than its text, so their number has a limit of its own.
+const MAX_CHAT_VALUES: usize = 1_000_000;
+const MAX_CHATS: usize = 100_000;
+
+pub fn parse_chat(text: &str) -> Result<Value> {
+    if text.len() > MAX_CHAT_BYTES || count_values(text) > MAX_CHAT_VALUES {
+        return Err(Error::Invalid(format!(
+            "A chat can have {} MiB and {MAX_CHAT_VALUES} JSON values, and this has more.",
+            MAX_CHAT_BYTES >> 20
+        )));
+    }
+    serde_json::from_str(&without_lone_surrogates(&without_nan(text)))
+        .map_err(|error| Error::Invalid(format!("It is not valid JSON: {error}.")))
+}
+
+/// A chat holds the text of each table that was attached to it, and those commas cost nothing.
+fn count_values(text: &str) -> usize {
+    outside_strings(text).filter(|(_, byte)| b",[{".contains(byte)).count()
+}
+
+fn outside_strings(text: &str) -> impl Iterator<Item = (usize, u8)> {
+    let (mut in_string, mut escaped) = (false, false);
+    text.bytes().enumerate().filter(move |(_, byte)| {
+        in_string ^= *byte == b'"' && !escaped;
+        escaped = *byte == b'\\' && !escaped;
+        !in_string
+    })
+}
+
+/// Python writes these words for numbers, as in the score of a search result.
+fn without_nan(text: &str) -> Cow<'_, str> {
+    let mut repaired = Cow::Borrowed(text);
+    for (at, _) in outside_strings(text).filter(|(_, byte)| b"NI".contains(byte)) {
+        if let Some(word) = ["NaN", "Infinity"].iter().find(|word| text[at..].starts_with(**word)) {
+            let width = word.len();
+            repaired.to_mut().replace_range(at..at + width, &format!("{:<width$}", 0));
+        }
+    }
+    repaired
+}
+
+/// The text of each chat in an export, which holds one chat or a list of them.
+pub fn chats_in(export: &str) -> serde_json::Result<Vec<&RawValue>> {
+    struct List;
+    impl<'de> Visitor<'de> for List {
+        type Value = Vec<&'de RawValue>;
+
+        fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+            formatter.write_str("a chat or a list of chats")
+        }
+
+        fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Self::Value, A::Error> {
+            let mut chats = Vec::new();
+            while let Some(chat) = list.next_element()? {
+                if chats.len() == MAX_CHATS {
+                    return Err(de::Error::custom(format!("there are over {MAX_CHATS} chats")));
+                }
+                chats.push(chat);
+            }
+            Ok(chats)
+        }
+    }
+    let whole: &RawValue = serde_json::from_str(export)?;
+    if whole.get().starts_with('{') { Ok(vec![whole]) } else { whole.deserialize_seq(List) }
+}
+
+/// Python and JavaScript write half an emoji where they have cut a string, and Rust refuses that.
+fn without_lone_surrogates(text: &str) -> Cow<'_, str> {
+    let unit = |at: usize| u16::from_str_radix(text.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
+    let (mut repaired, mut next) = (Cow::Borrowed(text), 0);
+    for (at, _) in text.match_indices('\\') {
+        if at < next {
+            continue;
+        }
+        next = at + 2;
+        match (unit(at), unit(at + 6)) {
+            (Some(0xd800..=0xdbff), Some(0xdc00..=0xdfff)) => next = at + 12,
+            (Some(0xd800..=0xdfff), _) => repaired.to_mut().replace_range(at..at + 6, "\\ufffd"),
+            _ => {}
+        }
+    }
+    repaired
+}
+
+/// Empty for anything but a string.
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+/// Empty for anything but a list.
+pub fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    #[test]
+    fn what_a_string_holds_is_not_counted_as_values() {
+        assert_eq!(count_values(r#"{"a": "1,2,\"[3,4]\\", "b": [5, 6]}"#), 4);
+    }
+
+    #[test]
+    fn pythons_words_for_numbers_cost_no_chat() {
+        let read = parse_chat(r#"["NaN", NaN, Infinity]"#).unwrap();
+        assert_eq!(read, serde_json::json!(["NaN", 0, 0]));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn escapes_read_as_lossy_utf_16(units in prop::collection::vec(
+            prop::sample::select(vec![0xd83d_u16, 0xde00, 0x5c, 0x75, 0xe9]), 0..8,
+        )) {
+            let escape = |unit: &u16| match unit {
+                0x5c => "\\\\".into(),
+                0x75 => "u".into(),
+                _ => format!("\\u{unit:04x}"),
+            };
+            let json = format!("\"{}\"", units.iter().map(escape).collect::<String>());
+            prop_assert_eq!(parse_chat(&json).unwrap(), String::from_utf16_lossy(&units));
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! Adds what is new in a draft. Files go first, so a run that is cut short can simply be repeated.
+
+use std::time::Instant;
+
+use rusqlite::Connection;
+
+use super::ImportReport;
+use super::attachments::{Attacher, Uploads};
+use super::draft::Draft;
+use super::rows::{self, Presence};
+use crate::base::error::Result;
+use crate::exec::client::Execd;
+use crate::features::chats::OwnedChat;
+use crate::features::workspaces::{Actor, Workspace};
+use crate::store::db::Db;
+
+/// New chats share a commit until their source is this long. Other writes wait for it.
+const BATCH_BYTES: usize = 512 * 1024;
+/// What a chat or a message counts for at least.
+const MIN_ROW_BYTES: usize = 512;
+
+pub struct Importer {
+    pub db: Db,
+    pub report: ImportReport,
+    execd: Execd,
+    mode: Mode,
+    /// New chats without files, each with its owner's id.
+    batch: Vec<(String, Draft)>,
+    batch_bytes: usize,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mode {
+    /// Only this brings back a chat that was imported and then deleted.
+    Upload,
+    Command,
+    DryRun,
+}
+
+impl Importer {
+    pub fn new(db: Db, execd: Execd, mode: Mode) -> Self {
+        Self { db, report: ImportReport::default(), execd, mode, batch: Vec::new(), batch_bytes: 0 }
+    }
+
+    /// The last call must be followed by `flush`.
+    pub async fn add(
+        &mut self,
+        user_id: &str,
+        mut draft: Draft,
+        source_bytes: usize,
+        uploads: Option<Uploads<'_>>,
+    ) -> Result<()> {
+        if self.batch.iter().any(|(_, other)| other.origin == draft.origin) {
+            self.flush().await?;
+        }
+        let (user, revive) = (user_id.to_owned(), self.mode == Mode::Upload);
+        let compared = self.db.read(move |db| {
+            let presence = rows::presence(db, &user, &draft.origin, revive)?;
+            if let Presence::Imported(chat) = &presence {
+                rows::drop_known(db, chat, &mut draft.messages)?;
+            }
+            Ok((presence, draft))
+        });
+        let (presence, draft) = compared.await?;
+        let has_files = draft.messages.iter().any(|message| !message.files.is_empty());
+        match presence {
+            Presence::Absent if !has_files && self.mode != Mode::DryRun => {
+                self.batch_bytes += source_bytes.max(MIN_ROW_BYTES * (1 + draft.messages.len()));
+                self.batch.push((user_id.to_owned(), draft));
+                if self.batch_bytes >= BATCH_BYTES {
+                    self.flush().await?;
+                }
+            }
+            Presence::Absent => self.add_alone(user_id, None, draft, uploads).await?,
+            Presence::Imported(chat) if !draft.messages.is_empty() => {
+                self.add_alone(user_id, Some(chat), draft, uploads).await?
+            }
+            Presence::Imported(_) | Presence::LeftAlone => self.report.chats_known += 1,
+        }
+        Ok(())
+    }
+
+    pub async fn flush(&mut self) -> Result<()> {
+        let drafts = std::mem::take(&mut self.batch);
+        self.batch_bytes = 0;
+        let (chats, messages) = (drafts.len(), drafts.iter().flat_map(|it| &it.1.messages).count());
+        if chats > 0 {
+            self.write(move |db| rows::add_chats(db, drafts)).await?;
+        }
+        self.report.chats += chats as u64;
+        self.report.messages += messages as u64;
+        Ok(())
+    }
+
+    async fn add_alone(
+        &mut self,
+        user_id: &str,
+        known: Option<OwnedChat>,
+        Draft { origin, heading, mut messages, leaf }: Draft,
+        mut uploads: Option<Uploads<'_>>,
+    ) -> Result<()> {
+        // Search lists chats in the order in which their messages were stored.
+        self.flush().await?;
+        let (title, updated_at, is_new) =
+            (heading.title.clone(), heading.updated_at, known.is_none());
+        let chat = match known {
+            _ if self.mode == Mode::DryRun => None,
+            Some(chat) => Some(chat),
+            None => {
+                let user = user_id.to_owned();
+                Some(self.write(move |db| rows::create(db, &user, &origin, heading)).await?)
+            }
+        };
+        self.report.chats += u64::from(is_new);
+        self.report.chats_known += u64::from(!is_new);
+
+        let workspace =
+            chat.as_ref().map(|chat| Workspace::new(&self.db, &self.execd, chat, Actor::Person));
+        let mut attacher = Attacher::new(&self.db, workspace, &title, &mut self.report);
+        for message in &mut messages {
+            attacher.attach(message, &mut uploads).await?;
+        }
+        self.report.messages += messages.len() as u64;
+        let Some(chat) = chat else { return Ok(()) };
+        self.write(move |db| rows::add_messages(db, &chat, messages, leaf, updated_at)).await
+    }
+
+    async fn write<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Connection) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let began = Instant::now();
+        let written = self.db.write(work).await;
+        if self.mode == Mode::Command {
+            // The running panel waits for the same lock, so it is left free for part of the time.
+            tokio::time::sleep(began.elapsed() / 2).await;
+        }
+        written
+    }
+
+    pub fn skip(&mut self, chat: &str, cause: impl std::fmt::Display) {
+        self.report.chats_failed += 1;
+        self.report.note(chat, format_args!("left out. {cause}"));
+    }
+}

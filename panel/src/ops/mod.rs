@@ -1,0 +1,14 @@
+//! Running a site: what works across features, for its operator and its admins.
+
+pub mod account_deletion;
+pub mod backup;
+pub mod config;
+pub mod confine;
+pub mod import;
+pub mod logging;
+pub mod metrics;
+pub mod notify;
+pub mod oversight;
+pub mod rescue;
+pub mod self_check;
+pub mod up;

@@ -1,0 +1,193 @@
+//! SQLite off the async runtime: one writer thread and a few pooled readers.
+
+mod column;
+mod format;
+mod writer;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, ensure};
+pub(crate) use column::stored_as_text;
+pub use column::{Json, Queries};
+pub use format::copy_into;
+use parking_lot::Mutex;
+use rusqlite::Connection;
+use rusqlite::config::DbConfig;
+use tokio::sync::{Semaphore, oneshot};
+
+use crate::base::error::{Error, Result};
+
+/// In the panel's state folder.
+pub const FILE: &str = "bulkhead.db";
+const MERGE_PAGES: i32 = 200;
+const READERS: usize = 4;
+
+#[derive(Clone)]
+pub struct Db {
+    writer: writer::Writer,
+    readers: Arc<Readers>,
+}
+
+struct Readers {
+    path: PathBuf,
+    idle: Mutex<Vec<Connection>>,
+    slots: Arc<Semaphore>,
+}
+
+impl Db {
+    pub fn open(path: &Path) -> anyhow::Result<Self> {
+        let mut connection =
+            connect(path).with_context(|| format!("cannot open {}", path.display()))?;
+        format::upgrade(&mut connection, path, format::STEPS)
+            .with_context(|| format!("cannot use {}", path.display()))?;
+        Self::over(connection, path)
+    }
+
+    /// See `connect_beside_panel`.
+    pub fn beside_panel(state: &Path) -> anyhow::Result<Self> {
+        let path = state.join(FILE);
+        Self::over(connect_beside_panel(&path)?, &path)
+    }
+
+    fn over(connection: Connection, path: &Path) -> anyhow::Result<Self> {
+        let slots = Arc::new(Semaphore::new(READERS));
+        let readers = Readers { path: path.to_owned(), idle: Mutex::default(), slots };
+        Ok(Self { writer: writer::Writer::start(connection)?, readers: Arc::new(readers) })
+    }
+
+    /// Runs `work` on one consistent snapshot.
+    pub async fn read<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Connection) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (sender, result) = oneshot::channel();
+        self.on_a_reader(Box::new(move |db| drop(sender.send(work(db))))).await?;
+        result.await.map_err(Error::internal)?
+    }
+
+    /// Not generic, since a task's code for each of the many reads would add megabytes.
+    async fn on_a_reader(&self, work: Box<dyn FnOnce(&Connection) + Send>) -> Result<()> {
+        let readers = self.readers.clone();
+        let slot = readers.slots.clone().acquire_owned().await.map_err(Error::internal)?;
+        let span = tracing::Span::current();
+        tokio::task::spawn_blocking(move || {
+            let (_slot, _span) = (slot, span.entered());
+            let idle = readers.idle.lock().pop();
+            let mut connection = idle.map_or_else(|| connect_reader(&readers.path), Ok)?;
+            work(&*connection.transaction()?);
+            readers.idle.lock().push(connection);
+            Ok(())
+        })
+        .await?
+    }
+
+    /// Runs `work` all or nothing; the future is ready once that is on disk.
+    /// Writes happen in the order of these calls, whether or not they are awaited.
+    pub fn write<T, W>(&self, work: W) -> impl Future<Output = Result<T>> + Send + use<T, W>
+    where
+        T: Send + 'static,
+        W: FnOnce(&Connection) -> Result<T> + Send + 'static,
+    {
+        let span = tracing::Span::current();
+        self.writer.submit(move |db| span.in_scope(|| work(db)))
+    }
+
+    /// Rewrites the full-text indexes, where the words of erased text would otherwise linger.
+    /// It goes a few pages at a time, so that other writes get in between.
+    pub async fn purge_indexes(&self) -> Result<()> {
+        let sql =
+            "SELECT name FROM sqlite_schema WHERE sql LIKE 'CREATE VIRTUAL TABLE % USING fts5%'";
+        let indexes: Vec<String> = self.read(|db| db.all(sql, [], |row| row.get(0))).await?;
+        for index in indexes {
+            // A negative count begins merging everything, and a positive one goes on with it.
+            for pages in std::iter::once(-MERGE_PAGES).chain(std::iter::repeat(MERGE_PAGES)) {
+                let merge = format!("INSERT INTO {index} ({index}, rank) VALUES ('merge', ?)");
+                let worked = self.write(move |db| {
+                    let before = db.total_changes();
+                    db.run(&merge, [pages]).map(|_| db.total_changes() - before > 1)
+                });
+                if !worked.await? {
+                    break;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Empties the write-ahead log, where erased text would otherwise linger.
+    pub async fn scrub(&self) -> Result<()> {
+        let path = self.readers.path.clone();
+        let truncate = move || connect(&path)?.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");
+        Ok(tokio::task::spawn_blocking(truncate).await??)
+    }
+}
+
+fn connect(path: &Path) -> rusqlite::Result<Connection> {
+    let connection = Connection::open(path)?;
+    // Otherwise SQLite plans a statement again whenever a value might suit a partial index.
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
+    connection.set_prepared_statement_cache_capacity(128);
+    connection.execute_batch(
+        "PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;
+         PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 16777216;",
+    )?;
+    Ok(connection)
+}
+
+fn connect_reader(path: &Path) -> rusqlite::Result<Connection> {
+    let connection = connect(path)?;
+    connection.pragma_update(None, "query_only", true)?;
+    Ok(connection)
+}
+
+/// For a command that must leave the format alone, since an older panel may be running.
+pub fn connect_beside_panel(path: &Path) -> anyhow::Result<Connection> {
+    path.metadata()
+        .with_context(|| format!("cannot open {}; start Bulkhead first", path.display()))?;
+    let connection = connect(path)?;
+    let is_ours = format::of(&connection)? == format::STEPS.len();
+    // Closing would otherwise fold the other release's log into its file.
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, !is_ours)?;
+    ensure!(
+        is_ours,
+        "{} is of another release; restart the panel, and use the same release's command",
+        path.display()
+    );
+    Ok(connection)
+}
+
+/// Checks a database that came out of a backup, and brings it to the present format.
+pub fn connect_restored(path: &Path) -> anyhow::Result<Connection> {
+    let checked = || {
+        let mut connection = connect(path)?;
+        ensure!(format::of(&connection)? > 0, "it is not Bulkhead's");
+        format::upgrade(&mut connection, path, format::STEPS)?;
+        let verdict: String = connection.query_row("PRAGMA quick_check", [], |row| row.get(0))?;
+        ensure!(verdict == "ok", "it is damaged: {verdict}");
+        Ok(connection)
+    };
+    checked().context("its database cannot be used")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_failed_write_is_undone_and_spares_its_neighbours() {
+        let folder = tempfile::tempdir().unwrap();
+        let db = Db::open(&folder.path().join("db")).unwrap();
+        let insert = |id: &'static str, succeed: bool| {
+            db.write(move |db| {
+                db.run("INSERT INTO doomed_workspaces (id, user_id) VALUES (?, 'user')", [id])?;
+                if succeed { Ok(()) } else { Err(Error::invalid("no")) }
+            })
+        };
+        let (a, b, c) = tokio::join!(insert("a", true), insert("b", false), insert("c", true));
+        assert!(a.is_ok() && b.is_err() && c.is_ok());
+        let sql = "SELECT id FROM doomed_workspaces ORDER BY id";
+        let ids: Vec<String> = db.read(|db| db.all(sql, [], |row| row.get(0))).await.unwrap();
+        assert_eq!(ids, ["a", "c"]);
+    }
+}
