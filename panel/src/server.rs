@@ -11,6 +11,7 @@ use nix::sys::socket::sockopt::TcpUserTimeout;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
+use crate::agent::gate::rules;
 use crate::agent::turn::Turns;
 use crate::base::error::Error;
 use crate::features::accounts;
@@ -39,7 +40,9 @@ pub async fn run(
 ) -> anyhow::Result<()> {
     let (mut terminate, mut interrupt) =
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let core = Arc::new(Core::open(&config.state_dir, &config.execd_socket, config.outbound)?);
+    let core =
+        Core::open(&config.state_dir, &config.execd_socket, config.outbound, rules::tunnel_reach)?;
+    let core = Arc::new(core);
     rotation::follow_credential(&core.db, &core.vault).await?;
     let turns = Turns::new(core.clone());
     core.db.write(crate::features::skills::install_shipped).await?;

@@ -13,7 +13,9 @@ use url::Url;
 use utoipa::ToSchema;
 
 use super::requirement::normal_name;
-use super::{Blocked, Grant, Manager, Purpose, Requirement, SITE_VENV, Sandboxes, chat_packages};
+use super::{
+    Blocked, Manager, Purpose, Requirement, SITE_VENV, Sandboxes, TunnelSpec, chat_packages,
+};
 use crate::base::error::{Error, Result};
 use crate::base::target::Target;
 use crate::base::{random, text};
@@ -144,8 +146,8 @@ impl Sandboxes {
         };
         hosts.extend(settings.file_hosts);
         let (subject, user_id) = (subject.clone(), user.clone());
-        let grant = Grant { purpose: Purpose::Install, subject, user_id, hosts };
-        let (tunnel, mut blocked) = self.apart()?.open_tunnel(grant).await?;
+        let network = TunnelSpec { purpose: Purpose::Install, subject, user_id, hosts };
+        let (tunnel, mut blocked) = self.apart()?.open_tunnel(network).await?;
 
         let words: Vec<_> =
             [kind].into_iter().chain(requirements.iter().map(|it| it.spec())).collect();

@@ -11,7 +11,7 @@ pub use self::install::{Install, Installed, InstalledPackage, InstalledProgram, 
 pub use self::requirement::{Manager, Requirement};
 pub use self::server::{Exit, HostFolder, RunningServer, ServerEnd, ServerSpec};
 pub use self::tunnel::connections::Purpose;
-pub use self::tunnel::{Blocked, Grant, Tunnel};
+pub use self::tunnel::{Blocked, Reach, Tunnel, TunnelPolicy, TunnelSpec};
 use crate::exec::client::Execd;
 use crate::net::egress::Egress;
 use crate::store::db::Db;
@@ -29,10 +29,11 @@ pub struct Sandboxes {
     db: Db,
     egress: Egress,
     execd: Execd,
+    policy: TunnelPolicy,
 }
 
 impl Sandboxes {
-    pub fn new(db: Db, egress: Egress, execd: Execd) -> Self {
-        Self { db, egress, execd }
+    pub fn new(db: Db, egress: Egress, execd: Execd, policy: TunnelPolicy) -> Self {
+        Self { db, egress, execd, policy }
     }
 }

@@ -11,7 +11,7 @@ use tokio_util::io::ReaderStream;
 use tokio_util::task::AbortOnDropHandle;
 use utoipa::ToSchema;
 
-use super::{Blocked, Grant, Purpose, SITE_VENV, Sandboxes, Tunnel};
+use super::{Blocked, Purpose, SITE_VENV, Sandboxes, Tunnel, TunnelSpec};
 use crate::base::error::{Error, Result};
 use crate::base::target::Target;
 use crate::exec::client::{CommandOutput, Run};
@@ -75,8 +75,8 @@ impl Sandboxes {
         let ServerSpec { server_id, user_id, argv, env, bundle, folders, hosts, limits } = spec;
         let own = self.apart()?;
         let (subject, user) = (server_id.clone(), user_id.clone());
-        let grant = Grant { purpose: Purpose::Server, subject, user_id, hosts };
-        let (tunnel, blocked) = own.open_tunnel(grant).await?;
+        let network = TunnelSpec { purpose: Purpose::Server, subject, user_id, hosts };
+        let (tunnel, blocked) = own.open_tunnel(network).await?;
         let start = wire::Start {
             target: Some(wire::Target { workspace: server_id, user, keep_checkpoint: 0 }),
             argv,

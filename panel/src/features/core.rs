@@ -3,8 +3,8 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::exec::Sandboxes;
 use crate::exec::client::Execd;
+use crate::exec::{Sandboxes, TunnelPolicy};
 use crate::features::accounts::Accounts;
 use crate::features::documents::Documents;
 use crate::features::mcp::Mcp;
@@ -28,12 +28,17 @@ pub struct Core {
 }
 
 impl Core {
-    pub fn open(state: &Path, execd_socket: &Path, outbound: Outbound) -> anyhow::Result<Self> {
+    pub fn open(
+        state: &Path,
+        execd_socket: &Path,
+        outbound: Outbound,
+        tunnel_policy: TunnelPolicy,
+    ) -> anyhow::Result<Self> {
         let db = Db::open(&state.join(crate::store::db::FILE))?;
         let vault = Arc::new(Vault::of_panel(state)?);
         let egress = Egress::open(&outbound.or_environment(), Arc::new(SystemResolver))?;
         let execd = Execd::new(execd_socket)?;
-        let sandboxes = Sandboxes::new(db.clone(), egress.clone(), execd.clone());
+        let sandboxes = Sandboxes::new(db.clone(), egress.clone(), execd.clone(), tunnel_policy);
         Ok(Self {
             accounts: Accounts::new(db.clone(), vault.clone(), egress.clone()),
             documents: Documents::new(execd.clone()),

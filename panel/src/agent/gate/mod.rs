@@ -6,7 +6,7 @@ mod facts;
 pub mod grants;
 mod mcp;
 mod permit;
-mod rules;
+pub mod rules;
 mod terms;
 
 use approvals::{Approval, Decision, Question, Reason};

@@ -5,16 +5,19 @@ use rusqlite::Connection;
 use super::approvals::{Question, Reason};
 use super::{Call, Facts, LoadSkill, Proposal, ReadSkillFile, RunSkillScript, Terms, permit};
 use crate::base::error::Result;
+use crate::base::target::Target;
+use crate::exec::{Purpose, Reach, TunnelSpec};
+use crate::features::accounts::User;
 use crate::features::mcp::Ask;
 use crate::features::skills::UsableSkill;
 use crate::features::web::provenance::{self, Origin};
-use crate::store::settings::Capability;
+use crate::store::settings::{Capability, Settings};
 
 const MAX_SUBAGENTS_PER_TURN: usize = 4;
 /// Which link a model picks can spell out a little of what it has read.
 const LINKS_PER_PRIVATE_TURN: usize = 3;
 
-pub enum Rule {
+pub(super) enum Rule {
     Run,
     /// Runs, and uses up one of the links that a turn may follow unasked.
     RunRationed,
@@ -22,7 +25,12 @@ pub enum Rule {
     Refuse(String),
 }
 
-pub fn rule_for(db: &Connection, facts: &Facts, proposal: &Proposal, call: &Call) -> Result<Rule> {
+pub(super) fn rule_for(
+    db: &Connection,
+    facts: &Facts,
+    proposal: &Proposal,
+    call: &Call,
+) -> Result<Rule> {
     if let Err(why) = facts.may_use(call.capability()) {
         return Ok(Rule::Refuse(why));
     }
@@ -111,4 +119,28 @@ pub fn rule_for(db: &Connection, facts: &Facts, proposal: &Proposal, call: &Call
         }
         Call::RunCommand(_) => Rule::Run,
     })
+}
+
+/// Whether a sandbox may connect to `target`. A server's hosts are fixed until the server ends.
+pub fn tunnel_reach(
+    db: &Connection,
+    tunnel: &TunnelSpec,
+    target: &Target,
+) -> Result<Option<Reach>> {
+    if !tunnel.hosts.contains(target) {
+        return Ok(None);
+    }
+    let settings = Settings::load(db)?;
+    // A command's approval lasts only while the settings allow it.
+    let revocable = tunnel.purpose == Purpose::Command;
+    if revocable {
+        let user = User::find_active(db, &tunnel.user_id)?;
+        let may_run = user.is_some_and(|it| it.may_use(Capability::Commands, &settings).is_ok());
+        if !may_run || !settings.commands.network_hosts.contains(target) {
+            return Ok(None);
+        }
+    }
+    // Whoever controls a public name could point it inwards, so that takes a listing of its own.
+    let may_be_private = tunnel.purpose == Purpose::Install || target.is_local_by_name();
+    Ok(Some(Reach { private_hosts: settings.web.private_hosts, may_be_private, revocable }))
 }

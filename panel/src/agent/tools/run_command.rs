@@ -5,7 +5,7 @@ use super::watch::Watch;
 use crate::agent::gate::{RunCommand, Terms};
 use crate::base::error::{Error, Result};
 use crate::exec::bundles::Bundle;
-use crate::exec::{Grant, Purpose};
+use crate::exec::{Purpose, TunnelSpec};
 use crate::features::chats::{Ending, ToolResult};
 use crate::features::providers::ToolSpec;
 use crate::features::skills;
@@ -58,8 +58,8 @@ async fn run_online(context: &Context<'_>, command: Command, terms: Terms) -> Re
     }
     let chat = context.workspace.chat();
     let (subject, user_id) = (chat.id().into(), chat.user_id().into());
-    let grant = Grant { purpose: Purpose::Command, subject, user_id, hosts: terms.hosts };
-    let (tunnel, mut blocked) = context.host.core.sandboxes.apart()?.open_tunnel(grant).await?;
+    let network = TunnelSpec { purpose: Purpose::Command, subject, user_id, hosts: terms.hosts };
+    let (tunnel, mut blocked) = context.host.core.sandboxes.apart()?.open_tunnel(network).await?;
     let (tunnel_id, only_at_checkpoint) = (Some(tunnel.id().into()), terms.checkpoint);
     let command = Command { tunnel: tunnel_id, only_at_checkpoint, ..command };
     let mut result = run_shown(context, command).await?;

@@ -4,7 +4,7 @@ use rusqlite::{Connection, params};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::Grant;
+use super::TunnelSpec;
 use crate::base::clock::now_ms;
 use crate::base::error::Result;
 use crate::store::db::{Queries, stored_as_text};
@@ -50,8 +50,13 @@ pub struct LoggedConnection {
     pub received: u64,
 }
 
-pub(super) fn record(db: &Connection, grant: &Grant, host: &str, outcome: Outcome) -> Result<i64> {
-    let Grant { purpose, subject, user_id, .. } = grant;
+pub(super) fn record(
+    db: &Connection,
+    spec: &TunnelSpec,
+    host: &str,
+    outcome: Outcome,
+) -> Result<i64> {
+    let TunnelSpec { purpose, subject, user_id, .. } = spec;
     tracing::info!(?purpose, subject, user = user_id, host, ?outcome, "sandbox connection");
     db.run(
         "INSERT INTO connections (created_at, purpose, subject, user_id, host, outcome)

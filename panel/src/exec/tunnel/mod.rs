@@ -1,4 +1,5 @@
-//! The panel's end of a sandbox's tunnel: every connection is decided, logged and dialled here.
+//! The panel's end of a sandbox's tunnel: every connection is put to the policy, logged and
+//! dialled here.
 
 pub mod connections;
 mod requests;
@@ -12,6 +13,7 @@ use bulkhead_proto::wire::knock::Door;
 use bulkhead_proto::wire::{self, carry_request};
 use futures_util::{StreamExt, TryStreamExt, future, stream};
 use parking_lot::Mutex;
+use rusqlite::Connection;
 use tokio::io::{AsyncBufRead, AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::sync::mpsc;
@@ -27,22 +29,34 @@ use super::Sandboxes;
 use crate::base::error::{Error, Result};
 use crate::base::random;
 use crate::base::target::Target;
-use crate::features::accounts::User;
 use crate::store::db::Db;
-use crate::store::settings::{Capability, Settings};
 
 /// Different hosts that are reported and logged as blocked, for one sandbox.
 const MAX_BLOCKED: usize = 100;
 const BUFFER_BYTES: usize = 32 * 1024;
-/// How often an open connection checks that its grant stands.
+/// How often an open connection checks that it is still allowed.
 const RECHECK_EVERY: Duration = Duration::from_millis(250);
 /// How long a program gets to send a proxy request, or to hang up after a failure.
 const PATIENCE: Duration = Duration::from_secs(10);
 /// How long the last bytes of a finished command get to leave.
 const LAST_BYTES: Duration = Duration::from_secs(5);
 
+/// Whether a tunnel may connect to a host now. The gate's rules supply it.
+pub type TunnelPolicy = fn(&Connection, &TunnelSpec, &Target) -> Result<Option<Reach>>;
+
+/// On what terms a connection may be made.
+pub struct Reach {
+    /// The private hosts that the admin listed.
+    pub private_hosts: Vec<Target>,
+    /// Whether this host may have a private address without being among them.
+    pub may_be_private: bool,
+    /// Whether the policy is asked again for as long as the connection is open.
+    pub revocable: bool,
+}
+
+/// Whose tunnel it is, and the hosts that it is opened for.
 #[derive(Clone)]
-pub struct Grant {
+pub struct TunnelSpec {
     pub purpose: Purpose,
     /// The id of the chat or the server.
     pub subject: String,
@@ -68,9 +82,15 @@ pub struct Tunnel {
 struct Relay {
     id: String,
     sandboxes: Sandboxes,
-    grant: Grant,
+    spec: TunnelSpec,
     reported: Mutex<HashSet<Blocked>>,
     blocked: mpsc::Sender<Blocked>,
+}
+
+struct Dialled<'a> {
+    remote: TcpStream,
+    meter: Meter<'a>,
+    revocable: bool,
 }
 
 /// Logs a connection's size however it ends.
@@ -88,19 +108,19 @@ impl Sandboxes {
     }
 
     /// Call on a value from `apart`. Each host that was blocked is reported once.
-    pub async fn open_tunnel(&self, grant: Grant) -> Result<(Tunnel, mpsc::Receiver<Blocked>)> {
+    pub async fn open_tunnel(&self, spec: TunnelSpec) -> Result<(Tunnel, mpsc::Receiver<Blocked>)> {
         let id = random::id();
         let host =
             |it: &Target| wire::open_request::Host { name: it.host(), port: it.port().into() };
         let request = wire::OpenRequest {
             tunnel: id.clone(),
-            hosts: grant.hosts.iter().map(host).collect(),
+            hosts: spec.hosts.iter().map(host).collect(),
             certificates: self.egress.own_certificates(),
         };
         let knocks = self.execd.tunnels().open(request).await?.into_inner();
         let (blocked, reports) = mpsc::channel(MAX_BLOCKED);
         let (sandboxes, reported) = (self.clone(), Mutex::default());
-        let relay = Arc::new(Relay { id: id.clone(), sandboxes, grant, reported, blocked });
+        let relay = Arc::new(Relay { id: id.clone(), sandboxes, spec, reported, blocked });
         let relay = AbortOnDropHandle::new(tokio::spawn(relay.accept(knocks)));
         Ok((Tunnel { id, _relay: relay }, reports))
     }
@@ -129,7 +149,7 @@ impl Relay {
             match door {
                 Some(Door::Lookup(query)) => {
                     let is_new =
-                        |name: &String| self.grant.hosts.iter().all(|it| it.host() != *name);
+                        |name: &String| self.spec.hosts.iter().all(|it| it.host() != *name);
                     if let Some(host) = looked_up(&query).filter(is_new) {
                         self.report(&host, Blocked::NotGranted { host: host.clone(), port: None });
                     }
@@ -167,13 +187,13 @@ impl Relay {
         mut inward: impl AsyncWrite + Unpin,
     ) -> Option<()> {
         if let Door::Host(index) = door {
-            let target = self.grant.hosts.get(index as usize)?;
+            let target = self.spec.hosts.get(index as usize)?;
             return self.copy(target, self.dial(target).await.ok()?, outward, inward).await;
         }
         let (target, dialled) =
             match timeout(PATIENCE, read_proxy_request(&mut outward)).await.ok()?? {
                 // Later requests on such a connection could be meant for other hosts.
-                ProxyRequest::Plain(target) if self.grant.hosts.contains(&target) => {
+                ProxyRequest::Plain(target) if self.spec.hosts.contains(&target) => {
                     let advice = format!("Connect to {target} directly, or with CONNECT.");
                     (target, Err(Error::Forbidden(advice)))
                 }
@@ -193,35 +213,34 @@ impl Relay {
         self.copy(&target, dialled.ok()?, outward, inward).await
     }
 
-    /// The one decision. The connection is in the log before a byte passes.
-    async fn dial(&self, target: &Target) -> Result<(TcpStream, Meter<'_>)> {
+    /// The connection is in the log before a byte passes.
+    async fn dial(&self, target: &Target) -> Result<Dialled<'_>> {
         let Sandboxes { db, egress, .. } = &self.sandboxes;
         let name = target.to_string();
-        if !self.is_granted(target).await {
+        let Some(reach) = self.reach(target).await else {
             let blocked = Blocked::NotGranted { host: target.host(), port: Some(target.port()) };
             self.report(&name, blocked.clone());
             return Err(Error::Forbidden(blocked.to_string()));
-        }
+        };
         let dial = async |private_hosts| {
             egress.guarded(private_hosts).dial(&target.host(), target.port()).await
         };
-        // Whoever controls a public name could point it inwards, so that takes a listing of its own.
-        let may_be_private = self.grant.purpose == Purpose::Install || target.is_local_by_name();
-        let stream = match dial(db.read(Settings::load).await?.web.private_hosts).await {
-            Err(Error::Forbidden(_)) if may_be_private => dial(vec![target.clone()]).await,
+        let stream = match dial(reach.private_hosts).await {
+            Err(Error::Forbidden(_)) if reach.may_be_private => dial(vec![target.clone()]).await,
             dialled => dialled,
         };
         let stream =
             stream.inspect_err(|why| self.report(&name, Blocked::Failed(why.to_string())))?;
-        let grant = self.grant.clone();
-        let row = db.write(move |db| connections::record(db, &grant, &name, Outcome::Connected));
-        Ok((stream, Meter { db, row: row.await?, sent: 0, received: 0 }))
+        let spec = self.spec.clone();
+        let row = db.write(move |db| connections::record(db, &spec, &name, Outcome::Connected));
+        let meter = Meter { db, row: row.await?, sent: 0, received: 0 };
+        Ok(Dialled { remote: stream, meter, revocable: reach.revocable })
     }
 
     async fn copy(
         &self,
         target: &Target,
-        (mut remote, mut meter): (TcpStream, Meter<'_>),
+        Dialled { mut remote, mut meter, revocable }: Dialled<'_>,
         outward: impl AsyncRead + Unpin,
         inward: impl AsyncWrite + Unpin,
     ) -> Option<()> {
@@ -232,28 +251,20 @@ impl Relay {
         let mut sandbox = tokio::io::join(outward, inward);
         let mut remote = tokio::io::join(from_remote, to_remote);
         let revoked = async {
-            while self.is_granted(target).await {
+            while self.reach(target).await.is_some() {
                 sleep(RECHECK_EVERY).await;
             }
         };
         tokio::select! {
             copied = tokio::io::copy_bidirectional_with_sizes(&mut sandbox, &mut remote, BUFFER_BYTES, BUFFER_BYTES) => copied.ok().map(drop),
-            () = revoked => None,
+            () = revoked, if revocable => None,
         }
     }
 
-    /// A command's grant lasts while the settings allow it. A server's ends with the server.
-    async fn is_granted(&self, target: &Target) -> bool {
-        if self.grant.purpose != Purpose::Command || !self.grant.hosts.contains(target) {
-            return self.grant.hosts.contains(target);
-        }
-        let (user_id, target) = (self.grant.user_id.clone(), target.clone());
-        let stands = self.sandboxes.db.read(move |db| {
-            let (settings, user) = (Settings::load(db)?, User::find_active(db, &user_id)?);
-            Ok(settings.commands.network_hosts.contains(&target)
-                && user.is_some_and(|user| user.may_use(Capability::Commands, &settings).is_ok()))
-        });
-        stands.await.unwrap_or(false)
+    /// A policy that cannot be read refuses.
+    async fn reach(&self, target: &Target) -> Option<Reach> {
+        let (policy, spec, target) = (self.sandboxes.policy, self.spec.clone(), target.clone());
+        self.sandboxes.db.read(move |db| policy(db, &spec, &target)).await.ok().flatten()
     }
 
     fn report(&self, host: &str, blocked: Blocked) {
@@ -263,10 +274,8 @@ impl Relay {
                 Blocked::NotGranted { .. } => Outcome::Refused,
                 Blocked::Failed(_) => Outcome::Failed,
             };
-            let (grant, host) = (self.grant.clone(), host.to_owned());
-            drop(
-                self.sandboxes.db.write(move |db| connections::record(db, &grant, &host, outcome)),
-            );
+            let (spec, host) = (self.spec.clone(), host.to_owned());
+            drop(self.sandboxes.db.write(move |db| connections::record(db, &spec, &host, outcome)));
             let _ = self.blocked.try_send(blocked);
         }
     }
