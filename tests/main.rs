@@ -5,3 +5,5 @@ mod api;
 mod containment;
 mod execd;
 mod faults;
+mod formats;
+mod layout;
