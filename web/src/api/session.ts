@@ -1,7 +1,7 @@
 import { queryOptions, useQuery } from "@tanstack/react-query";
-import { forgetSsoProblem } from "@/auth/ssoProblem";
 import { fullAddress } from "@/lib/address";
 import { type Api, api, ok, queries } from "./client";
+import { forgetSsoProblem } from "./ssoProblem";
 
 export const sessionQuery = queryOptions({ queryKey: ["session"], queryFn: () => ok(api.GET("/session")) });
 

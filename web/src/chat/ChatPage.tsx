@@ -8,21 +8,21 @@ import { hasStatus } from "@/api/client";
 import { t } from "@/i18n";
 import { useShortcut } from "@/lib/keys";
 import { useVeryWide } from "@/lib/preferences";
-import { ProjectChoices, ProjectLink } from "@/projects/ChatProject";
-import { useAttention } from "@/shell/attention";
-import { TopBar } from "@/shell/TopBar";
 import { Boundary } from "@/ui/Boundary";
 import { Button, buttonClass, IconButton } from "@/ui/Button";
 import { Overlay } from "@/ui/Dialog";
 import { Callout, Empty, Failure, Loading } from "@/ui/Feedback";
 import { Menu } from "@/ui/Menu";
+import { TopBar } from "@/ui/TopBar";
 import { DropHint } from "@/workspace/DropHint";
 import { closePane, openPane, usePane } from "@/workspace/pane";
 import { useDropZone } from "@/workspace/picked";
 import { ApprovalCard } from "./ApprovalCard";
 import { type ChatPatch, editChat, refreshChats, send, stop } from "./api";
+import { useAttention } from "./attention";
 import { BranchFiles } from "./Branches";
 import { askDelete, ChatMenuItems } from "./ChatMenu";
+import { ProjectChoices, ProjectLink } from "./ChatProject";
 import { Composer } from "./composer/Composer";
 import { ContextMeter } from "./composer/ContextMeter";
 import { attach, keepOffDisk } from "./composer/drafts";
@@ -161,11 +161,12 @@ function Header() {
 function Workspace() {
   const id = useChatId();
   const { chat, path } = usePane();
+  const latest = useChat(({ checkpoint }) => checkpoint);
   const beside = useVeryWide();
   if (chat !== id) return null;
   const pane = (
     <Boundary>
-      <Pane chat={id} />
+      <Pane chat={id} latest={latest} />
     </Boundary>
   );
   return beside ? (

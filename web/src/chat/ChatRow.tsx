@@ -2,7 +2,7 @@ import { MoreHorizontal } from "lucide-react";
 import { Link } from "wouter";
 import type { Api } from "@/api/client";
 import { t } from "@/i18n";
-import { formatDay } from "@/lib/format";
+import { formatDay } from "@/i18n/format";
 import { IconButton } from "@/ui/Button";
 import { Menu } from "@/ui/Menu";
 import { Row } from "@/ui/Settings";

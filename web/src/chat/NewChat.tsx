@@ -7,14 +7,14 @@ import { modelsQuery, useSession } from "@/api/session";
 import { t } from "@/i18n";
 import { isAt, navigate } from "@/lib/address";
 import { usePreferences } from "@/lib/preferences";
-import { ProjectLink } from "@/projects/ChatProject";
-import { TopBar } from "@/shell/TopBar";
 import { Button, buttonClass } from "@/ui/Button";
 import { Empty, Loaded } from "@/ui/Feedback";
 import { Logo } from "@/ui/Logo";
+import { TopBar } from "@/ui/TopBar";
 import { DropHint } from "@/workspace/DropHint";
 import { useDropZone } from "@/workspace/picked";
 import { chatPath, refreshChats, send } from "./api";
+import { ProjectLink } from "./ChatProject";
 import { Composer, focusComposer } from "./composer/Composer";
 import { attach, keepOffDisk, NEW_CHAT, setText, uploadHeld } from "./composer/drafts";
 

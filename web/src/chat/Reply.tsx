@@ -3,7 +3,6 @@ import clsx from "clsx";
 import { CircleStop, RefreshCw, Undo2 } from "lucide-react";
 import type { Api } from "@/api/client";
 import { fromServer, t } from "@/i18n";
-import { Sources } from "@/research/Sources";
 import { Button, CopyButton, IconButton } from "@/ui/Button";
 import { Callout } from "@/ui/Feedback";
 import { Menu, MenuItem } from "@/ui/Menu";
@@ -14,6 +13,7 @@ import { Versions } from "./Branches";
 import { isRunning, textOf } from "./fold";
 import { useChat, useChatId, useLiveChat } from "./live";
 import { Parts } from "./turn/Parts";
+import { Sources } from "./turn/Sources";
 import { Stats } from "./turn/Stats";
 import { TurnChanges } from "./turn/TurnChanges";
 

@@ -1,4 +1,4 @@
-import { usePreferences } from "@/lib/preferences";
+import { type Language, usePreferences } from "@/lib/preferences";
 import { translateSentences } from "./sentences";
 
 /** Each feature's `texts.en.ts` adds itself here, under the name of its folder. */
@@ -11,10 +11,7 @@ export type TextKey = { [F in keyof Catalogues]: `${F}.${Plain<keyof Catalogues[
 /** A Chinese catalogue has every English key but the singulars. */
 export type Translation<F extends keyof Catalogues> = Record<Exclude<keyof Catalogues[F], `${string}_one`>, string>;
 
-export const languages = { en: "English", zh: "简体中文" };
-export type Language = keyof typeof languages;
-
-const bundles = { en: () => import("./en"), zh: () => import("./zh") };
+export const languages: Record<Language, string> = { en: "English", zh: "简体中文" };
 
 export const language: Language =
   usePreferences.getState().language ?? (navigator.language.startsWith("zh") ? "zh" : "en");
@@ -26,8 +23,8 @@ const texts = new Map<string, string>();
 let sentences: Record<string, string> = {};
 const plurals = new Intl.PluralRules(language);
 
-export async function loadTexts() {
-  const bundle = await bundles[language]();
+/** Takes the catalogues of the language in use, each under the path of its file. */
+export function setTexts(bundle: { default: Record<string, unknown>; sentences: Record<string, string> }) {
   sentences = bundle.sentences;
   for (const [path, catalogue] of Object.entries(bundle.default)) {
     const feature = path.split("/").at(-2);

@@ -1,9 +1,9 @@
 import { useSyncExternalStore } from "react";
 import { create } from "zustand";
 import { persist } from "zustand/middleware";
-import type { Language } from "@/i18n";
 
 export type Theme = "system" | "light" | "dark";
+export type Language = "en" | "zh";
 
 /** What belongs to this browser rather than to the account. */
 interface Preferences {

@@ -12,9 +12,9 @@ import { Loaded } from "@/ui/Feedback";
 import { Toasts } from "@/ui/Toasts";
 import { Shell } from "./Shell";
 
-const Join = lazy(() => import("@/auth/Join"));
-const Login = lazy(() => import("@/auth/Login"));
-const Setup = lazy(() => import("@/auth/Setup"));
+const Join = lazy(() => import("@/screens/auth/Join"));
+const Login = lazy(() => import("@/screens/auth/Login"));
+const Setup = lazy(() => import("@/screens/auth/Setup"));
 
 export function App() {
   return (

@@ -1,8 +1,8 @@
 import { Link } from "wouter";
 import { t } from "@/i18n";
 import { Boundary } from "@/ui/Boundary";
+import { Sheet } from "@/ui/Sheet";
 import type { Page, Screen } from "./pages";
-import { Sheet } from "./Sheet";
 
 /** A page of settings: its title, its tabs and the screen on show. */
 export function PageFrame({ page, screen }: { page: Page; screen: Screen }) {

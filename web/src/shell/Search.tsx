@@ -7,7 +7,7 @@ import type { Api } from "@/api/client";
 import { useSession } from "@/api/session";
 import { chatPath, chatsQuery } from "@/chat/api";
 import { t } from "@/i18n";
-import { formatDay } from "@/lib/format";
+import { formatDay } from "@/i18n/format";
 import { Spinner } from "@/ui/Button";
 import { Overlay } from "@/ui/Dialog";
 import { Failure } from "@/ui/Feedback";

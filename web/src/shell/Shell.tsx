@@ -2,6 +2,7 @@ import { Compass } from "lucide-react";
 import { lazy, useEffect } from "react";
 import { Link, Route, Switch, useLocation } from "wouter";
 import { useSession } from "@/api/session";
+import { Attention } from "@/chat/attention";
 import { ChatPage } from "@/chat/ChatPage";
 import { NewChat } from "@/chat/NewChat";
 import { t } from "@/i18n";
@@ -11,15 +12,14 @@ import { Boundary } from "@/ui/Boundary";
 import { buttonClass } from "@/ui/Button";
 import { Overlay } from "@/ui/Dialog";
 import { Empty } from "@/ui/Feedback";
-import { Attention } from "./attention";
+import { useShell } from "@/ui/shell";
+import { TopBar, toggleSidebar } from "@/ui/TopBar";
 import { PageFrame } from "./PageFrame";
 import { pagesFor, screenAt } from "./pages";
 import { Sidebar } from "./Sidebar";
-import { useShell } from "./state";
-import { TopBar, toggleSidebar } from "./TopBar";
 
-const ProjectPage = lazy(() => import("@/projects/ProjectPage"));
-const ReadChat = lazy(() => import("@/oversight/ReadChat"));
+const ProjectPage = lazy(() => import("@/screens/projects/ProjectPage"));
+const ReadChat = lazy(() => import("@/screens/oversight/ReadChat"));
 const Search = lazy(() => import("./Search"));
 const Shortcuts = lazy(() => import("./Shortcuts"));
 

@@ -14,21 +14,21 @@ import {
 import { Link, useLocation } from "wouter";
 import { api, ok } from "@/api/client";
 import { useSession } from "@/api/session";
+import { ChatList, Group } from "@/chat/ChatList";
 import { forgetDrafts } from "@/chat/composer/drafts";
 import { t } from "@/i18n";
 import { fullAddress } from "@/lib/address";
 import { modifier } from "@/lib/keys";
 import { useWide } from "@/lib/preferences";
-import { ProjectList } from "@/projects/ProjectList";
+import { ProjectList } from "@/screens/projects/ProjectList";
 import { Avatar } from "@/ui/Avatar";
 import { IconButton } from "@/ui/Button";
 import { Keys } from "@/ui/Feedback";
 import { Logo } from "@/ui/Logo";
 import { Menu, MenuItem, MenuSeparator } from "@/ui/Menu";
-import { ChatList, Group } from "./ChatList";
+import { useShell } from "@/ui/shell";
+import { toggleSidebar } from "@/ui/TopBar";
 import { isAdminPage, pagesFor, screenAt } from "./pages";
-import { useShell } from "./state";
-import { toggleSidebar } from "./TopBar";
 
 const rowClass =
   "flex h-8.5 pointer-coarse:h-10 w-full items-center gap-2.5 rounded-lg px-2.5 -outline-offset-2 hover:bg-hover " +

@@ -38,39 +38,39 @@ const page = (path: string, title: TextKey, icon: LucideIcon, load: Load) =>
 
 /** A line here gives a screen its route, its place in the sidebar and its entry in search. */
 const pages = [
-  page("/settings", "settings.title", Settings, () => import("@/settings/Personal")),
-  page("/settings/access", "accounts.access", KeyRound, () => import("@/accounts/Access")),
-  page("/settings/connections", "mcp.connections", Cable, () => import("@/mcp/Connections")),
-  page("/settings/usage", "usage.own", ChartColumn, () => import("@/usage/OwnUsage")),
+  page("/settings", "settings.title", Settings, () => import("@/screens/settings/Personal")),
+  page("/settings/access", "accounts.access", KeyRound, () => import("@/screens/accounts/Access")),
+  page("/settings/connections", "mcp.connections", Cable, () => import("@/screens/mcp/Connections")),
+  page("/settings/usage", "usage.own", ChartColumn, () => import("@/screens/usage/OwnUsage")),
   tabs("shell.yourData", Archive, [
-    tab("/settings/archive", "settings.archive", () => import("@/settings/Archive")),
-    tab("/settings/import", "import.title", () => import("@/import/ImportChats")),
-    tab("/settings/privacy", "oversight.privacy", () => import("@/oversight/Reads")),
+    tab("/settings/archive", "settings.archive", () => import("@/screens/settings/Archive")),
+    tab("/settings/import", "import.title", () => import("@/screens/import/ImportChats")),
+    tab("/settings/privacy", "oversight.privacy", () => import("@/screens/oversight/Reads")),
   ]),
-  page("/admin", "admin.security", ShieldCheck, () => import("@/admin/Security")),
-  page("/admin/providers", "providers.title", Plug, () => import("@/admin/providers/Providers")),
+  page("/admin", "admin.security", ShieldCheck, () => import("@/screens/admin/Security")),
+  page("/admin/providers", "providers.title", Plug, () => import("@/screens/providers/Providers")),
   tabs("auth.sandbox", SquareTerminal, [
-    tab("/admin/commands", "admin.commands", () => import("@/admin/Commands")),
-    tab("/admin/packages", "network.packages", () => import("@/network/Packages")),
-    tab("/admin/network", "network.title", () => import("@/network/Network")),
+    tab("/admin/commands", "admin.commands", () => import("@/screens/admin/Commands")),
+    tab("/admin/packages", "network.packages", () => import("@/screens/network/Packages")),
+    tab("/admin/network", "network.title", () => import("@/screens/network/Network")),
   ]),
   tabs("shell.tools", Blocks, [
-    tab("/admin/web", "research.title", () => import("@/research/WebSettings")),
-    tab("/admin/skills", "skills.title", () => import("@/skills/Skills")),
-    tab("/admin/mcp", "mcp.title", () => import("@/mcp/Servers")),
+    tab("/admin/web", "research.title", () => import("@/screens/research/WebSettings")),
+    tab("/admin/skills", "skills.title", () => import("@/screens/skills/Skills")),
+    tab("/admin/mcp", "mcp.title", () => import("@/screens/mcp/Servers")),
   ]),
   tabs("shell.people", Users, [
-    tab("/admin/users", "admin.users", () => import("@/accounts/Users")),
-    tab("/admin/groups", "accounts.groups", () => import("@/accounts/Groups")),
-    tab("/admin/sso", "accounts.sso", () => import("@/accounts/SignOn")),
+    tab("/admin/users", "admin.users", () => import("@/screens/accounts/Users")),
+    tab("/admin/groups", "accounts.groups", () => import("@/screens/accounts/Groups")),
+    tab("/admin/sso", "accounts.sso", () => import("@/screens/accounts/SignOn")),
   ]),
   tabs("usage.site", ChartColumn, [
-    tab("/admin/usage", "usage.spending", () => import("@/usage/SiteUsage")),
-    tab("/admin/limits", "usage.limits", () => import("@/usage/Limits")),
+    tab("/admin/usage", "usage.spending", () => import("@/screens/usage/SiteUsage")),
+    tab("/admin/limits", "usage.limits", () => import("@/screens/usage/Limits")),
   ]),
   tabs("shell.oversight", ScrollText, [
-    tab("/admin/audit", "oversight.audit", () => import("@/oversight/Audit")),
-    tab("/admin/chats", "oversight.chats", () => import("@/oversight/UserChats")),
+    tab("/admin/audit", "oversight.audit", () => import("@/screens/oversight/Audit")),
+    tab("/admin/chats", "oversight.chats", () => import("@/screens/oversight/UserChats")),
   ]),
 ];
 

@@ -1,7 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import type { Api } from "@/api/client";
 import { t } from "@/i18n";
-import { formatBytes } from "@/lib/format";
+import { formatBytes } from "@/i18n/format";
 import { Dialog } from "@/ui/Dialog";
 import { Exact } from "@/ui/Exact";
 import { Badge, Loaded } from "@/ui/Feedback";

@@ -1,6 +1,6 @@
 import { Download } from "lucide-react";
 import { t } from "@/i18n";
-import { formatBytes } from "@/lib/format";
+import { formatBytes } from "@/i18n/format";
 import { baseName, extensionOf } from "@/lib/paths";
 import { Exact } from "@/ui/Exact";
 import { downloadUrl } from "./api";

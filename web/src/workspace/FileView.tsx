@@ -1,7 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
 import { ArrowLeft, Download, X } from "lucide-react";
 import { lazy, useState } from "react";
-import { useChat } from "@/chat/live";
 import { t } from "@/i18n";
 import { baseName } from "@/lib/paths";
 import { Boundary } from "@/ui/Boundary";
@@ -17,14 +16,17 @@ import { Pdf } from "./preview/Pdf";
 import { hasPreview, TextFile } from "./preview/TextFile";
 import { WorkspaceImage } from "./WorkspaceImage";
 
-const OfficePreview = lazy(() => import("@/documents/OfficePreview"));
+const OfficePreview = lazy(() => import("./documents/OfficePreview"));
 
 export interface FileProps {
   chat: string;
   path: string;
 }
 
-export function FileView({ chat, path }: FileProps) {
+/** The newest checkpoint that the chat's events have told of. */
+type Latest = { latest: number };
+
+export function FileView({ chat, path, latest }: FileProps & Latest) {
   const [mode, setMode] = useState<"preview" | "edit">(hasPreview(path) ? "preview" : "edit");
   return (
     <>
@@ -45,17 +47,17 @@ export function FileView({ chat, path }: FileProps) {
         <IconButton icon={X} label={t("workspace.close")} onClick={closePane} />
       </div>
       <Boundary>
-        <Content chat={chat} path={path} editing={mode === "edit"} />
+        <Content chat={chat} path={path} latest={latest} editing={mode === "edit"} />
       </Boundary>
     </>
   );
 }
 
-function Content({ editing, ...file }: FileProps & { editing: boolean }) {
+function Content({ editing, latest, ...file }: FileProps & Latest & { editing: boolean }) {
   const otherwise = (cause: string) => <NoPreview {...file} cause={cause} />;
   switch (kindOf(file.path)) {
     case "image":
-      return <Picture {...file} />;
+      return <Picture {...file} latest={latest} />;
     case "pdf":
       if (!navigator.pdfViewerEnabled) return <OfficePreview {...file} otherwise={otherwise} />;
       return <PdfFile {...file} />;
@@ -75,9 +77,8 @@ function PdfFile({ chat, path }: FileProps) {
   return <Pdf url={fileUrl(chat, path)} title={path} queryKey={["pdf", chat, path, version.data]} />;
 }
 
-function Picture({ chat, path }: FileProps) {
-  // Either can be ahead: this follows the model's steps, and the query the person's own uploads.
-  const latest = useChat(({ checkpoint }) => checkpoint);
+function Picture({ chat, path, latest }: FileProps & Latest) {
+  // Either can be ahead: `latest` follows the model's steps, and the query the person's own uploads.
   return (
     <Loaded query={useQuery(stateQuery(chat))}>
       {({ checkpoint }) => (

@@ -3,7 +3,7 @@ import { Bot, History as HistoryIcon, Undo2, User } from "lucide-react";
 import { useState } from "react";
 import type { Api } from "@/api/client";
 import { t } from "@/i18n";
-import { formatMoment } from "@/lib/format";
+import { formatMoment } from "@/i18n/format";
 import { IconButton } from "@/ui/Button";
 import { Empty, Loaded, More } from "@/ui/Feedback";
 import { offerUndo } from "./actions";

@@ -2,7 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import { FolderDown, FolderPlus, FolderUp, MoreHorizontal, Upload, X } from "lucide-react";
 import { useState } from "react";
 import { t } from "@/i18n";
-import { formatBytes, formatNumber } from "@/lib/format";
+import { formatBytes, formatNumber } from "@/i18n/format";
 import { IconButton } from "@/ui/Button";
 import { Bar } from "@/ui/Feedback";
 import { Menu, MenuItem } from "@/ui/Menu";
@@ -17,11 +17,11 @@ import { pickFiles, useDropZone } from "./picked";
 import { Tree } from "./Tree";
 import { UploadProgress, uploadInto } from "./Uploads";
 
-export default function Pane({ chat }: { chat: string }) {
+export default function Pane({ chat, latest }: { chat: string; latest: number }) {
   const path = usePane((pane) => pane.path);
   return (
     <>
-      {path && <FileView key={path} chat={chat} path={path} />}
+      {path && <FileView key={path} chat={chat} path={path} latest={latest} />}
       {/* Hidden rather than dropped, so that open folders stay open. */}
       <div hidden={!!path} className="flex min-h-0 flex-1 flex-col">
         <Browser chat={chat} />

@@ -16,7 +16,7 @@ import {
 import { useState } from "react";
 import type { Api } from "@/api/client";
 import { locale, t } from "@/i18n";
-import { formatBytes } from "@/lib/format";
+import { formatBytes } from "@/i18n/format";
 import { baseName, extensionOf } from "@/lib/paths";
 import { IconButton, Spinner } from "@/ui/Button";
 import { Exact } from "@/ui/Exact";

@@ -1,6 +1,6 @@
 import { ApiError, queries } from "@/api/client";
 import { t } from "@/i18n";
-import { formatBytes } from "@/lib/format";
+import { formatBytes } from "@/i18n/format";
 import { fileUrl, refreshFiles, stateQuery } from "./api";
 
 let unfinished = 0;

@@ -1,7 +1,7 @@
 import clsx from "clsx";
 import { X } from "lucide-react";
 import { t } from "@/i18n";
-import { formatBytes } from "@/lib/format";
+import { formatBytes } from "@/i18n/format";
 import { IconButton } from "@/ui/Button";
 import { Bar } from "@/ui/Feedback";
 import { iconOf } from "@/workspace/kinds";

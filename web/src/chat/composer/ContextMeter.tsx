@@ -1,5 +1,5 @@
 import { t } from "@/i18n";
-import { formatNumber } from "@/lib/format";
+import { formatNumber } from "@/i18n/format";
 import { Button } from "@/ui/Button";
 import { Bar } from "@/ui/Feedback";
 import { Popover } from "@/ui/Popover";

@@ -3,7 +3,7 @@ import clsx from "clsx";
 import { Brain, ChevronDown } from "lucide-react";
 import type { Api } from "@/api/client";
 import { t } from "@/i18n";
-import { formatCompact } from "@/lib/format";
+import { formatCompact } from "@/i18n/format";
 import { usePreferences } from "@/lib/preferences";
 import { Button } from "@/ui/Button";
 import { Menu, MenuChoice, MenuChoices } from "@/ui/Menu";

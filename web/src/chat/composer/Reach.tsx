@@ -4,13 +4,13 @@ import type { ReactNode } from "react";
 import { type Api, api, ok } from "@/api/client";
 import { useSession } from "@/api/session";
 import { t } from "@/i18n";
-import { ServerPicker } from "@/mcp/ServerPicker";
 import { Button } from "@/ui/Button";
 import { Popover } from "@/ui/Popover";
 import { SwitchRow } from "@/ui/Settings";
 import { useChat, useChatId } from "../live";
 import { toolName } from "../turn/calls";
 import type { OptionsProps } from "./Composer";
+import { ServerPicker } from "./ServerPicker";
 
 /** What the model can reach in this chat. */
 export function Reach({

@@ -2,9 +2,9 @@ import clsx from "clsx";
 import { FolderOpen, Undo2, WifiOff } from "lucide-react";
 import type { Api } from "@/api/client";
 import { type TextKey, t } from "@/i18n";
-import { Terms } from "@/network/Terms";
 import { CallDetails } from "./CallDetails";
 import { describeCall, splitMcpName } from "./calls";
+import { Terms } from "./Terms";
 
 const headings = new Map<string, TextKey>([
   ["run_command", "chat.askCommand"],

@@ -1,7 +1,7 @@
 import { ArrowRightLeft, type LucideIcon, RefreshCw, Shrink } from "lucide-react";
 import type { Api } from "@/api/client";
 import { fromServer, t } from "@/i18n";
-import { formatDuration } from "@/lib/format";
+import { formatDuration } from "@/i18n/format";
 import { Markdown } from "@/markdown/Markdown";
 import { Spinner } from "@/ui/Button";
 import { Fold } from "@/ui/Fold";

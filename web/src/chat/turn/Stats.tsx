@@ -1,6 +1,6 @@
 import type { Api } from "@/api/client";
 import { t } from "@/i18n";
-import { formatCompact, formatDuration, formatMoment, formatMoney, formatNumber } from "@/lib/format";
+import { formatCompact, formatDuration, formatMoment, formatMoney, formatNumber } from "@/i18n/format";
 import { Button } from "@/ui/Button";
 import { Facts } from "@/ui/Feedback";
 import { Popover } from "@/ui/Popover";

@@ -3,7 +3,7 @@ import { Brain, Hand } from "lucide-react";
 import { memo } from "react";
 import type { Api } from "@/api/client";
 import { t } from "@/i18n";
-import { formatBytes, formatDuration } from "@/lib/format";
+import { formatBytes, formatDuration } from "@/i18n/format";
 import { Growing } from "@/markdown/Growing";
 import { Markdown } from "@/markdown/Markdown";
 import { Spinner } from "@/ui/Button";

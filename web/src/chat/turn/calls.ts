@@ -16,7 +16,7 @@ import {
 } from "lucide-react";
 import type { Api } from "@/api/client";
 import { locale, type TextKey, t } from "@/i18n";
-import { formatDuration } from "@/lib/format";
+import { formatDuration } from "@/i18n/format";
 
 export type Step = Extract<Api["Part"], { type: "tool" | "reasoning" }>;
 

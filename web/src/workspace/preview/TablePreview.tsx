@@ -1,7 +1,7 @@
 import Papa from "papaparse";
 import { useMemo } from "react";
 import { t } from "@/i18n";
-import { formatNumber, looksNumeric } from "@/lib/format";
+import { formatNumber, looksNumeric } from "@/i18n/format";
 
 const MAX_ROWS = 500;
 const MAX_COLUMNS = 100;

@@ -1,2 +1,0 @@
-export default import.meta.glob("../**/texts.en.ts", { eager: true, import: "default" });
-export const sentences = {};

@@ -1,0 +1,123 @@
+import { useQuery } from "@tanstack/react-query";
+import { useState } from "react";
+import { Link } from "wouter";
+import { t } from "@/i18n";
+import { formatNumber } from "@/i18n/format";
+import { buttonClass } from "@/ui/Button";
+import { Callout, Loaded } from "@/ui/Feedback";
+import { TextField } from "@/ui/Field";
+import { FormCard } from "@/ui/forms";
+import { Segmented } from "@/ui/Segmented";
+import { Rows, Section, SwitchRow } from "@/ui/Settings";
+import { AudienceRow } from "./Audience";
+import { editSettings, type Settings, sandboxQuery, settingsQuery, useEditSettings } from "./api";
+
+type CommandSettings = Settings["commands"];
+
+export default function Commands() {
+  const edit = useEditSettings();
+  const sandbox = useQuery(sandboxQuery);
+  const problem =
+    sandbox.error?.message ??
+    (sandbox.data?.ok === false ? t("admin.broken") : sandbox.data?.paused && t("admin.paused"));
+  const details = (
+    <Link href="/admin" className={buttonClass({ size: "sm" })}>
+      {t("admin.selfCheck")}
+    </Link>
+  );
+  return (
+    <Loaded query={useQuery(settingsQuery)}>
+      {({ commands }) => (
+        <>
+          <Section title={t("admin.permission")} description={t("admin.permissionText")}>
+            {problem && (
+              <Callout tone="warn" action={details}>
+                {problem}
+              </Callout>
+            )}
+            <Rows>
+              <CommandSwitches commands={commands} />
+              <SwitchRow
+                title={t("admin.alwaysAsk")}
+                description={t("admin.alwaysAskText")}
+                disabled={!commands.enabled}
+                checked={commands.always_ask}
+                onChange={(on) => edit.mutate({ commands: { always_ask: on } })}
+              />
+              <AudienceRow
+                title={t("admin.whoCommands")}
+                only={commands.only}
+                onChange={(only) => edit.mutateAsync({ commands: { only } })}
+              />
+            </Rows>
+          </Section>
+          <Limits saved={commands.limits} />
+        </>
+      )}
+    </Loaded>
+  );
+}
+
+export function CommandSwitches({ commands, locked }: { commands: CommandSettings; locked?: boolean }) {
+  const edit = useEditSettings();
+  return (
+    <>
+      <SwitchRow
+        title={t("admin.enable")}
+        description={t("admin.enableText")}
+        disabled={locked}
+        checked={commands.enabled}
+        onChange={(enabled) => edit.mutate({ commands: { enabled } })}
+      />
+      <SwitchRow
+        title={t("admin.dontAsk")}
+        description={t("admin.dontAskText")}
+        disabled={!commands.enabled || commands.always_ask}
+        checked={!commands.confirm && !commands.always_ask}
+        onChange={(on) => edit.mutate({ commands: { confirm: !on } })}
+      />
+    </>
+  );
+}
+
+const units = { seconds: "s", memory_mib: "MiB", processes: undefined, cpu_percent: "%" };
+const limitNames = Object.keys(units) as (keyof typeof units)[];
+
+function Limits({ saved }: { saved: CommandSettings["limits"] }) {
+  const report = useQuery(sandboxQuery).data;
+  const [typed, setTyped] = useState<Partial<Record<keyof typeof units, string | number>>>(saved);
+  const equals = (limits: Partial<typeof saved>) => limitNames.every((name) => Number(typed[name]) === limits[name]);
+  const presets = report && (
+    <Segmented
+      label={t("admin.preset")}
+      value={(["default", "roomy"] as const).find((name) => equals(report.presets[name]))}
+      options={{ default: t("admin.presetDefault"), roomy: t("admin.presetRoomy") }}
+      onChange={(name) => setTyped(report.presets[name])}
+    />
+  );
+  const save = () => {
+    const limits = Object.fromEntries(limitNames.map((name) => [name, Number(typed[name])]));
+    return editSettings({ commands: { limits } });
+  };
+  return (
+    <Section title={t("admin.limits")} description={t("admin.limitsText")} action={presets}>
+      <FormCard submit={save} changed={!equals(saved)}>
+        <div className="grid grid-cols-2 gap-4 lg:grid-cols-4">
+          {limitNames.map((name) => (
+            <TextField
+              key={name}
+              label={t(`admin.${name}`)}
+              hint={report && t("admin.ceiling", { value: formatNumber(report.ceilings[name] ?? 0) })}
+              unit={units[name]}
+              inputMode="numeric"
+              pattern="\d+"
+              required
+              value={typed[name]}
+              onChange={(event) => setTyped({ ...typed, [name]: event.target.value })}
+            />
+          ))}
+        </div>
+      </FormCard>
+    </Section>
+  );
+}

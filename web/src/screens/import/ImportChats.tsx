@@ -1,0 +1,74 @@
+import { useMutation, useQuery } from "@tanstack/react-query";
+import { Upload } from "lucide-react";
+import { api, ok, rawBody } from "@/api/client";
+import { refreshChats } from "@/chat/api";
+import { t } from "@/i18n";
+import { formatBytes } from "@/i18n/format";
+import { Button } from "@/ui/Button";
+import { Bar, Callout, Failure } from "@/ui/Feedback";
+import { Row, Rows, Section } from "@/ui/Settings";
+import { pickFiles } from "@/workspace/picked";
+
+/** The server's limit. Its refusal of a body halfway looks like a broken connection to a browser. */
+const MAX_BYTES = 200 * 2 ** 20;
+const POLL_MS = 400;
+
+async function upload(file: File) {
+  if (file.size > MAX_BYTES) throw new Error(t("import.tooLarge", { max: formatBytes(MAX_BYTES) }));
+  return ok(api.POST("/me/import", rawBody(file)));
+}
+
+function Progress() {
+  const { data } = useQuery({
+    queryKey: ["me", "import"],
+    queryFn: () => ok(api.GET("/me/import")),
+    refetchInterval: POLL_MS,
+    gcTime: 0,
+  });
+  const { done = 0, total = 0 } = data ?? {};
+  const label = total > 0 ? t("import.progress", { done, total }) : t("import.sending");
+  return (
+    <div className="space-y-2">
+      <p className="text-sm text-soft tabular-nums">{label}</p>
+      <Bar label={label} share={total > 0 ? done / total : 0} />
+    </div>
+  );
+}
+
+export default function ImportChats() {
+  const sending = useMutation({ mutationFn: upload, onSettled: () => void refreshChats(), meta: { inline: true } });
+  const report = sending.data;
+  const pick = () => pickFiles("file", ([picked]) => picked && sending.mutate(picked.file));
+  const choose = (
+    <Button variant="primary" icon={Upload} busy={sending.isPending} onClick={pick}>
+      {t("import.choose")}
+    </Button>
+  );
+  return (
+    <Section title={t("import.heading")} description={t("import.text")} action={choose}>
+      <Failure error={sending.error} />
+      {sending.isPending && <Progress />}
+      {report && (
+        <Callout tone={report.notes.length > 0 ? "warn" : "good"}>
+          <p className="font-medium">
+            {t("import.added", {
+              chats: t("import.chats", { count: report.chats }),
+              messages: t("import.messages", { count: report.messages }),
+            })}
+          </p>
+          {report.chats_known > 0 && <p>{t("import.known", { count: report.chats_known })}</p>}
+          {report.notes.map((note, index) => (
+            <p key={index} className="mt-1 text-sm text-soft">
+              {note}
+            </p>
+          ))}
+          {report.more_notes > 0 && <p>{t("import.moreNotes", { value: report.more_notes })}</p>}
+        </Callout>
+      )}
+      <Rows>
+        <Row title="Open WebUI" description={t("import.fromOpenWebui")} />
+        <Row title="Bulkhead" description={t("import.fromBulkhead")} />
+      </Rows>
+    </Section>
+  );
+}

@@ -1,0 +1,116 @@
+import { useQuery } from "@tanstack/react-query";
+import { useState } from "react";
+import { CONNECTIONS_PAGE } from "@/api/mcp";
+import { editServer, foldersQuery, type Server } from "@/api/mcpAdmin";
+import { publicAddress } from "@/api/session";
+import { t } from "@/i18n";
+import { splitList } from "@/i18n/format";
+import { type Header, Headers, headerChanges } from "@/screens/providers/Headers";
+import { Checkbox, TextArea, TextField } from "@/ui/Field";
+import { FormDialog } from "@/ui/forms";
+
+export function ServerDialog({ server, onClose }: { server: Server; onClose: () => void }) {
+  const { launch } = server;
+  const [secrets, setSecrets] = useState<Header[]>(server.secrets.map((name) => ({ name, value: "", saved: true })));
+  const [folders, setFolders] = useState(server.folders);
+  const submit = (field: (name: string) => string) => {
+    const changes = headerChanges(secrets, server.secrets);
+    const common = {
+      personal: splitList(field("personal")),
+      timeout_seconds: Number(field("timeout")),
+      idle_seconds: Number(field("idle")),
+    };
+    if (launch.kind === "remote") {
+      const client = {
+        client_id: field("client_id"),
+        client_secret: field("client_id") ? field("secret") || null : "",
+      };
+      return editServer(server.id, { ...common, ...client, url: field("url"), headers: changes });
+    }
+    // An argument that holds a line break survives only if the list is left alone.
+    const untouched = field("args").replaceAll("\r\n", "\n") === launch.args.join("\n");
+    return editServer(server.id, {
+      ...common,
+      command: field("command"),
+      args: untouched ? launch.args : field("args").split(/\r?\n/).filter(Boolean),
+      env: changes,
+      folders,
+      memory_mib: Number(field("memory")),
+    });
+  };
+  const variable = { name: t("mcp.variable"), add: t("mcp.addVariable"), remove: t("mcp.removeVariable") };
+  const number = { type: "number", min: 1, required: true };
+  return (
+    <FormDialog width="md" title={server.name} description={t("mcp.editText")} submit={submit} onClose={onClose}>
+      {launch.kind === "remote" ? (
+        <TextField name="url" type="url" label={t("mcp.url")} defaultValue={launch.url} required />
+      ) : (
+        <>
+          <TextField name="command" label={t("mcp.command")} defaultValue={launch.command} required />
+          <TextArea
+            name="args"
+            label={t("mcp.args")}
+            hint={t("mcp.argsHint")}
+            defaultValue={launch.args.join("\n")}
+            mono
+          />
+        </>
+      )}
+      <h3 className="font-medium text-sm">{t(launch.kind === "remote" ? "mcp.headers" : "mcp.env")}</h3>
+      <Headers headers={secrets} onChange={setSecrets} words={launch.kind === "stdio" ? variable : undefined} />
+      <TextField
+        name="personal"
+        label={t("mcp.personal")}
+        hint={t("mcp.personalHint")}
+        defaultValue={server.personal.join(", ")}
+      />
+      {launch.kind === "remote" ? (
+        <div className="grid gap-3 sm:grid-cols-2">
+          <TextField name="client_id" label={t("mcp.clientId")} defaultValue={server.client_id} autoComplete="off" />
+          <TextField
+            name="secret"
+            type="password"
+            autoComplete="new-password"
+            label={t("mcp.clientSecret")}
+            placeholder={server.has_client_secret ? t("providers.unchanged") : undefined}
+          />
+          <p className="wrap-anywhere -mt-1.5 text-faint text-sm sm:col-span-2">
+            {t("mcp.clientHint", { url: publicAddress(CONNECTIONS_PAGE) })}
+          </p>
+        </div>
+      ) : (
+        <Folders chosen={folders} onChange={setFolders} />
+      )}
+      <div className="grid gap-3 sm:auto-cols-fr sm:grid-flow-col">
+        <TextField {...number} name="timeout" label={t("mcp.timeout")} unit="s" defaultValue={server.timeout_seconds} />
+        <TextField {...number} name="idle" label={t("mcp.idle")} unit="s" defaultValue={server.idle_seconds} />
+        {launch.kind === "stdio" && (
+          <TextField {...number} name="memory" label={t("mcp.memory")} unit="MiB" defaultValue={server.memory_mib} />
+        )}
+      </div>
+    </FormDialog>
+  );
+}
+
+function Folders({ chosen, onChange }: { chosen: string[]; onChange: (chosen: string[]) => void }) {
+  const declared = useQuery(foldersQuery).data ?? [];
+  // One that the operator has withdrawn stays listed, so that it can be taken off.
+  const names = new Set([...declared.map(({ name }) => name), ...chosen]);
+  return (
+    <fieldset>
+      <legend className="mb-1 font-medium text-sm">{t("mcp.folders")}</legend>
+      {[...names].map((name) => {
+        const folder = declared.find((folder) => folder.name === name);
+        return (
+          <Checkbox
+            key={name}
+            label={folder ? t(folder.writable ? "mcp.writable" : "mcp.readOnly", { path: folder.path }) : name}
+            checked={chosen.includes(name)}
+            onChange={({ target }) => onChange(target.checked ? [...chosen, name] : chosen.filter((it) => it !== name))}
+          />
+        );
+      })}
+      <p className="text-faint text-sm">{t("mcp.foldersHint")}</p>
+    </fieldset>
+  );
+}

@@ -1,0 +1,2 @@
+export default import.meta.glob("/src/**/texts.en.ts", { eager: true, import: "default" });
+export const sentences = {};
