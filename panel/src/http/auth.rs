@@ -125,7 +125,7 @@ impl FromRequestParts<Arc<App>> for Admin {
         if !user.admin {
             return Err(Error::Forbidden("Only an admin can do this.".into()));
         }
-        trail::begin(parts, app, &user).await.map(|()| Self(user))
+        trail::begin(parts, app, &user, visitor(parts, app)?).await.map(|()| Self(user))
     }
 }
 

@@ -11,9 +11,9 @@ use axum::middleware::Next;
 use axum::response::Response;
 use serde_json::{Value, json};
 
-use super::{App, AppState, auth};
+use super::{App, AppState};
 use crate::base::error::Result;
-use crate::features::accounts::User;
+use crate::features::accounts::{User, Visitor};
 use crate::store::audit;
 
 #[derive(Default)]
@@ -40,9 +40,9 @@ pub async fn follow(State(app): AppState, mut request: Request, next: Next) -> R
 }
 
 /// If the entry cannot be written, the change is not made.
-pub async fn begin(parts: &Parts, app: &App, admin: &User) -> Result<()> {
+pub async fn begin(parts: &Parts, app: &App, admin: &User, visitor: Visitor) -> Result<()> {
     let Some(trail) = parts.extensions.get::<Arc<Trail>>() else { return Ok(()) };
-    let (visitor, id) = (auth::visitor(parts, app)?, admin.id.clone());
+    let id = admin.id.clone();
     let target = format!("{} {}", parts.method, parts.uri.path());
     let entry = app.core.db.write(move |db| {
         audit::record(db, visitor.acting_as(Some(&id)), "admin", &target, json!({}))
