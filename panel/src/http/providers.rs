@@ -9,8 +9,8 @@ use super::extract::{Json, Path};
 use super::{AppState, Items, Routes};
 use crate::base::error::Result;
 use crate::features::providers::{
-    Check, LocalServer, Model, ModelSettings, NewProvider, PRESETS, Preset, Provider,
-    ProviderChange, ProviderDraft,
+    Check, LocalServer, Model, ModelSettings, NewProvider, Preset, Provider, ProviderChange,
+    ProviderDraft, presets,
 };
 use crate::features::usage::models;
 
@@ -80,7 +80,7 @@ async fn edit_model(
 
 #[utoipa::path(get, path = "/admin/providers/presets", responses((status = 200, body = Items<Preset>)))]
 async fn list_presets(_: Admin) -> Json<Items<Preset<'static>>> {
-    Json(Items { items: PRESETS.to_vec() })
+    Json(Items { items: presets() })
 }
 
 /// The chat models that a provider, saved or not, says it has. Nothing is saved.
@@ -107,6 +107,6 @@ async fn test_provider(
 /// host, so a test of a client should answer it in the panel's place.
 #[utoipa::path(post, path = "/admin/providers/find-local", responses((status = 200, body = Items<LocalServer>)))]
 async fn find_local_servers(State(app): AppState, _: Admin) -> Json<Items<LocalServer>> {
-    let usual: Vec<_> = PRESETS.iter().copied().filter(|preset| preset.local).collect();
+    let usual: Vec<_> = presets().into_iter().filter(|preset| preset.local).collect();
     Json(Items { items: app.core.providers.find_local(&usual).await })
 }

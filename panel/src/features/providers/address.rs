@@ -2,7 +2,6 @@
 
 use url::Url;
 
-use super::Kind;
 use crate::base::error::{Error, Result};
 use crate::base::fields::checked_line;
 
@@ -57,29 +56,13 @@ impl Address {
         self.0.path().trim_end_matches('/')
     }
 
-    pub fn is_azure(&self) -> bool {
-        [".azure.com", ".azure.us", ".azure-api.net"].iter().any(|end| self.host().ends_with(end))
-            || self.path().contains("/openai/deployments/")
-    }
-
-    pub fn is_openai(&self) -> bool {
-        self.host().ends_with(".openai.com") || self.is_azure()
-    }
-
     /// The paths under which the API may be, likeliest first: people leave the version out.
-    pub fn roots(&self, kind: Kind) -> Vec<String> {
+    pub fn roots(&self, version: &str) -> Vec<String> {
         let path = self.path();
         let is_version = |segment: &str| matches!(segment.as_bytes(), [b'v', b'0'..=b'9', ..]);
         if path.split('/').any(is_version) || path.contains("/deployments/") {
             return vec![path.to_owned()];
         }
-        let version = match kind {
-            Kind::Gemini => "/v1beta",
-            Kind::OpenaiChat | Kind::OpenaiResponses if self.is_azure() && path.is_empty() => {
-                "/openai/v1"
-            }
-            _ => "/v1",
-        };
         vec![format!("{path}{version}"), path.to_owned()]
     }
 
@@ -94,6 +77,7 @@ impl Address {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::features::providers::{Kind, form};
 
     #[test]
     fn well_known_addresses_lead_to_their_api() {
@@ -106,8 +90,10 @@ mod tests {
                 "https://r.openai.azure.com/openai/deployments/d/x?api-version=1",
             ),
         ] {
-            let address = Address::parse(pasted).unwrap();
-            let root = &address.roots(Kind::OpenaiChat)[0];
+            let access =
+                form::new_access(Kind::OpenaiChat, pasted, None, Default::default()).unwrap();
+            let root = &access.kind.adapter().connection(&access).unwrap().roots[0];
+            let address = &access.address;
             assert_eq!(address.with_path(&format!("{root}/x")).as_str(), expected);
         }
     }

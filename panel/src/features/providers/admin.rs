@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::endpoint::Access;
 use super::form::{self, NewProvider, ProviderChange, ProviderDraft};
-use super::store::{self, Provider, Sealed};
+use super::store::{self, Provider, SealedAccess};
 use super::{ModelSettings, Providers};
 use crate::base::error::{Error, Result};
 use crate::base::random;
@@ -26,7 +26,7 @@ impl Providers {
             Some(names) => self.describe(&access, &form::checked_model_names(&names)?).await,
             None => self.listing(&access, LISTING_TIMEOUT).await?,
         };
-        let sealed = Sealed::new(&self.vault, &random::id(), &access)?;
+        let sealed = SealedAccess::new(&self.vault, &random::id(), &access)?;
         self.db
             .write(move |db| {
                 store::insert(db, &name, &sealed)?;
@@ -45,7 +45,7 @@ impl Providers {
             Some(names) => Some(self.describe(&access, &form::checked_model_names(&names)?).await),
             None => None,
         };
-        let after = Sealed::new(&self.vault, &before.id, &access)?;
+        let after = SealedAccess::new(&self.vault, &before.id, &access)?;
         self.db
             .write(move |db| {
                 if store::sealed(db, &before.id)? != before {
@@ -87,11 +87,11 @@ impl Providers {
 
     /// The chat models that the provider says it has.
     pub async fn offered_models(&self, draft: ProviderDraft) -> Result<Vec<ModelSettings>> {
-        self.listing(&self.resolve(draft).await?.0, LISTING_TIMEOUT).await
+        self.listing(&self.draft_access(draft).await?.0, LISTING_TIMEOUT).await
     }
 
     /// Also gives the models that are saved for it.
-    pub(super) async fn resolve(
+    pub(super) async fn draft_access(
         &self,
         draft: ProviderDraft,
     ) -> Result<(Access, Vec<ModelSettings>)> {
@@ -121,7 +121,7 @@ impl Providers {
             let tagged = || listed.get(format!("{name}:latest").as_str());
             match listed.get(name.as_str()).or_else(tagged) {
                 Some(&model) => ModelSettings { name: name.clone(), ..model.clone() },
-                None => ModelSettings::assumed(access.kind, name),
+                None => access.kind.adapter().assumed(name),
             }
         };
         names.iter().map(describe).collect()

@@ -10,7 +10,7 @@ use super::complete::attempt;
 use super::endpoint::Access;
 use super::fault::Fault;
 use super::form::{self, ProviderDraft};
-use super::prompt::{Prompt, Without};
+use super::prompt::{LeftOut, Prompt};
 use super::stream::Listener;
 use super::{Item, Model, ModelSettings, Providers, Purpose, Request, ToolSpec};
 use crate::base::error::{Error, Result};
@@ -31,7 +31,7 @@ impl Providers {
     /// A failing provider is a result; only a bad draft is an error.
     pub async fn check(&self, draft: ProviderDraft) -> Result<Check> {
         let wanted = draft.model.as_deref().map(form::checked_model_name).transpose()?;
-        let (access, saved) = self.resolve(draft).await?;
+        let (access, saved) = self.draft_access(draft).await?;
         Ok(match self.say_hello(&access, wanted, saved).await {
             Ok(message) => Check { ok: true, message },
             Err(error) => Check { ok: false, message: error.to_string() },
@@ -51,7 +51,7 @@ impl Providers {
             (Some(settings), _) => settings,
             (None, Some(name)) => (self.listing(access, LISTING_TIMEOUT).await.ok())
                 .and_then(pick)
-                .unwrap_or_else(|| ModelSettings::assumed(access.kind, name)),
+                .unwrap_or_else(|| access.kind.adapter().assumed(name)),
             (None, None) => {
                 pick(self.listing(access, LISTING_TIMEOUT).await?).ok_or_else(|| {
                     Error::invalid(
@@ -62,7 +62,7 @@ impl Providers {
         };
         let (model, request) = (Model::new("", settings), greeting());
         let endpoint = self.endpoint(access).await.map_err(Fault::into_error)?;
-        let prompt = Prompt::new(&request, &model, "", &access.address, Without::default());
+        let prompt = Prompt::new(&request, &model, "", &access.address, LeftOut::default());
         let mut nobody = Listener::new(|_| async {});
         let started = Instant::now();
         tokio::time::timeout(ANSWER_TIMEOUT, attempt(&endpoint, &prompt, &mut nobody))

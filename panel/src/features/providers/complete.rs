@@ -3,13 +3,11 @@
 use std::time::Duration;
 
 use super::endpoint::Endpoint;
-use super::fault::{Fault, Remedy};
-use super::prompt::{Prompt, Without};
+use super::fault::{Fault, NextStep};
+use super::prompt::{LeftOut, Prompt};
 use super::reply::Ending;
 use super::stream::{self, Listener, Parser};
-use super::{
-    Completion, Failure, Kind, Model, Output, Providers, Replay, Request, adapters, store,
-};
+use super::{Completion, Failure, Model, Output, Providers, Replay, Request, store};
 use crate::base::error::Error;
 use crate::base::random;
 use crate::store::secrets::Redactor;
@@ -32,7 +30,7 @@ impl Providers {
             outcome => return outcome,
         };
         for id in model.fallbacks.clone() {
-            if listener.has_heard {
+            if listener.has_output {
                 break;
             }
             let fallback = self.db.read(move |db| store::find_model(db, &id)).await;
@@ -41,7 +39,7 @@ impl Providers {
                 continue;
             };
             let notice = Output::FallingBack { cause: failure.message, model: fallback.id.clone() };
-            (listener.tell)(notice).await;
+            (listener.notify)(notice).await;
             failure = match self.ask(&fallback, &request, &mut listener).await {
                 Ok(completion) => return Ok(completion),
                 // A fallback's small window is no reason to compact the chat.
@@ -60,39 +58,50 @@ impl Providers {
         let name = model.provider.clone();
         let sealed = self.db.read(move |db| store::sealed_by_name(db, &name)).await?;
         let access = sealed.open(&self.vault)?;
-        let mut without = Without::default();
+        let mut left_out = LeftOut::default();
         let mut retries = 0;
         loop {
-            let prompt = Prompt::new(request, model, &sealed.id, &access.address, without);
+            let prompt = Prompt::new(request, model, &sealed.id, &access.address, left_out);
             let (fault, redactor) = match self.endpoint(&access).await {
                 Ok(endpoint) => match attempt(&endpoint, &prompt, listener).await {
-                    Ok(ending) => return Ok(completion(ending, model, &sealed.id, without)),
-                    Err(fault) => (fault, endpoint.redactor),
+                    Ok(ending) => return Ok(completion(ending, model, &sealed.id, left_out)),
+                    Err(fault) => {
+                        if let (Some(401), Some(identity)) =
+                            (fault.status, &endpoint.token_identity)
+                        {
+                            self.tokens.forget(identity);
+                        }
+                        (fault, endpoint.redactor)
+                    }
                 },
                 Err(fault) => (fault, Redactor::default()),
             };
-            if access.kind == Kind::Vertex && fault.status == Some(401) {
-                self.tokens.forget();
-            }
             let cause = fault.explain(&redactor);
             // The provider's words may quote the chat, so the log does without them.
             tracing::warn!(model = model.id, status = fault.status, "{}", fault.summary());
             self.count_fault();
-            match fault.remedy {
-                _ if listener.has_heard => return Err(Failure { message: cause, overflow: false }),
-                Remedy::DropReplays if prompt.has_replays() => without.replays = true,
-                Remedy::DropImages if model.vision && !without.images && request.has_images() => {
-                    without.images = true;
-                    (listener.tell)(Output::Retrying { cause, wait: Duration::ZERO }).await;
+            match fault.next_step {
+                _ if listener.has_output => {
+                    return Err(Failure { message: cause, overflow: false });
                 }
-                Remedy::Retry(asked) if retries < MAX_RETRIES && asked <= Some(MAX_WAIT) => {
+                NextStep::DropReplays if prompt.has_replays() => left_out.replays = true,
+                NextStep::DropImages
+                    if model.vision && !left_out.images && request.has_images() =>
+                {
+                    left_out.images = true;
+                    (listener.notify)(Output::Retrying { cause, wait: Duration::ZERO }).await;
+                }
+                NextStep::Retry(asked) if retries < MAX_RETRIES && asked <= Some(MAX_WAIT) => {
                     let wait = asked.unwrap_or_else(|| backoff(retries));
                     retries += 1;
-                    (listener.tell)(Output::Retrying { cause, wait }).await;
+                    (listener.notify)(Output::Retrying { cause, wait }).await;
                     tokio::time::sleep(wait).await;
                 }
-                remedy => {
-                    return Err(Failure { message: cause, overflow: remedy == Remedy::Shorten });
+                next_step => {
+                    return Err(Failure {
+                        message: cause,
+                        overflow: next_step == NextStep::Shorten,
+                    });
                 }
             }
         }
@@ -104,15 +113,13 @@ pub async fn attempt(
     prompt: &Prompt<'_>,
     listener: &mut Listener<'_>,
 ) -> Result<Ending, Fault> {
-    let (path, body) = adapters::request(endpoint.kind, prompt);
-    let bytes = serde_json::to_vec(&body).map_err(Error::from)?;
-    drop(body);
-    let response = endpoint.post(&path, bytes.into(), prompt.purpose).await?;
-    let parser = Parser::new(adapters::decoder(endpoint.kind), &endpoint.redactor);
+    let adapter = endpoint.kind.adapter();
+    let response = endpoint.post(adapter.request(prompt), prompt.purpose).await?;
+    let parser = Parser::new(adapter.decoder(), &endpoint.redactor);
     stream::read(response, parser, listener).await
 }
 
-fn completion(ending: Ending, model: &Model, provider_id: &str, without: Without) -> Completion {
+fn completion(ending: Ending, model: &Model, provider_id: &str, left_out: LeftOut) -> Completion {
     let priced = model.prices.zip(ending.usage);
     Completion {
         model: model.id.clone(),
@@ -124,7 +131,7 @@ fn completion(ending: Ending, model: &Model, provider_id: &str, without: Without
             provider_id: provider_id.to_owned(),
             model: model.name.clone(),
             blocks,
-            restarted: without.replays,
+            restarted: left_out.replays,
         }),
     }
 }

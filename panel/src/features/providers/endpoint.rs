@@ -11,7 +11,7 @@ use url::Url;
 
 use super::address::Address;
 use super::fault::Fault;
-use super::service_account::ServiceAccount;
+use super::tokens::TokenSource;
 use super::{Kind, Providers, Purpose};
 use crate::base::error::{Error, Result};
 use crate::net::egress::headers::sensitive;
@@ -19,7 +19,6 @@ use crate::store::secrets::{Redactor, Secret};
 
 pub const MAX_SILENCE: Duration = Duration::from_secs(120);
 const MAX_JSON_BYTES: usize = 8 << 20;
-const ANTHROPIC_VERSION: &str = "2023-06-01";
 /// Their values are no credentials, and may well occur in a reply.
 const PUBLIC_HEADERS: &[&str] = &[
     "accept",
@@ -38,10 +37,54 @@ const PUBLIC_HEADERS: &[&str] = &[
 pub struct Access {
     pub kind: Kind,
     pub address: Address,
-    /// For Vertex, the JSON of a service account.
+    /// Or whatever else its kind takes as a credential.
     pub api_key: Option<Secret>,
     /// By lower-case name.
     pub headers: BTreeMap<String, Secret>,
+}
+
+/// What an adapter makes of an [`Access`].
+pub struct Connection {
+    /// The paths under which the API may be, likeliest first.
+    pub roots: Vec<String>,
+    pub credential: Credential,
+    pub headers: &'static [(&'static str, &'static str)],
+}
+
+impl Connection {
+    pub fn new(roots: Vec<String>, credential: Credential) -> Self {
+        Self { roots, credential, headers: &[] }
+    }
+}
+
+pub enum Credential {
+    None,
+    /// The header's name, what precedes the key in its value, and the key.
+    Header(&'static str, &'static str, Secret),
+    Token(Box<dyn TokenSource>),
+}
+
+impl Credential {
+    pub fn header(name: &'static str, key: &Option<Secret>) -> Self {
+        key.clone().map_or(Self::None, |key| Self::Header(name, "", key))
+    }
+
+    pub fn bearer(key: &Option<Secret>) -> Self {
+        key.clone().map_or(Self::None, |key| Self::Header("authorization", "Bearer ", key))
+    }
+}
+
+pub struct Post {
+    /// Beneath the API's root.
+    pub path: String,
+    pub query: &'static [(&'static str, &'static str)],
+    pub body: Value,
+}
+
+impl Post {
+    pub fn new(path: impl Into<String>, body: Value) -> Self {
+        Self { path: path.into(), query: &[], body }
+    }
 }
 
 pub struct Endpoint {
@@ -49,6 +92,8 @@ pub struct Endpoint {
     pub address: Address,
     /// Knows every credential that this provider is given.
     pub redactor: Redactor,
+    /// Whose access token is in use, if any is.
+    pub token_identity: Option<Vec<u8>>,
     roots: Vec<String>,
     headers: HeaderMap,
     client: Client,
@@ -56,32 +101,26 @@ pub struct Endpoint {
 
 impl Providers {
     pub(super) async fn endpoint(&self, access: &Access) -> Result<Endpoint, Fault> {
-        let Access { kind, address, api_key, headers: custom } = access;
+        let Access { kind, address, headers: custom, .. } = access;
         let client = self.egress.configured().clone();
-        let mut roots = address.roots(*kind);
-        let mut key = api_key.clone();
-        if *kind == Kind::Vertex {
-            let account = ServiceAccount::parse(api_key.as_ref(), address)?;
-            roots = vec![account.publisher_path(address, &roots[0])];
-            key = Some(self.tokens.get(&client, &account).await?);
-        }
+        let Connection { roots, credential, headers: fixed } = kind.adapter().connection(access)?;
+        let mut token_identity = None;
+        let key = match credential {
+            Credential::None => None,
+            Credential::Header(name, scheme, key) => Some((name, scheme, key)),
+            Credential::Token(source) => {
+                token_identity = Some(source.identity());
+                Some(("authorization", "Bearer ", self.tokens.get(&client, &*source).await?))
+            }
+        };
 
         let mut headers = HeaderMap::new();
-        if *kind == Kind::Anthropic {
-            headers.insert("anthropic-version", HeaderValue::from_static(ANTHROPIC_VERSION));
+        for (name, value) in fixed {
+            headers.insert(*name, HeaderValue::from_static(value));
         }
-        if let Some(key) = &key {
-            let (name, scheme) = match kind {
-                Kind::Anthropic => ("x-api-key", ""),
-                Kind::Gemini => ("x-goog-api-key", ""),
-                _ if address.is_azure() => ("api-key", ""),
-                _ => ("authorization", "Bearer "),
-            };
-            headers.insert(
-                name,
-                sensitive(&Secret::new(format!("{scheme}{}", key.expose())))
-                    .map_err(Error::internal)?,
-            );
+        if let Some((name, scheme, key)) = &key {
+            let value = Secret::new(format!("{scheme}{}", key.expose()));
+            headers.insert(*name, sensitive(&value).map_err(Error::internal)?);
         }
         for (name, value) in custom {
             headers.insert(
@@ -90,19 +129,28 @@ impl Providers {
             );
         }
         let private = custom.iter().filter(|(name, _)| !PUBLIC_HEADERS.contains(&name.as_str()));
-        let redactor = Redactor::new(key.iter().chain(private.map(|(_, value)| value)));
-        Ok(Endpoint { kind: *kind, address: address.clone(), redactor, roots, headers, client })
+        let redactor =
+            Redactor::new(key.iter().map(|(.., key)| key).chain(private.map(|(_, value)| value)));
+        Ok(Endpoint {
+            kind: *kind,
+            address: address.clone(),
+            redactor,
+            token_identity,
+            roots,
+            headers,
+            client,
+        })
     }
 }
 
 impl Endpoint {
-    pub async fn post(&self, path: &str, body: Bytes, purpose: Purpose) -> Result<Response, Fault> {
-        self.under_a_root(path, |url| {
-            let mut request =
-                self.client.post(url).header(CONTENT_TYPE, "application/json").body(body.clone());
-            if matches!(self.kind, Kind::Gemini | Kind::Vertex) {
-                request = request.query(&[("alt", "sse")]);
-            }
+    pub async fn post(&self, post: Post, purpose: Purpose) -> Result<Response, Fault> {
+        let Post { path, query, body } = post;
+        let bytes = Bytes::from(serde_json::to_vec(&body).map_err(Error::from)?);
+        drop(body);
+        self.under_a_root(&path, |url| {
+            let request = self.client.post(url).query(query);
+            let request = request.header(CONTENT_TYPE, "application/json").body(bytes.clone());
             match purpose {
                 Purpose::Reply => request,
                 Purpose::Title => request.header("x-bulkhead-purpose", "title"),
@@ -117,7 +165,7 @@ impl Endpoint {
     }
 
     /// For what a server offers beside the API, such as Ollama's `/api/show`. A body makes it a POST.
-    pub async fn beside(
+    pub async fn outside_api(
         &self,
         path: &str,
         query: &[(&str, &str)],

@@ -40,8 +40,8 @@ const NO_CREDIT: &[&str] = &["insufficient_quota", "credit balance"];
 const BAD_KEY: &[&str] = &["api_key_invalid", "invalid_api_key", "authentication_error"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Remedy {
-    None,
+pub enum NextStep {
+    GiveUp,
     /// After this wait, if the provider named one.
     Retry(Option<Duration>),
     Shorten,
@@ -51,7 +51,7 @@ pub enum Remedy {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Fault {
-    pub remedy: Remedy,
+    pub next_step: NextStep,
     pub status: Option<u16>,
     /// Our words: the cause and the way forward.
     summary: String,
@@ -61,11 +61,16 @@ pub struct Fault {
 
 impl Fault {
     pub fn new(summary: impl Into<String>) -> Self {
-        Self { remedy: Remedy::None, status: None, summary: summary.into(), quote: String::new() }
+        Self {
+            next_step: NextStep::GiveUp,
+            status: None,
+            summary: summary.into(),
+            quote: String::new(),
+        }
     }
 
-    pub fn passing(summary: impl Into<String>) -> Self {
-        Self { remedy: Remedy::Retry(None), ..Self::new(summary) }
+    pub fn temporary(summary: impl Into<String>) -> Self {
+        Self { next_step: NextStep::Retry(None), ..Self::new(summary) }
     }
 
     pub fn quoting(self, quote: impl Into<String>) -> Self {
@@ -73,11 +78,11 @@ impl Fault {
     }
 
     pub fn ended_early() -> Self {
-        Self::passing("The provider's reply broke off before its end. Try again.")
+        Self::temporary("The provider's reply broke off before its end. Try again.")
     }
 
     pub fn discarded(reason: String) -> Self {
-        Self::passing("The provider discarded the model's reply. Try again.").quoting(reason)
+        Self::temporary("The provider discarded the model's reply. Try again.").quoting(reason)
     }
 
     pub fn too_large(what: &str) -> Self {
@@ -103,7 +108,7 @@ impl Fault {
                  An admin should check its base URL and this server's certificate authorities.",
             )
         } else {
-            Self::passing(
+            Self::temporary(
                 "The provider cannot be reached. Check that it is running and that its base URL is right.",
             )
         };
@@ -131,11 +136,11 @@ impl Fault {
             text.trim_end_matches(|c: char| cut && c.is_ascii_graphic()).into()
         });
         let mut fault = Self::classify(Some(status), &body);
-        fault.remedy = match (header(&headers, "x-should-retry"), fault.remedy) {
-            (Some("false"), Remedy::Retry(_)) => Remedy::None,
-            (Some("true"), Remedy::None) => Remedy::Retry(retry_after(&headers)),
-            (_, Remedy::Retry(wait)) => Remedy::Retry(retry_after(&headers).or(wait)),
-            (_, remedy) => remedy,
+        fault.next_step = match (header(&headers, "x-should-retry"), fault.next_step) {
+            (Some("false"), NextStep::Retry(_)) => NextStep::GiveUp,
+            (Some("true"), NextStep::GiveUp) => NextStep::Retry(retry_after(&headers)),
+            (_, NextStep::Retry(wait)) => NextStep::Retry(retry_after(&headers).or(wait)),
+            (_, next_step) => next_step,
         };
         fault
     }
@@ -152,46 +157,49 @@ impl Fault {
         let text = body.to_string().to_lowercase();
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
         let refused = matches!(status, None | Some(400 | 413 | 422));
-        let retry = Remedy::Retry(retry_delay(error));
-        let (remedy, summary) = match status {
-            _ if status == Some(402) || says(NO_CREDIT) => {
-                (Remedy::None, "The provider's account is out of credit. An admin must top it up.")
-            }
-            _ if status == Some(401) || says(BAD_KEY) => {
-                (Remedy::None, "The provider refused the API key. An admin must enter a valid one.")
-            }
+        let retry = NextStep::Retry(retry_delay(error));
+        let (next_step, summary) = match status {
+            _ if status == Some(402) || says(NO_CREDIT) => (
+                NextStep::GiveUp,
+                "The provider's account is out of credit. An admin must top it up.",
+            ),
+            _ if status == Some(401) || says(BAD_KEY) => (
+                NextStep::GiveUp,
+                "The provider refused the API key. An admin must enter a valid one.",
+            ),
             Some(403) => (
-                Remedy::None,
+                NextStep::GiveUp,
                 "The provider denied access. An admin should check what the API key may use.",
             ),
             Some(429) => (retry, "The provider's rate limit was reached. Try again shortly."),
             _ if status == Some(413) || says(OVERFLOW) => (
-                Remedy::Shorten,
+                NextStep::Shorten,
                 "The conversation is too long for this model. Start a new chat or choose a larger model.",
             ),
             _ if says(NO_TOOLS) => (
-                Remedy::None,
+                NextStep::GiveUp,
                 "This model cannot use tools. An admin should turn tools off in its settings.",
             ),
             _ if refused && says(STALE_REPLAY) => (
-                Remedy::DropReplays,
+                NextStep::DropReplays,
                 "The provider refused this chat's earlier reasoning. Try again in a new chat.",
             ),
             _ if (refused || matches!(status, Some(404 | 500))) && says(NO_VISION) => (
-                Remedy::DropImages,
+                NextStep::DropImages,
                 "This model cannot read images. An admin should turn vision off in its settings.",
             ),
             Some(404 | 405) => (
-                Remedy::None,
+                NextStep::GiveUp,
                 "The provider has no such model or path. An admin should check the model's name and the base URL.",
             ),
             Some(408 | 409 | 500..) => (retry, "The provider is failing or overloaded. Try again."),
             None if says(&["overloaded", "server_error", "api_error", "rate_limit"]) => {
                 (retry, "The provider is failing or overloaded. Try again.")
             }
-            _ => {
-                (Remedy::None, "The provider reported an error. Try again or choose another model.")
-            }
+            _ => (
+                NextStep::GiveUp,
+                "The provider reported an error. Try again or choose another model.",
+            ),
         };
         let messages = [
             &error["message"],
@@ -205,13 +213,11 @@ impl Fault {
             Some(message) => message.to_owned(),
             None => error.to_string(),
         };
-        Self { remedy, status, summary: summary.to_owned(), quote }
+        Self { next_step, status, summary: summary.to_owned(), quote }
     }
 
     /// For a fault of the token endpoint, which was given a credential of its own.
-    pub fn in_sign_in(self, redactor: &Redactor) -> Self {
-        let summary = "The service account could not sign in. An admin should check its key file \
-                       and this server's clock.";
+    pub fn in_sign_in(self, summary: &str, redactor: &Redactor) -> Self {
         Self { summary: summary.into(), quote: redactor.error(&self.quote), ..self }
     }
 

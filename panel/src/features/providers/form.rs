@@ -8,8 +8,7 @@ use utoipa::ToSchema;
 
 use super::address::Address;
 use super::endpoint::Access;
-use super::service_account::ServiceAccount;
-use super::store::Sealed;
+use super::store::SealedAccess;
 use super::{Kind, ModelSettings};
 use crate::base::error::{Error, Result};
 use crate::base::fields::{check_length, checked_line};
@@ -81,14 +80,14 @@ pub fn new_access(
     headers: HeaderChanges,
 ) -> Result<Access> {
     let address = Address::parse(base_url)?;
-    let api_key = checked_key(kind, &address, api_key)?;
+    let api_key = kind.adapter().checked_key(&address, api_key)?;
     Ok(Access { kind, address, api_key, headers: with_changes(BTreeMap::new(), headers)? })
 }
 
 /// A stored credential goes only to the address that it was entered for.
 pub fn changed_access(
     vault: &Vault,
-    stored: &Sealed,
+    stored: &SealedAccess,
     base_url: Option<&str>,
     api_key: Option<Secret>,
     headers: HeaderChanges,
@@ -100,7 +99,7 @@ pub fn changed_access(
             return Err(Error::invalid("The address has changed, so enter the API key again."));
         }
         None => stored.open_key(vault)?,
-        entered => checked_key(stored.kind, &address, entered)?,
+        entered => stored.kind.adapter().checked_key(&address, entered)?,
     };
     let is_changed =
         |name: &&String| headers.keys().any(|new| new.trim().eq_ignore_ascii_case(name));
@@ -116,23 +115,18 @@ pub fn changed_access(
     Ok(Access { kind: stored.kind, address, api_key, headers: with_changes(kept, headers)? })
 }
 
-fn checked_key(kind: Kind, address: &Address, key: Option<Secret>) -> Result<Option<Secret>> {
-    if kind == Kind::Vertex {
-        check_length(
-            "service account",
-            key.as_ref().map_or("", Secret::expose),
-            MAX_CREDENTIAL_CHARS,
-        )?;
-        ServiceAccount::parse(key.as_ref(), address)?.signing_key()?;
-        return Ok(key);
-    }
+pub fn check_credential_length(field: &str, text: &str) -> Result<()> {
+    check_length(field, text, MAX_CREDENTIAL_CHARS)
+}
+
+pub fn checked_api_key(key: Option<Secret>) -> Result<Option<Secret>> {
     let key = key.map(|key| checked_credential("API key", &key)).transpose()?;
     Ok(key.filter(|key| !key.expose().is_empty()))
 }
 
 fn checked_credential(field: &str, credential: &Secret) -> Result<Secret> {
     let text = credential.expose().trim();
-    check_length(field, text, MAX_CREDENTIAL_CHARS)?;
+    check_credential_length(field, text)?;
     let credential = Secret::new(text.to_owned());
     egress::headers::check_value(field, &credential).map(|()| credential)
 }

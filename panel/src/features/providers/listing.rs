@@ -9,8 +9,7 @@ use tokio::time::{Instant, timeout_at};
 use super::endpoint::{Access, Endpoint};
 use super::fault::Fault;
 use super::form::{CONTEXT_TOKENS, MAX_MODELS, checked_model_name};
-use super::local::Product;
-use super::{Kind, ModelSettings, Prices, Providers};
+use super::{ModelSettings, Prices, Providers};
 use crate::base::error::{Error, Result};
 
 const MAX_PAGES: usize = 100;
@@ -61,23 +60,24 @@ impl Providers {
         let endpoint = timeout_at(deadline, self.endpoint(access)).await.map_err(too_slow)?;
         let endpoint = endpoint.map_err(Fault::into_error)?;
         let listed = timeout_at(deadline, all_pages(&endpoint)).await.map_err(too_slow)?;
-        let (mut models, product) =
+        let (mut models, entries) =
             listed.map_err(|fault| Error::Upstream(fault.explain(&endpoint.redactor)))?;
-        if let Some(product) = product {
-            // Whatever it has learnt by the deadline stands.
-            let _ = timeout_at(deadline, product.refine(&endpoint, &mut models)).await;
-        }
+        // Whatever it has learnt by the deadline stands.
+        let refined = access.kind.adapter().refine(&endpoint, &entries, &mut models);
+        let _ = timeout_at(deadline, refined).await;
         Ok(models)
     }
 }
 
-async fn all_pages(endpoint: &Endpoint) -> Result<(Vec<ModelSettings>, Option<Product>), Fault> {
+/// Also gives the entries of the first page.
+async fn all_pages(endpoint: &Endpoint) -> Result<(Vec<ModelSettings>, Vec<Value>), Fault> {
     let mut models = Vec::new();
     let mut names = HashSet::new();
-    let mut product = None;
+    let mut first_entries = None;
+    let adapter = endpoint.kind.adapter();
     let mut cursor = None;
     for _ in 0..MAX_PAGES {
-        let mut page = page(endpoint, cursor.as_deref()).await?;
+        let mut page = adapter.list(endpoint, cursor.as_deref()).await?;
         endpoint.redactor.json(&mut page);
         let lists = [&page["data"], &page["models"], &page["publisherModels"], &page];
         let entries = match lists.into_iter().find_map(Value::as_array) {
@@ -86,8 +86,8 @@ async fn all_pages(endpoint: &Endpoint) -> Result<(Vec<ModelSettings>, Option<Pr
             None if page == serde_json::json!({}) || page["object"] == "list" => &[],
             None => return Err(Fault::unreadable("no list of models")),
         };
-        product = product.or_else(|| entries.iter().find_map(Product::that_listed));
-        let described = entries.iter().filter_map(|entry| describe(endpoint.kind, entry));
+        first_entries.get_or_insert_with(|| entries.to_vec());
+        let described = entries.iter().filter_map(|entry| adapter.describe(entry));
         models.extend(described.filter(|model| names.insert(model.name.clone())));
         if models.len() > MAX_MODELS {
             return Err(Fault::too_large("5,000 models"));
@@ -97,39 +97,25 @@ async fn all_pages(endpoint: &Endpoint) -> Result<(Vec<ModelSettings>, Option<Pr
             Some(next) if !next.is_empty() && cursor.as_deref() != Some(next) => {
                 cursor = Some(next.to_owned());
             }
-            _ => return Ok((models, product)),
+            _ => return Ok((models, first_entries.unwrap_or_default())),
         }
     }
     Err(Fault::too_large("100 pages of models"))
 }
 
-async fn page(endpoint: &Endpoint, cursor: Option<&str>) -> Result<Value, Fault> {
-    let (size, cursor_name) = match endpoint.kind {
-        Kind::OpenaiChat | Kind::OpenaiResponses => (None, "after"),
-        Kind::Anthropic => (Some(("limit", "1000")), "after_id"),
-        Kind::Gemini | Kind::Vertex => (Some(("pageSize", "100")), "pageToken"),
-    };
-    let query: Vec<_> =
-        size.into_iter().chain(cursor.map(|cursor| (cursor_name, cursor))).collect();
-    match endpoint.kind {
-        Kind::Vertex => endpoint.beside("/v1beta1/publishers/google/models", &query, None).await,
-        _ => endpoint.get("/models", &query).await,
-    }
+pub fn name_of(entry: &Value) -> Option<&str> {
+    entry["id"].as_str().or(entry["name"].as_str())
 }
 
-fn describe(kind: Kind, entry: &Value) -> Option<ModelSettings> {
-    let name = entry["id"].as_str().or(entry["name"].as_str())?;
-    let name = match kind {
-        Kind::Gemini | Kind::Vertex => name.rsplit('/').next()?,
-        _ => name,
-    };
-    if NOT_FOR_CHAT.iter().any(|word| name.to_lowercase().contains(word))
+/// Reads the fields that gateways pass on from any provider, over what is `assumed`.
+pub fn describe(entry: &Value, mut assumed: ModelSettings) -> Option<ModelSettings> {
+    assumed.name = checked_model_name(&assumed.name).ok()?;
+    if NOT_FOR_CHAT.iter().any(|word| assumed.name.to_lowercase().contains(word))
         || includes(&entry["supportedGenerationMethods"], "generateContent") == Some(false)
         || entry["lifecycle"] == "retired"
     {
         return None;
     }
-    let assumed = ModelSettings::assumed(kind, &checked_model_name(name).ok()?);
     let tokens =
         |fields: &[&str]| fields.iter().find_map(|field| token_count(entry.pointer(field)?));
     let flag = |field: &str| entry.pointer(field).and_then(Value::as_bool);
@@ -137,12 +123,7 @@ fn describe(kind: Kind, entry: &Value) -> Option<ModelSettings> {
     let adaptive = flag("/capabilities/thinking/types/adaptive/supported");
     Some(ModelSettings {
         context_tokens: tokens(CONTEXT_FIELDS).unwrap_or(assumed.context_tokens),
-        // Elsewhere, `max_tokens` can mean the whole context.
-        max_output_tokens: tokens(if kind == Kind::Anthropic {
-            &["/max_tokens"]
-        } else {
-            OUTPUT_FIELDS
-        }),
+        max_output_tokens: tokens(OUTPUT_FIELDS),
         tools: takes("tools").or(flag("/capabilities/function_calling")).unwrap_or(assumed.tools),
         vision: includes(&entry["architecture"]["input_modalities"], "image")
             .or(flag("/capabilities/image_input/supported"))

@@ -1,39 +1,38 @@
-//! Model providers: one adapter per protocol, with retry, failover and limits once, above them.
+//! Model providers: one adapter for each kind, with retry, failover and limits once, above them.
 
-mod adapters;
 mod address;
 mod admin;
 mod check;
 mod complete;
 mod conversation;
+mod discovery;
 mod endpoint;
 mod fault;
 mod form;
+mod kinds;
 mod listing;
-mod local;
 mod model;
 mod presets;
 mod prompt;
 mod reply;
 mod schema;
-mod service_account;
 mod store;
 mod stream;
+mod tokens;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-// With `Parser`, the part of a reply that needs no network, for tests/fuzz.
-pub use adapters::decoder;
 pub use check::Check;
 pub use conversation::*;
+pub use discovery::LocalServer;
 pub use form::{NewProvider, ProviderChange, ProviderDraft};
-pub use local::LocalServer;
-pub use model::{Kind, Model, ModelSettings, Prices};
-pub use presets::{PRESETS, Preset};
+pub use kinds::Kind;
+pub use model::{Model, ModelSettings, Prices};
+pub use presets::{Preset, presets};
 pub use store::{Provider, find_model, list_models};
-pub use stream::Listener;
-pub use stream::Parser;
+// `Parser` is the part of a reply that needs no network, for tests/fuzz.
+pub use stream::{Listener, Parser};
 
 use crate::net::egress::Egress;
 use crate::store::db::Db;
@@ -44,7 +43,7 @@ pub struct Providers {
     db: Db,
     vault: Arc<Vault>,
     egress: Egress,
-    tokens: Arc<service_account::Tokens>,
+    tokens: Arc<tokens::Tokens>,
     faults: Arc<AtomicU64>,
 }
 

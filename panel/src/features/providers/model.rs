@@ -4,20 +4,6 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::Usage;
-use crate::store::db::stored_as_text;
-
-/// The protocol that a provider speaks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "kebab-case")]
-#[schema(as = ProviderKind)]
-pub enum Kind {
-    OpenaiChat,
-    OpenaiResponses,
-    Anthropic,
-    Gemini,
-    Vertex,
-}
-stored_as_text!(Kind);
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct Model {
@@ -76,29 +62,16 @@ pub struct ModelSettings {
 }
 
 impl ModelSettings {
-    /// For a model of which the provider says nothing.
-    pub fn assumed(kind: Kind, name: &str) -> Self {
-        let named = |starts: &[&str]| starts.iter().any(|start| name.starts_with(start));
-        let (context_tokens, effort, effort_as_budget) = match kind {
-            Kind::OpenaiChat => (128_000, false, false),
-            Kind::OpenaiResponses => {
-                let reasons = named(&["o1", "o3", "o4", "gpt-"]) && !named(&["gpt-3", "gpt-4"]);
-                (128_000, reasons && !name.contains("chat"), false)
-            }
-            Kind::Anthropic => (200_000, false, false),
-            Kind::Gemini | Kind::Vertex if named(&["gemini-"]) => {
-                (1_000_000, !named(&["gemini-1", "gemini-2.0"]), named(&["gemini-2"]))
-            }
-            Kind::Gemini | Kind::Vertex => (128_000, false, false),
-        };
+    /// A model with tools and vision, and no reasoning.
+    pub(super) fn plain(name: &str, context_tokens: u32) -> Self {
         Self {
             name: name.to_owned(),
             context_tokens,
             max_output_tokens: None,
             tools: true,
             vision: true,
-            effort,
-            effort_as_budget,
+            effort: false,
+            effort_as_budget: false,
             prices: None,
             fallbacks: Vec::new(),
         }

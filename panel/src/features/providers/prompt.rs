@@ -56,7 +56,7 @@ pub struct Tool<'a> {
 
 /// What a provider has just refused, and is therefore not sent again.
 #[derive(Clone, Copy, Default)]
-pub struct Without {
+pub struct LeftOut {
     pub replays: bool,
     pub images: bool,
 }
@@ -67,7 +67,7 @@ impl<'a> Prompt<'a> {
         model: &'a Model,
         provider_id: &str,
         address: &'a Address,
-        without: Without,
+        left_out: LeftOut,
     ) -> Self {
         // Servers refuse a limit that does not fit beside the prompt, whose size we only estimate.
         let left = model.context_tokens.saturating_sub(request.estimated_tokens);
@@ -91,9 +91,9 @@ impl<'a> Prompt<'a> {
             room,
         };
 
-        let vision = model.vision && !without.images;
+        let vision = model.vision && !left_out.images;
         let is_own = |replay: &Replay| {
-            !without.replays && replay.provider_id == provider_id && replay.model == model.name
+            !left_out.replays && replay.provider_id == provider_id && replay.model == model.name
         };
         let restart = request.items.iter().rposition(|item| {
             matches!(item, Item::Assistant { replay: Some(own), .. } if own.restarted && is_own(own))

@@ -28,7 +28,7 @@ pub struct Provider {
 
 /// How to reach a provider, as stored.
 #[derive(Clone, PartialEq)]
-pub struct Sealed {
+pub struct SealedAccess {
     pub id: String,
     pub kind: Kind,
     pub base_url: String,
@@ -37,7 +37,7 @@ pub struct Sealed {
     pub header_names: Vec<String>,
 }
 
-impl Sealed {
+impl SealedAccess {
     pub fn new(vault: &Vault, id: &str, access: &Access) -> Result<Self> {
         let mut sealed = Self {
             id: id.to_owned(),
@@ -116,13 +116,13 @@ fn read_model(row: &Row) -> rusqlite::Result<Model> {
     Ok(Model::new(&row.get::<_, String>(0)?, row.get::<_, Json<_>>(1)?.0))
 }
 
-pub fn sealed(db: &Connection, id: &str) -> Result<Sealed> {
-    db.first("SELECT * FROM providers WHERE id = ?", [id], Sealed::read)?
+pub fn sealed(db: &Connection, id: &str) -> Result<SealedAccess> {
+    db.first("SELECT * FROM providers WHERE id = ?", [id], SealedAccess::read)?
         .ok_or_else(|| Error::no_such("provider"))
 }
 
-pub fn sealed_by_name(db: &Connection, name: &str) -> Result<Sealed> {
-    db.first("SELECT * FROM providers WHERE name = ?", [name], Sealed::read)?
+pub fn sealed_by_name(db: &Connection, name: &str) -> Result<SealedAccess> {
+    db.first("SELECT * FROM providers WHERE name = ?", [name], SealedAccess::read)?
         .ok_or_else(|| Error::no_such("provider"))
 }
 
@@ -145,7 +145,7 @@ pub fn providers(db: &Connection) -> Result<Vec<Provider>> {
     ids.iter().map(|id| provider(db, id)).collect()
 }
 
-pub fn insert(db: &Connection, name: &str, sealed: &Sealed) -> Result<()> {
+pub fn insert(db: &Connection, name: &str, sealed: &SealedAccess) -> Result<()> {
     if db.exists("SELECT 1 FROM providers WHERE name = ?", [name])? {
         return Err(Error::Conflict(format!(
             "There is already a provider named \"{name}\". Edit that one, or choose another name."
@@ -159,7 +159,7 @@ pub fn insert(db: &Connection, name: &str, sealed: &Sealed) -> Result<()> {
     set_access(db, sealed)
 }
 
-pub fn set_access(db: &Connection, sealed: &Sealed) -> Result<()> {
+pub fn set_access(db: &Connection, sealed: &SealedAccess) -> Result<()> {
     let names = Json(&sealed.header_names);
     db.run(
         "UPDATE providers SET base_url = ?, api_key = ?, headers = ?, header_names = ? WHERE id = ?",

@@ -10,9 +10,9 @@ use reqwest::header::CONTENT_TYPE;
 use sse_core::{SseDecoder, SseEvent};
 
 use super::Output;
-use super::adapters::Decoder;
 use super::endpoint::{next_chunk, read_json};
 use super::fault::Fault;
+use super::kinds::Decoder;
 use super::reply::{Ending, Reply};
 use crate::store::secrets::Redactor;
 
@@ -66,22 +66,22 @@ impl Parser {
 
 /// Who is told of each output, and whether any of the reply has reached them.
 pub struct Listener<'a> {
-    pub tell: Box<dyn FnMut(Output) -> BoxFuture<'a, ()> + Send + 'a>,
-    pub has_heard: bool,
+    pub notify: Box<dyn FnMut(Output) -> BoxFuture<'a, ()> + Send + 'a>,
+    pub has_output: bool,
 }
 
 impl<'a> Listener<'a> {
-    pub fn new<Told>(mut tell: impl FnMut(Output) -> Told + Send + 'a) -> Self
+    pub fn new<Told>(mut notify: impl FnMut(Output) -> Told + Send + 'a) -> Self
     where
         Told: Future<Output = ()> + Send + 'a,
     {
-        Self { tell: Box::new(move |output| tell(output).boxed()), has_heard: false }
+        Self { notify: Box::new(move |output| notify(output).boxed()), has_output: false }
     }
 
     async fn pass_on(&mut self, reply: &mut Reply) {
         for output in reply.take_outputs() {
-            self.has_heard = true;
-            (self.tell)(output).await;
+            self.has_output = true;
+            (self.notify)(output).await;
         }
     }
 }

@@ -1,31 +1,24 @@
 //! Google service accounts, which Vertex takes in place of a key.
 
-use std::collections::HashMap;
-use std::time::{Duration, Instant};
-
 use aws_lc_rs::rand::SystemRandom;
 use aws_lc_rs::signature::{RSA_PKCS1_SHA256, RsaKeyPair};
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
-use parking_lot::Mutex;
-use reqwest::Client;
 use serde::Deserialize;
 use serde_json::json;
 use url::Url;
 use zeroize::Zeroizing;
 
-use super::address::Address;
-use super::endpoint::{read_json, send};
-use super::fault::Fault;
 use crate::base::clock::now_ms;
 use crate::base::error::{Error, Result};
-use crate::store::secrets::{Redactor, Secret};
+use crate::features::providers::address::Address;
+use crate::features::providers::tokens::{TokenRequest, TokenSource};
+use crate::store::secrets::Secret;
 
 const GOOGLE_TOKEN_URIS: [&str; 2] =
     ["https://oauth2.googleapis.com/token", "https://accounts.google.com/o/oauth2/token"];
 const SCOPE: &str = "https://www.googleapis.com/auth/cloud-platform";
 const LIFETIME_SECONDS: u64 = 3600;
-const RENEW_EARLY_SECONDS: u64 = 300;
 
 #[derive(Deserialize)]
 pub struct ServiceAccount {
@@ -90,48 +83,21 @@ impl ServiceAccount {
             .map_err(Error::internal)?;
         Ok(Secret::new(format!("{signed}.{}", URL_SAFE_NO_PAD.encode(signature))))
     }
-
-    fn identity(&self) -> Identity {
-        (self.private_key.digest(), self.client_email.clone(), self.token_uri.clone())
-    }
 }
 
-type Identity = (Vec<u8>, String, String);
-
-/// Access tokens, kept in memory until shortly before they expire.
-#[derive(Default)]
-pub struct Tokens(Mutex<HashMap<Identity, (Secret, Instant)>>);
-
-impl Tokens {
-    pub async fn get(&self, client: &Client, account: &ServiceAccount) -> Result<Secret, Fault> {
-        {
-            let mut tokens = self.0.lock();
-            tokens.retain(|_, (_, renew_at)| *renew_at > Instant::now());
-            if let Some((token, _)) = tokens.get(&account.identity()) {
-                return Ok(token.clone());
-            }
-        }
-        let assertion = account.assertion()?;
-        let form = [
-            ("grant_type", "urn:ietf:params:oauth:grant-type:jwt-bearer"),
-            ("assertion", assertion.expose()),
-        ];
-        let answer =
-            async { read_json(send(client.post(&account.token_uri).form(&form)).await?).await };
-        let answer =
-            answer.await.map_err(|fault| fault.in_sign_in(&Redactor::new([&assertion])))?;
-        let token = answer["access_token"].as_str().ok_or_else(|| {
-            Fault::new("The service account was given no token. Check its token_uri.")
-        })?;
-        let token = Secret::new(token.to_owned());
-        let lifetime = answer["expires_in"].as_u64().unwrap_or(0).min(LIFETIME_SECONDS);
-        let usable = Duration::from_secs(lifetime.saturating_sub(RENEW_EARLY_SECONDS));
-        self.0.lock().insert(account.identity(), (token.clone(), Instant::now() + usable));
-        Ok(token)
+impl TokenSource for ServiceAccount {
+    fn identity(&self) -> Vec<u8> {
+        let names = format!("{} {}", self.client_email, self.token_uri);
+        [self.private_key.digest(), names.into_bytes()].concat()
     }
 
-    /// After a refusal, so that a revoked token is not used for the rest of its hour.
-    pub fn forget(&self) {
-        self.0.lock().clear();
+    fn token_request(&self) -> Result<TokenRequest> {
+        Ok(TokenRequest {
+            url: self.token_uri.clone(),
+            fields: vec![("grant_type", "urn:ietf:params:oauth:grant-type:jwt-bearer".into())],
+            proof: ("assertion", self.assertion()?),
+            if_refused: "The service account could not sign in. An admin should check its key \
+                         file and this server's clock.",
+        })
     }
 }

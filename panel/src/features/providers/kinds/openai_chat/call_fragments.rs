@@ -6,9 +6,9 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
-use super::{parse, text_of, weight};
 use crate::features::providers::RawCall;
 use crate::features::providers::fault::Fault;
+use crate::features::providers::kinds::wire::{parse, text_of, weight};
 use crate::features::providers::reply::{Reply, push_block};
 
 const MAX_ID_BYTES: usize = 4096;

@@ -1,16 +1,4 @@
-//! One adapter per protocol: a prompt becomes a request body, and events become a reply.
-//! Adapters do no I/O, and ignore events and fields that they do not know.
-
-mod anthropic;
-mod call_fragments;
-#[cfg(test)]
-mod dialects;
-mod gemini;
-mod openai_chat;
-mod openai_responses;
-#[cfg(test)]
-mod tests;
-mod think_tags;
+//! What several protocols share in writing a request and reading an event.
 
 use std::collections::HashSet;
 
@@ -18,42 +6,11 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::Value;
 
-use super::fault::Fault;
-use super::prompt::{Call, Prompt};
-use super::reply::{Ending, Reply};
-use super::{Effort, Image, Kind};
+use crate::features::providers::fault::Fault;
+use crate::features::providers::prompt::Call;
+use crate::features::providers::{Effort, Image};
 
-pub trait Decoder: Send {
-    /// Takes the data of one server-sent event.
-    fn event(&mut self, data: &str, reply: &mut Reply) -> Result<(), Fault>;
-
-    /// Whether the protocol's last event has come.
-    fn is_over(&self) -> bool;
-
-    /// Fails unless the provider said that the reply is complete.
-    fn finish(&mut self, reply: &mut Reply) -> Result<Ending, Fault>;
-}
-
-/// The path beneath the API's root, and the body.
-pub fn request(kind: Kind, prompt: &Prompt) -> (String, Value) {
-    match kind {
-        Kind::OpenaiChat => ("/chat/completions".into(), openai_chat::body(prompt)),
-        Kind::OpenaiResponses => ("/responses".into(), openai_responses::body(prompt)),
-        Kind::Anthropic => ("/messages".into(), anthropic::body(prompt)),
-        Kind::Gemini | Kind::Vertex => (gemini::path(prompt), gemini::body(prompt)),
-    }
-}
-
-pub fn decoder(kind: Kind) -> Box<dyn Decoder> {
-    match kind {
-        Kind::OpenaiChat => Box::<openai_chat::Stream>::default(),
-        Kind::OpenaiResponses => Box::<openai_responses::Stream>::default(),
-        Kind::Anthropic => Box::<anthropic::Stream>::default(),
-        Kind::Gemini | Kind::Vertex => Box::<gemini::Stream>::default(),
-    }
-}
-
-fn parse<'a, T: serde::Deserialize<'a>>(data: &'a str) -> Result<T, Fault> {
+pub fn parse<'a, T: serde::Deserialize<'a>>(data: &'a str) -> Result<T, Fault> {
     serde_json::from_str(data).map_err(Fault::unreadable)
 }
 
@@ -65,15 +22,15 @@ macro_rules! object {
         ]))
     };
 }
-use object;
+pub(super) use object;
 
 /// Messages that are lists of blocks, by role.
 #[derive(Default)]
-struct Messages(Vec<(&'static str, Vec<Value>)>);
+pub struct Messages(pub Vec<(&'static str, Vec<Value>)>);
 
 impl Messages {
     /// Adds to the last message if it has this role.
-    fn join(&mut self, role: &'static str, mut blocks: Vec<Value>) {
+    pub fn join(&mut self, role: &'static str, mut blocks: Vec<Value>) {
         match self.0.last_mut() {
             _ if blocks.is_empty() => {}
             Some((last_role, last)) if *last_role == role => last.append(&mut blocks),
@@ -81,7 +38,7 @@ impl Messages {
         }
     }
 
-    fn into_json(self, blocks_field: &str) -> Value {
+    pub fn into_json(self, blocks_field: &str) -> Value {
         let messages = self.0.into_iter().map(|(role, blocks)| {
             let mut message = object! { "role": role };
             message[blocks_field] = blocks.into();
@@ -92,7 +49,7 @@ impl Messages {
 }
 
 /// The blocks of a replay, if they hold exactly the calls that the chat has results for.
-fn own_blocks<'a>(
+pub fn own_blocks<'a>(
     replay: Option<&'a Value>,
     calls: &[Call],
     is_call: fn(&Value) -> bool,
@@ -102,7 +59,7 @@ fn own_blocks<'a>(
 }
 
 /// The provider's ids for the calls, if each has one of its own.
-fn received_ids<'a>(
+pub fn received_ids<'a>(
     blocks: &'a [Value],
     is_call: fn(&Value) -> bool,
     field: &str,
@@ -112,7 +69,7 @@ fn received_ids<'a>(
     ids.map(|id| (!id.is_empty() && seen.insert(id)).then_some(id)).collect()
 }
 
-fn thinking_budget(effort: Effort) -> u32 {
+pub fn thinking_budget(effort: Effort) -> u32 {
     match effort {
         Effort::Low => 2048,
         Effort::Medium => 8192,
@@ -120,24 +77,24 @@ fn thinking_budget(effort: Effort) -> u32 {
     }
 }
 
-fn base64(image: &Image) -> String {
+pub fn base64(image: &Image) -> String {
     STANDARD.encode(&image.data)
 }
 
-fn data_url(image: &Image) -> String {
+pub fn data_url(image: &Image) -> String {
     format!("data:{};base64,{}", image.media_type, base64(image))
 }
 
-fn text_of(value: &Value) -> &str {
+pub fn text_of(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
-fn count(value: &Value) -> u32 {
+pub fn count(value: &Value) -> u32 {
     value.as_u64().map_or(0, |count| count.try_into().unwrap_or(u32::MAX))
 }
 
 /// Adds a streamed fragment to a text field of `block`, which must be an object.
-fn extend_field(block: &mut Value, field: &str, fragment: &str) {
+pub fn extend_field(block: &mut Value, field: &str, fragment: &str) {
     match &mut block[field] {
         Value::String(text) => text.push_str(fragment),
         other => *other = fragment.into(),
@@ -145,7 +102,7 @@ fn extend_field(block: &mut Value, field: &str, fragment: &str) {
 }
 
 /// Roughly the bytes that keeping `value` adds to a reply.
-fn weight(value: &Value) -> usize {
+pub fn weight(value: &Value) -> usize {
     match value {
         Value::String(text) => text.len() + 1,
         Value::Array(items) => items.iter().map(weight).sum::<usize>() + 1,

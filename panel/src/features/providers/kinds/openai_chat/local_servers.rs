@@ -1,57 +1,22 @@
-//! Model servers that people run themselves: finding them, and what only they can say of a model.
+//! What only a server that people run themselves can say of its models.
 
-use std::time::Duration;
-
-use futures_util::future::join_all;
-use serde::Serialize;
 use serde_json::{Value, json};
-use utoipa::ToSchema;
 
-use super::endpoint::Endpoint;
-use super::listing::{includes, token_count};
-use super::presets::Preset;
-use super::{Kind, ModelSettings, Providers, form};
+use crate::features::providers::ModelSettings;
+use crate::features::providers::endpoint::Endpoint;
+use crate::features::providers::listing::{includes, token_count};
 
-const PROBE_TIMEOUT: Duration = Duration::from_secs(2);
 /// What Ollama and LM Studio load a model with, whatever it was trained for, unless told otherwise.
 const USUAL_CONTEXT_TOKENS: u32 = 4096;
 
-/// A server that answered, with all that is needed to add it.
-#[derive(Debug, Serialize, ToSchema)]
-pub struct LocalServer {
-    pub label: String,
-    pub name: String,
-    pub kind: Kind,
-    pub base_url: String,
-    pub models: Vec<String>,
-}
-
-impl Providers {
-    /// Asks each candidate for its models, with no credential.
-    pub async fn find_local(&self, candidates: &[Preset<'_>]) -> Vec<LocalServer> {
-        let probes = candidates.iter().map(|preset| async {
-            let access = form::new_access(preset.kind, preset.base_url, None, Default::default());
-            let models = self.listing(&access.ok()?, PROBE_TIMEOUT).await.ok()?;
-            Some(LocalServer {
-                label: preset.label.to_owned(),
-                name: preset.name.to_owned(),
-                kind: preset.kind,
-                base_url: preset.base_url.to_owned(),
-                models: models.into_iter().map(|model| model.name).collect(),
-            })
-        });
-        join_all(probes).await.into_iter().flatten().collect()
-    }
-}
-
 #[derive(Clone, Copy)]
-pub enum Product {
+pub enum LocalProduct {
     Ollama,
     LlamaCpp,
     LmStudio,
 }
 
-impl Product {
+impl LocalProduct {
     pub fn that_listed(entry: &Value) -> Option<Self> {
         match entry["owned_by"].as_str()? {
             "library" => Some(Self::Ollama),
@@ -70,13 +35,15 @@ impl Product {
         if !matches!(self, Self::LlamaCpp) {
             models.iter_mut().for_each(|model| model.context_tokens = USUAL_CONTEXT_TOKENS);
         }
-        let ask = |path| async move { endpoint.beside(path, &[], None).await.unwrap_or_default() };
+        let ask =
+            |path| async move { endpoint.outside_api(path, &[], None).await.unwrap_or_default() };
         match self {
             Self::Ollama => {
                 let loaded = ask("/api/ps").await;
                 for model in models {
                     let body = Some(json!({ "model": model.name }));
-                    let shown = endpoint.beside("/api/show", &[], body).await.unwrap_or_default();
+                    let shown =
+                        endpoint.outside_api("/api/show", &[], body).await.unwrap_or_default();
                     from_ollama(entry(&loaded["models"], "name", &model.name), &shown, model);
                 }
             }
@@ -120,47 +87,4 @@ fn from_ollama(loaded: &Value, shown: &Value, model: &mut ModelSettings) {
     model.tools = can("tools").unwrap_or(model.tools);
     model.vision = can("vision").unwrap_or(model.vision);
     model.effort = can("thinking").unwrap_or(model.effort);
-}
-
-#[cfg(test)]
-mod tests {
-    use std::sync::Arc;
-
-    use axum::routing::get;
-    use axum::{Json, Router};
-    use tokio::net::TcpListener;
-
-    use super::*;
-    use crate::net::egress::{Egress, Outbound, SystemResolver};
-    use crate::store::db::Db;
-    use crate::store::secrets::Vault;
-
-    #[tokio::test]
-    async fn only_a_server_that_lists_models_is_found() {
-        let routes = Router::new()
-            .route("/llm/v1/models", get(async || Json(json!({ "data": [{ "id": "tiny" }] }))))
-            .route("/site/v1/models", get(async || "<html>"));
-        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let origin = format!("http://{}", listener.local_addr().unwrap());
-        tokio::spawn(axum::serve(listener, routes).into_future());
-
-        let folder = tempfile::tempdir().unwrap();
-        let vault = Arc::new(Vault::open(&folder.path().join("key")).unwrap());
-        let db = Db::open(&folder.path().join("db")).unwrap();
-        let egress = Egress::open(&Outbound::default(), Arc::new(SystemResolver)).unwrap();
-        let providers = Providers::new(db, vault, egress);
-        let urls = ["site", "llm", "nothing"].map(|name| (name, format!("{origin}/{name}/v1")));
-        let candidates = urls.each_ref().map(|(name, base_url)| Preset {
-            label: name,
-            name,
-            kind: Kind::OpenaiChat,
-            base_url,
-            local: true,
-            hint: None,
-        });
-        let found = providers.find_local(&candidates).await;
-        let found: Vec<_> =
-            found.iter().map(|server| (&*server.name, server.models.join(" "))).collect();
-        assert_eq!(found, [("llm", "tiny".to_owned())]);
-    }
 }

@@ -2,8 +2,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
-use super::decoder;
-use crate::features::providers::fault::{Fault, Remedy};
+use crate::features::providers::fault::{Fault, NextStep};
 use crate::features::providers::reply::Ending;
 use crate::features::providers::stream::Parser;
 use crate::features::providers::{Finish, Kind, Output, Usage};
@@ -27,7 +26,8 @@ impl Decoded {
 }
 
 fn decode<'a>(kind: Kind, chunks: impl IntoIterator<Item = &'a [u8]>) -> Decoded {
-    let mut parser = Parser::new(decoder(kind), &Redactor::new([&Secret::new(KEY.into())]));
+    let mut parser =
+        Parser::new(kind.adapter().decoder(), &Redactor::new([&Secret::new(KEY.into())]));
     let fed = chunks.into_iter().try_for_each(|chunk| parser.feed(chunk));
     let ending = fed.and_then(|()| parser.finish());
     Decoded { outputs: parser.reply.take_outputs().collect(), ending }
@@ -199,7 +199,7 @@ fn a_stream_that_breaks_off_or_reports_an_error_fails_and_keeps_its_text() {
         let decoded = decode_events(kind, &events);
         assert_eq!(decoded.outputs, said("Hm", "Half"));
         let fault = decoded.ending.unwrap_err();
-        assert_eq!(fault.remedy, Remedy::Retry(None));
+        assert_eq!(fault.next_step, NextStep::Retry(None));
         let redactor = Redactor::new([&Secret::new(KEY.into())]);
         assert!(fault.explain(&redactor).ends_with("(Busy, [redacted])"));
     }

@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::request;
 use crate::features::providers::address::Address;
-use crate::features::providers::prompt::{Prompt, Without};
-use crate::features::providers::{Item, Kind, Model, ModelSettings, Purpose, Replay, Request};
+use crate::features::providers::prompt::{LeftOut, Prompt};
+use crate::features::providers::{Item, Kind, Model, Purpose, Replay, Request};
 
 fn body(base_url: &str, name: &str, reasoning: Option<Value>) -> Value {
     let user = || Item::User { text: "Hi".into(), images: Vec::new() };
@@ -29,9 +29,9 @@ fn body(base_url: &str, name: &str, reasoning: Option<Value>) -> Value {
         max_output_tokens: Some(7),
         estimated_tokens: 0,
     };
-    let model = Model::new("provider", ModelSettings::assumed(Kind::OpenaiChat, name));
+    let model = Model::new("provider", Kind::OpenaiChat.adapter().assumed(name));
     let address = Address::parse(base_url).unwrap();
-    request(Kind::OpenaiChat, &Prompt::new(&asked, &model, "id", &address, Without::default())).1
+    request::body(&Prompt::new(&asked, &model, "id", &address, LeftOut::default()))
 }
 
 #[test]
