@@ -2,10 +2,12 @@
 
 use rusqlite::{Connection, Row, params};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 use utoipa::ToSchema;
 
-use super::{Proposal, Terms, grants};
+use super::grants;
+use super::proposal::Proposal;
+use super::question::Question;
 use crate::base::clock::{DAY_MS, now_ms};
 use crate::base::error::{Error, Result};
 use crate::base::fields::check_length;
@@ -30,35 +32,6 @@ pub struct Approval {
     pub(super) decision: Option<Decision>,
     #[serde(skip)]
     pub(super) note: String,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-pub struct Question {
-    pub tool: String,
-    pub arguments: Value,
-    pub reason: Reason,
-    /// What the answer `chat` would cover: "" for the whole tool. `null` if it counts as `once`.
-    pub scope: Option<String>,
-    pub terms: Terms,
-}
-
-/// Why the gate asks.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Reason {
-    Command,
-    /// Nobody typed the address, and no search result or page links to it.
-    UnknownAddress,
-    /// The chat has read private data, and this turn has followed its share of links.
-    ManyLinks,
-    /// The names of the packages leave the host.
-    Install,
-    Network,
-    /// The person had answered, but the terms are no longer those that they saw.
-    Changed,
-    McpTool,
-    AdminChoseAlways,
-    YouChoseAlways,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

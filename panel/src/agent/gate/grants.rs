@@ -4,7 +4,7 @@ use rusqlite::{Connection, params};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::approvals::Question;
+use super::question::Question;
 use crate::base::clock::now_ms;
 use crate::base::error::{Error, Result};
 use crate::base::random;

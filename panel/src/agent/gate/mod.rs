@@ -1,44 +1,43 @@
 //! Allow, ask or deny. Every tool call, from any loop, passes `decide` at the moment of use.
+//!
+//! `rules.rs` is the whole policy. The other files keep what it reads and what it decides.
 
 pub mod approvals;
-mod call;
 mod facts;
 pub mod grants;
-mod mcp;
 mod permit;
+mod proposal;
+mod question;
 pub mod rules;
-mod terms;
 
-use approvals::{Approval, Decision, Question, Reason};
-pub use call::*;
-pub use facts::{Agent, Facts};
-use permit::Ground;
-pub use permit::Permit;
-use rules::Rule;
 use rusqlite::Connection;
-use serde_json::Value;
-pub use terms::{InstallPackages, Terms};
 
+use self::approvals::{Approval, Decision};
+pub use self::facts::{Agent, Facts};
+pub use self::permit::{AllowedBy, Permit};
+pub use self::proposal::Proposal;
+use self::question::{Question, Reason};
+use self::rules::Rule;
+pub use self::rules::{Action, Group};
 use crate::base::error::Result;
-use crate::features::chats::OwnedChat;
+use crate::features::chats;
 
-/// A call as a model made it. Nothing in `tool` or `arguments` has been checked.
-#[derive(Clone)]
-pub struct Proposal {
-    pub chat: OwnedChat,
-    pub agent: Agent,
-    /// The main reply's id, also for its subagents' calls.
-    pub turn: i64,
-    pub call_id: String,
-    pub tool: String,
-    pub arguments: Value,
-    /// Set by `look_up`.
-    pub found: Option<Result<terms::Found>>,
+/// A call whose arguments are parsed, and whose names are yet to be looked up.
+pub struct Unresolved<C> {
+    pub groups: Vec<Group>,
+    pub resolve: Resolver<C>,
+}
+
+pub type Resolver<C> = Box<dyn FnOnce(&Connection, &Facts) -> Result<C> + Send>;
+
+/// A call that holds all that it needs to run.
+pub trait Resolved {
+    fn action(&self) -> Action<'_>;
 }
 
 #[must_use]
-pub enum Verdict {
-    Allow(Box<Permit>),
+pub enum Verdict<C> {
+    Allow(Box<Permit<C>>),
     /// Decide again once a person has answered. `new` is false if they were already asked.
     Ask {
         approval: Box<Approval>,
@@ -49,59 +48,64 @@ pub enum Verdict {
 }
 
 /// Must run in a write transaction: it stores the question, or spends the answer.
-pub fn decide(db: &Connection, proposal: &Proposal) -> Result<Verdict> {
+pub fn decide<C: Resolved>(
+    db: &Connection,
+    proposal: &Proposal,
+    call: Unresolved<C>,
+) -> Result<Verdict<C>> {
     let facts = Facts::load(db, &proposal.chat, proposal.agent)?;
-    let call = match proposal.call(db, &facts) {
+    let call = match resolve(db, &facts, call) {
         Ok(call) => call,
         Err(problem) => return Ok(Verdict::Deny(problem)),
     };
+    let ask = |question| {
+        Ok(Verdict::Ask { approval: approvals::ask(db, proposal, question)?.into(), new: true })
+    };
     let asked = approvals::find_unspent(db, proposal)?;
-    let ground = match (rules::rule_for(db, &facts, proposal, &call)?, asked) {
+    let allowed_by = match (rules::rule_for(db, &facts, proposal, call.action())?, asked) {
         (Rule::Refuse(why), _) => return Ok(Verdict::Deny(why)),
         (_, Some(Approval { decision: Some(Decision::Deny), note, .. })) => {
-            return Ok(Verdict::Deny(
-                format!("The user denied this call. {note}").trim_end().into(),
-            ));
+            let told = format!("The user denied this call. {note}");
+            return Ok(Verdict::Deny(told.trim_end().into()));
         }
-        (Rule::Run, _) => Ground::Rule,
-        (Rule::RunRationed, _) => Ground::Ration,
+        (Rule::Run, _) => AllowedBy::Rule,
+        (Rule::RunRationed, _) => AllowedBy::Ration,
         (Rule::Ask(now), Some(Approval { decision: Some(_), question, .. }))
             if now.terms != question.terms =>
         {
             approvals::spend(db, &proposal.chat, &proposal.call_id)?;
-            let again = Question { reason: Reason::Changed, ..now };
-            return Ok(Verdict::Ask {
-                approval: approvals::ask(db, proposal, again)?.into(),
-                new: true,
-            });
+            return ask(Question { reason: Reason::Changed, ..now });
         }
-        (Rule::Ask(_), Some(Approval { decision: Some(_), .. })) => Ground::Approval,
-        (Rule::Ask(question), _) if grants::covers(db, &proposal.chat, &question)? => Ground::Grant,
+        (Rule::Ask(_), Some(Approval { decision: Some(_), .. })) => AllowedBy::Approval,
+        (Rule::Ask(question), _) if grants::covers(db, &proposal.chat, &question)? => {
+            AllowedBy::Grant
+        }
         (Rule::Ask(_), Some(approval)) if approval.has_expired() => {
-            return Ok(Verdict::Deny(
-                "Nobody answered within 24 hours, so the call was denied.".into(),
-            ));
+            let told = "Nobody answered within 24 hours, so the call was denied.";
+            return Ok(Verdict::Deny(told.into()));
         }
         (Rule::Ask(_), Some(approval)) => {
             return Ok(Verdict::Ask { approval: approval.into(), new: false });
         }
-        (Rule::Ask(question), None) => {
-            return Ok(Verdict::Ask {
-                approval: approvals::ask(db, proposal, question)?.into(),
-                new: true,
-            });
-        }
+        (Rule::Ask(question), None) => return ask(question),
     };
     approvals::spend(db, &proposal.chat, &proposal.call_id)?;
-    Ok(Verdict::Allow(Box::new(Permit::issue(db, proposal, call, facts, ground)?)))
+    if rules::reads_private_data(&call.action()) {
+        chats::mark_read_private(db, &proposal.chat)?;
+    }
+    Ok(Verdict::Allow(Box::new(Permit::issue(db, proposal, call, facts, allowed_by)?)))
 }
 
 /// Stores the question that `decide` would ask now, so that several can be answered together.
 /// It allows nothing.
-pub fn ask_ahead(db: &Connection, proposal: &Proposal) -> Result<Option<Approval>> {
+pub fn ask_ahead<C: Resolved>(
+    db: &Connection,
+    proposal: &Proposal,
+    call: Unresolved<C>,
+) -> Result<Option<Approval>> {
     let facts = Facts::load(db, &proposal.chat, proposal.agent)?;
-    let Ok(call) = proposal.call(db, &facts) else { return Ok(None) };
-    let Rule::Ask(question) = rules::rule_for(db, &facts, proposal, &call)? else {
+    let Ok(call) = resolve(db, &facts, call) else { return Ok(None) };
+    let Rule::Ask(question) = rules::rule_for(db, &facts, proposal, call.action())? else {
         return Ok(None);
     };
     if approvals::find_unspent(db, proposal)?.is_some()
@@ -112,10 +116,8 @@ pub fn ask_ahead(db: &Connection, proposal: &Proposal) -> Result<Option<Approval
     approvals::ask(db, proposal, question).map(Some)
 }
 
-impl Proposal {
-    /// `scope` is what "don't ask again" would cover; `None` if it is not on offer.
-    fn question(&self, reason: Reason, scope: Option<String>) -> Question {
-        let (tool, arguments) = (self.tool.clone(), self.arguments.clone());
-        Question { tool, arguments, reason, scope, terms: Terms::default() }
-    }
+/// Access comes first, so that a refused call learns nothing about what it names.
+fn resolve<C>(db: &Connection, facts: &Facts, call: Unresolved<C>) -> Result<C, String> {
+    call.groups.iter().try_for_each(|group| rules::may_call(facts, *group))?;
+    (call.resolve)(db, facts).map_err(|problem| problem.to_string())
 }

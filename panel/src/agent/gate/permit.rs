@@ -3,71 +3,48 @@
 use rusqlite::{Connection, params};
 use serde::{Deserialize, Serialize};
 
-use super::{Call, Facts, Proposal};
+use super::facts::Facts;
+use super::proposal::Proposal;
 use crate::base::error::Result;
-use crate::features::chats::OwnedChat;
-use crate::features::skills::ChatSkills;
 use crate::store::db::{Queries, stored_as_text};
-use crate::store::settings::Settings;
 
-/// Running a tool consumes one of these, and takes the chat and arguments from it alone.
-pub struct Permit {
-    chat: OwnedChat,
-    call: Call,
-    settings: Settings,
-    ground: Ground,
-    skills: ChatSkills,
+/// Running a tool consumes one of these, and takes the chat and the call from it alone.
+pub struct Permit<C> {
+    call: C,
+    facts: Facts,
+    allowed_by: AllowedBy,
 }
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Ground {
+pub enum AllowedBy {
     Rule,
     Ration,
     Grant,
+    /// A person saw this very call and said yes.
     Approval,
 }
-stored_as_text!(Ground);
+stored_as_text!(AllowedBy);
 
-impl Permit {
+impl<C> Permit<C> {
     /// The only constructor, for `decide` alone.
     pub(super) fn issue(
         db: &Connection,
         proposal: &Proposal,
-        call: Call,
+        call: C,
         facts: Facts,
-        ground: Ground,
+        allowed_by: AllowedBy,
     ) -> Result<Self> {
         db.run(
             "REPLACE INTO permits (call_id, chat_id, turn, tool, ground) VALUES (?, ?, ?, ?, ?)",
-            params![proposal.call_id, proposal.chat.id(), proposal.turn, proposal.tool, ground],
+            params![proposal.call_id, proposal.chat.id(), proposal.turn, proposal.tool, allowed_by],
         )?;
-        Ok(Self {
-            chat: proposal.chat.clone(),
-            call,
-            settings: facts.settings,
-            ground,
-            skills: facts.skills,
-        })
+        Ok(Self { call, facts, allowed_by })
     }
 
-    pub fn call(&self) -> &Call {
-        &self.call
-    }
-
-    /// Whether a person saw this very call and said yes.
-    pub fn was_approved(&self) -> bool {
-        matches!(self.ground, Ground::Approval)
-    }
-
-    /// As they stood when the call was allowed.
-    pub fn skills(&self) -> &ChatSkills {
-        &self.skills
-    }
-
-    /// The settings are those under which the call was allowed.
-    pub fn redeem(self) -> (OwnedChat, Call, Settings) {
-        (self.chat, self.call, self.settings)
+    /// The facts are those under which the call was allowed.
+    pub fn redeem(self) -> (C, Facts, AllowedBy) {
+        (self.call, self.facts, self.allowed_by)
     }
 }
 
@@ -83,5 +60,5 @@ pub(super) fn issued_this_turn(db: &Connection, proposal: &Proposal) -> Result<u
 /// How much of its ration this turn has used, its subagents included.
 pub(super) fn rationed_this_turn(db: &Connection, proposal: &Proposal) -> Result<usize> {
     let sql = "SELECT count(*) FROM permits WHERE chat_id = ? AND turn = ? AND ground = ?";
-    Ok(db.value(sql, params![proposal.chat.id(), proposal.turn, Ground::Ration])?.unwrap_or(0))
+    Ok(db.value(sql, params![proposal.chat.id(), proposal.turn, AllowedBy::Ration])?.unwrap_or(0))
 }

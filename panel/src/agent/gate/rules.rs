@@ -1,21 +1,83 @@
-//! The policy: what each call needs, given how things stand now.
+//! The whole policy: which tools a chat has, what each call needs, and what a sandbox may reach.
+//!
+//! A tool only says which `Group` it is in and which `Action` a call would be.
 
 use rusqlite::Connection;
+use serde_json::{Map, Value};
 
-use super::approvals::{Question, Reason};
-use super::{Call, Facts, LoadSkill, Proposal, ReadSkillFile, RunSkillScript, Terms, permit};
+use super::facts::{Agent, Facts};
+use super::permit::{self, AllowedBy};
+use super::proposal::Proposal;
+use super::question::{Question, Reason, Terms};
 use crate::base::error::Result;
 use crate::base::target::Target;
+use crate::base::text;
 use crate::exec::{Purpose, Reach, TunnelSpec};
 use crate::features::accounts::User;
-use crate::features::mcp::Ask;
-use crate::features::skills::UsableSkill;
-use crate::features::web::provenance::{self, Origin};
+use crate::features::mcp::{self, Ask, Callable};
+use crate::features::packages::PackageList;
+use crate::features::projects::ChatProject;
+use crate::features::skills::{ChatSkills, UsableSkill};
+use crate::features::web::WebAddress;
+use crate::features::web::provenance::Origin;
 use crate::store::settings::{Capability, Settings};
 
 const MAX_SUBAGENTS_PER_TURN: usize = 4;
 /// Which link a model picks can spell out a little of what it has read.
 const LINKS_PER_PRIVATE_TURN: usize = 3;
+/// A refusal may quote the model's own text, which can be long.
+const MAX_QUOTED_CHARS: usize = 500;
+
+/// Tools that a chat has or lacks together.
+#[derive(Clone, Copy)]
+pub enum Group {
+    Commands,
+    Installs,
+    Files,
+    Conversion,
+    Project,
+    Skills,
+    SkillScripts,
+    Subagents,
+    WebSearch,
+    WebPages,
+    Mcp,
+}
+
+/// What a call would do.
+pub enum Action<'a> {
+    /// Replaces a file, and learns nothing of what it held.
+    WriteFile,
+    /// Reads, edits or deletes files of the workspace.
+    UseFiles,
+    ConvertFile,
+    ReadProject,
+    ReadSkill,
+    RunSkillScript,
+    StartSubagent,
+    SearchWeb,
+    FetchPage {
+        address: &'a WebAddress,
+        origin: Option<Origin>,
+    },
+    /// Makes no request.
+    ReadPageCopy,
+    CallMcp {
+        tool: &'a Callable,
+        arguments: &'a Map<String, Value>,
+    },
+    Install(&'a PackageList),
+    RunCommand,
+    RunCommandOnline(&'a Online),
+}
+
+/// What a command with network could reach, and what it could send there.
+pub struct Online {
+    pub hosts: Vec<Target>,
+    pub checkpoint: u64,
+    /// The bundle of the project's documents.
+    pub project: Option<String>,
+}
 
 pub(super) enum Rule {
     Run,
@@ -25,59 +87,109 @@ pub(super) enum Rule {
     Refuse(String),
 }
 
+impl Facts {
+    /// Whether the site, the account and the chat all have it switched on.
+    pub fn may_use(&self, capability: Capability) -> Result<(), String> {
+        let noun = capability.noun();
+        self.user.may_use(capability, &self.settings)?;
+        if self.chat.options.disabled.contains(&capability) {
+            return Err(format!(
+                "{noun} are switched off in this chat. The user can switch them on."
+            ));
+        }
+        if self.agent == Agent::Subagent
+            && matches!(capability, Capability::Subagents | Capability::Mcp)
+        {
+            return Err(format!("{noun} are not available to a subagent. Do the work yourself."));
+        }
+        // Converting reads and writes the workspace.
+        if capability == Capability::Conversion { self.may_use(Capability::Files) } else { Ok(()) }
+    }
+
+    /// The chat's project, if it has documents and the model may read them.
+    pub fn readable_project(&self) -> Option<&ChatProject> {
+        let project = self.project.as_ref().filter(|project| !project.documents.is_empty());
+        project.filter(|_| self.may_use(Capability::Projects).is_ok())
+    }
+
+    /// What the model may do with skills.
+    pub fn skills(&self) -> ChatSkills {
+        if self.may_use(Capability::Skills).is_err() {
+            return ChatSkills::default();
+        }
+        let may_run = self.may_use(Capability::Commands).is_ok();
+        ChatSkills { usable: self.shared_skills.clone(), may_run }
+    }
+}
+
+/// Checked before every call. The refusals are worded for the model.
+pub(super) fn may_call(facts: &Facts, group: Group) -> Result<(), String> {
+    let needs = |capability| facts.may_use(capability);
+    let unless = |holds: bool, why: &str| if holds { Ok(()) } else { Err(why.to_owned()) };
+    match group {
+        Group::Commands => needs(Capability::Commands),
+        Group::Installs => needs(Capability::Commands).and(unless(
+            facts.settings.packages.in_chats,
+            "Installing packages in chats is switched off on this site. An admin can switch it on.",
+        )),
+        Group::Files => needs(Capability::Files),
+        Group::Conversion => needs(Capability::Conversion),
+        Group::Project => needs(Capability::Projects).and(unless(
+            facts.project.is_some(),
+            "This chat is in no project, or its project is no longer shared with the user.",
+        )),
+        Group::Skills => needs(Capability::Skills),
+        Group::SkillScripts => needs(Capability::Skills).and(needs(Capability::Commands)),
+        Group::Subagents => needs(Capability::Subagents),
+        Group::WebSearch | Group::WebPages => needs(Capability::Web),
+        Group::Mcp => needs(Capability::Mcp),
+    }
+}
+
+/// A model is told of the tools that it may call and that have something to work on.
+pub fn is_offered(facts: &Facts, group: Group) -> bool {
+    let is_useful = match group {
+        Group::Project => facts.readable_project().is_some(),
+        Group::Skills => !facts.shared_skills.is_empty(),
+        Group::SkillScripts => facts.shared_skills.iter().any(UsableSkill::has_scripts),
+        Group::WebSearch => facts.has_search_engine,
+        _ => true,
+    };
+    is_useful && may_call(facts, group).is_ok()
+}
+
+/// What a call needs, once `may_call` has let it through.
 pub(super) fn rule_for(
     db: &Connection,
     facts: &Facts,
     proposal: &Proposal,
-    call: &Call,
+    action: Action,
 ) -> Result<Rule> {
-    if let Err(why) = facts.may_use(call.capability()) {
-        return Ok(Rule::Refuse(why));
-    }
-    let always_ask = |reason| Rule::Ask(proposal.question(reason, None));
-    let ask = |reason, scope: &str| match facts.user.preferences.ask_every_time {
+    let (commands, every_time) = (&facts.settings.commands, facts.user.preferences.ask_every_time);
+    let question = |reason| Question::about(proposal, reason);
+    let always_ask = |reason| Rule::Ask(question(reason));
+    let ask = |reason, scope: &str| match every_time {
         true => always_ask(Reason::YouChoseAlways),
-        false => Rule::Ask(proposal.question(reason, Some(scope.to_owned()))),
+        false => Rule::Ask(Question { scope: Some(scope.to_owned()), ..question(reason) }),
     };
-    let ask_on = |terms, reason| Rule::Ask(Question { terms, ..proposal.question(reason, None) });
-    let commands = &facts.settings.commands;
+    let ask_on = |terms, reason| Rule::Ask(Question { terms, ..question(reason) });
 
-    Ok(match call {
+    Ok(match action {
         // These stay inside the workspace, and their changes can be undone.
-        Call::WorkspaceList(_)
-        | Call::WorkspaceRead(_)
-        | Call::WorkspaceWrite(_)
-        | Call::WorkspaceEdit(_)
-        | Call::WorkspaceDelete(_) => Rule::Run,
-
+        Action::WriteFile | Action::UseFiles => Rule::Run,
         // Fixed converters, in a sandbox.
-        Call::ConvertFile(_) => Rule::Run,
+        Action::ConvertFile => Rule::Run,
+        Action::ReadProject | Action::ReadSkill => Rule::Run,
 
-        Call::LoadSkill(LoadSkill { skill, .. })
-        | Call::ReadSkillFile(ReadSkillFile { skill, .. })
-        | Call::RunSkillScript(RunSkillScript { skill, .. })
-            if let Err(why) = UsableSkill::pick(&facts.skills.usable, skill) =>
-        {
-            Rule::Refuse(why.to_string())
-        }
-        Call::LoadSkill(_) | Call::ReadSkillFile(_) => Rule::Run,
         // An admin chose the code, and the model only its arguments.
-        Call::RunSkillScript(_) => match facts.may_use(Capability::Commands) {
-            Err(why) => Rule::Refuse(why),
-            Ok(()) if commands.always_ask => always_ask(Reason::AdminChoseAlways),
-            Ok(()) if facts.user.preferences.ask_every_time => always_ask(Reason::YouChoseAlways),
-            Ok(()) => Rule::Run,
-        },
-
-        Call::ProjectSearch(_) | Call::ProjectRead(_) if facts.project.is_none() => Rule::Refuse(
-            "This chat is in no project, or its project is no longer shared with the user.".into(),
-        ),
-        Call::ProjectSearch(_) | Call::ProjectRead(_) => Rule::Run,
+        Action::RunSkillScript if commands.always_ask => always_ask(Reason::AdminChoseAlways),
+        Action::RunSkillScript if every_time => always_ask(Reason::YouChoseAlways),
+        Action::RunSkillScript => Rule::Run,
 
         // The query goes to the admin's own choice of engine.
-        Call::WebSearch(_) => Rule::Run,
-        Call::WebFetch(fetch) if fetch.reads_on() => Rule::Run,
-        Call::WebFetch(fetch) => match provenance::origin(db, &proposal.chat, &fetch.url)? {
+        Action::SearchWeb => Rule::Run,
+        Action::ReadPageCopy => Rule::Run,
+        Action::FetchPage { address, origin } => match origin {
             Some(Origin::Typed) => Rule::Run,
             Some(Origin::Found) if !facts.chat.read_private => Rule::Run,
             Some(Origin::Found)
@@ -85,40 +197,113 @@ pub(super) fn rule_for(
             {
                 Rule::RunRationed
             }
-            Some(Origin::Found) => ask(Reason::ManyLinks, fetch.url.host()),
-            None => ask(Reason::UnknownAddress, fetch.url.host()),
+            Some(Origin::Found) => ask(Reason::ManyLinks, address.host()),
+            None => ask(Reason::UnknownAddress, address.host()),
         },
 
-        Call::SpawnSubagent(_)
+        Action::StartSubagent
             if permit::issued_this_turn(db, proposal)? >= MAX_SUBAGENTS_PER_TURN =>
         {
             Rule::Refuse(format!(
                 "A turn can start at most {MAX_SUBAGENTS_PER_TURN} subagents. Do the rest yourself."
             ))
         }
-        Call::SpawnSubagent(_) => Rule::Run,
+        Action::StartSubagent => Rule::Run,
 
-        Call::Mcp(call) => match call.tool.as_ref().map(|tool| tool.ask) {
-            None | Some(Ask::Off) => Rule::Refuse("That tool is not available.".into()),
-            Some(Ask::Always) => always_ask(Reason::AdminChoseAlways),
-            Some(Ask::Never) if !facts.user.preferences.ask_every_time => Rule::Run,
-            Some(Ask::Never | Ask::Default) => ask(Reason::McpTool, ""),
+        Action::CallMcp { tool, .. }
+            if !facts.chat.options.mcp_servers.iter().any(|id| id == tool.server_id()) =>
+        {
+            let alias = &proposal.tool;
+            Rule::Refuse(format!("{alias} is not switched on in this chat. The user can add it."))
+        }
+        // Nobody is asked about a call that cannot work.
+        Action::CallMcp { tool, arguments }
+            if let Err(misfit) =
+                mcp::check_arguments(&tool.definition.schema, &arguments.clone().into()) =>
+        {
+            let misfit = text::clip(&misfit, MAX_QUOTED_CHARS);
+            Rule::Refuse(format!(
+                "The arguments do not fit the tool ({misfit}). Correct them and call it again."
+            ))
+        }
+        Action::CallMcp { tool, .. } => match tool.ask {
+            Ask::Off => Rule::Refuse("That tool is not available.".into()),
+            Ask::Always => always_ask(Reason::AdminChoseAlways),
+            Ask::Never if !every_time => Rule::Run,
+            Ask::Never | Ask::Default => ask(Reason::McpTool, ""),
         },
 
         // Both send something off the host, so no setting or earlier answer skips the question.
-        Call::InstallPackages(install) => {
-            let packages = install.list.iter().flat_map(|list| list.specs()).collect();
-            ask_on(Terms { packages, ..Terms::default() }, Reason::Install)
+        Action::Install(list) => {
+            ask_on(Terms { packages: list.specs(), ..Terms::default() }, Reason::Install)
         }
-        Call::RunCommand(command) if command.wants_network() => {
-            ask_on(command.terms.clone(), Reason::Network)
+        Action::RunCommandOnline(Online { hosts, checkpoint, project }) => {
+            let (hosts, checkpoint, project) = (hosts.clone(), Some(*checkpoint), project.clone());
+            ask_on(Terms { hosts, checkpoint, project, ..Terms::default() }, Reason::Network)
         }
-        Call::RunCommand(_) if commands.always_ask => always_ask(Reason::AdminChoseAlways),
-        Call::RunCommand(_) if commands.confirm || facts.user.preferences.ask_every_time => {
-            ask(Reason::Command, "")
-        }
-        Call::RunCommand(_) => Rule::Run,
+        Action::RunCommand if commands.always_ask => always_ask(Reason::AdminChoseAlways),
+        Action::RunCommand if commands.confirm || every_time => ask(Reason::Command, ""),
+        Action::RunCommand => Rule::Run,
     })
+}
+
+/// Whether the result can hold anything of the user's that the model had not seen.
+pub(super) fn reads_private_data(action: &Action) -> bool {
+    !matches!(
+        action,
+        Action::WriteFile
+            | Action::StartSubagent
+            | Action::SearchWeb
+            | Action::FetchPage { .. }
+            | Action::ReadPageCopy
+    )
+}
+
+/// How far a fetch that was allowed is trusted.
+pub struct FetchTrust {
+    /// Whether redirects may leave the address's host.
+    pub may_roam: bool,
+    /// Whether the page's links count as found.
+    pub vouches_for_links: bool,
+}
+
+/// An address of unknown origin holds the model's own words, which the site could hand on to a
+/// third party by a redirect, or hand back as a link.
+pub fn fetch_trust(origin: Option<Origin>, allowed_by: AllowedBy) -> FetchTrust {
+    let known = origin.is_some();
+    FetchTrust { may_roam: known, vouches_for_links: known || allowed_by == AllowedBy::Approval }
+}
+
+/// An engine that repeats an address from the query has not found it: the model wrote it.
+pub fn search_vouches_for(address: &WebAddress, query: &str) -> bool {
+    !address.is_written_in(query)
+}
+
+/// The listed hosts that a command's names mean; all of them for `None`. A name without a port
+/// means each port that is listed for it.
+pub fn command_hosts(facts: &Facts, names: Option<&[String]>) -> Result<Vec<Target>, String> {
+    let listed = &facts.settings.commands.network_hosts;
+    if listed.is_empty() {
+        return Err("Commands have no network on this site. Run it without `network`.".into());
+    }
+    let Some(names) = names else { return Ok(listed.clone()) };
+    let mut hosts = Vec::new();
+    for name in names {
+        let exact = Target::try_from(name.clone()).ok();
+        let means = |it: &&Target| {
+            Some(*it) == exact.as_ref() || it.host().eq_ignore_ascii_case(name.trim())
+        };
+        if !listed.iter().any(|it| means(&it)) {
+            return Err(format!(
+                "{:?} is not among the hosts that commands may reach. An admin can add it.",
+                text::head(name, 100)
+            ));
+        }
+        let new: Vec<_> =
+            listed.iter().filter(means).filter(|it| !hosts.contains(*it)).cloned().collect();
+        hosts.extend(new);
+    }
+    Ok(hosts)
 }
 
 /// Whether a sandbox may connect to `target`. A server's hosts are fixed until the server ends.

@@ -1,32 +1,72 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use bulkhead_proto::WorkspacePath;
+use futures_util::future::BoxFuture;
 use rusqlite::Connection;
+use serde_json::{Map, Value};
 
-use super::{Context, Progress};
-use crate::agent::gate::{Facts, McpCall};
+use super::arguments;
+use super::context::{Context, Progress};
+use super::tool::{Parsed, Resolve, Runnable};
+use crate::agent::gate::{Action, Facts, Group};
 use crate::base::error::{Error, Result};
 use crate::base::{random, text};
 use crate::features::chats::{Changes, ToolResult, images};
-use crate::features::mcp::{self, Piece};
+use crate::features::mcp::{self, Callable, Piece};
 use crate::features::providers::ToolSpec;
-use crate::store::settings::Capability;
 
 const FOLDER: &str = "mcp";
 const MAX_FILES: usize = 20;
 const MAX_NAME_CHARS: usize = 60;
 const MAX_PROGRESS_LINES: usize = 1000;
 
+#[derive(Clone)]
+struct Arguments {
+    alias: String,
+    fields: Map<String, Value>,
+}
+
+struct McpCall {
+    alias: String,
+    arguments: Map<String, Value>,
+    tool: Callable,
+}
+
 pub fn offered(db: &Connection, facts: &Facts) -> Result<Vec<ToolSpec>> {
-    if facts.may_use(Capability::Mcp).is_err() {
-        return Ok(Vec::new());
-    }
     mcp::offered(db, &facts.user, &facts.settings, &facts.chat.options.mcp_servers)
 }
 
-pub async fn run(context: &Context<'_>, call: McpCall) -> Result<ToolResult> {
+pub fn is_alias(name: &str) -> bool {
+    name.contains(mcp::SEPARATOR)
+}
+
+pub fn parse(alias: &str, given: &Value) -> Result<Parsed, String> {
+    let given = Arguments { alias: alias.into(), fields: arguments::parse(given)? };
+    Ok(Parsed::new::<McpCall>(Group::Mcp, given))
+}
+
+impl Resolve for McpCall {
+    type Arguments = Arguments;
+    type Found = ();
+
+    fn resolve(given: Arguments, _: Result<()>, db: &Connection, facts: &Facts) -> Result<Self> {
+        let tool = Callable::find(db, &facts.user, &facts.settings, &given.alias)?;
+        Ok(Self { alias: given.alias, arguments: given.fields, tool })
+    }
+}
+
+impl Runnable for McpCall {
+    fn describe(&self) -> Action<'_> {
+        Action::CallMcp { tool: &self.tool, arguments: &self.arguments }
+    }
+
+    fn start<'a>(self: Box<Self>, context: &'a Context<'_>) -> BoxFuture<'a, Result<ToolResult>> {
+        Box::pin(run(context, *self))
+    }
+}
+
+async fn run(context: &Context<'_>, call: McpCall) -> Result<ToolResult> {
     let (host, McpCall { alias, arguments, tool }) = (&context.host, call);
-    let tool = tool.ok_or(Error::Internal)?;
     let shown = AtomicUsize::new(0);
     let progress = |line: String| {
         if shown.fetch_add(1, Ordering::Relaxed) < MAX_PROGRESS_LINES {

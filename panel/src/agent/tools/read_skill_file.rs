@@ -1,23 +1,58 @@
+use rusqlite::Connection;
+use serde::Deserialize;
 use serde_json::json;
 
-use super::Context;
-use crate::agent::gate::ReadSkillFile;
+use super::context::Context;
+use super::tool::{Resolve, Spec, Tool};
+use crate::agent::gate::{Action, Facts, Group};
 use crate::base::error::Result;
 use crate::features::chats::ToolResult;
-use crate::features::providers::ToolSpec;
 use crate::features::skills::UsableSkill;
 
-pub fn spec() -> ToolSpec {
-    let properties = json!({
-        "skill": { "type": "string" },
-        "path": { "type": "string" },
-        "page": { "type": "integer" },
-    });
-    super::spec("read_skill_file", "Read a skill's file.", &["skill", "path"], properties)
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Arguments {
+    skill: String,
+    path: String,
+    page: Option<usize>,
 }
 
-pub async fn run(context: &Context<'_>, call: ReadSkillFile) -> Result<ToolResult> {
-    let skill = UsableSkill::pick(&context.skills.usable, &call.skill)?.clone();
-    let text = context.host.core.db.read(move |db| skill.read_text(db, &call.path)).await?;
-    Ok(ToolResult::success(context.page(&text, call.page)?))
+pub struct ReadSkillFile {
+    skill: UsableSkill,
+    path: String,
+    page: Option<usize>,
+}
+
+impl Resolve for ReadSkillFile {
+    type Arguments = Arguments;
+    type Found = ();
+
+    fn resolve(given: Arguments, _: Result<()>, _: &Connection, facts: &Facts) -> Result<Self> {
+        let skill = UsableSkill::pick(&facts.skills().usable, &given.skill)?.clone();
+        Ok(Self { skill, path: given.path, page: given.page })
+    }
+}
+
+impl Tool for ReadSkillFile {
+    const NAME: &str = "read_skill_file";
+    const GROUP: Group = Group::Skills;
+
+    fn spec(_: &Facts) -> Spec {
+        let properties = json!({
+            "skill": { "type": "string" },
+            "path": { "type": "string" },
+            "page": { "type": "integer" },
+        });
+        Spec::new("Read a skill's file.", &["skill", "path"], properties)
+    }
+
+    fn action(&self) -> Action<'_> {
+        Action::ReadSkill
+    }
+
+    async fn run(self, context: &Context<'_>) -> Result<ToolResult> {
+        let Self { skill, path, page } = self;
+        let text = context.host.core.db.read(move |db| skill.read_text(db, &path)).await?;
+        Ok(ToolResult::success(context.page(&text, page)?))
+    }
 }

@@ -1,10 +1,13 @@
+use rusqlite::Connection;
+use serde::Deserialize;
 use serde_json::json;
 
-use super::{Context, run_command};
-use crate::agent::gate::RunSkillScript;
+use super::context::Context;
+use super::run_command;
+use super::tool::{Resolve, Spec, Tool};
+use crate::agent::gate::{Action, Facts, Group};
 use crate::base::error::Result;
 use crate::features::chats::ToolResult;
-use crate::features::providers::ToolSpec;
 use crate::features::skills::{UsableSkill, bundles_by_name};
 use crate::features::workspaces::Command;
 
@@ -12,32 +15,67 @@ const NOT_FOUND: i32 = 127;
 /// How a script fails when it is given a path from the top of the workspace.
 const WRONG_FOLDER: [&str; 3] = ["No such file", "ENOENT", "Read-only file system"];
 
-pub fn spec() -> ToolSpec {
-    let properties = json!({
-        "skill": { "type": "string" },
-        "script": { "type": "string" },
-        "args": { "type": "array", "items": { "type": "string" } },
-    });
-    let description = "Run a skill's script. Give files as /workspace/PATH.";
-    super::spec("run_skill_script", description, &["skill", "script"], properties)
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Arguments {
+    skill: String,
+    script: String,
+    args: Option<Vec<String>>,
 }
 
-pub async fn run(context: &Context<'_>, call: RunSkillScript) -> Result<ToolResult> {
-    let (db, skill) =
-        (&context.host.core.db, UsableSkill::pick(&context.skills.usable, &call.skill)?);
-    let (skills, skill) = (bundles_by_name(db, [skill]), skill.clone());
-    let arguments = call.args.unwrap_or_default();
-    let argv = db.read(move |db| skill.script_argv(db, &call.script, arguments)).await?;
-    let command =
-        Command { argv, skills, limits: context.settings.commands.limits, ..Command::default() };
-    let mut result = run_command::run_shown(context, command).await?;
+pub struct RunSkillScript {
+    skill: UsableSkill,
+    script: String,
+    args: Vec<String>,
+}
 
-    let lacks_program = result.command.as_ref().is_some_and(|end| end.status == NOT_FOUND);
-    if lacks_program || (!result.ok && result.output.contains("ModuleNotFoundError")) {
-        result.output += "\n[The server lacks what is named above. Scripts do not see a chat's packages. An admin can add it for the whole site.]";
-    } else if !result.ok && WRONG_FOLDER.iter().any(|sign| result.output.contains(sign)) {
-        result.output +=
-            "\n[Scripts start in their skill's folder. Give files as /workspace/PATH.]";
+impl Resolve for RunSkillScript {
+    type Arguments = Arguments;
+    type Found = ();
+
+    fn resolve(given: Arguments, _: Result<()>, _: &Connection, facts: &Facts) -> Result<Self> {
+        let skill = UsableSkill::pick(&facts.skills().usable, &given.skill)?.clone();
+        Ok(Self { skill, script: given.script, args: given.args.unwrap_or_default() })
     }
-    Ok(result)
+}
+
+impl Tool for RunSkillScript {
+    const NAME: &str = "run_skill_script";
+    const GROUP: Group = Group::SkillScripts;
+
+    fn spec(_: &Facts) -> Spec {
+        let properties = json!({
+            "skill": { "type": "string" },
+            "script": { "type": "string" },
+            "args": { "type": "array", "items": { "type": "string" } },
+        });
+        let description = "Run a skill's script. Give files as /workspace/PATH.";
+        Spec::new(description, &["skill", "script"], properties)
+    }
+
+    fn action(&self) -> Action<'_> {
+        Action::RunSkillScript
+    }
+
+    async fn run(self, context: &Context<'_>) -> Result<ToolResult> {
+        let (db, Self { skill, script, args }) = (&context.host.core.db, self);
+        let skills = bundles_by_name(db, [&skill]);
+        let argv = db.read(move |db| skill.script_argv(db, &script, args)).await?;
+        let command = Command {
+            argv,
+            skills,
+            limits: context.facts.settings.commands.limits,
+            ..Command::default()
+        };
+        let mut result = run_command::run_shown(context, command).await?;
+
+        let lacks_program = result.command.as_ref().is_some_and(|end| end.status == NOT_FOUND);
+        if lacks_program || (!result.ok && result.output.contains("ModuleNotFoundError")) {
+            result.output += "\n[The server lacks what is named above. Scripts do not see a chat's packages. An admin can add it for the whole site.]";
+        } else if !result.ok && WRONG_FOLDER.iter().any(|sign| result.output.contains(sign)) {
+            result.output +=
+                "\n[Scripts start in their skill's folder. Give files as /workspace/PATH.]";
+        }
+        Ok(result)
+    }
 }

@@ -3,7 +3,7 @@
 use tokio::sync::mpsc;
 
 use super::capture::Capture;
-use super::{Host, Progress};
+use super::context::{Host, Progress};
 use crate::exec::client::CommandOutput;
 
 pub struct Watch<'a> {

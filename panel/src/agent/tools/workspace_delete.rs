@@ -1,18 +1,35 @@
+use serde::Deserialize;
 use serde_json::json;
 
-use super::Context;
-use crate::agent::gate::WorkspaceDelete;
+use super::arguments::Path;
+use super::context::Context;
+use super::tool::{Spec, Tool};
+use crate::agent::gate::{Action, Facts, Group};
 use crate::base::error::Result;
 use crate::features::chats::ToolResult;
-use crate::features::providers::ToolSpec;
 
-pub fn spec() -> ToolSpec {
-    let properties = json!({ "path": { "type": "string" } });
-    super::spec("workspace_delete", "Delete a file or folder.", &["path"], properties)
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct WorkspaceDelete {
+    path: Path,
 }
 
-pub async fn run(context: &Context<'_>, call: WorkspaceDelete) -> Result<ToolResult> {
-    let path = call.path.0;
-    let changes = context.workspace.delete(&path).await?;
-    Ok(ToolResult::success(format!("Deleted {path}.")).with_step(Some(changes)))
+impl Tool for WorkspaceDelete {
+    const NAME: &str = "workspace_delete";
+    const GROUP: Group = Group::Files;
+
+    fn spec(_: &Facts) -> Spec {
+        let properties = json!({ "path": { "type": "string" } });
+        Spec::new("Delete a file or folder.", &["path"], properties)
+    }
+
+    fn action(&self) -> Action<'_> {
+        Action::UseFiles
+    }
+
+    async fn run(self, context: &Context<'_>) -> Result<ToolResult> {
+        let path = self.path.0;
+        let changes = context.workspace.delete(&path).await?;
+        Ok(ToolResult::success(format!("Deleted {path}.")).with_step(Some(changes)))
+    }
 }

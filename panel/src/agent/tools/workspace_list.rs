@@ -1,44 +1,59 @@
+use serde::Deserialize;
 use serde_json::json;
 
-use super::Context;
-use crate::agent::gate::WorkspaceList;
+use super::arguments::Path;
+use super::context::Context;
+use super::tool::{Spec, Tool};
+use crate::agent::gate::{Action, Facts, Group};
 use crate::base::error::Result;
 use crate::base::text::quoted;
 use crate::features::chats::ToolResult;
-use crate::features::providers::ToolSpec;
 use crate::features::workspaces::{FileEntry, parse_path};
 
 /// A tree with more entries than this is listed one level at a time.
 const MAX_TREE_ENTRIES: usize = 200;
 
-pub fn spec() -> ToolSpec {
-    let properties = json!({ "path": { "type": "string" }, "page": { "type": "integer" } });
-    super::spec(
-        "workspace_list",
-        "List the files in the workspace or in one folder.",
-        &[],
-        properties,
-    )
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct WorkspaceList {
+    path: Option<Path>,
+    page: Option<usize>,
 }
 
-pub async fn run(context: &Context<'_>, call: WorkspaceList) -> Result<ToolResult> {
-    let path = call.path.map_or_else(|| parse_path(""), |path| Ok(path.0))?;
-    let mut entries = context.workspace.list(&path, true, String::new()).await?.items;
-    if entries.is_empty() {
-        return Ok(ToolResult::success("[no files]"));
+impl Tool for WorkspaceList {
+    const NAME: &str = "workspace_list";
+    const GROUP: Group = Group::Files;
+
+    fn spec(_: &Facts) -> Spec {
+        let properties = json!({ "path": { "type": "string" }, "page": { "type": "integer" } });
+        Spec::new("List the files in the workspace or in one folder.", &[], properties)
     }
-    if entries.len() > MAX_TREE_ENTRIES {
-        entries.clear();
-        let mut next = Some(String::new());
-        while let Some(after) = next {
-            let listing = context.workspace.list(&path, false, after).await?;
-            entries.extend(listing.items);
-            next = listing.next;
+
+    fn action(&self) -> Action<'_> {
+        Action::UseFiles
+    }
+
+    async fn run(self, context: &Context<'_>) -> Result<ToolResult> {
+        let path = self.path.map_or_else(|| parse_path(""), |path| Ok(path.0))?;
+        let mut entries = context.workspace.list(&path, true, String::new()).await?.items;
+        if entries.is_empty() {
+            return Ok(ToolResult::success("[no files]"));
         }
+        if entries.len() > MAX_TREE_ENTRIES {
+            entries.clear();
+            let mut next = Some(String::new());
+            while let Some(after) = next {
+                let listing = context.workspace.list(&path, false, after).await?;
+                entries.extend(listing.items);
+                next = listing.next;
+            }
+        }
+        let line = |entry: &FileEntry| match entry.folder {
+            true => format!("{} folder\n", quoted(&entry.path)),
+            false => format!("{} {} bytes\n", quoted(&entry.path), entry.size),
+        };
+        Ok(ToolResult::success(
+            context.page(&entries.iter().map(line).collect::<String>(), self.page)?,
+        ))
     }
-    let line = |entry: &FileEntry| match entry.folder {
-        true => format!("{} folder\n", quoted(&entry.path)),
-        false => format!("{} {} bytes\n", quoted(&entry.path), entry.size),
-    };
-    Ok(ToolResult::success(context.page(&entries.iter().map(line).collect::<String>(), call.page)?))
 }

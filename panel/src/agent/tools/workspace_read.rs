@@ -1,13 +1,16 @@
 use bulkhead_proto::WorkspacePath;
 use encoding_rs::{Encoding, UTF_8};
+use serde::Deserialize;
 use serde_json::json;
 
-use super::{Context, page_index, with_page_number};
-use crate::agent::gate::WorkspaceRead;
+use super::arguments::Path;
+use super::context::{Context, page_index, with_page_number};
+use super::tool::{Spec, Tool};
+use crate::agent::gate::{Action, Facts, Group};
 use crate::base::error::{Error, Result};
 use crate::features::chats::{ToolResult, images};
 use crate::features::documents::{self, Contents, File, Layout};
-use crate::features::providers::{Image, ToolSpec};
+use crate::features::providers::Image;
 
 /// A larger text file is not loaded whole for each page.
 const MAX_WHOLE_BYTES: u64 = 1 << 20;
@@ -15,26 +18,43 @@ const MAX_SCANS_PER_PAGE: usize = 4;
 /// What an image takes of a model's room, counted in characters of text.
 const IMAGE_CHARS: usize = 4000;
 
-pub fn spec() -> ToolSpec {
-    let properties = json!({
-        "path": { "type": "string" },
-        "page": { "type": "integer" },
-        "as_image": { "type": "boolean" },
-    });
-    let description = "Read a text, PDF or office file, in pages, or look at an image. as_image \
-        shows a document's page as printed.";
-    super::spec("workspace_read", description, &["path"], properties)
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct WorkspaceRead {
+    path: Path,
+    page: Option<usize>,
+    as_image: Option<bool>,
 }
 
-pub async fn run(context: &Context<'_>, call: WorkspaceRead) -> Result<ToolResult> {
-    let (output, shown) = context.unless_stopped(Box::pin(read(context, call))).await?;
-    let mut result = ToolResult::success(output);
-    for image in shown {
-        let chat = context.workspace.chat().clone();
-        let stored = context.host.core.db.write(move |db| images::store(db, &chat, &image));
-        result.images.push(stored.await?);
+impl Tool for WorkspaceRead {
+    const NAME: &str = "workspace_read";
+    const GROUP: Group = Group::Files;
+
+    fn spec(_: &Facts) -> Spec {
+        let properties = json!({
+            "path": { "type": "string" },
+            "page": { "type": "integer" },
+            "as_image": { "type": "boolean" },
+        });
+        let description = "Read a text, PDF or office file, in pages, or look at an image. as_image \
+        shows a document's page as printed.";
+        Spec::new(description, &["path"], properties)
     }
-    Ok(result)
+
+    fn action(&self) -> Action<'_> {
+        Action::UseFiles
+    }
+
+    async fn run(self, context: &Context<'_>) -> Result<ToolResult> {
+        let (output, shown) = context.unless_stopped(Box::pin(read(context, self))).await?;
+        let mut result = ToolResult::success(output);
+        for image in shown {
+            let chat = context.workspace.chat().clone();
+            let stored = context.host.core.db.write(move |db| images::store(db, &chat, &image));
+            result.images.push(stored.await?);
+        }
+        Ok(result)
+    }
 }
 
 async fn read(context: &Context<'_>, call: WorkspaceRead) -> Result<(String, Vec<Image>)> {

@@ -11,13 +11,20 @@ use super::agent::{Run, said_by};
 use super::context;
 use crate::agent::events::{Event, Recorder};
 use crate::agent::gate::{self, Agent, Permit, Proposal, Verdict, approvals};
-use crate::agent::tools::{self, Host, Progress};
+use crate::agent::tools::{self, Call, Host, Parsed, Progress};
 use crate::base::clock::now_ms;
 use crate::base::error::Result;
-use crate::features::chats::{self, Chat, OwnedChat, ToolResult, ToolUse, tree};
+use crate::features::chats::{Chat, OwnedChat, ToolResult, ToolUse, tree};
 use crate::features::providers::{self, Model};
+use crate::features::workspaces::{Actor, Workspace};
 
 const SUBAGENT_TOOL: &str = "spawn_subagent";
+
+struct OpenCall {
+    call: ToolUse,
+    /// The error is for the model.
+    parsed: Result<Parsed, String>,
+}
 
 /// What the calls of one round share.
 struct Round {
@@ -38,29 +45,39 @@ impl Run {
                     record_result(db, chat, events, run.agent(), run.message, call, result)?;
                     continue;
                 }
-                if let Some(approval) = gate::ask_ahead(db, &run.proposal(call))? {
+                let parsed = tools::parse(&call.tool, &call.arguments);
+                if let Ok(parsed) = &parsed
+                    && let Some(approval) =
+                        gate::ask_ahead(db, &run.proposal(call), parsed.as_it_is())?
+                {
                     events.record(Event::Approval(approval))?;
                 }
-                calls.push(call.clone());
+                calls.push(OpenCall { call: call.clone(), parsed });
             }
             Ok((calls, providers::find_model(db, &Chat::load(db, chat)?.options.model)?))
         });
         let (calls, model) = opened.await?;
         let round = Round { model, calls: calls.len() };
-        for group in calls.chunk_by(|a, b| a.tool == SUBAGENT_TOOL && b.tool == SUBAGENT_TOOL) {
+        for group in
+            calls.chunk_by(|a, b| a.call.tool == SUBAGENT_TOOL && b.call.tool == SUBAGENT_TOOL)
+        {
             let answers = join_all(group.iter().map(|call| self.answer_call(call, &round))).await;
             answers.into_iter().collect::<Result<()>>()?;
         }
         Ok(())
     }
 
-    async fn answer_call(&self, call: &ToolUse, round: &Round) -> Result<()> {
+    async fn answer_call(&self, OpenCall { call, parsed }: &OpenCall, round: &Round) -> Result<()> {
         let mut answers = self.room.answers.subscribe();
         let result = loop {
             if self.stop.is_cancelled() {
                 return Ok(());
             }
-            match self.pass_gate(call).await? {
+            let parsed = match parsed {
+                Ok(parsed) => parsed,
+                Err(problem) => break ToolResult::failure(problem),
+            };
+            match self.pass_gate(call, parsed).await? {
                 Verdict::Allow(permit) => break self.run_tool(permit, call, round).await,
                 Verdict::Deny(why) => break ToolResult::failure(why),
                 Verdict::Ask { approval, .. } => {
@@ -81,15 +98,15 @@ impl Run {
     }
 
     /// A permit is issued in the transaction that marks its call as started.
-    async fn pass_gate(&self, call: &ToolUse) -> Result<Verdict> {
-        let (proposal, message) = (self.proposal(call).look_up(&self.core).await, self.message);
-        let decided = self.room.commit(move |db, chat, events| {
-            let verdict = gate::decide(db, &proposal)?;
+    async fn pass_gate(&self, call: &ToolUse, parsed: &Parsed) -> Result<Verdict<Call>> {
+        let workspace =
+            Workspace::new(&self.core.db, &self.core.execd, &self.room.chat, Actor::Model);
+        let unresolved = parsed.looked_up(&workspace).await;
+        let (proposal, message) = (self.proposal(call), self.message);
+        let decided = self.room.commit(move |db, _, events| {
+            let verdict = gate::decide(db, &proposal, unresolved)?;
             match &verdict {
-                Verdict::Allow(permit) => {
-                    if permit.call().reads_private_data() {
-                        chats::mark_read_private(db, chat)?;
-                    }
+                Verdict::Allow(_) => {
                     let started = Event::ToolStarted {
                         message,
                         call: proposal.call_id,
@@ -107,7 +124,12 @@ impl Run {
         decided.await
     }
 
-    async fn run_tool(&self, permit: Box<Permit>, call: &ToolUse, round: &Round) -> ToolResult {
+    async fn run_tool(
+        &self,
+        permit: Box<Permit<Call>>,
+        call: &ToolUse,
+        round: &Round,
+    ) -> ToolResult {
         let (progress, mut reports) = mpsc::channel(8);
         let host = Host {
             core: &self.core,
@@ -142,7 +164,6 @@ impl Run {
             call_id: call.call.clone(),
             tool: call.tool.clone(),
             arguments: call.arguments.clone(),
-            found: None,
         }
     }
 }

@@ -38,8 +38,7 @@ impl Context {
         let model = providers::find_model(db, &facts.chat.options.model)?;
         let mut tools = Vec::new();
         if model.tools {
-            tools.extend(tools::offered(&facts));
-            tools.extend(tools::offered_by_servers(db, &facts)?);
+            tools = tools::offered(db, &facts)?;
         }
         Ok(Self {
             history: history::load(db, chat, reply, task, model.vision)?,

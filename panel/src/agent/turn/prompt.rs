@@ -15,11 +15,12 @@ pub fn system(facts: &Facts, has_tools: bool) -> String {
     let began = jiff::Timestamp::from_millisecond(facts.chat.created_at).unwrap_or_default();
     let project = facts.project.as_ref();
     let project = project.map(|it| it.prompt(has_tools && facts.readable_project().is_some()));
+    let usable = if has_tools { facts.skills().usable } else { Vec::new() };
     let sections = [
         if facts.agent == Agent::Main { ASSISTANT } else { SUBAGENT },
         &format!("This chat began on {} (UTC).", began.strftime("%Y-%m-%d")),
         if has_tools { TOOLS } else { "" },
-        &skills::prompt_section(if has_tools { &facts.skills.usable } else { &[] }),
+        &skills::prompt_section(&usable),
         project.as_deref().unwrap_or_default(),
         facts.user.preferences.instructions.trim(),
         facts.chat.options.instructions.trim(),
