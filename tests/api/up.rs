@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use bulkhead_tests::{
-    Client, Daemon, Instance, Options, PASSWORD, Process, READY, account, binary, eventually,
-    open_folder,
+    Client, Daemon, FakeProvider, Instance, Options, PASSWORD, Process, READY, account, binary,
+    eventually, open_folder,
 };
 use nix::sys::signal::Signal;
 use nix::unistd::Pid;
@@ -272,6 +272,32 @@ async fn an_ordinary_user_gets_an_offline_execd_and_a_private_data_folder() {
     run.uid(ORDINARY_USER).gid(ORDINARY_USER).arg("--socket").arg(data.join("run/operator.sock"));
     let output = run.args(["run", "--workspace", "w", "--", "echo", "nested"]).output().unwrap();
     assert_eq!(output.stdout, b"nested\n", "{}", String::from_utf8_lossy(&output.stderr));
+}
+
+#[tokio::test]
+async fn through_sudo_the_callers_own_data_is_handed_over_to_two_accounts() {
+    let (programs, home) = (installed(), home_of_ordinary_user());
+    let (program, data) = (programs.path().join("bulkhead"), home.path().join("data"));
+    let (mut alone, admin) =
+        healthy(up(&program, &data).uid(ORDINARY_USER).gid(ORDINARY_USER)).await;
+    let token = alone.rest_of_line("/setup#").await;
+    admin
+        .post("/setup", json!({ "token": token, "username": "ada", "password": PASSWORD }))
+        .await
+        .ok();
+    admin.add_provider(&FakeProvider::start().await).await;
+    let file = format!("/chats/{}/files/a.txt", admin.new_chat().await);
+    admin.put_bytes(&file, "kept").await.ok();
+    alone.signal(Signal::SIGTERM);
+    alone.exit().await;
+    std::os::unix::fs::symlink(home.path(), data.join("panel/link")).unwrap();
+
+    let (apart, admin) =
+        healthy(up(&program, &data).env("SUDO_UID", ORDINARY_USER.to_string())).await;
+    admin.log_in("ada", PASSWORD).await.ok();
+    assert_eq!(admin.get(&file).await.text(), "kept");
+    assert_eq!(admin.get("/admin/sandbox").await.ok()["shared_account"], false, "{}", apart.log());
+    assert_eq!(fs::metadata(home.path()).unwrap().uid(), ORDINARY_USER);
 }
 
 #[tokio::test]

@@ -1,5 +1,6 @@
 //! Running Bulkhead as a service: behind a proxy, watched and backed up.
 
+mod accounts;
 mod backup;
 mod monitoring;
 mod proxy;

@@ -5,6 +5,7 @@ use std::fs::{self, File, Permissions, TryLockError};
 use std::io::{ErrorKind, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
 use nix::unistd::{Uid, User};
@@ -72,19 +73,39 @@ fn prepare(path: &Path, owner: Option<Account>, mode: u32) -> Result<()> {
     }
     let uid = owner.map_or(Uid::current().as_raw(), |account| account.uid);
     let folder = File::options().read(true).custom_flags(libc::O_DIRECTORY).open(path)?;
-    if folder.metadata()?.uid() != uid {
-        // Root gives away only what is empty: whoever can write the data folder could have linked
-        // this name to anything.
+    let found = folder.metadata()?.uid();
+    if found != uid {
+        // Root gives away only what is empty, or belongs to whoever ran sudo: whoever can write the
+        // data folder could have linked this name to anything.
         let name = User::from_uid(uid.into())?.map_or(uid.to_string(), |user| user.name);
-        ensure!(
-            owner.is_some() && !path.is_symlink() && fs::read_dir(path)?.next().is_none(),
-            "it belongs to another account. Start Bulkhead as you did before, or hand it over \
-             with: sudo chown -RH {name}: '{}'",
-            path.display()
-        );
-        fchown(&folder, Some(uid), owner.map(|account| account.gid))?;
+        let is_callers = found != 0 && env::var("SUDO_UID") == Ok(found.to_string());
+        let is_empty = || fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_none());
+        let Some(owner) = owner.filter(|_| !path.is_symlink() && (is_callers || is_empty())) else {
+            bail!(
+                "it belongs to another account. Start Bulkhead as you did before, or hand it over \
+                 with: sudo chown -RH {name}: '{}'",
+                path.display()
+            );
+        };
+        if is_callers {
+            hand_over(path, found, owner)?;
+            println!("Handed {} over to {name}", path.display());
+        }
+        fchown(&folder, Some(uid), Some(owner.gid))?;
     }
     Ok(folder.set_permissions(Permissions::from_mode(mode))?)
+}
+
+/// Follows no link, and changes the folder itself last, so that the next start can finish the job.
+fn hand_over(folder: &Path, from: u32, to: Account) -> Result<()> {
+    let chown = Command::new("chown")
+        .env("PATH", "/usr/bin:/bin")
+        .args(["-RP", &format!("--from=+{from}"), &format!("+{}:+{}", to.uid, to.gid)])
+        .arg(folder)
+        .output()
+        .context("cannot run chown")?;
+    ensure!(chown.status.success(), "{}", String::from_utf8_lossy(&chown.stderr).trim());
+    Ok(())
 }
 
 pub fn default_path() -> Result<PathBuf> {
