@@ -14,15 +14,15 @@ use tokio_util::sync::CancellationToken;
 use crate::agent::gate::rules;
 use crate::agent::turn::Turns;
 use crate::base::error::Error;
-use crate::features::accounts;
 use crate::features::core::Core;
 use crate::features::workspaces::erasure;
+use crate::features::{accounts, projects};
 use crate::http::{self, App};
 use crate::ops::backup;
 use crate::ops::config::Config;
 use crate::ops::notify::Notifier;
-use crate::store::audit;
 use crate::store::secrets::{Secret, rotation};
+use crate::store::{audit, db};
 
 const ERASE_EVERY: Duration = Duration::from_secs(3);
 const TIDY_EVERY: Duration = Duration::from_secs(60);
@@ -67,6 +67,7 @@ pub async fn run(
         stopping: stopping.clone(),
     });
     tokio::spawn(erase_workspaces(app.clone()));
+    tokio::spawn(purge_indexes(app.clone()));
     tokio::spawn(tidy(app.clone(), config.state_dir));
     tokio::spawn(app.core.mcp.clone().keep_reviewing());
 
@@ -94,7 +95,11 @@ pub async fn run(
     stopping.cancel();
     let _ = tokio::time::timeout(GRACE, server).await;
     app.turns.flush().await;
-    Ok(())
+    // What is not purged in time is after the next start.
+    let _ = tokio::time::timeout(GRACE, app.core.db.purge_indexes(0)).await;
+    // So that the database's file is whole without its log.
+    app.core.db.write(|_| Ok(())).await?;
+    Ok(app.core.db.scrub().await?)
 }
 
 fn asynchronous(listener: std::net::TcpListener) -> std::io::Result<tokio::net::TcpListener> {
@@ -102,7 +107,7 @@ fn asynchronous(listener: std::net::TcpListener) -> std::io::Result<tokio::net::
     tokio::net::TcpListener::from_std(listener)
 }
 
-// In both loops a failure is logged where it happens, and the next pass tries again.
+// In these loops a failure is logged where it happens, and the next pass tries again.
 
 async fn erase_workspaces(app: Arc<App>) {
     loop {
@@ -113,13 +118,25 @@ async fn erase_workspaces(app: Arc<App>) {
     }
 }
 
+async fn purge_indexes(app: Arc<App>) {
+    loop {
+        let _ = app.core.db.purge_due_indexes().await;
+        tokio::time::sleep(ERASE_EVERY).await;
+    }
+}
+
 async fn tidy(app: Arc<App>, state: PathBuf) {
     loop {
         let _ = app.turns.tidy().await;
         app.core.documents.forget_idle();
         let _ = app.core.db.write(audit::prune).await;
+        let _ = projects::deletion::finish_deletions(&app.core.db).await;
+        let _ = app.core.db.scrub().await;
         let state = state.clone();
-        let sweep = move || backup::sweep(&state).map_err(Error::internal);
+        let sweep = move || {
+            let _ = db::remove_old_snapshots(&state).map_err(Error::internal);
+            backup::sweep(&state).map_err(Error::internal)
+        };
         let _ = tokio::task::spawn_blocking(sweep).await;
         tokio::time::sleep(TIDY_EVERY).await;
     }

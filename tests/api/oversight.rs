@@ -64,6 +64,32 @@ async fn an_admin_reads_every_branch_changes_nothing_and_the_owner_sees_each_rea
 }
 
 #[tokio::test]
+async fn the_owner_sees_that_an_admin_was_shown_their_commands() {
+    let site = Site::with_settings(json!({ "commands": { "enabled": true } })).await;
+    let (admin, alice) = (&site.admin, site.admin.add_user("alice").await);
+    let reads = async || alice.get("/me/reads").await.ok()["items"].as_array().unwrap().clone();
+    let mut chats = Vec::new();
+    for path in ["/admin/audit", "/admin/audit.csv"] {
+        let chat = alice.new_chat().await;
+        approve_command(&site, &alice, &chat, "true").await;
+        approve_command(&site, &alice, &temporary_chat(&alice).await, "true").await;
+        admin.get(&format!("{path}?kind=approval")).await;
+        assert_eq!(column(&reads().await, "chat"), chats, "no command was shown");
+
+        chats.insert(0, chat);
+        for _ in ["a look", "a reload"] {
+            assert_eq!(admin.get(path).await.status, 200);
+            assert_eq!(column(&reads().await, "chat"), chats);
+        }
+    }
+    let reads = reads().await;
+    assert_eq!(
+        (column(&reads, "seen"), column(&reads, "admin")),
+        (vec!["commands"; 2], vec!["admin"; 2])
+    );
+}
+
+#[tokio::test]
 async fn a_temporary_chat_is_not_found_and_its_commands_stay_out_of_the_audit_log() {
     let site = Site::with_settings(json!({ "commands": { "enabled": true } })).await;
     let (admin, alice) = (&site.admin, site.admin.add_user("alice").await);

@@ -95,23 +95,24 @@ async fn list_chat_reads(
 }
 
 /// Logins, admins' changes and reads, approvals and runs: 100 to a page, newest first.
+/// The owner of a chat whose command is on the page can see that you looked.
 #[utoipa::path(get, path = "/admin/audit", params(Filter), responses((status = 200, body = AuditPage)))]
 async fn list_audit(
     State(app): AppState,
-    _: Admin,
+    admin: ReadingAdmin,
     Query(filter): Query<Filter>,
 ) -> Result<Json<AuditPage>> {
-    log::page(&app.core, filter, AUDIT_PAGE_SIZE).await.map(Json)
+    log::page(&app.core, admin, filter, AUDIT_PAGE_SIZE).await.map(Json)
 }
 
 /// Every entry that passes the filter.
 #[utoipa::path(get, path = "/admin/audit.csv", params(Filter), responses((status = 200, body = String, content_type = "text/csv")))]
 async fn export_audit(
     State(app): AppState,
-    _: Admin,
+    admin: ReadingAdmin,
     Query(filter): Query<Filter>,
 ) -> Result<Response> {
-    let rows = csv::export(app.core.clone(), filter).await?;
+    let rows = csv::export(app.core.clone(), admin, filter).await?;
     let headers = [
         (header::CONTENT_TYPE, "text/csv; charset=utf-8".to_owned()),
         (header::CONTENT_DISPOSITION, disposition("attachment", "bulkhead-audit.csv")),

@@ -102,7 +102,7 @@ async fn edit_project(
 /// For its owner. Everyone keeps their chats.
 #[utoipa::path(delete, path = "/projects/{id}", responses((status = 204)))]
 async fn delete_project(State(app): AppState, member: Membership) -> Result<StatusCode> {
-    app.core.db.write(move |db| Project::delete(db, &member)).await?;
+    projects::deletion::delete(&app.core.db, member).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

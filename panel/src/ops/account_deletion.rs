@@ -1,11 +1,11 @@
-//! Erases an account, with its chats and their workspaces.
+//! Erases an account, with its projects, its chats and their workspaces.
 
 use serde_json::json;
 
 use crate::base::error::Result;
 use crate::features::accounts::manage::{self, Account};
-use crate::features::chats;
 use crate::features::workspaces::erasure;
+use crate::features::{chats, projects};
 use crate::store::audit::{self, Actor};
 use crate::store::db::Db;
 
@@ -15,6 +15,7 @@ const CHATS_AT_ONCE: u32 = 20;
 pub async fn delete(db: &Db, admin_id: String, account: Account) -> Result<()> {
     let Account { id, username, .. } = account;
     delete_chats(db, &id).await?;
+    projects::deletion::delete_all_of(db, id.clone()).await?;
     let deleted = db.write(move |db| {
         // The request's own entry has only the id, which will mean nothing from now on.
         let detail = json!({ "username": username });
@@ -22,7 +23,6 @@ pub async fn delete(db: &Db, admin_id: String, account: Account) -> Result<()> {
         manage::delete(db, &id)
     });
     deleted.await?;
-    db.purge_indexes().await?;
     db.scrub().await
 }
 

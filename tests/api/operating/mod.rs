@@ -2,6 +2,7 @@
 
 mod accounts;
 mod backup;
+mod erasure;
 mod monitoring;
 mod proxy;
 mod restored;

@@ -7,7 +7,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Logins, admins' changes and reads, approvals and runs: 100 to a page, newest first. */
+        /**
+         * Logins, admins' changes and reads, approvals and runs: 100 to a page, newest first.
+         *     The owner of a chat whose command is on the page can see that you looked.
+         */
         get: operations["list_audit"];
         put?: never;
         post?: never;
@@ -2530,7 +2533,7 @@ export interface components {
             items: {
                 /** Format: int64 */
                 created_at: number;
-                /** @description `host:port`, or a name alone if it was only looked up. */
+                /** @description `host:port`, or a name alone if it was only looked up. Empty once its chat is deleted. */
                 host: string;
                 /** Format: int64 */
                 id: number;
@@ -2771,7 +2774,7 @@ export interface components {
         LoggedConnection: {
             /** Format: int64 */
             created_at: number;
-            /** @description `host:port`, or a name alone if it was only looked up. */
+            /** @description `host:port`, or a name alone if it was only looked up. Empty once its chat is deleted. */
             host: string;
             /** Format: int64 */
             id: number;
@@ -3458,7 +3461,7 @@ export interface components {
          */
         Secret: string;
         /** @enum {string} */
-        Seen: "titles" | "messages" | "image";
+        Seen: "titles" | "messages" | "image" | "commands";
         Session: {
             /** @description What the site lets this user's chats do. */
             capabilities: components["schemas"]["Capability"][];

@@ -9,7 +9,7 @@ use crate::base::clock::now_ms;
 use crate::base::error::Result;
 use crate::store::db::{Queries, stored_as_text};
 
-/// Older ones remain only in the panel's log.
+/// Older ones remain only in the panel's log, which has no host that a chat named.
 const MAX_KEPT: i64 = 10_000;
 const PAGE_SIZE: usize = 50;
 
@@ -42,7 +42,7 @@ pub struct LoggedConnection {
     pub subject: String,
     /// `null` for the site's own installs, and once the account is gone.
     pub username: Option<String>,
-    /// `host:port`, or a name alone if it was only looked up.
+    /// `host:port`, or a name alone if it was only looked up. Empty once its chat is deleted.
     pub host: String,
     pub outcome: Outcome,
     /// In bytes, filled in when the connection ends.
@@ -57,7 +57,18 @@ pub(super) fn record(
     outcome: Outcome,
 ) -> Result<i64> {
     let TunnelSpec { purpose, subject, user_id, .. } = spec;
-    tracing::info!(?purpose, subject, user = user_id, host, ?outcome, "sandbox connection");
+    let is_of_chat = db.exists("SELECT 1 FROM chats WHERE id = ?", [subject])?;
+    // The chat may have been deleted while its command ran.
+    let host = if *purpose == Purpose::Command && !is_of_chat { "" } else { host };
+    let logged = Some(host).filter(|_| !is_of_chat);
+    tracing::info!(
+        ?purpose,
+        subject,
+        user = user_id,
+        host = logged,
+        ?outcome,
+        "sandbox connection"
+    );
     db.run(
         "INSERT INTO connections (created_at, purpose, subject, user_id, host, outcome)
          VALUES (?, ?, ?, ?, ?, ?)",

@@ -1,6 +1,7 @@
 //! Instructions and documents that several chats, and several people, share.
 //! A project gives no way to anyone's chats or workspaces.
 
+pub mod deletion;
 pub mod documents;
 mod in_chat;
 pub mod members;

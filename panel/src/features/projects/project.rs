@@ -92,12 +92,6 @@ impl Project {
         )
         .map(drop)
     }
-
-    /// Its chats stay with their owners.
-    pub fn delete(db: &Connection, owner: &Membership) -> Result<()> {
-        owner.require(db, ProjectRole::Owner)?;
-        db.run("DELETE FROM projects WHERE id = ?", [owner.project_id()]).map(drop)
-    }
 }
 
 /// The user's own projects, then those shared with them, by name.

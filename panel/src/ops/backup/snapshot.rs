@@ -1,4 +1,4 @@
-//! A copy of the running database that holds no trace of a temporary chat's content.
+//! A copy of the running database that holds no trace of a temporary chat, or of deleted text.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -43,12 +43,13 @@ pub fn take(live: &Connection, scratch: &Scratch) -> Result<PathBuf> {
     copy.execute_batch(
         "PRAGMA foreign_keys = ON; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF",
     )?;
-    // These outlast their chat, and name the hosts that it reached.
+    // These would outlast their chat.
     copy.run(
         "DELETE FROM connections WHERE subject IN (SELECT id FROM chats WHERE temporary)",
         [],
     )?;
-    if copy.run("DELETE FROM chats WHERE temporary", [])? == 0 {
+    let had_temporary = copy.run("DELETE FROM chats WHERE temporary", [])? > 0;
+    if !db::purge_indexes_of(&copy)? && !had_temporary {
         return Ok(whole);
     }
     // Deleted rows leave traces in the gaps of pages. A second copy takes only the living ones.

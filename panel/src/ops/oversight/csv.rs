@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use super::log::{AuditEntry, Filter, Reader};
+use super::reading::ReadingAdmin;
 use crate::base::error::Result;
 use crate::features::core::Core;
 
@@ -15,8 +16,12 @@ const BATCH: usize = 2000;
 const HEADER: &str = "\u{feff}time,kind,action,username,user_id,address,target,command,detail\r\n";
 
 /// It fails rather than leave the runs out.
-pub async fn export(core: Arc<Core>, filter: Filter) -> Result<impl Stream<Item = Result<String>>> {
-    let mut reader = Reader::new(filter, BATCH)?;
+pub async fn export(
+    core: Arc<Core>,
+    admin: ReadingAdmin,
+    filter: Filter,
+) -> Result<impl Stream<Item = Result<String>>> {
+    let mut reader = Reader::new(admin, filter, BATCH)?;
     let first = rows(reader.take(&core, BATCH).await?);
     let rest = stream::try_unfold((core, reader), |(core, mut reader)| async move {
         let entries = reader.take(&core, BATCH).await?;

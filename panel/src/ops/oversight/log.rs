@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use utoipa::{IntoParams, ToSchema};
 
+use super::reading::ReadingAdmin;
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::features::accounts::User;
@@ -69,6 +70,7 @@ pub struct AuditPage {
 
 /// Goes back through both logs, reading each entry once.
 pub struct Reader {
+    admin: ReadingAdmin,
     filter: Filter,
     batch: usize,
     panel: Source,
@@ -83,8 +85,13 @@ struct Source {
     exhausted: bool,
 }
 
-pub async fn page(core: &Core, filter: Filter, size: usize) -> Result<AuditPage> {
-    let mut reader = Reader::new(filter, size + 1)?;
+pub async fn page(
+    core: &Core,
+    admin: ReadingAdmin,
+    filter: Filter,
+    size: usize,
+) -> Result<AuditPage> {
+    let mut reader = Reader::new(admin, filter, size + 1)?;
     let runs_missing = reader.fetch_runs(core).await.err().map(|error| error.to_string());
     let items = reader.take(core, size).await?;
     let Reader { panel, runs, .. } = reader;
@@ -95,7 +102,7 @@ pub async fn page(core: &Core, filter: Filter, size: usize) -> Result<AuditPage>
 
 impl Reader {
     /// `batch` is how many entries to fetch from a log at once.
-    pub fn new(filter: Filter, batch: usize) -> Result<Self> {
+    pub fn new(admin: ReadingAdmin, filter: Filter, batch: usize) -> Result<Self> {
         let [at, number, run] = chats::parse_cursor(filter.after.as_deref())?;
         let source = |before, exhausted| Source { before, waiting: Vec::new(), exhausted };
         let until = (filter.until.unwrap_or(i64::MAX), 0);
@@ -103,12 +110,13 @@ impl Reader {
         Ok(Self {
             panel: source((at, number).min(until), only_runs == Some(true)),
             runs: source((at, run), only_runs == Some(false)),
+            admin,
             filter,
             batch,
         })
     }
 
-    /// Fewer than `count` only at the end.
+    /// Fewer than `count` only at the end. The owners of the commands among them see the look.
     pub async fn take(&mut self, core: &Core, count: usize) -> Result<Vec<AuditEntry>> {
         let mut items = Vec::new();
         while items.len() < count {
@@ -126,6 +134,9 @@ impl Reader {
             source.before = (entry.at, entry.number);
             items.push(entry);
         }
+        let with_commands = items.iter().filter(|entry| entry.command.is_some());
+        let chats = with_commands.map(|entry| entry.target.clone()).collect();
+        self.admin.note_commands_of(chats).await?;
         Ok(items)
     }
 

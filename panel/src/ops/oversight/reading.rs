@@ -1,5 +1,7 @@
 //! An admin reads someone's saved chats. The read is on record before anything is shown.
 
+use std::collections::BTreeSet;
+
 use rusqlite::{Connection, params};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -13,9 +15,11 @@ use crate::features::chats::tree::{self, MessagePage};
 use crate::features::chats::{self, Chat, ChatPage, OwnedChat, Shelf, images};
 use crate::features::providers::Image;
 use crate::store::audit;
-use crate::store::db::{Db, Queries, stored_as_text};
+use crate::store::db::{Db, Json, Queries, stored_as_text};
 
 const PAGE_SIZE: usize = 50;
+/// Paging through the audit log, or reloading it, is one look at a chat's commands for this long.
+const ONE_LOOK_MS: i64 = 10 * 60 * 1000;
 
 /// An admin, and the only way to another's chats.
 pub struct ReadingAdmin {
@@ -50,6 +54,8 @@ pub enum Seen {
     Titles,
     Messages,
     Image,
+    /// In the audit log.
+    Commands,
 }
 stored_as_text!(Seen);
 
@@ -106,6 +112,25 @@ impl ReadingAdmin {
 
     pub async fn image(self, id: String, image: String) -> Result<Image> {
         self.read(id, Seen::Image, move |db, chat| images::load(db, chat, &image)).await
+    }
+
+    /// Tells the owners of these chats that their commands are about to be shown.
+    pub async fn note_commands_of(&self, chats: BTreeSet<String>) -> Result<()> {
+        if chats.is_empty() {
+            return Ok(());
+        }
+        let (admin_id, admin) = (self.admin.id.clone(), self.admin.username.clone());
+        let noted = self.db.write(move |db| {
+            db.run(
+                "INSERT INTO chat_reads (user_id, at, admin, seen, chat_id)
+                 SELECT user_id, ?1, ?2, ?3, id FROM chats
+                 WHERE id IN (SELECT value FROM json_each(?4)) AND user_id != ?5 AND NOT EXISTS (
+                     SELECT 1 FROM chat_reads
+                     WHERE chat_id = chats.id AND at > ?1 - ?6 AND admin = ?2 AND seen = ?3)",
+                params![now_ms(), admin, Seen::Commands, Json(chats), admin_id, ONE_LOOK_MS],
+            )
+        });
+        noted.await.map(drop)
     }
 
     /// The `OwnedChat` never leaves this file, and is lent only beside a connection that cannot write.

@@ -1,6 +1,7 @@
 //! SQLite off the async runtime: one writer thread and a few pooled readers.
 
 mod column;
+mod erasure;
 mod format;
 mod writer;
 
@@ -10,7 +11,8 @@ use std::sync::Arc;
 use anyhow::{Context, ensure};
 pub(crate) use column::stored_as_text;
 pub use column::{Json, Queries};
-pub use format::copy_into;
+pub use erasure::purge_indexes_of;
+pub use format::{copy_into, remove_old_snapshots};
 use parking_lot::Mutex;
 use rusqlite::Connection;
 use rusqlite::config::DbConfig;
@@ -20,7 +22,6 @@ use crate::base::error::{Error, Result};
 
 /// In the panel's state folder.
 pub const FILE: &str = "bulkhead.db";
-const MERGE_PAGES: i32 = 200;
 const READERS: usize = 4;
 
 #[derive(Clone)]
@@ -91,35 +92,6 @@ impl Db {
     {
         let span = tracing::Span::current();
         self.writer.submit(move |db| span.in_scope(|| work(db)))
-    }
-
-    /// Rewrites the full-text indexes, where the words of erased text would otherwise linger.
-    /// It goes a few pages at a time, so that other writes get in between.
-    pub async fn purge_indexes(&self) -> Result<()> {
-        let sql =
-            "SELECT name FROM sqlite_schema WHERE sql LIKE 'CREATE VIRTUAL TABLE % USING fts5%'";
-        let indexes: Vec<String> = self.read(|db| db.all(sql, [], |row| row.get(0))).await?;
-        for index in indexes {
-            // A negative count begins merging everything, and a positive one goes on with it.
-            for pages in std::iter::once(-MERGE_PAGES).chain(std::iter::repeat(MERGE_PAGES)) {
-                let merge = format!("INSERT INTO {index} ({index}, rank) VALUES ('merge', ?)");
-                let worked = self.write(move |db| {
-                    let before = db.total_changes();
-                    db.run(&merge, [pages]).map(|_| db.total_changes() - before > 1)
-                });
-                if !worked.await? {
-                    break;
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// Empties the write-ahead log, where erased text would otherwise linger.
-    pub async fn scrub(&self) -> Result<()> {
-        let path = self.readers.path.clone();
-        let truncate = move || connect(&path)?.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");
-        Ok(tokio::task::spawn_blocking(truncate).await??)
     }
 }
 

@@ -62,7 +62,10 @@ function Connection({ host, purpose, username, created_at, outcome, sent, receiv
     sent + received > 0 && t("network.traffic", { sent: formatBytes(sent), received: formatBytes(received) });
   const facts = [t(`network.by_${purpose}`), username, formatMoment(created_at), traffic];
   return (
-    <Row title={<span className="font-mono text-sm">{host}</span>} description={facts.filter(Boolean).join(" · ")}>
+    <Row
+      title={host ? <span className="font-mono text-sm">{host}</span> : t("network.erasedHost")}
+      description={facts.filter(Boolean).join(" · ")}
+    >
       <Badge tone={tones[outcome]}>{t(`network.${outcome}`)}</Badge>
     </Row>
   );

@@ -15,6 +15,7 @@ const texts = {
   connected: "Connected",
   refused: "Refused",
   failed: "Failed",
+  erasedHost: "Host erased with its chat",
   traffic: "{{sent}} sent, {{received}} received",
   packages: "Packages",
   python: "Python environment",

@@ -16,6 +16,7 @@ export default {
   connected: "已连接",
   refused: "已拒绝",
   failed: "失败",
+  erasedHost: "主机名已随对话一并清除",
   traffic: "发送 {{sent}}，接收 {{received}}",
   packages: "软件包",
   python: "Python 环境",

@@ -13,11 +13,12 @@ const texts = {
   readOnly: "You can only read this chat. {{owner}} can see that you opened it.",
   reads: "Who has read your chats",
   readsText:
-    "Admins can read your saved chats, and each look is listed here. The commands of saved chats also appear in their audit log. Temporary chats are closed to them.",
+    "Admins can read your saved chats and, in their audit log, the commands of those chats. Each look is listed here. Temporary chats are closed to them.",
   noReads: "No admin has looked at your chats",
   seen_titles: "{{admin}} listed your chats",
   seen_messages: "{{admin}} read {{title}}",
   seen_image: "{{admin}} saw an image in {{title}}",
+  seen_commands: "{{admin}} saw commands of {{title}} in the audit log",
   deletedChat: "a chat that is now deleted",
   activity: "Who did what",
   activityText: "Logins, admins' changes and reads, approvals, and every run in the sandbox.",

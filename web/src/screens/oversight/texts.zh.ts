@@ -15,11 +15,12 @@ export default {
   readOnly: "此对话为只读。{{owner}} 可以看到你打开过它。",
   reads: "谁查看过你的对话",
   readsText:
-    "管理员可以查看你已保存的对话，每次查看都会列在这里。已保存对话中的命令也会出现在审计日志中。管理员无法查看临时对话。",
+    "管理员可以查看你已保存的对话，也可以在审计日志中看到这些对话的命令，每次查看都会列在这里。管理员无法查看临时对话。",
   noReads: "没有管理员查看过你的对话",
   seen_titles: "{{admin}} 列出了你的对话",
   seen_messages: "{{admin}} 查看了{{title}}",
   seen_image: "{{admin}} 查看了{{title}}中的图片",
+  seen_commands: "{{admin}} 在审计日志中看到了{{title}}的命令",
   deletedChat: "一个现已删除的对话",
   activity: "操作记录",
   activityText: "登录、管理员的更改与查看、审批，以及沙箱中的每次运行。",

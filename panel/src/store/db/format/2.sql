@@ -1,5 +1,14 @@
 -- From format 1 to format 2. Each part belongs to the module named above it.
 
+-- store
+
+-- The full-text indexes that still hold the words of deleted rows.
+CREATE TABLE unpurged_indexes (
+    name      TEXT PRIMARY KEY,
+    since     INTEGER NOT NULL DEFAULT (unixepoch() * 1000),
+    deletions INTEGER NOT NULL DEFAULT 1
+) STRICT;
+
 -- mcp
 
 DROP TRIGGER doom_data_of_server;
@@ -20,6 +29,13 @@ CREATE VIRTUAL TABLE search USING fts5 (
     owner, words, content = '', contentless_delete = 1, prefix = '3 4',
     tokenize = "unicode61 remove_diacritics 2 categories 'L* N* M* P* S* Co'"
 );
+-- A purge then goes on amid new rows, and deleting many rows rewrites the index only a few times.
+INSERT INTO search (search, rank) VALUES ('usermerge', 2), ('deletemerge', 50);
+CREATE TRIGGER purge_after_chat AFTER DELETE ON chats WHEN NOT old.temporary
+BEGIN
+    INSERT INTO unpurged_indexes (name) VALUES ('search')
+    ON CONFLICT DO UPDATE SET deletions = deletions + 1;
+END;
 INSERT INTO search (rowid, owner, words)
 SELECT messages.id, user_id, separated(ifnull((
     SELECT group_concat(part ->> 'text', ' ' ORDER BY position) FROM parts
@@ -36,6 +52,26 @@ SELECT (1 << 50) + number, user_id, separated(title) FROM chats WHERE NOT tempor
 DROP TRIGGER doom_project_bundle;
 CREATE TRIGGER doom_project_bundle AFTER DELETE ON projects
 BEGIN INSERT INTO doomed_bundles (id) VALUES (old.bundle_id); END;
+
+INSERT INTO project_search (project_search, rank) VALUES ('usermerge', 2), ('deletemerge', 50);
+INSERT INTO unpurged_indexes (name) VALUES ('project_search');
+CREATE TRIGGER purge_after_document AFTER DELETE ON project_documents
+BEGIN
+    INSERT INTO unpurged_indexes (name) VALUES ('project_search')
+    ON CONFLICT DO UPDATE SET deletions = deletions + 1;
+END;
+
+-- tunnel
+
+-- A command chooses the hosts that it names, so they are words of its chat.
+CREATE INDEX connections_by_subject ON connections (subject);
+CREATE TRIGGER erase_hosts_of_chat AFTER DELETE ON chats
+BEGIN UPDATE connections SET host = '' WHERE subject = old.id; END;
+UPDATE connections SET host = '' WHERE purpose = 'command' AND subject NOT IN (SELECT id FROM chats);
+
+-- oversight
+
+CREATE INDEX chat_reads_by_chat ON chat_reads (chat_id, at);
 
 -- usage
 

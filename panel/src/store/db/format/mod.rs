@@ -4,7 +4,9 @@
 mod tests;
 
 use std::fs::{self, File};
+use std::io;
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use rusqlite::config::DbConfig;
@@ -16,6 +18,9 @@ use crate::store::fulltext;
 /// The first makes format 1 out of nothing; each later one makes the next format.
 /// A step that has been released never changes. Steps may call `separated`, to index text.
 pub const STEPS: &[&str] = &[include_str!("1.sql"), include_str!("2.sql")];
+
+/// How long the copy from before an upgrade stays. It holds whatever has been deleted since.
+const KEEP_SNAPSHOT: Duration = Duration::from_secs(24 * 60 * 60);
 
 pub fn of(connection: &Connection) -> rusqlite::Result<usize> {
     connection.pragma_query_value(None, "user_version", |row| row.get(0))
@@ -38,7 +43,12 @@ pub fn upgrade(connection: &mut Connection, path: &Path, steps: &[&str]) -> Resu
         let snapshot = path.with_added_extension(format!("format-{found}"));
         keep_snapshot(connection, &snapshot)
             .with_context(|| format!("cannot copy it to {} first", snapshot.display()))?;
-        tracing::info!(from = found, to = newest, ?snapshot, "upgrading the database");
+        tracing::info!(
+            from = found,
+            to = newest,
+            ?snapshot,
+            "upgrading the database; the copy stays for a day"
+        );
     }
     // With foreign keys on, dropping a table to rebuild it would empty the tables that refer to it.
     // SQLite ignores this setting inside a transaction.
@@ -86,4 +96,19 @@ fn keep_snapshot(connection: &Connection, path: &Path) -> Result<()> {
     File::open(&partial)?.sync_all()?;
     fs::rename(partial, path)?;
     Ok(File::open(path.with_file_name("."))?.sync_all()?)
+}
+
+/// Removes the copies that upgrades left in the panel's state folder, once their time is up.
+pub fn remove_old_snapshots(state: &Path) -> io::Result<()> {
+    let prefix = format!("{}.format-", super::FILE);
+    for entry in fs::read_dir(state)? {
+        let entry = entry?;
+        if entry.file_name().to_string_lossy().starts_with(&prefix)
+            && entry.metadata()?.modified()?.elapsed().is_ok_and(|age| age > KEEP_SNAPSHOT)
+        {
+            fs::remove_file(entry.path())?;
+            tracing::info!(file = ?entry.path(), "removed the copy from before the upgrade");
+        }
+    }
+    Ok(())
 }

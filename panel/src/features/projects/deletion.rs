@@ -1,0 +1,51 @@
+//! Deletes a project in two steps: nobody can reach it, and then its documents go one at a time,
+//! so that other people's writes get in between.
+
+use rusqlite::Connection;
+
+use super::{Membership, ProjectRole};
+use crate::base::error::Result;
+use crate::store::db::{Db, Queries};
+
+/// Its chats stay with their owners.
+pub async fn delete(db: &Db, owner: Membership) -> Result<()> {
+    let project = owner.project_id().to_owned();
+    let closed = db.write(move |db| {
+        owner.require(db, ProjectRole::Owner)?;
+        close(db, owner.project_id())
+    });
+    closed.await?;
+    erase(db, project).await
+}
+
+pub async fn delete_all_of(db: &Db, owner_id: String) -> Result<()> {
+    let closed = db.write(move |db| {
+        let sql = "SELECT id FROM projects WHERE owner_id = ?";
+        let owned: Vec<String> = db.all(sql, [owner_id], |row| row.get(0))?;
+        owned.iter().try_for_each(|project| close(db, project))
+    });
+    closed.await?;
+    finish_deletions(db).await
+}
+
+/// Of those that were cut off, which are the projects without members.
+pub async fn finish_deletions(db: &Db) -> Result<()> {
+    let sql = "SELECT id FROM projects
+               WHERE NOT EXISTS (SELECT 1 FROM project_members WHERE project_id = projects.id)";
+    for project in db.read(|db| db.all(sql, [], |row| row.get(0))).await? {
+        erase(db, project).await?;
+    }
+    Ok(())
+}
+
+fn close(db: &Connection, project: &str) -> Result<()> {
+    db.run("DELETE FROM project_members WHERE project_id = ?", [project]).map(drop)
+}
+
+async fn erase(db: &Db, project: String) -> Result<()> {
+    let sql = "DELETE FROM project_documents
+               WHERE id = (SELECT id FROM project_documents WHERE project_id = ? LIMIT 1)";
+    let delete_a_document = |project: String| db.write(move |db| db.run(sql, [project]));
+    while delete_a_document(project.clone()).await? > 0 {}
+    db.write(move |db| db.run("DELETE FROM projects WHERE id = ?", [project])).await.map(drop)
+}

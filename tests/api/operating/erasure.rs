@@ -1,0 +1,118 @@
+//! What was deleted is nowhere: not in the data folder, a later backup or the log.
+
+use std::fs::{self, File};
+use std::path::Path;
+use std::process::Command;
+use std::time::{Duration, SystemTime};
+
+use bulkhead_tests::{Asker, Instance, Options, Site, eventually, open_folder};
+use serde_json::json;
+
+use super::{Backup, names_in, temporary_chat};
+
+/// An index stores a word without the letters that it shares with the word before it.
+const SOUGHT: &str = "canarywombat";
+const WORD: &str = "zqxcanarywombat";
+const KEPT: &str = "zqykeptplatypus";
+
+fn files_with(word: &str, folder: &Path) -> String {
+    let grep = Command::new("grep")
+        .args(["--exclude-dir=audit", "-rlaiF", word])
+        .arg(folder)
+        .output()
+        .unwrap();
+    let find = Command::new("find").arg(folder).args(["-name", &format!("*{word}*")]).output();
+    String::from_utf8([grep.stdout, find.unwrap().stdout].concat()).unwrap()
+}
+
+async fn backed_up_with(word: &str, instance: &Instance) -> String {
+    let (backup, unpacked) = (Backup::of(instance, &[]).await, open_folder());
+    let mut tar = Command::new("tar");
+    assert!(tar.arg("-xzf").arg(&backup.file).current_dir(&unpacked).status().unwrap().success());
+    files_with(word, unpacked.path())
+}
+
+/// Puts the word wherever a chat can: its title, text, files, commands, approvals and hosts.
+async fn fill(site: &Site, chat: &str) {
+    let path = format!("/chats/{chat}");
+    site.admin.patch(&path, json!({ "title": WORD, "instructions": WORD })).await.ok();
+    site.admin.put_bytes(&format!("{path}/files/{WORD}.txt"), WORD).await.ok();
+    let script = format!(
+        "cat > letter.txt <<END\nDear {WORD}\nEND\ngetent hosts {WORD}.test; cat /project/*"
+    );
+    site.script_call("run_command", json!({ "command": script, "network": true }));
+    site.admin.settle(site.admin.begin(chat, WORD).await, "once").await;
+}
+
+#[tokio::test]
+async fn the_words_of_a_deleted_chat_project_or_document_are_nowhere() {
+    let execd_toml = None;
+    let site = Site::start_with(Options { execd_toml, ..Options::default() }).await;
+    let (admin, data) = (&site.admin, site.instance.data_dir());
+    let commands = json!({ "enabled": true, "network_hosts": ["127.0.0.1:9"] });
+    admin.change_settings(json!({ "commands": commands })).await;
+
+    let project = admin.post("/projects", json!({ "name": WORD, "instructions": WORD })).await.id();
+    let other =
+        format!("/projects/{}", admin.post("/projects", json!({ "name": "Kept" })).await.id());
+    let (document, replaced) =
+        (format!("{other}/documents/{WORD}.md"), format!("{other}/documents/notes.md"));
+    for path in [&format!("/projects/{project}/documents/{WORD}.md"), &document, &replaced] {
+        admin.put_bytes(path, format!("It is {WORD}.")).await.ok();
+    }
+    let (chat, temporary, kept) =
+        (admin.new_chat().await, temporary_chat(admin).await, admin.new_chat().await);
+    admin.patch(&format!("/chats/{chat}"), json!({ "project": project })).await.ok();
+    fill(&site, &chat).await;
+    fill(&site, &temporary).await;
+    Asker::Main.call(&site, &kept, "run_command", json!({ "command": KEPT }), "once").await;
+    let places = files_with(SOUGHT, data);
+    for place in ["bulkhead.db", "execd/bundles", "execd/workspaces"] {
+        assert!(places.contains(place), "{place} is not among {places}");
+    }
+    assert!(admin.get("/admin/connections").await.text().contains(WORD));
+
+    admin.put_bytes(&replaced, KEPT).await.ok();
+    let chats = [chat, temporary].map(|chat| format!("/chats/{chat}"));
+    for path in chats.into_iter().chain([format!("/projects/{project}"), document]) {
+        assert_eq!(admin.delete(&path).await.status, 204);
+    }
+    assert_eq!(backed_up_with(SOUGHT, &site.instance).await, "");
+    eventually("the words to go", async || files_with(SOUGHT, data).is_empty().then_some(())).await;
+    let places = files_with(KEPT, data);
+    assert!(places.contains("bulkhead.db"), "{places}");
+}
+
+#[tokio::test]
+async fn after_a_clean_stop_the_database_file_alone_has_every_chat_and_no_deleted_one() {
+    let mut site = Site::start().await;
+    let (kept, deleted) = (site.admin.new_chat().await, site.admin.new_chat().await);
+    for (chat, title) in [(&kept, KEPT), (&deleted, WORD)] {
+        site.admin.patch(&format!("/chats/{chat}"), json!({ "title": title })).await.ok();
+    }
+    site.admin.delete(&format!("/chats/{deleted}")).await;
+    site.instance.stop().await;
+    assert_eq!(files_with(SOUGHT, site.instance.data_dir()), "");
+
+    let folder = open_folder();
+    let copy = folder.path().join("copy.db");
+    fs::copy(site.instance.data_dir().join("panel/bulkhead.db"), &copy).unwrap();
+    let copy = rusqlite::Connection::open(copy).unwrap();
+    let title = copy.query_one("SELECT title FROM chats", [], |row| row.get::<_, String>(0));
+    assert_eq!(title.unwrap(), KEPT);
+}
+
+#[tokio::test]
+async fn the_copy_from_before_an_upgrade_goes_after_a_day() {
+    let mut instance = Instance::start().await;
+    instance.stop().await;
+    let state = instance.data_dir().join("panel");
+    for (format, hours) in [(1, 25), (2, 23)] {
+        let copy = File::create(state.join(format!("bulkhead.db.format-{format}"))).unwrap();
+        copy.set_modified(SystemTime::now() - Duration::from_secs(hours * 60 * 60)).unwrap();
+    }
+    instance.start_again().await;
+    let has = |name: &str| names_in(&state).iter().any(|it| it == name);
+    eventually("the copy to go", async || (!has("bulkhead.db.format-1")).then_some(())).await;
+    assert!(has("bulkhead.db.format-2") && has("bulkhead.db"));
+}
