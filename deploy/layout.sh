@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # The files of an installation, for deploy/package and deploy/install. Source it with $root set.
 
-PROGRAMS=(bulkhead bulkhead-execd bulkheadctl)
+PROGRAMS=(bulkhead bulkhead-execd bulkhead-tools bulkheadctl)
 
 # Builds the programs and sets $binaries to their folder, unless that names one already.
 find_binaries() {

@@ -1,29 +1,22 @@
-//! Bulkhead's exec daemon. `run.rs` is the path that every command takes.
+//! Bulkhead's exec daemon. `job/run.rs` is the path that every job takes.
+//!
+//! The modules are layers, and each imports only from those listed after it.
+
+mod serve;
+
+mod rpc;
+
+mod job;
+
+mod doctor;
+
+mod sandbox;
 
 mod audit;
-mod backup;
-mod bundle;
-mod config;
-mod daemon;
-mod doctor;
-mod error;
-mod extract;
-mod extras;
-mod input;
-mod install;
-mod queue;
-mod rpc;
-mod run;
-mod sandbox;
-mod scratch;
-mod serve;
-mod servers;
-mod store;
-mod sys;
-mod threads;
-mod tree;
-mod watch;
-mod workspace;
+
+mod storage;
+
+mod base;
 
 use std::process::ExitCode;
 
@@ -44,8 +37,6 @@ enum Invocation {
     Listen { addresses: Vec<std::net::SocketAddr> },
     #[command(hide = true)]
     Probe { probe: doctor::Probe },
-    #[command(hide = true)]
-    Unzip(extract::unzip::Job),
 }
 
 fn main() -> ExitCode {
@@ -55,10 +46,9 @@ fn main() -> ExitCode {
     }
     report(match Invocation::parse() {
         Invocation::Serve(options) => serve::main(options),
-        Invocation::Restore { state_dir } => backup::restore::main(&state_dir),
+        Invocation::Restore { state_dir } => storage::backup::restore::main(&state_dir),
         Invocation::Listen { addresses } => sandbox::listen::main(&addresses),
         Invocation::Probe { probe } => probe.main(),
-        Invocation::Unzip(job) => return job.main(),
     })
 }
 

@@ -12,11 +12,11 @@ use nix::unistd::{Group, User};
 use tokio::net::UnixListener;
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::config::Config;
-use crate::daemon::{Caller, Daemon};
+use crate::base::config::Config;
+use crate::base::scratch::if_found;
+use crate::base::threads::DISK_THREADS;
+use crate::job::{Caller, Daemon};
 use crate::rpc::{self, Admitted};
-use crate::scratch::if_found;
-use crate::threads::DISK_THREADS;
 
 const DEFAULT_CONFIG: &str = "/etc/bulkhead/execd.toml";
 const DEFAULT_OPERATOR_GROUP: &str = "bulkhead-operator";
@@ -36,6 +36,10 @@ pub struct Options {
     /// Where exec.sock and operator.sock are made
     #[arg(long, value_name = "FOLDER", default_value = "/run/bulkhead")]
     run_dir: PathBuf,
+    /// The program that sandboxes are shown for unpacking archives [default: bulkhead-tools, beside
+    /// this program]
+    #[arg(long, value_name = "FILE")]
+    tools: Option<PathBuf>,
     /// The only account that may use exec.sock
     #[arg(long, value_name = "NAME_OR_UID", default_value = "bulkhead")]
     panel_user: String,
@@ -79,7 +83,8 @@ async fn serve(options: Options) -> anyhow::Result<()> {
     let (mut terminate, mut interrupt) =
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
 
-    let daemon = Daemon::start(config, &options.state_dir)?;
+    let tools = options.tools.unwrap_or(std::env::current_exe()?.with_file_name("bulkhead-tools"));
+    let daemon = Daemon::start(config, &options.state_dir, &tools)?;
     let sockets = ["exec.sock", "operator.sock"].map(|name| options.run_dir.join(name));
     let served = async {
         let mut servers = tokio::task::JoinSet::new();

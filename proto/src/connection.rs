@@ -8,7 +8,7 @@ use tonic::transport::{Channel, Endpoint};
 use tonic::{Request, Status};
 
 /// Raised whenever a message changes meaning. execd refuses calls that carry another.
-pub const PROTOCOL_VERSION: &str = "1";
+pub const PROTOCOL_VERSION: &str = "2";
 pub const PROTOCOL_HEADER: &str = "bulkhead-protocol";
 
 /// The most file data that one message may carry.

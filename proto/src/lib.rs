@@ -5,6 +5,7 @@ mod connection;
 mod id;
 mod path;
 mod pipe;
+pub mod tools;
 
 pub use connection::{Connection, MAX_CHUNK_BYTES, PROTOCOL_HEADER, PROTOCOL_VERSION, connect};
 pub use id::{Id, InvalidId};

@@ -1,6 +1,7 @@
 //! What people and scripts see of a running Bulkhead.
 
 mod accounts;
+mod archives;
 mod assets;
 mod canaries;
 mod chats;

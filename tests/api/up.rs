@@ -49,7 +49,7 @@ async fn refusal(command: &mut Command) -> String {
 /// Copies of the programs, in a folder whose permissions the test can choose.
 fn installed() -> TempDir {
     let folder = open_folder();
-    let programs = ["bulkhead", "bulkhead-execd", "bulkheadctl"].map(binary);
+    let programs = ["bulkhead", "bulkhead-execd", "bulkhead-tools", "bulkheadctl"].map(binary);
     // In another process, so that no fork of this one holds them open for writing.
     assert!(Command::new("install").args(programs).arg(folder.path()).status().unwrap().success());
     folder

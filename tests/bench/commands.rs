@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use bulkhead_proto::wire::{Ending, Start};
+use bulkhead_proto::wire::{Ending, Job};
 use bulkhead_tests::execd::{Execd, Workspace};
 use bulkhead_tests::{Instance, binary, open_folder};
 
@@ -84,6 +84,6 @@ async fn execute(command: &mut Command) {
 }
 
 async fn run_true(workspace: &Workspace) {
-    let ran = workspace.try_run(Start { argv: vec!["true".into()], ..workspace.command("") }).await;
+    let ran = workspace.try_run(Job { argv: vec!["true".into()], ..workspace.command("") }).await;
     assert_eq!(ran.map(|ran| (ran.ending(), ran.finished.status)).unwrap(), (Ending::Exited, 0));
 }

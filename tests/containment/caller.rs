@@ -102,7 +102,7 @@ impl Forger {
     }
 
     /// The command reads the canary wherever it might be, and leaves links to it for later ones.
-    fn start(&mut self) -> Start {
+    fn start(&mut self) -> Job {
         let script = format!(
             "cat {0}/canary {{/workspace,/project,/helpers,/data,/skills/*,/opt/*,/mnt/*}}/{{,a/}}canary
             for place in /workspace /data /opt/*; do ln -s {0} $place/a; ln -s {0}/canary $place; done; true",
@@ -110,27 +110,29 @@ impl Forger {
         );
         let [seconds, memory_mib, processes, cpu_percent] =
             [0; 4].map(|_| self.random.pick(&[0, 1 << 31, u32::MAX]));
-        let roles = [
-            None,
-            Some(start::Role::Install(Install { bundle: self.name(), venv: self.number() == 0 })),
-            Some(start::Role::Server(Server {
+        let kinds = [
+            Some(job::Kind::Command(Command {
+                skills: [(self.name(), self.name())].into(),
+                project: self.maybe_name(),
+                packages: self.maybe_name(),
+                ..Command::default()
+            })),
+            Some(job::Kind::Helper(Helper {})),
+            Some(job::Kind::Install(Install { bundle: self.name(), venv: self.number() == 0 })),
+            Some(job::Kind::Server(Server {
                 bundle: self.maybe_name(),
                 folders: Some(self.maybe_name()).into_iter().filter(|it| !it.is_empty()).collect(),
             })),
         ];
-        Start {
+        Job {
             target: self.target(),
             argv: vec!["bash".into(), "-c".into(), script],
             limits: Some(Limits { seconds, memory_mib, processes, cpu_percent }),
-            skills: [(self.name(), self.name())].into(),
-            project: self.maybe_name(),
             helpers: self.maybe_name(),
-            input_only: self.random.below(5) == 0,
             environment: [(self.name(), self.name())].into(),
             venv: self.maybe_name(),
-            packages: self.maybe_name(),
-            role: self.random.pick(&roles),
-            ..Start::default()
+            kind: self.random.pick(&kinds),
+            ..Job::default()
         }
     }
 
@@ -140,15 +142,18 @@ impl Forger {
         }
         let (target, path, other) = (self.target(), self.name(), self.name());
         let (a, b, c) = (self.number(), self.number(), self.number());
-        let by_path = ["Workspaces/MakeFolder", "Workspaces/Delete", "Workspaces/Zip"];
+        let by_path = ["Workspaces/MakeFolder", "Workspaces/Delete", "Workspaces/ReadFolder"];
         let operators = ["Operator/SetPaused", "Operator/Kill", "Operator/ListRuns"];
         match self.random.below(13) {
             0 | 1 => {
                 use run_request::Part;
-                let parts = [Part::Start(self.start()), Part::InputEnd(Empty {})];
-                let count = 1 + usize::from(matches!(&parts[0], Part::Start(it) if it.input_only));
+                let parts = [Part::Job(self.start()), Part::InputEnd(Empty {})];
+                let takes_a_file = |job: &Job| {
+                    matches!(job.kind, Some(job::Kind::Helper(_) | job::Kind::Install(_)))
+                };
+                let count = 1 + usize::from(matches!(&parts[0], Part::Job(it) if takes_a_file(it)));
                 let parts = parts.map(|part| RunRequest { part: Some(part) }.encode_to_vec());
-                ("Commands/Run", parts[..count].to_vec())
+                ("Jobs/Run", parts[..count].to_vec())
             }
             2 => {
                 use write_request::{Header, Part};
@@ -176,10 +181,7 @@ impl Forger {
                 )
             }
             6 => (self.random.pick(&by_path), one(PathRequest { target, path })),
-            7 => {
-                let method = self.random.pick(&["Workspaces/Move", "Workspaces/Extract"]);
-                (method, one(MoveRequest { target, from: path, to: other }))
-            }
+            7 => ("Workspaces/Move", one(MoveRequest { target, from: path, to: other })),
             8 => {
                 let method = self.random.pick(&["Workspaces/Compare", "Workspaces/Restore"]);
                 (method, one(CompareRequest { target, before: a, after: b }))
@@ -264,7 +266,7 @@ async fn no_message_gets_a_host_file_a_higher_limit_an_operator_call_or_a_change
         let Some(reply) = send(method, messages).await else { continue };
         assert!(!has_canary(&reply) && !method.starts_with("Operator"), "{method}: {reply:?}");
         answered += 1;
-        sandboxes += usize::from(method == "Commands/Run" && assert_within_ceilings(reply));
+        sandboxes += usize::from(method == "Jobs/Run" && assert_within_ceilings(reply));
     }
     assert!(answered >= 100 && sandboxes >= 10, "only {answered} answers, {sandboxes} sandboxes");
     assert_eq!(instance.pid(Daemon::Execd).await, process);
@@ -276,10 +278,10 @@ async fn no_message_gets_a_host_file_a_higher_limit_an_operator_call_or_a_change
 
     // The control: the same command does find the canary by the one way that the operator opened.
     let server = Server { folders: vec!["declared".into()], ..Server::default() };
-    let (argv, role) = (forger.start().argv, Some(start::Role::Server(server)));
-    let part = Some(run_request::Part::Start(Start { argv, role, ..chat.command("") }));
+    let (argv, kind) = (forger.start().argv, Some(job::Kind::Server(server)));
+    let part = Some(run_request::Part::Job(Job { argv, kind, ..chat.command("") }));
     assert!(has_canary(
-        &send("Commands/Run", vec![RunRequest { part }.encode_to_vec()]).await.unwrap()
+        &send("Jobs/Run", vec![RunRequest { part }.encode_to_vec()]).await.unwrap()
     ));
 }
 
@@ -332,12 +334,12 @@ async fn unfinished_requests_and_unread_replies_are_bounded_across_connections()
 async fn empty_files_folders_and_commands_keep_the_free_disk_floor_too() {
     let (instance, execd) = start("[quota]\nfree_disk_mib = 4000000000".into()).await;
     let chat = execd.workspace("alice", "chat");
-    let input_only = Start { input_only: true, ..chat.command("true") };
+    let helper = chat.job(job::Kind::Helper(Helper {}), "true");
     for refusal in [
         chat.client().make_folder(chat.at("a")).await.unwrap_err(),
         chat.write("a", "").await.unwrap_err(),
         execd.publish("a", &[("a", "")]).await.unwrap_err(),
-        chat.try_run(input_only).await.unwrap_err(),
+        chat.try_run(helper).await.unwrap_err(),
     ] {
         assert!(refusal.message().contains("of its disk free"), "{refusal}");
     }

@@ -1,8 +1,9 @@
 //! What a caller with the panel's uid cannot get, whatever it sends.
 
+use bulkhead_proto::wire::Command;
 use bulkhead_proto::wire::daemon_client::DaemonClient;
 use bulkhead_proto::wire::operator_client::OperatorClient;
-use bulkhead_proto::wire::{Empty, KillRequest, PauseRequest, ReadRequest, Start};
+use bulkhead_proto::wire::{Empty, Job, KillRequest, PauseRequest, ReadRequest};
 use bulkhead_tests::{account, connect_as};
 use tonic::Code;
 use tonic::transport::Endpoint;
@@ -37,17 +38,18 @@ async fn no_id_or_path_leaves_its_folder() {
         invalid(chat.read(bad).await.map(drop));
         invalid(chat.write(bad, "").await.map(drop));
         invalid(chat.delete(bad).await.map(drop));
-        invalid(chat.client().zip(chat.at(bad)).await.map(drop));
+        invalid(chat.client().read_folder(chat.at(bad)).await.map(drop));
         invalid(chat.client().r#move(chat.from_to("a", bad)).await.map(drop));
-        invalid(chat.client().extract(chat.from_to("a", bad)).await.map(drop));
         invalid(chat.client().erase(site.execd.workspace("alice", bad).target).await.map(drop));
         invalid(site.execd.workspace("alice", bad).read("a").await.map(drop));
         invalid(site.execd.publish(bad, &[]).await);
         invalid(site.execd.publish("s", &[(bad, "")]).await);
-        invalid(chat.try_run(Start { project: bad.into(), ..chat.command("") }).await.map(drop));
+        let project = Command { project: bad.into(), ..Command::default() };
+        invalid(chat.try_run(chat.command_with(project, "")).await.map(drop));
         for (name, bundle) in [(bad, "s"), ("s", bad)] {
             let skills = [(name.into(), bundle.into())].into();
-            invalid(chat.try_run(Start { skills, ..chat.command("") }).await.map(drop));
+            let skills = Command { skills, ..Command::default() };
+            invalid(chat.try_run(chat.command_with(skills, "")).await.map(drop));
         }
     }
 }
@@ -57,7 +59,7 @@ async fn an_argument_is_never_a_flag_of_bubblewrap() {
     let site = Site::start().await;
     let chat = site.chat();
     let ran =
-        chat.try_run(Start { argv: vec!["--version".into()], ..chat.command("") }).await.unwrap();
+        chat.try_run(Job { argv: vec!["--version".into()], ..chat.command("") }).await.unwrap();
     assert_eq!(ran.stderr, "--version: command not found\n");
 }
 

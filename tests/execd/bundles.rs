@@ -1,14 +1,15 @@
 //! Skills and project documents.
 
-use bulkhead_proto::wire::{BundleRequest, Start};
+use bulkhead_proto::wire::{BundleRequest, Command, Job};
 use bulkhead_tests::eventually;
 use bulkhead_tests::execd::Workspace;
 use tonic::Code;
 
 use super::{Site, assert_refused};
 
-fn with_skill(chat: &Workspace, name: &str, bundle: &str, script: &str) -> Start {
-    Start { skills: [(name.into(), bundle.into())].into(), ..chat.command(script) }
+fn with_skill(chat: &Workspace, name: &str, bundle: &str, script: &str) -> Job {
+    let skills = [(name.into(), bundle.into())].into();
+    chat.command_with(Command { skills, ..Command::default() }, script)
 }
 
 #[tokio::test]
@@ -23,7 +24,8 @@ async fn a_command_sees_only_the_bundles_it_was_given_and_cannot_change_them() {
     site.execd.publish("p1", &[("docs/计划.md", "plan\n")]).await.unwrap();
     let script = "ls /skills; cat /skills/pdf/SKILL.md /project/docs/*; /skills/pdf/scripts/go.sh
         for path in /skills/new /skills/pdf/SKILL.md /project/new; do touch $path && echo wrote; done";
-    let start = Start { project: "p1".into(), ..with_skill(&chat, "pdf", "s1", script) };
+    let (skills, project) = ([("pdf".into(), "s1".into())].into(), "p1".into());
+    let start = chat.command_with(Command { skills, project, ..Command::default() }, script);
     assert_eq!(chat.try_run(start).await.unwrap().stdout, "pdf\nhow\nplan\nwent\n");
     assert_eq!(chat.output("find /skills /project -mindepth 1").await, "");
 

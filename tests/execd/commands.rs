@@ -1,6 +1,6 @@
 //! What a caller gets back from a command.
 
-use bulkhead_proto::wire::{Ending, Limits, Start};
+use bulkhead_proto::wire::{Ending, Job, Limits};
 use tonic::Code;
 
 use super::{Site, assert_refused, assert_says, changes};
@@ -64,10 +64,8 @@ async fn a_write_waits_for_the_running_command() {
 async fn a_missing_program_is_named() {
     let site = Site::start().await;
     let chat = site.chat();
-    let ran = chat
-        .try_run(Start { argv: vec!["no-such-tool".into()], ..chat.command("") })
-        .await
-        .unwrap();
+    let ran =
+        chat.try_run(Job { argv: vec!["no-such-tool".into()], ..chat.command("") }).await.unwrap();
     assert_eq!(ran.finished.status, 127);
     assert_says(&ran.stderr, "no-such-tool: command not found");
 }
@@ -84,8 +82,8 @@ async fn a_command_of_100_kb_runs_and_unusable_ones_are_refused() {
     };
     refused(chat.command(&"#".repeat(500_000)), "Write it to a file").await;
     refused(chat.command("echo \0"), "NUL").await;
-    refused(Start { argv: vec![], ..chat.command("") }, "empty").await;
-    refused(Start { target: None, ..chat.command("true") }, "workspace").await;
+    refused(Job { argv: vec![], ..chat.command("") }, "empty").await;
+    refused(Job { target: None, ..chat.command("true") }, "workspace").await;
 }
 
 #[tokio::test]
@@ -94,6 +92,6 @@ async fn a_script_without_a_first_line_runs_by_its_name() {
     let chat = site.chat();
     chat.output("echo 'echo ran' > script; chmod +x script").await;
     let environment = [("PATH".into(), "/workspace".into())].into();
-    let start = Start { argv: vec!["script".into()], environment, ..chat.command("") };
+    let start = Job { argv: vec!["script".into()], environment, ..chat.command("") };
     assert_eq!(chat.try_run(start).await.unwrap().stdout, "ran\n");
 }

@@ -10,8 +10,9 @@ use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Command;
 
+use bulkhead_advice::Finding;
 use bulkhead_proto::wire::check::Outcome;
-use bulkhead_proto::wire::{Check, DoctorRequest, Ending};
+use bulkhead_proto::wire::{DoctorRequest, Ending};
 use bulkhead_tests::execd::Execd;
 use bulkhead_tests::{Process, binary, eventually, open_folder};
 use nix::libc;
@@ -69,15 +70,15 @@ impl Alone {
     }
 }
 
-async fn checks(execd: &Execd) -> BTreeMap<String, Check> {
+async fn checks(execd: &Execd) -> BTreeMap<String, Finding> {
     let report = execd.daemon().doctor(DoctorRequest { fresh: true }).await.unwrap().into_inner();
     assert_eq!(report.ok, report.checks.iter().all(|check| check.outcome() != Outcome::Failed));
-    report.checks.into_iter().map(|check| (check.id.clone(), check)).collect()
+    report.checks.iter().map(|check| (check.id.clone(), check.into())).collect()
 }
 
 async fn assert_fails_closed(execd: &Execd, id: &str, fix: &str) {
     let checks = checks(execd).await;
-    assert_eq!(checks[id].outcome(), Outcome::Failed, "{checks:#?}");
+    assert_eq!(checks[id].outcome, Outcome::Failed, "{checks:#?}");
     assert_says(&checks[id].fix, fix);
     let chat = execd.workspace("alice", "chat");
     assert_refused(
@@ -104,7 +105,7 @@ async fn assert_view_and_filter_hold(alone: &Alone, execd: &Execd) {
 async fn the_self_check_proves_every_layer() {
     let site = Site::start().await;
     let checks = checks(&site.execd).await;
-    let passed = checks.values().filter(|it| it.outcome() == Outcome::Passed && it.id != "tools");
+    let passed = checks.values().filter(|it| it.outcome == Outcome::Passed && it.id != "tools");
     assert_eq!(
         passed.map(|check| check.id.as_str()).collect::<Vec<_>>().join(" "),
         "account cgroup cpu execd-network init landlock memory namespaces network processes seccomp time view"
@@ -158,7 +159,7 @@ async fn without_a_cgroup_or_as_root_commands_are_refused() {
 async fn the_operator_can_opt_into_rlimits_alone() {
     let mut alone = Alone::spawn(RLIMITS_ONLY, EXECD_UID);
     let execd = alone.connect().await;
-    assert_eq!(checks(&execd).await["cgroup"].outcome(), Outcome::Warning);
+    assert_eq!(checks(&execd).await["cgroup"].outcome, Outcome::Warning);
     assert_view_and_filter_hold(&alone, &execd).await;
     let mut chat = execd.workspace("alice", "chat");
     (chat.limits.memory_mib, chat.limits.processes) = (64, 4);
@@ -183,7 +184,7 @@ async fn without_landlock_links_are_refused_everywhere() {
     };
     let alone = std::thread::spawn(without_landlock).join().unwrap();
     let execd = alone.connect().await;
-    assert_eq!(checks(&execd).await["landlock"].outcome(), Outcome::Warning);
+    assert_eq!(checks(&execd).await["landlock"].outcome, Outcome::Warning);
     assert_view_and_filter_hold(&alone, &execd).await;
 
     let chat = execd.workspace("alice", "chat");

@@ -1,6 +1,5 @@
 //! execd and bulkheadctl, through their real sockets and real sandboxes.
 
-mod archives;
 mod audit;
 mod boundary;
 mod bundles;
@@ -8,6 +7,7 @@ mod checkpoints;
 mod commands;
 mod ctl;
 mod files;
+mod format;
 mod hosts;
 mod layers;
 mod lifetime;

@@ -1,6 +1,6 @@
 //! Disk limits. Going over one never costs a file that was there before.
 
-use bulkhead_proto::wire::{Ending, Install, Start, WriteRequest, start, write_request};
+use bulkhead_proto::wire::{Ending, Install, Job, WriteRequest, job, write_request};
 use bulkhead_tests::eventually;
 use futures_util::StreamExt;
 use futures_util::future::select_all;
@@ -185,8 +185,8 @@ async fn an_install_with_too_many_files_is_not_kept() {
     let site = Site::with("[quota]\ninstall_entries = 5").await;
     let chat = site.chat();
     for (count, ending, kept) in [(6, Ending::Quota, false), (5, Ending::Exited, true)] {
-        let role = Some(start::Role::Install(Install { bundle: "made".into(), venv: false }));
-        let start = Start { role, ..chat.command(&format!("touch /opt/packages/{{1..{count}}}")) };
+        let kind = Some(job::Kind::Install(Install { bundle: "made".into(), venv: false }));
+        let start = Job { kind, ..chat.command(&format!("touch /opt/packages/{{1..{count}}}")) };
         assert_eq!(chat.try_run(start).await.unwrap().ending(), ending);
         assert_eq!(site.state("bundles/made").exists(), kept);
     }

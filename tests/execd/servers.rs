@@ -3,12 +3,12 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
+use bulkhead_proto::wire::job::Kind;
 use bulkhead_proto::wire::knock::Door;
 use bulkhead_proto::wire::open_request::Host;
 use bulkhead_proto::wire::servers_client::ServersClient;
-use bulkhead_proto::wire::start::Role;
 use bulkhead_proto::wire::tunnels_client::TunnelsClient;
-use bulkhead_proto::wire::{Ending, EraseDataRequest, OpenRequest, Server, Start};
+use bulkhead_proto::wire::{Command, Ending, EraseDataRequest, Job, OpenRequest, Server};
 use bulkhead_tests::execd::{Ran, Running};
 use bulkhead_tests::{open_folder, within};
 use tonic::{Code, Status};
@@ -17,17 +17,17 @@ use super::{Site, assert_says};
 
 impl Site {
     /// The request that runs `script` as the server "notes".
-    fn server(&self, user: &str, folders: &[&str], script: &str) -> Start {
+    fn server(&self, user: &str, folders: &[&str], script: &str) -> Job {
         let folders = folders.iter().map(|name| (*name).into()).collect();
-        let role = Some(Role::Server(Server { folders, ..Server::default() }));
-        Start { role, ..self.execd.workspace(user, "notes").command(script) }
+        let kind = Some(Kind::Server(Server { folders, ..Server::default() }));
+        Job { kind, ..self.execd.workspace(user, "notes").command(script) }
     }
 
     async fn run_server(&self, user: &str, folders: &[&str], script: &str) -> Result<Ran, Status> {
         self.chat().try_run(self.server(user, folders, script)).await
     }
 
-    async fn hold(&self, start: Start) -> Running {
+    async fn hold(&self, start: Job) -> Running {
         let mut running = self.chat().send(start).await.unwrap();
         running.until_printed("holding").await;
         running
@@ -103,7 +103,7 @@ async fn a_host_folder_is_shown_only_by_a_declared_name() {
 async fn the_environment_reaches_the_server_and_nothing_else() {
     let site = Site::start().await;
     let secret = format!("secret-of-{}", site.instance.url());
-    let with = |name: &str, value: &str| Start {
+    let with = |name: &str, value: &str| Job {
         environment: [(name.into(), value.into())].into(),
         ..site.server("alice", &[], &format!("echo $TOKEN; {HOLD}"))
     };
@@ -161,7 +161,7 @@ async fn a_granted_host_answers_inside_under_its_own_name_and_port() {
         TunnelsClient::new(site.execd.0.clone()).open(request).await.unwrap().into_inner();
     let connect: String = hosts.map(|(name, port)| format!(": >/dev/tcp/{name}/{port}; ")).concat();
     let start = site.server("alice", &[], &format!("set -e; {connect} {HOLD}"));
-    let start = Start { tunnel: "t".into(), ..start };
+    let start = Job { tunnel: "t".into(), ..start };
     let running = site.hold(start.clone()).await;
     let mut doors = Vec::new();
     for _ in hosts {
@@ -173,7 +173,7 @@ async fn a_granted_host_answers_inside_under_its_own_name_and_port() {
 
     drop(knocks);
     assert_eq!(running.finish().await.unwrap().ending(), Ending::Cancelled);
-    let unknown = Start { tunnel: "other".into(), ..start };
+    let unknown = Job { tunnel: "other".into(), ..start };
     assert_says(site.chat().try_run(unknown).await.unwrap_err().message(), "not open");
 }
 
@@ -181,7 +181,9 @@ async fn a_granted_host_answers_inside_under_its_own_name_and_port() {
 async fn a_command_approved_for_an_older_workspace_does_not_run() {
     let site = Site::start().await;
     let chat = site.chat();
-    let at = |only_at_checkpoint| Start { only_at_checkpoint, ..chat.command("true") };
+    let at = |only_at_checkpoint| {
+        chat.command_with(Command { only_at_checkpoint, ..Command::default() }, "true")
+    };
     chat.try_run(at(1)).await.unwrap();
     chat.write("new.txt", "private").await.unwrap();
     assert_eq!(chat.try_run(at(1)).await.unwrap_err().code(), Code::Aborted);

@@ -5,7 +5,7 @@ use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use bulkhead_proto::wire::{Server, Start, start};
+use bulkhead_proto::wire::{Job, Server, job};
 use bulkhead_tests::execd::Execd;
 use bulkhead_tests::{Daemon, Instance, Options, Site, assert_has, eventually, open_folder};
 use nix::mount::{MsFlags, mount};
@@ -57,8 +57,8 @@ async fn fill_and_free(disk: &Path) {
     let mut servers = Vec::new();
     for number in 0..20 {
         let server = execd.workspace(&format!("user{number}"), "server");
-        let role = Some(start::Role::Server(Server::default()));
-        let start = Start { role, ..server.command("echo up; sleep 999") };
+        let kind = Some(job::Kind::Server(Server::default()));
+        let start = Job { kind, ..server.command("echo up; sleep 999") };
         servers.push(server.send(start).await.unwrap());
         servers[number].until_printed("up").await;
     }

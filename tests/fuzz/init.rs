@@ -11,8 +11,10 @@ mod sandbox {
     mod plan;
     mod seccomp;
 }
-#[path = "../../execd/src/sys.rs"]
-mod sys;
+#[path = "../../execd/src/base"]
+mod base {
+    pub mod sys;
+}
 
 use sandbox::init::{Confined, Ended, Orders};
 

@@ -1,13 +1,15 @@
 //! Talks to execd as the panel does: over exec.sock, under the panel's uid.
 
+use bulkhead_advice::Adviser;
 use bulkhead_proto::wire::bundles_client::BundlesClient;
-use bulkhead_proto::wire::commands_client::CommandsClient;
 use bulkhead_proto::wire::daemon_client::DaemonClient;
+use bulkhead_proto::wire::job::Kind;
+use bulkhead_proto::wire::jobs_client::JobsClient;
 use bulkhead_proto::wire::run_reply::Part;
 use bulkhead_proto::wire::workspaces_client::WorkspacesClient;
 use bulkhead_proto::wire::{
-    Empty, Ending, FileInfo, Finished, Limits, ListRequest, Listing, MoveRequest, PathRequest,
-    PublishRequest, ReadRequest, RestoreRequest, RunReply, RunRequest, Start, Step, Target,
+    Command, Empty, Ending, FileInfo, Finished, Job, Limits, ListRequest, Listing, MoveRequest,
+    PathRequest, PublishRequest, ReadRequest, RestoreRequest, RunReply, RunRequest, Step, Target,
     WriteRequest, publish_request, read_reply, run_request, write_request,
 };
 use bulkhead_proto::{Connection, MAX_CHUNK_BYTES};
@@ -35,6 +37,7 @@ pub struct Running {
     requests: mpsc::Sender<RunRequest>,
     replies: Streaming<RunReply>,
     so_far: Ran,
+    adviser: Adviser,
     /// A chunk may end within a character.
     output: [Vec<u8>; 2],
 }
@@ -108,20 +111,42 @@ impl Workspace {
     }
 
     /// The request that runs `script` in bash.
-    pub fn command(&self, script: &str) -> Start {
+    pub fn command(&self, script: &str) -> Job {
         let argv = ["bash", "-c", script].map(String::from).into();
-        Start { target: self.target(), argv, limits: Some(self.limits), ..Start::default() }
+        Job {
+            target: self.target(),
+            argv,
+            limits: Some(self.limits),
+            kind: Some(Kind::Command(Command::default())),
+            ..Job::default()
+        }
     }
 
-    pub async fn send(&self, start: Start) -> Result<Running, Status> {
+    /// The same, with more than a workspace.
+    pub fn command_with(&self, command: Command, script: &str) -> Job {
+        self.job(Kind::Command(command), script)
+    }
+
+    pub fn job(&self, kind: Kind, script: &str) -> Job {
+        Job { kind: Some(kind), ..self.command(script) }
+    }
+
+    /// A helper or an install gets an empty input.
+    pub async fn send(&self, job: Job) -> Result<Running, Status> {
+        let takes_a_file = matches!(job.kind, Some(Kind::Helper(_) | Kind::Install(_)));
         let (requests, receiver) = mpsc::channel(2);
-        requests.send(RunRequest { part: Some(run_request::Part::Start(start)) }).await.unwrap();
+        requests.send(RunRequest { part: Some(run_request::Part::Job(job)) }).await.unwrap();
+        if takes_a_file {
+            let end = run_request::Part::InputEnd(Empty {});
+            requests.send(RunRequest { part: Some(end) }).await.unwrap();
+        }
         let replies =
-            CommandsClient::new(self.connection.clone()).run(ReceiverStream::new(receiver)).await?;
+            JobsClient::new(self.connection.clone()).run(ReceiverStream::new(receiver)).await?;
         Ok(Running {
             requests,
             replies: replies.into_inner(),
             so_far: Ran::default(),
+            adviser: Adviser::default(),
             output: Default::default(),
         })
     }
@@ -132,15 +157,15 @@ impl Workspace {
 
     /// Returns once `script` has run, with the command still going.
     pub async fn hold(&self, script: &str) -> Running {
-        let mut start = self.command(&format!("{script}\necho holding; sleep 999"));
-        start.limits = Some(Limits { seconds: 999, ..self.limits });
-        let mut running = self.send(start).await.unwrap();
+        let mut job = self.command(&format!("{script}\necho holding; sleep 999"));
+        job.limits = Some(Limits { seconds: 999, ..self.limits });
+        let mut running = self.send(job).await.unwrap();
         running.until_printed("holding").await;
         running
     }
 
-    pub async fn try_run(&self, start: Start) -> Result<Ran, Status> {
-        self.send(start).await?.finish().await
+    pub async fn try_run(&self, job: Job) -> Result<Ran, Status> {
+        self.send(job).await?.finish().await
     }
 
     pub async fn run(&self, script: &str) -> Ran {
@@ -219,7 +244,9 @@ impl Running {
     /// The next reply, which is also added to the result.
     pub async fn next(&mut self) -> Result<Part, Status> {
         let reply = within("a reply from the command", self.replies.message()).await?;
-        let part = reply.and_then(|reply| reply.part).expect("the replies ended without a result");
+        let mut reply = reply.expect("the replies ended without a result");
+        self.adviser.follow(&mut reply);
+        let part = reply.part.unwrap();
         match &part {
             Part::Queued(_) => {}
             Part::Started(limits) => self.so_far.limits = *limits,

@@ -2,7 +2,7 @@
 
 use bulkhead_proto::wire::open_request::Host;
 use bulkhead_proto::wire::tunnels_client::TunnelsClient;
-use bulkhead_proto::wire::{Ending, Install, OpenRequest, Start, knock, start};
+use bulkhead_proto::wire::{Command, Ending, Install, Job, OpenRequest, job, knock};
 use bulkhead_tests::execd::Workspace;
 use bulkhead_tests::within;
 
@@ -44,12 +44,13 @@ pub async fn ordinary_programs_work() {
 /// Without pip, which takes minutes under emulation.
 pub async fn an_install_is_shown_to_later_commands() {
     let chat = workspace().await;
-    let role = Some(start::Role::Install(Install { bundle: "installed".into(), venv: false }));
+    let kind = Some(job::Kind::Install(Install { bundle: "installed".into(), venv: false }));
     let install =
         chat.command("mkdir /opt/packages/bin; ln -s /usr/bin/whoami /opt/packages/bin/me");
-    let ran = chat.try_run(Start { role, ..install }).await.unwrap();
+    let ran = chat.try_run(Job { kind, ..install }).await.unwrap();
     assert_eq!(ran.finished.status, 0, "{ran:?}");
-    let later = Start { packages: "installed".into(), ..chat.command("me") };
+    let later =
+        chat.command_with(Command { packages: "installed".into(), ..Command::default() }, "me");
     assert_eq!(chat.try_run(later).await.unwrap().stdout, "sandbox\n");
 }
 
@@ -58,7 +59,7 @@ pub async fn a_granted_address_answers() {
     let (chat, hosts) = (workspace().await, vec![Host { name: "192.0.2.7".into(), port: 80 }]);
     let open = OpenRequest { tunnel: "granted".into(), hosts, ..OpenRequest::default() };
     let mut knocks = TunnelsClient::new(execd().await.0).open(open).await.unwrap().into_inner();
-    let start = Start { tunnel: "granted".into(), ..chat.command("exec 3<>/dev/tcp/192.0.2.7/80") };
+    let start = Job { tunnel: "granted".into(), ..chat.command("exec 3<>/dev/tcp/192.0.2.7/80") };
     let ran = chat.try_run(start).await.unwrap();
     assert_eq!(ran.finished.status, 0, "{ran:?}");
     let knock = within("a knock", knocks.message()).await.unwrap().unwrap();

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::{Event, Record};
-use crate::scratch::if_found;
+use crate::base::scratch::if_found;
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

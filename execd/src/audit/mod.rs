@@ -17,10 +17,10 @@ use tokio::sync::watch;
 
 use self::chain::{Line, Reader, file_name, files};
 pub use self::query::Query;
-use crate::config;
-use crate::error::Result;
-use crate::scratch::{create_private_folder, sync_parent};
-use crate::threads::locked;
+use crate::base::config;
+use crate::base::error::Result;
+use crate::base::scratch::{create_private_folder, sync_parent};
+use crate::base::threads::locked;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]

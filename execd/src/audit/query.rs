@@ -6,7 +6,7 @@ use bulkhead_proto::wire::AuditRequest;
 
 use super::chain::{Reader, files};
 use super::{Audit, Record};
-use crate::error::Result;
+use crate::base::error::Result;
 
 const MAX_BATCH_RECORDS: usize = 256;
 const MAX_BATCH_COMMAND_BYTES: usize = 256 * 1024;

@@ -3,9 +3,10 @@
 use std::io::{self, Write};
 
 use anyhow::{Result, bail};
-use bulkhead_proto::wire::commands_client::CommandsClient;
+use bulkhead_advice::Adviser;
+use bulkhead_proto::wire::jobs_client::JobsClient;
 use bulkhead_proto::wire::run_reply::Part;
-use bulkhead_proto::wire::{Change, Ending, Finished, Limits, RunRequest, Start, run_request};
+use bulkhead_proto::wire::{Change, Ending, Finished, Job, Limits, RunRequest, job, run_request};
 use clap::value_parser;
 use serde_json::{Value, json};
 
@@ -49,16 +50,19 @@ struct Collected {
 pub async fn run(session: Session, options: Options) -> Result<u8> {
     let [seconds, memory_mib, processes, cpu_percent] =
         [options.timeout, options.memory, options.processes, options.cpu].map(|it| it.unwrap_or(0));
-    let start = Start {
+    let job = Job {
         target: target(options.workspace),
         argv: options.argv,
         limits: Some(Limits { seconds, memory_mib, processes, cpu_percent }),
-        ..Start::default()
+        kind: Some(job::Kind::Command(Default::default())),
+        ..Job::default()
     };
-    let request = tokio_stream::once(RunRequest { part: Some(run_request::Part::Start(start)) });
-    let mut replies = CommandsClient::new(session.connection).run(request).await?.into_inner();
+    let request = tokio_stream::once(RunRequest { part: Some(run_request::Part::Job(job)) });
+    let mut replies = JobsClient::new(session.connection).run(request).await?.into_inner();
     let (mut stdout, mut stderr) = (Collected::default(), Collected::default());
-    while let Some(reply) = replies.message().await? {
+    let mut adviser = Adviser::default();
+    while let Some(mut reply) = replies.message().await? {
+        adviser.follow(&mut reply);
         match reply.part {
             Some(Part::Stdout(data)) if session.json => stdout.add(&data),
             Some(Part::Stderr(data)) if session.json => stderr.add(&data),

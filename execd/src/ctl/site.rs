@@ -1,12 +1,11 @@
 //! Subcommands about the daemon as a whole.
 
 use anyhow::Result;
+use bulkhead_advice::Finding;
 use bulkhead_proto::wire::check::Outcome;
 use bulkhead_proto::wire::daemon_client::DaemonClient;
 use bulkhead_proto::wire::operator_client::OperatorClient;
-use bulkhead_proto::wire::{
-    Check, DoctorRequest, Empty, KillRequest, Limits, PauseRequest, RunState,
-};
+use bulkhead_proto::wire::{DoctorRequest, Empty, KillRequest, Limits, PauseRequest, RunState};
 use serde_json::json;
 use tonic::Code;
 
@@ -54,13 +53,14 @@ pub async fn status(session: Session) -> Result<()> {
 pub async fn doctor(session: Session) -> Result<u8> {
     let request = DoctorRequest { fresh: true };
     let report = DaemonClient::new(session.connection).doctor(request).await?.into_inner();
-    let outcome = |check: &Check| check.outcome().as_str_name().to_lowercase();
+    let findings: Vec<_> = report.checks.iter().map(Finding::from).collect();
+    let outcome = |check: &Finding| check.outcome.as_str_name().to_lowercase();
     if session.json {
-        let describe = |it: &Check| json!({ "id": it.id, "title": it.title, "outcome": outcome(it), "detail": it.detail, "fix": it.fix });
-        let checks: Vec<_> = report.checks.iter().map(describe).collect();
+        let describe = |it: &Finding| json!({ "id": it.id, "title": it.title, "outcome": outcome(it), "detail": it.detail, "fix": it.fix });
+        let checks: Vec<_> = findings.iter().map(describe).collect();
         output::json(&json!({ "ok": report.ok, "checks": checks }))?;
     } else {
-        let rows = report.checks.iter().flat_map(|check| {
+        let rows = findings.iter().flat_map(|check| {
             let fix = [String::new(), String::new(), format!("Fix: {}", check.fix)];
             let row = [outcome(check), check.title.clone(), check.detail.clone()];
             std::iter::once(row).chain((!check.fix.is_empty()).then_some(fix))

@@ -8,24 +8,17 @@ use rustix::io::Errno;
 use rustix::net::{AddressFamily, SocketType};
 use serde::{Deserialize, Serialize};
 
-use crate::config::MIB;
+use crate::base::config::MIB;
 
-pub const HOG_MIB: usize = 96;
+pub const HOG_MIB: u32 = 96;
 pub const THREADS: u32 = 16;
 
 const NAMESPACES: [&str; 6] = ["user", "mnt", "pid", "net", "ipc", "uts"];
 /// Each of these exists on every host.
 const HOST_ONLY: [&str; 4] = ["/etc/shadow", "/root", "/sys", "/var/lib"];
 
-/// Programs that commands are likely to want, with the Debian package that has each.
-pub const TOOLS: [(&str, &str); 6] = [
-    ("python3", "python3"),
-    ("node", "nodejs"),
-    ("git", "git"),
-    ("pdftotext", "poppler-utils"),
-    ("pandoc", "pandoc"),
-    ("soffice", "libreoffice-writer"),
-];
+/// Programs that commands are likely to want.
+pub const TOOLS: [&str; 6] = ["python3", "node", "git", "pdftotext", "pandoc", "soffice"];
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Probe {
@@ -45,14 +38,14 @@ pub struct Findings {
     pub init_out_of_reach: bool,
     pub link_refused: bool,
     pub calls_filtered: bool,
-    pub tools: Vec<String>,
+    pub missing_tools: Vec<String>,
 }
 
 impl Probe {
     pub fn main(self) -> anyhow::Result<()> {
         match self {
             Self::Layers => serde_json::to_writer(std::io::stdout(), &Findings::gather()?)?,
-            Self::Memory => drop(std::hint::black_box(vec![1u8; HOG_MIB * MIB as usize])),
+            Self::Memory => drop(std::hint::black_box(vec![1u8; HOG_MIB as usize * MIB as usize])),
             Self::Processes => {
                 for _ in 0..THREADS {
                     std::thread::Builder::new().spawn(|| {
@@ -92,10 +85,9 @@ impl Findings {
             calls_filtered: unshared == Err(nix::errno::Errno::ENOSYS)
                 && reserved == Err(Errno::OPNOTSUPP)
                 && packets.err() == Some(Errno::AFNOSUPPORT),
-            tools: TOOLS
-                .iter()
-                .map(|(tool, _)| *tool)
-                .filter(installed)
+            missing_tools: TOOLS
+                .into_iter()
+                .filter(|it| !installed(it))
                 .map(String::from)
                 .collect(),
         })

@@ -12,8 +12,8 @@ use tonic::body::Body;
 use tonic::codegen::http::{Request, Response};
 use tonic::codegen::{BoxFuture, Service};
 
-use crate::error::{Error, Result};
-use crate::threads::locked;
+use crate::base::error::{Error, Result};
+use crate::base::threads::locked;
 
 /// For all connections to one socket together.
 const MAX_HELD_BYTES: usize = 512 << 20;
@@ -24,7 +24,7 @@ const MAX_CALLS_PER_USER: usize = 128;
 
 /// Refuses calls while unanswered requests and unread replies take too much memory.
 #[derive(Clone)]
-pub struct Metered<S> {
+pub struct MemoryCap<S> {
     pub service: S,
     pub held_bytes: Arc<AtomicUsize>,
 }
@@ -42,9 +42,9 @@ struct Unsent {
 
 /// The calls that can last, by user, so that one who stalls leaves room for the others.
 #[derive(Default)]
-pub struct Shares(Mutex<Vec<Weak<Id>>>);
+pub struct CallsByUser(Mutex<Vec<Weak<Id>>>);
 
-impl<S> Service<Request<Body>> for Metered<S>
+impl<S> Service<Request<Body>> for MemoryCap<S>
 where
     S: Service<Request<Body>, Response = Response<Body>, Future: Send + 'static>,
 {
@@ -99,7 +99,7 @@ impl AsRef<[u8]> for Unsent {
     }
 }
 
-impl Shares {
+impl CallsByUser {
     /// The call counts until the result is dropped.
     pub fn take(&self, user: &Id) -> Result<Arc<Id>> {
         let mut calls = locked(&self.0);

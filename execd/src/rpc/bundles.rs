@@ -4,8 +4,8 @@ use bulkhead_proto::wire::{BundleRequest, Empty, PublishRequest};
 use tonic::{Request, Response, Streaming};
 
 use super::{Reply, Service, id, next, out_of_order, path};
-use crate::bundle::Draft;
-use crate::threads::blocking;
+use crate::base::threads::blocking;
+use crate::storage::bundle::Draft;
 
 #[tonic::async_trait]
 impl Bundles for Service {
@@ -14,7 +14,7 @@ impl Bundles for Service {
         let Some(Part::Bundle(bundle)) = next(&mut parts).await?.part else {
             return Err(out_of_order());
         };
-        let (bundle, bundles) = (id("bundle", &bundle)?, self.daemon.bundles.clone());
+        let (bundle, bundles) = (id("bundle", &bundle)?, self.daemon.storage.bundles.clone());
         let mut draft = blocking(move || Draft::new(bundles)).await?;
         loop {
             draft = match next(&mut parts).await?.part {
@@ -36,7 +36,7 @@ impl Bundles for Service {
 
     async fn remove(&self, request: Request<BundleRequest>) -> Reply<Empty> {
         let (bundle, bundles) =
-            (id("bundle", &request.get_ref().bundle)?, self.daemon.bundles.clone());
+            (id("bundle", &request.get_ref().bundle)?, self.daemon.storage.bundles.clone());
         blocking(move || bundles.remove(&bundle)).await?;
         Ok(Response::new(Empty {}))
     }

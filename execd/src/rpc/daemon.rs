@@ -10,9 +10,9 @@ use tonic::{Request, Response, Status};
 
 use super::{Replies, Reply, Service};
 use crate::audit::Query;
-use crate::daemon::Daemon;
-use crate::error::{Error, Result};
-use crate::threads::blocking;
+use crate::base::error::{Error, Result};
+use crate::base::threads::blocking;
+use crate::job::Daemon;
 
 #[tonic::async_trait]
 impl DaemonService for Service {

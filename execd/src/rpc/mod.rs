@@ -3,8 +3,8 @@
 mod allowance;
 mod backups;
 mod bundles;
-mod commands;
 mod daemon;
+mod jobs;
 mod operator;
 mod peer;
 mod servers;
@@ -16,8 +16,8 @@ use std::sync::Arc;
 
 use bulkhead_proto::wire::backups_server::BackupsServer;
 use bulkhead_proto::wire::bundles_server::BundlesServer;
-use bulkhead_proto::wire::commands_server::CommandsServer;
 use bulkhead_proto::wire::daemon_server::DaemonServer;
+use bulkhead_proto::wire::jobs_server::JobsServer;
 use bulkhead_proto::wire::operator_server::OperatorServer;
 use bulkhead_proto::wire::servers_server::ServersServer;
 use bulkhead_proto::wire::tunnels_server::TunnelsServer;
@@ -31,15 +31,15 @@ use tonic::transport::Server;
 use tonic::{Request, Response, Status, Streaming};
 use tower_layer::layer_fn;
 
-use self::allowance::{Metered, Shares};
+use self::allowance::{CallsByUser, MemoryCap};
 pub use self::peer::Admitted;
-use crate::daemon::{Caller, Daemon};
-use crate::error::{Error, Result};
-use crate::workspace::Target;
+use crate::base::error::{Error, Result};
+use crate::job::{Caller, Daemon};
+use crate::storage::workspace::Target;
 
 const MAX_MESSAGE_BYTES: usize = MAX_CHUNK_BYTES + 16 * 1024;
 /// More than the longest command, environment and list of skills together.
-const MAX_START_BYTES: usize = 512 * 1024;
+const MAX_JOB_BYTES: usize = 512 * 1024;
 const MAX_CALLS_PER_CONNECTION: u32 = 1024;
 /// What one call, and one connection, may have sent that execd has not yet read.
 const CALL_WINDOW_BYTES: u32 = 1 << 20;
@@ -61,7 +61,7 @@ struct Service {
     transfers: Arc<Semaphore>,
     runs: Arc<Semaphore>,
     exports: Arc<Semaphore>,
-    shares: Arc<Shares>,
+    calls: Arc<CallsByUser>,
 }
 
 pub async fn serve(
@@ -74,7 +74,7 @@ pub async fn serve(
     let connections = peer::connections(listener, admitted, daemon.config.servers.running as usize);
     let [transfers, runs, exports] =
         [MAX_TRANSFERS, MAX_RUN_CALLS, MAX_EXPORTS].map(|most| Arc::new(Semaphore::new(most)));
-    let service = Service { daemon, caller, transfers, runs, exports, shares: Arc::default() };
+    let service = Service { daemon, caller, transfers, runs, exports, calls: Arc::default() };
     let held_bytes = Arc::default();
     let operator = (caller == Caller::Operator).then(|| OperatorServer::new(service.clone()));
     Server::builder()
@@ -85,16 +85,14 @@ pub async fn serve(
         // A caller that cancels many calls at once is not attacking.
         .http2_max_pending_accept_reset_streams(Some(MAX_CALLS_PER_CONNECTION as usize))
         .layer(InterceptorLayer::new(check_protocol))
-        .layer(layer_fn(move |service| Metered { service, held_bytes: Arc::clone(&held_bytes) }))
+        .layer(layer_fn(move |service| MemoryCap { service, held_bytes: Arc::clone(&held_bytes) }))
         .add_service(
             BackupsServer::new(service.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES),
         )
         .add_service(
             BundlesServer::new(service.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES),
         )
-        .add_service(
-            CommandsServer::new(service.clone()).max_decoding_message_size(MAX_START_BYTES),
-        )
+        .add_service(JobsServer::new(service.clone()).max_decoding_message_size(MAX_JOB_BYTES))
         .add_service(
             DaemonServer::new(service.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES),
         )

@@ -6,7 +6,7 @@ use tonic::{Request, Response, Status};
 
 use super::{Replies, Reply, Service};
 use crate::audit::{Event, Record};
-use crate::threads::blocking;
+use crate::base::threads::blocking;
 
 #[tonic::async_trait]
 impl Operator for Service {
@@ -43,7 +43,7 @@ impl Operator for Service {
     }
 
     async fn list_workspaces(&self, _: Request<Empty>) -> Reply<Self::ListWorkspacesStream> {
-        let summaries = self.daemon.workspaces.summaries().into_iter().map(Ok);
+        let summaries = self.daemon.storage.workspaces.summaries().into_iter().map(Ok);
         Ok(Response::new(Box::pin(tokio_stream::iter(summaries))))
     }
 

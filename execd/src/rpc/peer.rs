@@ -13,7 +13,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::transport::server::Connected;
 
-use crate::sys;
+use crate::base::sys;
 
 /// For each socket, beside one for each MCP server. Further connections wait to be accepted.
 const MAX_CONNECTIONS: usize = 32;

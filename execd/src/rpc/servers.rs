@@ -4,7 +4,7 @@ use bulkhead_proto::wire::{Empty, EraseDataRequest, Folders};
 use tonic::{Request, Response};
 
 use super::{Reply, Service, id, optional_id};
-use crate::servers;
+use crate::job::erase_server_data;
 
 #[tonic::async_trait]
 impl Servers for Service {
@@ -18,7 +18,7 @@ impl Servers for Service {
     async fn erase_data(&self, request: Request<EraseDataRequest>) -> Reply<Empty> {
         let EraseDataRequest { server, user } = request.get_ref();
         let (server, user) = (id("server", server)?, optional_id("user", user)?);
-        servers::erase_data(self.daemon.clone(), server, user).await?;
+        erase_server_data(self.daemon.clone(), server, user).await?;
         Ok(Response::new(Empty {}))
     }
 }

@@ -1,30 +1,29 @@
 use std::fs::File;
-use std::io::{self, BufWriter, Seek, SeekFrom, Write};
+use std::io::{Seek, SeekFrom};
 use std::sync::Arc;
 
 use bulkhead_proto::MAX_CHUNK_BYTES;
 use bulkhead_proto::wire::workspaces_server::Workspaces;
 use bulkhead_proto::wire::{
-    self, Chunk, CompareRequest, Empty, Ending, Extracted, ListRequest, Listing, MoveRequest,
-    PathRequest, ReadReply, ReadRequest, RestoreRequest, Step, WriteRequest, read_reply,
-    write_request,
+    self, CompareRequest, Empty, Ending, ListRequest, Listing, MoveRequest, Parts, PathRequest,
+    ReadReply, ReadRequest, RestoreRequest, Step, WriteRequest, read_reply, write_request,
 };
 use bytes::Bytes;
 use tokio::sync::mpsc;
 use tokio_stream::StreamExt;
 use tokio_stream::wrappers::ReceiverStream;
-use tonic::{Request, Response, Status, Streaming};
+use tonic::{Request, Response, Streaming};
 
 use super::{Replies, Reply, Service, id, next, out_of_order, path, reply_holding};
-use crate::error::{Error, Result};
-use crate::extract::extract;
-use crate::threads::blocking;
-use crate::workspace::{Locked, Target, Upload, Workspace};
+use crate::base::error::Result;
+use crate::base::threads::blocking;
+use crate::storage::backup::Exporter;
+use crate::storage::workspace::{Locked, Target, Upload, Workspace};
 
 #[tonic::async_trait]
 impl Workspaces for Service {
     type ReadStream = Replies<ReadReply>;
-    type ZipStream = Replies<Chunk>;
+    type ReadFolderStream = Replies<Parts>;
 
     async fn list(&self, request: Request<ListRequest>) -> Reply<Listing> {
         let ListRequest { target, path: folder, recursive, after, limit } = request.into_inner();
@@ -36,7 +35,7 @@ impl Workspaces for Service {
     async fn read(&self, request: Request<ReadRequest>) -> Reply<Self::ReadStream> {
         let ReadRequest { target, path: file, offset, length, checkpoint } = request.into_inner();
         let ((target, workspace), path) = (self.workspace(target)?, path(&file)?);
-        let transfer = (self.shares.take(&target.user)?, self.transfer()?);
+        let transfer = (self.calls.take(&target.user)?, self.transfer()?);
         let (file, info) = blocking(move || {
             let (mut file, info) = workspace.open(&path, checkpoint)?;
             file.seek(SeekFrom::Start(offset.min(info.size)))?;
@@ -58,7 +57,7 @@ impl Workspaces for Service {
             return Err(out_of_order());
         };
         let ((target, workspace), path) = (self.workspace(header.target)?, path(&header.path)?);
-        let share = self.shares.take(&target.user)?;
+        let share = self.calls.take(&target.user)?;
         let staging = (workspace.clone(), target.clone(), path.clone());
         let mut upload = blocking(move || Upload::new(staging.0, &staging.1, &staging.2)).await?;
         loop {
@@ -93,34 +92,16 @@ impl Workspaces for Service {
         self.change(self.workspace(request.target)?, move |it| it.delete(&path)).await
     }
 
-    async fn zip(&self, request: Request<PathRequest>) -> Reply<Self::ZipStream> {
+    async fn read_folder(&self, request: Request<PathRequest>) -> Reply<Self::ReadFolderStream> {
         let request = request.into_inner();
         let ((target, workspace), folder) = (self.workspace(request.target)?, path(&request.path)?);
-        let transfer = (self.shares.take(&target.user)?, self.transfer()?);
-        let (sender, mut chunks) = mpsc::channel(1);
-        // A thread of its own, since a slow reader would tie up one of the shared pool.
-        let archive = move || {
-            let _transfer = transfer;
-            let output = BufWriter::with_capacity(MAX_CHUNK_BYTES, ChunkWriter(&sender));
-            if let Err(error) = workspace.zip(&folder, output)
-                && !sender.is_closed()
-            {
-                let _ = sender.blocking_send(Err(error.into()));
-            }
-        };
-        std::thread::Builder::new().spawn(archive).map_err(Error::from)?;
+        let transfer = (self.calls.take(&target.user)?, self.transfer()?);
+        let mut batches = Exporter::spawn(move |out| {
+            workspace.read_folder(&folder, |path, node, contents| out.node(path, node, contents))
+        })?;
         // A missing folder fails the call itself, before the caller has begun a download.
-        let first = chunks.recv().await.transpose()?;
-        Ok(Response::new(Box::pin(
-            tokio_stream::iter(first.map(Ok)).chain(ReceiverStream::new(chunks)),
-        )))
-    }
-
-    async fn extract(&self, request: Request<MoveRequest>) -> Reply<Extracted> {
-        let request = request.into_inner();
-        let (target, from, to) =
-            (self.target(request.target)?, path(&request.from)?, path(&request.to)?);
-        Ok(Response::new(extract(&self.daemon, self.caller, target, from, to).await?))
+        let first = batches.next().await.transpose()?;
+        reply_holding(transfer, tokio_stream::iter(first.map(Ok)).chain(batches))
     }
 
     async fn compare(&self, request: Request<CompareRequest>) -> Reply<Step> {
@@ -137,7 +118,7 @@ impl Workspaces for Service {
     async fn erase(&self, request: Request<wire::Target>) -> Reply<Empty> {
         let erased = id("workspace", &request.get_ref().workspace)?;
         self.daemon.queue.stop(Ending::Cancelled, |_, workspace| *workspace == erased);
-        self.daemon.workspaces.erase(&erased).await?;
+        self.daemon.storage.workspaces.erase(&erased).await?;
         Ok(Response::new(Empty {}))
     }
 }
@@ -145,7 +126,7 @@ impl Workspaces for Service {
 impl Service {
     fn workspace(&self, target: Option<wire::Target>) -> Result<(Target, Arc<Workspace>)> {
         let target = self.target(target)?;
-        let workspace = self.daemon.workspaces.get(&target.workspace);
+        let workspace = self.daemon.storage.workspaces.get(&target.workspace);
         Ok((target, workspace))
     }
 
@@ -154,8 +135,8 @@ impl Service {
         (target, workspace): (Target, Arc<Workspace>),
         change: impl FnOnce(&mut Locked) -> Result<Step> + Send + 'static,
     ) -> Reply<Step> {
-        let _share = self.shares.take(&target.user)?;
-        let mut locked = self.daemon.workspaces.lock(workspace, &target).await?;
+        let _share = self.calls.take(&target.user)?;
+        let mut locked = self.daemon.storage.workspaces.lock(workspace, &target).await?;
         Ok(Response::new(blocking(move || change(&mut locked)).await?))
     }
 }
@@ -182,19 +163,4 @@ fn chunks(file: File, mut left: u64) -> ReceiverStream<Result<Bytes>> {
         }
     });
     ReceiverStream::new(chunks)
-}
-
-struct ChunkWriter<'a>(&'a mpsc::Sender<Result<Chunk, Status>>);
-
-impl Write for ChunkWriter<'_> {
-    fn write(&mut self, data: &[u8]) -> io::Result<usize> {
-        let data = Bytes::copy_from_slice(&data[..data.len().min(MAX_CHUNK_BYTES)]);
-        let length = data.len();
-        self.0.blocking_send(Ok(Chunk { data })).map_err(|_| io::ErrorKind::BrokenPipe)?;
-        Ok(length)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
 }

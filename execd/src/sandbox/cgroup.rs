@@ -11,8 +11,8 @@ use anyhow::{Context, bail};
 use bulkhead_proto::wire::{Ending, Limits};
 use rustix::process::{Pid, Signal};
 
-use crate::config::MIB;
-use crate::scratch::if_found;
+use crate::base::config::MIB;
+use crate::base::scratch::if_found;
 
 /// Short, so that a throttled command is slowed evenly instead of being frozen in bursts.
 const CPU_PERIOD_MICROS: u64 = 20_000;

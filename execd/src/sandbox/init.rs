@@ -23,9 +23,9 @@ use nix::unistd::Pid;
 use rustix::process::{DumpableBehavior, WaitOptions};
 use serde::{Deserialize, Serialize};
 
-use super::seccomp::Links;
-use super::{descriptors, landlock, listen, seccomp};
-use crate::sys;
+use super::seccomp::{Filters, Links};
+use super::{descriptors, landlock, listen};
+use crate::base::sys;
 
 /// The status of a command that was ended for it.
 pub const KILLED: i32 = 128 + libc::SIGKILL;
@@ -45,6 +45,7 @@ pub struct Orders {
     pub max_file_bytes: u64,
     /// Folders in place of a workspace, and whether each may hold symbolic links.
     pub writable: Vec<(String, bool)>,
+    pub filters: Filters,
     /// Send the network namespace, and wait for a byte that says execd is listening in it.
     pub tunnel: bool,
     /// Ends the sandbox should execd's own timer fail to.
@@ -100,7 +101,9 @@ pub fn main() -> anyhow::Result<()> {
     set_rlimits(&orders).context("cannot set rlimits")?;
     let landlock = landlock::apply(&orders.writable).context("cannot apply Landlock")?;
     let links_everywhere = !orders.writable.is_empty() && orders.writable.iter().all(|it| it.1);
-    seccomp::apply(if landlock || links_everywhere { Links::Allowed } else { Links::Denied })
+    orders
+        .filters
+        .apply(if landlock || links_everywhere { Links::Allowed } else { Links::Denied })
         .context("cannot apply seccomp")?;
     report(&control, &Confined { landlock })?;
 

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::os::fd::OwnedFd;
+use std::path::Path;
 use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Instant;
@@ -19,9 +20,10 @@ use super::cgroup::{self, Cgroups, Group};
 use super::init::{self, FallbackLimits, Orders};
 use super::plan::Plan;
 use super::root::Root;
-use super::running::{BACKSTOP, Bubblewrap, MAX_REPORT_BYTES, Pipes, Sandbox, Vacant};
-use crate::config::{self, MIB};
-use crate::scratch::ScratchSpace;
+use super::running::{BACKSTOP, Bubblewrap, MAX_REPORT_BYTES, Pipes, Prepared, Sandbox};
+use super::seccomp::Filters;
+use crate::base::config::{self, MIB};
+use crate::base::scratch::ScratchSpace;
 
 pub struct Launcher {
     pub config: config::Sandbox,
@@ -29,20 +31,31 @@ pub struct Launcher {
     cgroups: anyhow::Result<Arc<Cgroups>>,
     /// The binary may be in a folder that this account cannot enter, or since have been replaced.
     own_binary: File,
+    tools: Option<Arc<File>>,
+    filters: Filters,
     generation: OnceCell<Generation>,
     root: Mutex<Option<Arc<Root>>>,
     dismantling: TaskTracker,
 }
 
 impl Launcher {
-    pub fn new(config: config::Sandbox, scratch: Arc<ScratchSpace>) -> anyhow::Result<Self> {
+    pub fn new(
+        config: config::Sandbox,
+        tools: &Path,
+        scratch: Arc<ScratchSpace>,
+    ) -> anyhow::Result<Self> {
         let own_binary = File::open("/proc/self/exe").context("cannot open /proc/self/exe")?;
+        let missing = |error: &_| {
+            tracing::warn!("archives cannot be unpacked without {}: {error}", tools.display())
+        };
         let (generation, root, dismantling) = Default::default();
         Ok(Self {
             config,
             scratch,
             cgroups: Cgroups::adopt().map(Arc::new),
             own_binary,
+            tools: File::open(tools).inspect_err(missing).ok().map(Arc::new),
+            filters: Filters::compile().context("cannot compile the seccomp filters")?,
             generation,
             root,
             dismantling,
@@ -68,7 +81,7 @@ impl Launcher {
     }
 
     /// The sandbox dies with the thread that calls this, so it must be one of the runtime's own.
-    pub async fn build(&self, plan: Plan) -> anyhow::Result<Vacant> {
+    pub async fn build(&self, plan: Plan) -> anyhow::Result<Prepared> {
         let (generation, root) = (self.generation().await?, self.root().await?);
         let started = Instant::now();
         let (cgroups, limits) = (self.cgroups()?.cloned(), plan.limits);
@@ -107,6 +120,7 @@ impl Launcher {
             environment: plan.environment,
             max_file_bytes: plan.max_file_bytes,
             writable: plan.writable.into_iter().map(|it| (it.mount.inside, it.links)).collect(),
+            filters: self.filters.clone(),
             tunnel: !plan.listen.is_empty(),
             backstop: plan.timeout + BACKSTOP,
             without_cgroup: group.is_none().then_some(FallbackLimits {
@@ -125,7 +139,7 @@ impl Launcher {
             landlock: false,
             sockets: None,
         };
-        Ok(Vacant {
+        Ok(Prepared {
             sandbox,
             descriptors,
             orders,
@@ -149,8 +163,9 @@ impl Launcher {
         if let Some(root) = cached.as_ref().filter(|root| root.is_current()) {
             return Ok(root.clone());
         }
-        let scratch = self.scratch.clone();
-        let root = tokio::task::spawn_blocking(move || Root::build(&scratch)).await??;
+        let (scratch, tools) = (self.scratch.clone(), self.tools.clone());
+        let root =
+            tokio::task::spawn_blocking(move || Root::build(&scratch, tools.as_deref())).await??;
         Ok(cached.insert(Arc::new(root)).clone())
     }
 }

@@ -16,7 +16,7 @@ use tokio::net::UnixStream;
 
 use super::descriptors::{receive, send};
 use super::plan::OWN_BINARY;
-use crate::sys;
+use crate::base::sys;
 
 /// None of them blocks.
 pub struct Sockets {

@@ -6,7 +6,6 @@
 mod bwrap;
 pub mod cgroup;
 mod descriptors;
-pub mod hints;
 pub mod init;
 mod landlock;
 mod launch;
@@ -19,4 +18,4 @@ pub mod tunnel;
 
 pub use self::bwrap::Generation;
 pub use self::launch::Launcher;
-pub use self::running::{Outcome, Pipes, Vacant};
+pub use self::running::{Outcome, Pipes, Prepared};

@@ -2,9 +2,9 @@
 //!
 //! A copy costs one mount per command, where binding each file would cost dozens.
 
-use std::fs;
-use std::io::{self, ErrorKind};
-use std::os::unix::fs::{MetadataExt, symlink};
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Seek};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, symlink};
 use std::path::Path;
 
 use anyhow::Context;
@@ -13,7 +13,7 @@ use super::plan::{
     DATA, FOLDERS, HELPERS, HOME, INSTALLER_SETTINGS, NODE, PACKAGES, PREVIOUS, PROJECT, SKILLS,
     VENV, WORKSPACE,
 };
-use crate::scratch::{Scratch, ScratchSpace};
+use crate::base::scratch::{Scratch, ScratchSpace};
 
 const MOUNT_POINTS: &[&str] = &[
     "/usr", "/proc", "/dev", "/tmp", "/home", WORKSPACE, SKILLS, PROJECT, HELPERS, VENV, PACKAGES,
@@ -51,18 +51,11 @@ const GENERATED: &[(&str, &str)] = &[
     ("/etc/group", "sandbox:x:1000:\nnogroup:x:65534:\n"),
     ("/etc/hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n"),
     ("/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n"),
+    ("/etc/bulkhead/matplotlibrc", include_str!("matplotlibrc")),
     (
         "/etc/gitconfig",
         "[user]\nname = Sandbox\nemail = sandbox@localhost\n[init]\ndefaultBranch = main\n",
     ),
-];
-
-/// matplotlib draws boxes for CJK text unless it is told of a font, and warns of a missing one.
-const CJK_FONTS: &[(&str, &str)] = &[
-    ("/usr/share/fonts/opentype/noto/NotoSansCJK-Regular.ttc", "Noto Sans CJK JP"),
-    ("/usr/share/fonts/truetype/wqy/wqy-microhei.ttc", "WenQuanYi Micro Hei"),
-    ("/usr/share/fonts/truetype/wqy/wqy-zenhei.ttc", "WenQuanYi Zen Hei"),
-    ("/usr/share/fonts/truetype/droid/DroidSansFallbackFull.ttf", "Droid Sans Fallback"),
 ];
 
 /// Changes with every package that is installed, which may touch files deep in a copied folder.
@@ -74,7 +67,8 @@ pub struct Root {
 }
 
 impl Root {
-    pub fn build(scratch: &ScratchSpace) -> anyhow::Result<Self> {
+    /// `tools` is copied, so that no sandbox has a way to the installed file.
+    pub fn build(scratch: &ScratchSpace, tools: Option<&File>) -> anyhow::Result<Self> {
         let root = Self { sources: change_times(), folder: scratch.folder()? };
         let inside = |path: &str| root.path().join(path.trim_start_matches('/'));
         for folder in MOUNT_POINTS.iter().chain(&["/etc/ssl", "/etc/bulkhead", "/var/cache"]) {
@@ -100,9 +94,15 @@ impl Root {
             inside("/etc/passwd"),
             format!("sandbox:x:1000:1000:Sandbox:{HOME}:/bin/bash\n{nobody}\n"),
         )?;
-        let font = CJK_FONTS.iter().find(|(file, _)| Path::new(file).exists());
-        let settings = font.map(|(_, family)| format!("font.family: sans-serif, {family}\n"));
-        fs::write(inside("/etc/bulkhead/matplotlibrc"), settings.unwrap_or_default())?;
+        if let Some(mut tools) = tools {
+            tools.rewind()?;
+            let mut copy = File::options()
+                .write(true)
+                .create_new(true)
+                .mode(0o555)
+                .open(inside(bulkhead_proto::tools::PROGRAM))?;
+            io::copy(&mut tools, &mut copy).context("cannot copy bulkhead-tools")?;
+        }
         Ok(root)
     }
 

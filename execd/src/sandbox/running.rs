@@ -31,7 +31,7 @@ const HEAD_START: Duration = Duration::from_millis(1);
 pub const MAX_REPORT_BYTES: u64 = 4096;
 
 /// A sandbox whose init has not been told the command.
-pub struct Vacant {
+pub struct Prepared {
     pub(super) sandbox: Sandbox,
     /// For the init, as `Orders` describes.
     pub(super) descriptors: Vec<OwnedFd>,
@@ -80,7 +80,7 @@ impl Outcome {
     }
 }
 
-impl Vacant {
+impl Prepared {
     /// Returns once the init has confirmed that every layer is in place.
     pub async fn start(self) -> anyhow::Result<(Sandbox, Pipes)> {
         let Self { mut sandbox, descriptors, orders, listen, output } = self;
@@ -133,8 +133,8 @@ impl Sandbox {
             () = time_limit => (None, Some(Ending::TimeLimit)),
         };
         // The init reports only once the command's processes are gone, and the cgroup must agree.
-        let vacated = ended.is_some() && group.as_ref().is_some_and(|it| it.processes() == 0);
-        if !vacated {
+        let emptied = ended.is_some() && group.as_ref().is_some_and(|it| it.processes() == 0);
+        if !emptied {
             self.stop().await;
         }
 
@@ -154,7 +154,7 @@ impl Sandbox {
             cpu_ms: group.as_ref().map_or(ended.cpu_ms, |group| group.cpu_ms()),
             peak_memory_bytes: peak.unwrap_or(ended.peak_memory_bytes),
         };
-        if vacated {
+        if emptied {
             self.dismantling.clone().spawn(async move {
                 sleep(HEAD_START).await;
                 self.stop().await;

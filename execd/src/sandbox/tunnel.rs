@@ -24,9 +24,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::listen::Sockets;
 use super::plan::{Mount, Plan};
-use crate::error::{Error, Result};
-use crate::scratch::if_found;
-use crate::threads::locked;
+use crate::base::error::{Error, Result};
+use crate::base::scratch::if_found;
+use crate::base::threads::locked;
 
 const MAX_HOSTS: usize = 64;
 const MAX_NAME_BYTES: usize = 253;
@@ -58,7 +58,7 @@ struct Host {
 }
 
 /// Announces what one sandbox tries.
-pub struct Porter {
+pub struct Acceptor {
     tasks: JoinSet<Option<()>>,
     sandbox_ended: CancellationToken,
 }
@@ -169,13 +169,13 @@ impl Tunnel {
     }
 
     /// `sockets` are those that `equip` asked for, in that order.
-    pub fn attend(self: &Arc<Self>, sockets: Sockets) -> Porter {
+    pub fn start_accepting(self: &Arc<Self>, sockets: Sockets) -> Acceptor {
         let (mut tasks, sandbox_ended) = (JoinSet::new(), CancellationToken::new());
         for (listener, (_, door)) in sockets.listeners.into_iter().zip(self.doors()) {
             tasks.spawn(self.clone().accept(listener, door, sandbox_ended.clone()));
         }
         tasks.spawn(self.clone().deny_lookups(sockets.lookups, sandbox_ended.clone()));
-        Porter { tasks, sandbox_ended }
+        Acceptor { tasks, sandbox_ended }
     }
 
     /// The connection counts against the tunnel's limit until the permit is dropped.
@@ -250,7 +250,7 @@ impl Tunnel {
     }
 }
 
-impl Porter {
+impl Acceptor {
     pub async fn finish(self) {
         self.sandbox_ended.cancel();
         let _ = tokio::time::timeout(LAST_KNOCKS, self.tasks.join_all()).await;

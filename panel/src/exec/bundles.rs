@@ -90,7 +90,7 @@ pub fn id_of(files: &[(&str, &str)]) -> String {
 }
 
 /// Repeats `attempt` while execd refuses it for want of one of `bundles`, publishing each once.
-pub async fn supplying<T, Attempt: Future<Output = Result<T>>>(
+pub(super) async fn supplying<T, Attempt: Future<Output = Result<T>>>(
     execd: &Execd,
     mut bundles: Vec<Bundle>,
     mut attempt: impl FnMut() -> Attempt,

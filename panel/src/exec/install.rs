@@ -1,12 +1,12 @@
 //! Installs packages into a bundle, in a sandbox that has the index and no workspace.
 
 use std::collections::HashMap;
-use std::ops::ControlFlow::{Break, Continue};
 use std::sync::LazyLock;
 
 use bulkhead_proto::wire;
 use bytes::Bytes;
-use futures_util::future;
+use futures_util::FutureExt;
+use futures_util::future::{self, OptionFuture};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use url::Url;
@@ -20,7 +20,7 @@ use crate::base::error::{Error, Result};
 use crate::base::target::Target;
 use crate::base::{random, text};
 use crate::exec::bundles::{self, Bundle};
-use crate::exec::client::{self, CommandOutput};
+use crate::exec::job::{CommandOutput, Feed};
 use crate::store::settings::{Limits, Settings};
 
 /// Apart from the limits on commands. execd's ceilings still apply.
@@ -115,7 +115,7 @@ impl Sandboxes {
             }
             Place::Program { server_id, bundle } => ("program", server_id, SITE.into(), bundle),
         };
-        let start = |words: &[&str], bundle| wire::Start {
+        let job = |words: &[&str], bundle| wire::Job {
             target: Some(wire::Target {
                 workspace: subject.clone(),
                 user: user.clone(),
@@ -128,10 +128,9 @@ impl Sandboxes {
                 .collect(),
             limits: Some(LIMITS.into()),
             helpers: INSTALLER.id().into(),
-            input_only: true,
             venv: if kind == "chat" { SITE_VENV } else { "" }.into(),
-            role: Some(wire::start::Role::Install(wire::Install { bundle, venv: kind == "site" })),
-            ..wire::Start::default()
+            kind: Some(wire::job::Kind::Install(wire::Install { bundle, venv: kind == "site" })),
+            ..wire::Job::default()
         };
 
         let settings = self.db.read(Settings::load).await?.packages;
@@ -142,7 +141,7 @@ impl Sandboxes {
         let index = index.map(Url::from);
         let mut hosts = match &index {
             Some(index) => vec![Target::of(index)?],
-            None => self.run_installer(start(&["hosts"], String::new()), "", &mut listen).await?.0,
+            None => self.run_installer(job(&["hosts"], String::new()), "", &mut listen).await?.0,
         };
         hosts.extend(settings.file_hosts);
         let (subject, user_id) = (subject.clone(), user.clone());
@@ -151,13 +150,13 @@ impl Sandboxes {
 
         let words: Vec<_> =
             [kind].into_iter().chain(requirements.iter().map(|it| it.spec())).collect();
-        let start = wire::Start {
+        let job = wire::Job {
             tunnel: tunnel.id().into(),
             environment: index.map(|index| choose_index(manager, &index)).unwrap_or_default(),
-            ..start(&words, bundle)
+            ..job(&words, bundle)
         };
         let file: String = requirements.iter().map(Requirement::line).collect();
-        match self.run_installer(start, &file, &mut listen).await {
+        match self.run_installer(job, &file, &mut listen).await {
             Ok((packages, bytes)) => Ok(Installed { packages, bytes }),
             Err(Error::Upstream(mut complaint)) => {
                 while let Ok(blocked) = blocked.try_recv() {
@@ -175,32 +174,31 @@ impl Sandboxes {
     /// Returns the JSON that it printed, and the size of what it installed.
     async fn run_installer<T: DeserializeOwned, Heard: Future<Output = ()>>(
         &self,
-        start: wire::Start,
+        job: wire::Job,
         input: &str,
         listen: &mut impl FnMut(CommandOutput) -> Heard,
     ) -> Result<(T, u64)> {
         let input = Bytes::copy_from_slice(input.as_bytes());
-        let attempt = || self.execd.run_on(start.clone(), client::input(&input));
-        let mut run = bundles::supplying(&self.execd, vec![INSTALLER.clone()], attempt).await?;
-
         let (mut result, mut last_words) = (Vec::new(), String::new());
-        let end = loop {
-            match run.next().await? {
-                Continue(CommandOutput::Stdout(data)) => {
+        let hear = |output| {
+            let heard = match output {
+                CommandOutput::Stdout(data) => {
                     if result.len() < MAX_RESULT_BYTES {
                         result.extend(data);
                     }
+                    None
                 }
-                Continue(output) => {
-                    if let CommandOutput::Stderr(data) = &output {
-                        last_words += &String::from_utf8_lossy(data);
-                        last_words = text::tail(&last_words, MAX_COMPLAINT_CHARS).into();
-                    }
-                    listen(output).await;
+                CommandOutput::Stderr(ref data) => {
+                    last_words += &String::from_utf8_lossy(data);
+                    last_words = text::tail(&last_words, MAX_COMPLAINT_CHARS).into();
+                    Some(listen(output))
                 }
-                Break(end) => break end,
-            }
+                CommandOutput::Queued(_) | CommandOutput::Started => Some(listen(output)),
+            };
+            OptionFuture::from(heard).map(drop)
         };
+        let feed = || future::ok(Feed::bytes(&input));
+        let end = self.execd.run(job, vec![INSTALLER.clone()], feed, hear).await?;
         let cause = match (end.ending(), serde_json::from_slice(&result)) {
             (wire::Ending::Exited, Ok(result)) if end.status == 0 => {
                 return Ok((result, end.stored_bytes));

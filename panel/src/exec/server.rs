@@ -1,12 +1,10 @@
 //! Starts a stdio MCP server in a sandbox of its own.
 
-use std::ops::ControlFlow::{Break, Continue};
-
 use bulkhead_proto::{MAX_CHUNK_BYTES, wire};
-use futures_util::{StreamExt, TryStreamExt};
+use futures_util::TryStreamExt;
 use serde::Serialize;
 use tokio::io::{AsyncWriteExt, DuplexStream, duplex};
-use tokio::sync::mpsc;
+use tokio::sync::{Mutex, mpsc};
 use tokio_util::io::ReaderStream;
 use tokio_util::task::AbortOnDropHandle;
 use utoipa::ToSchema;
@@ -14,8 +12,7 @@ use utoipa::ToSchema;
 use super::{Blocked, Purpose, SITE_VENV, Sandboxes, Tunnel, TunnelSpec};
 use crate::base::error::{Error, Result};
 use crate::base::target::Target;
-use crate::exec::client::{CommandOutput, Run};
-use crate::features::chats::Ending;
+use crate::exec::job::{CommandOutput, Ending, Feed, Run};
 use crate::store::secrets::Secret;
 use crate::store::settings::Limits;
 
@@ -57,7 +54,7 @@ pub struct ServerEnd {
     pub ending: Ending,
     /// The exit code, or 128 plus the signal.
     pub status: i32,
-    /// execd's own sentences about a limit that was hit.
+    /// Sentences about a limit that was hit.
     pub notes: Vec<String>,
 }
 
@@ -77,22 +74,22 @@ impl Sandboxes {
         let (subject, user) = (server_id.clone(), user_id.clone());
         let network = TunnelSpec { purpose: Purpose::Server, subject, user_id, hosts };
         let (tunnel, blocked) = own.open_tunnel(network).await?;
-        let start = wire::Start {
+        let job = wire::Job {
             target: Some(wire::Target { workspace: server_id, user, keep_checkpoint: 0 }),
             argv,
             limits: Some(limits.into()),
             environment: env.into_iter().map(|(name, it)| (name, it.expose().into())).collect(),
             venv: if bundle.is_none() { SITE_VENV } else { "" }.into(),
             tunnel: tunnel.id().into(),
-            role: Some(wire::start::Role::Server(wire::Server {
+            kind: Some(wire::job::Kind::Server(wire::Server {
                 bundle: bundle.unwrap_or_default(),
                 folders,
             })),
-            ..wire::Start::default()
+            ..wire::Job::default()
         };
         let (stdin, typed) = duplex(PIPE_BYTES);
         let input = ReaderStream::with_capacity(typed, PIPE_BYTES).map_err(Error::internal);
-        let run = own.execd.run_on(start, input.boxed()).await?;
+        let run = own.execd.start(job, Feed::input(input)).await?;
 
         let ((stdout, to_stdout), (stderr, to_stderr)) = (duplex(PIPE_BYTES), duplex(PIPE_BYTES));
         let exit = tokio::spawn(relay(run, [to_stdout, to_stderr], tunnel));
@@ -118,23 +115,19 @@ impl Sandboxes {
     }
 }
 
-async fn relay(
-    mut run: Run,
-    [mut stdout, mut stderr]: [DuplexStream; 2],
-    _tunnel: Tunnel,
-) -> Result<ServerEnd> {
-    loop {
+async fn relay(run: Run, pipes: [DuplexStream; 2], _tunnel: Tunnel) -> Result<ServerEnd> {
+    let [stdout, stderr] = &pipes.map(Mutex::new);
+    let pass_on = |output| async move {
         // A reader that has gone has no use for the rest.
-        let _ = match run.next().await? {
-            Continue(CommandOutput::Stdout(data)) => stdout.write_all(&data).await,
-            Continue(CommandOutput::Stderr(data)) => stderr.write_all(&data).await,
-            Continue(CommandOutput::Queued(_) | CommandOutput::Started) => Ok(()),
-            Break(end) => {
-                let ending = end.ending().into();
-                // After a plain exit the notes are guesses, worded for a command in a workspace.
-                let notes = if ending == Ending::Exited { Vec::new() } else { end.notes };
-                return Ok(ServerEnd { ending, status: end.status, notes });
-            }
+        let _ = match output {
+            CommandOutput::Stdout(data) => stdout.lock().await.write_all(&data).await,
+            CommandOutput::Stderr(data) => stderr.lock().await.write_all(&data).await,
+            CommandOutput::Queued(_) | CommandOutput::Started => Ok(()),
         };
-    }
+    };
+    let end = run.drain(pass_on).await?;
+    let ending = end.ending().into();
+    // After a plain exit the notes are guesses, worded for a command in a workspace.
+    let notes = if ending == Ending::Exited { Vec::new() } else { end.notes };
+    Ok(ServerEnd { ending, status: end.status, notes })
 }

@@ -1,5 +1,6 @@
 //! What execd reports about itself, for the admin's security page.
 
+use bulkhead_advice::Finding;
 use bulkhead_proto::wire::{self, check};
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -57,7 +58,7 @@ pub async fn report(execd: &Execd, fresh: bool) -> Result<SandboxReport> {
     let ceilings = Limits::from(status.ceilings.unwrap_or_default());
     Ok(SandboxReport {
         ok: report.ok,
-        checks: report.checks.into_iter().map(SandboxCheck::from).collect(),
+        checks: report.checks.iter().map(|check| Finding::from(check).into()).collect(),
         paused: status.paused,
         shared_account: status.uid == nix::unistd::getuid().as_raw(),
         panel: confine::applied(),
@@ -77,9 +78,9 @@ pub async fn ceilings(execd: &Execd) -> Result<Limits> {
     Ok(status.ceilings.unwrap_or_default().into())
 }
 
-impl From<wire::Check> for SandboxCheck {
-    fn from(check: wire::Check) -> Self {
-        let outcome = match check.outcome() {
+impl From<Finding> for SandboxCheck {
+    fn from(check: Finding) -> Self {
+        let outcome = match check.outcome {
             check::Outcome::Passed => CheckOutcome::Passed,
             check::Outcome::Warning => CheckOutcome::Warning,
             check::Outcome::Failed => CheckOutcome::Failed,

@@ -1,147 +1,102 @@
-//! Compiles `table` into one BPF program.
+//! Has seccompiler compile `table`, once for all sandboxes, and applies the result in each.
 //!
-//! seccompiler's own builder gives a filter only two outcomes and five instructions per call.
-//! Loading that would take longer than the rest of the init's work.
+//! A seccompiler program has only two outcomes, and cannot test a range of calls. So each guard is
+//! a program of its own, and a few fixed instructions pick the program and kill x32 calls.
 
 mod table;
 
-use libc::{BPF_ABS, BPF_ALU, BPF_AND, BPF_JEQ, BPF_JGE, BPF_JGT, BPF_JMP, BPF_LD, BPF_RET};
-use libc::{c_int, c_long};
-use seccompiler::sock_filter;
+use std::collections::BTreeMap;
 
-#[cfg(target_arch = "x86_64")]
-const NATIVE_ABI: u32 = 0xc000_003e;
-#[cfg(target_arch = "aarch64")]
-const NATIVE_ABI: u32 = 0xc000_00b7;
+use anyhow::Result;
+use libc::{BPF_ABS, BPF_JEQ, BPF_JGE, BPF_JMP, BPF_LD, BPF_RET, SECCOMP_RET_KILL_PROCESS, c_int};
+use seccompiler::SeccompAction::{self, Allow, Errno};
+use seccompiler::{
+    BpfProgram, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
+    sock_filter,
+};
+use serde::{Deserialize, Serialize};
+
+pub use self::table::Links;
+use self::table::{Case, Guard, Test};
+
 const X32_BIT: u32 = 0x4000_0000;
-
-// Offsets in `struct seccomp_data`.
+/// Its offset in `struct seccomp_data`.
 const NUMBER: u32 = 0;
-const ABI: u32 = 4;
-const ARGUMENTS: u32 = 16;
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Links {
-    /// Landlock decides where.
-    Allowed,
-    /// There is no Landlock, so no link or FIFO can be made anywhere.
-    Denied,
+/// `struct sock_filter`, in a form that can be sent to the init.
+type Instruction = (u16, u8, u8, u32);
+
+/// The kernel runs every filter that a process has, and any of them can refuse a call.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Filters {
+    allowed: Vec<Instruction>,
+    forbidden: Vec<Instruction>,
+    forbidden_with_links: Vec<Instruction>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Verdict {
-    Allow,
-    Fail(c_int),
-    Kill,
-}
+impl Filters {
+    pub fn compile() -> Result<Self> {
+        let load_number = ((BPF_LD | BPF_ABS) as u16, 0, 0, NUMBER);
+        let mut allowed = vec![
+            load_number,
+            ((BPF_JMP | BPF_JGE) as u16, 0, 1, X32_BIT),
+            (BPF_RET as u16, 0, 0, SECCOMP_RET_KILL_PROCESS),
+        ];
+        // Each program checks the architecture first, and never runs on into the next.
+        for Guard { call, allowed: cases, otherwise } in table::guards() {
+            let rules = (!cases.is_empty()).then_some((call, cases));
+            let program = compile(rules, Allow, fail(otherwise))?;
+            allowed.push(((BPF_JMP | BPF_JEQ) as u16, 0, program.len().try_into()?, call as u32));
+            allowed.extend(program);
+        }
+        let plain = table::ALLOWED.iter().chain(table::ALLOWED_ON_THIS_ARCHITECTURE);
+        allowed.extend(compile(plain.map(|&call| (call, Vec::new())), Allow, fail(libc::ENOSYS))?);
 
-/// The low 32 bits of an argument, which is all that the kernel reads of those that are tested.
-#[derive(Clone, Copy)]
-struct Argument(u32);
-
-struct Test {
-    argument: Argument,
-    mask: u32,
-    value: u32,
-}
-
-/// The first case whose tests all hold decides.
-struct Guard {
-    call: c_long,
-    cases: Vec<(Vec<Test>, Verdict)>,
-    otherwise: Verdict,
-}
-
-pub fn apply(links: Links) -> Result<(), seccompiler::Error> {
-    seccompiler::apply_filter(&program(links))
-}
-
-fn program(links: Links) -> Vec<sock_filter> {
-    let mut code = vec![load(ABI), jump(BPF_JEQ, NATIVE_ABI, 1, 0), decide(Verdict::Kill)];
-    code.extend([load(NUMBER), jump(BPF_JGE, X32_BIT, 0, 1), decide(Verdict::Kill)]);
-
-    let mut allowed = [table::ALLOWED, table::ALLOWED_ON_THIS_ARCHITECTURE].concat();
-    allowed.sort_unstable();
-    let runs: Vec<_> = allowed.chunk_by(|call, next| call + 1 == *next).collect();
-    // In groups, because the kernel runs the program for every call's number as it loads it.
-    for group in runs.chunks(runs.len().isqrt()) {
-        let allow = |run: &&[c_long]| between(run, vec![decide(Verdict::Allow)]);
-        code.extend(between(&group.concat(), group.iter().flat_map(allow).collect()));
+        let forbidden = |links| compile(table::forbidden(links), fail(libc::EPERM), Allow);
+        Ok(Self {
+            allowed,
+            forbidden: forbidden(Links::Allowed)?,
+            forbidden_with_links: forbidden(Links::Denied)?,
+        })
     }
 
-    for guard in table::guards(links) {
-        let case = |(tests, verdict): &(Vec<Test>, Verdict)| {
-            tests.iter().rfold(vec![decide(*verdict)], |body, test| test.guarding(body))
+    pub fn apply(&self, links: Links) -> Result<(), seccompiler::Error> {
+        self.programs(links).iter().try_for_each(|program| seccompiler::apply_filter(program))
+    }
+
+    /// `allowed` comes last, since it does not allow adding a filter.
+    fn programs(&self, links: Links) -> [BpfProgram; 2] {
+        let forbidden = match links {
+            Links::Allowed => &self.forbidden,
+            Links::Denied => &self.forbidden_with_links,
         };
-        let mut body: Vec<_> = guard.cases.iter().flat_map(case).collect();
-        body.push(decide(guard.otherwise));
-        code.push(jump(BPF_JEQ, guard.call as u32, 0, body.len()));
-        code.append(&mut body);
+        let instruction = |&(code, jt, jf, k): &Instruction| sock_filter { code, jt, jf, k };
+        [forbidden, &self.allowed].map(|program| program.iter().map(instruction).collect())
     }
-
-    code.push(decide(Verdict::Fail(libc::ENOSYS)));
-    code
 }
 
-/// Skips `body` for a call below the first of `calls` or above the last.
-fn between(calls: &[c_long], body: Vec<sock_filter>) -> Vec<sock_filter> {
-    let (first, last) = (calls[0] as u32, calls[calls.len() - 1] as u32);
-    [vec![jump(BPF_JGE, first, 0, body.len() + 1), jump(BPF_JGT, last, body.len(), 0)], body]
-        .concat()
-}
-
-fn instruction(code: u32, k: u32) -> sock_filter {
-    sock_filter { code: code as u16, jt: 0, jf: 0, k }
-}
-
-fn load(offset: u32) -> sock_filter {
-    instruction(BPF_LD | BPF_ABS, offset)
-}
-
-fn jump(comparison: u32, value: u32, skip_if_true: usize, skip_if_false: usize) -> sock_filter {
-    assert!(skip_if_true.max(skip_if_false) <= u8::MAX.into(), "a guard has too many cases");
-    let (jt, jf) = (skip_if_true as u8, skip_if_false as u8);
-    sock_filter { jt, jf, ..instruction(BPF_JMP | comparison, value) }
-}
-
-fn decide(verdict: Verdict) -> sock_filter {
-    let action = match verdict {
-        Verdict::Allow => libc::SECCOMP_RET_ALLOW,
-        Verdict::Fail(errno) => libc::SECCOMP_RET_ERRNO | errno as u32,
-        Verdict::Kill => libc::SECCOMP_RET_KILL_PROCESS,
+/// A call that is listed without cases matches whatever its arguments are.
+fn compile(
+    calls: impl IntoIterator<Item = (libc::c_long, Vec<Case>)>,
+    matched: SeccompAction,
+    otherwise: SeccompAction,
+) -> Result<Vec<Instruction>> {
+    let condition = |Test { argument, mask, value }| {
+        let masked = SeccompCmpOp::MaskedEq(mask.into());
+        SeccompCondition::new(argument, SeccompCmpArgLen::Dword, masked, value.into())
     };
-    instruction(BPF_RET, action)
+    let rule =
+        |case: Case| SeccompRule::new(case.into_iter().map(condition).collect::<Result<_, _>>()?);
+    let mut rules = BTreeMap::new();
+    for (call, cases) in calls {
+        rules.insert(call, cases.into_iter().map(rule).collect::<Result<_, _>>()?);
+    }
+    let filter = SeccompFilter::new(rules, otherwise, matched, std::env::consts::ARCH.try_into()?)?;
+    Ok(BpfProgram::try_from(filter)?.into_iter().map(|it| (it.code, it.jt, it.jf, it.k)).collect())
 }
 
-impl Argument {
-    fn is(self, value: c_int) -> Test {
-        self.masked(!0, value)
-    }
-
-    fn masked(self, mask: c_int, value: c_int) -> Test {
-        Test { argument: self, mask: mask as u32, value: value as u32 }
-    }
-}
-
-impl Test {
-    /// Skips `body` unless the test holds.
-    fn guarding(&self, body: Vec<sock_filter>) -> Vec<sock_filter> {
-        let mut code = vec![load(ARGUMENTS + 8 * self.argument.0)];
-        code.extend((self.mask != !0).then(|| instruction(BPF_ALU | BPF_AND, self.mask)));
-        code.push(jump(BPF_JEQ, self.value, 0, body.len()));
-        [code, body].concat()
-    }
-}
-
-impl Guard {
-    fn new(call: c_long, otherwise: Verdict) -> Self {
-        Self { call, cases: Vec::new(), otherwise }
-    }
-
-    fn when(mut self, tests: impl Into<Vec<Test>>, verdict: Verdict) -> Self {
-        self.cases.push((tests.into(), verdict));
-        self
-    }
+fn fail(errno: c_int) -> SeccompAction {
+    Errno(errno.unsigned_abs())
 }
 
 #[cfg(test)]
@@ -149,10 +104,28 @@ mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
+    use libc::{BPF_ALU, BPF_AND, BPF_JA, c_long};
+
     use super::*;
 
-    /// Runs the program as the kernel would.
-    fn run(program: &[sock_filter], abi: u32, call: u32, arguments: [u32; 6]) -> u32 {
+    #[cfg(target_arch = "x86_64")]
+    const NATIVE_ABI: u32 = 0xc000_003e;
+    #[cfg(target_arch = "aarch64")]
+    const NATIVE_ABI: u32 = 0xc000_00b7;
+    const ABI: u32 = 4;
+    const ARGUMENTS: u32 = 16;
+
+    /// As the kernel would: the strictest action wins, and among equals the newest filter's.
+    fn run(programs: &[BpfProgram], abi: u32, call: u32, arguments: [u32; 6]) -> u32 {
+        let results = programs.iter().rev().map(|program| run_one(program, abi, call, arguments));
+        results.min_by_key(|result| (result & libc::SECCOMP_RET_ACTION_FULL) as i32).unwrap()
+    }
+
+    fn program(links: Links) -> [BpfProgram; 2] {
+        Filters::compile().unwrap().programs(links)
+    }
+
+    fn run_one(program: &[sock_filter], abi: u32, call: u32, arguments: [u32; 6]) -> u32 {
         let (mut next, mut value) = (0, 0);
         loop {
             let sock_filter { code, jt, jf, k } = program[next];
@@ -166,25 +139,28 @@ mod tests {
                 code if code == BPF_ALU | BPF_AND => value &= k,
                 code if code == BPF_JMP | BPF_JEQ => next += skip(value == k),
                 code if code == BPF_JMP | BPF_JGE => next += skip(value >= k),
-                code if code == BPF_JMP | BPF_JGT => next += skip(value > k),
+                code if code == BPF_JMP | BPF_JA => next += k as usize,
                 code => panic!("unknown instruction {code}"),
             }
         }
     }
 
-    fn by_the_table(guards: &[Guard], call: c_long, arguments: [u32; 6]) -> Verdict {
-        let holds = |test: &Test| arguments[test.argument.0 as usize] & test.mask == test.value;
-        if let Some(guard) = guards.iter().find(|guard| guard.call == call) {
-            let case = guard.cases.iter().find(|(tests, _)| tests.iter().all(holds));
-            case.map_or(guard.otherwise, |(_, verdict)| *verdict)
-        } else if table::ALLOWED
-            .iter()
-            .chain(table::ALLOWED_ON_THIS_ARCHITECTURE)
-            .any(|&it| it == call)
-        {
-            Verdict::Allow
-        } else {
-            Verdict::Fail(libc::ENOSYS)
+    fn by_the_table(
+        guards: &[Guard],
+        forbidden: &[(c_long, Vec<Case>)],
+        call: c_long,
+        arguments: [u32; 6],
+    ) -> SeccompAction {
+        let holds = |test: &Test| arguments[usize::from(test.argument)] & test.mask == test.value;
+        let any = |cases: &[Case]| cases.iter().any(|case| case.iter().all(holds));
+        let mut plain = table::ALLOWED.iter().chain(table::ALLOWED_ON_THIS_ARCHITECTURE);
+        let is_forbidden =
+            forbidden.iter().any(|(it, cases)| *it == call && (cases.is_empty() || any(cases)));
+        match guards.iter().find(|guard| guard.call == call) {
+            Some(guard) if !any(&guard.allowed) => fail(guard.otherwise),
+            None if !plain.any(|&it| it == call) => fail(libc::ENOSYS),
+            _ if is_forbidden => fail(libc::EPERM),
+            _ => Allow,
         }
     }
 
@@ -211,9 +187,9 @@ mod tests {
             links in any::<bool>(),
         ) {
             let links = if links { Links::Allowed } else { Links::Denied };
-            let (program, guards) = (program(links), table::guards(links));
+            let (program, guards, forbidden) = (program(links), table::guards(), table::forbidden(links));
             for call in 0..600 {
-                let expected = decide(by_the_table(&guards, call, arguments)).k;
+                let expected = u32::from(by_the_table(&guards, &forbidden, call, arguments));
                 prop_assert_eq!(run(&program, NATIVE_ABI, call as u32, arguments), expected, "{}", call);
             }
         }

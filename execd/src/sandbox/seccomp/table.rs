@@ -7,10 +7,15 @@
 
 use libc::*;
 
-use super::Verdict::{Allow, Fail};
-use super::{Argument, Guard, Links};
+#[derive(Clone, Copy, PartialEq)]
+pub enum Links {
+    /// Landlock decides where.
+    Allowed,
+    /// There is no Landlock, so no link or FIFO can be made anywhere.
+    Denied,
+}
 
-/// Allowed with any arguments.
+/// Allowed with any arguments that `forbidden` does not name.
 #[rustfmt::skip]
 pub const ALLOWED: &[c_long] = &[
     // Descriptors.
@@ -21,7 +26,8 @@ pub const ALLOWED: &[c_long] = &[
     // Files. The mounts and Landlock decide where.
     SYS_openat, SYS_openat2, SYS_fstat, SYS_newfstatat, SYS_statx, SYS_statfs, SYS_fstatfs,
     SYS_faccessat, SYS_faccessat2, SYS_getdents64, SYS_getcwd, SYS_chdir, SYS_fchdir, SYS_mkdirat,
-    SYS_unlinkat, SYS_renameat, SYS_linkat, SYS_readlinkat, SYS_truncate, SYS_ftruncate,
+    SYS_unlinkat, SYS_renameat, SYS_linkat, SYS_symlinkat, SYS_readlinkat, SYS_truncate,
+    SYS_ftruncate,
     SYS_fchmod, SYS_fchmodat, SYS_fchown, SYS_fchownat, SYS_umask, SYS_utimensat, SYS_getxattr,
     SYS_lgetxattr, SYS_fgetxattr, SYS_listxattr, SYS_llistxattr, SYS_flistxattr, SYS_removexattr,
     SYS_lremovexattr, SYS_fremovexattr,
@@ -36,7 +42,8 @@ pub const ALLOWED: &[c_long] = &[
     SYS_execve, SYS_execveat, SYS_exit, SYS_exit_group, SYS_wait4, SYS_waitid, SYS_getpid,
     SYS_getppid, SYS_gettid, SYS_getpgid, SYS_setpgid, SYS_getsid, SYS_setsid, SYS_prctl,
     SYS_set_tid_address, SYS_set_robust_list, SYS_rseq, SYS_pidfd_open, SYS_getrlimit,
-    SYS_setrlimit, SYS_getrusage, SYS_times, SYS_getpriority, SYS_setpriority, SYS_getcpu,
+    SYS_setrlimit, SYS_prlimit64, SYS_getrusage, SYS_times, SYS_getpriority, SYS_setpriority,
+    SYS_getcpu,
     SYS_sched_yield, SYS_sched_getaffinity, SYS_sched_setaffinity, SYS_sched_getparam,
     SYS_sched_setparam, SYS_sched_getscheduler, SYS_sched_setscheduler, SYS_sched_get_priority_max,
     SYS_sched_get_priority_min,
@@ -71,7 +78,7 @@ pub const ALLOWED_ON_THIS_ARCHITECTURE: &[c_long] = &[
     SYS_unlink, SYS_rename, SYS_link, SYS_readlink, SYS_chmod, SYS_chown, SYS_lchown, SYS_utime,
     SYS_utimes, SYS_futimesat, SYS_dup2, SYS_pipe, SYS_poll, SYS_select, SYS_epoll_create,
     SYS_epoll_wait, SYS_eventfd, SYS_signalfd, SYS_inotify_init, SYS_fork, SYS_vfork, SYS_getpgrp,
-    SYS_pause, SYS_alarm, SYS_time, SYS_arch_prctl,
+    SYS_pause, SYS_alarm, SYS_time, SYS_arch_prctl, SYS_symlink,
 ];
 #[cfg(target_arch = "aarch64")]
 pub const ALLOWED_ON_THIS_ARCHITECTURE: &[c_long] = &[];
@@ -84,62 +91,88 @@ const NEW_NAMESPACES: c_int = CLONE_NEWUSER
     | CLONE_NEWUTS
     | CLONE_NEWCGROUP;
 
-/// Calls that depend on their arguments, or that fail with an error which programs cope with.
-pub fn guards(links: Links) -> Vec<Guard> {
-    let (first, second, third) = (Argument(0), Argument(1), Argument(2));
+/// Tests the low 32 bits of an argument, which is all that the kernel reads of those named here.
+pub struct Test {
+    pub argument: u8,
+    pub mask: u32,
+    pub value: u32,
+}
 
-    let mut socket = Guard::new(SYS_socket, Fail(EAFNOSUPPORT))
-        .when([first.is(AF_UNIX)], Allow)
-        // libc asks for the list of interfaces this way.
-        .when([first.is(AF_NETLINK), third.is(NETLINK_ROUTE)], Allow);
+/// Holds if all of its tests do.
+pub type Case = Vec<Test>;
+
+pub struct Guard {
+    pub call: c_long,
+    pub allowed: Vec<Case>,
+    /// The error when none of the cases holds.
+    pub otherwise: c_int,
+}
+
+/// Calls that depend on their arguments, or that fail with an error which programs cope with.
+pub fn guards() -> Vec<Guard> {
+    // libc asks for the list of interfaces by netlink.
+    let mut sockets = vec![vec![is(0, AF_UNIX)], vec![is(0, AF_NETLINK), is(2, NETLINK_ROUTE)]];
     for family in [AF_INET, AF_INET6] {
         for (kind, protocol) in [(SOCK_STREAM, IPPROTO_TCP), (SOCK_DGRAM, IPPROTO_UDP)] {
             for protocol in [0, protocol] {
-                let tests = [first.is(family), second.masked(0xf, kind), third.is(protocol)];
-                socket = socket.when(tests, Allow);
+                sockets.push(vec![is(0, family), masked(1, 0xf, kind), is(2, protocol)]);
             }
         }
     }
 
     // Not leases or delegations: one on a file that sandboxes share would stall the others.
-    let mut control = Guard::new(SYS_fcntl, Fail(EINVAL)).when([second.masked(!0x3f, 0)], Allow);
-    for request in [F_DUPFD_CLOEXEC, F_GETPIPE_SZ, F_SETPIPE_SZ, F_ADD_SEALS, F_GET_SEALS] {
-        control = control.when([second.is(request)], Allow);
-    }
+    let mut controls =
+        one_of(1, &[F_DUPFD_CLOEXEC, F_GETPIPE_SZ, F_SETPIPE_SZ, F_ADD_SEALS, F_GET_SEALS]);
+    controls.push(vec![masked(1, !0x3f, 0)]);
 
-    let link = if links == Links::Allowed { Allow } else { Fail(EPERM) };
-    // Character and block devices are the node types that have this bit.
-    let node = |call, mode: Argument| {
-        Guard::new(call, Fail(EPERM)).when([mode.masked(S_IFCHR as c_int, 0)], link)
-    };
+    // Terminal and socket requests only: those of file systems can reserve disk space.
+    let requests = vec![vec![masked(1, 0xff00, 0x5400)], vec![masked(1, 0xff00, 0x8900)]];
 
+    let guard = |call, allowed, otherwise| Guard { call, allowed, otherwise };
+    let without = |argument, bits| vec![vec![masked(argument, bits, 0)]];
     vec![
-        socket,
-        control,
-        Guard::new(SYS_socketpair, Fail(EAFNOSUPPORT)).when([first.is(AF_UNIX)], Allow),
-        Guard::new(SYS_clone, Fail(EPERM)).when([first.masked(NEW_NAMESPACES, 0)], Allow),
-        // Terminal and socket requests only: those of file systems can reserve disk space.
-        Guard::new(SYS_ioctl, Fail(ENOTTY))
-            .when([second.is(TIOCSTI as c_int)], Fail(EPERM))
-            .when([second.is(TIOCLINUX as c_int)], Fail(EPERM))
-            .when([second.is(TIOCSETD as c_int)], Fail(EPERM))
-            .when([second.masked(0xff00, 0x5400)], Allow)
-            .when([second.masked(0xff00, 0x8900)], Allow),
-        // The init's limits are not the command's to change.
-        Guard::new(SYS_prlimit64, Allow).when([first.is(1)], Fail(EPERM)),
+        guard(SYS_socket, sockets, EAFNOSUPPORT),
+        guard(SYS_socketpair, one_of(0, &[AF_UNIX]), EAFNOSUPPORT),
+        guard(SYS_fcntl, controls, EINVAL),
+        guard(SYS_ioctl, requests, ENOTTY),
+        guard(SYS_clone, without(0, NEW_NAMESPACES), EPERM),
         // A whiteout is a device node.
-        Guard::new(SYS_renameat2, Fail(EINVAL))
-            .when([Argument(4).masked(RENAME_WHITEOUT as c_int, 0)], Allow),
+        guard(SYS_renameat2, without(4, RENAME_WHITEOUT as c_int), EINVAL),
+        // Character and block devices are the node types that have this bit.
+        guard(SYS_mknodat, without(2, S_IFCHR as c_int), EPERM),
+        #[cfg(target_arch = "x86_64")]
+        guard(SYS_mknod, without(1, S_IFCHR as c_int), EPERM),
         // These take disk space that a file's size does not show.
-        Guard::new(SYS_fallocate, Fail(EOPNOTSUPP)),
-        Guard::new(SYS_setxattr, Fail(EOPNOTSUPP)),
-        Guard::new(SYS_lsetxattr, Fail(EOPNOTSUPP)),
-        Guard::new(SYS_fsetxattr, Fail(EOPNOTSUPP)),
-        Guard::new(SYS_symlinkat, link),
-        node(SYS_mknodat, third),
-        #[cfg(target_arch = "x86_64")]
-        Guard::new(SYS_symlink, link),
-        #[cfg(target_arch = "x86_64")]
-        node(SYS_mknod, second),
+        guard(SYS_fallocate, Vec::new(), EOPNOTSUPP),
+        guard(SYS_setxattr, Vec::new(), EOPNOTSUPP),
+        guard(SYS_lsetxattr, Vec::new(), EOPNOTSUPP),
+        guard(SYS_fsetxattr, Vec::new(), EOPNOTSUPP),
     ]
+}
+
+/// Exceptions to all of the above, which fail with EPERM. A call without cases always does.
+pub fn forbidden(links: Links) -> Vec<(c_long, Vec<Case>)> {
+    let mut calls = vec![
+        (SYS_ioctl, one_of(1, &[TIOCSTI as c_int, TIOCLINUX as c_int, TIOCSETD as c_int])),
+        // The init's limits are not the command's to change.
+        (SYS_prlimit64, one_of(0, &[1])),
+    ];
+    if links == Links::Denied {
+        calls.extend([(SYS_symlinkat, Vec::new()), (SYS_mknodat, Vec::new())]);
+        #[cfg(target_arch = "x86_64")]
+        calls.extend([(SYS_symlink, Vec::new()), (SYS_mknod, Vec::new())]);
+    }
+    calls
+}
+
+fn one_of(argument: u8, values: &[c_int]) -> Vec<Case> {
+    values.iter().map(|&value| vec![is(argument, value)]).collect()
+}
+
+fn is(argument: u8, value: c_int) -> Test {
+    masked(argument, !0, value)
+}
+
+fn masked(argument: u8, mask: c_int, value: c_int) -> Test {
+    Test { argument, mask: mask as u32, value: value as u32 }
 }

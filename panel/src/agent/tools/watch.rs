@@ -4,7 +4,7 @@ use tokio::sync::mpsc;
 
 use super::capture::Capture;
 use super::context::{Host, Progress};
-use crate::exec::client::CommandOutput;
+use crate::exec::CommandOutput;
 
 pub struct Watch<'a> {
     pub stdout: Capture,

@@ -1,11 +1,11 @@
 //! What a message holds. These types are both the API and the stored form.
 
-use bulkhead_proto::wire;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
 use crate::base::text::quoted;
+pub use crate::exec::Ending;
 use crate::features::providers::Usage;
 use crate::store::db::stored_as_text;
 
@@ -172,34 +172,6 @@ pub struct CommandEnd {
     pub status: i32,
     pub cpu_ms: u64,
     pub peak_memory_bytes: u64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Ending {
-    Exited,
-    Signalled,
-    TimeLimit,
-    MemoryLimit,
-    ProcessLimit,
-    Quota,
-    Cancelled,
-    KilledByOperator,
-}
-
-impl From<wire::Ending> for Ending {
-    fn from(ending: wire::Ending) -> Self {
-        match ending {
-            wire::Ending::Exited => Self::Exited,
-            wire::Ending::Signalled => Self::Signalled,
-            wire::Ending::TimeLimit => Self::TimeLimit,
-            wire::Ending::MemoryLimit => Self::MemoryLimit,
-            wire::Ending::ProcessLimit => Self::ProcessLimit,
-            wire::Ending::Quota => Self::Quota,
-            wire::Ending::Cancelled => Self::Cancelled,
-            wire::Ending::KilledByOperator => Self::KilledByOperator,
-        }
-    }
 }
 
 /// The difference between two checkpoints.

@@ -3,9 +3,9 @@
 use bulkhead_proto::WorkspacePath;
 use tokio_util::sync::CancellationToken;
 
-use super::helper::{self, Printed};
-use super::{Contents, File, cannot, format};
+use super::{Contents, File, cannot, format, helper};
 use crate::base::error::{Error, Result};
+use crate::exec::Printed;
 use crate::features::chats::Changes;
 use crate::features::workspaces::Command;
 
@@ -58,13 +58,9 @@ pub async fn convert(
         helpers: Some(helper::BUNDLE.clone()),
         ..Command::default()
     };
-    let mut printed = Printed::default();
-    let listen = |output| {
-        printed.add(output);
-        async {}
-    };
-    let finished = source.workspace.run(command, stop, listen).await?;
-    let notes = printed.finish(finished.end.ending, finished.end.status);
+    let mut printed = Printed::new(helper::MAX_OUTPUT_BYTES);
+    let finished = source.workspace.run(command, stop, |output| printed.add(output)).await?;
+    let notes = helper::result(printed, finished.end.ending, finished.end.status);
     let notes = notes.map(|notes| String::from_utf8_lossy(&notes).into_owned());
     Ok(Converted {
         notes: notes.map_err(cannot("convert", path.as_str())),

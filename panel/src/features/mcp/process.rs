@@ -12,8 +12,8 @@ use super::package::{Installed, Package, Program};
 use super::server::{Launch, Server};
 use super::session::SessionOwner;
 use crate::base::error::{Error, Result};
+use crate::exec::Ending;
 use crate::exec::{Exit, RunningServer, ServerEnd, ServerSpec};
-use crate::features::chats::Ending;
 use crate::store::settings::Limits;
 
 /// How long a program that has closed its output gets to exit.

@@ -4,8 +4,8 @@ use rusqlite::params;
 
 use super::{PackageList, Packages};
 use crate::base::error::{Error, Result};
+use crate::exec::CommandOutput;
 use crate::exec::bundles;
-use crate::exec::client::CommandOutput;
 use crate::exec::{Install, Installed, Place, chat_packages};
 use crate::features::chats::OwnedChat;
 use crate::store::db::Queries;

@@ -13,7 +13,7 @@ use super::{PackageList, Packages};
 use crate::base::clock::now_ms;
 use crate::base::error::{Error, Result};
 use crate::base::text;
-use crate::exec::client::CommandOutput;
+use crate::exec::CommandOutput;
 use crate::exec::{Install, InstalledPackage, Place, SITE_VENV};
 use crate::store::db::{Json, Queries};
 

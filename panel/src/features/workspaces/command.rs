@@ -1,17 +1,16 @@
 //! Runs a program in the workspace's sandbox.
 
 use std::collections::HashMap;
-use std::ops::ControlFlow::{Break, Continue};
 
 use bulkhead_proto::wire;
+use futures_util::future;
 use tokio_util::sync::CancellationToken;
 
 use super::Workspace;
 use super::history::Cause;
 use crate::base::error::Result;
-use crate::exec::bundles::{self, Bundle};
-use crate::exec::client::CommandOutput;
-use crate::exec::{SITE_VENV, chat_packages};
+use crate::exec::bundles::Bundle;
+use crate::exec::{CommandOutput, Feed, SITE_VENV, chat_packages};
 use crate::features::chats::{Changes, CommandEnd};
 use crate::store::settings::Limits;
 
@@ -38,7 +37,7 @@ pub struct Finished {
     pub end: CommandEnd,
     /// Absent if it was cancelled before it started.
     pub changes: Option<Changes>,
-    /// execd's own sentences: a limit that was hit, or what it removed.
+    /// A limit or rule that it met, and what execd removed.
     pub notes: Vec<String>,
 }
 
@@ -48,43 +47,35 @@ impl Workspace {
         &self,
         command: Command,
         stop: &CancellationToken,
-        mut listen: impl FnMut(CommandOutput) -> Heard,
+        listen: impl FnMut(CommandOutput) -> Heard,
     ) -> Result<Finished> {
-        let Command {
-            argv,
-            limits,
-            skills,
-            project,
-            helpers,
-            with_packages,
-            tunnel,
-            only_at_checkpoint,
-        } = command;
-        let start = wire::Start {
-            target: self.changing_target().await?,
-            argv,
-            limits: Some(limits.into()),
+        let (skills, project, helpers) = (&command.skills, &command.project, &command.helpers);
+        let id = |bundle: &Option<Bundle>| bundle.as_ref().map_or("", Bundle::id).to_owned();
+        let packages = command.with_packages.then(|| chat_packages(self.chat.id()));
+        let kind = wire::Command {
             skills: skills.iter().map(|(name, skill)| (name.clone(), skill.id().into())).collect(),
-            project: project.as_ref().map_or("", Bundle::id).into(),
-            helpers: helpers.as_ref().map_or("", Bundle::id).into(),
-            venv: SITE_VENV.into(),
-            packages: if with_packages { chat_packages(self.chat.id()) } else { String::new() },
-            tunnel: tunnel.unwrap_or_default(),
-            only_at_checkpoint: only_at_checkpoint.unwrap_or(0),
-            ..wire::Start::default()
+            project: id(project),
+            packages: packages.unwrap_or_default(),
+            only_at_checkpoint: command.only_at_checkpoint.unwrap_or(0),
+            all_or_nothing: false,
         };
+        let job = wire::Job {
+            target: self.changing_target().await?,
+            argv: command.argv,
+            limits: Some(command.limits.into()),
+            environment: HashMap::new(),
+            helpers: id(helpers),
+            venv: SITE_VENV.into(),
+            tunnel: command.tunnel.unwrap_or_default(),
+            kind: Some(wire::job::Kind::Command(kind)),
+        };
+        let bundles = skills.values().chain(project).chain(helpers).cloned().collect();
         // Also fires on return, which ends the request stream.
         let cancel = stop.child_token();
         let _on_return = cancel.clone().drop_guard();
-        let attempt = || self.execd.run_until(start.clone(), cancel.clone());
-        let bundles = skills.into_values().chain(project).chain(helpers).collect();
-        let mut run = bundles::supplying(&self.execd, bundles, attempt).await?;
-        loop {
-            match run.next().await? {
-                Continue(output) => listen(output).await,
-                Break(finished) => return self.finish(finished).await,
-            }
-        }
+        let feed = || future::ok(Feed::until(cancel.clone()));
+        let finished = self.execd.run(job, bundles, feed, listen).await?;
+        self.finish(finished).await
     }
 
     async fn finish(&self, finished: wire::Finished) -> Result<Finished> {

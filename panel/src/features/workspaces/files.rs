@@ -80,7 +80,7 @@ impl Workspace {
             limit: 0,
         };
         let listing = self.execd.workspaces().list(request).await?.into_inner();
-        let wire::Usage { bytes, max_bytes, entries, max_entries, max_file_bytes } =
+        let wire::Usage { bytes, max_bytes, entries, max_entries, max_file_bytes, .. } =
             listing.usage.unwrap_or_default();
         let entry = |entry: wire::Entry| FileEntry {
             path: entry.path,
@@ -167,28 +167,10 @@ impl Workspace {
     }
 
     pub async fn rename(&self, from: &WorkspacePath, to: &WorkspacePath) -> Result<Changes> {
-        let step = self.execd.workspaces().r#move(self.move_request(from, to).await?).await?;
+        let (from, to) = (from.to_string(), to.to_string());
+        let request = wire::MoveRequest { target: self.changing_target().await?, from, to };
+        let step = self.execd.workspaces().r#move(request).await?;
         self.record(Cause::Move, step.into_inner()).await
-    }
-
-    /// Also returns the entries that were left out.
-    pub async fn extract(
-        &self,
-        archive: &WorkspacePath,
-        into: &WorkspacePath,
-    ) -> Result<(Changes, Vec<String>)> {
-        let request = self.move_request(archive, into).await?;
-        let extracted = self.execd.workspaces().extract(request).await?.into_inner();
-        Ok((
-            self.record(Cause::Extract, extracted.step.unwrap_or_default()).await?,
-            extracted.skipped,
-        ))
-    }
-
-    pub async fn zip(&self, path: &WorkspacePath) -> Result<BoxStream<'static, Result<Bytes>>> {
-        let request = wire::PathRequest { target: Some(self.target()), path: path.to_string() };
-        let chunks = self.execd.workspaces().zip(request).await?.into_inner();
-        Ok(chunks.map(|chunk| Ok(chunk?.data)).boxed())
     }
 
     pub async fn compare(&self, before: u64, after: u64) -> Result<Changes> {
@@ -200,18 +182,6 @@ impl Workspace {
         let request = wire::RestoreRequest { target: self.changing_target().await?, checkpoint };
         let step = self.execd.workspaces().restore(request).await?;
         self.record(Cause::Undo, step.into_inner()).await
-    }
-
-    async fn move_request(
-        &self,
-        from: &WorkspacePath,
-        to: &WorkspacePath,
-    ) -> Result<wire::MoveRequest> {
-        Ok(wire::MoveRequest {
-            target: self.changing_target().await?,
-            from: from.to_string(),
-            to: to.to_string(),
-        })
     }
 }
 

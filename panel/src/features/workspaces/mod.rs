@@ -3,8 +3,10 @@
 mod command;
 mod editing;
 pub mod erasure;
+mod extract;
 mod files;
 pub mod history;
+mod zip;
 
 use bulkhead_proto::{WorkspacePath, wire};
 pub use command::{Command, Finished};

@@ -142,7 +142,12 @@ impl Export {
     ) -> Result<()> {
         let Self { runtime, execd, archive, notes } = self;
         let replies = runtime.block_on(execd.backups().export(request)).map_err(Error::from)?;
-        let mut parts = Parts { runtime, replies: replies.into_inner(), unread: Bytes::new() };
+        let mut parts = Parts {
+            runtime,
+            replies: replies.into_inner(),
+            batch: Vec::new().into_iter(),
+            unread: Bytes::new(),
+        };
         let mut note = |about: &str, text: &str| {
             *notes += 1;
             if *notes <= MAX_NOTES {
@@ -179,14 +184,18 @@ impl Export {
 /// execd's replies. Reading it gives the data of the file that was announced last.
 struct Parts<'a> {
     runtime: &'a Runtime,
-    replies: Streaming<BackupPart>,
+    replies: Streaming<bulkhead_proto::wire::Parts>,
+    batch: std::vec::IntoIter<BackupPart>,
     unread: Bytes,
 }
 
 impl Parts<'_> {
     fn next(&mut self) -> Result<Part, Error> {
-        let reply = self.runtime.block_on(self.replies.message())?;
-        reply.and_then(|reply| reply.part).ok_or_else(crate::exec::client::cut_off)
+        if self.batch.len() == 0 {
+            let reply = self.runtime.block_on(self.replies.message())?;
+            self.batch = reply.unwrap_or_default().parts.into_iter();
+        }
+        self.batch.next().and_then(|it| it.part).ok_or_else(crate::exec::client::cut_off)
     }
 }
 

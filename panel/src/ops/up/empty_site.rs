@@ -42,6 +42,7 @@ impl EmptySite {
             program,
             arguments: vec!["restore".into(), execd_state.clone().into()],
             environment: Vec::new(),
+            stdin: None,
             account: execd_account,
             data: data.path().to_owned(),
             folders: vec![execd_state],

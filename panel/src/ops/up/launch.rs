@@ -32,6 +32,8 @@ pub struct Plan {
     pub program: PathBuf,
     pub arguments: Vec<OsString>,
     pub environment: Vec<OsString>,
+    /// A file to open as its stdin, since it may lie in a folder that the account cannot enter.
+    pub stdin: Option<PathBuf>,
     /// Without one, the daemon keeps the supervisor's.
     pub account: Option<Account>,
     /// The daemon starts here, and needs `folders` and `config` from it.
@@ -88,6 +90,10 @@ pub fn launch() -> Result<Infallible> {
     // Opened now, because it may lie in a folder that the account cannot enter.
     let name = plan.program.display();
     let program = File::open(&plan.program).with_context(|| format!("cannot open {name}"))?;
+    if let Some(path) = &plan.stdin {
+        let file = File::open(path).with_context(|| format!("cannot open {}", path.display()))?;
+        unistd::dup2_stdin(file)?;
+    }
 
     plan.cgroup.enter(plan.account).context("cannot enter execd's cgroup")?;
     match plan.account {

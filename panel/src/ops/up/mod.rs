@@ -62,6 +62,10 @@ pub fn run(data_dir: Option<PathBuf>, listen: Option<String>) -> Result<()> {
     let mut execd_arguments = arguments(&execd_state, execd_config.as_deref());
     execd_arguments
         .extend(["--run-dir", "run", "--panel-user", &panel_uid.to_string()].map(Into::into));
+    let tools = Some(execd_program.with_file_name("bulkhead-tools")).filter(|it| it.is_file());
+    if tools.is_some() {
+        execd_arguments.extend(["--tools", "/proc/self/fd/0"].map(Into::into));
+    }
     let mut panel_arguments = arguments(&panel_state, panel_config.as_deref());
     panel_arguments.extend(["--execd-socket", "run/exec.sock", "--listen-stdin"].map(Into::into));
 
@@ -70,6 +74,7 @@ pub fn run(data_dir: Option<PathBuf>, listen: Option<String>) -> Result<()> {
         program: execd_program,
         arguments: execd_arguments,
         environment: variables(&[SHARED_VARIABLES]),
+        stdin: tools,
         account: execd_account,
         data: data.path().to_owned(),
         folders: vec![execd_state, sockets.clone()],
@@ -82,6 +87,7 @@ pub fn run(data_dir: Option<PathBuf>, listen: Option<String>) -> Result<()> {
         program: panel_program,
         arguments: panel_arguments,
         environment: variables(&[SHARED_VARIABLES, NETWORK_VARIABLES]),
+        stdin: None,
         account: panel_account,
         data: data.path().to_owned(),
         folders: vec![panel_state, sockets.clone()],

@@ -1,0 +1,102 @@
+//! The parts of a running execd, which jobs share.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use super::queue::Queue;
+use crate::audit::{Audit, Event, Record};
+use crate::base::config::Config;
+use crate::base::error::Result;
+use crate::base::scratch::{if_found, sync_parent};
+use crate::base::threads::locked;
+use crate::doctor::Doctor;
+use crate::sandbox::Launcher;
+use crate::sandbox::tunnel::Tunnels;
+use crate::storage::Storage;
+
+/// Which socket a request came through.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Caller {
+    Panel,
+    Operator,
+}
+
+pub struct Daemon {
+    pub config: Config,
+    pub audit: Audit,
+    pub doctor: Doctor,
+    pub launcher: Arc<Launcher>,
+    pub queue: Arc<Queue>,
+    pub storage: Storage,
+    pub tunnels: Tunnels,
+    /// Work that has a sandbox to tidy, which neither a caller's leaving nor shutdown cuts short.
+    pub tasks: TaskTracker,
+    pub stopping: CancellationToken,
+    /// Exists while the operator has paused commands.
+    pause_file: Mutex<PathBuf>,
+}
+
+impl Caller {
+    pub fn name(self) -> &'static str {
+        if self == Self::Panel { "panel" } else { "operator" }
+    }
+}
+
+impl Daemon {
+    /// Starts the self-check and any recovery in the background.
+    pub fn start(config: Config, state: &Path, tools: &Path) -> anyhow::Result<Arc<Self>> {
+        let storage = Storage::open(state, config.quota)?;
+        let (audit, first_run) = Audit::open(storage.folder.join("audit"), config.audit)?;
+        let scratch = storage.scratch.clone();
+        let launcher = Arc::new(Launcher::new(config.sandbox.clone(), tools, scratch.clone())?);
+        let pause_file = storage.folder.join("paused");
+        let daemon = Arc::new(Self {
+            audit,
+            doctor: Doctor::new(launcher.clone(), scratch),
+            launcher,
+            queue: Arc::new(Queue::new(config.queue, first_run, pause_file.try_exists()?)),
+            storage,
+            tunnels: Tunnels::default(),
+            tasks: TaskTracker::new(),
+            stopping: CancellationToken::new(),
+            pause_file: Mutex::new(pause_file),
+            config,
+        });
+        let checked = daemon.clone();
+        daemon.tasks.spawn(async move { checked.doctor.report(false).await });
+        Ok(daemon)
+    }
+
+    pub fn set_paused(&self, paused: bool) -> Result<()> {
+        let path = locked(&self.pause_file);
+        // A pause takes hold even if the disk then fails; a resume only if it does not.
+        if paused {
+            self.queue.set_paused(true);
+            File::create(&*path)?;
+        } else {
+            if_found(fs::remove_file(&*path))?;
+        }
+        sync_parent(&path)?;
+        let event = if paused { Event::Pause } else { Event::Resume };
+        self.audit.write(Record {
+            event,
+            caller: Caller::Operator.name().into(),
+            ..Record::default()
+        })?;
+        self.queue.set_paused(paused);
+        Ok(())
+    }
+
+    /// Ends every command, waits for each to settle, and removes the cgroups.
+    pub async fn stop(&self) {
+        self.stopping.cancel();
+        self.tasks.close();
+        self.tasks.wait().await;
+        self.audit.try_owed();
+        self.launcher.release().await;
+    }
+}

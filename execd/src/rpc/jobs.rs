@@ -1,0 +1,155 @@
+use std::sync::Arc;
+
+use bulkhead_proto::Id;
+use bulkhead_proto::wire::jobs_server::Jobs;
+use bulkhead_proto::wire::run_reply::Part;
+use bulkhead_proto::wire::{self, RunReply, RunRequest, run_request};
+use tokio::io::AsyncWriteExt;
+use tokio::net::unix::pipe;
+use tokio::sync::mpsc;
+use tokio_stream::StreamExt;
+use tokio_stream::wrappers::ReceiverStream;
+use tonic::{Status, Streaming};
+
+use super::{Replies, Reply, Service, id, next, optional_id, out_of_order, reply_holding, take};
+use crate::base::error::{Error, Result};
+use crate::base::threads::blocking;
+use crate::job::{self, Arguments, Environment, Install, Job, Kind, Request, Rules, Server};
+use crate::sandbox::plan::{HELPERS, PACKAGES, PROJECT, SKILLS, VENV};
+use crate::storage::input::Input;
+
+/// Chunks of output held for a reader that lags.
+const BUFFERED_REPLIES: usize = 8;
+const MAX_SKILLS: usize = 500;
+
+#[tonic::async_trait]
+impl Jobs for Service {
+    type RunStream = Replies<RunReply>;
+
+    async fn run(&self, call: tonic::Request<Streaming<RunRequest>>) -> Reply<Self::RunStream> {
+        let permit = Arc::new(take(&self.runs, "commands have results that nobody has read")?);
+        let mut requests = call.into_inner();
+        let Some(run_request::Part::Job(job)) = next(&mut requests).await?.part else {
+            return Err(out_of_order());
+        };
+        let (job, stdin) = self.job(job, &mut requests).await?;
+        let cancelled = feed_until_cancelled(requests, stdin);
+        let (progress, parts) = mpsc::channel(BUFFERED_REPLIES);
+        let (done, result) = mpsc::channel(1);
+        let (daemon, counted) = (self.daemon.clone(), permit.clone());
+        tokio::spawn(async move {
+            let _counted = counted;
+            let finished = job::run(&daemon, job, progress, cancelled).await;
+            // The caller may have gone.
+            let _ = done.send(finished.map(Part::Finished)).await;
+        });
+        // The result follows the last of the output.
+        let parts = ReceiverStream::new(parts).map(Ok).chain(ReceiverStream::new(result));
+        reply_holding(permit, parts.map(|part| Ok(RunReply { part: Some(part?) })))
+    }
+}
+
+/// Only a server has a `stdin`.
+async fn feed_until_cancelled(
+    mut requests: Streaming<RunRequest>,
+    mut stdin: Option<pipe::Sender>,
+) {
+    loop {
+        match (requests.message().await.map(|it| it.map(|it| it.part)), &mut stdin) {
+            // A server that has closed its stdin is soon heard to have ended.
+            (Ok(Some(Some(run_request::Part::Input(data)))), Some(pipe)) => {
+                let _ = pipe.write_all(&data).await;
+            }
+            (Ok(Some(Some(run_request::Part::InputEnd(_)))), Some(_)) => stdin = None,
+            // A caller that has nothing more to send has not cancelled.
+            (Ok(None), _) => return std::future::pending().await,
+            _ => return,
+        }
+    }
+}
+
+impl Service {
+    /// With the writing end of its stdin, if it has one.
+    async fn job(
+        &self,
+        mut job: wire::Job,
+        rest: &mut Streaming<RunRequest>,
+    ) -> Result<(Job, Option<pipe::Sender>), Status> {
+        use wire::job::Kind::{Command, Helper};
+        let (kind, mut request) = (job.kind.take(), self.request(job)?);
+        let (kind, stdin) = match kind {
+            Some(Command(command)) => (self.command(command, &mut request)?, None),
+            Some(Helper(_)) => (Kind::Helper(self.receive_input(rest).await?), None),
+            Some(wire::job::Kind::Install(wire::Install { bundle, venv })) => {
+                let inside = if venv { VENV } else { PACKAGES };
+                let install = Install { bundle: optional_id("bundle", &bundle)?, inside };
+                (Kind::Install(self.receive_input(rest).await?, install), None)
+            }
+            Some(wire::job::Kind::Server(server)) => {
+                self.server(server, &mut request).map(|(kind, stdin)| (kind, Some(stdin)))?
+            }
+            None => return Err(Status::invalid_argument("The job has no kind. Give it one.")),
+        };
+        Ok((Job { request, kind }, stdin))
+    }
+
+    fn request(&self, job: wire::Job) -> Result<Request> {
+        let tunnel = optional_id("tunnel", &job.tunnel)?;
+        Ok(Request {
+            caller: self.caller,
+            target: self.target(job.target)?,
+            argv: Arguments::new(job.argv)?,
+            environment: Environment::new(job.environment)?,
+            limits: self.daemon.config.limits(job.limits.unwrap_or_default()),
+            bundles: Vec::from_iter(shown_at(&job.helpers, HELPERS.into())?),
+            installed: Vec::from_iter(shown_at(&job.venv, VENV)?),
+            tunnel: tunnel.map(|id| self.daemon.tunnels.get(&id)).transpose()?,
+        })
+    }
+
+    fn command(&self, command: wire::Command, request: &mut Request) -> Result<Kind> {
+        if command.skills.len() > MAX_SKILLS {
+            return Err(Error::Invalid(format!(
+                "A command can be shown {MAX_SKILLS} skills at most. Turn some off."
+            )));
+        }
+        for (name, bundle) in &command.skills {
+            let inside = format!("{SKILLS}/{}", id("skill name", name)?);
+            request.bundles.push((id("bundle", bundle)?, inside));
+        }
+        request.bundles.extend(shown_at(&command.project, PROJECT.into())?);
+        request.installed.extend(shown_at(&command.packages, PACKAGES)?);
+        let only_at = Some(command.only_at_checkpoint).filter(|checkpoint| *checkpoint != 0);
+        let workspace = self.daemon.storage.workspaces.get(&request.target.workspace);
+        Ok(Kind::Command(workspace, Rules { only_at, all_or_nothing: command.all_or_nothing }))
+    }
+
+    fn server(&self, server: wire::Server, request: &mut Request) -> Result<(Kind, pipe::Sender)> {
+        let folders = server.folders.iter().map(|name| id("folder name", name));
+        let (folders, (writer, reader)) = (folders.collect::<Result<_>>()?, pipe::pipe()?);
+        request.bundles.extend(shown_at(&server.bundle, PACKAGES.into())?);
+        request.limits.seconds = Server::LIFETIME_SECONDS;
+        Ok((Kind::Server(Server::new(&self.daemon, folders, reader.into_blocking_fd()?)?), writer))
+    }
+
+    async fn receive_input(&self, requests: &mut Streaming<RunRequest>) -> Result<Input, Status> {
+        let (_transfer, daemon) = (self.transfer()?, self.daemon.clone());
+        let mut input =
+            blocking(move || Input::new(daemon.storage.scratch.clone(), daemon.config.quota))
+                .await?;
+        loop {
+            input = match next(requests).await?.part {
+                Some(run_request::Part::Input(data)) => {
+                    blocking(move || input.append(&data).map(|()| input)).await?
+                }
+                Some(run_request::Part::InputEnd(_)) => return Ok(input),
+                _ => return Err(out_of_order()),
+            };
+        }
+    }
+}
+
+/// The empty text stands for no bundle.
+fn shown_at<Place>(bundle: &str, inside: Place) -> Result<Option<(Id, Place)>> {
+    Ok(optional_id("bundle", bundle)?.map(|bundle| (bundle, inside)))
+}

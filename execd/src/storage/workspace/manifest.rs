@@ -1,0 +1,190 @@
+//! What a workspace holds at one moment.
+
+use std::collections::BTreeMap;
+use std::ops::Bound;
+
+use bulkhead_proto::wire::{Change, Step, change};
+use rustix::fs::Stat;
+use serde::{Deserialize, Serialize};
+
+use crate::storage::quota::Usage;
+
+const MAX_LISTED_CHANGES: usize = 200;
+
+/// The name of a stored copy of a file's contents.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct Digest(pub blake3::Hash);
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Contents {
+    pub digest: Digest,
+    pub size: u64,
+    pub mode: u32,
+}
+
+/// Tells that a file is untouched without reading it. A command can forge mtime, but not ctime.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Stamp {
+    pub inode: u64,
+    pub changed_ns: i64,
+    pub modified_ms: i64,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Node {
+    /// `None` for a folder.
+    pub file: Option<Contents>,
+    pub stamp: Stamp,
+}
+
+/// What to put at each path; `None` removes it.
+pub type Delta = BTreeMap<String, Option<Node>>;
+
+#[derive(Clone, Default)]
+pub struct Manifest {
+    nodes: BTreeMap<String, Node>,
+    usage: Usage,
+    newest_change_ns: i64,
+}
+
+impl Manifest {
+    pub fn get(&self, path: &str) -> Option<&Node> {
+        self.nodes.get(path)
+    }
+
+    pub fn file(&self, path: &str) -> Option<Contents> {
+        self.get(path)?.file
+    }
+
+    pub fn is_folder(&self, path: &str) -> bool {
+        path.is_empty() || self.get(path).is_some_and(|node| node.file.is_none())
+    }
+
+    /// Sorted by path, so a folder comes before what it holds.
+    pub fn nodes(&self) -> &BTreeMap<String, Node> {
+        &self.nodes
+    }
+
+    /// Everything within `folder` at any depth, from `start` on.
+    pub fn within(
+        &self,
+        folder: &str,
+        start: &str,
+    ) -> impl Iterator<Item = (&String, &Node)> + use<'_> {
+        let prefix = if folder.is_empty() { String::new() } else { format!("{folder}/") };
+        let from = (Bound::Included(start.max(prefix.as_str())), Bound::Unbounded);
+        self.nodes.range::<str, _>(from).take_while(move |(path, _)| path.starts_with(&prefix))
+    }
+
+    pub fn usage(&self) -> Usage {
+        self.usage
+    }
+
+    pub fn usage_after(&self, delta: &Delta) -> Usage {
+        let mut usage = self.usage;
+        for (path, node) in delta {
+            usage.replace(path, self.get(path), node.as_ref());
+        }
+        usage
+    }
+
+    pub fn newest_change_ns(&self) -> i64 {
+        self.newest_change_ns
+    }
+
+    /// Returns what was there.
+    pub fn set(&mut self, path: &str, node: Option<Node>) -> Option<Node> {
+        let old = match node {
+            Some(node) => {
+                self.newest_change_ns = self.newest_change_ns.max(node.stamp.changed_ns);
+                self.nodes.insert(path.to_owned(), node)
+            }
+            None => self.nodes.remove(path),
+        };
+        self.usage.replace(path, old.as_ref(), node.as_ref());
+        old
+    }
+
+    /// What turns this manifest into `other`.
+    pub fn delta_to(&self, other: &Self) -> Delta {
+        let gone = self.nodes.keys().filter(|path| other.get(path).is_none());
+        let new = other.nodes.iter().filter(|(path, node)| self.differs(path, Some(node)));
+        let gone = gone.map(|path| (path.clone(), None));
+        gone.chain(new.map(|(path, node)| (path.clone(), Some(*node)))).collect()
+    }
+
+    /// Whether `node` is more than a new stamp for what is at `path`.
+    pub fn differs(&self, path: &str, node: Option<&Node>) -> bool {
+        self.get(path).map(|old| old.file) != node.map(|new| new.file)
+    }
+
+    /// Describes the files that `delta` would change.
+    pub fn step(&self, delta: &Delta, before: u64, after: u64) -> Step {
+        let mut changes = delta.iter().filter_map(|(path, node)| {
+            let (kind, file) = match (self.file(path), node.and_then(|node| node.file)) {
+                (None, Some(new)) => (change::Kind::Added, new),
+                (Some(old), Some(new)) if old != new => (change::Kind::Modified, new),
+                (Some(old), None) => (change::Kind::Deleted, old),
+                _ => return None,
+            };
+            Some(Change { path: path.clone(), kind: kind.into(), size: file.size })
+        });
+        let listed: Vec<_> = changes.by_ref().take(MAX_LISTED_CHANGES).collect();
+        let total_changes = (listed.len() + changes.count()) as u32;
+        Step { before, after, changes: listed, total_changes }
+    }
+}
+
+impl Usage {
+    fn replace(&mut self, path: &str, old: Option<&Node>, new: Option<&Node>) {
+        if let Some(old) = old {
+            self.bytes -= old.size();
+            self.entries -= 1;
+            self.path_bytes -= path.len() as u64;
+        }
+        if let Some(new) = new {
+            self.add(path.len(), new.size());
+        }
+    }
+}
+
+impl Node {
+    pub fn size(&self) -> u64 {
+        self.file.map_or(0, |file| file.size)
+    }
+
+    /// Whether `stat` shows the very file that this node was made from, untouched.
+    pub fn is_file_as(&self, stat: &Stat) -> bool {
+        self.stamp == Stamp::of(stat) && self.file.is_some_and(|file| file.size == size(stat))
+    }
+}
+
+impl Stamp {
+    pub fn of(stat: &Stat) -> Self {
+        let modified_ms = (stat.st_mtime_nsec / 1_000_000) as i64;
+        Self {
+            inode: stat.st_ino,
+            changed_ns: stat.st_ctime * 1_000_000_000 + stat.st_ctime_nsec as i64,
+            modified_ms: stat.st_mtime.saturating_mul(1000).saturating_add(modified_ms),
+        }
+    }
+}
+
+pub fn size(stat: &Stat) -> u64 {
+    stat.st_size.unsigned_abs()
+}
+
+impl From<Digest> for String {
+    fn from(digest: Digest) -> Self {
+        digest.0.to_string()
+    }
+}
+
+impl TryFrom<String> for Digest {
+    type Error = blake3::HexError;
+
+    fn try_from(hex: String) -> Result<Self, Self::Error> {
+        hex.parse().map(Self)
+    }
+}

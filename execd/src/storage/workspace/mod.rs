@@ -1,0 +1,257 @@
+//! Workspaces: one folder of hostile files for each chat, with checkpoints and quotas.
+//!
+//! Reading needs only a `Workspace`. Changing anything needs a `Locked` one.
+
+mod backup;
+mod edit;
+mod history;
+mod ledger;
+mod lock;
+mod manifest;
+mod read;
+mod restore;
+mod scan;
+mod settle;
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use bulkhead_proto::wire::WorkspaceSummary;
+use bulkhead_proto::{Id, WorkspacePath};
+use rustix::io::Errno;
+
+pub use self::backup::adopt;
+pub use self::edit::Upload;
+use self::history::History;
+use self::ledger::{Ledger, Summary};
+pub use self::lock::Locked;
+use self::lock::State;
+pub use self::manifest::{Node, Stamp};
+pub use self::scan::measure;
+pub use self::settle::Settled;
+use crate::base::config::Quota;
+use crate::base::error::{Error, Result};
+use crate::base::scratch::{ScratchSpace, create_private_folder, if_found, sync_parent};
+use crate::base::threads::{blocking, locked};
+use crate::storage::quota::{Budget, Usage};
+
+// In each workspace's folder, beside the history.
+pub const FILES: &str = "files";
+const SUMMARY: &str = "summary";
+/// Exists while the files may differ from the newest checkpoint.
+const UNSETTLED: &str = "unsettled";
+
+/// How many workspaces that are not in use keep their history in memory.
+const MAX_IDLE: usize = 16;
+/// Even an empty one has a line in the ledger, which is in memory.
+const MAX_WORKSPACES: usize = 1_000_000;
+
+/// A checked `wire::Target`.
+#[derive(Clone)]
+pub struct Target {
+    pub workspace: Id,
+    pub user: Id,
+    /// False for the operator, who uses a workspace without taking over its cost.
+    pub user_owns: bool,
+    pub keep_checkpoint: u64,
+}
+
+/// What all workspaces share.
+struct Site {
+    quota: Quota,
+    scratch: Arc<ScratchSpace>,
+    ledger: Mutex<Ledger>,
+}
+
+pub struct Workspaces {
+    folder: PathBuf,
+    site: Arc<Site>,
+    /// The least recently used has the lowest number.
+    open: Mutex<HashMap<Id, (u64, Arc<Workspace>)>>,
+}
+
+pub struct Workspace {
+    id: Id,
+    folder: PathBuf,
+    site: Arc<Site>,
+    /// Held for a whole command or write.
+    lock: Arc<tokio::sync::Mutex<State>>,
+    /// Held only briefly, so that reads do not wait for a command.
+    history: Mutex<Option<History>>,
+}
+
+impl Site {
+    fn admit_new_workspace(&self) -> Result<()> {
+        if locked(&self.ledger).workspaces().len() >= MAX_WORKSPACES {
+            return Err(Error::Exhausted(format!(
+                "The site has reached its limit of {MAX_WORKSPACES} workspaces. Delete old chats."
+            )));
+        }
+        Ok(Budget::new(self.quota).check_disk(self.scratch.free_bytes()?, 0)?)
+    }
+}
+
+impl Workspaces {
+    /// Also returns the workspaces that were in use when execd last stopped.
+    pub fn open(
+        folder: PathBuf,
+        quota: Quota,
+        scratch: Arc<ScratchSpace>,
+    ) -> Result<(Self, Vec<Id>)> {
+        create_private_folder(&folder)?;
+        let (mut ledger, mut unsettled) = (Ledger::default(), Vec::new());
+        for entry in fs::read_dir(&folder)? {
+            let entry = entry?;
+            let Ok(id) = Id::parse(&entry.file_name().to_string_lossy()) else { continue };
+            let summary = fs::read(entry.path().join(SUMMARY)).ok();
+            let summary: Option<Summary> = summary.and_then(|it| serde_json::from_slice(&it).ok());
+            if summary.is_none() || entry.path().join(UNSETTLED).exists() {
+                unsettled.push(id.clone());
+            }
+            ledger.set(&id, summary);
+        }
+        let site = Arc::new(Site { quota, scratch, ledger: Mutex::new(ledger) });
+        Ok((Self { folder, site, open: Mutex::default() }, unsettled))
+    }
+
+    /// Touches no disk: a workspace is made when it is first locked.
+    pub fn get(&self, id: &Id) -> Arc<Workspace> {
+        let mut open = locked(&self.open);
+        let now = open.values().map(|(used, _)| used + 1).max().unwrap_or(0);
+        let (used, workspace) = open.entry(id.clone()).or_insert_with(|| {
+            let (id, folder) = (id.clone(), self.folder.join(id.as_str()));
+            let (lock, history) = Default::default();
+            (now, Arc::new(Workspace { id, folder, site: self.site.clone(), lock, history }))
+        });
+        *used = now;
+        let workspace = workspace.clone();
+
+        let idle = open.iter().filter(|(_, (_, it))| Arc::strong_count(it) == 1);
+        let mut idle: Vec<_> = idle.map(|(id, (used, _))| (*used, id.clone())).collect();
+        idle.sort_unstable();
+        for (_, id) in idle.iter().rev().skip(MAX_IDLE) {
+            open.remove(id);
+        }
+        workspace
+    }
+
+    pub async fn erase(self: &Arc<Self>, id: &Id) -> Result<()> {
+        let workspace = self.get(id);
+        let mut state = workspace.lock.clone().lock_owned().await;
+        if *state == State::Erased {
+            return Ok(());
+        }
+        let (trash, workspaces) = (self.site.scratch.name(), self.clone());
+        blocking(move || {
+            let moved = {
+                let mut history = locked(&workspace.history);
+                *history = None;
+                if_found(fs::rename(&workspace.folder, trash.path()))?
+            };
+            // Whoever waits for the lock is refused; whoever comes later gets a new workspace.
+            *state = State::Erased;
+            locked(&workspaces.site.ledger).set(&workspace.id, None);
+            locked(&workspaces.open).remove(&workspace.id);
+            drop(state);
+            Ok(moved.map_or(Ok(()), |()| sync_parent(&workspace.folder))?)
+        })
+        .await
+    }
+
+    /// The most recently changed first.
+    pub fn summaries(&self) -> Vec<WorkspaceSummary> {
+        let describe = |(id, summary): (&Id, &Summary)| WorkspaceSummary {
+            workspace: id.to_string(),
+            user: summary.user.clone(),
+            bytes: summary.bytes,
+            entries: summary.entries,
+            checkpoints: summary.checkpoints,
+            history_bytes: summary.old_bytes,
+            changed_ms: summary.changed_ms,
+        };
+        let mut all: Vec<_> = locked(&self.site.ledger).workspaces().iter().map(describe).collect();
+        all.sort_by_key(|summary| std::cmp::Reverse(summary.changed_ms));
+        all
+    }
+}
+
+impl Workspace {
+    fn history<T>(&self, use_it: impl FnOnce(&mut History) -> Result<T>) -> Result<T> {
+        let mut cached = locked(&self.history);
+        match &mut *cached {
+            Some(history) => use_it(history),
+            None => use_it(cached.insert(History::load(&self.folder)?)),
+        }
+    }
+
+    fn summary(&self) -> Option<Summary> {
+        locked(&self.site.ledger).workspaces().get(&self.id).cloned()
+    }
+
+    fn kept_checkpoint(&self) -> u64 {
+        locked(&self.site.ledger).kept_checkpoint(&self.id)
+    }
+
+    /// Who pays for the workspace once `target` has used it.
+    fn owner(&self, target: Option<&Target>) -> String {
+        match (target, self.summary()) {
+            (Some(target), summary) if target.user_owns || summary.is_none() => {
+                target.user.to_string()
+            }
+            (_, summary) => summary.unwrap_or_default().user,
+        }
+    }
+
+    fn budget_for(&self, target: &Target) -> Budget {
+        self.budget(&self.owner(Some(target)))
+    }
+
+    fn budget(&self, owner: &str) -> Budget {
+        locked(&self.site.ledger).budget(self.site.quota, &self.id, owner)
+    }
+
+    /// Brings the ledger up to date. The lock must be held.
+    fn account(&self, owner: String) -> Result<()> {
+        let summary = self.history(|history| Ok(summarise(history, owner)))?;
+        if self.summary().as_ref() != Some(&summary) {
+            let text = serde_json::to_vec(&summary).map_err(anyhow::Error::from)?;
+            locked(&self.site.ledger).set(&self.id, Some(summary));
+            // Not synced: one that a crash damages is rebuilt from the log.
+            fs::write(self.folder.join(SUMMARY), text)?;
+        }
+        Ok(())
+    }
+}
+
+fn summarise(history: &History, user: String) -> Summary {
+    let Usage { bytes, entries, .. } = history.head().usage();
+    let (checkpoints, old_bytes) = (history.count(), history.old_bytes());
+    let (oldest_ms, changed_ms) = (history.oldest_ms(), history.changed_ms());
+    Summary { user, bytes, entries, checkpoints, old_bytes, oldest_ms, changed_ms }
+}
+
+/// Words a failure to reach `path` for the caller.
+fn explain(path: &WorkspacePath) -> impl Fn(Errno) -> Error {
+    move |errno| match errno {
+        Errno::NOENT | Errno::NOTDIR => not_found(path),
+        Errno::ISDIR => is_a_folder(path),
+        Errno::LOOP | Errno::XDEV | Errno::NXIO => Error::Invalid(format!(
+            "\"{path}\" is or passes through a link or special file, which a workspace cannot hold. \
+             Use another path."
+        )),
+        Errno::ACCESS => Error::Refused(format!(
+            "A command has taken away the permissions of \"{path}\". Try again when it has ended."
+        )),
+        errno => errno.into(),
+    }
+}
+
+fn not_found(path: &WorkspacePath) -> Error {
+    Error::NotFound(format!("\"{path}\" does not exist. List the workspace to see what does."))
+}
+
+fn is_a_folder(path: &WorkspacePath) -> Error {
+    Error::Invalid(format!("\"{path}\" is a folder. Name a file instead."))
+}

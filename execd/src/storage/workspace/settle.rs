@@ -1,0 +1,205 @@
+//! Before, during and after a command: turns whatever it leaves into a checkpoint, or undoes it.
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::io::{self, Seek};
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bulkhead_proto::wire::Step;
+use rustix::fs::{FileType, Stat};
+use rustix::io::Errno;
+use rustix::time::{ClockId, clock_gettime};
+
+use super::history::copy_path;
+use super::manifest::{Contents, Delta, Digest, Manifest, Node, Stamp, size};
+use super::scan::{Scan, Stopped, scan};
+use super::{FILES, Locked, Workspace};
+use crate::base::error::{Error, Result};
+use crate::base::tree::{self, Tree};
+use crate::storage::quota::Excess;
+use crate::storage::watch::Watched;
+
+/// Longer than any kernel's clock tick.
+const MAX_TICK_WAIT_MS: u32 = 20;
+const MAX_NAMES_IN_NOTE: usize = 10;
+/// Leaves room for a prefix within the 255 bytes of a name.
+const MAX_ESCAPED_NAME_BYTES: usize = 240;
+
+pub struct Settled {
+    pub step: Step,
+    pub notes: Vec<String>,
+    /// Why the files were rolled back, if they were.
+    pub excess: Option<Excess>,
+}
+
+impl From<Step> for Settled {
+    fn from(step: Step) -> Self {
+        Self { step, notes: Vec::new(), excess: None }
+    }
+}
+
+/// Looks at a workspace while a command changes it.
+pub struct Watch {
+    workspace: Arc<Workspace>,
+    owner: String,
+}
+
+impl Locked {
+    /// Refuses a workspace that is over budget, or has moved on from the checkpoint `only_at`.
+    /// The command must be followed by `settle`.
+    pub fn prepare_for_command(&mut self, only_at: Option<u64>) -> Result<()> {
+        if let Some(approved) = only_at
+            && approved != self.workspace.empty_step()?.after
+        {
+            return Err(Error::Conflict(
+                "The workspace changed after this command was approved, so it did not run. Ask again."
+                    .into(),
+            ));
+        }
+        let (head, budget) = (self.head()?, self.budget());
+        let free = self.workspace.site.scratch.free_bytes()?;
+        budget.check(head.usage()).and(budget.check_disk(free, 0)).map_err(|excess| {
+            Error::Exhausted(format!("No command can run until there is room. {excess}"))
+        })?;
+        // A write within the same clock tick as the last one would leave ctime as it is.
+        for _ in 0..MAX_TICK_WAIT_MS {
+            let now = clock_gettime(ClockId::RealtimeCoarse);
+            if now.tv_sec * 1_000_000_000 + now.tv_nsec > head.newest_change_ns() {
+                break;
+            }
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        self.begin();
+        Ok(())
+    }
+
+    pub fn watch(&self) -> Watch {
+        Watch { workspace: self.workspace.clone(), owner: self.owner.clone() }
+    }
+
+    /// No process of the command may be left.
+    pub fn settle(&mut self) -> Result<Settled> {
+        let mut notes = Vec::new();
+        let scanned = self.scan_and_tidy(self.head()?, &mut notes);
+        let scan = match scanned {
+            Err(Stopped::Over(excess)) => return self.roll_back_for(excess),
+            Err(Stopped::Failed(errno)) => return Err(errno.into()),
+            Ok(scan) => scan,
+        };
+        let files = scan.touched.iter().filter(|(_, it)| tree::kind(it) == FileType::RegularFile);
+        if let Err(excess) = self.claim(scan.usage, files.map(|(_, stat)| size(stat)).sum())? {
+            return self.roll_back_for(excess);
+        }
+        let mut delta: Delta = scan.gone.into_iter().map(|path| (path, None)).collect();
+        let mut copied = HashSet::new();
+        for (path, stat) in scan.touched {
+            let node = match tree::kind(&stat) {
+                FileType::Directory => Node { file: None, stamp: Stamp::of(&stat) },
+                _ => self.file_node(&path, &mut copied)?,
+            };
+            delta.insert(path, Some(node));
+        }
+        Ok(Settled { step: self.commit(delta)?, notes, excess: None })
+    }
+
+    pub fn roll_back_for(&mut self, excess: Excess) -> Result<Settled> {
+        let note = format!("The command's changes to the workspace were undone. {excess}");
+        Ok(Settled { step: self.roll_back()?, notes: vec![note], excess: Some(excess) })
+    }
+
+    /// Leaves only files and folders whose names the API can spell.
+    fn scan_and_tidy(&self, head: Arc<Manifest>, notes: &mut Vec<String>) -> Result<Scan, Stopped> {
+        let found = scan(&self.files, &head, self.budget())?;
+        if found.special.is_empty() && found.misnamed.is_empty() {
+            return Ok(found);
+        }
+        found.special.iter().try_for_each(|path| self.files.remove(path))?;
+        let renamed = found.misnamed.iter().rev().map(|path| self.give_utf8_name(path));
+        let renamed = renamed.collect::<Result<Vec<_>, _>>()?;
+        notes.extend(note(
+            "A workspace holds only files and folders, so these were removed",
+            &found.special,
+        ));
+        notes.extend(note("Names that were not UTF-8 were changed to", &renamed));
+        scan(&self.files, &head, self.budget())
+    }
+
+    /// Spells each stray byte as in a URL, and returns the new name.
+    fn give_utf8_name(&self, path: &[u8]) -> Result<Vec<u8>, Errno> {
+        let (folder, name) = tree::split(path);
+        let mut escaped = String::new();
+        for chunk in name.utf8_chunks() {
+            escaped += chunk.valid();
+            escaped.extend(chunk.invalid().iter().map(|byte| format!("%{byte:02X}")));
+        }
+        // The end is kept, for the extension's sake.
+        let start =
+            escaped.ceil_char_boundary(escaped.len().saturating_sub(MAX_ESCAPED_NAME_BYTES));
+        let mut name = escaped[start..].to_owned();
+        loop {
+            match self.files.rename(path, tree::join(folder, name.as_bytes())) {
+                Err(Errno::EXIST) => {
+                    // Unique at once, however many names collide.
+                    let unique = blake3::hash(&[path, name.as_bytes()].concat()).to_hex();
+                    name = format!("{}-{}", &unique[..8], &escaped[start..]);
+                }
+                result => return result.map(|()| name.into_bytes()),
+            }
+        }
+    }
+
+    /// `copied` holds what this step has copied, which the history does not know of yet.
+    fn file_node(&self, path: &str, copied: &mut HashSet<Digest>) -> Result<Node> {
+        let (file, stat) = self.files.unlocked_file(path)?;
+        let is_new = |digest| {
+            Ok(copied.insert(digest) && !self.workspace.history(|it| Ok(it.has_copy(digest)))?)
+        };
+        keep_copy(&self.workspace.folder, file, &stat, is_new)
+    }
+}
+
+/// Describes a file, and copies it into the workspace's history if its contents are new there.
+pub(super) fn keep_copy(
+    workspace: &Path,
+    mut file: File,
+    stat: &Stat,
+    is_new: impl FnOnce(Digest) -> Result<bool>,
+) -> Result<Node> {
+    let digest = Digest(blake3::Hasher::new().update_reader(&file)?.finalize());
+    if is_new(digest)? {
+        file.rewind()?;
+        io::copy(&mut file, &mut File::create(copy_path(workspace, digest))?)?;
+    }
+    let contents = Contents { digest, size: size(stat), mode: stat.st_mode & 0o777 };
+    Ok(Node { file: Some(contents), stamp: Stamp::of(stat) })
+}
+
+impl Watched for Watch {
+    const INTERVAL: Duration = Duration::from_millis(100);
+
+    fn check_disk(&self) -> Result<Option<Excess>> {
+        let free = self.workspace.site.scratch.free_bytes()?;
+        Ok(self.workspace.budget(&self.owner).check_disk(free, 0).err())
+    }
+
+    fn walk(&self) -> Result<Option<Excess>> {
+        let files = Tree::open(&self.workspace.folder.join(FILES))?;
+        let head = self.workspace.history(|history| Ok(history.head()))?;
+        match scan(&files, &head, self.workspace.budget(&self.owner)) {
+            Err(Stopped::Over(excess)) => Ok(Some(excess)),
+            _ => Ok(None),
+        }
+    }
+}
+
+fn note(lead: &str, paths: &[Vec<u8>]) -> Option<String> {
+    let shown = paths.iter().take(MAX_NAMES_IN_NOTE);
+    let mut list: Vec<_> =
+        shown.map(|path| format!("{:?}", String::from_utf8_lossy(path))).collect();
+    if paths.len() > list.len() {
+        list.push(format!("and {} more", paths.len() - list.len()));
+    }
+    (!list.is_empty()).then(|| format!("{lead}: {}.", list.join(", ")))
+}

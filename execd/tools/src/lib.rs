@@ -1,0 +1,24 @@
+//! `bulkhead-tools`: the code that reads hostile files, one subcommand for each job.
+//!
+//! execd shows the program to every sandbox, and the panel runs it there. Neither daemon links it.
+#![forbid(unsafe_code)]
+
+mod unzip;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// What Bulkhead runs inside its sandboxes to read files that it does not trust
+#[derive(Parser)]
+#[command(name = "bulkhead-tools", version)]
+enum Tool {
+    /// Unpack a zip archive, and print the names that were left out as JSON
+    Unzip(unzip::Unzip),
+}
+
+pub fn main() -> ExitCode {
+    match Tool::parse() {
+        Tool::Unzip(unzip) => unzip.main(),
+    }
+}

@@ -1,0 +1,103 @@
+//! Unpacks a zip archive.
+
+use std::fs::{self, File};
+use std::io::{self, BufReader, Read};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::Context;
+use bulkhead_proto::{WorkspacePath, tools};
+
+const FILE_MODE: u32 = 0o644;
+const MAX_SKIPPED: usize = 200;
+const MAX_SKIPPED_NAME_CHARS: usize = 255;
+/// Where macOS puts resource forks, which mean nothing elsewhere.
+const MAC_METADATA: &str = "__MACOSX";
+
+#[derive(clap::Args)]
+pub struct Unzip {
+    archive: PathBuf,
+    folder: PathBuf,
+    max_bytes: u64,
+}
+
+enum Report {
+    Unpacked { skipped: Vec<String> },
+    TooLarge,
+    UnknownEncoding,
+}
+
+impl Unzip {
+    pub fn main(self) -> ExitCode {
+        ExitCode::from(match self.unpack() {
+            Ok(Report::Unpacked { skipped }) => {
+                println!("{}", serde_json::Value::from(skipped));
+                0
+            }
+            Ok(Report::TooLarge) => tools::TOO_LARGE,
+            Ok(Report::UnknownEncoding) => tools::UNKNOWN_ENCODING,
+            Err(error) => {
+                eprintln!("{error:#}");
+                tools::BAD_FILE
+            }
+        })
+    }
+
+    fn unpack(&self) -> anyhow::Result<Report> {
+        let mut archive = zip::ZipArchive::new(BufReader::new(File::open(&self.archive)?))?;
+        let (mut left, mut skipped) = (self.max_bytes, Vec::new());
+        fs::create_dir_all(&self.folder).context("cannot make the folder to unpack into")?;
+        for index in 0..archive.len() {
+            let mut entry = archive.by_index(index)?;
+            let name = entry.name()?;
+            if is_garbled(&name, entry.name_raw()) {
+                return Ok(Report::UnknownEncoding);
+            }
+            // Some Windows tools separate names with backslashes.
+            let name = name.replace('\\', "/");
+            if name.split('/').next() == Some(MAC_METADATA) {
+                continue;
+            }
+            let Some(path) = WorkspacePath::parse(&name).ok().filter(|_| !entry.is_symlink())
+            else {
+                if skipped.len() < MAX_SKIPPED {
+                    skipped.push(name.chars().take(MAX_SKIPPED_NAME_CHARS).collect());
+                }
+                continue;
+            };
+            let path = self.folder.join(path.as_str());
+            let written = if name.ends_with('/') {
+                fs::create_dir_all(path).map(|()| 0)
+            } else {
+                let executable = entry.unix_mode().unwrap_or(0) & 0o111;
+                // What counts is what comes out, not what the archive declares.
+                write(&path, FILE_MODE | executable, entry.by_ref().take(left + 1))
+            };
+            match left.checked_sub(written.with_context(|| format!("at {name:?}"))?) {
+                Some(rest) => left = rest,
+                None => return Ok(Report::TooLarge),
+            }
+        }
+        Ok(Report::Unpacked { skipped })
+    }
+}
+
+/// Windows may write names in its own code page without saying which. They are read as western,
+/// which turns any other script into symbols.
+fn is_garbled(name: &str, raw: &[u8]) -> bool {
+    name.as_bytes() != raw && name.chars().any(|it| !it.is_ascii() && !('À'..='ÿ').contains(&it))
+}
+
+fn write(path: &Path, mode: u32, mut contents: impl Read) -> io::Result<u64> {
+    path.parent().map(fs::create_dir_all).transpose()?;
+    // Writing in place would change the file's other names too, or the archive itself.
+    match fs::remove_file(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+        removed => removed?,
+    }
+    io::copy(
+        &mut contents,
+        &mut File::options().write(true).create_new(true).mode(mode).open(path)?,
+    )
+}

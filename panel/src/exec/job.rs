@@ -1,0 +1,171 @@
+//! Starts a job in a sandbox and drains it. Commands, helpers, installs and servers all come here.
+
+use std::future::{Ready, ready};
+
+use bulkhead_advice::Adviser;
+use bulkhead_proto::wire::{run_reply, run_request};
+use bulkhead_proto::{MAX_CHUNK_BYTES, wire};
+use bytes::Bytes;
+use futures_util::stream::{self, BoxStream};
+use futures_util::{Stream, StreamExt, TryStreamExt};
+use serde::{Deserialize, Serialize};
+use tokio_util::sync::CancellationToken;
+use tonic::Streaming;
+use utoipa::ToSchema;
+
+use super::bundles::{self, Bundle};
+use super::client::{Execd, cut_off};
+use crate::base::error::Result;
+use crate::base::text;
+
+/// What the panel sends after the job itself.
+pub struct Feed(BoxStream<'static, run_request::Part>);
+
+/// A job that execd has accepted. Dropping it ends the job.
+pub struct Run {
+    first: Option<wire::RunReply>,
+    replies: Streaming<wire::RunReply>,
+}
+
+pub enum CommandOutput {
+    Queued(u32),
+    Started,
+    Stdout(Bytes),
+    Stderr(Bytes),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    Exited,
+    Signalled,
+    TimeLimit,
+    MemoryLimit,
+    ProcessLimit,
+    Quota,
+    Cancelled,
+    KilledByOperator,
+}
+
+impl From<wire::Ending> for Ending {
+    fn from(ending: wire::Ending) -> Self {
+        match ending {
+            wire::Ending::Exited => Self::Exited,
+            wire::Ending::Signalled => Self::Signalled,
+            wire::Ending::TimeLimit => Self::TimeLimit,
+            wire::Ending::MemoryLimit => Self::MemoryLimit,
+            wire::Ending::ProcessLimit => Self::ProcessLimit,
+            wire::Ending::Quota => Self::Quota,
+            wire::Ending::Cancelled => Self::Cancelled,
+            wire::Ending::KilledByOperator => Self::KilledByOperator,
+        }
+    }
+}
+
+impl Feed {
+    pub fn nothing() -> Self {
+        Self(stream::empty().boxed())
+    }
+
+    /// No input. A job that is cancelled still reports its end.
+    pub fn until(cancel: CancellationToken) -> Self {
+        let cancelled = stream::once(cancel.cancelled_owned());
+        Self(cancelled.map(|()| run_request::Part::Cancel(wire::Empty {})).boxed())
+    }
+
+    /// After a failed read there is no `InputEnd`, so nothing runs on half a file.
+    pub fn input(chunks: impl Stream<Item = Result<Bytes>> + Send + 'static) -> Self {
+        let end = run_request::Part::InputEnd(wire::Empty {});
+        let parts = chunks.map_ok(run_request::Part::Input).chain(stream::iter([Ok(end)]));
+        Self(tokio_stream::StreamExt::map_while(parts, Result::ok).boxed())
+    }
+
+    pub fn bytes(bytes: &Bytes) -> Self {
+        let chunks = bytes.chunks(MAX_CHUNK_BYTES).map(|chunk| Ok(bytes.slice_ref(chunk)));
+        Self::input(stream::iter(chunks.collect::<Vec<_>>()))
+    }
+
+    /// Outside `start`, whose future the compiler cannot prove `Send` if it sees the boxed stream.
+    fn after(self, job: wire::Job) -> impl Stream<Item = wire::RunRequest> + Send + use<> {
+        let parts = stream::iter([run_request::Part::Job(job)]).chain(self.0);
+        parts.map(|part| wire::RunRequest { part: Some(part) })
+    }
+}
+
+impl Execd {
+    /// Publishes those of `bundles` that execd lacks, and calls `feed` for each attempt.
+    pub async fn run<Fed: Future<Output = Result<Feed>>, Heard: Future<Output = ()>>(
+        &self,
+        job: wire::Job,
+        bundles: Vec<Bundle>,
+        feed: impl Fn() -> Fed,
+        listen: impl FnMut(CommandOutput) -> Heard,
+    ) -> Result<wire::Finished> {
+        let attempt = || async { self.start(job.clone(), feed().await?).await };
+        bundles::supplying(self, bundles, attempt).await?.drain(listen).await
+    }
+
+    pub async fn start(&self, job: wire::Job, feed: Feed) -> Result<Run> {
+        let mut replies = self.jobs().run(feed.after(job)).await?.into_inner();
+        // A refusal comes in place of the first reply.
+        Ok(Run { first: replies.message().await?, replies })
+    }
+}
+
+impl Run {
+    /// The result's notes say which limit or rule the job met, and what to do instead.
+    pub async fn drain<Heard: Future<Output = ()>>(
+        self,
+        mut listen: impl FnMut(CommandOutput) -> Heard,
+    ) -> Result<wire::Finished> {
+        let (Self { first: mut next, mut replies }, mut adviser) = (self, Adviser::default());
+        while let Some(mut reply) = next {
+            adviser.follow(&mut reply);
+            let output = match reply.part.ok_or_else(cut_off)? {
+                run_reply::Part::Queued(position) => CommandOutput::Queued(position),
+                run_reply::Part::Started(_) => CommandOutput::Started,
+                run_reply::Part::Stdout(bytes) => CommandOutput::Stdout(bytes),
+                run_reply::Part::Stderr(bytes) => CommandOutput::Stderr(bytes),
+                run_reply::Part::Finished(end) => return Ok(end),
+            };
+            listen(output).await;
+            next = replies.message().await?;
+        }
+        Err(cut_off())
+    }
+}
+
+/// What a job has printed, in bounded memory.
+pub struct Printed {
+    /// Longer than its limit if the job printed more.
+    pub stdout: Vec<u8>,
+    stderr: Vec<u8>,
+    max_stdout_bytes: usize,
+}
+
+impl Printed {
+    const MAX_MESSAGE_BYTES: usize = 2000;
+
+    pub fn new(max_stdout_bytes: usize) -> Self {
+        Self { stdout: Vec::new(), stderr: Vec::new(), max_stdout_bytes }
+    }
+
+    /// Its result suits a `listen`.
+    pub fn add(&mut self, output: CommandOutput) -> Ready<()> {
+        match output {
+            CommandOutput::Stdout(bytes) if self.stdout.len() <= self.max_stdout_bytes => {
+                self.stdout.extend_from_slice(&bytes)
+            }
+            CommandOutput::Stderr(bytes) if self.stderr.len() <= Self::MAX_MESSAGE_BYTES => {
+                self.stderr.extend_from_slice(&bytes)
+            }
+            _ => {}
+        }
+        ready(())
+    }
+
+    /// The start of stderr.
+    pub fn message(&self) -> String {
+        text::head(String::from_utf8_lossy(&self.stderr).trim(), Self::MAX_MESSAGE_BYTES).into()
+    }
+}

@@ -1,0 +1,134 @@
+//! Sentences that tell a caller which limit or rule a command met, and what to do instead.
+
+use bulkhead_proto::wire::run_reply::Part;
+use bulkhead_proto::wire::{Ending, Limits, RunReply};
+
+/// How much of each end of a stream is searched.
+const SAMPLE_BYTES: usize = 4096;
+
+/// A rule leaves no trace but the program's own error, so these are known by their wording.
+const RULES: &[(&[&str], &str)] = &[
+    (
+        &[
+            "Network is unreachable",
+            "Temporary failure in name resolution",
+            "Name or service not known",
+            "Could not resolve host",
+            "unable to resolve host",
+            "ENETUNREACH",
+            "ENOTFOUND",
+            "EAI_AGAIN",
+        ],
+        "The sandbox has no network, apart from any hosts granted to this command. Work from files \
+         in /workspace, or ask for what is needed to be uploaded or installed.",
+    ),
+    (
+        &[
+            "create symbolic link",
+            "Cannot create symlink",
+            "cannot create fifo",
+            "symlink error",
+            "permission denied, symlink",
+            "Permission denied: 'lib' -> ",
+            "os.symlink(",
+            "os.mkfifo(",
+        ],
+        "Symbolic links, FIFOs and sockets cannot be made in /workspace. Copy the file instead, or \
+         try /tmp, as with `python3 -m venv /tmp/v`.",
+    ),
+    (
+        &["Read-only file system", "EROFS"],
+        "Only /workspace, /tmp and the home folder are writable, and only /workspace is kept \
+         after the command.",
+    ),
+    (
+        &["No space left on device", "ENOSPC"],
+        "/tmp, /dev/shm and the home folder each hold at most half of the memory limit. Put \
+         large files in /workspace.",
+    ),
+    (
+        &["File too large", "File size limit exceeded"],
+        "A file reached the limit on the size of one file. Split or compress it.",
+    ),
+    (
+        &["Too many open files", "EMFILE"],
+        "A process reached the limit on open files. Close each file after use.",
+    ),
+];
+
+/// Follows the replies of one job.
+#[derive(Default)]
+pub struct Adviser {
+    limits: Limits,
+    stdout: Sample,
+    stderr: Sample,
+}
+
+impl Adviser {
+    /// Give it each reply in turn. It adds its advice to the notes of the last.
+    pub fn follow(&mut self, reply: &mut RunReply) {
+        match &mut reply.part {
+            Some(Part::Started(limits)) => self.limits = *limits,
+            Some(Part::Stdout(data)) => self.stdout.add(data),
+            Some(Part::Stderr(data)) => self.stderr.add(data),
+            Some(Part::Finished(end)) => {
+                end.notes.splice(0..0, for_ending(end.ending(), self.limits));
+                end.notes.extend(end.execd_stopping.then(|| EXECD_STOPPED.into()));
+                end.notes.extend(for_output(end.status, &self.stdout, &self.stderr));
+            }
+            Some(Part::Queued(_)) | None => {}
+        }
+    }
+}
+
+/// The start and end of an output stream.
+#[derive(Default)]
+struct Sample(Vec<u8>);
+
+impl Sample {
+    fn add(&mut self, data: &[u8]) {
+        self.0.extend_from_slice(data);
+        if self.0.len() > 2 * SAMPLE_BYTES {
+            self.0.drain(SAMPLE_BYTES..self.0.len() - SAMPLE_BYTES);
+        }
+    }
+}
+
+fn for_output(status: i32, stdout: &Sample, stderr: &Sample) -> Vec<String> {
+    let mut text = String::from_utf8_lossy(&stderr.0).into_owned();
+    // After a success, an error on stdout is more likely a log that the command printed.
+    if status != 0 {
+        text += &String::from_utf8_lossy(&stdout.0);
+    }
+    if status == 128 + libc::SIGXFSZ {
+        text += "File size limit exceeded";
+    }
+    let met = RULES.iter().filter(|(signs, _)| signs.iter().any(|sign| text.contains(sign)));
+    met.map(|(_, hint)| hint.to_string()).collect()
+}
+
+const EXECD_STOPPED: &str = "The command service was stopped or restarted meanwhile. The \
+    command may have run in part, so check before running it again.";
+
+fn for_ending(ending: Ending, limits: Limits) -> Option<String> {
+    let Limits { seconds, memory_mib, processes, .. } = limits;
+    Some(match ending {
+        Ending::TimeLimit => format!(
+            "The command was stopped at its time limit of {seconds} s. Do less at a time, or ask \
+             for a longer timeout."
+        ),
+        Ending::MemoryLimit => format!(
+            "The command was stopped at its memory limit of {memory_mib} MiB, which includes files \
+             in /tmp. Work on less data at a time, or ask an admin to raise the limit."
+        ),
+        Ending::ProcessLimit => format!(
+            "The command was stopped at its limit of {processes} processes and threads. Use fewer \
+             workers, or ask an admin to raise the limit."
+        ),
+        Ending::KilledByOperator => {
+            "The server's operator stopped the command. Ask them before running it again.".into()
+        }
+        // For a quota, settling knows which one it was.
+        Ending::Exited | Ending::Signalled | Ending::Cancelled | Ending::Quota => return None,
+    })
+}
