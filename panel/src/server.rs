@@ -66,6 +66,7 @@ pub async fn run(
         revocations: tokio::sync::watch::Sender::default(),
         stopping: stopping.clone(),
     });
+    tokio::spawn(crate::ops::self_check::log_failures(app.core.execd.clone()));
     tokio::spawn(erase_workspaces(app.clone()));
     tokio::spawn(purge_indexes(app.clone()));
     tokio::spawn(tidy(app.clone(), config.state_dir));

@@ -1,4 +1,4 @@
-//! What execd reports about itself, for the admin's security page.
+//! What execd reports about itself, for the admin's security page and the log.
 
 use bulkhead_advice::Finding;
 use bulkhead_proto::wire::{self, check};
@@ -71,6 +71,18 @@ pub async fn report(execd: &Execd, fresh: bool) -> Result<SandboxReport> {
             roomy: Limits::ROOMY.within(ceilings),
         },
     })
+}
+
+/// For the panel's start, which follows execd's: tells the operator how to mend what failed.
+pub async fn log_failures(execd: Execd) {
+    let Ok(report) = execd.daemon().doctor(wire::DoctorRequest { fresh: false }).await else {
+        return;
+    };
+    for check in report.get_ref().checks.iter().filter(|it| it.outcome() == check::Outcome::Failed)
+    {
+        let Finding { title, detail, fix, .. } = check.into();
+        tracing::error!("commands are refused. {title}: {detail} {fix}");
+    }
 }
 
 pub async fn ceilings(execd: &Execd) -> Result<Limits> {
