@@ -1,14 +1,17 @@
 //! Has seccompiler compile `table`, once for all sandboxes, and applies the result in each.
 //!
-//! A seccompiler program has only two outcomes, and cannot test a range of calls. So each guard is
-//! a program of its own, and a few fixed instructions pick the program and kill x32 calls.
+//! A seccompiler program has only two outcomes, and cannot test a range of calls. So each guard and
+//! each group of calls is a program of its own. One jump before each picks it, and x32 calls kill.
 
 mod table;
 
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use libc::{BPF_ABS, BPF_JEQ, BPF_JGE, BPF_JMP, BPF_LD, BPF_RET, SECCOMP_RET_KILL_PROCESS, c_int};
+use libc::{
+    BPF_ABS, BPF_JEQ, BPF_JGE, BPF_JGT, BPF_JMP, BPF_LD, BPF_RET, ENOSYS, SECCOMP_RET_KILL_PROCESS,
+    c_int,
+};
 use seccompiler::SeccompAction::{self, Allow, Errno};
 use seccompiler::{
     BpfProgram, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
@@ -49,8 +52,16 @@ impl Filters {
             allowed.push(((BPF_JMP | BPF_JEQ) as u16, 0, program.len().try_into()?, call as u32));
             allowed.extend(program);
         }
-        let plain = table::ALLOWED.iter().chain(table::ALLOWED_ON_THIS_ARCHITECTURE);
-        allowed.extend(compile(plain.map(|&call| (call, Vec::new())), Allow, fail(libc::ENOSYS))?);
+        let mut plain = [table::ALLOWED, table::ALLOWED_ON_THIS_ARCHITECTURE].concat();
+        plain.sort_unstable();
+        // In groups, because the kernel runs the filter for every call's number as it loads it.
+        for group in plain.chunks(plain.len().isqrt()) {
+            let calls = group.iter().map(|&call| (call, Vec::new()));
+            let (program, last) = (compile(calls, Allow, fail(ENOSYS))?, group[group.len() - 1]);
+            allowed.push(((BPF_JMP | BPF_JGT) as u16, program.len().try_into()?, 0, last as u32));
+            allowed.extend(program);
+        }
+        allowed.extend(compile(None, Allow, fail(ENOSYS))?);
 
         let forbidden = |links| compile(table::forbidden(links), fail(libc::EPERM), Allow);
         Ok(Self {
@@ -139,6 +150,7 @@ mod tests {
                 code if code == BPF_ALU | BPF_AND => value &= k,
                 code if code == BPF_JMP | BPF_JEQ => next += skip(value == k),
                 code if code == BPF_JMP | BPF_JGE => next += skip(value >= k),
+                code if code == BPF_JMP | BPF_JGT => next += skip(value > k),
                 code if code == BPF_JMP | BPF_JA => next += k as usize,
                 code => panic!("unknown instruction {code}"),
             }
