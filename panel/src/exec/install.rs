@@ -146,7 +146,7 @@ impl Sandboxes {
         hosts.extend(settings.file_hosts);
         let (subject, user_id) = (subject.clone(), user.clone());
         let network = TunnelSpec { purpose: Purpose::Install, subject, user_id, hosts };
-        let (tunnel, mut blocked) = self.apart()?.open_tunnel(network).await?;
+        let (tunnel, mut blocked) = self.open_tunnel(network).await?;
 
         let words: Vec<_> =
             [kind].into_iter().chain(requirements.iter().map(|it| it.spec())).collect();

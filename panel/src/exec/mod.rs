@@ -26,6 +26,7 @@ pub fn chat_packages(chat_id: &str) -> String {
     format!("packages-{chat_id}")
 }
 
+/// For sandboxes that reach the network: opens tunnels, and runs installs and servers through them.
 #[derive(Clone)]
 pub struct Sandboxes {
     db: Db,

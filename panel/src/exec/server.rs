@@ -70,10 +70,9 @@ impl Sandboxes {
     /// Returns once the program has been started, or with the reason that execd refused.
     pub async fn start_server(&self, spec: ServerSpec) -> Result<RunningServer> {
         let ServerSpec { server_id, user_id, argv, env, bundle, folders, hosts, limits } = spec;
-        let own = self.apart()?;
         let (subject, user) = (server_id.clone(), user_id.clone());
         let network = TunnelSpec { purpose: Purpose::Server, subject, user_id, hosts };
-        let (tunnel, blocked) = own.open_tunnel(network).await?;
+        let (tunnel, blocked) = self.open_tunnel(network).await?;
         let job = wire::Job {
             target: Some(wire::Target { workspace: server_id, user, keep_checkpoint: 0 }),
             argv,
@@ -89,7 +88,7 @@ impl Sandboxes {
         };
         let (stdin, typed) = duplex(PIPE_BYTES);
         let input = ReaderStream::with_capacity(typed, PIPE_BYTES).map_err(Error::internal);
-        let run = own.execd.start(job, Feed::input(input)).await?;
+        let run = tunnel.execd.start(job, Feed::input(input)).await?;
 
         let ((stdout, to_stdout), (stderr, to_stderr)) = (duplex(PIPE_BYTES), duplex(PIPE_BYTES));
         let exit = tokio::spawn(relay(run, [to_stdout, to_stderr], tunnel));

@@ -153,7 +153,7 @@ async fn run_online(context: &Context<'_>, command: Command, online: Online) -> 
     let chat = context.workspace.chat();
     let (subject, user_id) = (chat.id().into(), chat.user_id().into());
     let network = TunnelSpec { purpose: Purpose::Command, subject, user_id, hosts: online.hosts };
-    let (tunnel, mut blocked) = context.host.core.sandboxes.apart()?.open_tunnel(network).await?;
+    let (tunnel, mut blocked) = context.host.core.sandboxes.open_tunnel(network).await?;
     let (tunnel_id, only_at_checkpoint) = (Some(tunnel.id().into()), Some(online.checkpoint));
     let command = Command { tunnel: tunnel_id, only_at_checkpoint, ..command };
     let mut result = run_shown(context, command).await?;

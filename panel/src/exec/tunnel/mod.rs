@@ -26,6 +26,7 @@ use tonic::Streaming;
 use self::connections::{Outcome, Purpose};
 use self::requests::{ProxyRequest, looked_up, read_proxy_request};
 use super::Sandboxes;
+use super::client::Execd;
 use crate::base::error::{Error, Result};
 use crate::base::random;
 use crate::base::target::Target;
@@ -76,6 +77,8 @@ pub enum Blocked {
 /// Dropping it ends its connections, and the sandbox that uses it.
 pub struct Tunnel {
     id: String,
+    /// The tunnel's own connection.
+    pub(super) execd: Execd,
     _relay: AbortOnDropHandle<()>,
 }
 
@@ -102,13 +105,10 @@ struct Meter<'a> {
 }
 
 impl Sandboxes {
-    /// The same, with a connection to execd of its own, so that a stalled sandbox stalls no other.
-    pub fn apart(&self) -> Result<Self> {
-        Ok(Self { execd: self.execd.apart()?, ..self.clone() })
-    }
-
-    /// Call on a value from `apart`. Each host that was blocked is reported once.
+    /// Each host that was blocked is reported once.
     pub async fn open_tunnel(&self, spec: TunnelSpec) -> Result<(Tunnel, mpsc::Receiver<Blocked>)> {
+        // A connection to execd of its own, so that a stalled sandbox stalls no other.
+        let execd = self.execd.apart()?;
         let id = random::id();
         let host =
             |it: &Target| wire::open_request::Host { name: it.host(), port: it.port().into() };
@@ -117,12 +117,13 @@ impl Sandboxes {
             hosts: spec.hosts.iter().map(host).collect(),
             certificates: self.egress.own_certificates(),
         };
-        let knocks = self.execd.tunnels().open(request).await?.into_inner();
+        let knocks = execd.tunnels().open(request).await?.into_inner();
         let (blocked, reports) = mpsc::channel(MAX_BLOCKED);
-        let (sandboxes, reported) = (self.clone(), Mutex::default());
+        let (sandboxes, reported) =
+            (Self { execd: execd.clone(), ..self.clone() }, Mutex::default());
         let relay = Arc::new(Relay { id: id.clone(), sandboxes, spec, reported, blocked });
         let relay = AbortOnDropHandle::new(tokio::spawn(relay.accept(knocks)));
-        Ok((Tunnel { id, _relay: relay }, reports))
+        Ok((Tunnel { id, execd, _relay: relay }, reports))
     }
 }
 
