@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use bulkhead_proto::wire::{AuditRecord, AuditRequest};
-use bulkhead_tests::within;
+use bulkhead_tests::{eventually, within};
 use tokio_stream::StreamExt;
 
 use super::{Site, assert_says};
@@ -20,6 +20,7 @@ async fn records(site: &Site, request: AuditRequest) -> Vec<AuditRecord> {
 fn files(site: &Site) -> Vec<PathBuf> {
     let mut files: Vec<_> =
         fs::read_dir(site.state("audit")).unwrap().map(|it| it.unwrap().path()).collect();
+    files.retain(|path| path.extension().is_some_and(|it| it == "jsonl"));
     files.sort();
     files
 }
@@ -43,7 +44,10 @@ async fn the_whole_command_is_on_record_while_it_runs() {
         ["start", "panel", "alice", "chat"]
     );
     assert!(start.argv[2].starts_with(&long));
-    assert_says(&site.instance.log(), &long);
+    let (journal, chain) = (site.instance.log(), fs::read_to_string(&files(&site)[0]).unwrap());
+    for text in [journal, chain] {
+        assert!(start.digest.len() == 64 && text.contains(&start.digest) && !text.contains("xxx"));
+    }
 
     let ran = running.cancel().await;
     let finish = records(&site, AuditRequest::default()).await.pop().unwrap();
@@ -130,6 +134,11 @@ async fn verify_finds_any_edit_across_rotation_and_restarts() {
         assert_says(&printed.stderr, words);
         fs::write(&files[index], original).unwrap();
     }
+    let commands = site.state("audit/commands/bob-chat");
+    for edited in [fs::read_to_string(&commands).unwrap().replace("true", "halt"), String::new()] {
+        fs::write(&commands, edited).unwrap();
+        assert_says(&site.ctl(&["audit", "verify"]).await.stderr, "record 3 is missing or altered");
+    }
 }
 
 #[tokio::test]
@@ -142,4 +151,35 @@ async fn only_age_deletes_records_and_the_chain_says_so() {
     run_several(&site).await;
     assert_eq!(files(&site)[0], before[1]);
     assert!(site.ctl(&["--json", "audit", "verify"]).await.json()["first"].as_u64().unwrap() > 1);
+}
+
+#[tokio::test]
+async fn a_commands_text_outlasts_its_workspace_by_the_hold_and_no_longer() {
+    let mut site = Site::start().await;
+    let age = |site: &Site, name: &str| {
+        let file = fs::File::open(site.state("audit/commands").join(name)).unwrap();
+        file.set_modified(SystemTime::now() - Duration::from_hours(25)).unwrap();
+    };
+    for name in ["kept", "lately", "long-ago"] {
+        let workspace = site.execd.workspace("alice", name);
+        workspace.run(&format!(": in-{name}")).await;
+        age(&site, name);
+        if name != "kept" {
+            workspace.client().erase(workspace.target().unwrap()).await.unwrap();
+        }
+    }
+    assert_says(&site.ctl(&["audit"]).await.ok(), "in-long-ago");
+
+    age(&site, "long-ago");
+    site.restart().await;
+    let is_there = || site.state("audit/commands/long-ago").exists();
+    eventually("the text to go", async || (!is_there()).then_some(())).await;
+    // Its name can be used again.
+    site.execd.workspace("alice", "long-ago").run(": in-reborn").await;
+    let printed = site.ctl(&["audit"]).await.ok();
+    for words in ["in-kept", "in-lately", "(erased)", "the commands of long-ago", "in-reborn"] {
+        assert_says(&printed, words);
+    }
+    assert!(!printed.contains("in-long-ago") && printed.matches("in-reborn").count() == 1);
+    assert_says(&site.ctl(&["audit", "verify"]).await.ok(), "Records 1 to 9 are intact");
 }

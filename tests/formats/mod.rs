@@ -5,7 +5,7 @@ use std::process::Command;
 use std::{env, fs};
 
 use bulkhead_tests::{
-    Client, FakeProvider, Instance, Reply, Site, assert_has, binary, open_folder,
+    Client, FakeProvider, Instance, Reply, Site, assert_has, binary, eventually, open_folder,
 };
 use rusqlite::config::DbConfig;
 use serde_json::{Value, json};
@@ -37,7 +37,7 @@ async fn a_data_folder_and_a_backup_of_format_1_open_whole() {
     let site = Sample::open(unpacked).await;
     site.has_everything().await;
     site.can_undo_an_old_step().await;
-    site.has_its_audit_chain();
+    site.has_its_audit_chain().await;
     site.close().await;
 
     Sample::open(restored).await.has_everything().await;
@@ -178,12 +178,23 @@ impl Sample {
         assert_eq!(self.admin.file(work, "run.sh").await, None);
     }
 
-    fn has_its_audit_chain(&self) {
-        let socket = self.instance.operator_socket();
-        run(Command::new(binary("bulkheadctl"))
-            .arg("--socket")
-            .arg(socket)
-            .args(["audit", "verify"]));
+    /// With its commands, which have moved out of the chain so that they can be erased.
+    async fn has_its_audit_chain(&self) {
+        let audit = |arguments: &[&str]| {
+            let mut ctl = Command::new(binary("bulkheadctl"));
+            ctl.arg("--socket").arg(self.instance.operator_socket()).arg("audit").args(arguments);
+            ctl.output().unwrap()
+        };
+        let folder = self.instance.data_dir().join("execd/audit");
+        eventually("the upgrade", async || folder.join("format-2").exists().then_some(())).await;
+        assert!(audit(&["verify"]).status.success());
+        let (command, chain) = ("echo second", folder.join("000000000001.jsonl"));
+        assert!(String::from_utf8(audit(&[]).stdout).unwrap().contains(command));
+        let records = fs::read_to_string(&chain).unwrap();
+        assert!(!records.contains(command));
+
+        fs::write(chain, records.replacen("panel", "other", 1)).unwrap();
+        assert!(String::from_utf8(audit(&["verify"]).stderr).unwrap().contains("altered"));
     }
 }
 

@@ -4,11 +4,10 @@ use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
-use bulkhead_proto::wire::AuditChain;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::{Event, Record};
+use super::Record;
 use crate::base::scratch::if_found;
 
 #[derive(Serialize, Deserialize)]
@@ -16,7 +15,7 @@ use crate::base::scratch::if_found;
 pub struct Line {
     record: Box<RawValue>,
     /// Empty for the very first record.
-    previous: String,
+    pub previous: String,
     /// BLAKE3 of `previous` followed by the exact text of `record`.
     pub hash: String,
 }
@@ -40,6 +39,20 @@ impl Line {
         let line: Self = serde_json::from_slice(text).ok()?;
         let record = serde_json::from_str(line.record.get()).ok()?;
         Some((line, record))
+    }
+
+    pub fn is_intact(&self) -> bool {
+        self.hash == hash(&self.previous, &self.record)
+    }
+
+    /// Keeps the hash, which the next line and the journal have.
+    pub fn replace_record(&mut self, record: &Record) -> io::Result<()> {
+        self.record = serde_json::value::to_raw_value(record)?;
+        Ok(())
+    }
+
+    pub fn text(&self) -> io::Result<String> {
+        Ok(serde_json::to_string(self)? + "\n")
     }
 
     /// With the hash, so that the journal can vouch for the files.
@@ -89,6 +102,11 @@ impl Reader {
         }
     }
 
+    /// The number that names the current file.
+    pub fn first(&self) -> u64 {
+        self.first
+    }
+
     /// Where the last whole line of the current file ends.
     pub fn offset(&self) -> u64 {
         self.offset
@@ -105,41 +123,6 @@ impl Reader {
         file.seek(SeekFrom::Start(self.offset))?;
         Ok(None)
     }
-}
-
-/// Follows the chain up to the record that the daemon wrote last.
-pub fn verify(folder: &Path, last: u64, head: &str) -> io::Result<Result<AuditChain, String>> {
-    let mut chain = AuditChain { files: files(folder)?.len() as u32, ..AuditChain::default() };
-    let (mut reader, mut kept_from) = (Reader::new(folder.to_owned(), 0), 1);
-    while chain.last < last {
-        let Some(text) = reader.next_line()? else {
-            return Ok(Err(format!("The records after number {} are missing.", chain.last)));
-        };
-        let broken = |problem: &str| {
-            let (after, file) = (chain.last, file_name(reader.first));
-            Ok(Err(format!("After record {after}, in {file}, {problem}.")))
-        };
-        let Some((line, record)) = Line::parse(&text) else { return broken("a line is damaged") };
-        if line.hash != hash(&line.previous, &line.record) {
-            return broken("a record has been altered");
-        }
-        if chain.first == 0 {
-            chain.first = record.number;
-        } else if line.previous != chain.head || record.number != chain.last + 1 {
-            return broken("records have been removed, added or reordered");
-        }
-        if record.event == Event::Expire {
-            kept_from = record.kept_from;
-        }
-        (chain.last, chain.head) = (record.number, line.hash);
-    }
-    Ok(if chain.first > kept_from {
-        Err(format!("Records {kept_from} to {} are missing, and had not expired.", chain.first - 1))
-    } else if chain.head != head {
-        Err("The log has been rewritten: it does not end with the hash that execd wrote.".into())
-    } else {
-        Ok(chain)
-    })
 }
 
 /// The number of each file's first record, oldest first.

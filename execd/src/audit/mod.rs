@@ -1,7 +1,11 @@
 //! The audit log: JSON lines in numbered files, each line chained by hash to the one before.
 
 mod chain;
+mod erasure;
 mod query;
+mod record;
+mod texts;
+mod verify;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::fs::{self, File};
@@ -11,66 +15,23 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use anyhow::Context;
-use bulkhead_proto::wire::{AuditChain, AuditRecord};
-use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 
 use self::chain::{Line, Reader, file_name, files};
 pub use self::query::Query;
+pub use self::record::{Event, Record};
+use self::texts::Texts;
 use crate::base::config;
 use crate::base::error::Result;
 use crate::base::scratch::{create_private_folder, sync_parent};
 use crate::base::threads::locked;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Event {
-    #[default]
-    Start,
-    Finish,
-    Kill,
-    Pause,
-    Resume,
-    /// Old files were deleted.
-    Expire,
-}
-
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Record {
-    pub number: u64,
-    pub time_ms: i64,
-    pub event: Event,
-    #[serde(skip_serializing_if = "is_unset")]
-    pub caller: String,
-    #[serde(skip_serializing_if = "is_unset")]
-    pub user: String,
-    #[serde(skip_serializing_if = "is_unset")]
-    pub workspace: String,
-    #[serde(skip_serializing_if = "is_unset")]
-    pub run: u64,
-    #[serde(skip_serializing_if = "is_unset")]
-    pub argv: Vec<String>,
-    #[serde(skip_serializing_if = "is_unset")]
-    pub role: String,
-    #[serde(skip_serializing_if = "is_unset")]
-    pub hosts: Vec<String>,
-    #[serde(skip_serializing_if = "is_unset")]
-    pub folders: Vec<String>,
-    #[serde(skip_serializing_if = "is_unset")]
-    pub ending: String,
-    #[serde(skip_serializing_if = "is_unset")]
-    pub status: Option<i32>,
-    #[serde(skip_serializing_if = "is_unset")]
-    pub wall_ms: u64,
-    /// For `Expire`: the number of the oldest record that is kept.
-    #[serde(skip_serializing_if = "is_unset")]
-    pub kept_from: u64,
-}
-
 pub struct Audit {
     folder: PathBuf,
     config: config::Audit,
+    texts: Texts,
+    /// Held while a file is erased or rewritten, and to keep that from happening. Before `tail`.
+    rewriting: Mutex<()>,
     tail: Mutex<Tail>,
     /// The number of the last record.
     written: watch::Sender<u64>,
@@ -87,8 +48,13 @@ struct Tail {
 
 impl Audit {
     /// Also returns the first run number that the log has not used.
-    pub fn open(folder: PathBuf, config: config::Audit) -> Result<(Self, u64)> {
+    pub fn open(
+        folder: PathBuf,
+        workspaces: PathBuf,
+        config: config::Audit,
+    ) -> Result<(Self, u64)> {
         create_private_folder(&folder)?;
+        let texts = Texts::open(folder.join("commands"), workspaces, config)?;
         let (mut number, mut hash, mut last_run) = (0, String::new(), 0);
         let mut unfinished = BTreeMap::new();
         let existing = files(&folder)?;
@@ -115,12 +81,13 @@ impl Audit {
         let interrupted = |start: Record| Record { ending: "interrupted".into(), ..start.finish() };
         let owed = unfinished.into_values().map(interrupted).collect();
         let tail = Mutex::new(Tail { file, bytes, number, hash, owed });
-        let audit = Self { folder, config, tail, written: watch::Sender::new(number) };
+        let (rewriting, written) = (Mutex::default(), watch::Sender::new(number));
+        let audit = Self { folder, config, texts, rewriting, tail, written };
         audit.try_owed();
         Ok((audit, last_run.max(number) + 1))
     }
 
-    /// Returns once the record is on disk.
+    /// Returns once the record, and any command's text, is on disk.
     pub fn write(&self, record: Record) -> Result<()> {
         self.write_to(&mut locked(&self.tail), record)
     }
@@ -145,15 +112,6 @@ impl Audit {
         self.written.subscribe()
     }
 
-    /// The inner error says where the chain is broken.
-    pub fn verify(&self) -> Result<Result<AuditChain, String>> {
-        let (last, head) = {
-            let tail = locked(&self.tail);
-            (tail.number, tail.hash.clone())
-        };
-        Ok(chain::verify(&self.folder, last, &head)?)
-    }
-
     fn write_to(&self, tail: &mut Tail, record: Record) -> Result<()> {
         self.append_owed(tail)?;
         if tail.bytes >= u64::from(self.config.file_kib.get()) * 1024 {
@@ -170,10 +128,15 @@ impl Audit {
         Ok(())
     }
 
-    fn append(&self, tail: &mut Tail, record: Record) -> Result<()> {
+    fn append(&self, tail: &mut Tail, mut record: Record) -> Result<()> {
         let (number, time_ms) = (tail.number + 1, jiff::Timestamp::now().as_millisecond());
+        if !record.argv.is_empty() {
+            let file = self.texts.take_from(&mut record, time_ms);
+            let synced = file.and_then(|file| file.as_ref().map_or(Ok(()), File::sync_data));
+            synced.context("cannot write the audit log")?;
+        }
         let line = Line::new(&tail.hash, &Record { number, time_ms, ..record })?;
-        let text = serde_json::to_string(&line).map_err(anyhow::Error::from)? + "\n";
+        let text = line.text()?;
         let written = tail.file.write_all_at(text.as_bytes(), tail.bytes);
         if let Err(error) = written.and_then(|()| tail.file.sync_data()) {
             tail.file.set_len(tail.bytes)?;
@@ -185,13 +148,17 @@ impl Audit {
         Ok(())
     }
 
+    fn begin_file(&self, tail: &mut Tail) -> Result<()> {
+        let path = self.folder.join(file_name(tail.number + 1));
+        (tail.file, tail.bytes) =
+            (File::create_new(&path).context("cannot rotate the audit log")?, 0);
+        Ok(sync_parent(&path)?)
+    }
+
     /// Only age deletes a file, so that a flood of commands cannot push a record out.
     fn rotate(&self, tail: &mut Tail) -> Result<()> {
         let (old, first) = (files(&self.folder)?, tail.number + 1);
-        let path = self.folder.join(file_name(first));
-        (tail.file, tail.bytes) =
-            (File::create_new(&path).context("cannot rotate the audit log")?, 0);
-        sync_parent(&path)?;
+        self.begin_file(tail)?;
 
         let keep = Duration::from_secs(u64::from(self.config.keep_days) * 24 * 60 * 60);
         let age = |first| {
@@ -210,44 +177,6 @@ impl Audit {
     }
 }
 
-impl Record {
-    /// The record that closes this `Start`, yet to be told how the run ended.
-    pub fn finish(&self) -> Self {
-        let (argv, hosts, folders) = Default::default();
-        Self { event: Event::Finish, argv, hosts, folders, ..self.clone() }
-    }
-}
-
-impl From<Record> for AuditRecord {
-    fn from(record: Record) -> Self {
-        let Record { number, time_ms, caller, user, workspace, run, argv, ending, wall_ms, .. } =
-            record;
-        let event = format!("{:?}", record.event).to_lowercase();
-        let status = record.status.unwrap_or(0);
-        let Record { role, hosts, folders, .. } = record;
-        Self {
-            number,
-            time_ms,
-            event,
-            caller,
-            user,
-            workspace,
-            run,
-            argv,
-            ending,
-            status,
-            wall_ms,
-            role,
-            hosts,
-            folders,
-        }
-    }
-}
-
-fn is_unset<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -255,7 +184,8 @@ mod tests {
     #[test]
     fn an_end_that_cannot_be_written_comes_before_the_next_record() {
         let folder = tempfile::tempdir().unwrap();
-        let (audit, _) = Audit::open(folder.path().into(), config::Audit::default()).unwrap();
+        let (audit, _) =
+            Audit::open(folder.path().into(), PathBuf::new(), config::Audit::default()).unwrap();
         let full = File::options().write(true).open("/dev/full").unwrap();
         let file = std::mem::replace(&mut locked(&audit.tail).file, full);
         audit.write_or_owe(Record::default().finish());

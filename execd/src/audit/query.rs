@@ -5,6 +5,7 @@ use std::io;
 use bulkhead_proto::wire::AuditRequest;
 
 use super::chain::{Reader, files};
+use super::texts::Texts;
 use super::{Audit, Record};
 use crate::base::error::Result;
 
@@ -14,6 +15,7 @@ const MAX_BATCH_COMMAND_BYTES: usize = 256 * 1024;
 pub struct Query {
     request: AuditRequest,
     reader: Reader,
+    texts: Texts,
     /// Matches to pass over, because they are older than the last few that were asked for.
     skip: u64,
 }
@@ -47,14 +49,14 @@ impl Query {
             }
         }
         let skip = if wanted == 0 { 0 } else { found.saturating_sub(wanted) };
-        Ok(Self { request, reader: reader(start), skip })
+        Ok(Self { request, reader: reader(start), texts: audit.texts.clone(), skip })
     }
 
     /// Empty at the end of the log, after which there may be more.
     pub fn next_batch(&mut self) -> io::Result<Vec<Record>> {
         let (mut batch, mut bytes) = (Vec::new(), 0);
         while batch.len() < MAX_BATCH_RECORDS && bytes < MAX_BATCH_COMMAND_BYTES {
-            let Some(record) = self.reader.next_record()? else { break };
+            let Some(mut record) = self.reader.next_record()? else { break };
             if self.request.before.is_some_and(|before| record.number >= before) {
                 break;
             }
@@ -65,6 +67,7 @@ impl Query {
                 self.skip -= 1;
                 continue;
             }
+            self.texts.fill(&mut record)?;
             bytes += record.argv.iter().map(String::len).sum::<usize>();
             batch.push(record);
         }

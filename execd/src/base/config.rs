@@ -93,6 +93,7 @@ pub struct Sandbox {
 pub struct Audit {
     pub file_kib: NonZeroU32,
     pub keep_days: u32,
+    pub keep_deleted_hours: u32,
 }
 
 impl Default for Queue {
@@ -131,7 +132,11 @@ impl Default for Servers {
 
 impl Default for Audit {
     fn default() -> Self {
-        Self { file_kib: const { NonZeroU32::new(4096).unwrap() }, keep_days: 365 }
+        Self {
+            file_kib: const { NonZeroU32::new(4096).unwrap() },
+            keep_days: 365,
+            keep_deleted_hours: 24,
+        }
     }
 }
 

@@ -82,11 +82,14 @@ fn as_text(record: &AuditRecord) -> String {
     let AuditRecord { event, caller, user, workspace, run, ending, status, .. } = record;
     let lead = format!("{}  {event:<6}  {caller:<8}", time(record.time_ms));
     let detail = match event.as_str() {
+        "erase" => return format!("{lead}  the commands of {workspace}"),
         _ if *run == 0 => return lead,
         "start" => {
             let role = Some(&record.role).filter(|role| !role.is_empty());
             let granted = role.into_iter().chain(&record.hosts).chain(&record.folders);
-            let argv = record.argv.iter().map(|it| quoted(it));
+            let erased = if record.online { "(erased; it had network)" } else { "(erased)" };
+            let erased = record.argv.is_empty().then(|| erased.to_owned());
+            let argv = record.argv.iter().map(|it| quoted(it)).chain(erased);
             granted.map(|it| format!("[{it}]")).chain(argv).collect::<Vec<_>>().join(" ")
         }
         "finish" if record.wall_ms > 0 => {
@@ -103,6 +106,7 @@ fn as_json(it: AuditRecord) -> Value {
         "user": it.user, "workspace": it.workspace, "run": it.run, "argv": it.argv,
         "ending": it.ending, "status": it.status, "wall_ms": it.wall_ms,
         "role": it.role, "hosts": it.hosts, "folders": it.folders,
+        "digest": it.digest, "online": it.online,
     })
 }
 

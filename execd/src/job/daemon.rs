@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -12,11 +13,13 @@ use crate::audit::{Audit, Event, Record};
 use crate::base::config::Config;
 use crate::base::error::Result;
 use crate::base::scratch::{if_found, sync_parent};
-use crate::base::threads::locked;
+use crate::base::threads::{blocking, locked};
 use crate::doctor::Doctor;
 use crate::sandbox::Launcher;
 use crate::sandbox::tunnel::Tunnels;
-use crate::storage::Storage;
+use crate::storage::{Storage, WORKSPACES};
+
+const ERASE_EVERY: Duration = Duration::from_secs(10 * 60);
 
 /// Which socket a request came through.
 #[derive(Clone, Copy, PartialEq)]
@@ -50,7 +53,8 @@ impl Daemon {
     /// Starts the self-check and any recovery in the background.
     pub fn start(config: Config, state: &Path, tools: &Path) -> anyhow::Result<Arc<Self>> {
         let storage = Storage::open(state, config.quota)?;
-        let (audit, first_run) = Audit::open(storage.folder.join("audit"), config.audit)?;
+        let [audit, workspaces] = ["audit", WORKSPACES].map(|name| storage.folder.join(name));
+        let (audit, first_run) = Audit::open(audit, workspaces, config.audit)?;
         let scratch = storage.scratch.clone();
         let launcher = Arc::new(Launcher::new(config.sandbox.clone(), tools, scratch.clone())?);
         let pause_file = storage.folder.join("paused");
@@ -68,7 +72,18 @@ impl Daemon {
         });
         let checked = daemon.clone();
         daemon.tasks.spawn(async move { checked.doctor.report(false).await });
+        tokio::spawn(daemon.clone().keep_erasing_commands());
         Ok(daemon)
+    }
+
+    async fn keep_erasing_commands(self: Arc<Self>) {
+        loop {
+            let daemon = self.clone();
+            if let Err(error) = blocking(move || daemon.audit.erase_all_due()).await {
+                tracing::error!("cannot erase the text of old commands: {error}");
+            }
+            tokio::time::sleep(ERASE_EVERY).await;
+        }
     }
 
     pub fn set_paused(&self, paused: bool) -> Result<()> {

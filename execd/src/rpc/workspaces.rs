@@ -118,7 +118,11 @@ impl Workspaces for Service {
     async fn erase(&self, request: Request<wire::Target>) -> Reply<Empty> {
         let erased = id("workspace", &request.get_ref().workspace)?;
         self.daemon.queue.stop(Ending::Cancelled, |_, workspace| *workspace == erased);
+        let (daemon, name) = (self.daemon.clone(), erased.clone());
+        blocking(move || daemon.audit.note_deletion(name.as_str())).await?;
         self.daemon.storage.workspaces.erase(&erased).await?;
+        let daemon = self.daemon.clone();
+        blocking(move || daemon.audit.erase_if_due(erased.as_str())).await?;
         Ok(Response::new(Empty {}))
     }
 }

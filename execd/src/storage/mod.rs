@@ -25,7 +25,7 @@ use crate::base::scratch::{ScratchSpace, create_private_folder};
 const BUNDLES: &str = "bundles";
 const SCRATCH: &str = "tmp";
 const SERVERS: &str = "servers";
-const WORKSPACES: &str = "workspaces";
+pub const WORKSPACES: &str = "workspaces";
 
 pub struct Storage {
     pub folder: PathBuf,

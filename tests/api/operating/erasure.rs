@@ -16,11 +16,7 @@ const WORD: &str = "zqxcanarywombat";
 const KEPT: &str = "zqykeptplatypus";
 
 fn files_with(word: &str, folder: &Path) -> String {
-    let grep = Command::new("grep")
-        .args(["--exclude-dir=audit", "-rlaiF", word])
-        .arg(folder)
-        .output()
-        .unwrap();
+    let grep = Command::new("grep").args(["-rlaiF", word]).arg(folder).output().unwrap();
     let find = Command::new("find").arg(folder).args(["-name", &format!("*{word}*")]).output();
     String::from_utf8([grep.stdout, find.unwrap().stdout].concat()).unwrap()
 }
@@ -46,7 +42,7 @@ async fn fill(site: &Site, chat: &str) {
 
 #[tokio::test]
 async fn the_words_of_a_deleted_chat_project_or_document_are_nowhere() {
-    let execd_toml = None;
+    let execd_toml = Some("[audit]\nkeep_deleted_hours = 0".into());
     let site = Site::start_with(Options { execd_toml, ..Options::default() }).await;
     let (admin, data) = (&site.admin, site.instance.data_dir());
     let commands = json!({ "enabled": true, "network_hosts": ["127.0.0.1:9"] });
@@ -67,7 +63,7 @@ async fn the_words_of_a_deleted_chat_project_or_document_are_nowhere() {
     fill(&site, &temporary).await;
     Asker::Main.call(&site, &kept, "run_command", json!({ "command": KEPT }), "once").await;
     let places = files_with(SOUGHT, data);
-    for place in ["bulkhead.db", "execd/bundles", "execd/workspaces"] {
+    for place in ["bulkhead.db", "execd/audit", "execd/bundles", "execd/workspaces"] {
         assert!(places.contains(place), "{place} is not among {places}");
     }
     assert!(admin.get("/admin/connections").await.text().contains(WORD));
@@ -79,8 +75,9 @@ async fn the_words_of_a_deleted_chat_project_or_document_are_nowhere() {
     }
     assert_eq!(backed_up_with(SOUGHT, &site.instance).await, "");
     eventually("the words to go", async || files_with(SOUGHT, data).is_empty().then_some(())).await;
+    assert!(!site.instance.log().contains(SOUGHT));
     let places = files_with(KEPT, data);
-    assert!(places.contains("bulkhead.db"), "{places}");
+    assert!(places.contains("bulkhead.db") && places.contains("execd/audit"), "{places}");
 }
 
 #[tokio::test]

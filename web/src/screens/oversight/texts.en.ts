@@ -66,6 +66,8 @@ const texts = {
   action_run_kill: "Run killed",
   action_run_pause: "Commands paused",
   action_run_resume: "Commands resumed",
+  action_run_erase: "Text of commands erased",
+  action_run_rewrite: "Old records upgraded",
   action_run_expire: "Old records deleted",
 };
 export default texts;

@@ -68,5 +68,7 @@ export default {
   action_run_kill: "运行被终止",
   action_run_pause: "命令已暂停",
   action_run_resume: "命令已恢复",
+  action_run_erase: "命令内容已清除",
+  action_run_rewrite: "旧记录已升级",
   action_run_expire: "旧记录已删除",
 } satisfies Translation<"oversight">;
