@@ -7,6 +7,7 @@ import type { Api } from "@/api/client";
 import { t } from "@/i18n";
 import { Button, IconButton } from "@/ui/Button";
 import { toastError } from "@/ui/Toasts";
+import { mendCuts } from "./continued";
 import { useChat, useLiveChat } from "./live";
 import { elementOf, jumpTo, keepPlace } from "./place";
 import { Question } from "./Question";
@@ -58,7 +59,7 @@ export function Messages({ follow }: { follow: ReturnType<typeof useFollow<HTMLD
 const STRETCH = 40;
 
 function List() {
-  const messages = useChat((chat) => chat.messages);
+  const messages = mendCuts(useChat((chat) => chat.messages));
   // Stretches count from the same message, whatever is loaded before it, so no message moves to another.
   const [origin] = useState(messages[0]?.id ?? 0);
   const earlier = messages.findLastIndex(({ id }) => id < origin) + 1;

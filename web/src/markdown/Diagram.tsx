@@ -1,10 +1,11 @@
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { ZoomIn, ZoomOut } from "lucide-react";
 import mermaid from "mermaid";
-import type { ReactNode } from "react";
+import { type ReactNode, useRef, useState } from "react";
 import { t } from "@/i18n";
 import { useDark } from "@/lib/preferences";
 import { svgAddress } from "@/lib/svg";
-import { CopyButton } from "@/ui/Button";
+import { CopyButton, IconButton } from "@/ui/Button";
 
 /** A design token's colour in the theme on show. */
 function token(name: string) {
@@ -57,11 +58,33 @@ export default function Diagram({ source, code }: { source: string; code: ReactN
       </>
     );
   }
+  return <Drawing {...data} source={source} />;
+}
+
+/** It shrinks this far to fit, at which its text is 11 px high. A wider one scrolls. */
+const LEAST_SCALE = 0.8;
+const ZOOM_STEP = 1.5;
+
+function Drawing({ address, width = 600, source }: { address: string; width?: number; source: string }) {
+  const image = useRef<HTMLImageElement>(null);
+  const [zoomed, setZoomed] = useState<number>();
+  const zoom = (factor: number) => () =>
+    setZoomed(Math.min(Math.max((image.current?.width ?? width) * factor, width / 10), width * 4));
   return (
-    <figure className="group relative figure rounded-xl border px-4 py-9">
-      <img src={data.address} width={data.width} alt={t("markdown.diagram")} className="mx-auto" />
-      <div className="on-hover absolute top-1.5 right-1.5">
+    <figure className="figure rounded-xl border">
+      <div className="flex justify-end px-1 pt-1">
+        <IconButton small icon={ZoomOut} label={t("markdown.zoomOut")} onClick={zoom(1 / ZOOM_STEP)} />
+        <IconButton small icon={ZoomIn} label={t("markdown.zoomIn")} onClick={zoom(ZOOM_STEP)} />
         <CopyButton text={source} label={t("markdown.copySource")} />
+      </div>
+      <div className="overflow-x-auto px-4 pb-6 -outline-offset-2" tabIndex={0}>
+        <img
+          ref={image}
+          src={address}
+          alt={t("markdown.diagram")}
+          style={{ width: zoomed ?? width, minWidth: zoomed ?? width * LEAST_SCALE }}
+          className="mx-auto"
+        />
       </div>
     </figure>
   );

@@ -1,12 +1,16 @@
 import { Square, SquareCheck } from "lucide-react";
-import type { MarkedToken, Token, Tokens } from "marked";
+import type { MarkedToken, Token } from "marked";
 import { Fragment, lazy, memo, type ReactNode, useMemo, useState } from "react";
 import { t } from "@/i18n";
 import { Boundary } from "@/ui/Boundary";
 import { CodeBlock } from "./CodeBlock";
+import type { ExtraToken } from "./extras";
+import { showTabs } from "./fences";
 import { Growing } from "./Growing";
 import { Image, Link } from "./Links";
-import { GrowingParser, type MathToken, parse } from "./parse";
+import type { MathToken } from "./math";
+import { GrowingParser, parse } from "./parse";
+import { Table } from "./Table";
 
 const Formula = lazy(() => import("./Formula"));
 const Diagram = lazy(() => import("./Diagram"));
@@ -39,7 +43,7 @@ const Block = memo(({ token, live }: { token: Token; live: boolean }) => render(
 const all = (tokens: Token[]) => tokens.map((token, index) => <Fragment key={index}>{render(token, false)}</Fragment>);
 
 function render(any: Token, live: boolean): ReactNode {
-  const token = any as MarkedToken | MathToken;
+  const token = any as MarkedToken | MathToken | ExtraToken;
   switch (token.type) {
     case "space":
     case "def":
@@ -68,14 +72,14 @@ function render(any: Token, live: boolean): ReactNode {
       );
     }
     case "table":
-      return <Table table={token} />;
+      return <Table table={token} show={all} />;
     case "code": {
       const language = token.lang?.split(/[\s:{]/)[0]?.toLowerCase() ?? "";
-      const code = <CodeBlock code={token.text} language={language} />;
+      const code = <CodeBlock code={showTabs(token.text)} language={language} />;
       if (language !== "mermaid" || live) return code;
       return (
         <Boundary fallback={code}>
-          <Diagram source={token.text} code={code} />
+          <Diagram source={showTabs(token.text)} code={code} />
         </Boundary>
       );
     }
@@ -94,6 +98,23 @@ function render(any: Token, live: boolean): ReactNode {
     case "em":
     case "del":
       return <token.type>{all(token.tokens)}</token.type>;
+    case "tag":
+      return <token.name>{all(token.tokens)}</token.name>;
+    case "details":
+      return (
+        <details open={token.open} className="figure">
+          <summary>{token.summary.length > 0 ? all(token.summary) : t("markdown.details")}</summary>
+          {all(token.tokens)}
+        </details>
+      );
+    case "footnote":
+      return (
+        <p role="note" className="my-1 text-base text-soft">
+          <sup>[{token.label}]</sup> {all(token.tokens)}
+        </p>
+      );
+    case "footnoteMark":
+      return <sup>[{token.label}]</sup>;
     case "codespan":
       return <code>{token.text}</code>;
     case "link":
@@ -110,7 +131,7 @@ function render(any: Token, live: boolean): ReactNode {
     case "escape":
       return token.text;
     case "text":
-      return token.tokens ? all(token.tokens) : <Growing text={decodeEntities(token.raw)} />;
+      return token.tokens ? all(token.tokens) : <Growing text={decodeEntities(showTabs(token.raw))} />;
     default:
       return token.raw;
   }
@@ -121,36 +142,3 @@ function decodeEntities(text: string) {
     return new DOMParser().parseFromString(`<body>${entity}`, "text/html").body.textContent ?? entity;
   });
 }
-
-function Table({ table }: { table: Tokens.Table }) {
-  return (
-    <div className="figure overflow-x-auto rounded-xl border" tabIndex={0}>
-      <table className="data-table">
-        <thead>
-          <TableRow cells={table.header} />
-        </thead>
-        <tbody>
-          {table.rows.map((cells, index) => (
-            <TableRow key={index} cells={cells} />
-          ))}
-        </tbody>
-      </table>
-    </div>
-  );
-}
-
-const TableRow = memo(
-  ({ cells }: { cells: Tokens.TableCell[] }) => (
-    <tr>
-      {cells.map((cell, index) => {
-        const Cell = cell.header ? "th" : "td";
-        return (
-          <Cell key={index} align={cell.align ?? undefined}>
-            {all(cell.tokens)}
-          </Cell>
-        );
-      })}
-    </tr>
-  ),
-  (a, b) => a.cells.length === b.cells.length && a.cells.every((cell, index) => cell.text === b.cells[index]?.text),
-);

@@ -1,6 +1,10 @@
 const texts = {
   copyCode: "Copy code",
   copySource: "Copy source",
+  copyTable: "Copy table",
+  details: "Details",
+  zoomIn: "Zoom in",
+  zoomOut: "Zoom out",
   image: "image",
   remoteImage: "Remote image not loaded:",
   diagram: "Diagram",

@@ -88,21 +88,29 @@ export function Spinner({ className }: { className?: string }) {
   return <LoaderCircle className={clsx("motion-safe:animate-spin", className)} />;
 }
 
-export function CopyButton({ text, label = t("ui.copy") }: { text: string; label?: string }) {
+interface CopyProps {
+  text: string;
+  /** The same for programs that paste formatted text. */
+  html?: () => string;
+  label?: string;
+}
+
+export function CopyButton({ text, html, label = t("ui.copy") }: CopyProps) {
   const [copied, setCopied] = useState(false);
   const copy = async () => {
-    await copyText(text);
+    await copyText(text, html?.());
     setCopied(true);
     setTimeout(() => setCopied(false), 1500);
   };
   return <IconButton small icon={copied ? Check : Copy} label={copied ? t("ui.copied") : label} onClick={copy} />;
 }
 
-async function copyText(text: string) {
-  if (isSecureContext) return navigator.clipboard.writeText(text);
-  // Over plain HTTP, as on many home networks, there is no clipboard API.
+async function copyText(text: string, html?: string) {
+  if (isSecureContext && !html) return navigator.clipboard.writeText(text);
+  // This way takes two formats, and works over plain HTTP, as on many home networks, which has no clipboard API.
   const fill = (event: ClipboardEvent) => {
     event.clipboardData?.setData("text/plain", text);
+    if (html) event.clipboardData?.setData("text/html", html);
     event.preventDefault();
   };
   document.addEventListener("copy", fill, { once: true });

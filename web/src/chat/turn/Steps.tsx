@@ -139,7 +139,9 @@ function ToolDetails({ step }: { step: Api["ToolUse"] }) {
           <Parts message={subagent} />
         </div>
       )}
-      {output && (!subagent || !result?.ok) && <Output text={output} live={!result} />}
+      {output && (!subagent || !result?.ok) && (
+        <Output text={output} live={!result} wraps={!!result && (!result.ok || !result.command)} />
+      )}
       {result?.images?.map((image, index) => (
         <img key={index} src={chat.imageUrl(image)} alt={t("markdown.image")} className="max-h-64 p-3" />
       ))}
@@ -170,7 +172,8 @@ function Failure({ step: { started, result } }: { step: Api["ToolUse"] }) {
 // biome-ignore lint/suspicious/noControlCharactersInRegex: a terminal's colour and cursor codes
 const TERMINAL_CODES = /\x1b\[[\d;?]*[A-Za-z]/g;
 
-function Output({ text, live }: { text: string; live: boolean }) {
+/** What a command prints may be in columns, so it scrolls. Errors and other tools' results are sentences. */
+function Output({ text, live, wraps }: { text: string; live: boolean; wraps: boolean }) {
   const { scroller, content } = useFollow(live);
   return (
     <section
@@ -179,7 +182,10 @@ function Output({ text, live }: { text: string; live: boolean }) {
       tabIndex={0}
       className="max-h-72 overflow-auto bg-page -outline-offset-2"
     >
-      <div ref={content} className="whitespace-pre px-3.5 py-2.5 font-mono text-sm text-soft">
+      <div
+        ref={content}
+        className={`px-3.5 py-2.5 font-mono text-sm text-soft ${wraps ? "wrap-anywhere whitespace-pre-wrap" : "whitespace-pre"}`}
+      >
         <Growing text={text.replace(TERMINAL_CODES, "")} />
       </div>
     </section>

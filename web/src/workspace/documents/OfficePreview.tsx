@@ -7,6 +7,7 @@ import { Callout, Loaded } from "@/ui/Feedback";
 import { Segmented } from "@/ui/Segmented";
 import { fileUrl, versionQuery } from "../api";
 import type { FileProps } from "../FileView";
+import { kindOf } from "../kinds";
 import { Pdf } from "../preview/Pdf";
 import { Workbook } from "./Workbook";
 
@@ -50,7 +51,13 @@ function Document({ chat, path, text, cut, queryKey }: DocumentProps) {
         <Pdf url={fileUrl(chat, path).replace("/files/", "/printed/")} title={path} queryKey={queryKey} />
       ) : (
         <div className="min-h-0 flex-1 overflow-y-auto px-6 py-5 -outline-offset-2" tabIndex={0}>
-          {text.trim() ? <Markdown text={text} /> : <p className="text-faint">{t("documents.empty")}</p>}
+          {!text.trim() && <p className="text-faint">{t("documents.empty")}</p>}
+          {/* A PDF's text is not Markdown: its asterisks, dollar signs and columns are its own. */}
+          {kindOf(path) === "pdf" ? (
+            <pre className="wrap-anywhere whitespace-pre-wrap text-sm">{text}</pre>
+          ) : (
+            <Markdown text={text} />
+          )}
           {cut && <Callout className="mt-4">{t("documents.cutText")}</Callout>}
         </div>
       )}
