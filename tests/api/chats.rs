@@ -27,6 +27,34 @@ fn found_on_disk(folder: &Path, needle: &str) -> bool {
 }
 
 #[tokio::test]
+async fn a_branch_is_found_as_it_was_left_and_search_prefers_the_one_on_show() {
+    let site = Site::start().await;
+    let (admin, chat) = (&site.admin, site.admin.new_chat().await);
+    for answer in ["Paris", "Madrid, a capital", "Toledo, a former capital", "Rome"] {
+        site.fake.push(Reply::new().text(answer));
+    }
+    let act = async |action: &str, body: Value| {
+        admin.post(&format!("/chats/{chat}/{action}"), body).await.ok()
+    };
+    admin.turn(&chat, "France?").await;
+    let mut events = admin.turn(&chat, "Spain?").await;
+    let view = admin.open(&chat).await;
+    let (france, madrid) = (&view["messages"][0]["id"], &view["messages"][3]["id"]);
+    act("regenerate", json!({ "message": madrid })).await;
+    let toledo = events.finish().await.data["message"].clone();
+    act("branch", json!({ "message": madrid })).await;
+
+    let hit = async |word: &str| {
+        admin.get(&format!("/chats?q={word}")).await.ok()["items"][0]["hit"]["message"].take()
+    };
+    assert_eq!((&hit("capital").await, hit("former").await), (madrid, toledo));
+
+    act("messages", json!({ "text": "Italy?", "replaces": france })).await;
+    events.finish().await;
+    assert_eq!(texts(&act("branch", json!({ "message": france })).await), texts(&view));
+}
+
+#[tokio::test]
 async fn editing_and_regenerating_make_branches_that_the_model_sees_one_at_a_time() {
     let site = Site::start().await;
     let (admin, chat) = (&site.admin, site.admin.new_chat().await);

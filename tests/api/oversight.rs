@@ -160,3 +160,22 @@ async fn the_audit_log_pages_through_both_sources_filters_and_exports_inert_csv(
     assert_eq!(page["items"][0], all[0]);
     assert_eq!(admin.get("/admin/audit.csv").await.status, 503);
 }
+
+#[tokio::test]
+async fn the_audit_log_names_what_is_deleted_and_a_search_finds_only_what_it_shows() {
+    let site = Site::with_settings(json!({ "commands": { "enabled": true } })).await;
+    let (admin, alice) = (&site.admin, site.admin.add_user("alice").await);
+    approve_command(&site, &alice, &alice.new_chat().await, "echo In-The-Open").await;
+    approve_command(&site, &alice, &temporary_chat(&alice).await, "echo in-confidence").await;
+    assert_eq!(column(&audit(admin, "q=the-open+ALICE").await, "command"), ["echo In-The-Open"]);
+    assert!(audit(admin, "q=in-confidence").await.is_empty());
+
+    let id = alice.get("/me").await.id();
+    let group = admin.post("/admin/groups", json!({ "name": "Crew" })).await.id();
+    admin.patch(&format!("/admin/groups/{group}"), json!({ "members": [id] })).await.ok();
+    admin.delete(&format!("/admin/groups/{group}")).await.ok();
+    admin.delete(&format!("/admin/users/{id}")).await.ok();
+    let found = audit(admin, "q=crew+alice").await;
+    assert_eq!((found.len(), &found[0]["names"]), (1, &json!({ group: "Crew", id: "alice" })));
+    assert_eq!(column(&audit(admin, "kind=run").await, "username"), ["alice"; 4]);
+}

@@ -325,3 +325,35 @@ async fn a_projects_instructions_alone_count_as_private_data() {
     assert_eq!(events.wait_for("approval").await.data["reason"], "many_links");
     assert_eq!(web.heard().len(), 4);
 }
+
+#[tokio::test]
+async fn a_deleted_owners_shared_projects_go_to_an_editor_unless_the_admin_erases_them() {
+    let site = Site::start().await;
+    let admin = &site.admin;
+    let (olga, vera, ed) =
+        (admin.add_user("olga").await, admin.add_user("vera").await, admin.add_user("ed").await);
+    let path_of = async |user: &Client| format!("/admin/users/{}", user.get("/me").await.id());
+    admin
+        .post("/admin/groups", json!({ "name": "crew", "members": [ed.get("/me").await.id()] }))
+        .await
+        .ok();
+    let (shared, _private) = (Project::of(&olga).await, Project::of(&olga).await);
+    shared.share("vera", "viewer").await;
+    shared.share("crew", "editor").await;
+    assert_eq!(ed.get(&shared.path).await.ok()["your_groups"], json!(["crew"]));
+
+    let path = path_of(&olga).await;
+    let planned = admin.get(&format!("{path}/shared-projects")).await.ok()["items"].take();
+    assert_eq!(
+        (&planned[0]["id"], &planned[0]["heir"], &planned[1]),
+        (&json!(shared.id), &json!("ed"), &Value::Null)
+    );
+    admin.delete(&path).await.ok();
+    assert_eq!(ed.get(&shared.path).await.ok()["role"], "owner");
+    assert_eq!(ed.get("/projects").await.ok()["items"].as_array().unwrap().len(), 1);
+    assert_has(&vera.get(&shared.document("fees.md")).await.text().into(), "Mooring");
+    assert_eq!(admin.get(&shared.path).await.status, 404);
+
+    admin.delete(&format!("{}?erase_shared_projects=true", path_of(&ed).await)).await.ok();
+    assert_eq!(vera.get(&shared.path).await.status, 404);
+}

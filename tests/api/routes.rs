@@ -24,6 +24,7 @@ const EXPECTED: &str = "
     anyone GET /session
     anyone POST /setup
     anyone POST /signup
+    anyone POST /signup/check
     anyone POST /login
     anyone POST /logout
     anyone POST /sso/start
@@ -43,6 +44,7 @@ const EXPECTED: &str = "
     user GET /me/tokens
     user POST /me/tokens
     user GET /me/usage
+    user GET /me/usage.csv
     user GET /me/allowances
     user GET /me/reads
     user POST /me/import
@@ -101,11 +103,13 @@ const EXPECTED: &str = "
     admin PATCH /admin/users/{user}
     admin POST /admin/users/{user}/reset
     admin GET /admin/users/{user}/chats
+    admin GET /admin/users/{user}/shared-projects
     admin GET /admin/chats/{chat}
     admin GET /admin/chats/{chat}/images/{image}
     admin GET /admin/audit
     admin GET /admin/audit.csv
     admin GET /admin/usage
+    admin GET /admin/usage.csv
     admin GET /admin/limits
     admin PUT /admin/limits
     admin GET /admin/model-access

@@ -220,3 +220,21 @@ async fn a_restricted_model_is_not_listed_chosen_called_or_fallen_back_on() {
     admin.put("/admin/model-access", json!({ "model": "costly/m", "only": null })).await.ok();
     assert!(alice.get("/models").await.text().contains("costly"));
 }
+
+#[tokio::test]
+async fn usage_is_exported_exactly_with_inert_names_also_of_deleted_users() {
+    let site = priced_site().await;
+    site.set_model(&site.fake_id, json!({ "prices": { "input": 1, "output": 6 } })).await;
+    let (admin, user) = (&site.admin, site.admin.add_user("=1+1").await);
+    for user in [admin, &user] {
+        spend(&site, user).await;
+    }
+    let (id, own) = (id_of(&user).await, user.get("/me/usage.csv").await.text());
+    let row = format!(r#","'=1+1","{id}","fake/fake-model","1","1000","0","500","0.004""#);
+    assert!(own.lines().count() == 2 && own.trim_end().ends_with(&row), "{own}");
+
+    admin.delete(&format!("/admin/users/{id}")).await.ok();
+    assert_eq!(admin.get(&format!("/admin/usage.csv?user={id}")).await.text(), own);
+    assert_eq!(admin.get("/admin/usage.csv").await.text().lines().count(), 3);
+    assert_eq!(admin.get("/admin/usage.csv?month=2001-01").await.text().lines().count(), 1);
+}

@@ -3,6 +3,7 @@
 pub mod chunks;
 pub mod clock;
 pub mod counter;
+pub mod csv;
 pub mod digest;
 pub mod error;
 pub mod fields;

@@ -18,6 +18,9 @@ use crate::features::chats::OwnedChat;
 use crate::features::workspaces::{Actor, Workspace};
 use crate::store::secrets::Secret;
 
+/// The web app says whom its page shows, since all of a browser's tabs share one cookie.
+const PAGE_USER: &str = "bulkhead-user";
+
 pub struct Caller(pub User);
 /// Taking one puts the request in the audit log, unless it only reads.
 pub struct Admin(pub User);
@@ -77,6 +80,7 @@ async fn as_caller<T: Send + 'static>(
 ) -> Result<T> {
     let stranger = || Error::Unauthenticated("You are not logged in. Log in and try again.".into());
     let (credential, writer) = (credential(headers).ok_or_else(stranger)?, app.core.db.clone());
+    let page_user = headers.get(PAGE_USER).cloned();
     let checked = app.core.db.read(move |db| {
         let holder = logins::holder(db, &credential)?.ok_or_else(|| match credential.kind {
             Kind::Browser => stranger(),
@@ -84,6 +88,11 @@ async fn as_caller<T: Send + 'static>(
                 "This token is wrong, revoked or expired. Make a new one in your settings.".into(),
             ),
         })?;
+        if page_user.is_some_and(|id| id != holder.user.id) {
+            return Err(Error::Unauthenticated(
+                "Someone else has logged in since this page was opened. Reload it.".into(),
+            ));
+        }
         if holder.use_is_news {
             drop(writer.write(move |db| logins::note_use(db, &credential)));
         }

@@ -27,6 +27,13 @@ pub fn file_headers(name: &str, download: bool) -> [(HeaderName, String); 2] {
     [(header::CONTENT_TYPE, media_type), (header::CONTENT_DISPOSITION, disposition)]
 }
 
+pub fn csv_headers(name: &str) -> [(HeaderName, String); 2] {
+    [
+        (header::CONTENT_TYPE, "text/csv; charset=utf-8".to_owned()),
+        (header::CONTENT_DISPOSITION, disposition("attachment", name)),
+    ]
+}
+
 /// RFC 6266: an ASCII name for simple clients, and the real one for the rest.
 pub fn disposition(kind: &str, name: &str) -> String {
     let plain = name.replace(|c: char| !c.is_ascii_alphanumeric() && !" .-_()".contains(c), "_");

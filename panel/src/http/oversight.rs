@@ -12,7 +12,7 @@ use utoipa::IntoParams;
 use utoipa_axum::routes;
 
 use super::auth::{self, Admin, Caller};
-use super::download::{Binary, disposition};
+use super::download::{Binary, csv_headers};
 use super::extract::{Json, Path, Query};
 use super::{App, AppState, Routes};
 use crate::base::error::{Error, Result};
@@ -113,9 +113,5 @@ async fn export_audit(
     Query(filter): Query<Filter>,
 ) -> Result<Response> {
     let rows = csv::export(app.core.clone(), admin, filter).await?;
-    let headers = [
-        (header::CONTENT_TYPE, "text/csv; charset=utf-8".to_owned()),
-        (header::CONTENT_DISPOSITION, disposition("attachment", "bulkhead-audit.csv")),
-    ];
-    Ok((headers, Body::from_stream(rows)).into_response())
+    Ok((csv_headers("bulkhead-audit.csv"), Body::from_stream(rows)).into_response())
 }

@@ -49,6 +49,8 @@ struct ProjectView {
     project: Project,
     documents: Vec<ProjectDocument>,
     members: Vec<ProjectMember>,
+    /// The names of your groups that it is shared with.
+    your_groups: Vec<String>,
     max_document_bytes: usize,
 }
 
@@ -57,6 +59,7 @@ fn view(db: &Connection, member: &Membership) -> Result<Json<ProjectView>> {
         project: Project::load(db, member)?,
         documents: documents::list(db, member)?,
         members: members::list(db, member)?,
+        your_groups: members::groups_of(db, member)?,
         max_document_bytes: documents::MAX_DOCUMENT_BYTES,
     }))
 }

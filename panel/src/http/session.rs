@@ -13,7 +13,7 @@ use super::{App, AppState, Routes, auth, cookies, problem};
 use crate::base::error::{Error, Result};
 use crate::features::accounts::sign_in::{self, Application, Credentials, NewLogin};
 use crate::features::accounts::sso::config::Sso;
-use crate::features::accounts::{self, User, Visitor, logins};
+use crate::features::accounts::{self, User, Visitor, invitations, logins};
 use crate::store::secrets::Secret;
 use crate::store::settings::{Capability, Settings, SignUp};
 
@@ -22,6 +22,7 @@ pub(super) fn routes() -> Routes {
         .routes(routes!(get_session))
         .routes(routes!(set_up))
         .routes(routes!(sign_up))
+        .routes(routes!(check_invitation))
         .routes(routes!(log_in))
         .routes(routes!(log_out))
 }
@@ -122,6 +123,21 @@ async fn sign_up(
         Some(admission) => welcome(&app, admission).await,
         None => Ok(StatusCode::ACCEPTED.into_response()),
     }
+}
+
+#[derive(Deserialize, ToSchema)]
+struct InvitationToken {
+    invitation: Secret,
+}
+
+/// 403, with the cause, if signing up with this invitation would be refused. Needs no login.
+#[utoipa::path(post, path = "/signup/check", request_body = InvitationToken, responses((status = 204)))]
+async fn check_invitation(
+    State(app): AppState,
+    Json(InvitationToken { invitation }): Json<InvitationToken>,
+) -> Result<StatusCode> {
+    app.core.db.read(move |db| invitations::find(db, &invitation)).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 /// Sets the login cookie. 428 if the password is right and `code` is needed too.

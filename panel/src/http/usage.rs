@@ -2,13 +2,14 @@
 
 use axum::extract::State;
 use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::routes;
 
 use super::auth::{Admin, Caller};
 use super::extract::{Json, Query};
-use super::{AppState, Items, Routes};
+use super::{App, AppState, Items, Routes, download};
 use crate::base::error::Result;
 use crate::features::usage::limits::{self, Allowance, UsageLimit};
 use crate::features::usage::models::{self, ModelAccess};
@@ -17,6 +18,8 @@ use crate::features::usage::{self, Month, UsageReport};
 pub(super) fn routes() -> Routes {
     Routes::default()
         .routes(routes!(own_usage))
+        .routes(routes!(export_own_usage))
+        .routes(routes!(export_site_usage))
         .routes(routes!(own_allowances))
         .routes(routes!(site_usage))
         .routes(routes!(list_usage_limits, set_usage_limit))
@@ -69,6 +72,33 @@ async fn site_usage(
     Query(UserQuery { user }): Query<UserQuery>,
 ) -> Result<Json<UsageReport>> {
     app.core.db.read(move |db| usage::report(db, query.month()?, user.as_deref())).await.map(Json)
+}
+
+/// A row for each day and model.
+#[utoipa::path(get, path = "/me/usage.csv", params(MonthQuery), responses((status = 200, body = String, content_type = "text/csv")))]
+async fn export_own_usage(
+    State(app): AppState,
+    Caller(user): Caller,
+    Query(query): Query<MonthQuery>,
+) -> Result<Response> {
+    export(&app, query.month()?, Some(user.id)).await
+}
+
+/// A row for each day, user and model.
+#[utoipa::path(get, path = "/admin/usage.csv", params(MonthQuery, UserQuery), responses((status = 200, body = String, content_type = "text/csv")))]
+async fn export_site_usage(
+    State(app): AppState,
+    _: Admin,
+    Query(query): Query<MonthQuery>,
+    Query(UserQuery { user }): Query<UserQuery>,
+) -> Result<Response> {
+    export(&app, query.month()?, user).await
+}
+
+async fn export(app: &App, month: Month, user: Option<String>) -> Result<Response> {
+    let text = app.core.db.read(move |db| usage::export(db, month, user.as_deref())).await?;
+    Ok((download::csv_headers(&format!("bulkhead-usage-{}.csv", month.name())), text)
+        .into_response())
 }
 
 #[utoipa::path(get, path = "/admin/limits", responses((status = 200, body = Items<UsageLimit>)))]

@@ -3,11 +3,11 @@
 use axum::extract::State;
 use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
+use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use super::auth::Admin;
-use super::extract::{Json, Path};
+use super::extract::{Json, Path, Query};
 use super::me::Issued;
 use super::{App, AppState, Items, Routes};
 use crate::base::error::{Error, Result};
@@ -16,6 +16,7 @@ use crate::features::accounts::groups::{self, Group, GroupChange};
 use crate::features::accounts::invitations::{self, Invitation, NewInvitation};
 use crate::features::accounts::manage::{self, Account, AccountChange};
 use crate::features::accounts::sso::config::Sso;
+use crate::features::projects::handover::{self, Handover};
 use crate::ops::account_deletion;
 use crate::store::secrets::Secret;
 
@@ -23,6 +24,7 @@ pub(super) fn routes() -> Routes {
     Routes::default()
         .routes(routes!(list_users, create_user))
         .routes(routes!(edit_user, delete_user))
+        .routes(routes!(list_handovers))
         .routes(routes!(reset_user))
         .routes(routes!(list_groups, create_group))
         .routes(routes!(edit_group, delete_group))
@@ -79,15 +81,37 @@ async fn edit_user(
     change_account(&app, id, change).await.map(Json)
 }
 
-/// Erases the account with its chats and their workspaces.
-#[utoipa::path(delete, path = "/admin/users/{id}", responses((status = 204)))]
+/// The user's projects that others are in, and who would get each if the user were deleted.
+#[utoipa::path(get, path = "/admin/users/{id}/shared-projects", responses((status = 200, body = Items<Handover>)))]
+async fn list_handovers(
+    State(app): AppState,
+    _: Admin,
+    Path(id): Path<String>,
+) -> Result<Json<Items<Handover>>> {
+    Ok(Json(Items { items: app.core.db.read(move |db| handover::planned(db, &id)).await? }))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct DeletionQuery {
+    /// Erase the projects that others are in too, instead of handing them over.
+    erase_shared_projects: Option<bool>,
+}
+
+/// Erases the account with its chats, their workspaces and the projects that nobody else is in.
+#[utoipa::path(delete, path = "/admin/users/{id}", params(DeletionQuery), responses((status = 204)))]
 async fn delete_user(
     State(app): AppState,
     Admin(admin): Admin,
     Path(id): Path<String>,
+    Query(query): Query<DeletionQuery>,
 ) -> Result<StatusCode> {
     let deactivate = AccountChange { active: Some(false), ..AccountChange::default() };
     let account = change_account(&app, id, deactivate).await?;
+    if query.erase_shared_projects != Some(true) {
+        let owner = account.id.clone();
+        app.core.db.write(move |db| handover::carry_out(db, &owner)).await?;
+    }
     account_deletion::delete(&app.core.db, admin.id, account).await.map(|()| StatusCode::NO_CONTENT)
 }
 

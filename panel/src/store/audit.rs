@@ -68,6 +68,7 @@ pub fn conclude(db: &Connection, entry: i64, detail: Value) -> Result<()> {
 }
 
 pub fn prune(db: &Connection) -> Result<()> {
+    db.run("DELETE FROM deleted_names WHERE at < ?", [now_ms() - KEEP_MS])?;
     db.run("DELETE FROM audit WHERE at < ?", [now_ms() - KEEP_MS]).map(drop)
 }
 

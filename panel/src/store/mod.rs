@@ -3,5 +3,6 @@
 pub mod audit;
 pub mod db;
 pub mod fulltext;
+pub mod names;
 pub mod secrets;
 pub mod settings;

@@ -19,7 +19,9 @@ async fn sign_up_is_closed_unless_opened() {
     assert_eq!(sign_up(&visitor, "alice", &Value::Null).await.status, 202);
     assert_has(&visitor.log_in("alice", PASSWORD).await.body["detail"], "not active");
     let alice = text(&admin.get("/admin/users").await.ok()["items"][1]["id"]);
-    admin.patch(&format!("/admin/users/{alice}"), json!({ "active": true })).await.ok();
+    let change = async |body| admin.patch(&format!("/admin/users/{alice}"), body).await.ok();
+    assert_eq!(change(json!({ "groups": [] })).await["waiting"], true);
+    assert_eq!(change(json!({ "active": true })).await["waiting"], false);
     visitor.log_in("alice", PASSWORD).await.ok();
 
     admin.change_settings(json!({ "accounts": { "sign_up": "open" } })).await;
@@ -35,9 +37,12 @@ async fn an_invitation_makes_one_account() {
     let token = &admin.post("/admin/invitations", json!({ "groups": [group] })).await.ok()["token"];
     assert_nowhere(&instance, &text(token));
 
+    let check = async || visitor.post("/signup/check", json!({ "invitation": token })).await.status;
+    assert_eq!(check().await, 204);
     assert_eq!(sign_up(&visitor, "admin", token).await.status, 409);
     let (a, b) = tokio::join!(sign_up(&visitor, "a", token), sign_up(&visitor, "b", token));
     assert_eq!((a.status.min(b.status), a.status.max(b.status)), (200, 403));
+    assert_eq!(check().await, 403);
     let account = visitor.get("/me").await.ok();
     assert_eq!((&account["groups"], &account["admin"]), (&json!([group]), &json!(false)));
     assert_eq!(admin.get("/admin/invitations").await.ok()["items"], json!([]));

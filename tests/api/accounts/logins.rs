@@ -84,3 +84,18 @@ async fn a_proxys_own_authorization_header_is_ignored() {
     admin.send(admin.request(Method::GET, "/me").basic_auth("proxy", Some("password"))).await.ok();
     admin.send(admin.request(Method::GET, "/me").bearer_auth("a.b.c")).await.ok();
 }
+
+#[tokio::test]
+async fn a_page_of_one_user_cannot_act_with_the_cookie_of_the_next() {
+    let instance = Instance::start().await;
+    let admin = instance.set_up().await;
+    let alice = admin.add_user("alice").await;
+    for (page_of, status) in [(&admin, 401), (&alice, 201)] {
+        let request = alice.request(Method::POST, "/projects").json(&json!({ "name": "Plans" }));
+        assert_eq!(
+            alice.send(request.header("bulkhead-user", id_of(page_of).await)).await.status,
+            status
+        );
+    }
+    assert_eq!(alice.get("/projects").await.ok()["items"].as_array().unwrap().len(), 1);
+}

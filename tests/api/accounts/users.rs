@@ -50,6 +50,7 @@ async fn deactivating_ends_logins_tokens_streams_turns_and_approvals() {
     assert_eq!(get_with(&site.instance, &token, "/chats").await.status, 401);
     alice.log_in("alice", PASSWORD).await.ok();
     assert_eq!(alice.answer(&approval, "once").await.status, 409);
+    assert_has(&alice.open(&talking).await["messages"][1]["outcome"]["error"], "deactivated");
     assert_eq!(alice.file(&asking, "ran").await, None);
     site.fake.push(Reply::new().text("Welcome back"));
     assert_eq!(alice.turn(&talking, "Hello").await.text(), "Welcome back");

@@ -230,3 +230,38 @@ async fn whoever_took_a_users_name_here_gets_their_chats_only_if_the_operator_sa
     assert_eq!(counts(&source.import(&instance, &["--into-existing"]).unwrap()), [0, 2, 1, 1, 0]);
     assert_eq!(transcript(&open_titled(&namesake, "Diary").await), ["q1"]);
 }
+
+#[tokio::test]
+async fn a_folder_brings_the_files_and_the_project_that_an_upload_lacked() {
+    let (instance, source) = (Instance::start().await, OpenWebui::new());
+    let admin = instance.set_up().await;
+    let (path, file) = source.upload("s", "ann", "notes.txt");
+    fs::write(path, "kept").unwrap();
+    let chat =
+        history("a1", &[("q1", None, json!({ "files": [file] })), ("a1", Some("q1"), json!({}))]);
+    source.save_chat("Plans", "ann", &chat);
+    source.db.execute("UPDATE chat SET folder_id = 'inner'", []).unwrap();
+    let ann = admin.add_user("ann@example.com").await;
+    ann.post("/me/import", json!([{ "id": "Plans", "title": "Plans", "chat": chat }])).await.ok();
+    let before = open_titled(&ann, "Plans").await;
+    assert_eq!(transcript(&before), ["q1", "[Attachment not imported: \"notes.txt\"]", "a1"]);
+
+    let run = |more: &[&str]| {
+        counts(&source.import(&instance, &[&["--into-existing"], more].concat()).unwrap())
+    };
+    assert_eq!(run(&["--dry-run"]), [1, 2, 0, 0, 1]);
+    assert_eq!(open_titled(&ann, "Plans").await, before);
+    assert_eq!(run(&[]), [1, 2, 0, 0, 1]);
+    let after = open_titled(&ann, "Plans").await;
+    let (id, project) =
+        (after["id"].as_str().unwrap(), after["options"]["project"].as_str().unwrap());
+    assert_eq!(transcript(&after), ["q1", "attachment \"notes.txt\"", "a1"]);
+    assert_eq!(ann.file(id, "notes.txt").await.unwrap(), "kept");
+    assert_eq!(ann.get(&format!("/projects/{project}/chats")).await.ok()["items"][0]["id"], id);
+    assert_eq!(after["updated_at"], before["updated_at"]);
+    assert_eq!(after["messages"][1]["checkpoint"], after["checkpoint"]);
+
+    ann.patch(&format!("/chats/{id}"), json!({ "project": null })).await.ok();
+    assert_eq!(run(&[]), [0; 5]);
+    assert_eq!(ann.open(id).await["options"]["project"], Value::Null);
+}

@@ -140,7 +140,13 @@ async fn a_large_export_shows_its_progress_and_adds_each_chat_once() {
     };
     let report = tokio::join!(upload(&site.admin, export.to_string()), watch).0.ok();
     assert_eq!(["chats", "messages", "chats_known"].map(|count| &report[count]), [1000, 1000, 2]);
-    assert_eq!(site.admin.get("/me/import").await.ok(), json!({ "done": 0, "total": 0 }));
+    let ended = site.admin.get("/me/import").await.ok();
+    assert_eq!(
+        (&ended["done"], &ended["total"], &ended["running"]),
+        (&json!(0), &json!(0), &json!(false))
+    );
+    assert!(ended["report"]["chats"].as_u64() > Some(0), "{ended}");
+    assert_eq!(bob.get("/me/import").await.ok()["report"], Value::Null);
     for id in [0, 1, 999] {
         let found = site.admin.get(&format!("/chats?q=word{id}x")).await.ok();
         assert_eq!(found["items"].as_array().unwrap().len(), 1);

@@ -669,6 +669,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/admin/usage.csv": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** A row for each day, user and model. */
+        get: operations["export_site_usage"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/admin/users": {
         parameters: {
             query?: never;
@@ -695,7 +712,7 @@ export interface paths {
         get?: never;
         put?: never;
         post?: never;
-        /** Erases the account with its chats and their workspaces. */
+        /** Erases the account with its chats, their workspaces and the projects that nobody else is in. */
         delete: operations["delete_user"];
         options?: never;
         head?: never;
@@ -731,6 +748,23 @@ export interface paths {
         put?: never;
         /** Makes a new password the only way in: logins, tokens, two-step login and sign-on all end. */
         post: operations["reset_user"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/admin/users/{id}/shared-projects": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The user's projects that others are in, and who would get each if the user were deleted. */
+        get: operations["list_handovers"];
+        put?: never;
+        post?: never;
         delete?: never;
         options?: never;
         head?: never;
@@ -1600,6 +1634,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/me/usage.csv": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** A row for each day and model. */
+        get: operations["export_own_usage"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/models": {
         parameters: {
             query?: never;
@@ -1825,6 +1876,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/signup/check": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** 403, with the cause, if signing up with this invitation would be refused. Needs no login. */
+        post: operations["check_invitation"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/skills": {
         parameters: {
             query?: never;
@@ -1900,6 +1968,8 @@ export interface components {
             has_totp: boolean;
             id: string;
             username: string;
+            /** @description Not active, because no admin has approved the sign-up yet. */
+            waiting: boolean;
         };
         /** @description What is left out stays as it is. */
         AccountChange: {
@@ -1956,6 +2026,8 @@ export interface components {
             command?: string | null;
             detail: unknown;
             kind: components["schemas"]["AuditKind"];
+            /** @description By id, the names of the users, groups and other things in `target` and `detail`, also deleted ones. */
+            names: components["schemas"]["HashMap"];
             /**
              * Format: int64
              * @description Rises with time. Runs and the other kinds are numbered apart.
@@ -2381,13 +2453,24 @@ export interface components {
             /** @description Empty for none. */
             sso_name?: string | null;
         };
+        /** @description A project that other people are in. It goes only to one of them, so nobody gains a way in. */
+        Handover: {
+            /** @description Who would own it: an active account before others, an editor before a viewer, then the oldest. */
+            heir: string;
+            heir_id: string;
+            id: string;
+            name: string;
+        };
+        HashMap: {
+            [key: string]: string;
+        };
         Health: {
             status: string;
         };
         Hit: {
             /**
              * Format: int64
-             * @description It may be on another branch than the one on show.
+             * @description On the branch on show, unless only another matches.
              */
             message: number;
             snippet: components["schemas"]["Snippet"];
@@ -2398,10 +2481,14 @@ export interface components {
             path: string;
             writable: boolean;
         };
-        /** @description Both are 0 until a file has arrived, and again once its import has ended. */
         ImportProgress: {
             /** @description How many of the file's chats have been read. */
             done: number;
+            /** @description For an hour after an import has failed. */
+            failure?: string | null;
+            report?: components["schemas"]["ImportReport"] | null;
+            running: boolean;
+            /** @description Like `done`, 0 until the file has arrived, and again once its import has ended. */
             total: number;
         };
         /** @description The counts are of what was added. */
@@ -2448,6 +2535,9 @@ export interface components {
             id: string;
             name: string;
         };
+        InvitationToken: {
+            invitation: components["schemas"]["Secret"];
+        };
         /** @description A token that is shown this once. */
         Issued: {
             id: string;
@@ -2466,6 +2556,8 @@ export interface components {
                 has_totp: boolean;
                 id: string;
                 username: string;
+                /** @description Not active, because no admin has approved the sign-up yet. */
+                waiting: boolean;
             }[];
         };
         Items_Allowance: {
@@ -2489,6 +2581,15 @@ export interface components {
                 name: string;
                 /** @description The group at the sign-on provider that decides who is in this one. */
                 sso_name?: string | null;
+            }[];
+        };
+        Items_Handover: {
+            items: {
+                /** @description Who would own it: an active account before others, an editor before a viewer, then the oldest. */
+                heir: string;
+                heir_id: string;
+                id: string;
+                name: string;
             }[];
         };
         Items_HostFolder: {
@@ -3312,6 +3413,8 @@ export interface components {
             documents: components["schemas"]["ProjectDocument"][];
             max_document_bytes: number;
             members: components["schemas"]["ProjectMember"][];
+            /** @description The names of your groups that it is shared with. */
+            your_groups: string[];
         };
         /** @description A provider as admins see it: with no credential. */
         Provider: {
@@ -3882,6 +3985,8 @@ export interface operations {
                 since?: number;
                 /** @description Up to, and not including, this time. */
                 until?: number;
+                /** @description Words that must all be in an entry, or in the name of something that it refers to. */
+                q?: string;
                 after?: string;
             };
             header?: never;
@@ -3919,6 +4024,8 @@ export interface operations {
                 since?: number;
                 /** @description Up to, and not including, this time. */
                 until?: number;
+                /** @description Words that must all be in an entry, or in the name of something that it refers to. */
+                q?: string;
                 after?: string;
             };
             header?: never;
@@ -5677,6 +5784,39 @@ export interface operations {
             };
         };
     };
+    export_site_usage: {
+        parameters: {
+            query?: {
+                /** @description `YYYY-MM`, in UTC. This month if left out. */
+                month?: string;
+                /** @description A user's id. Everyone if left out. */
+                user?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/csv": string;
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     list_users: {
         parameters: {
             query?: never;
@@ -5739,7 +5879,10 @@ export interface operations {
     };
     delete_user: {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description Erase the projects that others are in too, instead of handing them over. */
+                erase_shared_projects?: boolean;
+            };
             header?: never;
             path: {
                 id: string;
@@ -5849,6 +5992,36 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["NewPassword"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_handovers: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Items_Handover"];
                 };
             };
             /** @description An error */
@@ -7781,6 +7954,37 @@ export interface operations {
             };
         };
     };
+    export_own_usage: {
+        parameters: {
+            query?: {
+                /** @description `YYYY-MM`, in UTC. This month if left out. */
+                month?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/csv": string;
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     list_models: {
         parameters: {
             query?: never;
@@ -8317,6 +8521,36 @@ export interface operations {
                 };
             };
             202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    check_invitation: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["InvitationToken"];
+            };
+        };
+        responses: {
+            204: {
                 headers: {
                     [name: string]: unknown;
                 };

@@ -10,6 +10,7 @@ use super::{counts, start, title};
 use crate::agent::events::{Event, Recorder};
 use crate::agent::gate::Agent;
 use crate::base::error::{Error, Result};
+use crate::features::accounts::User;
 use crate::features::chats::{
     Changes, Chat, Message, Outcome, OwnedChat, Part, Status, ToolResult, queue, tree,
 };
@@ -110,6 +111,10 @@ fn close(
             (false, _) => ToolResult::failure("[cancelled: the turn ended before this call ran]"),
         };
         record_result(db, chat, events, agent, message.id, call, result)?;
+    }
+    if status == Status::Stopped && User::find_active(db, chat.user_id())?.is_none() {
+        message.outcome.error =
+            Some("This reply was stopped when the account was deactivated.".into());
     }
     message.status = status;
     message.checkpoint = Chat::load(db, chat)?.checkpoint;

@@ -27,7 +27,7 @@ use tokio::sync::OnceCell;
 use crate::agent::events::{self, Event, Room};
 use crate::agent::gate::approvals::{self, Decision};
 use crate::base::error::{Error, Result};
-use crate::features::chats::{self, Chat, OwnedChat, queue, tree};
+use crate::features::chats::{self, Chat, OwnedChat, branches, queue};
 use crate::features::core::Core;
 use crate::features::workspaces::erasure;
 
@@ -101,7 +101,7 @@ impl Turns {
     pub async fn show_branch(&self, chat: &OwnedChat, message: i64) -> Result<()> {
         self.change(chat, move |db, chat| {
             start::check_idle(db, chat)?;
-            tree::show_branch(db, chat, message).map(|()| Event::Changed)
+            branches::show(db, chat, message).map(|()| Event::Changed)
         })
         .await
     }

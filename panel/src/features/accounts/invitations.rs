@@ -72,7 +72,7 @@ pub fn withdraw(db: &Connection, id: &str) -> Result<()> {
     }
 }
 
-pub(super) fn find(db: &Connection, token: &Secret) -> Result<Invitation> {
+pub fn find(db: &Connection, token: &Secret) -> Result<Invitation> {
     let sql = "SELECT * FROM invitations WHERE token_hash = ? AND expires_at > ?";
     db.first(sql, params![token.digest(), now_ms()], read)?.ok_or_else(|| {
         Error::Forbidden(

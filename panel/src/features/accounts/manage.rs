@@ -16,6 +16,8 @@ pub struct Account {
     pub username: String,
     pub admin: bool,
     pub active: bool,
+    /// Not active, because no admin has approved the sign-up yet.
+    pub waiting: bool,
     /// Group ids.
     pub groups: Vec<String>,
     pub has_password: bool,
@@ -57,8 +59,8 @@ pub fn change(db: &Connection, id: &str, change: &AccountChange) -> Result<Accou
         _ => user.username,
     };
     db.run(
-        "UPDATE users SET username = ?, admin = ?, active = ? WHERE id = ?",
-        params![username, admin, active, id],
+        "UPDATE users SET username = ?, admin = ?, active = ?, waiting = waiting AND ? WHERE id = ?",
+        params![username, admin, active, change.active.is_none(), id],
     )?;
     if let Some(group_ids) = &change.groups {
         groups::set_for(db, id, group_ids)?;
@@ -75,6 +77,11 @@ pub fn change(db: &Connection, id: &str, change: &AccountChange) -> Result<Accou
 
 pub fn deactivate(db: &Connection, id: &str) -> Result<Account> {
     change(db, id, &AccountChange { active: Some(false), ..AccountChange::default() })
+}
+
+pub fn hold_for_approval(db: &Connection, id: &str) -> Result<()> {
+    deactivate(db, id)?;
+    db.run("UPDATE users SET waiting = 1 WHERE id = ?", [id]).map(drop)
 }
 
 /// Also ends every login and token, since the old password may be why it is being changed.
@@ -122,6 +129,7 @@ fn from_row(row: &Row) -> rusqlite::Result<Account> {
         username,
         admin,
         active,
+        waiting: row.get("waiting")?,
         groups,
         has_password: row.get("has_password")?,
         has_totp: row.get("has_totp")?,

@@ -154,7 +154,7 @@ impl Accounts {
             let detail = json!({ "invitation": invitation.map(|it| it.id), "admin": user.admin });
             audit::record(db, visitor.acting_as(Some(&user.id)), "signed_up", &user.id, detail)?;
             if waits {
-                return manage::deactivate(db, &user.id).map(|_| None);
+                return manage::hold_for_approval(db, &user.id).map(|()| None);
             }
             admit(db, user, &visitor, "sign-up").map(Some)
         });

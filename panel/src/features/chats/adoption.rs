@@ -64,3 +64,30 @@ pub fn settle(
     }
     super::mark_read_private(db, chat)
 }
+
+pub fn replace_part(
+    db: &Connection,
+    chat: &OwnedChat,
+    message: i64,
+    position: usize,
+    part: &Part,
+) -> Result<()> {
+    tree::save_part(db, message, position, part)?;
+    tree::index(db, chat, &tree::load(db, chat, message)?)
+}
+
+/// Counts the files added since `before` as having come with the adopted messages.
+pub fn backdate_files(
+    db: &Connection,
+    chat: &OwnedChat,
+    before: &Chat,
+    origin_prefix: &str,
+) -> Result<()> {
+    db.run(
+        "UPDATE messages SET checkpoint = (SELECT checkpoint FROM chats WHERE id = ?1)
+         WHERE chat_id = ?1 AND checkpoint = ?2 AND instr(request_id, ?3) = 1",
+        params![chat.id(), before.checkpoint, origin_prefix],
+    )?;
+    db.run("UPDATE chats SET updated_at = ? WHERE id = ?", params![before.updated_at, chat.id()])
+        .map(drop)
+}

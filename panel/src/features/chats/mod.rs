@@ -1,6 +1,7 @@
 //! Chats and their trees of messages.
 
 pub mod adoption;
+pub mod branches;
 mod chat;
 pub mod export;
 pub mod images;

@@ -7,7 +7,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::listing::{PAGE_SIZE, bad_cursor};
-use super::{ChatPage, ChatSummary, OwnedChat, text_of, tree};
+use super::{ChatPage, ChatSummary, OwnedChat, branches, text_of, tree};
 use crate::base::error::Result;
 use crate::store::db::Queries;
 use crate::store::fulltext::{Query, Snippet, separated};
@@ -18,7 +18,7 @@ const SNIPPET_REACH: usize = 120;
 
 #[derive(Serialize, ToSchema)]
 pub struct Hit {
-    /// It may be on another branch than the one on show.
+    /// On the branch on show, unless only another matches.
     pub message: i64,
     pub snippet: Snippet,
 }
@@ -70,11 +70,29 @@ pub fn search(
         }
         let Some(mut summary) = ChatSummary::load(db, user_id, chat_number)? else { continue };
         if row < TITLE_ROWS {
-            let message = tree::load(db, &OwnedChat::check(db, user_id, &summary.id)?, row)?;
+            let chat = OwnedChat::check(db, user_id, &summary.id)?;
+            let row = newest_on_show(db, &chat, &expression, row)?.unwrap_or(row);
+            let message = tree::load(db, &chat, row)?;
             let snippet = query.snippet(&text_of(&message.parts), SNIPPET_REACH);
             summary.hit = Some(Hit { message: row, snippet });
         }
         items.push(summary);
     }
     Ok(ChatPage { items, next: None })
+}
+
+/// `newest` is the chat's newest match on any branch.
+fn newest_on_show(
+    db: &Connection,
+    chat: &OwnedChat,
+    expression: &str,
+    newest: i64,
+) -> Result<Option<i64>> {
+    if branches::shown_since(db, chat, newest)?.contains(&newest) {
+        return Ok(Some(newest));
+    }
+    let shown = branches::shown_since(db, chat, 0)?;
+    let sql = "SELECT rowid FROM search WHERE search MATCH ? AND rowid BETWEEN ? AND ?";
+    let matches = db.all(sql, params![expression, shown.first(), newest], |row| row.get(0))?;
+    Ok(matches.into_iter().filter(|id| shown.contains(id)).max())
 }

@@ -4,7 +4,9 @@ use rusqlite::{Connection, Row, params};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::{Chat, Message, Outcome, OwnedChat, Part, Role, Status, ToolUse, search, text_of};
+use super::{
+    Chat, Message, Outcome, OwnedChat, Part, Role, Status, ToolUse, branches, search, text_of,
+};
 use crate::base::clock::now_ms;
 use crate::base::error::{Error, Result};
 use crate::features::providers::Replay;
@@ -55,6 +57,10 @@ pub struct Round {
 
 /// Adds a message, and shows its branch unless it is a subagent's.
 pub fn append(db: &Connection, chat: &OwnedChat, new: NewMessage) -> Result<Message> {
+    let Chat { checkpoint, leaf, .. } = Chat::load(db, chat)?;
+    if new.call.is_none() && new.parent != leaf {
+        branches::remember(db, chat)?;
+    }
     let mut message = Message {
         id: 0,
         parent: new.parent,
@@ -63,7 +69,7 @@ pub fn append(db: &Connection, chat: &OwnedChat, new: NewMessage) -> Result<Mess
         role: new.role,
         status: if new.role == Role::User { Status::Completed } else { Status::Running },
         parts: new.parts,
-        checkpoint: Chat::load(db, chat)?.checkpoint,
+        checkpoint,
         outcome: Outcome::default(),
         created_at: now_ms(),
     };
@@ -143,7 +149,7 @@ pub fn update_call(
     save_part(db, message, position, &Part::Tool(tool))
 }
 
-fn save_part(db: &Connection, message: i64, position: usize, part: &Part) -> Result<()> {
+pub(super) fn save_part(db: &Connection, message: i64, position: usize, part: &Part) -> Result<()> {
     db.run(
         "INSERT INTO parts (message_id, position, part)
          VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET part = excluded.part",
@@ -271,25 +277,6 @@ pub fn owners_of_earlier_turns(db: &Connection, chat: &OwnedChat) -> Result<Vec<
         [chat.id()],
         |row| row.get(0),
     )
-}
-
-pub fn show_branch(db: &Connection, chat: &OwnedChat, message: i64) -> Result<()> {
-    let leaf = leaf_through(db, chat, message)?;
-    db.run("UPDATE chats SET leaf_id = ? WHERE id = ?", params![leaf, chat.id()]).map(drop)
-}
-
-/// The end of the branch through `message`, following the newest version at each later step.
-pub fn leaf_through(db: &Connection, chat: &OwnedChat, message: i64) -> Result<i64> {
-    if load(db, chat, message)?.call.is_some() {
-        return Err(Error::invalid("A subagent's work is not a branch. Choose a message."));
-    }
-    let newest_child =
-        "SELECT max(id) FROM messages WHERE chat_id = ? AND parent_id = ? AND call_id IS NULL";
-    let mut leaf = message;
-    while let Some(child) = db.value(newest_child, params![chat.id(), leaf])?.flatten() {
-        leaf = child;
-    }
-    Ok(leaf)
 }
 
 fn siblings(db: &Connection, chat: &OwnedChat, message: &Message) -> Result<Vec<i64>> {

@@ -82,6 +82,17 @@ pub fn list(db: &Connection, member: &Membership) -> Result<Vec<ProjectMember>> 
     )
 }
 
+/// The groups through which the member is in the project. They cannot leave it while in one.
+pub fn groups_of(db: &Connection, member: &Membership) -> Result<Vec<String>> {
+    db.all(
+        "SELECT name FROM project_members JOIN memberships USING (group_id)
+         JOIN groups ON groups.id = group_id
+         WHERE project_id = ? AND memberships.user_id = ? ORDER BY name",
+        [member.project_id(), member.user_id()],
+        |row| row.get(0),
+    )
+}
+
 /// Adds a person or a group, or changes their role.
 pub fn share(db: &Connection, owner: &Membership, name: &str, role: ProjectRole) -> Result<()> {
     owner.require(db, ProjectRole::Owner)?;

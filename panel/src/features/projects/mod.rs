@@ -3,6 +3,7 @@
 
 pub mod deletion;
 pub mod documents;
+pub mod handover;
 mod in_chat;
 pub mod members;
 pub mod passages;

@@ -9,9 +9,11 @@ use rusqlite::{Connection, params};
 use serde::Serialize;
 use utoipa::ToSchema;
 
+use crate::base::csv;
 use crate::base::error::{Error, Result};
 use crate::features::providers::{self, Usage};
 use crate::store::db::{Json, Queries};
+use crate::store::names;
 
 /// A calendar month in UTC, held as its first day.
 #[derive(Clone, Copy)]
@@ -63,7 +65,7 @@ impl Month {
         self.0.saturating_add(1.month())
     }
 
-    fn name(self) -> String {
+    pub fn name(self) -> String {
         self.0.strftime("%Y-%m").to_string()
     }
 
@@ -103,32 +105,56 @@ pub fn record(
     .map(drop)
 }
 
-/// Of one user, or of everyone.
-pub fn report(db: &Connection, month: Month, user_id: Option<&str>) -> Result<UsageReport> {
+/// Gives each row's day, model and user, with what was spent: of one user, or of everyone.
+fn each_row(
+    db: &Connection,
+    month: Month,
+    user_id: Option<&str>,
+    mut visit: impl FnMut([String; 3], Spending),
+) -> Result<()> {
     let [first, last] = month.days();
     let whose = if user_id.is_some() { "user_id = ?3" } else { "?3 IS NULL" };
     let mut rows = db.prepare_cached(&format!(
         "SELECT day, model, user_id, calls, input_tokens, cached_tokens, output_tokens, dollars
-         FROM usage WHERE day BETWEEN ?1 AND ?2 AND {whose}"
+         FROM usage WHERE day BETWEEN ?1 AND ?2 AND {whose} ORDER BY day, user_id, model"
     ))?;
     let mut rows = rows.query(params![first, last, user_id])?;
-    // One pass, where SQL would read and sort the month once for each.
-    let mut sums: [BTreeMap<String, Spending>; 3] = Default::default();
     while let Some(row) = rows.next()? {
         let (day, model, user, calls, input_tokens, cached_tokens, output_tokens, dollars) =
             row.try_into()?;
-        let spent = Spending {
-            key: String::new(),
-            calls,
-            input_tokens,
-            cached_tokens,
-            output_tokens,
-            dollars,
-        };
-        for (sums, key) in sums.iter_mut().zip([day, model, user]) {
+        let key = String::new();
+        visit(
+            [day, model, user],
+            Spending { key, calls, input_tokens, cached_tokens, output_tokens, dollars },
+        );
+    }
+    Ok(())
+}
+
+/// A row for each day, user and model.
+pub fn export(db: &Connection, month: Month, user_id: Option<&str>) -> Result<String> {
+    let names = names::all(db)?;
+    let mut text = csv::header(
+        "day,username,user_id,model,calls,input_tokens,cached_tokens,output_tokens,dollars",
+    );
+    each_row(db, month, user_id, |[day, model, user], spent| {
+        let counts = [spent.calls, spent.input_tokens, spent.cached_tokens, spent.output_tokens];
+        let username = names.get(&user).cloned().unwrap_or_default();
+        let cells = [day, username, user, model].into_iter().chain(counts.map(|it| it.to_string()));
+        // To a billionth, which hides the noise of sums in binary.
+        text += &csv::row(cells.chain([((spent.dollars * 1e9).round() / 1e9).to_string()]));
+    })?;
+    Ok(text)
+}
+
+pub fn report(db: &Connection, month: Month, user_id: Option<&str>) -> Result<UsageReport> {
+    // One pass, where SQL would read and sort the month once for each.
+    let mut sums: [BTreeMap<String, Spending>; 3] = Default::default();
+    each_row(db, month, user_id, |keys, spent| {
+        for (sums, key) in sums.iter_mut().zip(keys) {
             sums.entry(key).or_default().add(&spent);
         }
-    }
+    })?;
     let [days, models, users] =
         sums.map(|sums| sums.into_iter().map(|(key, sum)| Spending { key, ..sum }).collect());
     Ok(UsageReport { month: month.name(), days, models, users })

@@ -4,7 +4,7 @@ mod ledger;
 pub mod limits;
 pub mod models;
 
-pub use ledger::{Month, UsageReport, record, report};
+pub use ledger::{Month, UsageReport, export, record, report};
 use rusqlite::Connection;
 
 use crate::base::error::Result;

@@ -44,6 +44,11 @@ pub struct Attacher<'a> {
     taken: Option<HashSet<String>>,
 }
 
+/// What a message says in place of a file that could not be had.
+pub fn stand_in(file: &DraftFile) -> String {
+    format!("[Attachment not imported: {}]", quoted(&file.name))
+}
+
 impl<'a> Attacher<'a> {
     pub fn new(
         db: &'a Db,
@@ -61,30 +66,38 @@ impl<'a> Attacher<'a> {
         uploads: &mut Option<Uploads<'_>>,
     ) -> Result<()> {
         for file in std::mem::take(&mut message.files) {
-            let stored = match self.seen.get(&file) {
-                Some(stored) => stored.clone(),
-                None => self.store_or_note(&file, uploads).await?,
-            };
-            message.parts.push(match (stored.clone(), message.role) {
-                (None, _) => Part::Text {
-                    text: format!("[Attachment not imported: {}]", quoted(&file.name)),
-                },
-                (Some(Stored { path, size, image }), Role::User) => {
-                    Part::Attachment { path, size, image }
-                }
-                (Some(Stored { path, .. }), Role::Assistant) => {
-                    let is_image =
-                        mime_guess::from_path(&path).first_or_octet_stream().type_() == "image";
-                    let address = utf8_percent_encode(&path, NON_ALPHANUMERIC);
-                    let label = path.replace(['[', ']'], "");
-                    Part::Text {
-                        text: format!("{}[{label}]({address})", if is_image { "!" } else { "" }),
-                    }
-                }
-            });
-            self.seen.insert(file, stored);
+            message.parts.push(self.part_for(file, message.role, uploads).await?);
         }
         Ok(())
+    }
+
+    pub async fn part_for(
+        &mut self,
+        file: DraftFile,
+        role: Role,
+        uploads: &mut Option<Uploads<'_>>,
+    ) -> Result<Part> {
+        let stored = match self.seen.get(&file) {
+            Some(stored) => stored.clone(),
+            None => self.store_or_note(&file, uploads).await?,
+        };
+        let part = match (stored.clone(), role) {
+            (None, _) => Part::Text { text: stand_in(&file) },
+            (Some(Stored { path, size, image }), Role::User) => {
+                Part::Attachment { path, size, image }
+            }
+            (Some(Stored { path, .. }), Role::Assistant) => {
+                let is_image =
+                    mime_guess::from_path(&path).first_or_octet_stream().type_() == "image";
+                let address = utf8_percent_encode(&path, NON_ALPHANUMERIC);
+                let label = path.replace(['[', ']'], "");
+                Part::Text {
+                    text: format!("{}[{label}]({address})", if is_image { "!" } else { "" }),
+                }
+            }
+        };
+        self.seen.insert(file, stored);
+        Ok(part)
     }
 
     async fn store_or_note(

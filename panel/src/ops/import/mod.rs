@@ -4,6 +4,7 @@
 
 mod attachments;
 mod bulkhead;
+mod completion;
 mod draft;
 pub mod folder;
 mod json;
@@ -19,7 +20,7 @@ use utoipa::ToSchema;
 const MAX_NOTES: usize = 1000;
 
 /// The counts are of what was added.
-#[derive(Default, Serialize, ToSchema)]
+#[derive(Clone, Default, Serialize, ToSchema)]
 pub struct ImportReport {
     pub chats: u64,
     pub messages: u64,

@@ -11,6 +11,8 @@ pub enum Origin<'a> {
     /// These belong to the local user named first, so nobody's upload can touch another's.
     Chat(&'a str, &'a str),
     Folder(&'a str, &'a str),
+    /// That a chat was put in its folder's project.
+    Filing(&'a str, &'a str),
 }
 
 impl Origin<'_> {
@@ -28,6 +30,7 @@ impl Origin<'_> {
             Self::User(id) => format!("user {id}"),
             Self::Chat(user_id, id) => format!("chat {user_id} {id}"),
             Self::Folder(user_id, id) => format!("folder {user_id} {id}"),
+            Self::Filing(user_id, id) => format!("filing {user_id} {id}"),
         }
     }
 }

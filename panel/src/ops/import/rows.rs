@@ -14,7 +14,7 @@ use crate::features::usage;
 use crate::features::workspaces::history;
 
 /// Starts the request id of every imported message.
-const MESSAGE_PREFIX: &str = "import:";
+pub const MESSAGE_PREFIX: &str = "import:";
 
 pub enum Presence {
     Absent,
@@ -59,7 +59,7 @@ pub fn presence(db: &Connection, user_id: &str, origin: &str, revive: bool) -> R
     Ok(owned(&id)?.map_or(deleted, Presence::Imported))
 }
 
-fn find(db: &Connection, chat: &OwnedChat, origin: &str) -> Result<Option<i64>> {
+pub fn find(db: &Connection, chat: &OwnedChat, origin: &str) -> Result<Option<i64>> {
     tree::find_request(db, chat, &format!("{MESSAGE_PREFIX}{origin}"))
 }
 
@@ -93,6 +93,9 @@ pub fn create(
         named.clone_from(&model.id);
     }
     let chat = adoption::create(db, user_id, &heading)?;
+    if let Some(project) = &heading.options.project {
+        Origin::Filing(user_id, origin).record(db, project)?;
+    }
     Origin::Chat(user_id, origin).record(db, chat.id()).map(|()| chat)
 }
 

@@ -6,6 +6,7 @@ use rusqlite::Connection;
 
 use super::ImportReport;
 use super::attachments::{Attacher, Uploads};
+use super::completion::Gaps;
 use super::draft::Draft;
 use super::rows::{self, Presence};
 use crate::base::error::Result;
@@ -56,12 +57,14 @@ impl Importer {
         let (user, revive) = (user_id.to_owned(), self.mode == Mode::Upload);
         let compared = self.db.read(move |db| {
             let presence = rows::presence(db, &user, &draft.origin, revive)?;
+            let mut gaps = None;
             if let Presence::Imported(chat) = &presence {
+                gaps = Gaps::find(db, chat, &draft)?.filter(|_| !revive);
                 rows::drop_known(db, chat, &mut draft.messages)?;
             }
-            Ok((presence, draft))
+            Ok((presence, gaps, draft))
         });
-        let (presence, draft) = compared.await?;
+        let (presence, gaps, draft) = compared.await?;
         let has_files = draft.messages.iter().any(|message| !message.files.is_empty());
         match presence {
             Presence::Absent if !has_files && self.mode != Mode::DryRun => {
@@ -71,9 +74,9 @@ impl Importer {
                     self.flush().await?;
                 }
             }
-            Presence::Absent => self.add_alone(user_id, None, draft, uploads).await?,
-            Presence::Imported(chat) if !draft.messages.is_empty() => {
-                self.add_alone(user_id, Some(chat), draft, uploads).await?
+            Presence::Absent => self.add_alone(user_id, None, None, draft, uploads).await?,
+            Presence::Imported(chat) if gaps.is_some() || !draft.messages.is_empty() => {
+                self.add_alone(user_id, Some(chat), gaps, draft, uploads).await?
             }
             Presence::Imported(_) | Presence::LeftAlone => self.report.chats_known += 1,
         }
@@ -96,6 +99,7 @@ impl Importer {
         &mut self,
         user_id: &str,
         known: Option<OwnedChat>,
+        gaps: Option<Gaps>,
         Draft { origin, heading, mut messages, leaf }: Draft,
         mut uploads: Option<Uploads<'_>>,
     ) -> Result<()> {
@@ -117,12 +121,25 @@ impl Importer {
         let workspace =
             chat.as_ref().map(|chat| Workspace::new(&self.db, &self.execd, chat, Actor::Person));
         let mut attacher = Attacher::new(&self.db, workspace, &title, &mut self.report);
+        let mut found = Vec::new();
+        for missing in gaps.iter().flat_map(|gaps| &gaps.files) {
+            found.push(attacher.part_for(missing.file.clone(), missing.role, &mut uploads).await?);
+        }
         for message in &mut messages {
             attacher.attach(message, &mut uploads).await?;
         }
         self.report.messages += messages.len() as u64;
         let Some(chat) = chat else { return Ok(()) };
-        self.write(move |db| rows::add_messages(db, &chat, messages, leaf, updated_at)).await
+        let written = self.write(move |db| {
+            if let Some(gaps) = gaps {
+                gaps.fill(db, &chat, found)?;
+                if messages.is_empty() {
+                    return Ok(());
+                }
+            }
+            rows::add_messages(db, &chat, messages, leaf, updated_at)
+        });
+        written.await
     }
 
     async fn write<T: Send + 'static>(

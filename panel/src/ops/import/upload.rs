@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use futures_util::Stream;
@@ -22,22 +22,35 @@ const MAX_BYTES: usize = 200 << 20;
 const MAX_UPLOAD_TIME: Duration = Duration::from_secs(15 * 60);
 /// Each holds its file in memory.
 const MAX_AT_ONCE: usize = 2;
+const KEEP_OUTCOME: Duration = Duration::from_secs(60 * 60);
 
-/// By user.
-static IMPORTING: LazyLock<Mutex<HashMap<String, ImportProgress>>> = LazyLock::new(Mutex::default);
+/// Each user's latest import, with when it ended if it has.
+static IMPORTS: LazyLock<Mutex<HashMap<String, (ImportProgress, Option<Instant>)>>> =
+    LazyLock::new(Mutex::default);
 
-/// Both are 0 until a file has arrived, and again once its import has ended.
-#[derive(Clone, Copy, Default, Serialize, ToSchema)]
+#[derive(Clone, Default, Serialize, ToSchema)]
 pub struct ImportProgress {
+    running: bool,
     /// How many of the file's chats have been read.
     done: usize,
+    /// Like `done`, 0 until the file has arrived, and again once its import has ended.
     total: usize,
+    /// For an hour after an import has ended well.
+    report: Option<ImportReport>,
+    /// For an hour after an import has failed.
+    failure: Option<String>,
 }
 
-struct Place<'a>(&'a str);
+/// One of the imports that may run at once. It leaves its outcome behind.
+struct Place<'a> {
+    user_id: &'a str,
+    outcome: ImportProgress,
+}
 
 pub fn progress(user_id: &str) -> ImportProgress {
-    IMPORTING.lock().get(user_id).copied().unwrap_or_default()
+    let mut imports = IMPORTS.lock();
+    imports.retain(|_, (_, ended)| ended.is_none_or(|ended| ended.elapsed() < KEEP_OUTCOME));
+    imports.get(user_id).map(|(progress, _)| progress.clone()).unwrap_or_default()
 }
 
 pub async fn receive(
@@ -45,7 +58,20 @@ pub async fn receive(
     user_id: &str,
     body: impl Stream<Item = Result<Bytes>>,
 ) -> Result<ImportReport> {
-    let place = Place::take(user_id)?;
+    let mut place = Place::take(user_id)?;
+    let outcome = import(core, &place, body).await;
+    match &outcome {
+        Ok(report) => place.outcome.report = Some(report.clone()),
+        Err(error) => place.outcome.failure = Some(error.to_string()),
+    }
+    outcome
+}
+
+async fn import(
+    core: &Core,
+    place: &Place<'_>,
+    body: impl Stream<Item = Result<Bytes>>,
+) -> Result<ImportReport> {
     let too_slow = |_| Error::invalid("The upload took over 15 minutes. Try a faster connection.");
     let upload = chunks::collect_up_to(body, MAX_BYTES, too_large);
     let bytes = tokio::time::timeout(MAX_UPLOAD_TIME, upload).await.map_err(too_slow)??;
@@ -54,10 +80,10 @@ pub async fn receive(
     let mut importer = Importer::new(core.db.clone(), core.execd.clone(), Mode::Upload);
     let total = chats.len();
     for (done, chat) in chats.into_iter().enumerate() {
-        place.tell(ImportProgress { done, total });
+        IMPORTS.lock().insert(place.user_id.to_owned(), running(done, total));
         let bytes = chat.len();
         match tokio::task::spawn_blocking(move || read(&chat)).await? {
-            Ok(draft) => importer.add(user_id, draft, bytes, None).await?,
+            Ok(draft) => importer.add(place.user_id, draft, bytes, None).await?,
             Err(error) => importer.skip(&format!("Chat {}", done + 1), error),
         }
     }
@@ -100,25 +126,27 @@ fn not_an_export(cause: &str) -> Error {
     ))
 }
 
+fn running(done: usize, total: usize) -> (ImportProgress, Option<Instant>) {
+    (ImportProgress { running: true, done, total, ..ImportProgress::default() }, None)
+}
+
 impl<'a> Place<'a> {
     fn take(user_id: &'a str) -> Result<Self> {
-        let mut importing = IMPORTING.lock();
-        if importing.len() >= MAX_AT_ONCE || importing.contains_key(user_id) {
+        let mut imports = IMPORTS.lock();
+        let busy: Vec<_> = imports.iter().filter(|(_, (progress, _))| progress.running).collect();
+        if busy.len() >= MAX_AT_ONCE || busy.iter().any(|(id, _)| *id == user_id) {
             return Err(Error::TooMany(
                 "Another import is running. Try again when it has ended.".into(),
             ));
         }
-        importing.insert(user_id.to_owned(), ImportProgress::default());
-        Ok(Self(user_id))
-    }
-
-    fn tell(&self, progress: ImportProgress) {
-        IMPORTING.lock().insert(self.0.to_owned(), progress);
+        imports.insert(user_id.to_owned(), running(0, 0));
+        Ok(Self { user_id, outcome: ImportProgress::default() })
     }
 }
 
 impl Drop for Place<'_> {
     fn drop(&mut self) {
-        IMPORTING.lock().remove(self.0);
+        let ended = (std::mem::take(&mut self.outcome), Some(Instant::now()));
+        IMPORTS.lock().insert(self.user_id.to_owned(), ended);
     }
 }

@@ -9,13 +9,16 @@ use utoipa::{IntoParams, ToSchema};
 use super::reading::ReadingAdmin;
 use crate::base::error::{Error, Result};
 use crate::base::text;
-use crate::features::accounts::User;
 use crate::features::chats;
 use crate::features::core::Core;
 use crate::store::db::{Queries, stored_as_text};
+use crate::store::names::{self, Names};
 
 /// Longer ones lose their middle, visibly. `bulkheadctl audit` has them whole.
 const MAX_COMMAND_CHARS: usize = 10_000;
+/// One page of a search looks at this many entries, and `next` goes on from there.
+const MAX_SEARCHED: usize = 50_000;
+const SEARCH_BATCH: usize = 2000;
 
 #[derive(Clone, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -27,6 +30,8 @@ pub struct Filter {
     pub since: Option<i64>,
     /// Up to, and not including, this time.
     pub until: Option<i64>,
+    /// Words that must all be in an entry, or in the name of something that it refers to.
+    pub q: Option<String>,
     pub after: Option<String>,
 }
 
@@ -57,6 +62,8 @@ pub struct AuditEntry {
     pub detail: Value,
     /// Of a run that starts: `null` unless the operator ran it, or its chat is a saved one.
     pub command: Option<String>,
+    /// By id, the names of the users, groups and other things in `target` and `detail`, also deleted ones.
+    pub names: Names,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -72,7 +79,10 @@ pub struct AuditPage {
 pub struct Reader {
     admin: ReadingAdmin,
     filter: Filter,
+    names: Names,
     batch: usize,
+    /// How many more entries it may look at.
+    allowance: usize,
     panel: Source,
     runs: Source,
 }
@@ -91,18 +101,25 @@ pub async fn page(
     filter: Filter,
     size: usize,
 ) -> Result<AuditPage> {
-    let mut reader = Reader::new(admin, filter, size + 1)?;
+    let batch = if filter.q.is_some() { SEARCH_BATCH } else { size + 1 };
+    let mut reader =
+        Reader { allowance: MAX_SEARCHED, ..Reader::new(core, admin, filter, batch).await? };
     let runs_missing = reader.fetch_runs(core).await.err().map(|error| error.to_string());
     let items = reader.take(core, size).await?;
     let Reader { panel, runs, .. } = reader;
-    let more = !panel.waiting.is_empty() || !runs.waiting.is_empty();
+    let more = [&panel, &runs].iter().any(|source| !source.waiting.is_empty() || !source.exhausted);
     let next = more.then(|| format!("{}.{}.{}", panel.before.0, panel.before.1, runs.before.1));
     Ok(AuditPage { items, next, runs_missing })
 }
 
 impl Reader {
     /// `batch` is how many entries to fetch from a log at once.
-    pub fn new(admin: ReadingAdmin, filter: Filter, batch: usize) -> Result<Self> {
+    pub async fn new(
+        core: &Core,
+        admin: ReadingAdmin,
+        filter: Filter,
+        batch: usize,
+    ) -> Result<Self> {
         let [at, number, run] = chats::parse_cursor(filter.after.as_deref())?;
         let source = |before, exhausted| Source { before, waiting: Vec::new(), exhausted };
         let until = (filter.until.unwrap_or(i64::MAX), 0);
@@ -112,14 +129,18 @@ impl Reader {
             runs: source((at, run), only_runs == Some(false)),
             admin,
             filter,
+            names: core.db.read(names::all).await?,
             batch,
+            allowance: usize::MAX,
         })
     }
 
     /// Fewer than `count` only at the end. The owners of the commands among them see the look.
     pub async fn take(&mut self, core: &Core, count: usize) -> Result<Vec<AuditEntry>> {
         let mut items = Vec::new();
-        while items.len() < count {
+        let sought = self.filter.q.as_deref().unwrap_or_default().to_lowercase();
+        while items.len() < count && self.allowance > 0 {
+            self.allowance -= 1;
             self.fetch_runs(core).await?;
             if self.panel.needs_more() {
                 let (filter, before, batch) = (self.filter.clone(), self.panel.before, self.batch);
@@ -130,9 +151,12 @@ impl Reader {
             let newest = |source: &Source| source.waiting.last().map(|entry| entry.at);
             let is_run = newest(&self.runs) >= newest(&self.panel);
             let source = if is_run { &mut self.runs } else { &mut self.panel };
-            let Some(entry) = source.waiting.pop() else { break };
+            let Some(mut entry) = source.waiting.pop() else { break };
             source.before = (entry.at, entry.number);
-            items.push(entry);
+            entry.name_things(&self.names);
+            if entry.has_words(&sought) {
+                items.push(entry);
+            }
         }
         let with_commands = items.iter().filter(|entry| entry.command.is_some());
         let chats = with_commands.map(|entry| entry.target.clone()).collect();
@@ -152,6 +176,29 @@ impl Reader {
             (self.runs.exhausted, self.runs.waiting) = (found.len() < self.batch, found);
         }
         Ok(())
+    }
+}
+
+impl AuditEntry {
+    fn name_things(&mut self, names: &Names) {
+        if self.username.is_none() {
+            self.username = self.user_id.as_ref().and_then(|id| names.get(id).cloned());
+        }
+        let text = format!("{} {}", self.target, self.detail);
+        let known = text.split(['/', ' ', '"']).filter_map(|word| names.get_key_value(word));
+        self.names = known.map(|(id, name)| (id.clone(), name.clone())).collect();
+    }
+
+    /// `sought` is in lower case. It finds only what the admin would be shown.
+    fn has_words(&self, sought: &str) -> bool {
+        if sought.is_empty() {
+            return true;
+        }
+        let fields = [&self.username, &self.address, &self.command].into_iter().flatten();
+        let fields = fields.chain([&self.action, &self.target]).chain(self.names.values());
+        let text =
+            fields.fold(self.detail.to_string(), |text, field| text + " " + field).to_lowercase();
+        sought.split_whitespace().all(|word| text.contains(word))
     }
 }
 
@@ -193,6 +240,7 @@ fn entries(
             target,
             detail,
             command,
+            names: Names::new(),
         })
     })?;
     entries.reverse();
@@ -240,11 +288,12 @@ fn as_admins_see_it(db: &Connection, mut record: AuditRecord) -> Result<AuditEnt
         at: record.time_ms,
         kind: AuditKind::Run,
         action: format!("run_{}", record.event),
-        username: User::load(db, &record.user).ok().map(|user| user.username),
+        username: None,
         user_id: Some(record.user).filter(|id| !id.is_empty()),
         address: None,
         target: record.workspace,
         detail,
         command: record.argv.pop().filter(|_| shown),
+        names: Names::new(),
     })
 }

@@ -11,6 +11,7 @@ use crate::agent::gate::approvals;
 use crate::base::clock::now_ms;
 use crate::base::error::{Error, Result};
 use crate::features::accounts::{User, Visitor};
+use crate::features::chats::branches;
 use crate::features::chats::tree::{self, MessagePage};
 use crate::features::chats::{self, Chat, ChatPage, OwnedChat, Shelf, images};
 use crate::features::providers::Image;
@@ -102,7 +103,8 @@ impl ReadingAdmin {
     pub async fn open(self, id: String, position: Position) -> Result<OverseenChat> {
         self.read(id, Seen::Messages, move |db, owned| {
             let chat = Chat::load(db, owned)?;
-            let through = position.through.map(|message| tree::leaf_through(db, owned, message));
+            let through =
+                position.through.map(|message| branches::leaf_through(db, owned, message));
             let last = position.last.or(through.transpose()?).or(chat.leaf);
             let owner = User::load(db, owned.user_id())?.username;
             Ok(OverseenChat { owner, chat, page: tree::page(db, owned, last)? })

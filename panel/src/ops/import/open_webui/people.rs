@@ -73,7 +73,9 @@ pub fn add_user(
         return Ok(ImportedRow { id: Some(String::new()), is_new: true, notes });
     }
     let id = User::create(db, email, password.ok().as_ref(), active && role == "admin")?.id;
-    if !active {
+    if role == "pending" {
+        manage::hold_for_approval(db, &id)?;
+    } else if !active {
         manage::deactivate(db, &id)?;
     }
     let patch = json!({ "instructions": text(&column(&user["settings"])["ui"]["system"]) });

@@ -9,6 +9,14 @@ CREATE TABLE unpurged_indexes (
     deletions INTEGER NOT NULL DEFAULT 1
 ) STRICT;
 
+-- accounts
+
+-- Signed up, and neither approved nor turned down yet.
+ALTER TABLE users ADD COLUMN waiting INTEGER NOT NULL DEFAULT 0;
+UPDATE users SET waiting = 1 WHERE NOT active
+    AND id IN (SELECT user_id FROM audit WHERE action = 'signed_up')
+    AND NOT EXISTS (SELECT 1 FROM audit WHERE action = 'login' AND user_id = users.id);
+
 -- mcp
 
 DROP TRIGGER doom_data_of_server;
@@ -22,6 +30,9 @@ BEGIN
 END;
 
 -- chats
+
+-- At a fork, the version that was on show when the person last left this branch.
+ALTER TABLE messages ADD COLUMN shown_child INTEGER;
 
 -- Some databases of format 1 have no index of the beginnings of words.
 DROP TABLE search;
@@ -92,3 +103,23 @@ SELECT user_id, day, model, calls, input_tokens, cached_tokens, output_tokens, d
 DROP TABLE usage;
 ALTER TABLE new_usage RENAME TO usage;
 CREATE INDEX usage_by_user ON usage (user_id);
+
+-- names
+
+CREATE TABLE deleted_names (
+    id   TEXT PRIMARY KEY,
+    name TEXT NOT NULL,
+    at   INTEGER NOT NULL
+) STRICT;
+REPLACE INTO deleted_names (id, name, at)
+SELECT target, detail ->> 'username', at FROM audit WHERE action = 'user_deleted';
+CREATE TRIGGER keep_name_of_user AFTER DELETE ON users
+BEGIN REPLACE INTO deleted_names (id, name, at) VALUES (old.id, old.username, unixepoch() * 1000); END;
+CREATE TRIGGER keep_name_of_group AFTER DELETE ON groups
+BEGIN REPLACE INTO deleted_names (id, name, at) VALUES (old.id, old.name, unixepoch() * 1000); END;
+CREATE TRIGGER keep_name_of_provider AFTER DELETE ON providers
+BEGIN REPLACE INTO deleted_names (id, name, at) VALUES (old.id, old.name, unixepoch() * 1000); END;
+CREATE TRIGGER keep_name_of_server AFTER DELETE ON mcp_servers
+BEGIN REPLACE INTO deleted_names (id, name, at) VALUES (old.id, old.name, unixepoch() * 1000); END;
+CREATE TRIGGER keep_name_of_skill AFTER DELETE ON skills
+BEGIN REPLACE INTO deleted_names (id, name, at) VALUES (old.id, old.name, unixepoch() * 1000); END;

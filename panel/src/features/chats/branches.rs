@@ -1,0 +1,62 @@
+//! Which branch of a chat is on show, and which was last on show below each message.
+
+use std::collections::BTreeSet;
+
+use rusqlite::{Connection, params};
+
+use super::{OwnedChat, tree};
+use crate::base::error::{Error, Result};
+use crate::store::db::Queries;
+
+/// Begins a statement with the table `shown`, of the messages on show in chat `?1`.
+macro_rules! with_shown {
+    ($statement:literal) => {
+        concat!(
+            "WITH RECURSIVE shown (id, parent_id) AS (
+                 SELECT id, parent_id FROM messages
+                 WHERE id = (SELECT leaf_id FROM chats WHERE id = ?1)
+                 UNION ALL
+                 SELECT messages.id, messages.parent_id
+                 FROM messages JOIN shown ON messages.id = shown.parent_id) ",
+            $statement
+        )
+    };
+}
+
+pub fn show(db: &Connection, chat: &OwnedChat, message: i64) -> Result<()> {
+    remember(db, chat)?;
+    let leaf = leaf_through(db, chat, message)?;
+    db.run("UPDATE chats SET leaf_id = ? WHERE id = ?", params![leaf, chat.id()]).map(drop)
+}
+
+/// Call before leaving the branch on show, so that coming back finds it. It writes only at forks.
+pub(super) fn remember(db: &Connection, chat: &OwnedChat) -> Result<()> {
+    let sql = with_shown!(
+        "UPDATE messages SET shown_child = shown.id FROM shown
+         WHERE messages.id = shown.parent_id AND EXISTS (
+             SELECT 1 FROM messages AS other WHERE other.chat_id = ?1 AND other.call_id IS NULL
+                 AND other.parent_id = shown.parent_id AND other.id != shown.id)"
+    );
+    db.run(sql, [chat.id()]).map(drop)
+}
+
+/// The end of the branch through `message`: at each later fork, the version last on show, or the newest.
+pub fn leaf_through(db: &Connection, chat: &OwnedChat, message: i64) -> Result<i64> {
+    if tree::load(db, chat, message)?.call.is_some() {
+        return Err(Error::invalid("A subagent's work is not a branch. Choose a message."));
+    }
+    let next = "SELECT coalesce((SELECT shown_child FROM messages WHERE id = ?2), max(id))
+                FROM messages WHERE chat_id = ?1 AND parent_id = ?2 AND call_id IS NULL";
+    let mut leaf = message;
+    while let Some(child) = db.value(next, params![chat.id(), leaf])?.flatten() {
+        leaf = child;
+    }
+    Ok(leaf)
+}
+
+/// The messages on show, back to `oldest`. A message's id is above its parent's.
+pub(super) fn shown_since(db: &Connection, chat: &OwnedChat, oldest: i64) -> Result<BTreeSet<i64>> {
+    let mut rows = db.prepare_cached(with_shown!("SELECT id FROM shown"))?;
+    let ids = rows.query_map([chat.id()], |row| row.get(0))?;
+    Ok(ids.take_while(|id| !matches!(id, Ok(id) if *id < oldest)).collect::<Result<_, _>>()?)
+}
