@@ -119,13 +119,13 @@ test("an admin sets up single sign-on, and a newcomer uses it", async ({
     await admin.look("sign-on");
 
     expectedErrors.push(new RegExp(`^a request to ${issuer}/`));
-    await bob.page.goto(freshSite.url);
+    await bob.page.goto(`${freshSite.url}/settings/usage`);
     await bob.button("Continue with SSO").click();
     await expect(bob.page.getByText("did not let you in")).toBeVisible();
     await bob.look("login-sso");
     await fetch(`${issuer}/next`, { method: "POST", body: JSON.stringify({ sub: "7", email: "bob@example.com" }) });
     await bob.button("Continue with SSO").click();
-    await expect(bob.composer).toBeVisible();
+    await expect(bob.page.getByRole("heading", { name: "Your usage" })).toBeVisible();
 
     // A refusal is not shown again once a password has worked.
     await bob.page.context().clearCookies();

@@ -38,7 +38,7 @@ test("a user moves in and spends a budget, an admin looks, and the user sees tha
   await app.field("Tokens a month").first().fill("5000");
   await app.look("limit-dialog");
   await app.button("Save").click();
-  await expect(page.getByText("Each person: 5K tokens a month")).toBeVisible();
+  await expect(page.getByText("Each person: 5,000 tokens a month")).toBeVisible();
   await app.look("limits");
   await app.go("Models");
   await app.button("Who may use fake/spare-model: Everyone").click();
@@ -49,6 +49,8 @@ test("a user moves in and spends a budget, an admin looks, and the user sees tha
 
   await visit("alice", "/settings/import");
   await app.pick(app.button("Choose a file"), [file("chats.json", JSON.stringify(EXPORT))]);
+  await expect(page.getByText("Added 1 chat and 3 messages.")).toBeVisible();
+  await page.reload();
   await expect(page.getByText("Added 1 chat and 3 messages.")).toBeVisible();
   await app.look("import");
   await page.goto(freshSite.url);
@@ -68,6 +70,8 @@ test("a user moves in and spends a budget, an admin looks, and the user sees tha
   await expect(page.getByRole("progressbar", { name: "Tokens" })).toHaveAttribute("aria-valuenow", "100");
   await expect(page.getByRole("img", { name: /^By day/ })).toBeVisible();
   await app.look("own-usage");
+  const usage = await app.download(page.getByRole("link", { name: "Export CSV" }));
+  expect(usage.bytes.toString()).toMatch(/"alice",.*"fake\/fake-model"/);
 
   await visit("admin", "/admin/usage");
   await expect(page.getByRole("progressbar", { name: "alice" })).toBeVisible();

@@ -106,3 +106,71 @@ test("a chat with text and a table needs at most 250 KB of compressed script @de
   console.log(`Script for a chat: ${kilobytes} KB with gzip`);
   expect(kilobytes).toBeLessThanOrEqual(250);
 });
+
+const NOTES = String.raw`Bake 10~15 minutes at 180~200 degrees[^1], with 5 $\mu$m of H<sub>2</sub>O.
+
+\begin{align} a &= b \label{one} \end{align}
+
+| Event | Chance | Why it is so |
+|---|---|---|
+| $P(A|B)$ | =1+1 | A sentence that is long enough to need several words on each line |
+
+<details><summary>More</summary>
+
+Folded **away**
+</details>
+
+[^1]: In a fan oven.
+
+~~~mermaid
+flowchart LR
+  A[Receive the order] --> B[Check the stock] --> C[Take the payment] --> D[Pack the goods] --> E[Ship the parcel] --> F[Confirm delivery] --> G[Ask for a review]
+~~~
+
+1. Save this:
+   ~~~make
+   all:
+   `;
+
+test("notes, units and wide figures can be read and copied, and cut code goes on as code", async ({
+  app,
+  model,
+  page,
+}) => {
+  await page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
+  const copied = (type = "text/plain") =>
+    page.evaluate(async (type) => (await (await navigator.clipboard.read())[0]?.getType(type))?.text(), type);
+  await model.will({ steps: [{ text: `${NOTES}\tcc ` }], finish_reason: "length" }, "a.c\n   ~~~\n\nThat is **all**.");
+  await app.send("Notes, please");
+  await app.button("Continue").click();
+  await app.finished("That is all.");
+  await app.button("Copy code", app.reply).click();
+  expect(await copied()).toBe("all:\n\tcc a.c");
+
+  const first = page.getByRole("article", { name: "Reply" }).first();
+  const diagram = first.getByRole("img", { name: "Diagram" });
+  await diagram.scrollIntoViewIfNeeded();
+  const height = async () => (await diagram.boundingBox())?.height ?? 0;
+  await expect.poll(height).toBeGreaterThan(45);
+  const before = await height();
+  await app.button("Zoom in").click();
+  expect(await height()).toBeGreaterThan(before * 1.4);
+  await app.look("wide-diagram");
+
+  await app.button("Copy table").click();
+  expect(await copied()).toContain("| $P(A|B)$ | =1+1 |");
+  expect(await copied("text/html")).toMatch(/>\$P\(A\|B\)\$<\/td><td[^>]*>'=1\+1</);
+  expect((await first.getByRole("cell").last().boundingBox())?.width).toBeGreaterThan(180);
+  await expect(first.getByText("Folded")).toBeHidden();
+  await first.getByText("More").click();
+  await expect(first.getByText("Folded away")).toBeVisible();
+  await expect(first.getByRole("note")).toHaveText("[1] In a fan oven.");
+  await expect(first.locator(".katex")).toHaveCount(3);
+  await expect(first.locator(".katex-display .katex-html")).toHaveText(/^a\W*=b\W*$/);
+
+  await first.getByText(/^Bake/).selectText();
+  await page.keyboard.press("Control+c");
+  expect((await copied())?.trim()).toBe(String.raw`Bake 10~15 minutes at 180~200 degrees[1], with 5 $\mu$m of H2O.`);
+  await expect(first.locator(".katex")).toHaveCount(3);
+  await app.look("notes");
+});

@@ -1,5 +1,6 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
 import { ChevronLeft, ChevronRight, GitBranch, X } from "lucide-react";
+import { use } from "react";
 import { useStore } from "zustand";
 import type { Api } from "@/api/client";
 import { t } from "@/i18n";
@@ -9,6 +10,8 @@ import { offerUndo } from "@/workspace/actions";
 import { compareQuery, restore } from "@/workspace/api";
 import { isRunning } from "./fold";
 import { useChat, useChatId, useLiveChat } from "./live";
+import { elementOf, keepPlace } from "./place";
+import { StopFollowing } from "./useFollow";
 
 export function Versions({ message }: { message: Api["Message"] }) {
   return (
@@ -19,16 +22,35 @@ export function Versions({ message }: { message: Api["Message"] }) {
 function Arrows({ siblings, at }: { siblings: number[]; at: number }) {
   const live = useLiveChat();
   const running = useChat(isRunning);
-  const show = useMutation({ mutationFn: (message: number) => live.showBranch(message) });
-  const towards = (message?: number) => ({
-    disabled: running || !message,
-    onClick: () => message && show.mutate(message),
+  const stopFollowing = use(StopFollowing);
+  const show = useMutation({
+    mutationFn: async (step: number) => {
+      const [from, to] = [elementOf(siblings[at]), siblings[at + step] as number];
+      const top = from?.getBoundingClientRect().top ?? 0;
+      stopFollowing();
+      await live.showBranch(to);
+      await new Promise(requestAnimationFrame);
+      const shown = elementOf(to);
+      if (!shown) return;
+      // It begins where the other version did, or at the top if that was out of sight.
+      keepPlace(shown, Math.max(top, shown.closest("section")?.getBoundingClientRect().top ?? 0));
+      shown.querySelector<HTMLElement>(`[data-step="${step}"]:enabled`)?.focus({ preventScroll: true });
+      if (!shown.contains(document.activeElement)) {
+        shown.querySelector<HTMLElement>("[data-step]:enabled")?.focus({ preventScroll: true });
+      }
+    },
+  });
+  const towards = (step: number) => ({
+    "data-step": step,
+    "data-repeats": true,
+    disabled: running || !siblings[at + step],
+    onClick: () => show.isPending || show.mutate(step),
   });
   return (
     <div className="flex items-center text-sm text-soft tabular-nums">
-      <IconButton small icon={ChevronLeft} label={t("chat.previousVersion")} {...towards(siblings[at - 1])} />
+      <IconButton small icon={ChevronLeft} label={t("chat.previousVersion")} {...towards(-1)} />
       {at + 1} / {siblings.length}
-      <IconButton small icon={ChevronRight} label={t("chat.nextVersion")} {...towards(siblings[at + 1])} />
+      <IconButton small icon={ChevronRight} label={t("chat.nextVersion")} {...towards(1)} />
     </div>
   );
 }

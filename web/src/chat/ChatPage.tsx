@@ -1,6 +1,6 @@
 import { useMutation } from "@tanstack/react-query";
 import clsx from "clsx";
-import { FolderOpen, MessageSquareDashed, MessageSquareOff, MoreHorizontal } from "lucide-react";
+import { Archive, FolderOpen, MessageSquareDashed, MessageSquareOff, MoreHorizontal } from "lucide-react";
 import { lazy, useEffect, useState } from "react";
 import { Link } from "wouter";
 import { useStore } from "zustand";
@@ -25,7 +25,7 @@ import { askDelete, ChatMenuItems } from "./ChatMenu";
 import { ProjectChoices, ProjectLink } from "./ChatProject";
 import { Composer } from "./composer/Composer";
 import { ContextMeter } from "./composer/ContextMeter";
-import { attach, keepOffDisk } from "./composer/drafts";
+import { attach, setTemporary } from "./composer/drafts";
 import { Grants } from "./composer/Reach";
 import { isRunning } from "./fold";
 import { LiveChat, LiveChatContext, useChat, useChatId, useLiveChat } from "./live";
@@ -71,12 +71,13 @@ function Conversation({ offline }: { offline: boolean }) {
   const { id, fetch } = useLiveChat();
   const options = useChat((chat) => chat.options);
   const temporary = useChat((chat) => chat.temporary);
+  const archived = useChat((chat) => chat.archived);
   const running = useChat(isRunning);
   const follow = useFollow();
   const drop = useDropZone((picked) => attach(id, picked));
   const edit = useMutation({ mutationFn: (patch: ChatPatch) => editChat(id, patch).then(fetch) });
   const stopping = useMutation({ mutationFn: () => stop(id) });
-  useEffect(() => void (temporary && keepOffDisk(id)), [temporary, id]);
+  useEffect(() => void (temporary && setTemporary(id, true)), [temporary, id]);
 
   return (
     <div className="relative flex min-w-0 flex-1 flex-col" {...drop.handlers}>
@@ -84,6 +85,18 @@ function Conversation({ offline }: { offline: boolean }) {
       <Messages follow={follow} />
       <div className="mx-auto flex w-full max-w-column flex-col gap-2 px-3 pb-[max(0.75rem,env(safe-area-inset-bottom))] sm:px-4 sm:pb-4">
         {offline && <Callout tone="warn">{t("chat.reconnecting")}</Callout>}
+        {archived && (
+          <Callout
+            icon={Archive}
+            action={
+              <Button size="sm" onClick={() => edit.mutate({ archived: false })}>
+                {t("chat.unarchive")}
+              </Button>
+            }
+          >
+            {t("chat.isArchived")}
+          </Callout>
+        )}
         <BranchFiles />
         <ApprovalCard />
         <Queue />

@@ -6,19 +6,24 @@ import { useSearchParams } from "wouter";
 import type { Api } from "@/api/client";
 import { t } from "@/i18n";
 import { Button, IconButton } from "@/ui/Button";
-import { toastError } from "@/ui/Toasts";
+import { toast, toastError } from "@/ui/Toasts";
 import { mendCuts } from "./continued";
 import { useChat, useLiveChat } from "./live";
 import { elementOf, jumpTo, keepPlace } from "./place";
 import { Question } from "./Question";
 import { Reply } from "./Reply";
-import type { useFollow } from "./useFollow";
+import { StopFollowing, type useFollow } from "./useFollow";
 
 export function Messages({ follow }: { follow: ReturnType<typeof useFollow<HTMLDivElement>> }) {
   const live = useLiveChat();
   const [search, setSearch] = useSearchParams();
   const sought = Number(search.get("message"));
-  const reveal = useEffectEvent(() => {
+  const reveal = useEffectEvent((left?: number) => {
+    if (left)
+      toast(t("chat.otherBranch"), {
+        label: t("chat.backToBranch"),
+        run: () => live.showBranch(left).catch(toastError),
+      });
     follow.release();
     jumpTo(sought);
     setSearch({}, { replace: true });
@@ -37,7 +42,9 @@ export function Messages({ follow }: { follow: ReturnType<typeof useFollow<HTMLD
       >
         <div ref={follow.content} className="mx-auto max-w-column pt-3 pb-6">
           <Earlier />
-          <List />
+          <StopFollowing value={follow.release}>
+            <List />
+          </StopFollowing>
         </div>
       </section>
       <div className="pointer-events-none absolute inset-x-3 top-0 h-3 bg-linear-to-b from-page" />

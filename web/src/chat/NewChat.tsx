@@ -1,11 +1,12 @@
 import { useQuery } from "@tanstack/react-query";
 import { ChartColumn, Code, FileText, Lightbulb, MessageSquareDashed, Plug } from "lucide-react";
-import { useEffect, useRef, useState } from "react";
+import { useRef } from "react";
 import { Link, useSearchParams } from "wouter";
 import { type Api, type ApiError, api, ok, withId } from "@/api/client";
 import { modelsQuery, useSession } from "@/api/session";
 import { t } from "@/i18n";
 import { isAt, navigate } from "@/lib/address";
+import { focusComposer } from "@/lib/focus";
 import { usePreferences } from "@/lib/preferences";
 import { Button, buttonClass } from "@/ui/Button";
 import { Empty, Loaded } from "@/ui/Feedback";
@@ -15,8 +16,18 @@ import { DropHint } from "@/workspace/DropHint";
 import { useDropZone } from "@/workspace/picked";
 import { chatPath, refreshChats, send } from "./api";
 import { ProjectLink } from "./ChatProject";
-import { Composer, focusComposer } from "./composer/Composer";
-import { attach, keepOffDisk, NEW_CHAT, setText, uploadHeld } from "./composer/drafts";
+import { Composer } from "./composer/Composer";
+import {
+  attach,
+  chooseOptions,
+  moveToChat,
+  newDraft,
+  setTemporary,
+  setText,
+  uploadHeld,
+  useDraft,
+} from "./composer/drafts";
+import { fetchAhead } from "./live";
 
 export function NewChat() {
   const { user } = useSession();
@@ -55,9 +66,9 @@ const starters = [
 
 const abandon = (id: string) => api.DELETE("/chats/{id}", withId(id)).catch(() => {});
 
-async function createChat(body: Api["NewChat"]) {
+async function createChat(draft: string, body: Api["NewChat"]) {
   const { id } = await ok(api.POST("/chats", { body }));
-  await uploadHeld(id).catch(async (error) => {
+  await uploadHeld(draft, id).catch(async (error) => {
     await abandon(id);
     throw error;
   });
@@ -67,14 +78,19 @@ async function createChat(body: Api["NewChat"]) {
 function Start({ models }: { models: Api["Model"][] }) {
   const session = useSession();
   const lastModel = usePreferences((preferences) => preferences.lastModel);
-  const [chosen, setChosen] = useState<Partial<Api["ChatOptions"]>>({});
-  const [temporary, setTemporary] = useState(false);
-  const drop = useDropZone((picked) => attach(NEW_CHAT, picked));
-  useEffect(() => (temporary ? keepOffDisk(NEW_CHAT) : undefined), [temporary]);
-
   const project = useSearchParams()[0].get("project");
-  const wishes = [session.user.preferences.default_model, lastModel, session.default_model, models[0]?.id];
-  const options = { model: wishes.find((wish) => models.some(({ id }) => id === wish)) ?? "", project, ...chosen };
+  const draft = newDraft(project);
+  const { options: chosen, temporary = false } = useDraft(draft);
+  const drop = useDropZone((picked) => attach(draft, picked));
+
+  const wishes = [
+    chosen?.model,
+    session.user.preferences.default_model,
+    lastModel,
+    session.default_model,
+    models[0]?.id,
+  ];
+  const options = { ...chosen, model: wishes.find((wish) => models.some(({ id }) => id === wish)) ?? "", project };
 
   // A chat whose first message may have arrived, kept so that sending the same again makes no second one.
   const unsure = useRef<{ id: string; request: string }>(undefined);
@@ -82,7 +98,7 @@ function Start({ models }: { models: Api["Model"][] }) {
     const body = { ...options, temporary };
     const request = JSON.stringify([message.request_id, body]);
     const earlier = unsure.current?.request === request ? unsure.current.id : undefined;
-    const id = earlier ?? (await createChat(body));
+    const id = earlier ?? (await createChat(draft, body));
     await send(id, message).catch(async (error: ApiError) => {
       // Only a chat that is certainly empty is deleted.
       if (!earlier && error.status >= 400 && error.status < 500) await abandon(id);
@@ -90,6 +106,11 @@ function Start({ models }: { models: Api["Model"][] }) {
       throw error;
     });
     refreshChats();
+    await fetchAhead(id);
+    return id;
+  };
+  const open = (id: string) => {
+    moveToChat(draft, id);
     if (isAt("/")) navigate(chatPath(id));
   };
 
@@ -100,7 +121,7 @@ function Start({ models }: { models: Api["Model"][] }) {
           variant="ghost"
           icon={MessageSquareDashed}
           aria-pressed={temporary}
-          onClick={() => setTemporary(!temporary)}
+          onClick={() => setTemporary(draft, !temporary)}
           className="pointer-fine:h-8! px-2.5! text-sm"
         >
           {t("chat.temporary")}
@@ -116,13 +137,14 @@ function Start({ models }: { models: Api["Model"][] }) {
           {temporary && <p className="max-w-md text-balance text-soft">{t("chat.temporaryText")}</p>}
         </div>
         <Composer
-          draft={NEW_CHAT}
+          draft={draft}
           options={options}
           onOptions={async (patch) => {
-            setChosen({ ...chosen, ...patch });
+            chooseOptions(draft, patch);
             return true;
           }}
           onSend={start}
+          onSent={open}
         />
         <div className="flex flex-wrap justify-center gap-2 max-sm:hidden">
           {starters
@@ -134,7 +156,7 @@ function Start({ models }: { models: Api["Model"][] }) {
                 icon={icon}
                 className="border font-normal"
                 onClick={() => {
-                  setText(NEW_CHAT, t(`chat.starter_${name}_text`));
+                  setText(draft, t(`chat.starter_${name}_text`));
                   focusComposer();
                 }}
               >

@@ -5,6 +5,7 @@ import { useState } from "react";
 import type { Api } from "@/api/client";
 import { t } from "@/i18n";
 import { isComposing, sends } from "@/lib/keys";
+import { ask } from "@/ui/ask";
 import { Button, CopyButton, IconButton } from "@/ui/Button";
 import { Checkbox, Form } from "@/ui/Field";
 import { restore } from "@/workspace/api";
@@ -23,6 +24,7 @@ export function Question({ message }: { message: Api["Message"] }) {
   const live = useLiveChat();
   const { id: chat, readOnly } = live;
   const [editing, setEditing] = useState(false);
+  const [cancelled, setCancelled] = useState(false);
   const [whole, setWhole] = useState(false);
   const text = textOf(message.parts);
   const attachments = attachmentsOf(message.parts);
@@ -55,7 +57,14 @@ export function Question({ message }: { message: Api["Message"] }) {
         </div>
       )}
       {editing ? (
-        <Edit message={message} onClose={() => setEditing(false)} />
+        <Edit
+          message={message}
+          onSent={() => setEditing(false)}
+          onCancel={() => {
+            setEditing(false);
+            setCancelled(true);
+          }}
+        />
       ) : (
         <>
           {text && (
@@ -71,7 +80,7 @@ export function Question({ message }: { message: Api["Message"] }) {
           <div className={clsx("-mt-1 flex items-center", message.siblings.length < 2 && "on-hover")}>
             <Versions message={message} />
             <CopyButton text={text} />
-            {!readOnly && <EditButton onClick={() => setEditing(true)} />}
+            {!readOnly && <EditButton autoFocus={cancelled} onClick={() => setEditing(true)} />}
           </div>
         </>
       )}
@@ -79,13 +88,11 @@ export function Question({ message }: { message: Api["Message"] }) {
   );
 }
 
-function EditButton({ onClick }: { onClick: () => void }) {
-  return (
-    <IconButton small icon={Pencil} label={t("chat.editMessage")} disabled={useChat(isRunning)} onClick={onClick} />
-  );
+function EditButton(props: { autoFocus: boolean; onClick: () => void }) {
+  return <IconButton small icon={Pencil} label={t("chat.editMessage")} disabled={useChat(isRunning)} {...props} />;
 }
 
-function Edit({ message, onClose }: { message: Api["Message"]; onClose: () => void }) {
+function Edit({ message, onSent, onCancel }: { message: Api["Message"]; onSent: () => void; onCancel: () => void }) {
   const chat = useChatId();
   const changed = useFilesChangedSince(message.checkpoint);
   const [requestId] = useState(randomId);
@@ -95,7 +102,7 @@ function Edit({ message, onClose }: { message: Api["Message"]; onClose: () => vo
       const attachments = attachmentsOf(message.parts).map(({ path }) => path);
       await send(chat, { text: field("text"), attachments, replaces: message.id, request_id: requestId });
     },
-    onSuccess: onClose,
+    onSuccess: onSent,
   });
   return (
     <Form onSubmit={(field) => resend.mutate(field)} className="card w-full gap-2! rounded-2xl border-line-strong p-3">
@@ -108,7 +115,10 @@ function Edit({ message, onClose }: { message: Api["Message"]; onClose: () => vo
         onFocus={({ target }) => target.setSelectionRange(target.value.length, target.value.length)}
         onKeyDown={(event) => {
           if (isComposing(event)) return;
-          if (event.key === "Escape") onClose();
+          if (event.key === "Escape") {
+            if (event.currentTarget.value === event.currentTarget.defaultValue) onCancel();
+            else ask({ title: t("ui.discardTitle"), confirm: t("ui.discard"), danger: true, run: onCancel });
+          }
           if (sends(event)) {
             event.preventDefault();
             event.currentTarget.form?.requestSubmit();
@@ -124,7 +134,7 @@ function Edit({ message, onClose }: { message: Api["Message"]; onClose: () => vo
             className="mr-auto pl-1 text-sm text-soft"
           />
         )}
-        <Button size="sm" onClick={onClose}>
+        <Button size="sm" onClick={onCancel}>
           {t("ui.cancel")}
         </Button>
         <Button size="sm" type="submit" variant="primary" busy={resend.isPending}>

@@ -58,7 +58,7 @@ export function Reply({ message, last }: ReplyProps) {
 
 /** Why a reply is not whole, with the one thing to do about it. */
 function Ending({ message, last }: ReplyProps) {
-  const chat = useChatId();
+  const { id: chat, readOnly } = useLiveChat();
   const { status, outcome, parts, id } = message;
   // Starting again would repeat what its tools have done.
   const retries = status === "failed" && !parts.some((part) => part.type === "tool");
@@ -82,7 +82,9 @@ function Ending({ message, last }: ReplyProps) {
       icon={status === "stopped" ? CircleStop : undefined}
       action={action}
     >
-      {outcome.error ? fromServer(outcome.error) : t(`chat.ended_${status}`)}
+      {outcome.error
+        ? fromServer(outcome.error)
+        : t(readOnly && status === "stopped" ? "chat.stoppedByOwner" : `chat.ended_${status}`)}
     </Callout>
   );
 }
@@ -98,7 +100,7 @@ function Regenerate({ message }: { message: Api["Message"] }) {
     },
   });
   const look = { small: true, icon: RefreshCw, label: t("chat.regenerate"), disabled };
-  if (!changes?.total) return <IconButton {...look} onClick={() => again.mutate(undefined)} />;
+  if (!changes?.total) return <IconButton {...look} onClick={() => again.isPending || again.mutate(undefined)} />;
   return (
     <Menu trigger={<IconButton {...look} />} align="start">
       <MenuItem icon={Undo2} onClick={() => again.mutate(changes.before)}>

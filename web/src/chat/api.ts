@@ -1,5 +1,7 @@
 import { infiniteQueryOptions, keepPreviousData } from "@tanstack/react-query";
 import { API_ROOT, type Api, api, ok, patchBody, refresh, withId } from "@/api/client";
+import { navigate } from "@/lib/address";
+import { focusComposer } from "@/lib/focus";
 
 export const chatPath = (id: string) => `/c/${id}`;
 export const imageUrl = (id: string, image: string) => `${API_ROOT}/chats/${id}/images/${image}`;
@@ -14,6 +16,12 @@ export const chatsQuery = (filter: { q?: string; shelf?: Api["Shelf"] } = {}) =>
     getNextPageParam: (page) => page.next,
     placeholderData: keepPreviousData,
   });
+
+export function startNewChat() {
+  navigate("/");
+  // It may be on show already, and a dialog that has just closed gives the focus back first.
+  requestAnimationFrame(focusComposer);
+}
 
 export const refreshChats = () => refresh("chats");
 

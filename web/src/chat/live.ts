@@ -45,6 +45,13 @@ interface State {
   switched?: boolean;
 }
 
+let ahead: Chat | undefined;
+
+/** For a chat that is about to be shown, so that no key is pressed while there is no composer. */
+export async function fetchAhead(id: string) {
+  ahead = await ok(api.GET("/chats/{id}", withId(id))).catch(() => undefined);
+}
+
 /** One chat, kept up to date: a snapshot, with the events since folded onto it. */
 export class LiveChat {
   readonly id: string;
@@ -59,6 +66,9 @@ export class LiveChat {
 
   constructor(id: string) {
     this.id = id;
+    if (ahead?.id === id) this.latest = ahead;
+    ahead = undefined;
+    this.store.setState({ chat: this.latest });
   }
 
   /** Returns the function that stops following. */
@@ -101,29 +111,36 @@ export class LiveChat {
   async loadEarlier() {
     const last = this.latest?.earlier;
     if (last == null) return;
-    const page = await ok(api.GET("/chats/{id}/messages", { params: { path: { id: this.id }, query: { last } } }));
+    const page = await this.page(last);
     if (this.latest?.earlier !== last) return;
     this.latest = withEarlier(this.latest, page);
     this.show();
   }
 
+  /** Shows the branch through a message, back as far as that message. */
   async showBranch(message: number) {
-    const fresh = await ok(api.POST("/chats/{id}/branch", { ...withId(this.id), body: { message } }));
-    this.latest = refreshed(this.latest, fresh);
+    let chat = refreshed(
+      this.latest,
+      await ok(api.POST("/chats/{id}/branch", { ...withId(this.id), body: { message } })),
+    );
+    while (chat.earlier != null && chat.earlier >= message) chat = withEarlier(chat, await this.page(chat.earlier));
+    this.latest = chat;
     this.show();
     this.store.setState({ switched: true });
     this.listen();
   }
 
-  /** Loads a message, however far back and on whichever branch it is. */
-  async reach(message: number) {
-    const pageBack = async () => {
-      while ((this.latest?.earlier ?? 0) >= message) await this.loadEarlier();
-      return this.latest?.messages.some(({ id }) => id === message);
-    };
-    if (await pageBack()) return;
+  /** Loads a message, however far back. If it is on another branch, gives the end of the one that was left. */
+  async reach(message: number): Promise<number | undefined> {
+    while ((this.latest?.earlier ?? 0) >= message) await this.loadEarlier();
+    if (this.latest?.messages.some(({ id }) => id === message)) return;
+    const left = this.latest?.messages.at(-1)?.id;
     await this.showBranch(message);
-    await pageBack();
+    return left;
+  }
+
+  private page(last: number) {
+    return ok(api.GET("/chats/{id}/messages", { params: { path: { id: this.id }, query: { last } } }));
   }
 
   private listen() {

@@ -1,7 +1,10 @@
-import { useLayoutEffect, useRef, useState } from "react";
+import { createContext, useCallback, useLayoutEffect, useRef, useState } from "react";
 
 /** How near the end, in pixels, still counts as being there. */
 const NEAR = 24;
+
+/** For what changes the content in a place that the reader is looking at. */
+export const StopFollowing = createContext(() => {});
 
 /** Keeps a scroller at its end as content grows, unless the reader has scrolled away or is selecting. */
 export function useFollow<Scroller extends HTMLElement = HTMLDivElement>(initially = true) {
@@ -54,8 +57,8 @@ export function useFollow<Scroller extends HTMLElement = HTMLDivElement>(initial
     scroller.current?.scrollTo({ top: scroller.current.scrollHeight });
     setAway(false);
   };
-  const release = () => {
+  const release = useCallback(() => {
     following.current = false;
-  };
+  }, []);
   return { scroller, content, away, follow, release };
 }

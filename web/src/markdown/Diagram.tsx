@@ -73,8 +73,8 @@ function Drawing({ address, width = 600, source }: { address: string; width?: nu
   return (
     <figure className="figure rounded-xl border">
       <div className="flex justify-end px-1 pt-1">
-        <IconButton small icon={ZoomOut} label={t("markdown.zoomOut")} onClick={zoom(1 / ZOOM_STEP)} />
-        <IconButton small icon={ZoomIn} label={t("markdown.zoomIn")} onClick={zoom(ZOOM_STEP)} />
+        <IconButton small data-repeats icon={ZoomOut} label={t("markdown.zoomOut")} onClick={zoom(1 / ZOOM_STEP)} />
+        <IconButton small data-repeats icon={ZoomIn} label={t("markdown.zoomIn")} onClick={zoom(ZOOM_STEP)} />
         <CopyButton text={source} label={t("markdown.copySource")} />
       </div>
       <div className="overflow-x-auto px-4 pb-6 -outline-offset-2" tabIndex={0}>

@@ -4,8 +4,8 @@ import { lazy } from "react";
 import { Redirect, Router, useLocation } from "wouter";
 import { queries } from "@/api/client";
 import { sessionQuery } from "@/api/session";
+import { isSomeoneElse } from "@/api/tabs";
 import { BASE } from "@/lib/address";
-import { Questions } from "@/ui/ask";
 import { Boundary } from "@/ui/Boundary";
 import { Tooltips } from "@/ui/Button";
 import { Loaded } from "@/ui/Feedback";
@@ -27,7 +27,6 @@ export function App() {
             </Router>
           </Boundary>
         </div>
-        <Questions />
         <Toasts />
         <Tooltips />
       </Tooltip.Provider>
@@ -43,7 +42,8 @@ function Entrance() {
         const { user, setup_needed } = session;
         if (setup_needed || (path === "/setup" && user?.admin)) return <Setup />;
         if (!user) return path === "/join" ? <Join session={session} /> : <Login session={session} />;
-        return ["/setup", "/login", "/join"].includes(path) ? <Redirect to="/" replace /> : <Shell key={user.id} />;
+        if (isSomeoneElse(user)) return null;
+        return ["/setup", "/login", "/join"].includes(path) ? <Redirect to="/" replace /> : <Shell />;
       }}
     </Loaded>
   );

@@ -5,9 +5,10 @@ import { useEffect, useState } from "react";
 import { useLocation } from "wouter";
 import type { Api } from "@/api/client";
 import { useSession } from "@/api/session";
-import { chatPath, chatsQuery } from "@/chat/api";
+import { chatPath, chatsQuery, startNewChat } from "@/chat/api";
 import { t } from "@/i18n";
 import { formatDay } from "@/i18n/format";
+import { isComposing } from "@/lib/keys";
 import { Spinner } from "@/ui/Button";
 import { Overlay } from "@/ui/Dialog";
 import { Failure } from "@/ui/Feedback";
@@ -44,7 +45,15 @@ export default function Search({ onClose }: { onClose: () => void }) {
   };
   const chats = (query.data?.pages.flatMap((page) => page.items) ?? []).slice(0, q ? undefined : RECENT_CHATS);
   const places: Result[] = [
-    { key: "/", icon: SquarePen, title: t("shell.newChat"), choose: go("/") },
+    {
+      key: "/",
+      icon: SquarePen,
+      title: t("shell.newChat"),
+      choose: () => {
+        onClose();
+        startNewChat();
+      },
+    },
     ...pagesFor(user).flatMap(({ title: page, icon, screens }) =>
       // Until something is typed, a page stands for its tabs.
       (q ? screens : [{ ...screens[0], title: page }]).map(({ path, title }) => ({
@@ -63,14 +72,18 @@ export default function Search({ onClose }: { onClose: () => void }) {
       title: title || t("shell.newChat"),
       note: formatDay(updated_at),
       snippet: hit?.snippet,
-      // Enter must not open a result of the words typed before.
-      choose: settled ? go(chatPath(id) + (hit ? `?message=${hit.message}` : "")) : () => {},
+      choose: go(chatPath(id) + (hit ? `?message=${hit.message}` : "")),
     })),
     ...(q && query.hasNextPage
       ? [{ key: "more", icon: MoreHorizontal, title: t("ui.more"), choose: () => query.fetchNextPage() }]
       : []),
     ...places.filter(({ title, note = "" }) => `${title} ${note}`.toLowerCase().includes(q.toLowerCase())),
   ];
+
+  // Enter before the results have come opens the first of them when they do.
+  const [entered, setEntered] = useState<string>();
+  const first = settled && entered === typed ? results[0] : undefined;
+  useEffect(() => void first?.choose());
 
   return (
     <Overlay
@@ -93,6 +106,11 @@ export default function Search({ onClose }: { onClose: () => void }) {
           <Autocomplete.Input
             aria-label={t("shell.searchHint")}
             placeholder={t("shell.searchHint")}
+            onKeyDown={(event) => {
+              if (event.key !== "Enter" || settled || isComposing(event)) return;
+              event.preventBaseUIHandler();
+              setEntered(typed);
+            }}
             className="h-13 min-w-0 flex-1 text-[1rem] text-ink outline-none"
           />
         </div>

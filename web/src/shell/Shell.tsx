@@ -2,12 +2,14 @@ import { Compass } from "lucide-react";
 import { lazy, useEffect } from "react";
 import { Link, Route, Switch, useLocation } from "wouter";
 import { useSession } from "@/api/session";
+import { startNewChat } from "@/chat/api";
 import { Attention } from "@/chat/attention";
 import { ChatPage } from "@/chat/ChatPage";
 import { NewChat } from "@/chat/NewChat";
 import { t } from "@/i18n";
 import { useShortcut } from "@/lib/keys";
 import { usePreferences, useWide } from "@/lib/preferences";
+import { Questions } from "@/ui/ask";
 import { Boundary } from "@/ui/Boundary";
 import { buttonClass } from "@/ui/Button";
 import { Overlay } from "@/ui/Dialog";
@@ -23,11 +25,8 @@ const ReadChat = lazy(() => import("@/screens/oversight/ReadChat"));
 const Search = lazy(() => import("./Search"));
 const Shortcuts = lazy(() => import("./Shortcuts"));
 
-/** Whose drafts and unsaved edits this page holds in memory. */
-let owner: string | undefined;
-
 export function Shell() {
-  const [path, navigate] = useLocation();
+  const [path] = useLocation();
   const { user } = useSession();
   const wide = useWide();
   const docked = usePreferences((preferences) => preferences.sidebar);
@@ -37,16 +36,10 @@ export function Shell() {
 
   useShortcut("k", () => useShell.setState({ searching: !searching }));
   useShortcut("/", () => useShell.setState({ shortcuts: !shortcuts }));
-  useShortcut("shift+o", () => navigate("/"));
+  useShortcut("shift+o", startNewChat);
   useShortcut("b", () => toggleSidebar(wide));
   // Going anywhere shuts the drawer.
   useEffect(() => useShell.setState({ drawer: false }), [path]);
-
-  owner ??= user.id;
-  if (owner !== user.id) {
-    location.reload();
-    return null;
-  }
 
   const page = pagesFor(user).find((page) => screenAt(page, path));
   const screen = page && screenAt(page, path);
@@ -90,6 +83,7 @@ export function Shell() {
         </Boundary>
       </main>
       <Attention />
+      <Questions />
       <Boundary fallback={false}>
         {searching && <Search onClose={() => useShell.setState({ searching: false })} />}
         {shortcuts && <Shortcuts onClose={() => useShell.setState({ shortcuts: false })} />}

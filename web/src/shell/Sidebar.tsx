@@ -13,11 +13,12 @@ import {
 } from "lucide-react";
 import { Link, useLocation } from "wouter";
 import { api, ok } from "@/api/client";
-import { useSession } from "@/api/session";
+import { setSession, useSession } from "@/api/session";
 import { ChatList, Group } from "@/chat/ChatList";
 import { forgetDrafts } from "@/chat/composer/drafts";
 import { t } from "@/i18n";
 import { fullAddress } from "@/lib/address";
+import { focusComposer } from "@/lib/focus";
 import { modifier } from "@/lib/keys";
 import { useWide } from "@/lib/preferences";
 import { ProjectList } from "@/screens/projects/ProjectList";
@@ -109,7 +110,10 @@ function NavLink({
       href={href}
       aria-current={current ? "page" : undefined}
       className={rowClass}
-      onClick={() => useShell.setState({ drawer: false })}
+      onClick={() => {
+        useShell.setState({ drawer: false });
+        if (href === "/") focusComposer();
+      }}
     >
       <Icon className="text-soft" />
       {label}
@@ -118,12 +122,15 @@ function NavLink({
 }
 
 function Account() {
-  const { user } = useSession();
+  const session = useSession();
+  const { user } = session;
   const [, navigate] = useLocation();
   const logOut = useMutation({
     mutationFn: () => ok(api.POST("/logout")),
     onSuccess: () => {
       forgetDrafts();
+      // This tells the other tabs.
+      setSession({ ...session, user: null });
       // A fresh page holds nothing of this account.
       location.assign(fullAddress("/"));
     },

@@ -1,9 +1,10 @@
 import { Dialog as Base } from "@base-ui/react/dialog";
 import clsx from "clsx";
 import { X } from "lucide-react";
-import type { ReactNode } from "react";
+import { type ReactNode, useState } from "react";
 import { t } from "@/i18n";
-import { IconButton } from "./Button";
+import { Button, IconButton } from "./Button";
+import { Callout } from "./Feedback";
 
 interface OverlayProps {
   onClose: () => void;
@@ -40,9 +41,12 @@ interface DialogProps {
 }
 
 export function Dialog({ title, description, width = "sm", sticky, onClose, children }: DialogProps) {
+  // Escape is also pressed to leave a menu or a suggestion, so it asks before it discards what was typed.
+  const [typed, setTyped] = useState(false);
+  const [asking, setAsking] = useState(false);
   return (
     <Overlay
-      onClose={onClose}
+      onClose={sticky && typed ? () => setAsking(!asking) : onClose}
       sticky={sticky}
       className={clsx(
         "floating inset-x-2 bottom-2 mx-auto flex max-h-[92dvh] flex-col motion-safe:animate-rise",
@@ -54,7 +58,27 @@ export function Dialog({ title, description, width = "sm", sticky, onClose, chil
         <Base.Title className="wrap-anywhere pr-9 font-semibold text-[1rem] tracking-tight">{title}</Base.Title>
         {description && <Base.Description className="wrap-anywhere mt-1 text-soft">{description}</Base.Description>}
       </div>
-      <div className="min-h-0 overflow-y-auto px-5 pt-1 pb-5">{children}</div>
+      {asking && (
+        <Callout
+          tone="warn"
+          className="mx-5 mb-3"
+          action={
+            <div className="flex gap-2">
+              <Button size="sm" onClick={() => setAsking(false)}>
+                {t("ui.keepEditing")}
+              </Button>
+              <Button size="sm" variant="danger" onClick={onClose}>
+                {t("ui.discard")}
+              </Button>
+            </div>
+          }
+        >
+          {t("ui.discardTitle")}
+        </Callout>
+      )}
+      <div className="min-h-0 overflow-y-auto px-5 pt-1 pb-5" onChange={() => setTyped(true)}>
+        {children}
+      </div>
       <IconButton icon={X} label={t("ui.close")} onClick={onClose} className="absolute top-3.5 right-3.5" />
     </Overlay>
   );

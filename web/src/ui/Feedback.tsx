@@ -145,9 +145,9 @@ export function Facts({ rows }: { rows: [string, ReactNode][] }) {
     <dl className="grid grid-cols-[auto_1fr] gap-x-4 gap-y-1 text-sm">
       {rows
         .filter(([, value]) => value)
-        .map(([name, value]) => (
-          <div key={name} className="contents">
-            <dt className="text-faint">{name}</dt>
+        .map(([name, value], index) => (
+          <div key={index} className="contents">
+            <dt className="wrap-break-word max-w-52 text-faint">{name}</dt>
             <dd className="wrap-anywhere text-right tabular-nums">{value}</dd>
           </div>
         ))}

@@ -35,7 +35,10 @@ function Asking({ title, text, field, confirm, danger, run, onClose }: Question)
     onClose?.();
   };
   const answer = useMutation({
-    mutationFn: async (value: string) => run(value),
+    mutationFn: async (value: string) => {
+      if (field && !value.trim()) throw new Error(t("ui.blank"));
+      return run(value);
+    },
     onSuccess: close,
     meta: { inline: true },
   });

@@ -13,18 +13,18 @@ interface Saving {
   children: ReactNode;
 }
 
-type FormDialogProps = Saving & Omit<ComponentProps<typeof Dialog>, "sticky"> & { confirm?: string };
+type FormDialogProps = Saving & Omit<ComponentProps<typeof Dialog>, "sticky"> & { confirm?: string; danger?: boolean };
 
-export function FormDialog({ confirm = t("ui.save"), submit, children, ...dialog }: FormDialogProps) {
+export function FormDialog({ confirm = t("ui.save"), danger, submit, children, ...dialog }: FormDialogProps) {
   const save = useMutation({ mutationFn: submit, onSuccess: dialog.onClose, meta: { inline: true } });
   return (
-    <Dialog sticky {...dialog}>
+    <Dialog sticky={!danger} {...dialog}>
       <Form onSubmit={(field) => save.mutate(field)}>
         {children}
         <Failure error={save.error} />
         <DialogActions>
           <Button onClick={dialog.onClose}>{t("ui.cancel")}</Button>
-          <Button type="submit" variant="primary" busy={save.isPending}>
+          <Button type="submit" variant={danger ? "danger" : "primary"} busy={save.isPending}>
             {confirm}
           </Button>
         </DialogActions>

@@ -26,6 +26,12 @@ const texts = {
   milliseconds: "{{value}} ms",
   seconds: "{{value}} s",
   minutes: "{{minutes}} min {{seconds}} s",
+  discardTitle: "Discard your changes?",
+  discard: "Discard",
+  keepEditing: "Keep editing",
+  outOfDate:
+    "This was changed elsewhere after you opened it, so nothing was saved. Copy what you typed, then reload the page.",
+  blank: "Type something other than spaces.",
   dismiss: "Dismiss",
 };
 export default texts;

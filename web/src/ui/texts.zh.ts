@@ -28,5 +28,10 @@ export default {
   milliseconds: "{{value}} 毫秒",
   seconds: "{{value}} 秒",
   minutes: "{{minutes}} 分 {{seconds}} 秒",
+  discardTitle: "放弃所做的更改？",
+  discard: "放弃",
+  keepEditing: "继续编辑",
+  outOfDate: "你打开之后，此内容已在别处被修改，因此未保存。请先复制你输入的内容，再刷新页面。",
+  blank: "请输入空格以外的内容。",
   dismiss: "关闭提示",
 } satisfies Translation<"ui">;

@@ -8,5 +8,37 @@ interface Pane {
 }
 
 export const usePane = create<Pane>(() => ({}));
-export const openPane = (chat: string, path?: string) => usePane.setState({ chat, path });
-export const closePane = () => usePane.setState({ chat: undefined, path: undefined });
+
+const CLOSED: Pane = { chat: undefined, path: undefined };
+
+// An open pane has an entry of its own in the browser's history, so that Back closes it and stays in the chat.
+
+/** While the entry of a pane that was closed is being taken back, which the browser does in its own time. */
+let leaving = false;
+
+function record() {
+  const pane = usePane.getState();
+  if (!leaving && pane.chat) history[history.state?.pane ? "replaceState" : "pushState"]({ pane }, "");
+}
+
+export function openPane(chat: string, path?: string) {
+  usePane.setState({ chat, path });
+  record();
+}
+
+export function closePane() {
+  usePane.setState(CLOSED);
+  if (leaving || !history.state?.pane) return;
+  leaving = true;
+  history.back();
+}
+
+function follow() {
+  if (!leaving) return usePane.setState(history.state?.pane ?? CLOSED);
+  leaving = false;
+  record();
+}
+
+// The router announces each pushState as an event.
+for (const type of ["popstate", "pushState"]) addEventListener(type, follow);
+if (history.state?.pane) history.replaceState(null, "");

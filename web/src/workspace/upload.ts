@@ -1,4 +1,5 @@
 import { ApiError, queries } from "@/api/client";
+import { ownerHeaders } from "@/api/tabs";
 import { t } from "@/i18n";
 import { formatBytes } from "@/i18n/format";
 import { fileUrl, refreshFiles, stateQuery } from "./api";
@@ -48,6 +49,7 @@ function put(url: string, file: File, progress: Progress, signal?: AbortSignal) 
   return new Promise<void>((resolve, reject) => {
     const request = new XMLHttpRequest();
     request.open("PUT", url);
+    for (const [name, value] of Object.entries(ownerHeaders())) request.setRequestHeader(name, value);
     request.responseType = "json";
     request.upload.onprogress = (event) => progress(event.loaded / (event.total || 1));
     request.onloadend = () =>

@@ -1,15 +1,16 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
 import { ArrowUp, Paperclip, Square } from "lucide-react";
-import { type ReactNode, useEffect, useLayoutEffect, useRef } from "react";
+import { type ReactNode, useLayoutEffect, useRef } from "react";
 import type { Api } from "@/api/client";
 import { modelsQuery } from "@/api/session";
 import { t } from "@/i18n";
-import { hasTouchKeyboard, isComposing, sends } from "@/lib/keys";
+import { focusComposer } from "@/lib/focus";
+import { isComposing, sends } from "@/lib/keys";
 import { IconButton } from "@/ui/Button";
 import { Failure } from "@/ui/Feedback";
 import { fromFiles, pickFiles } from "@/workspace/picked";
 import { Attachments } from "./Attachments";
-import { attach, clearSent, NEW_CHAT, setText, useDraft } from "./drafts";
+import { attach, clearSent, isNew, setText, useDraft } from "./drafts";
 import { Instructions } from "./Instructions";
 import { EffortPicker, ModelPicker } from "./ModelPicker";
 import { Reach } from "./Reach";
@@ -20,18 +21,19 @@ export interface OptionsProps {
   onOptions: (patch: Partial<Api["ChatOptions"]>) => Promise<boolean>;
 }
 
-interface ComposerProps extends OptionsProps {
+interface ComposerProps<Sent> extends OptionsProps {
   draft: string;
-  onSend: (message: Api["Outgoing"]) => Promise<unknown>;
+  onSend: (message: Api["Outgoing"]) => Promise<Sent>;
+  /** Called once what was sent has left the draft. */
+  onSent?: (sent: Sent) => void;
   /** Given while a reply is being written. */
   onStop?: () => void;
   grants?: ReactNode;
   meter?: ReactNode;
 }
 
-export const focusComposer = () => document.getElementById("composer")?.focus();
-
-export function Composer({ draft: key, options, onOptions, onSend, onStop, grants, meter }: ComposerProps) {
+export function Composer<Sent>(props: ComposerProps<Sent>) {
+  const { draft: key, options, onOptions, onSend, onSent, onStop, grants, meter } = props;
   const draft = useDraft(key);
   const field = useRef<HTMLTextAreaElement>(null);
   const models = useQuery(modelsQuery).data;
@@ -41,15 +43,18 @@ export function Composer({ draft: key, options, onOptions, onSend, onStop, grant
   const sending = useMutation({
     mutationFn: ({ text, attachments, requestId }: typeof draft) =>
       onSend({ text, attachments: attachments.map(({ path }) => path), request_id: requestId }),
-    onSuccess: (_, sent) => clearSent(key, sent),
+    onSuccess: (result, sent) => {
+      clearSent(key, sent);
+      onSent?.(result);
+    },
     meta: { inline: true },
   });
   const filled = draft.text.trim() !== "" || draft.attachments.length > 0;
-  const uploading = key !== NEW_CHAT && draft.attachments.some(({ file }) => file);
+  const uploading = !isNew(key) && draft.attachments.some(({ file }) => file);
   const ready = filled && !uploading && !sending.isPending;
   const submit = () => ready && sending.mutate(draft);
 
-  useEffect(() => void (hasTouchKeyboard() || focusComposer()), []);
+  useLayoutEffect(focusComposer, []);
   useLayoutEffect(() => {
     if (!field.current || CSS.supports("field-sizing", "content")) return;
     field.current.style.height = "auto";
@@ -114,7 +119,10 @@ export function Composer({ draft: key, options, onOptions, onSend, onStop, grant
               variant="primary"
               label={t(onStop ? "composer.queue" : "composer.send")}
               disabled={!ready}
-              onClick={submit}
+              onClick={() => {
+                submit();
+                focusComposer();
+              }}
               className="ml-1"
             />
           )}

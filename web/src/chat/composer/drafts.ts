@@ -1,5 +1,5 @@
 import { create } from "zustand";
-import { queries } from "@/api/client";
+import { type Api, queries } from "@/api/client";
 import { sessionQuery } from "@/api/session";
 import { t } from "@/i18n";
 import { freeName } from "@/lib/paths";
@@ -9,8 +9,10 @@ import type { Picked } from "@/workspace/picked";
 import { upload } from "@/workspace/upload";
 import { randomId } from "../api";
 
-/** Drafts go by their chat's id. This is the one whose chat does not exist yet. */
-export const NEW_CHAT = "new";
+/** Drafts go by their chat's id. These are for chats that do not exist yet, one in each project and one outside. */
+export const newDraft = (project: string | null) => (project ? `new.${project}` : "new");
+export const isNew = (key: string) => /^new(\.|$)/.test(key);
+
 const MAX_ATTACHMENTS = 50;
 const STORED = "bulkhead.draft.";
 
@@ -30,10 +32,13 @@ interface Draft {
   attachments: Attachment[];
   /** New with every change, so that only sending the very same message again counts as a repeat. */
   requestId: string;
+  /** It is never stored. */
+  temporary?: boolean;
+  /** What was chosen for a chat that does not exist yet. */
+  options?: Partial<Api["ChatOptions"]>;
 }
 
 const useDrafts = create<Record<string, Draft>>(() => ({}));
-const offDisk = new Set<string>();
 const loaded = new Map<string, Draft>();
 
 const storageKey = (key: string) => `${STORED}${queries.getQueryData(sessionQuery.queryKey)?.user?.id}.${key}`;
@@ -57,7 +62,7 @@ function update(key: string, change: Partial<Draft>) {
   useDrafts.setState({ [key]: draft });
   const attachments = draft.attachments.filter(({ file }) => !file);
   localStorage.removeItem(storageKey(key));
-  if (offDisk.has(key) || (!draft.text && attachments.length === 0)) return;
+  if (draft.temporary || (!draft.text && attachments.length === 0 && !draft.options)) return;
   try {
     localStorage.setItem(storageKey(key), JSON.stringify({ ...draft, attachments }));
   } catch {
@@ -85,11 +90,19 @@ export function giveBack(key: string, text: string, attachments: Attachment[]) {
   });
 }
 
-/** For temporary chats. Returns the function that ends this. */
-export function keepOffDisk(key: string) {
-  offDisk.add(key);
-  update(key, {});
-  return () => void offDisk.delete(key);
+export const setTemporary = (key: string, temporary: boolean) => update(key, { temporary });
+
+export function chooseOptions(key: string, patch: Partial<Api["ChatOptions"]>) {
+  update(key, { options: { ...draftOf(key).options, ...patch } });
+}
+
+/** What was typed or attached while the first message was on its way belongs to the chat that it made. */
+export function moveToChat(key: string, chat: string) {
+  const { text, attachments, temporary } = draftOf(key);
+  update(chat, { text, temporary });
+  update(key, { text: "", attachments: [], temporary: false, options: undefined });
+  const picked = attachments.flatMap(({ path, file }) => (file ? [{ path, file }] : []));
+  if (picked.length > 0) attach(chat, picked);
 }
 
 export function forgetDrafts() {
@@ -119,7 +132,7 @@ export async function attach(key: string, picked: Picked[]) {
     return toastError(new Error(t("composer.tooMany", { max: MAX_ATTACHMENTS })));
   }
   // If the workspace cannot be listed, the upload will say why.
-  const taken = key === NEW_CHAT ? new Set<string>() : await namesIn(key, "").catch(() => new Set<string>());
+  const taken = isNew(key) ? new Set<string>() : await namesIn(key, "").catch(() => new Set<string>());
   for (const { path } of draftOf(key).attachments) taken.add(path.split("/")[0] ?? "");
   const folders = new Map<string, string>();
   const added = picked.map(({ path, file }) => {
@@ -130,11 +143,11 @@ export async function attach(key: string, picked: Picked[]) {
     return { path: [name, ...rest].join("/"), size: file.size, file };
   });
   update(key, { attachments: [...draftOf(key).attachments, ...added] });
-  if (key !== NEW_CHAT) await Promise.allSettled(added.map(({ path, file }) => transfer(key, key, path, file)));
+  if (!isNew(key)) await Promise.allSettled(added.map(({ path, file }) => transfer(key, key, path, file)));
 }
 
-export async function uploadHeld(chat: string) {
-  for (const { path, file } of draftOf(NEW_CHAT).attachments) if (file) await transfer(NEW_CHAT, chat, path, file);
+export async function uploadHeld(key: string, chat: string) {
+  for (const { path, file } of draftOf(key).attachments) if (file) await transfer(key, chat, path, file);
 }
 
 export function detach(key: string, { path, file, cancel }: Attachment) {

@@ -79,14 +79,29 @@ export function describeCall(tool: string, given: unknown) {
   };
 }
 
+const COUNTS_FILES: TextKey[] = ["turn.readFiles", "turn.wroteFiles", "turn.deletedFiles"];
+
+/** What a call adds to the summary. One that names a folder may touch many files, and a second look at a file none. */
+function tally(call: Api["ToolUse"], seen: Set<string>): [TextKey, number] {
+  const { summary } = tools.get(call.tool) ?? otherTool;
+  if (!call.started) return ["turn.notRun", 1];
+  if (call.result?.ok === false && !call.result.command) return ["turn.failedSteps", 1];
+  if (!COUNTS_FILES.includes(summary)) return [summary, 1];
+  const file = `${call.tool} ${describeCall(call.tool, call.arguments).subject}`;
+  const count = summary === "turn.deletedFiles" ? (call.result?.changes?.total ?? 1) : Number(!seen.has(file));
+  seen.add(file);
+  return [summary, count];
+}
+
 /** "Ran 3 commands, read 1 file · 2.1 s". Calls that never started are counted apart. */
 export function summarise(steps: Step[]) {
   const counts = new Map<TextKey, number>();
+  const files = new Set<string>();
   let elapsed = 0;
   for (const step of steps) {
     if (step.type !== "tool") continue;
-    const key = step.started ? (tools.get(step.tool) ?? otherTool).summary : "turn.notRun";
-    counts.set(key, (counts.get(key) ?? 0) + 1);
+    const [key, count] = tally(step, files);
+    counts.set(key, (counts.get(key) ?? 0) + count);
     elapsed += step.started ? (step.result?.duration_ms ?? 0) : 0;
   }
   if (counts.size === 0) return t("turn.thought");

@@ -17,6 +17,8 @@ const texts = {
   wroteFiles_other: "wrote {{count}} files",
   madeEdits_one: "made {{count}} edit",
   madeEdits_other: "made {{count}} edits",
+  failedSteps_one: "{{count}} step failed",
+  failedSteps_other: "{{count}} steps failed",
   deletedFiles_one: "deleted {{count}} file",
   deletedFiles_other: "deleted {{count}} files",
   convertedFiles_one: "converted {{count}} file",

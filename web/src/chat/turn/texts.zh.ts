@@ -14,6 +14,7 @@ export default {
   readFiles_other: "读取了 {{count}} 个文件",
   wroteFiles_other: "写入了 {{count}} 个文件",
   madeEdits_other: "做了 {{count}} 处修改",
+  failedSteps_other: "{{count}} 个步骤失败",
   deletedFiles_other: "删除了 {{count}} 个文件",
   convertedFiles_other: "转换了 {{count}} 个文件",
   loadedSkills_other: "加载了 {{count}} 个技能",

@@ -2,6 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import { Pencil, Plus, Trash2, UsersRound } from "lucide-react";
 import { useState } from "react";
 import { type Api, api, ok, refresh, withId } from "@/api/client";
+import { latest, rebasedPatch } from "@/api/rebase";
 import { useSession } from "@/api/session";
 import { t } from "@/i18n";
 import { groupsQuery, usersQuery } from "@/screens/admin/api";
@@ -61,13 +62,19 @@ export default function Groups() {
 function GroupDialog({ group, onClose }: { group?: Group; onClose: () => void }) {
   const mappable = !!useSession().sso || !!group?.sso_name;
   const users = useQuery(usersQuery).data?.map(({ id, username }) => ({ id, name: username }));
-  // Sent only if touched, so that a rename does not undo what a sign-on has changed meanwhile.
-  const [members, setMembers] = useState<string[]>();
+  const [members, setMembers] = useState(group?.members ?? []);
   const submit = async (field: (name: string) => string) => {
     const body = { name: field("name"), sso_name: field("sso_name"), members };
-    await ok(
-      group ? api.PATCH("/admin/groups/{id}", { ...withId(group.id), body }) : api.POST("/admin/groups", { body }),
-    );
+    if (group) {
+      const asTyped = (it: Group) => ({ ...it, sso_name: it.sso_name ?? "" });
+      const current = (await latest(groupsQuery)).find(({ id }) => id === group.id) ?? group;
+      await ok(
+        api.PATCH("/admin/groups/{id}", {
+          ...withId(group.id),
+          body: rebasedPatch(asTyped(group), body, asTyped(current)),
+        }),
+      );
+    } else await ok(api.POST("/admin/groups", { body }));
     await changed();
   };
   return (
@@ -87,12 +94,7 @@ function GroupDialog({ group, onClose }: { group?: Group; onClose: () => void })
           autoComplete="off"
         />
       )}
-      <Choices
-        label={t("accounts.members")}
-        choices={users ?? []}
-        chosen={members ?? group?.members ?? []}
-        onChange={setMembers}
-      />
+      <Choices label={t("accounts.members")} choices={users ?? []} chosen={members} onChange={setMembers} />
     </FormDialog>
   );
 }

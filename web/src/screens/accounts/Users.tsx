@@ -2,6 +2,7 @@ import { useMutation, useQuery } from "@tanstack/react-query";
 import { KeyRound, MoreHorizontal, Pencil, Plus, Trash2, UserCheck, UserX } from "lucide-react";
 import { useState } from "react";
 import { type Api, api, ok, refresh, withId } from "@/api/client";
+import { latest, rebasedPatch } from "@/api/rebase";
 import { useSession } from "@/api/session";
 import { t } from "@/i18n";
 import { formatDay } from "@/i18n/format";
@@ -14,6 +15,7 @@ import { Checkbox, controlClass, TextField } from "@/ui/Field";
 import { FormDialog } from "@/ui/forms";
 import { Menu, MenuItem, MenuSeparator } from "@/ui/Menu";
 import { Row, Rows, Section } from "@/ui/Settings";
+import { DeleteUser } from "./DeleteUser";
 import { type Once, ShownOnce } from "./dialogs";
 import { GroupChoices, useGroupNames } from "./GroupChoices";
 import { Invitations, SignUpChoice } from "./Invitations";
@@ -75,7 +77,8 @@ function Accounts() {
                     title={user.username}
                     description={describe(user).filter(Boolean).join(" · ")}
                   >
-                    {!user.active && <Badge tone="warn">{t("admin.inactive")}</Badge>}
+                    {user.waiting && <Badge tone="warn">{t("accounts.waiting")}</Badge>}
+                    {!user.active && !user.waiting && <Badge>{t("admin.inactive")}</Badge>}
                     {user.admin && <Badge>{t("admin.admin")}</Badge>}
                     <Actions user={user} onEdit={() => setEditing(user)} />
                   </Row>
@@ -96,11 +99,13 @@ function Accounts() {
   );
 }
 
-function Actions({ user: { id, username: name, active }, onEdit }: { user: Account; onEdit: () => void }) {
+function Actions({ user, onEdit }: { user: Account; onEdit: () => void }) {
+  const { id, username: name, active, waiting } = user;
+  const [deleting, setDeleting] = useState(false);
   const isOwn = useSession().user.id === id;
   const [once, setOnce] = useState<Once>();
   const activate = useMutation({ mutationFn: () => edit(id, { active: true }) });
-  const confirm = (action: "reset" | "deactivate" | "erase", run: () => Promise<unknown>) => () =>
+  const confirm = (action: "reset" | "deactivate", run: () => Promise<unknown>) => () =>
     ask({
       title: t(`accounts.${action}Title`, { name }),
       text: t(`accounts.${action}Text`),
@@ -113,7 +118,6 @@ function Actions({ user: { id, username: name, active }, onEdit }: { user: Accou
     setOnce({ title: t("accounts.newPassword", { name }), text: t("accounts.newPasswordText"), value: password });
     changed();
   };
-  const erase = () => ok(api.DELETE("/admin/users/{id}", withId(id))).then(changed);
   return (
     <>
       <Menu trigger={<IconButton icon={MoreHorizontal} label={t("ui.actionsFor", { name })} />}>
@@ -129,15 +133,16 @@ function Actions({ user: { id, username: name, active }, onEdit }: { user: Accou
               icon={active ? UserX : UserCheck}
               onClick={active ? confirm("deactivate", () => edit(id, { active: false })) : () => activate.mutate()}
             >
-              {t(active ? "accounts.deactivate" : "accounts.activate")}
+              {t(active ? "accounts.deactivate" : waiting ? "accounts.approve" : "accounts.activate")}
             </MenuItem>
             <MenuSeparator />
-            <MenuItem danger icon={Trash2} onClick={confirm("erase", erase)}>
+            <MenuItem danger icon={Trash2} onClick={() => setDeleting(true)}>
               {t("accounts.erase")}
             </MenuItem>
           </>
         )}
       </Menu>
+      {deleting && <DeleteUser user={user} onDeleted={changed} onClose={() => setDeleting(false)} />}
       {once && <ShownOnce {...once} onClose={() => setOnce(undefined)} />}
     </>
   );
@@ -146,9 +151,12 @@ function Actions({ user: { id, username: name, active }, onEdit }: { user: Accou
 function UserDialog({ user, onClose }: { user?: Account; onClose: () => void }) {
   const { sso } = useSession();
   const [groups, setGroups] = useState(user?.groups ?? []);
-  const submit = (field: (name: string) => string) => {
+  const submit = async (field: (name: string) => string) => {
     const body = { username: field("username"), admin: !!field("admin"), groups };
-    if (user) return edit(user.id, body);
+    if (user) {
+      const current = (await latest(usersQuery)).find(({ id }) => id === user.id);
+      return edit(user.id, rebasedPatch(user, body, current));
+    }
     return ok(api.POST("/admin/users", { body: { ...body, password: field("password") || null } })).then(changed);
   };
   return (

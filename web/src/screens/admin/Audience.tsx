@@ -1,11 +1,13 @@
 import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
+import { rebase } from "@/api/rebase";
 import { t } from "@/i18n";
 import { Button } from "@/ui/Button";
 import { Dialog, DialogActions } from "@/ui/Dialog";
 import { Form } from "@/ui/Field";
 import { Segmented } from "@/ui/Segmented";
 import { Row } from "@/ui/Settings";
+import { toastError } from "@/ui/Toasts";
 import { groupsQuery, usersQuery } from "./api";
 import { type Choice, Choices } from "./Choices";
 
@@ -91,10 +93,12 @@ function AudienceDialog({
   onChange,
   onClose,
 }: AudienceProps<Promise<unknown>> & { onClose: () => void }) {
+  const [opened] = useState(only);
   const [draft, setDraft] = useState(only);
+  const save = async () => onChange(rebase(opened, draft, only));
   return (
     <Dialog title={title} description={description} onClose={onClose}>
-      <Form onSubmit={() => onChange(draft).then(onClose, () => {})}>
+      <Form onSubmit={() => save().then(onClose, toastError)}>
         <AudienceField title={title} only={draft} onChange={setDraft} />
         <DialogActions>
           <Button onClick={onClose}>{t("ui.cancel")}</Button>

@@ -85,19 +85,21 @@ const limitNames = Object.keys(units) as (keyof typeof units)[];
 
 function Limits({ saved }: { saved: CommandSettings["limits"] }) {
   const report = useQuery(sandboxQuery).data;
-  const [typed, setTyped] = useState<Partial<Record<keyof typeof units, string | number>>>(saved);
+  // The fields that were left alone follow what is saved.
+  const [edits, setEdits] = useState<Partial<Record<keyof typeof units, string | number>>>({});
+  const typed = { ...saved, ...edits };
   const equals = (limits: Partial<typeof saved>) => limitNames.every((name) => Number(typed[name]) === limits[name]);
   const presets = report && (
     <Segmented
       label={t("admin.preset")}
       value={(["default", "roomy"] as const).find((name) => equals(report.presets[name]))}
       options={{ default: t("admin.presetDefault"), roomy: t("admin.presetRoomy") }}
-      onChange={(name) => setTyped(report.presets[name])}
+      onChange={(name) => setEdits(report.presets[name])}
     />
   );
   const save = () => {
     const limits = Object.fromEntries(limitNames.map((name) => [name, Number(typed[name])]));
-    return editSettings({ commands: { limits } });
+    return editSettings({ commands: { limits } }).then(() => setEdits({}));
   };
   return (
     <Section title={t("admin.limits")} description={t("admin.limitsText")} action={presets}>
@@ -110,10 +112,10 @@ function Limits({ saved }: { saved: CommandSettings["limits"] }) {
               hint={report && t("admin.ceiling", { value: formatNumber(report.ceilings[name] ?? 0) })}
               unit={units[name]}
               inputMode="numeric"
-              pattern="\d+"
+              pattern="\d{1,9}"
               required
               value={typed[name]}
-              onChange={(event) => setTyped({ ...typed, [name]: event.target.value })}
+              onChange={(event) => setEdits({ ...edits, [name]: event.target.value })}
             />
           ))}
         </div>

@@ -5,6 +5,7 @@ import { type Api, api, hasStatus, ok } from "@/api/client";
 import { enter } from "@/api/session";
 import { ssoProblem } from "@/api/ssoProblem";
 import { t } from "@/i18n";
+import { keepDeepLink } from "@/lib/address";
 import { Button } from "@/ui/Button";
 import { Failure } from "@/ui/Feedback";
 import { Form, TextField } from "@/ui/Field";
@@ -23,7 +24,10 @@ export default function Login({ session: { sso, sign_up } }: { session: Api["Ses
   });
   const signOn = useMutation({
     mutationFn: () => ok(api.POST("/sso/start")),
-    onSuccess: ({ url }) => location.assign(url),
+    onSuccess: ({ url }) => {
+      keepDeepLink();
+      location.assign(url);
+    },
   });
   useEffect(() => {
     document.title = "Bulkhead";

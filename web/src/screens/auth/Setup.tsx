@@ -2,6 +2,7 @@ import { useMutation, useQuery } from "@tanstack/react-query";
 import clsx from "clsx";
 import { useState } from "react";
 import { Link } from "wouter";
+import { useLocationProperty } from "wouter/use-browser-location";
 import { type Api, api, ok } from "@/api/client";
 import { modelsQuery, sessionQuery, setSession } from "@/api/session";
 import { t } from "@/i18n";
@@ -56,7 +57,7 @@ export default function Setup() {
 }
 
 function Account() {
-  const token = location.hash.slice(1);
+  const token = useLocationProperty(() => location.hash.slice(1));
   const setUp = useMutation({
     mutationFn: (body: Api["Setup"]) => ok(api.POST("/setup", { body })),
     onSuccess: (session) => {
@@ -69,7 +70,7 @@ function Account() {
     <Form
       onSubmit={(field) =>
         setUp.mutate({
-          token: location.hash.slice(1) || field("link").trim().replace(/.*#/, ""),
+          token: token || field("link").trim().replace(/.*#/, ""),
           username: field("username"),
           password: field("password"),
         })

@@ -1,8 +1,9 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
 import { Upload } from "lucide-react";
+import { useEffect } from "react";
 import { api, ok, rawBody } from "@/api/client";
 import { refreshChats } from "@/chat/api";
-import { t } from "@/i18n";
+import { fromServer, t } from "@/i18n";
 import { formatBytes } from "@/i18n/format";
 import { Button } from "@/ui/Button";
 import { Bar, Callout, Failure } from "@/ui/Feedback";
@@ -18,14 +19,7 @@ async function upload(file: File) {
   return ok(api.POST("/me/import", rawBody(file)));
 }
 
-function Progress() {
-  const { data } = useQuery({
-    queryKey: ["me", "import"],
-    queryFn: () => ok(api.GET("/me/import")),
-    refetchInterval: POLL_MS,
-    gcTime: 0,
-  });
-  const { done = 0, total = 0 } = data ?? {};
+function Progress({ done = 0, total = 0 }: { done?: number; total?: number }) {
   const label = total > 0 ? t("import.progress", { done, total }) : t("import.sending");
   return (
     <div className="space-y-2">
@@ -36,18 +30,28 @@ function Progress() {
 }
 
 export default function ImportChats() {
-  const sending = useMutation({ mutationFn: upload, onSettled: () => void refreshChats(), meta: { inline: true } });
-  const report = sending.data;
+  const sending = useMutation({ mutationFn: upload, meta: { inline: true } });
+  // The server keeps the latest import's state, so that a reload loses nothing.
+  const { data: kept } = useQuery({
+    queryKey: ["me", "import"],
+    queryFn: () => ok(api.GET("/me/import")),
+    refetchInterval: ({ state }) => (sending.isPending || state.data?.running ? POLL_MS : false),
+    gcTime: 0,
+  });
+  const running = sending.isIdle ? !!kept?.running : sending.isPending;
+  const report = sending.isIdle ? kept?.report : sending.data;
+  const error = sending.isIdle && kept?.failure ? new Error(fromServer(kept.failure)) : sending.error;
+  useEffect(() => () => void (running && refreshChats()), [running]);
   const pick = () => pickFiles("file", ([picked]) => picked && sending.mutate(picked.file));
   const choose = (
-    <Button variant="primary" icon={Upload} busy={sending.isPending} onClick={pick}>
+    <Button variant="primary" icon={Upload} busy={running} onClick={pick}>
       {t("import.choose")}
     </Button>
   );
   return (
     <Section title={t("import.heading")} description={t("import.text")} action={choose}>
-      <Failure error={sending.error} />
-      {sending.isPending && <Progress />}
+      <Failure error={error} />
+      {running && <Progress done={kept?.done} total={kept?.total} />}
       {report && (
         <Callout tone={report.notes.length > 0 ? "warn" : "good"}>
           <p className="font-medium">
@@ -59,7 +63,7 @@ export default function ImportChats() {
           {report.chats_known > 0 && <p>{t("import.known", { count: report.chats_known })}</p>}
           {report.notes.map((note, index) => (
             <p key={index} className="mt-1 text-sm text-soft">
-              {note}
+              {fromServer(note)}
             </p>
           ))}
           {report.more_notes > 0 && <p>{t("import.moreNotes", { value: report.more_notes })}</p>}

@@ -1,7 +1,8 @@
 import { queryOptions, useMutation, useQuery } from "@tanstack/react-query";
 import { Plus } from "lucide-react";
-import { useState } from "react";
+import { useRef, useState } from "react";
 import { type Api, api, ok, refresh } from "@/api/client";
+import { latest, rebase } from "@/api/rebase";
 import { t } from "@/i18n";
 import { formatBytes, formatMoment } from "@/i18n/format";
 import { Button } from "@/ui/Button";
@@ -19,6 +20,8 @@ const pythonQuery = queryOptions({
   refetchInterval: ({ state }) => (state.data?.change?.running ? POLL_MS : false),
 });
 
+const listed = () => latest(pythonQuery).then((now) => now.change?.requirements ?? now.requirements);
+
 export function SitePython() {
   return (
     <Section title={t("network.python")} description={t("network.pythonText")}>
@@ -28,11 +31,15 @@ export function SitePython() {
 }
 
 function Environment({ requirements, installed, bytes, installed_at, change, preset }: Api["SitePython"]) {
-  const [text, setText] = useState(change?.requirements ?? requirements);
+  const seen = useRef(change?.requirements ?? requirements);
+  const [text, setText] = useState(seen.current);
   const act = useMutation({
     mutationFn: async (action: "install" | "cancel") => {
       if (action === "cancel") await ok(api.POST("/admin/python/cancel"));
-      else await ok(api.PUT("/admin/python", { body: { requirements: text } }));
+      else {
+        await ok(api.PUT("/admin/python", { body: { requirements: rebase(seen.current, text, await listed()) } }));
+      }
+      seen.current = await listed();
       await refresh(...pythonQuery.queryKey);
     },
     meta: { inline: true },

@@ -2,7 +2,8 @@ import { useMutation } from "@tanstack/react-query";
 import { X } from "lucide-react";
 import type { ComponentProps } from "react";
 import { type Api, api, ok, withId } from "@/api/client";
-import { type Project, refreshProjects, removeMember } from "@/api/projects";
+import { type Project, projectQuery, refreshProjects, removeMember } from "@/api/projects";
+import { latest, rebase } from "@/api/rebase";
 import { t } from "@/i18n";
 import { Avatar } from "@/ui/Avatar";
 import { Button, IconButton } from "@/ui/Button";
@@ -24,6 +25,13 @@ export function People({ project, onClose }: { project: Project; onClose: () => 
         body: { username, role: role as Api["ProjectRole"] },
       }),
     );
+  // Sharing would let someone back in who has been removed since.
+  const changeRole =
+    ({ id, username, role }: Api["ProjectMember"], wanted: string) =>
+    async () => {
+      const current = (await latest(projectQuery(project.id))).members.find((member) => member.id === id);
+      return share(current?.username ?? username, rebase(role, wanted, current?.role))();
+    };
   return (
     <Dialog width="md" title={t("projects.people")} description={t("projects.peopleText")} onClose={onClose}>
       <div className="flex flex-col gap-4">
@@ -60,7 +68,7 @@ export function People({ project, onClose }: { project: Project; onClose: () => 
                   <RoleSelect
                     aria-label={t("projects.roleOf", { name })}
                     value={role}
-                    onChange={(event) => change.mutate(share(name, event.target.value))}
+                    onChange={(event) => change.mutate(changeRole({ id, username: name, role }, event.target.value))}
                   />
                   <IconButton
                     icon={X}

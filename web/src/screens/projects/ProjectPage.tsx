@@ -61,7 +61,8 @@ function Page({ project }: { project: Project }) {
         <div className="flex flex-col gap-9 pt-4">
           {project.role !== "owner" && (
             <Callout icon={Users}>
-              {t(`projects.youAre_${project.role}`, { owner: project.members[0]?.username ?? "" })}
+              {t(`projects.youAre_${project.role}`, { owner: project.members[0]?.username ?? "" })}{" "}
+              {project.your_groups.length > 0 && t("projects.throughGroup", { group: project.your_groups.join(", ") })}
             </Callout>
           )}
           <Chats id={project.id} />
@@ -75,7 +76,7 @@ function Page({ project }: { project: Project }) {
   );
 }
 
-function Actions({ project: { id, name, role } }: { project: Project }) {
+function Actions({ project: { id, name, role, your_groups } }: { project: Project }) {
   const { user } = useSession();
   const rename = () =>
     ask({
@@ -98,6 +99,8 @@ function Actions({ project: { id, name, role } }: { project: Project }) {
         setTimeout(refreshProjects);
       },
     });
+  const canEnd = role === "owner" || your_groups.length === 0;
+  if (role === "viewer" && !canEnd) return null;
   return (
     <Menu trigger={<IconButton icon={MoreHorizontal} label={t("projects.actions")} />}>
       {role !== "viewer" && (
@@ -105,9 +108,11 @@ function Actions({ project: { id, name, role } }: { project: Project }) {
           {t("ui.rename")}
         </MenuItem>
       )}
-      <MenuItem icon={role === "owner" ? Trash2 : LogOut} danger onClick={end}>
-        {t(`projects.${ending}`)}
-      </MenuItem>
+      {canEnd && (
+        <MenuItem icon={role === "owner" ? Trash2 : LogOut} danger onClick={end}>
+          {t(`projects.${ending}`)}
+        </MenuItem>
+      )}
     </Menu>
   );
 }

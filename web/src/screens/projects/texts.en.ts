@@ -20,6 +20,7 @@ const texts = {
   delete: "Delete",
   deleteTitle: "Delete this project?",
   deleteText: "The instructions and documents of “{{name}}” are erased for everyone. People keep their chats.",
+  throughGroup: "You are in it through {{group}}, so you cannot leave it on your own.",
   leave: "Leave",
   leaveTitle: "Leave this project?",
   leaveText: "You keep your chats, but they lose the instructions and documents of “{{name}}”.",

@@ -1,7 +1,8 @@
 import { queryOptions, useMutation, useQuery } from "@tanstack/react-query";
-import { type Api, api, ok, refresh } from "@/api/client";
+import { api, ok, refresh } from "@/api/client";
+import { latest, rebase } from "@/api/rebase";
 import { t } from "@/i18n";
-import { AudienceLink } from "@/screens/admin/Audience";
+import { type Audience, AudienceLink } from "@/screens/admin/Audience";
 
 const accessQuery = queryOptions({
   queryKey: ["admin", "model-access"],
@@ -10,8 +11,12 @@ const accessQuery = queryOptions({
 
 export function ModelAccess({ model }: { model: string }) {
   const all = useQuery(accessQuery).data;
+  const audienceIn = (list: typeof all) => list?.find((access) => access.model === model)?.only ?? null;
   const { mutateAsync } = useMutation({
-    mutationFn: (body: Api["ModelAccess"]) => ok(api.PUT("/admin/model-access", { body })),
+    mutationFn: async (wanted: Audience) => {
+      const only = rebase(audienceIn(all), wanted, audienceIn(await latest(accessQuery)));
+      return ok(api.PUT("/admin/model-access", { body: { model, only } }));
+    },
     onSuccess: () => Promise.all([refresh(...accessQuery.queryKey), refresh("models")]),
   });
   return (
@@ -20,8 +25,8 @@ export function ModelAccess({ model }: { model: string }) {
         <AudienceLink
           title={t("providers.access", { model })}
           description={t("providers.accessText")}
-          only={all.find((access) => access.model === model)?.only ?? null}
-          onChange={(only) => mutateAsync({ model, only })}
+          only={audienceIn(all)}
+          onChange={(only) => mutateAsync(only)}
         />
       </span>
     )

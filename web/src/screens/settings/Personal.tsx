@@ -1,7 +1,8 @@
 import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
 import { type Api, api, ok, patchBody, refresh } from "@/api/client";
-import { useSession } from "@/api/session";
+import { latest, rebase } from "@/api/rebase";
+import { sessionQuery, useSession } from "@/api/session";
 import { canNotify } from "@/chat/attention";
 import { t } from "@/i18n";
 import { usePreferences } from "@/lib/preferences";
@@ -27,17 +28,23 @@ const editPreferences = (patch: Partial<Api["Preferences"]>) =>
 
 function Chats() {
   const { preferences } = useSession().user;
-  const [instructions, setInstructions] = useState(preferences.instructions);
+  const [edit, setEdit] = useState<{ from?: string; to: string }>();
+  const instructions = edit?.to ?? preferences.instructions;
+  const submit = async () => {
+    const current = (await latest(sessionQuery)).user?.preferences.instructions;
+    await editPreferences({ instructions: rebase(edit?.from, instructions, current) });
+    setEdit(undefined);
+  };
   const save = useMutation({ mutationFn: editPreferences });
   return (
     <Section title={t("settings.chats")}>
-      <FormCard submit={() => editPreferences({ instructions })} changed={instructions !== preferences.instructions}>
+      <FormCard submit={submit} changed={instructions !== preferences.instructions}>
         <TextArea
           label={t("settings.instructions")}
           hint={t("settings.instructionsText")}
           placeholder={t("settings.instructionsExample")}
           value={instructions}
-          onChange={(event) => setInstructions(event.target.value)}
+          onChange={(event) => setEdit({ from: edit?.from ?? preferences.instructions, to: event.target.value })}
         />
       </FormCard>
       <Rows>

@@ -15,16 +15,17 @@ interface FileDialogProps {
   path: string;
   text: string;
   /** The dialog stays, showing the cause, if this fails. */
-  onSave: (text: string) => Promise<unknown>;
+  onSave: (text: string, opened: string) => Promise<unknown>;
   onClose: () => void;
 }
 
 export function FileDialog({ title, path, text, onSave, onClose }: FileDialogProps) {
+  const [opened] = useState(text);
   const [typed, setTyped] = useState(text);
-  const save = useMutation({ mutationFn: () => onSave(typed), onSuccess: onClose, meta: { inline: true } });
+  const save = useMutation({ mutationFn: () => onSave(typed, opened), onSuccess: onClose, meta: { inline: true } });
   useShortcut("s", () => save.isPending || save.mutate());
   const leave = () =>
-    typed === text
+    typed === opened
       ? onClose()
       : ask({ title: t("skills.discardTitle"), confirm: t("workspace.discard"), danger: true, run: onClose });
   return (

@@ -14,7 +14,7 @@ import { Loaded } from "@/ui/Feedback";
 import { Rows, Section, SwitchRow } from "@/ui/Settings";
 import { iconOf } from "@/workspace/kinds";
 import { type Picked, pickFiles } from "@/workspace/picked";
-import { deleteFile, deleteSkill, exportUrl, MANIFEST, saveFile, share, skillQuery, textQuery } from "./api";
+import { deleteFile, deleteSkill, exportUrl, MANIFEST, saveFile, saveText, share, skillQuery, textQuery } from "./api";
 import { FileDialog } from "./FileDialog";
 
 export function SkillDetail({ id, onGone }: { id: string; onGone: () => void }) {
@@ -158,7 +158,7 @@ function Files({ skill: { id, shipped }, files }: Api["SkillDetail"]) {
 function OpenFile({ id, path, isNew, onClose }: { id: string; path: string; isNew: boolean; onClose: () => void }) {
   const query = useQuery({ ...textQuery(id, path), enabled: !isNew, initialData: isNew ? { text: "" } : undefined });
   if (query.data) {
-    const save = (text: string) => saveFile(id, path, text);
+    const save = (text: string, opened: string) => saveText(id, path, text, opened);
     return <FileDialog title={path} path={path} text={query.data.text} onSave={save} onClose={onClose} />;
   }
   return (

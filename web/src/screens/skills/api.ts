@@ -1,5 +1,6 @@
 import { queryOptions } from "@tanstack/react-query";
-import { API_ROOT, type Api, api, ok, patchBody, rawBody, refresh, withId } from "@/api/client";
+import { API_ROOT, type Api, api, ok, patchBody, queries, rawBody, refresh, withId } from "@/api/client";
+import { latest, rebase } from "@/api/rebase";
 
 export const MANIFEST = "SKILL.md";
 
@@ -27,13 +28,23 @@ const changing = <T>(request: Promise<T>) => request.finally(() => refresh("skil
 export const importSkills = (contents: Blob | string, replace = false) =>
   changing(ok(api.POST("/admin/skills", { params: { query: { replace } }, ...rawBody(contents) })));
 
-export const share = (id: string, sharing: Partial<Api["SkillSharing"]>) =>
-  changing(ok(api.PATCH("/admin/skills/{id}", { ...withId(id), body: patchBody(sharing) })));
+export async function share(id: string, wanted: Partial<Api["SkillSharing"]>) {
+  const [seen, current] = [queries.getQueryData(skillQuery(id).queryKey), await latest(skillQuery(id))];
+  const sharing = rebase((seen ?? current).skill.sharing, wanted, current.skill.sharing);
+  return changing(ok(api.PATCH("/admin/skills/{id}", { ...withId(id), body: patchBody(sharing) })));
+}
 
 export const deleteSkill = (id: string) => ok(api.DELETE("/admin/skills/{id}", withId(id)));
 
 export const saveFile = (id: string, path: string, contents: Blob | string) =>
   changing(ok(api.PUT("/admin/skills/{id}/files/{path}", { ...inSkill(id, path), ...rawBody(contents) })));
+
+/** `opened` is the text that the person began from, which is empty for a new file. */
+export async function saveText(id: string, path: string, text: string, opened: string) {
+  const { files } = await latest(skillQuery(id));
+  const current = files.some((file) => file.path === path) ? (await latest(textQuery(id, path))).text : "";
+  return saveFile(id, path, rebase(opened, text, current));
+}
 
 export const deleteFile = (id: string, path: string) =>
   changing(ok(api.DELETE("/admin/skills/{id}/files/{path}", inSkill(id, path))));

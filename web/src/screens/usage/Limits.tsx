@@ -2,8 +2,9 @@ import { useQuery } from "@tanstack/react-query";
 import { Gauge, Pencil, Plus, Trash2 } from "lucide-react";
 import { useState } from "react";
 import { type Api, api, ok, refresh } from "@/api/client";
+import { latest, rebase } from "@/api/rebase";
 import { t } from "@/i18n";
-import { formatCompact } from "@/i18n/format";
+import { formatNumber } from "@/i18n/format";
 import { groupsQuery, usersQuery } from "@/screens/admin/api";
 import { ask } from "@/ui/ask";
 import { Button, IconButton } from "@/ui/Button";
@@ -26,6 +27,9 @@ interface Subject {
 const CAPS = ["dollars", "tokens", "turns"] as const;
 const SCOPES = ["each", "together"] as const;
 
+const capsBy = (value: (scope: (typeof SCOPES)[number], cap: (typeof CAPS)[number]) => number | null) =>
+  Object.fromEntries(SCOPES.map((scope) => [scope, Object.fromEntries(CAPS.map((cap) => [cap, value(scope, cap)]))]));
+
 const save = (body: Limit) => ok(api.PUT("/admin/limits", { body })).then(() => refresh("admin", "limits"));
 
 function useSubjects(): Subject[] {
@@ -42,7 +46,7 @@ function describe(limit: Limit) {
     const { dollars, tokens, turns } = limit[scope] ?? {};
     const caps = [
       dollars != null && t("usage.dollarsMonthly", { value: formatDollars(dollars) }),
-      tokens != null && t("usage.tokensMonthly", { value: formatCompact(tokens) }),
+      tokens != null && t("usage.tokensMonthly", { value: formatNumber(tokens) }),
       turns != null && t("usage.turnsAtOnce", { count: turns }),
     ].filter(Boolean);
     return caps.length > 0 && <p key={scope}>{`${t(`usage.${scope}`)}: ${caps.join(" · ")}`}</p>;
@@ -97,10 +101,12 @@ export default function Limits() {
 function LimitDialog({ limit, choices, onClose }: { limit?: Limit; choices: Subject[]; onClose: () => void }) {
   const [chosen, setChosen] = useState<string>();
   const subject = choices.find(({ id }) => id === chosen) ?? choices[0];
-  const submit = (field: (name: string) => string) => {
-    const number = (name: string) => (field(name) ? Number(field(name)) : null);
-    const caps = (scope: string) => Object.fromEntries(CAPS.map((cap) => [cap, number(`${scope}.${cap}`)]));
-    return save({ subject: field("subject"), each: caps("each"), together: caps("together") });
+  const submit = async (field: (name: string) => string) => {
+    const typed = capsBy((scope, cap) => (field(`${scope}.${cap}`) ? Number(field(`${scope}.${cap}`)) : null));
+    if (SCOPES.every((scope) => CAPS.every((cap) => typed[scope]?.[cap] === null))) throw new Error(t("usage.noCap"));
+    const capsOf = (saved?: Limit) => capsBy((scope, cap) => saved?.[scope]?.[cap] ?? null);
+    const current = (await latest(limitsQuery)).find((saved) => saved.subject === field("subject"));
+    return save({ subject: field("subject"), ...rebase(capsOf(limit), typed, capsOf(current)) });
   };
   return (
     <FormDialog
@@ -130,6 +136,7 @@ function LimitDialog({ limit, choices, onClose }: { limit?: Limit; choices: Subj
               key={cap}
               type="number"
               min={0}
+              max={cap === "tokens" ? 1e15 : 1e9}
               step={cap === "dollars" ? "any" : 1}
               name={`${scope}.${cap}`}
               label={t(`usage.cap_${cap}`)}

@@ -26,7 +26,7 @@ export default function OwnUsage() {
         </Section>
       )}
       <Loaded query={useQuery(ownUsageQuery(month))}>
-        {(report) => <Report report={report} onMonth={setMonth} />}
+        {(report) => <Report report={report} onMonth={setMonth} csv={{ path: "/me/usage.csv" }} />}
       </Loaded>
     </>
   );

@@ -16,7 +16,12 @@ export default function SiteUsage() {
   return (
     <Loaded query={useQuery(siteUsageQuery(month, user))}>
       {(report) => (
-        <Report report={report} onMonth={setMonth} nameOfUser={user ? undefined : nameOf}>
+        <Report
+          report={report}
+          onMonth={setMonth}
+          csv={{ path: "/admin/usage.csv", user }}
+          nameOfUser={user ? undefined : nameOf}
+        >
           <UserSelect value={user} onChange={setUser} none={t("admin.everyone")} className="w-44" />
         </Report>
       )}

@@ -1,11 +1,18 @@
 import type { Api } from "@/api/client";
 import { locale } from "@/i18n";
-import { formatCompact, formatMoney } from "@/i18n/format";
+import { formatNumber } from "@/i18n/format";
 
-const cents = new Intl.NumberFormat(locale, { style: "currency", currency: "USD", currencyDisplay: "narrowSymbol" });
+const dollars = (maximumFractionDigits: number) =>
+  new Intl.NumberFormat(locale, {
+    style: "currency",
+    currency: "USD",
+    currencyDisplay: "narrowSymbol",
+    maximumFractionDigits,
+  });
+const [small, large] = [dollars(6), dollars(4)];
 
-/** Sums are read to the cent, and what is less than that still shows. */
-export const formatDollars = (value: number) => (value > 0 && value < 0.01 ? formatMoney(value) : cents.format(value));
+/** To the cent at least, and with the fractions of a cent that a call costs. */
+export const formatDollars = (value: number) => (value < 1 ? small : large).format(value);
 
 export interface Measure {
   of: (row: Api["Spending"]) => number;
@@ -13,9 +20,9 @@ export interface Measure {
 }
 
 export const measures = {
-  tokens: { of: (row) => row.input_tokens + row.output_tokens, format: formatCompact },
+  tokens: { of: (row) => row.input_tokens + row.output_tokens, format: formatNumber },
   dollars: { of: (row) => row.dollars, format: formatDollars },
-  calls: { of: (row) => row.calls, format: formatCompact },
+  calls: { of: (row) => row.calls, format: formatNumber },
 } satisfies Record<string, Measure>;
 
 /** A day counted from the start of a `YYYY-MM`, in UTC as the server counts them. */

@@ -26,6 +26,7 @@ const texts = {
   addLimit: "Add limit",
   editLimit: "Edit limit",
   emptyMeansNone: "An empty field sets no limit. 0 allows nothing.",
+  noCap: "Fill in at least one field. To lift a limit, delete it.",
   removeTitle: "Delete the limit for {{name}}?",
   removeText: "Any other limit that covers them still holds.",
   subject: "For",

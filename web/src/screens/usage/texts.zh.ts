@@ -27,6 +27,7 @@ export default {
   addLimit: "添加限额",
   editLimit: "编辑限额",
   emptyMeansNone: "留空表示不设限，0 表示完全禁止。",
+  noCap: "请至少填写一项。如需取消限额，请将其删除。",
   removeTitle: "删除“{{name}}”的限额？",
   removeText: "适用于他们的其他限额仍然有效。",
   subject: "适用于",
