@@ -10,6 +10,7 @@ mod documents;
 mod files;
 mod gate;
 mod import;
+mod lookalikes;
 mod mcp;
 mod network;
 mod operating;

@@ -7,6 +7,7 @@ pub mod csv;
 pub mod digest;
 pub mod error;
 pub mod fields;
+pub mod folding;
 pub mod patch;
 pub mod random;
 pub mod site;

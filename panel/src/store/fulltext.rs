@@ -10,9 +10,13 @@ use utoipa::ToSchema;
 
 use crate::base::error::Result;
 use crate::base::fields::check_length;
+use crate::base::folding::{fold_into, folded};
 
 const MAX_QUERY_CHARS: usize = 200;
 const MIN_PREFIX_CHARS: usize = 3;
+/// At either end of a word, these belong to the sentence.
+const PUNCTUATION: [char; 17] =
+    ['?', '!', '.', ',', ';', ':', '\'', '(', ')', '¿', '¡', '。', '、', '؟', '،', '।', '・'];
 
 /// Text around a match, split so that clients can mark it without parsing anything.
 #[derive(Debug, Serialize, ToSchema)]
@@ -23,13 +27,15 @@ pub struct Snippet {
 }
 
 pub struct Query {
+    /// Folded. Words in quotes are one of these together.
     words: Vec<String>,
+    ends_in_quotes: bool,
 }
 
 /// The form in which text is indexed.
 pub fn separated(text: &str) -> String {
     let mut separated = String::with_capacity(text.len() + text.len() / 4);
-    for character in text.chars() {
+    for character in folded(text).chars() {
         if stands_alone(character) {
             separated.extend([' ', character, ' ']);
         } else {
@@ -41,10 +47,9 @@ pub fn separated(text: &str) -> String {
 
 fn stands_alone(character: char) -> bool {
     match character {
-        '\u{0300}'..='\u{036f}' => false, // accents typed as marks of their own
         '\u{0e00}'..='\u{109f}' | '\u{1780}'..='\u{17ff}' => true, // Thai to Myanmar; Khmer
         '\u{2e80}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{f900}'..='\u{faff}' => true, // CJK
-        '\u{ff66}'..='\u{ff9f}' | '\u{20000}'..='\u{3ffff}' => true, // narrow kana; rare Han
+        '\u{20000}'..='\u{3ffff}' => true,                         // rare Han
         _ => !(character.is_alphanumeric() || character.is_whitespace() || character.is_control()),
     }
 }
@@ -53,9 +58,23 @@ impl Query {
     /// `None` if there is nothing to search for.
     pub fn parse(text: &str) -> Result<Option<Self>> {
         check_length("search", text, MAX_QUERY_CHARS)?;
-        let words = text.split(|c: char| c.is_whitespace() || c.is_control());
-        let words: Vec<_> = words.filter(|word| !word.is_empty()).map(str::to_owned).collect();
-        Ok((!words.is_empty()).then_some(Self { words }))
+        let text = folded(text).replace(char::is_control, " ");
+        let pieces: Vec<_> = text.split('"').collect();
+        // A quote without its pair, or with nothing else, is a sign to search for.
+        let has_phrases = pieces.len() % 2 == 1 && pieces.iter().any(|it| !it.trim().is_empty());
+        let pieces = if has_phrases { pieces } else { vec![&*text] };
+        let mut terms = Vec::new();
+        for (index, piece) in pieces.into_iter().enumerate() {
+            match index % 2 {
+                0 => terms.extend(piece.split_whitespace().map(|word| (word, false))),
+                _ => terms.extend(Some((piece.trim(), true)).filter(|it| !it.0.is_empty())),
+            }
+        }
+        let trimmed = terms.iter().map(|&(term, quoted)| (term.trim_matches(PUNCTUATION), quoted));
+        let trimmed: Vec<_> = trimmed.filter(|(term, _)| !term.is_empty()).collect();
+        let terms = if trimmed.is_empty() { terms } else { trimmed };
+        let words = terms.iter().map(|(term, _)| (*term).to_owned()).collect();
+        Ok(terms.last().map(|&(_, ends_in_quotes)| Self { words, ends_in_quotes }))
     }
 
     /// An FTS5 expression that needs every word. The last may be unfinished.
@@ -63,7 +82,9 @@ impl Query {
         let mut expression =
             self.words.iter().map(|word| phrase(word)).collect::<Vec<_>>().join(" AND ");
         let ending = self.words.last().and_then(|word| word.rsplit(stands_alone).next());
-        if ending.is_some_and(|ending| ending.chars().count() >= MIN_PREFIX_CHARS) {
+        if !self.ends_in_quotes
+            && ending.is_some_and(|ending| ending.chars().count() >= MIN_PREFIX_CHARS)
+        {
             expression.push('*');
         }
         expression
@@ -86,7 +107,7 @@ impl Query {
 
     /// Up to `reach` characters after the first word found, and a third as many before it.
     pub fn snippet(&self, text: &str, reach: usize) -> Snippet {
-        let found = self.words.iter().find_map(|word| find_ignoring_case(text, word));
+        let found = self.words.iter().find_map(|word| find_folded(text, word));
         let found = found.unwrap_or_default();
         let (before, after) = (&text[..found.start], &text[found.end..]);
         let start = before.char_indices().rev().nth(reach / 3).map(|(index, _)| index);
@@ -103,13 +124,21 @@ fn phrase(word: &str) -> String {
     format!("\"{}\"", separated(word).replace('"', "\"\""))
 }
 
-fn find_ignoring_case(text: &str, word: &str) -> Option<std::ops::Range<usize>> {
-    let same = |a: char, b: char| a == b || a.to_lowercase().eq(b.to_lowercase());
-    text.char_indices().find_map(|(start, _)| {
-        let mut rest = text[start..].chars();
-        let found = word.chars().all(|wanted| rest.next().is_some_and(|next| same(next, wanted)));
-        found.then(|| start..text.len() - rest.as_str().len())
-    })
+fn find_folded(text: &str, word: &str) -> Option<std::ops::Range<usize>> {
+    let (mut wanted, mut seen) = (String::new(), String::new());
+    word.chars().for_each(|character| fold_into(&mut wanted, character));
+    text.chars().for_each(|character| fold_into(&mut seen, character));
+    let start = seen.find(&wanted)?;
+    // Where the character begins whose folded form goes past `offset`.
+    let mut place = |offset| {
+        seen.clear();
+        let found = text.char_indices().find(|&(_, character)| {
+            fold_into(&mut seen, character);
+            seen.len() > offset
+        });
+        found.map_or(text.len(), |(index, _)| index)
+    };
+    Some(place(start)..place(start + wanted.len()))
 }
 
 #[cfg(test)]
@@ -140,6 +169,51 @@ mod tests {
         }
     }
 
+    #[test]
+    fn text_that_looks_the_same_matches_and_is_marked() {
+        let alike = [
+            ("ΟΔΌΣ", "οδος"),
+            ("ёлка", "Елка"),
+            ("مُحَمَّـد", "محمد"),
+            ("שָׁלוֹם", "שלום"),
+            ("ＡＢＣ１", "abc1"),
+            ("\u{1112}\u{1161}\u{11ab}\u{1100}\u{1173}\u{11af}", "한글"),
+            ("ﾃﾞｰﾀ", "データ"),
+            ("don’t", "don't"),
+            ("e‑mail", "e-mail"),
+            ("Straße", "STRASSE"),
+            ("İzmir", "izmir"),
+            ("ﬁ\u{ad}nal", "final"),
+            ("cafe\u{301}", "café"),
+        ];
+        for (written, typed) in alike.into_iter().flat_map(|(a, b)| [(a, b), (b, a)]) {
+            let (text, query) = (format!("Ä {written} z"), Query::parse(typed).unwrap().unwrap());
+            assert!(finds(&text, &query), "{typed}");
+            assert_eq!(query.snippet(&text, 9).matched, written);
+        }
+    }
+
+    #[test]
+    fn quotes_make_a_phrase_and_a_sentences_marks_do_not_count() {
+        let text = "The Acme™ harbour fee is due. かぎ";
+        let matches = |query| finds(text, &Query::parse(query).unwrap().unwrap());
+        let found = [
+            "\"harbour fee\"",
+            "“Harbour fee”?",
+            "fee due?",
+            "¿fee ?",
+            "'fee', acme is",
+            "かぎ？",
+            ".",
+        ];
+        for query in found {
+            assert!(matches(query), "{query}");
+        }
+        for query in ["\"fee harbour\"", "\"harb\"", "fee\"", "?", "かき", "\"\""] {
+            assert!(!matches(query), "{query}");
+        }
+    }
+
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 64, ..Default::default() })]
 
@@ -149,7 +223,7 @@ mod tests {
             let query = Query::parse(words.last().unwrap()).unwrap().unwrap();
             prop_assert!(finds(&text, &query));
             let Snippet { before, matched, after } = query.snippet(&text, 300);
-            prop_assert_eq!(&matched, words.last().unwrap());
+            prop_assert!(!matched.is_empty() && words.last().unwrap().contains(&matched));
             prop_assert_eq!(before + &matched + &after, text);
         }
     }

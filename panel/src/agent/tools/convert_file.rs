@@ -33,12 +33,13 @@ impl Tool for ConvertFile {
     }
 
     async fn run(self, context: &Context<'_>) -> Result<ToolResult> {
-        let source =
-            File::open(&context.host.core.documents, &context.workspace, &self.path.0).await?;
-        let converted = documents::convert(&source, &self.to.0, context.host.stop).await?;
+        let (from, to) =
+            (context.stored_path(&self.path).await?, context.stored_path(&self.to).await?);
+        let source = File::open(&context.host.core.documents, &context.workspace, &from).await?;
+        let converted = documents::convert(&source, &to, context.host.stop).await?;
         let result = converted.notes.map_or_else(ToolResult::failure, |notes| {
             let notes = text::clip(&notes, context.host.max_chars);
-            ToolResult::success(format!("Wrote {}.\n{notes}", self.to.0).trim_end())
+            ToolResult::success(format!("Wrote {to}.\n{notes}").trim_end())
         });
         Ok(result.with_step(converted.changes))
     }

@@ -6,6 +6,7 @@ mod context;
 mod convert_file;
 mod install_packages;
 mod load_skill;
+mod lookalike;
 mod mcp;
 mod project_read;
 mod project_search;

@@ -43,7 +43,7 @@ impl Tool for ProjectRead {
             if ["", ".", "/", "/project"].contains(&name) {
                 return listing(&documents::list(db, &member)?, first, max_chars);
             }
-            let document = documents::find(db, &member, name)?.ok_or_else(|| {
+            let document = documents::find_alike(db, &member, name)?.ok_or_else(|| {
                 let name = quoted(name);
                 Error::NotFound(format!(
                     "There is no {name}. Call without a path to list documents."

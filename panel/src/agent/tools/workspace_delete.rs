@@ -28,7 +28,7 @@ impl Tool for WorkspaceDelete {
     }
 
     async fn run(self, context: &Context<'_>) -> Result<ToolResult> {
-        let path = self.path.0;
+        let path = context.stored_path(&self.path).await?;
         let changes = context.workspace.delete(&path).await?;
         Ok(ToolResult::success(format!("Deleted {path}.")).with_step(Some(changes)))
     }

@@ -39,7 +39,7 @@ impl Tool for WorkspaceEdit {
     }
 
     async fn run(self, context: &Context<'_>) -> Result<ToolResult> {
-        let path = self.path.0;
+        let path = context.stored_path(&self.path).await?;
         if self.old_text.is_empty() {
             return Err(Error::invalid(
                 "old_text is empty. To write a whole file, use workspace_write.",

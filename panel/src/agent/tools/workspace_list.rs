@@ -34,7 +34,10 @@ impl Tool for WorkspaceList {
     }
 
     async fn run(self, context: &Context<'_>) -> Result<ToolResult> {
-        let path = self.path.map_or_else(|| parse_path(""), |path| Ok(path.0))?;
+        let path = match &self.path {
+            Some(path) => context.stored_path(path).await?,
+            None => parse_path("")?,
+        };
         let mut entries = context.workspace.list(&path, true, String::new()).await?.items;
         if entries.is_empty() {
             return Ok(ToolResult::success("[no files]"));

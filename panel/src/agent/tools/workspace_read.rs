@@ -58,7 +58,7 @@ impl Tool for WorkspaceRead {
 }
 
 async fn read(context: &Context<'_>, call: WorkspaceRead) -> Result<(String, Vec<Image>)> {
-    let (path, vision) = (&call.path.0, context.host.vision);
+    let (path, vision) = (&context.stored_path(&call.path).await?, context.host.vision);
     let file = File::open(&context.host.core.documents, &context.workspace, path).await?;
     match (file.contents, call.as_image == Some(true)) {
         (Contents::Picture(_), _) | (Contents::Document(_), true) if !vision => Err(

@@ -29,7 +29,7 @@ impl Tool for WorkspaceWrite {
     }
 
     async fn run(self, context: &Context<'_>) -> Result<ToolResult> {
-        let (path, size) = (self.path.0, self.content.len());
+        let (path, size) = (context.stored_path(&self.path).await?, self.content.len());
         let changes = context.workspace.write_bytes(&path, None, self.content.into_bytes()).await?;
         Ok(ToolResult::success(format!("Wrote {path} ({size} bytes).")).with_step(Some(changes)))
     }

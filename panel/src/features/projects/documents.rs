@@ -12,7 +12,7 @@ use super::passages::Prepared;
 use super::{Membership, ProjectRole};
 use crate::base::clock::now_ms;
 use crate::base::error::{Error, Result};
-use crate::base::{chunks, random};
+use crate::base::{chunks, folding, random};
 use crate::exec::bundles::{self, Bundle, BundleFile};
 use crate::exec::client::Execd;
 use crate::features::documents;
@@ -62,6 +62,17 @@ pub fn find(db: &Connection, member: &Membership, name: &str) -> Result<Option<P
         [member.project_id(), name],
         ProjectDocument::from_row,
     )
+}
+
+/// For a name that a model wrote as it looks.
+pub fn find_alike(
+    db: &Connection,
+    member: &Membership,
+    name: &str,
+) -> Result<Option<ProjectDocument>> {
+    let sql = "SELECT name FROM project_documents WHERE project_id = ?";
+    let names = db.all(sql, [member.project_id()], |row| row.get(0))?;
+    folding::named(name, &names).map_or(Ok(None), |name| find(db, member, name))
 }
 
 pub fn contents(db: &Connection, member: &Membership, name: &str) -> Result<Vec<u8>> {

@@ -34,7 +34,7 @@ END;
 -- At a fork, the version that was on show when the person last left this branch.
 ALTER TABLE messages ADD COLUMN shown_child INTEGER;
 
--- Some databases of format 1 have no index of the beginnings of words.
+-- Words are now folded, and some databases of format 1 have no index of their beginnings.
 DROP TABLE search;
 CREATE VIRTUAL TABLE search USING fts5 (
     owner, words, content = '', contentless_delete = 1, prefix = '3 4',
@@ -64,8 +64,13 @@ DROP TRIGGER doom_project_bundle;
 CREATE TRIGGER doom_project_bundle AFTER DELETE ON projects
 BEGIN INSERT INTO doomed_bundles (id) VALUES (old.bundle_id); END;
 
+-- Words are now folded.
+INSERT INTO project_search (project_search) VALUES ('delete-all');
 INSERT INTO project_search (project_search, rank) VALUES ('usermerge', 2), ('deletemerge', 50);
-INSERT INTO unpurged_indexes (name) VALUES ('project_search');
+INSERT INTO project_search (rowid, project, name, words)
+SELECT project_passages.id, project_id, separated(name), separated(text)
+FROM project_passages JOIN project_documents ON project_documents.id = document_id
+ORDER BY project_passages.id;
 CREATE TRIGGER purge_after_document AFTER DELETE ON project_documents
 BEGIN
     INSERT INTO unpurged_indexes (name) VALUES ('project_search')
