@@ -16,8 +16,12 @@ RUN_TOOLS=(
   /usr/bin/pandoc:pandoc
   /usr/share/poppler/cMap:poppler-data
   /usr/bin/weasyprint:weasyprint
+  /usr/bin/tesseract:tesseract-ocr
+  '/usr/share/tesseract-ocr/*/tessdata/chi_sim.traineddata:tesseract-ocr-chi-sim'
+  /usr/lib/libreoffice/share/registry/{writer.xcd:libreoffice-writer,calc.xcd:libreoffice-calc}
+  /usr/lib/libreoffice/share/registry/impress.xcd:libreoffice-impress
   /usr/bin/heif-convert:libheif-examples
-  /usr/lib/python3/dist-packages/{PIL:python3-pil,openpyxl:python3-openpyxl,xlrd:python3-xlrd}
+  /usr/lib/python3/dist-packages/{PIL:python3-pil,openpyxl:python3-openpyxl}
   # For the shipped skills.
   /usr/lib/python3/dist-packages/{pandas:python3-pandas,matplotlib:python3-matplotlib}
   /usr/bin/uchardet:uchardet

@@ -91,7 +91,15 @@ async fn a_workbook_is_read_previewed_and_converted_with_its_values_as_shown() {
     let chat = site.admin.new_chat().await;
     site.admin.upload(&chat, "Ventes.XLSX", made_by_python(WORKBOOK).await).await;
     let text = read(&site, &chat, "Ventes.XLSX").await;
-    assert_holds(&text, &["## Sheet: Ventes\n", WORKBOOK_ROWS, "## Sheet: Secret (hidden)\nhush"]);
+    assert_holds(
+        &text,
+        &[
+            "## Sheet: Ventes\n",
+            WORKBOOK_ROWS,
+            "no saved result",
+            "## Sheet: Secret (hidden)\nhush",
+        ],
+    );
 
     let address = format!("/chats/{chat}/preview/Ventes.XLSX");
     let preview = site.admin.get(&address).await.ok();
@@ -102,7 +110,8 @@ async fn a_workbook_is_read_previewed_and_converted_with_its_values_as_shown() {
     assert_eq!(other.get(&address.replace("preview", "printed")).await.status, 404);
 
     convert(&site, &chat, "Ventes.XLSX", "v.csv").await;
-    assert_eq!(site.admin.file(&chat, "v.csv").await.unwrap(), WORKBOOK_ROWS);
+    let worked_out = WORKBOOK_ROWS.replace("=C2*2", "0.25");
+    assert_eq!(site.admin.file(&chat, "v.csv").await.unwrap(), worked_out);
 }
 
 #[tokio::test]
@@ -234,7 +243,7 @@ async fn a_scan_is_shown_as_page_images_a_few_at_a_time() {
         .await;
 
     site.set_model(&site.fake_id, json!({ "vision": false })).await;
-    assert_holds(&read(&site, &chat, "scan.pdf").await, &["a model that can see images"]);
+    assert_holds(&read(&site, &chat, "scan.pdf").await, &["OCR found no further text"]);
 }
 
 #[tokio::test]
@@ -337,8 +346,7 @@ async fn a_missing_tool_is_named_with_its_fix() {
     // Stands in for a host that lacks these, by covering them in each of this site's sandboxes.
     let folder = open_folder();
     let bubblewrap = folder.path().join("bwrap");
-    let covers = "--ro-bind /dev/null /usr/bin/pdftotext --tmpfs /usr/lib/libreoffice \
-        --tmpfs /usr/lib/python3/dist-packages/openpyxl";
+    let covers = "--ro-bind /dev/null /usr/bin/pdftotext --tmpfs /usr/lib/libreoffice";
     let script = format!(
         "#!/bin/bash\nfor word; do [[ $word != --proc ]] || all+=({covers}); all+=(\"$word\"); done\n\
          exec -c /usr/bin/bwrap \"${{all[@]}}\"\n"
@@ -356,13 +364,7 @@ async fn a_missing_tool_is_named_with_its_fix() {
     site.admin.upload(&chat, "b.xlsx", made_by_python(WORKBOOK).await).await;
     let printing = json!({ "path": "b.xlsx", "to": "b.pdf" });
     site.refuses(&chat, "convert_file", printing, "apt install libreoffice-calc").await;
-    site.refuses(
-        &chat,
-        "workspace_read",
-        json!({ "path": "b.xlsx" }),
-        "apt install python3-openpyxl",
-    )
-    .await;
+    assert_holds(&convert(&site, &chat, "b.xlsx", "b.csv").await, &["no saved result"]);
 }
 
 #[tokio::test]

@@ -18,6 +18,7 @@ mod oversight;
 mod packages;
 mod projects;
 mod providers;
+mod reading;
 mod routes;
 mod session;
 mod shipped_skills;

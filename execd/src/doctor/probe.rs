@@ -18,7 +18,8 @@ const NAMESPACES: [&str; 6] = ["user", "mnt", "pid", "net", "ipc", "uts"];
 const HOST_ONLY: [&str; 4] = ["/etc/shadow", "/root", "/sys", "/var/lib"];
 
 /// Programs that commands are likely to want.
-pub const TOOLS: [&str; 6] = ["python3", "node", "git", "pdftotext", "pandoc", "soffice"];
+pub const TOOLS: [&str; 7] =
+    ["python3", "node", "git", "pdftotext", "pandoc", "soffice", "tesseract"];
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Probe {

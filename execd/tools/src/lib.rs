@@ -3,6 +3,7 @@
 //! execd shows the program to every sandbox, and the panel runs it there. Neither daemon links it.
 #![forbid(unsafe_code)]
 
+mod documents;
 mod unzip;
 
 use std::process::ExitCode;
@@ -13,12 +14,15 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(name = "bulkhead-tools", version)]
 enum Tool {
+    /// Read a document
+    Read(documents::Read),
     /// Unpack a zip archive, and print the names that were left out as JSON
     Unzip(unzip::Unzip),
 }
 
 pub fn main() -> ExitCode {
     match Tool::parse() {
+        Tool::Read(read) => read.main(),
         Tool::Unzip(unzip) => unzip.main(),
     }
 }

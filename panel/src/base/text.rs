@@ -22,10 +22,10 @@ pub struct TextFile {
 impl TextFile {
     /// `None` for binary data.
     pub fn decode(bytes: &[u8]) -> Option<Self> {
-        let sample_end = bytes.len().min(Encoding::ascii_valid_up_to(bytes) + DETECTION_BYTES);
-        let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-        detector.feed(&bytes[..sample_end], sample_end == bytes.len());
-        let (text, encoding, malformed) = detector.guess(None, Utf8Detection::Allow).decode(bytes);
+        // Programs save a page anew as UTF-8 and leave its old declaration in it.
+        let is_utf8 = || !bytes.is_ascii() && str::from_utf8(bytes).is_ok();
+        let declared = bulkhead_markup::declared_encoding(bytes).filter(|_| !is_utf8());
+        let (text, encoding, malformed) = declared.unwrap_or_else(|| detect(bytes)).decode(bytes);
         if text.contains('\0') {
             return None;
         }
@@ -74,6 +74,13 @@ impl TextFile {
             ))),
         }
     }
+}
+
+fn detect(bytes: &[u8]) -> &'static Encoding {
+    let sample_end = bytes.len().min(Encoding::ascii_valid_up_to(bytes) + DETECTION_BYTES);
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(&bytes[..sample_end], sample_end == bytes.len());
+    detector.guess(None, Utf8Detection::Allow)
 }
 
 /// A name in JSON quotes, so that a line end inside it cannot pass for more text.
@@ -160,6 +167,20 @@ mod tests {
             let file = TextFile::decode(&bytes).unwrap();
             assert_eq!(file.content, text);
             assert_eq!(file.encode(text).unwrap(), bytes);
+        }
+    }
+
+    #[test]
+    fn a_declared_encoding_outranks_a_guess() {
+        for page in [
+            &b"<!doctype html><META CHARSET=ISO-8859-15>20 \xa4"[..],
+            b"<meta http-equiv=content-type content='text/html; charset=l9'/>20 \xa4",
+            b"<?xml version='1.0' encoding='iso-8859-15'?><a>20 \xa4",
+            b"<meta charset=\"utf-8\"><!-- \xa9 -->20 \xe2\x82\xac",
+            b"<meta charset=latin1>20 \xe2\x82\xac",
+        ] {
+            let text = TextFile::decode(page).unwrap().content;
+            assert!(text.ends_with("20 €"), "{text}");
         }
     }
 

@@ -12,7 +12,7 @@ async fn read(site: &Site, url: &str) -> Value {
 #[tokio::test]
 async fn a_page_comes_as_markdown_with_its_source_and_needs_no_search_engine() {
     let (site, web, _) = site_with_web().await;
-    let html = "<title>Tide\ntables</title><script>track()</script><h1>Dover</h1><a href='calais?day=1&amp;unit=m'>Next</a>";
+    let html = "<title>Tide\ntables</title><style>h1 {}</style><h1>Dover</h1><a href='calais?day=1&amp;unit=m'>Next</a>";
     let url = web.serve("/ports/dover", "text/html", html);
     let chat = site.admin.new_chat().await;
     let result = fetch_typed(&site, Asker::Main, &chat, &url).await;

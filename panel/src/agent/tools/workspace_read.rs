@@ -9,7 +9,7 @@ use super::tool::{Spec, Tool};
 use crate::agent::gate::{Action, Facts, Group};
 use crate::base::error::{Error, Result};
 use crate::features::chats::{ToolResult, images};
-use crate::features::documents::{self, Contents, File, Layout};
+use crate::features::documents::{self, Contents, File, Layout, SCAN_CHARS};
 use crate::features::providers::Image;
 
 /// A larger text file is not loaded whole for each page.
@@ -36,7 +36,7 @@ impl Tool for WorkspaceRead {
             "page": { "type": "integer" },
             "as_image": { "type": "boolean" },
         });
-        let description = "Read a text, PDF or office file, in pages, or look at an image. as_image \
+        let description = "Read a text, PDF, office or mail file, in pages, or look at an image. as_image \
         shows a document's page as printed.";
         Spec::new(description, &["path"], properties)
     }
@@ -61,9 +61,15 @@ async fn read(context: &Context<'_>, call: WorkspaceRead) -> Result<(String, Vec
     let (path, vision) = (&context.stored_path(&call.path).await?, context.host.vision);
     let file = File::open(&context.host.core.documents, &context.workspace, path).await?;
     match (file.contents, call.as_image == Some(true)) {
-        (Contents::Picture(_), _) | (Contents::Document(_), true) if !vision => Err(
-            Error::Invalid(format!("This model cannot see images, so it cannot look at {path}.")),
-        ),
+        (Contents::Picture(_), _) if !vision => {
+            let lead = format!("This model cannot see images, so {path} was searched for text.");
+            let text = file.picture_text().await;
+            let text = text.map_err(|cause| Error::Invalid(format!("{lead} {cause}")))?;
+            Ok((context.page(&format!("[{lead}]\n{text}"), call.page)?, Vec::new()))
+        }
+        (Contents::Document(_), true) if !vision => Err(Error::Invalid(format!(
+            "This model cannot see images, so it cannot look at {path}."
+        ))),
         (Contents::Picture(_), _) => {
             Ok((format!("The image {path}:"), vec![file.picture().await?]))
         }
@@ -86,20 +92,17 @@ async fn read_document(
     if document.text.trim().is_empty() {
         return Ok(("[The document has no text.]".into(), Vec::new()));
     }
-    let max_scans =
-        if vision { MAX_SCANS_PER_PAGE.min(max_chars / IMAGE_CHARS) } else { usize::MAX };
-    let pages = document.pages(max_chars, max_scans);
+    let scan_chars = SCAN_CHARS + if vision { IMAGE_CHARS } else { 0 };
+    let pages = document.pages(max_chars, MAX_SCANS_PER_PAGE.min(max_chars / scan_chars));
     let index = page_index(number, pages.len())?;
-    let (text, scans) = (pages[index].text, &pages[index].scans);
-    let (note, images) = match (scans.is_empty(), vision) {
-        (true, _) => (String::new(), Vec::new()),
-        (false, true) => (format!("[The images are PDF pages {scans:?}.]"), file.page_images(scans).await?),
-        (false, false) => (
-            "[Pages with little or no text may be scans. Reading those takes a model that can see images.]".into(),
-            Vec::new(),
-        ),
-    };
-    Ok((with_page_number(&format!("{text}{note}"), index, pages.len()), images))
+    let scans = pages[index].scans();
+    let mut text = pages[index].text_with(&file.recognised(&scans).await);
+    let mut images = Vec::new();
+    if vision && !scans.is_empty() {
+        text += &format!("[The images are PDF pages {scans:?}.]");
+        images = file.page_images(&scans).await?;
+    }
+    Ok((with_page_number(&text, index, pages.len()), images))
 }
 
 async fn read_text(

@@ -36,7 +36,7 @@ pub async fn convert(
         }
         _ => {
             return Err(Error::Invalid(format!(
-                "{path} cannot be converted. The source must be a PDF, an office document, or text \
+                "{path} cannot be converted. The source must be a PDF, an office document, mail, or text \
                  named {}.",
                 MARKUP.join(", ")
             )));

@@ -2,59 +2,63 @@
 
 use std::fmt::Write as _;
 
+use serde::Deserialize;
+
 use crate::base::text;
 
 /// About 3,000 pages of prose.
 pub const MAX_TEXT_BYTES: usize = 8 << 20;
-/// A PDF's page with fewer characters than this, such as a stamp or a number, counts as scanned.
-const MIN_PAGE_CHARS: usize = 40;
+/// The room that is left for what OCR finds on a page.
+pub const SCAN_CHARS: usize = 3000;
+
+/// What the reader gives for each page of a PDF, or for all of another document.
+#[derive(Deserialize)]
+pub(super) struct Part {
+    text: String,
+    scanned: bool,
+}
 
 pub struct Document {
     pub text: String,
+    pub(super) is_blank: bool,
     /// Each scanned page of a PDF: where its heading is in `text`, and its number.
     scans: Vec<(usize, usize)>,
 }
 
 pub struct Page<'a> {
-    pub text: &'a str,
-    /// The numbers of the scanned pages that begin in `text`.
-    pub scans: Vec<usize>,
+    text: &'a str,
+    /// Where `text` starts in the document.
+    start: usize,
+    scans: &'a [(usize, usize)],
 }
 
 impl Document {
-    pub fn plain(text: String) -> Self {
-        Self { text, scans: Vec::new() }
-    }
-
-    /// From a reader's output, in which a form feed ends each page of a PDF.
-    pub(super) fn new(kind: &str, printed: &[u8]) -> Self {
-        let read = String::from_utf8_lossy(&printed[..printed.len().min(MAX_TEXT_BYTES)]);
-        let read = read.replace('\0', "");
-        let mut document = if kind == "pdf" { Self::from_pdf(&read) } else { Self::plain(read) };
-        if printed.len() > MAX_TEXT_BYTES {
-            let _ = write!(
-                document.text,
-                "\n[Only the first {} MiB of text can be read this way. The file has more.]",
-                MAX_TEXT_BYTES >> 20
-            );
-        }
-        document
-    }
-
-    fn from_pdf(read: &str) -> Self {
-        let mut document = Self::plain(String::with_capacity(read.len()));
-        for (number, page) in (1..).zip(read.split_terminator('\u{c}')) {
-            // A file of nothing but page breaks must not grow twentyfold.
-            if document.text.len() > 2 * MAX_TEXT_BYTES {
+    pub(super) fn new(kind: &str, parts: Vec<Part>) -> Self {
+        let (mut text, mut scans, mut left) = (String::new(), Vec::new(), MAX_TEXT_BYTES);
+        let is_blank = parts.iter().all(|part| part.text.trim().is_empty());
+        for (number, part) in (1..).zip(parts) {
+            let kept = &part.text[..part.text.floor_char_boundary(left)];
+            // An empty page counts too, so that a file of nothing else does not grow twentyfold.
+            left = left.saturating_sub(part.text.len().max(16));
+            scans.extend(part.scanned.then_some((text.len(), number)));
+            if kind == "pdf" {
+                let _ = writeln!(text, "--- PDF page {number} ---");
+            }
+            let _ = writeln!(text, "{}", kept.replace('\0', "").trim_end());
+            if left == 0 {
+                let limit = MAX_TEXT_BYTES >> 20;
+                let _ = write!(
+                    text,
+                    "[Only the first {limit} MiB of text can be read this way. The file has more.]"
+                );
                 break;
             }
-            if page.chars().filter(|c| !c.is_whitespace()).nth(MIN_PAGE_CHARS).is_none() {
-                document.scans.push((document.text.len(), number));
-            }
-            let note = if page.trim().is_empty() { " (no text; scanned or blank)" } else { "" };
-            let _ = writeln!(document.text, "--- PDF page {number}{note} ---\n{page}");
         }
-        document
+        Self { text, is_blank, scans }
+    }
+
+    pub fn whole(&self) -> Page<'_> {
+        Page { text: &self.text, start: 0, scans: &self.scans }
     }
 
     /// Never empty. No page has more than `max_chars` characters or `max_scans` scanned pages.
@@ -62,15 +66,36 @@ impl Document {
         let (mut pages, mut start, mut scans) = (Vec::new(), 0, &self.scans[..]);
         loop {
             let limit = scans.get(max_scans.max(1)).map_or(self.text.len(), |(offset, _)| *offset);
-            let text = text::first_page(&self.text[start..limit], max_chars);
-            start += text.len();
-            let (here, later) = scans.split_at(scans.partition_point(|(at, _)| *at < start));
-            pages.push(Page { text, scans: here.iter().map(|(_, number)| *number).collect() });
-            scans = later;
+            let scans_in = |text: &str| scans.partition_point(|(at, _)| *at < start + text.len());
+            let most = text::first_page(&self.text[start..limit], max_chars);
+            let room = max_chars.saturating_sub(scans_in(most) * SCAN_CHARS).max(max_chars / 4);
+            let text = text::first_page(most, room);
+            let (here, later) = scans.split_at(scans_in(text));
+            pages.push(Page { text, start, scans: here });
+            (start, scans) = (start + text.len(), later);
             if start == self.text.len() {
                 return pages;
             }
         }
+    }
+}
+
+impl Page<'_> {
+    /// The numbers of the scanned pages that begin on it.
+    pub fn scans(&self) -> Vec<usize> {
+        self.scans.iter().map(|(_, number)| *number).collect()
+    }
+
+    /// Its text, with one of these passages below the heading of each scanned page.
+    pub fn text_with(&self, passages: &[String]) -> String {
+        let (mut text, mut done) = (String::new(), 0);
+        for ((heading, _), passage) in self.scans.iter().zip(passages) {
+            let heading = heading - self.start;
+            let end = self.text[heading..].find('\n').map_or(self.text.len(), |at| heading + at);
+            let _ = write!(text, "{}\n{passage}", &self.text[done..end]);
+            done = end;
+        }
+        text + &self.text[done..]
     }
 }
 
@@ -90,14 +115,16 @@ mod tests {
             max_chars in 1..300usize,
             max_scans in 1..4usize,
         ) {
-            let printed: String = sheets.iter().map(|sheet| format!("{sheet}\u{c}")).collect();
-            let document = Document::new("pdf", printed.as_bytes());
+            let part = |text: &String| Part { text: text.clone(), scanned: text.is_empty() };
+            let document = Document::new("pdf", sheets.iter().map(part).collect());
             let pages = document.pages(max_chars, max_scans);
             prop_assert!(pages.iter().all(|page| page.text.chars().count() <= max_chars));
             prop_assert!(pages.iter().all(|page| page.scans.len() <= max_scans));
             prop_assert_eq!(&pages.iter().map(|page| page.text).collect::<String>(), &document.text);
+            let filled = |page: &Page| page.text_with(&vec!["§".into(); page.scans.len()]);
+            prop_assert_eq!(&pages.iter().map(filled).collect::<String>().replace("\n§", ""), &document.text);
             let empty = (1..).zip(&sheets).filter(|(_, sheet)| sheet.is_empty()).map(|it| it.0);
-            prop_assert!(pages.iter().flat_map(|page| page.scans.clone()).eq(empty));
+            prop_assert!(pages.iter().flat_map(Page::scans).eq(empty));
         }
     }
 }

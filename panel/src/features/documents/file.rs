@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 
 use super::cache::Key;
 use super::helper::{self, Source};
-use super::{Document, Documents, cannot, format};
+use super::{Document, Documents, cannot, format, ocr};
 use crate::base::error::{Error, Result};
 use crate::features::chats::images;
 use crate::features::providers::Image;
@@ -84,11 +84,25 @@ impl<'a> File<'a> {
         if let Some(document) = cache.get(&key) {
             return Ok(document);
         }
-        let source = Source::File(self.workspace, self.path);
+        let source = self.source();
         let document =
             Arc::new(super::read(&self.documents.execd, &source, &key.path, kind).await?);
         cache.insert(key, document.clone());
         Ok(document)
+    }
+
+    /// What OCR finds on these pages of a PDF, as a passage for each.
+    pub async fn recognised(&self, numbers: &[usize]) -> Vec<String> {
+        ocr::passages(
+            ocr::pages(&self.documents.execd, &self.source(), numbers).await,
+            numbers.len(),
+        )
+    }
+
+    /// What OCR finds in a picture.
+    pub async fn picture_text(&self) -> Result<String> {
+        let Contents::Picture(kind) = self.contents else { return Err(self.is_not("an image")) };
+        ocr::picture(&self.documents.execd, &self.source(), kind).await
     }
 
     /// These pages, from 1, as they would be printed.
@@ -115,14 +129,19 @@ impl<'a> File<'a> {
         if !format::is_workbook(kind) {
             return Ok(None);
         }
-        let printed = self.run(&["sheets", kind, PREVIEW_ROWS, PREVIEW_COLUMNS]).await?;
-        Ok(Some(tokio::task::spawn_blocking(move || serde_json::from_slice(&printed)).await??))
+        let (source, job) = (self.source(), ["sheets", PREVIEW_ROWS, PREVIEW_COLUMNS]);
+        let sheets = helper::read(&self.documents.execd, &source, kind, &job).await;
+        sheets.map_err(cannot("show", self.path.as_str()))
     }
 
     async fn run(&self, job: &[&str]) -> Result<Bytes> {
-        let source = Source::File(self.workspace, self.path);
-        let printed = helper::run(&self.documents.execd, &source, job).await;
+        let source = self.source();
+        let printed = helper::render(&self.documents.execd, &source, job).await;
         Ok(printed.map_err(cannot("show", self.path.as_str()))?.into())
+    }
+
+    fn source(&self) -> Source<'a> {
+        Source::File(self.workspace, self.path)
     }
 
     fn document_kind(&self) -> Result<&'static str> {

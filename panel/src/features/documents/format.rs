@@ -3,7 +3,10 @@
 /// Enough of a file's start to tell its kind.
 pub const START_BYTES: u64 = 1024;
 
-const OFFICE: &[&str] = &["docx", "xlsx", "pptx", "doc", "xls", "ppt", "odt", "ods", "odp", "epub"];
+const OFFICE: &[&str] =
+    &["docx", "xlsx", "xlsb", "pptx", "doc", "xls", "ppt", "odt", "ods", "odp", "epub", "msg"];
+/// Text, but not as its reader sees it.
+const ENCODED: &[&str] = &["eml", "ipynb"];
 
 /// The extension in lower case, with other spellings of a kind folded into the usual one.
 pub fn named_kind(name: &str) -> String {
@@ -31,12 +34,12 @@ pub fn document_kind(name: &str, start: &[u8]) -> Option<&'static str> {
     } else if start.starts_with(b"PK") || start.starts_with(b"\xd0\xcf\x11\xe0") {
         OFFICE.iter().copied().find(|kind| *kind == named)
     } else {
-        None
+        ENCODED.iter().copied().find(|kind| *kind == named)
     }
 }
 
 pub fn is_workbook(kind: &str) -> bool {
-    matches!(kind, "xlsx" | "xls" | "ods")
+    matches!(kind, "xlsx" | "xlsb" | "xls" | "ods")
 }
 
 /// Also the kinds that providers do not take, which are shown to models as JPEG.

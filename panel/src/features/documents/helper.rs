@@ -1,9 +1,10 @@
-//! Runs the Python in `helpers/`, which does all parsing of documents, inside a sandbox.
+//! Runs, inside a sandbox, the reader in `bulkhead-tools` and the converter in `helpers/`.
 
 use std::sync::LazyLock;
 
-use bulkhead_proto::{WorkspacePath, wire};
+use bulkhead_proto::{WorkspacePath, tools, wire};
 use bytes::Bytes;
+use serde::de::DeserializeOwned;
 
 use crate::base::error::{Error, Result};
 use crate::exec::bundles::Bundle;
@@ -20,9 +21,8 @@ pub const LIMITS: Limits =
 pub const MAX_OUTPUT_BYTES: usize = 32 << 20;
 /// What the queue and the audit log call a run that belongs to no chat.
 const NO_WORKSPACE: &str = "documents";
-const BAD_FILE: i32 = 3;
-const MISSING_TOOL: i32 = 4;
-const NOT_FOUND: i32 = 127;
+const INPUT: &str = "/tmp/input";
+const NOT_FOUND: u8 = 127;
 
 const FILES: &[(&str, &str)] = &[
     ("__main__.py", include_str!("helpers/__main__.py")),
@@ -30,10 +30,6 @@ const FILES: &[(&str, &str)] = &[
     ("page.html", include_str!("helpers/page.html")),
     ("pictures.py", include_str!("helpers/pictures.py")),
     ("programs.py", include_str!("helpers/programs.py")),
-    ("readable.lua", include_str!("helpers/readable.lua")),
-    ("reading.py", include_str!("helpers/reading.py")),
-    ("sheets.py", include_str!("helpers/sheets.py")),
-    ("slides.py", include_str!("helpers/slides.py")),
     ("table_style.xml", include_str!("helpers/table_style.xml")),
 ];
 pub static BUNDLE: LazyLock<Bundle> = LazyLock::new(|| Bundle::built_in(FILES));
@@ -49,17 +45,40 @@ pub fn argv(job: &[&str]) -> Vec<String> {
     [PYTHON, "-I", "/helpers"].iter().chain(job).map(|word| (*word).to_owned()).collect()
 }
 
-/// Returns what the job printed. The sandbox has no workspace, and dropping the future ends it.
-pub async fn run(execd: &Execd, source: &Source<'_>, job: &[&str]) -> Result<Vec<u8>> {
+/// What one of the reader's jobs printed, which is JSON.
+pub async fn read<T: DeserializeOwned + Send + 'static>(
+    execd: &Execd,
+    source: &Source<'_>,
+    kind: &str,
+    job: &[&str],
+) -> Result<T> {
+    let argv =
+        [tools::PROGRAM, "read", INPUT, "--kind", kind].into_iter().chain(job.iter().copied());
+    let printed = run(execd, source, argv.map(str::to_owned).collect(), None).await?;
+    Ok(tokio::task::spawn_blocking(move || serde_json::from_slice(&printed)).await??)
+}
+
+/// What one of the converter's jobs printed.
+pub async fn render(execd: &Execd, source: &Source<'_>, job: &[&str]) -> Result<Vec<u8>> {
+    run(execd, source, argv(job), Some(BUNDLE.clone())).await
+}
+
+/// The sandbox has no workspace, and dropping the future ends it.
+async fn run(
+    execd: &Execd,
+    source: &Source<'_>,
+    argv: Vec<String>,
+    helpers: Option<Bundle>,
+) -> Result<Vec<u8>> {
     let job = wire::Job {
         target: Some(source.target()),
-        argv: argv(job),
+        argv,
         limits: Some(LIMITS.into()),
-        helpers: BUNDLE.id().into(),
+        helpers: helpers.as_ref().map_or("", Bundle::id).into(),
         kind: Some(wire::job::Kind::Helper(wire::Helper {})),
         ..wire::Job::default()
     };
-    let (bundles, mut printed) = (vec![BUNDLE.clone()], Printed::new(MAX_OUTPUT_BYTES));
+    let (bundles, mut printed) = (Vec::from_iter(helpers), Printed::new(MAX_OUTPUT_BYTES));
     let end = execd.run(job, bundles, || source.open(), |output| printed.add(output)).await?;
     result(printed, end.ending().into(), end.status)
 }
@@ -83,6 +102,10 @@ impl Source<'_> {
     }
 }
 
+pub fn lacks_program(error: &Error) -> bool {
+    matches!(error, Error::Unavailable(cause) if cause.contains("apt install"))
+}
+
 /// What a job printed, or why it failed.
 pub fn result(printed: Printed, ending: Ending, status: i32) -> Result<Vec<u8>> {
     use Ending::*;
@@ -90,11 +113,14 @@ pub fn result(printed: Printed, ending: Ending, status: i32) -> Result<Vec<u8>> 
     let too_large = |limit: &str| {
         Error::TooLarge(format!("It is over the limit on {limit}. Split it into smaller files."))
     };
-    Err(match (ending, status) {
+    Err(match (ending, u8::try_from(status).unwrap_or(u8::MAX)) {
         (Exited, 0) if printed.stdout.len() <= MAX_OUTPUT_BYTES => return Ok(printed.stdout),
         (Exited, 0) => too_large(&format!("a result, {} MiB", MAX_OUTPUT_BYTES >> 20)),
-        (Exited, BAD_FILE) => Error::Invalid(said),
-        (Exited, MISSING_TOOL) => Error::Unavailable(said),
+        (Exited, tools::BAD_FILE) => Error::Invalid(said),
+        (Exited, tools::MISSING_PROGRAM) => Error::Unavailable(said),
+        (Exited, NOT_FOUND) if said.contains(tools::PROGRAM) => Error::Unavailable(
+            "This needs bulkhead-tools. The operator must install it beside bulkhead-execd.".into(),
+        ),
         (Exited, NOT_FOUND) => Error::Unavailable(
             "This needs Python, which is not installed on the server. The operator can add it \
              with: apt install python3"

@@ -85,7 +85,7 @@ async fn read(
     let media_type = head.headers.get(CONTENT_TYPE).and_then(|it| it.to_str().ok()?.parse().ok());
     let name = file_name(address, media_type.as_ref());
     if documents::needs_reader(&name, &body) {
-        return documents::to_text(execd, user_id, &name, body).await.map(plain);
+        return documents::to_text_quickly(execd, user_id, &name, body).await.map(plain);
     }
     let (slot, url) = (CONVERSIONS.acquire().await, address.url().clone());
     let converting = tokio::task::spawn_blocking(move || {

@@ -19,9 +19,11 @@ const MAX_WEIGHT: usize = 20_000_000;
 const MAX_TIME: Duration = Duration::from_secs(15);
 /// The limits are checked after each piece.
 const PIECE_CHARS: usize = 1024;
-/// Those that finding the article and writing Markdown look at.
-const KEPT_ATTRIBUTES: &[&str] =
-    &["alt", "aria-hidden", "class", "hidden", "href", "id", "role", "start", "style"];
+/// Those that finding menus and writing Markdown look at.
+const KEPT_ATTRIBUTES: &[&str] = &[
+    "alt", "checked", "class", "colspan", "hidden", "href", "id", "reversed", "role", "rowspan",
+    "start", "style", "type", "value",
+];
 
 pub fn parse(mut html: &str) -> Result<Document> {
     let options = TreeBuilderOpts { scripting_enabled: false, ..TreeBuilderOpts::default() };
@@ -69,7 +71,7 @@ impl TokenSink for FewAttributes {
     }
 }
 
-fn check_shape(page: &Document) -> Result<()> {
+pub fn check_shape(page: &Document) -> Result<()> {
     let (mut unvisited, mut weight) = (vec![(page.root(), 0)], 0);
     while let Some((node, depth)) = unvisited.pop() {
         let lines = if node.is_text() { node.text().lines().count() } else { 1 };
@@ -82,9 +84,9 @@ fn check_shape(page: &Document) -> Result<()> {
     Ok(())
 }
 
-fn too_complex() -> Error {
+pub fn too_complex() -> Error {
     Error::TooLarge(format!(
         "The page is too complex to read: the limits are {MAX_NODES} nodes, nested {MAX_DEPTH} \
-         deep. Try another source."
+         deep, and two million merged cells. Try another source."
     ))
 }

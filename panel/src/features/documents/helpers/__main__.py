@@ -1,4 +1,4 @@
-"""Reads and converts documents. Runs only in a sandbox, as `python3 -I /helpers JOB ARGUMENTS`.
+"""Converts and draws documents. Runs only in a sandbox, as `python3 -I /helpers JOB ARGUMENTS`.
 
 The result goes to stdout. On failure stderr holds one sentence for people.
 """
@@ -11,21 +11,13 @@ from pathlib import Path
 
 import conversion
 import pictures
-import reading
-import sheets
-from programs import Missing, Problem, copy_in
+from programs import BAD_FILE, Problem, copy_in
 
 INPUT = Path("/tmp/input")
-# The panel tells these two apart.
-BAD_FILE, MISSING_TOOL = 3, 4
 
 
 def run(job: str, arguments: list[str]) -> bytes:
     match job, arguments:
-        case "text", [kind, max_bytes]:
-            return reading.text(copy_in(INPUT, kind), int(max_bytes))
-        case "sheets", [kind, max_rows, max_columns]:
-            return sheets.as_json(copy_in(INPUT, kind), int(max_rows), int(max_columns))
         case "pages", [kind, *numbers]:
             pdf = conversion.to_pdf(copy_in(INPUT, kind))
             return pictures.pages(pdf, [int(number) for number in numbers])
@@ -46,7 +38,7 @@ def main() -> int:
         sys.stdout.buffer.write(run(sys.argv[1], sys.argv[2:]))
     except Problem as problem:
         print(problem, file=sys.stderr)
-        return MISSING_TOOL if isinstance(problem, Missing) else BAD_FILE
+        return problem.status
     except Exception as error:  # Parsers raise anything at all for a damaged file.
         print(Problem.damaged(str(error) or type(error).__name__), file=sys.stderr)
         return BAD_FILE

@@ -7,16 +7,14 @@ import shutil
 import zipfile
 from pathlib import Path
 
-import reading
-import sheets
-from programs import HERE, Problem, copy_in, has_office_for, kind_of, office, office_part, run
+from programs import HERE, Problem, copy_in, has_office_for, kind_of, office, office_part, read, run
 
 # pandoc's Markdown, bent towards the way that people and models write it.
 MARKDOWN = (
     "markdown+lists_without_preceding_blankline+autolink_bare_uris+tex_math_single_backslash"
     "-blank_before_header-blank_before_blockquote-raw_tex-citations"
 )
-PANDOC_READERS = {"md": MARKDOWN, "txt": MARKDOWN, "tex": "latex"}
+PANDOC_READERS = {"md": MARKDOWN, "txt": MARKDOWN, "tex": "latex", "read": "html"}
 PANDOC_WRITERS = {
     "md": "markdown-simple_tables-multiline_tables-smart-header_attributes",
     "txt": "plain",
@@ -24,6 +22,7 @@ PANDOC_WRITERS = {
 }
 # What web browsers, and so the panel, mean by these names.
 CODECS = {"GBK": "gb18030", "Shift_JIS": "cp932", "EUC-KR": "cp949", "windows-874": "cp874"}
+UNCALCULATED = "no saved result"
 MAX_NOTES = 10
 # Where images go when the result can only link to them.
 IMAGES = Path("extracted-images")
@@ -60,20 +59,16 @@ def deliver(result: Path, target: Path) -> None:
 
 def converted(source: Path, kind: str) -> Path:
     source_kind, part = kind_of(source), office_part(kind_of(source))
+    if part == "calc":
+        return workbook(source, kind)
     if source_kind == kind:
         return source
     if kind == "pdf":
         return to_pdf(source)
-    if kind == "csv":
-        return first_sheet(source)
-    if part == office_part(kind) and (part in ("calc", "impress") or source_kind == "doc"):
+    # LibreOffice keeps the layout. Without it, the text is laid out anew.
+    if part and part == office_part(kind) and has_office_for(source_kind):
         return office(source, kind)
-    if source_kind == "doc":
-        return converted(office(source, "docx"), kind)
-    if source_kind == "pdf":
-        return converted(pdf_text(source, kind), kind)
-    if part == "impress":
-        return converted(written("slides.md", "".join(reading.pieces(source))), kind)
+    source = as_markup(source)
     return to_html(source, "--mathml") if kind == "html" else pandoc(source, kind)
 
 
@@ -81,13 +76,42 @@ def to_pdf(source: Path) -> Path:
     kind = kind_of(source)
     if kind == "pdf":
         return source
-    # LibreOffice keeps the layout. Without it, what pandoc can read is laid out anew.
     if has_office_for(kind) or (office_part(kind) and kind not in ("docx", "odt", "rtf")):
         return office(source, "pdf")
-    page, result = source if kind == "html" else to_html(source), Path("result.pdf").absolute()
+    page = source if kind == "html" else to_html(as_markup(source))
+    result = Path("result.pdf").absolute()
     done = run("weasyprint", "--encoding=utf-8", "--base-url=beside/", page, result)
     note_lines(done.stderr, "Failed to load")
     return result
+
+
+def as_markup(source: Path) -> Path:
+    """pandoc's own readers for office files drop text boxes and renumber clauses."""
+    if kind_of(source) in (*PANDOC_READERS, "html", "rst", "epub", "ipynb"):
+        return source
+    page, lacks = read(source, "html")
+    notes.extend(lacks)
+    return written("document.read", page)
+
+
+def workbook(source: Path, kind: str) -> Path:
+    if kind_of(source) != "xlsx" and (kind != "csv" or has_office_for("xlsx")):
+        result = office(source, "xlsx" if kind == "csv" else kind)
+        return workbook(result, kind) if kind == "csv" else result
+    if kind != "csv":
+        return office(source, kind, recalculate=awaits_calculation(source))
+    text, lacks = read(source, "csv")
+    if any(UNCALCULATED in note for note in lacks) and has_office_for("xlsx"):
+        text, lacks = read(office(source, "xlsx", recalculate=True), "csv")
+    notes.extend(lacks)
+    return written("result.csv", text)
+
+
+def awaits_calculation(source: Path) -> bool:
+    """Some programs save 0 as the result of each formula, which LibreOffice would believe."""
+    with zipfile.ZipFile(source) as package:
+        books = (name for name in package.namelist() if name.endswith("workbook.xml"))
+        return any(b"fullCalcOnLoad" in package.read(name) for name in books)
 
 
 def to_html(source: Path, *options: str) -> Path:
@@ -107,7 +131,7 @@ def pandoc(source: Path, kind: str, *options: str) -> Path:
     result = Path(f"result.{kind}").absolute()
     if kind == "docx":
         options = (*options, f"--reference-doc={word_styles()}")
-    if kind in ("md", "rst", "tex") and reader in ("docx", "odt", "rtf", "epub"):
+    if kind in ("md", "rst", "tex") and kind_of(source) in ("read", "epub", "ipynb"):
         options = (*options, f"--extract-media={IMAGES}")
     done = run(
         "pandoc",
@@ -115,7 +139,7 @@ def pandoc(source: Path, kind: str, *options: str) -> Path:
         f"--to={PANDOC_WRITERS.get(kind, kind)}",
         "--standalone",
         "--wrap=none",
-        "--resource-path=beside:/workspace",
+        f"--resource-path={'.' if kind_of(source) == 'read' else 'beside:/workspace'}",
         f"--output={result}",
         *options,
         source,
@@ -134,26 +158,6 @@ def word_styles() -> Path:
         for name in old.namelist():
             new.writestr(name, re.sub(table, ours, old.read(name), flags=re.DOTALL))
     return result
-
-
-def pdf_text(source: Path, kind: str) -> Path:
-    if kind == "txt":
-        text = "\n\n".join(reading.pdf_pages(source))
-    else:
-        text = run("pdftotext", "-enc", "UTF-8", source, "-").stdout.decode(errors="replace")
-        # The words are not Markdown, so nothing in them may be taken for it.
-        text = re.sub(r"[\\`*_#<>\[\]$|~^]", r"\\\g<0>", text).replace("\f", "\n\n")
-    if not text.strip():
-        raise Problem("It is a scan, with no text in it. Read it with workspace_read instead.")
-    notes.append("Only the text of a PDF is kept, not its layout or images.")
-    return written("text.txt" if kind == "txt" else "text.md", text)
-
-
-def first_sheet(source: Path) -> Path:
-    first, *others = [sheet for sheet in sheets.load(source) if not sheet.hidden]
-    if others:
-        notes.append(f"A CSV file holds one sheet, so only {first.name!r} was converted.")
-    return written("result.csv", "".join(sheets.csv_lines(first)))
 
 
 def written(name: str, text: str) -> Path:

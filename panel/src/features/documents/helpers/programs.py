@@ -9,19 +9,25 @@ from types import ModuleType
 HERE = Path(__file__).parent
 PROGRAM_PACKAGES = {
     "pandoc": "pandoc",
-    "pdftotext": "poppler-utils",
     "pdftoppm": "poppler-utils",
     "weasyprint": "weasyprint",
     "heif-convert": "libheif-examples",
 }
-LIBRARY_PACKAGES = {"openpyxl": "python3-openpyxl", "xlrd": "python3-xlrd", "PIL": "python3-pil"}
+LIBRARY_PACKAGES = {"PIL": "python3-pil"}
+READER = "/opt/bulkhead-tools"
+# The exit statuses that the panel tells apart, for the reader and for this program.
+BAD_FILE, MISSING_PROGRAM = 3, 4
 # For each part of LibreOffice, the kinds of file that it opens.
 OFFICE_PARTS = {
     "writer": ("doc", "docx", "odt", "rtf"),
-    "calc": ("xls", "xlsx", "ods"),
+    "calc": ("xls", "xlsb", "xlsx", "ods"),
     "impress": ("ppt", "pptx", "odp"),
 }
 OFFICE_FOLDER = Path("/usr/lib/libreoffice")
+OFFICE_SETTINGS = Path(".config/libreoffice/4/user/registrymodifications.xcu")
+ALWAYS_RECALCULATE = """<oor:items xmlns:oor="http://openoffice.org/2001/registry">
+<item oor:path="/org.openoffice.Office.Calc/Formula/Load">
+<prop oor:name="OOXMLRecalcMode"><value>0</value></prop></item></oor:items>"""
 # Old Office files are kept in this container, and so are new ones that have a password.
 OLD_CONTAINER = b"\xd0\xcf\x11\xe0"
 MAX_CAUSE_CHARS = 300
@@ -30,6 +36,10 @@ LOCKED = "It is protected by a password. Save a copy without one."
 
 class Problem(Exception):
     """Names the cause and the way forward."""
+
+    def __init__(self, message: str, status: int = BAD_FILE) -> None:
+        super().__init__(message)
+        self.status = status
 
     @classmethod
     def damaged(cls, cause: str) -> "Problem":
@@ -43,7 +53,8 @@ class Missing(Problem):
     def __init__(self, tool: str, package: str) -> None:
         super().__init__(
             f"This needs {tool}, which is not installed on the server. "
-            f"The operator can add it with: apt install {package}"
+            f"The operator can add it with: apt install {package}",
+            MISSING_PROGRAM,
         )
 
 
@@ -87,6 +98,16 @@ def run(program: str, *arguments: str | Path) -> subprocess.CompletedProcess[byt
     return done
 
 
+def read(source: Path, job: str) -> tuple[str, list[str]]:
+    """What Bulkhead's reader makes of the file, and its notes on what that lacks."""
+    command = [READER, "read", str(source), "--kind", kind_of(source), job]
+    done = subprocess.run(command, capture_output=True, check=False)
+    said = done.stderr.decode(errors="replace").strip()
+    if done.returncode != 0:
+        raise Problem(said, done.returncode)
+    return done.stdout.decode(), said.splitlines()
+
+
 def office_part(kind: str) -> str | None:
     return next((part for part, kinds in OFFICE_PARTS.items() if kind in kinds), None)
 
@@ -95,11 +116,14 @@ def has_office_for(kind: str) -> bool:
     return (OFFICE_FOLDER / f"share/registry/{office_part(kind)}.xcd").exists()
 
 
-def office(source: Path, kind: str) -> Path:
+def office(source: Path, kind: str, *, recalculate: bool = False) -> Path:
     """Converts with LibreOffice, which runs no macros when headless."""
     if not has_office_for(kind_of(source)):
         part = office_part(kind_of(source)) or "writer"
         raise Missing(f"LibreOffice {part.title()}", f"libreoffice-{part}")
+    if recalculate:
+        OFFICE_SETTINGS.parent.mkdir(parents=True, exist_ok=True)
+        OFFICE_SETTINGS.write_text(ALWAYS_RECALCULATE)
     # LibreOffice follows a link, and would name its result after the file behind it.
     copy = Path(f"office.{kind_of(source)}").absolute()
     copy.write_bytes(source.read_bytes())

@@ -1,0 +1,52 @@
+//! A number as its format displays it.
+
+use ssfmt::ast::{DatePart, FormatPart};
+use ssfmt::{DateSystem, FormatOptions, NumberFormat};
+
+pub struct CellFormat {
+    /// `None` for General, and for a code that cannot be understood.
+    code: Option<NumberFormat>,
+    options: FormatOptions,
+}
+
+impl CellFormat {
+    pub fn new(code: &str, counts_from_1904: bool) -> Self {
+        let is_general = code.eq_ignore_ascii_case("general") || code == "@";
+        let parsed = NumberFormat::parse(code).ok().filter(|_| !is_general);
+        let code = parsed.and_then(|code| match unambiguous(&code) {
+            Some(date) => NumberFormat::parse(date).ok(),
+            None => Some(code),
+        });
+        let date_system =
+            if counts_from_1904 { DateSystem::Date1904 } else { DateSystem::Date1900 };
+        Self { code, options: FormatOptions { date_system, ..FormatOptions::default() } }
+    }
+
+    pub fn is_date(&self) -> bool {
+        self.code.as_ref().is_some_and(NumberFormat::is_date_format)
+    }
+
+    pub fn show(&self, value: f64) -> String {
+        let shown = self.code.as_ref().and_then(|code| code.try_format(value, &self.options).ok());
+        match shown.map(|text| text.trim().to_owned()) {
+            // A date before 1900 has no display.
+            Some(text) if !(text.is_empty() && self.is_date()) => text,
+            // Spreadsheets keep 15 digits; those after them are noise.
+            _ => format!("{value:.14e}").parse().unwrap_or(value).to_string(),
+        }
+    }
+}
+
+/// 01/02/24 is a different day in each country, so a date that is all digits starts with its year.
+fn unambiguous(code: &NumberFormat) -> Option<&'static str> {
+    use DatePart::*;
+    let parts = &code.sections().first()?.parts;
+    let has = |any: [DatePart; 2]| any.iter().any(|it| parts.contains(&FormatPart::DatePart(*it)));
+    (has([Day, Day2]) && has([Month, Month2])).then(|| {
+        match (has([Hour, Hour2]), has([Second, Second2])) {
+            (false, _) => "yyyy-mm-dd",
+            (true, false) => "yyyy-mm-dd hh:mm",
+            (true, true) => "yyyy-mm-dd hh:mm:ss",
+        }
+    })
+}
