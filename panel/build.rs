@@ -41,6 +41,8 @@ fn build_web(web: &Path, dist: PathBuf) -> Result<PathBuf> {
             println!("cargo::rerun-if-changed={}", entry.path().display());
         }
     }
+    // The app translates the server's messages from this catalogue.
+    println!("cargo::rerun-if-changed=src/http/codes");
     let modified = |file| fs::metadata(web.join(file)).and_then(|file| file.modified()).ok();
     if modified("node_modules/.package-lock.json") < modified("package-lock.json") {
         npm(web, &["ci", "--include=dev", "--no-audit", "--no-fund"])?;

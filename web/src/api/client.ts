@@ -1,6 +1,7 @@
 import { MutationCache, QueryClient } from "@tanstack/react-query";
 import createClient from "openapi-fetch";
-import { fromServer, t } from "@/i18n";
+import { t } from "@/i18n";
+import { fromProblem, loadServerTexts } from "@/i18n/server";
 import { BASE } from "@/lib/address";
 import { toastError } from "@/ui/Toasts";
 import type { components, paths } from "./schema.gen";
@@ -33,8 +34,8 @@ export class ApiError extends Error {
   readonly status: number;
 
   constructor(status: number, problem?: unknown) {
-    const detail = (problem as { detail?: string } | null | undefined)?.detail;
-    super(detail ? fromServer(detail) : status ? t("ui.badReply", { status }) : t("ui.unreachable"));
+    const said = problem as Api["Problem"] | null | undefined;
+    super(said?.detail ? fromProblem(said) : status ? t("ui.badReply", { status }) : t("ui.unreachable"));
     this.status = status;
   }
 }
@@ -50,6 +51,7 @@ export async function ok<T>(request: Promise<{ data?: T; error?: unknown; respon
   if (response.status === 401 && queries.getQueryData(["session"])) {
     queries.invalidateQueries({ queryKey: ["session"] }, { cancelRefetch: false });
   }
+  await loadServerTexts();
   throw new ApiError(response.status, error);
 }
 

@@ -1,3 +1,4 @@
+import { useServerTexts } from "@/i18n/server";
 import { useMutation } from "@tanstack/react-query";
 import clsx from "clsx";
 import { CircleStop, RefreshCw, Undo2 } from "lucide-react";
@@ -24,6 +25,7 @@ interface ReplyProps {
 
 export function Reply({ message, last }: ReplyProps) {
   const { id: chat, readOnly } = useLiveChat();
+  useServerTexts();
   const running = message.status === "running";
   const { changes } = message.outcome;
   const text = running ? "" : textOf(message.parts);

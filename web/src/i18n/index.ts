@@ -1,5 +1,6 @@
 import { type Language, usePreferences } from "@/lib/preferences";
-import { translateSentences } from "./sentences";
+
+export { fromServer } from "./server";
 
 /** Each feature's `texts.en.ts` adds itself here, under the name of its folder. */
 // biome-ignore lint/suspicious/noEmptyInterface: filled by declaration merging
@@ -20,12 +21,10 @@ export const language: Language =
 export const locale = navigator.language.startsWith(language) ? navigator.language.replace(/@.*/, "") : language;
 
 const texts = new Map<string, string>();
-let sentences: Record<string, string> = {};
 const plurals = new Intl.PluralRules(language);
 
 /** Takes the catalogues of the language in use, each under the path of its file. */
-export function setTexts(bundle: { default: Record<string, unknown>; sentences: Record<string, string> }) {
-  sentences = bundle.sentences;
+export function setTexts(bundle: { default: Record<string, unknown> }) {
   for (const [path, catalogue] of Object.entries(bundle.default)) {
     const feature = path.split("/").at(-2);
     for (const [key, text] of Object.entries(catalogue as object)) texts.set(`${feature}.${key}`, text);
@@ -41,6 +40,3 @@ export function t(key: TextKey, values: Record<string, string | number> = {}): s
 
 /** For a name that the server gives, of which there may be more than have a text. */
 export const textOr = (key: string, otherwise: string) => texts.get(key) ?? otherwise;
-
-/** The server words its messages in English. The common ones have a translation. */
-export const fromServer = (message: string) => translateSentences(message, sentences);

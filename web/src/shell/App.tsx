@@ -1,3 +1,4 @@
+import { useServerTexts } from "@/i18n/server";
 import { Tooltip } from "@base-ui/react/tooltip";
 import { QueryClientProvider, useQuery } from "@tanstack/react-query";
 import { lazy } from "react";
@@ -36,6 +37,7 @@ export function App() {
 
 function Entrance() {
   const [path] = useLocation();
+  useServerTexts();
   return (
     <Loaded query={useQuery(sessionQuery)}>
       {(session) => {

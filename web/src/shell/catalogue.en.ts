@@ -1,2 +1,1 @@
 export default import.meta.glob("/src/**/texts.en.ts", { eager: true, import: "default" });
-export const sentences = {};

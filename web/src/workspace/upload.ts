@@ -1,3 +1,4 @@
+import { loadServerTexts } from "@/i18n/server";
 import { ApiError, queries } from "@/api/client";
 import { ownerHeaders } from "@/api/tabs";
 import { t } from "@/i18n";
@@ -55,7 +56,7 @@ function put(url: string, file: File, progress: Progress, signal?: AbortSignal) 
     request.onloadend = () =>
       request.status >= 200 && request.status < 300
         ? resolve()
-        : reject(new ApiError(request.status, request.response));
+        : loadServerTexts().then(() => reject(new ApiError(request.status, request.response)));
     signal?.addEventListener("abort", () => request.abort());
     request.send(file);
   });

@@ -1,6 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
-import { type Api, api, ok, refresh } from "@/api/client";
+import { fromServer, type Api, api, ok, refresh } from "@/api/client";
 import { accountQuery, useSession } from "@/api/session";
 import { ssoProblem } from "@/api/ssoProblem";
 import { t } from "@/i18n";
@@ -20,7 +20,7 @@ export default function Access() {
   return (
     <>
       <Section title={t("accounts.waysIn")}>
-        <Failure error={ssoProblem} />
+        <Failure error={ssoProblem && new Error(fromServer(ssoProblem.message))} />
         <Loaded query={own}>
           {(account) => (
             <Rows>

@@ -1,7 +1,7 @@
 import { useMutation } from "@tanstack/react-query";
 import { useEffect, useState } from "react";
 import { Link } from "wouter";
-import { type Api, api, hasStatus, ok } from "@/api/client";
+import { fromServer, type Api, api, hasStatus, ok } from "@/api/client";
 import { enter } from "@/api/session";
 import { ssoProblem } from "@/api/ssoProblem";
 import { t } from "@/i18n";
@@ -56,7 +56,7 @@ export default function Login({ session: { sso, sign_up } }: { session: Api["Ses
   }
   return (
     <Frame title={t("auth.loginTitle")}>
-      {logIn.isIdle && <Failure error={ssoProblem} />}
+      {logIn.isIdle && <Failure error={ssoProblem && new Error(fromServer(ssoProblem.message))} />}
       {sso && (
         <>
           <Button busy={signOn.isPending} onClick={() => signOn.mutate()}>

@@ -1,7 +1,7 @@
 import { queryOptions, useMutation, useQuery } from "@tanstack/react-query";
 import { Plus } from "lucide-react";
 import { useRef, useState } from "react";
-import { type Api, api, ok, refresh } from "@/api/client";
+import { fromServer, type Api, api, ok, refresh } from "@/api/client";
 import { latest, rebase } from "@/api/rebase";
 import { t } from "@/i18n";
 import { formatBytes, formatMoment } from "@/i18n/format";
@@ -63,7 +63,7 @@ function Environment({ requirements, installed, bytes, installed_at, change, pre
       <Failure error={act.error} />
       {change?.error && (
         <Callout tone="bad">
-          <p className="whitespace-pre-wrap">{change.error}</p>
+          <p className="whitespace-pre-wrap">{fromServer(change.error)}</p>
         </Callout>
       )}
       {change?.log && (

@@ -2,7 +2,7 @@ import { FileText, Trash2, Upload } from "lucide-react";
 import { useState } from "react";
 import { api, ok } from "@/api/client";
 import { documentUrl, type Project, refreshProjects } from "@/api/projects";
-import { t } from "@/i18n";
+import { fromServer, t } from "@/i18n";
 import { formatBytes, formatDay } from "@/i18n/format";
 import { freeName } from "@/lib/paths";
 import { ask } from "@/ui/ask";
@@ -111,7 +111,7 @@ export function Documents({ project, uploads }: { project: Project; uploads: Ret
             description={
               <>
                 {formatBytes(size)} · {formatDay(created_at)}
-                {problem && <p className="text-warn">{t("projects.notSearchable", { problem })}</p>}
+                {problem && <p className="text-warn">{t("projects.notSearchable", { problem: fromServer(problem) })}</p>}
               </>
             }
           >

@@ -20,7 +20,7 @@ export default {
   delete: "删除",
   deleteTitle: "删除此项目？",
   deleteText: "“{{name}}”的指令和文档将被永久删除，所有成员都无法再访问。各人的对话会保留。",
-  throughGroup: "你是通过群组 {{group}} 加入的，因此无法单独退出。",
+  throughGroup: "你是通过用户组 {{group}} 加入的，因此无法单独退出。",
   leave: "退出",
   leaveTitle: "退出此项目？",
   leaveText: "你的对话会保留，但不能再使用“{{name}}”的指令和文档。",

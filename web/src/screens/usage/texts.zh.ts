@@ -35,10 +35,10 @@ export default {
   each: "每人",
   together: "共用",
   cap_dollars: "每月金额（美元）",
-  cap_tokens: "每月 Token",
+  cap_tokens: "每月 token",
   cap_turns: "同时回复数",
   dollarsMonthly: "每月 {{value}}",
-  tokensMonthly: "每月 {{value}} Token",
+  tokensMonthly: "每月 {{value}} token",
   turnsAtOnce_other: "同时 {{count}} 条回复",
   spending: "消耗",
 } satisfies Translation<"usage">;
