@@ -97,12 +97,22 @@ test("a user moves in and spends a budget, an admin looks, and the user sees tha
   await app.button(/Run started.*echo Madrid/).click();
   await app.look("audit");
   await app.field("Kind").selectOption("Approvals");
+  await page.reload();
+  await expect(app.button(/Answered an approval/)).toBeVisible();
   await expect(app.button(/Run started/)).toHaveCount(0);
   const csv = await app.download(page.getByRole("link", { name: "Export CSV" }));
   expect(csv.bytes.toString().trim().split("\r\n")).toEqual([
     expect.any(String),
     expect.stringContaining("run_command"),
   ]);
+
+  const { id } = await (await page.request.get(`${api}/me`)).json();
+  await page.request.patch(`${api}/admin/users/${id}`, { data: { admin: false } });
+  await app.field("Kind").selectOption("Everything");
+  await page.getByRole("searchbox").fill("patch users");
+  await page.keyboard.press("Enter");
+  await expect(app.button(/Admin change/)).toHaveText(/Refused.*PATCH users\/admin$/);
+  await app.look("audit-refused");
 
   await visit("alice", "/settings/privacy");
   await expect(page.getByText("admin read “Capitals”")).toHaveCount(2);
