@@ -29,5 +29,8 @@ export default defineConfig({
   // So that one build serves any sub-path. The panel puts that before the addresses in the page itself.
   experimental: { renderBuiltUrl: (file, { hostType }) => (hostType === "html" ? `/${file}` : { relative: true }) },
   worker: { format: "es" },
-  server: { fs: { allow: [".", "../panel/src/http/codes"] }, proxy: { "/api": { target: panel, changeOrigin: true, headers: { origin: panel } } } },
+  server: {
+    fs: { allow: [".", "../panel/src/http/codes"] },
+    proxy: { "/api": { target: panel, changeOrigin: true, headers: { origin: panel } } },
+  },
 });

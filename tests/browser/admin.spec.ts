@@ -124,7 +124,7 @@ test("a local server is one click; providers are tested and edited, and a fallba
   await app.finished(/Switched to ollama\/large.*From the fallback/);
 });
 
-test("personal settings: instructions, password, theme and Chinese", async ({ app, model, page }) => {
+test("personal settings: instructions, password, theme and Chinese", async ({ app, model, page, expectedErrors }) => {
   await app.sidebar();
   await app.choose(/^Account/, "Settings");
   await app.field("Personal instructions").fill("Call me Captain");
@@ -161,6 +161,17 @@ test("personal settings: instructions, password, theme and Chinese", async ({ ap
         .map(({ name }) => name)
         .join(),
     ),
-  ).not.toContain("/en-");
+  ).not.toContain("catalogue.en-");
   await app.look("chinese");
+
+  expectedErrors.push(/status of 400/);
+  await model.will(refusal(402, "Insufficient credit"));
+  await app.button("重新生成").click();
+  await expect(page.getByRole("alert")).toContainText("服务商账户余额不足");
+  await page.reload();
+  await expect(page.getByRole("alert")).toContainText("服务商账户余额不足");
+  await app.choose("对话操作", "重命名");
+  await app.field("标题").fill("长".repeat(300));
+  await page.keyboard.press("Enter");
+  await expect(app.dialog).toContainText("标题最多 200 个字符");
 });

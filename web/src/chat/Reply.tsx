@@ -1,9 +1,9 @@
-import { useServerTexts } from "@/i18n/server";
 import { useMutation } from "@tanstack/react-query";
 import clsx from "clsx";
 import { CircleStop, RefreshCw, Undo2 } from "lucide-react";
 import type { Api } from "@/api/client";
 import { fromServer, t } from "@/i18n";
+import { useServerTexts } from "@/i18n/server";
 import { Button, CopyButton, IconButton } from "@/ui/Button";
 import { Callout } from "@/ui/Feedback";
 import { Menu, MenuItem } from "@/ui/Menu";

@@ -32,7 +32,8 @@ test.each([
 });
 
 test("the names of fields and types are not shown", () => {
-  const host = 'Nothing was changed, because of commands.network_hosts[0]: "x" is not a host and a port, like wiki.example.com:443.';
+  const host =
+    'Nothing was changed, because of commands.network_hosts[0]: "x" is not a host and a port, like wiki.example.com:443.';
   expect(translate(host, "en")).toBe('Nothing was changed: "x" is not a host and a port, like wiki.example.com:443.');
   const number = "Nothing was changed, because of commands.limits.seconds: invalid value: integer `-1`, expected u32.";
   expect(translate(number, "en")).toMatch(/^One of the numbers/);

@@ -37,7 +37,8 @@ function read([lead = "", ...pieces]: string[], text: string): Params | undefine
   for (let index = 0; index < pieces.length; index += 2) {
     after = pieces[index + 1] ?? "";
     const isLast = index + 2 === pieces.length;
-    const end = isLast && rest.endsWith(after) ? rest.length - after.length : rest.indexOf(isLast ? `${after} ` : after);
+    const end =
+      isLast && rest.endsWith(after) ? rest.length - after.length : rest.indexOf(isLast ? `${after} ` : after);
     if (end <= 0) return;
     params[pieces[index] ?? ""] = rest.slice(0, end);
     rest = rest.slice(end + after.length);

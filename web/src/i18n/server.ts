@@ -9,7 +9,10 @@ let loading: Promise<void> | undefined;
 
 /** If it cannot be had, messages stay in the server's English. */
 export function loadServerTexts(): Promise<void> {
-  loading ??= import("./catalogue").then((loaded) => useCatalogue.setState({ loaded }), () => {});
+  loading ??= import("./catalogue").then(
+    (loaded) => useCatalogue.setState({ loaded }),
+    () => {},
+  );
   return loading;
 }
 
@@ -23,6 +26,14 @@ export function fromServer(message: string): string {
   return useCatalogue.getState().loaded?.translate(message, language) ?? message;
 }
 
-export function fromProblem({ detail, code = "", params = {} }: { detail: string; code?: string; params?: Record<string, string> }): string {
+export function fromProblem({
+  detail,
+  code = "",
+  params = {},
+}: {
+  detail: string;
+  code?: string;
+  params?: Record<string, string>;
+}): string {
   return useCatalogue.getState().loaded?.translateCode(code, params, language) ?? fromServer(detail);
 }

@@ -1,4 +1,3 @@
-import { useServerTexts } from "@/i18n/server";
 import { Tooltip } from "@base-ui/react/tooltip";
 import { QueryClientProvider, useQuery } from "@tanstack/react-query";
 import { lazy } from "react";
@@ -6,6 +5,7 @@ import { Redirect, Router, useLocation } from "wouter";
 import { queries } from "@/api/client";
 import { sessionQuery } from "@/api/session";
 import { isSomeoneElse } from "@/api/tabs";
+import { useServerTexts } from "@/i18n/server";
 import { BASE } from "@/lib/address";
 import { Boundary } from "@/ui/Boundary";
 import { Tooltips } from "@/ui/Button";

@@ -1,8 +1,8 @@
-import { loadServerTexts } from "@/i18n/server";
 import { ApiError, queries } from "@/api/client";
 import { ownerHeaders } from "@/api/tabs";
 import { t } from "@/i18n";
 import { formatBytes } from "@/i18n/format";
+import { loadServerTexts } from "@/i18n/server";
 import { fileUrl, refreshFiles, stateQuery } from "./api";
 
 let unfinished = 0;

@@ -1,9 +1,9 @@
 import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
-import { fromServer, type Api, api, ok, refresh } from "@/api/client";
+import { type Api, api, ok, refresh } from "@/api/client";
 import { accountQuery, useSession } from "@/api/session";
 import { ssoProblem } from "@/api/ssoProblem";
-import { t } from "@/i18n";
+import { fromServer, t } from "@/i18n";
 import { ask } from "@/ui/ask";
 import { Button } from "@/ui/Button";
 import { Badge, Failure, Loaded } from "@/ui/Feedback";

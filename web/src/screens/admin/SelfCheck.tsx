@@ -1,8 +1,8 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
 import clsx from "clsx";
 import { RefreshCw, ShieldAlert, ShieldCheck } from "lucide-react";
-import { fromServer, type Api, api, ok, queries } from "@/api/client";
-import { t, textOr } from "@/i18n";
+import { type Api, api, ok, queries } from "@/api/client";
+import { fromServer, t, textOr } from "@/i18n";
 import { Button } from "@/ui/Button";
 import { Callout, Failure, Loading, tones } from "@/ui/Feedback";
 import { Fold } from "@/ui/Fold";
@@ -80,13 +80,9 @@ function Check(check: Api["SandboxCheck"]) {
       <Mark outcome={outcome} className="mt-[3px]" />
       <div className="wrap-anywhere min-w-0">
         <p className="font-medium">{titleOf(check)}</p>
-        <p className="text-faint text-sm">
-          {fromServer(detail)}
-        </p>
+        <p className="text-faint text-sm">{fromServer(detail)}</p>
         {outcome !== "passed" && fix && (
-          <p className="mt-1.5 whitespace-pre-wrap rounded-lg bg-sunken px-3 py-2 text-sm">
-            {fromServer(fix)}
-          </p>
+          <p className="mt-1.5 whitespace-pre-wrap rounded-lg bg-sunken px-3 py-2 text-sm">{fromServer(fix)}</p>
         )}
       </div>
     </div>

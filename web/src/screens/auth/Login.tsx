@@ -1,10 +1,10 @@
 import { useMutation } from "@tanstack/react-query";
 import { useEffect, useState } from "react";
 import { Link } from "wouter";
-import { fromServer, type Api, api, hasStatus, ok } from "@/api/client";
+import { type Api, api, hasStatus, ok } from "@/api/client";
 import { enter } from "@/api/session";
 import { ssoProblem } from "@/api/ssoProblem";
-import { t } from "@/i18n";
+import { fromServer, t } from "@/i18n";
 import { keepDeepLink } from "@/lib/address";
 import { Button } from "@/ui/Button";
 import { Failure } from "@/ui/Feedback";

@@ -1,6 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
 import { logQuery, type Server } from "@/api/mcpAdmin";
-import { locale, t } from "@/i18n";
+import { fromServer, locale, t } from "@/i18n";
 import { Dialog } from "@/ui/Dialog";
 import { Loaded } from "@/ui/Feedback";
 
@@ -22,7 +22,7 @@ export function LogDialog({ server: { id, name }, onClose }: { server: Server; o
               {lines.map(({ at, user, note, text }, index) => (
                 <div key={index}>
                   <span className="text-faint">{`${time.format(at)} ${user} `}</span>
-                  <span className={note ? "font-semibold" : "text-soft"}>{text}</span>
+                  <span className={note ? "font-semibold" : "text-soft"}>{note ? fromServer(text) : text}</span>
                 </div>
               ))}
             </div>

@@ -1,9 +1,9 @@
 import { queryOptions, useMutation, useQuery } from "@tanstack/react-query";
 import { Plus } from "lucide-react";
 import { useRef, useState } from "react";
-import { fromServer, type Api, api, ok, refresh } from "@/api/client";
+import { type Api, api, ok, refresh } from "@/api/client";
 import { latest, rebase } from "@/api/rebase";
-import { t } from "@/i18n";
+import { fromServer, t } from "@/i18n";
 import { formatBytes, formatMoment } from "@/i18n/format";
 import { Button } from "@/ui/Button";
 import { DialogActions } from "@/ui/Dialog";

@@ -111,7 +111,9 @@ export function Documents({ project, uploads }: { project: Project; uploads: Ret
             description={
               <>
                 {formatBytes(size)} · {formatDay(created_at)}
-                {problem && <p className="text-warn">{t("projects.notSearchable", { problem: fromServer(problem) })}</p>}
+                {problem && (
+                  <p className="text-warn">{t("projects.notSearchable", { problem: fromServer(problem) })}</p>
+                )}
               </>
             }
           >
