@@ -22,6 +22,7 @@ mod reading;
 mod routes;
 mod session;
 mod shipped_skills;
+mod skill_imports;
 mod skills;
 mod subagents;
 mod turns;

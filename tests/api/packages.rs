@@ -22,7 +22,7 @@ async fn run(site: &Site, chat: &str, command: &str) -> Value {
     site.call(chat, "run_command", json!({ "command": command })).await["output"].take()
 }
 
-async fn set_python(site: &Site, requirements: &str) -> Value {
+pub(super) async fn set_python(site: &Site, requirements: &str) -> Value {
     site.admin.put("/admin/python", json!({ "requirements": requirements })).await.ok();
     eventually("the install", async || {
         Some(site.admin.get("/admin/python").await.ok())

@@ -147,8 +147,10 @@ const EXPECTED: &str = "
     admin PATCH /admin/mcp-servers/{server}/tools
     admin GET /admin/skills
     admin POST /admin/skills
+    admin POST /admin/skills/plan
     admin GET /admin/skills/{skill}
     admin PATCH /admin/skills/{skill}
+    admin GET /admin/skills/{skill}/needs
     admin GET /admin/skills/{skill}/zip
     admin PUT /admin/skills/{skill}/files/{file}
     admin GET /admin/skills/{skill}/text/{file}

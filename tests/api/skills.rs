@@ -9,7 +9,7 @@ const MANIFEST: &str = "\u{feff}---\r\nname: payroll\r\nlicense: none\r\ndescrip
 const ECHO: &str =
     "import json, os, sys, rates\nprint(json.dumps([sys.argv[1:], rates.TAX, os.getcwd()]))";
 
-async fn import(client: &Client, query: &str, bytes: impl Into<Vec<u8>>) -> Response {
+pub(super) async fn import(client: &Client, query: &str, bytes: impl Into<Vec<u8>>) -> Response {
     client
         .send(client.request(Method::POST, &format!("/admin/skills{query}")).body(bytes.into()))
         .await
@@ -49,7 +49,7 @@ fn each_call() -> [(&'static str, Value, &'static str); 3] {
     ]
 }
 
-fn column(list: &Value, key: &str) -> Vec<String> {
+pub(super) fn column(list: &Value, key: &str) -> Vec<String> {
     list.as_array().unwrap().iter().map(|item| item[key].as_str().unwrap().to_owned()).collect()
 }
 

@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import { App, file } from "./support/app";
 import { call } from "./support/daemons";
 import { expect, PASSWORD, post, setUp, test } from "./support/fixtures";
+import { startIndex } from "./support/packages";
 
 const python = (code: string) =>
   execFileSync("/usr/bin/python3", [
@@ -38,20 +39,17 @@ title: "Ventes et objectifs"
 
 test("from a Windows-1252 semicolon CSV and an xlsx to an inline chart and a docx", async ({ app, page, model }) => {
   await app.pick(app.button("Attach files"), [file("ventes.csv", SALES), file("objectifs.xlsx", python(TARGETS))]);
-  const args = [
-    "ventes.csv",
-    "--by",
-    "Région",
-    "--values",
-    "Montant",
-    "--chart",
-    "ventes.png",
-    "--title",
-    "Ventes (€)",
-  ];
+  const command = `python3 - <<'END'
+import pandas
+sales = pandas.read_csv("ventes.csv", sep=";", encoding="cp1252")
+amounts = sales.Montant.str.replace(r"[^\\d,]", "", regex=True).str.replace(",", ".").astype(float)
+totals = amounts.groupby(sales["Région"]).sum()
+print(totals.to_csv())
+totals.plot.barh(figsize=(8, 3)).figure.savefig("ventes.png", dpi=150)
+END`;
   await model.will(
     [call("load_skill", { skill: "data-analysis" }), call("workspace_read", { path: "objectifs.xlsx" })],
-    [call("run_skill_script", { skill: "data-analysis", script: "scripts/summarise.py", args })],
+    [call("run_command", { command })],
     [
       call("workspace_write", { path: "rapport.md", content: REPORT }),
       call("convert_file", { path: "rapport.md", to: "rapport.docx" }),
@@ -59,6 +57,7 @@ test("from a Windows-1252 semicolon CSV and an xlsx to an inline chart and a doc
     "La Côte d'Azur est en tête.\n\n![Ventes par région](ventes.png)\n\nVoici le [rapport](rapport.docx).",
   );
   await app.send("Compare les ventes aux objectifs, dans un rapport Word.");
+  await app.button("Allow once").click();
   await expect(app.reply).toContainText("Voici le rapport", { timeout: 120_000 });
   await app.finished();
 
@@ -97,7 +96,12 @@ test("from a Windows-1252 semicolon CSV and an xlsx to an inline chart and a doc
 const SKILL = `import zipfile
 with zipfile.ZipFile(out, "w") as archive:
     archive.writestr("invoices/SKILL.md", "---\\nname: invoices\\ndescription: Checks an invoice against its order.\\n---\\nCompare them.")
-    archive.writestr("invoices/scripts/check.py", "print(1)")`;
+    archive.writestr("invoices/scripts/check.py", "import greet")`;
+
+const REPOSITORY = `import zipfile
+with zipfile.ZipFile(out, "w") as archive:
+    for name in "one", "two", "three", "report":
+        archive.writestr(f"skills/{name}/SKILL.md", "---\\ndescription: Published.\\n---")`;
 
 test("an admin imports, edits, shares, exports and deletes a skill", async ({
   page,
@@ -139,6 +143,26 @@ test("an admin imports, edits, shares, exports and deletes a skill", async ({
   await app.button("Save").click();
   await expect(app.button("notes/rules.md")).toBeVisible();
 
+  await app.pick(app.button("Upload"), [file("rules.md", "Net 45.")]);
+  await expect(app.dialog).toContainText("Replace notes/rules.md?");
+  await app.button("Cancel").click();
+  await app.pick(app.button("Replace notes/rules.md"), [file("rules (1).md", "Net 60.")]);
+  await app.button("Replace", app.dialog).click();
+  await app.button("notes/rules.md").click();
+  await expect(page.getByRole("textbox", { name: "notes/rules.md" })).toHaveText("Net 60.");
+  await app.button("Cancel").click();
+
+  await page.request.patch(`${api}/admin/settings`, {
+    data: { packages: { python_index: `http://${await startIndex()}/simple/` } },
+    headers: { origin: freshSite.url },
+  });
+  await expect(page.getByText("this site lacks: greet")).toBeVisible();
+  await app.button("Install").click();
+  await app.look("skill-packages");
+  await app.button("Install", app.dialog).click();
+  await expect(page.getByText(/^1 package/)).toBeVisible({ timeout: 60_000 });
+  await page.goBack();
+
   expect(await membersSkills()).not.toContain("invoices");
   await app.button("Choose").click();
   await page.getByRole("checkbox", { name: "member" }).check();
@@ -158,12 +182,19 @@ test("an admin imports, edits, shares, exports and deletes a skill", async ({
   await expect(page.getByRole("link", { name: /Old\./ })).toHaveCount(2);
   const several = [file("a.md", "Not one"), skill("one", "New."), skill("two", "New."), file("b.md", "Nor this")];
   await app.pick(app.button("Import"), several);
-  await expect(app.dialog).toContainText("named one");
+  await expect(app.dialog).toContainText("one.md has");
   await app.button("Cancel").click();
-  await expect(app.dialog).toContainText("named two");
+  await expect(app.dialog).toContainText("two.md has");
   await app.button("Replace").click();
   await expect(page.getByRole("alert")).toHaveText([/^a\.md: /, /^b\.md: /]);
   await expect(page.getByRole("link", { name: /^one.*Old\./ })).toBeVisible();
   await expect(page.getByRole("link", { name: /^two.*New\./ })).toBeVisible();
   await app.look("skills-failed");
+
+  await app.pick(app.button("Import"), [file("all.zip", python(REPOSITORY))]);
+  await expect(app.dialog.getByRole("checkbox")).toHaveCount(4);
+  await app.dialog.getByRole("checkbox", { name: /^one/ }).check();
+  await app.look("skills-replace");
+  await app.button("Replace").click();
+  await expect(page.getByRole("link", { name: /Published\./ })).toHaveText([/^one/, /^three/]);
 });

@@ -4,7 +4,7 @@
 use bulkhead::features::skills::Manifest;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    if let Ok(Manifest { name, description, .. }) = Manifest::parse(bytes) {
+    if let Ok(Manifest { name, description, .. }) = Manifest::parse(bytes, "") {
         assert!(bulkhead_proto::Id::parse(&name).is_ok());
         assert!(!description.is_empty() && !description.contains(['\n', '\r']));
     }

@@ -75,6 +75,28 @@ impl Index {
         files.put(path, "application/zip", wheel.finish().unwrap().into_inner());
     }
 
+    /// A real package without dependencies, which pip fetches once from the host's own index.
+    pub fn add_published(&self, name: &str, version: &str) {
+        let folder = format!("/var/cache/bulkhead-wheels/{name}-{version}");
+        let fetch = r#"mkdir -p "${1%/*}" && exec 9> "$1.lock" && flock 9 && [ ! -d "$1" ] || exit 0
+            /usr/bin/python3 -m venv --clear "$1.venv" &&
+            "$1.venv/bin/pip" download --quiet --no-deps --only-binary=:all: --dest "$1.part" "$2" &&
+            mv "$1.part" "$1" && rm -r "$1.venv""#;
+        let mut shell = std::process::Command::new("sh");
+        assert!(
+            shell
+                .args(["-c", fetch, "sh", &folder, &format!("{name}=={version}")])
+                .status()
+                .unwrap()
+                .success()
+        );
+        let wheel = std::fs::read_dir(folder).unwrap().next().unwrap().unwrap();
+        let path = format!("/files/{}", wheel.file_name().display());
+        let link = format!("<!DOCTYPE html><a href=\"{path}\">wheel</a>");
+        self.put(format!("/simple/{name}/"), "text/html", link.into());
+        self.put(path, "application/zip", std::fs::read(wheel.path()).unwrap());
+    }
+
     /// Version 1.0.0 of a package whose `index.js` is also a command of the same name.
     /// `on_install` is a shell command that npm runs, or "" for none.
     pub fn add_npm_package(&self, name: &str, source: &str, on_install: &str) {

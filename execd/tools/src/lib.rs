@@ -4,6 +4,7 @@
 #![forbid(unsafe_code)]
 
 mod documents;
+mod skills;
 mod unzip;
 
 use std::process::ExitCode;
@@ -16,6 +17,8 @@ use clap::Parser;
 enum Tool {
     /// Read a document
     Read(documents::Read),
+    /// Print the skills in a zip archive
+    Skills(skills::Skills),
     /// Unpack a zip archive, and print the names that were left out as JSON
     Unzip(unzip::Unzip),
 }
@@ -23,6 +26,7 @@ enum Tool {
 pub fn main() -> ExitCode {
     match Tool::parse() {
         Tool::Read(read) => read.main(),
+        Tool::Skills(skills) => skills.main(),
         Tool::Unzip(unzip) => unzip.main(),
     }
 }

@@ -16,6 +16,10 @@ use super::files::upload;
 use super::{AppState, Items, Routes};
 use crate::base::chunks;
 use crate::base::error::Result;
+use crate::features::accounts::User;
+use crate::features::core::Core;
+use crate::features::skills::import::{self, Candidate, Choices, Plan};
+use crate::features::skills::sandbox::{self, Needs};
 use crate::features::skills::store::{self, Skill, SkillEntry, SkillFile};
 use crate::features::skills::{UsableSkill, archive};
 use crate::features::workspaces::parse_path;
@@ -26,6 +30,8 @@ pub(super) fn routes() -> Routes {
         .routes(routes!(list_own_skills))
         .routes(routes!(list_skills, import_skills))
         .routes(routes!(get_skill, share_skill, delete_skill))
+        .routes(routes!(plan_skill_import))
+        .routes(routes!(list_skill_needs))
         .routes(routes!(export_skill))
         .routes(routes!(open_skill_text))
         .routes(routes!(put_skill_file, delete_skill_file))
@@ -63,8 +69,12 @@ async fn list_skills(State(app): AppState, _: Admin) -> Result<Json<Items<Skill>
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 struct ImportQuery {
-    /// Replaces the files of a skill that has the same name, instead of answering 409.
+    /// Replaces the files of every skill that has one of the names, instead of answering 409.
     replace: Option<bool>,
+    /// Replaces only these skills, whose names are separated by commas.
+    replace_only: Option<String>,
+    /// Leaves these skills as they are.
+    keep: Option<String>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -85,14 +95,50 @@ async fn import_skills(
     Query(query): Query<ImportQuery>,
     body: Body,
 ) -> Result<Json<ImportedSkills>> {
-    let bytes = receive(body).await?;
-    let archive::Unpacked { skills, skipped } =
-        tokio::task::spawn_blocking(move || archive::unpack(bytes)).await??;
-    let replace = query.replace == Some(true);
-    let add = app.core.db.write(move |db| {
-        skills.iter().map(|files| store::add(db, &admin, files, replace)).collect()
-    });
+    let (candidates, skipped) = receive_skills(&app.core, &admin, body).await?;
+    let names =
+        |list: Option<String>| list.unwrap_or_default().split(',').map(str::to_owned).collect();
+    let choices = Choices {
+        replace_all: query.replace == Some(true),
+        replace: names(query.replace_only),
+        keep: names(query.keep),
+    };
+    let add = app.core.db.write(move |db| import::add(db, &admin, &candidates, &choices));
     Ok(Json(ImportedSkills { items: add.await?, skipped }))
+}
+
+/// Says what importing these bytes would add, and which skills it could replace. Nothing changes.
+#[utoipa::path(post, path = "/admin/skills/plan",
+    request_body(content = Binary, content_type = "application/octet-stream"),
+    responses((status = 200, body = Plan)))]
+async fn plan_skill_import(
+    State(app): AppState,
+    Admin(admin): Admin,
+    body: Body,
+) -> Result<Json<Plan>> {
+    let (candidates, _) = receive_skills(&app.core, &admin, body).await?;
+    app.core.db.read(move |db| import::plan(db, &candidates)).await.map(Json)
+}
+
+/// Also returns the names that were left out.
+async fn receive_skills(
+    core: &Core,
+    admin: &User,
+    body: Body,
+) -> Result<(Vec<Candidate>, Vec<String>)> {
+    let unpacked = archive::unpack(&core.execd, admin, receive(body).await?.into()).await?;
+    let candidates = tokio::task::spawn_blocking(move || import::candidates(unpacked.folders));
+    Ok((candidates.await??, unpacked.skipped))
+}
+
+/// The Python packages that its scripts need and the site's environment lacks.
+#[utoipa::path(get, path = "/admin/skills/{id}/needs", responses((status = 200, body = Needs)))]
+async fn list_skill_needs(
+    State(app): AppState,
+    Admin(admin): Admin,
+    Path(id): Path<String>,
+) -> Result<Json<Needs>> {
+    sandbox::needs(&app.core.db, &app.core.execd, &admin, id).await.map(Json)
 }
 
 #[derive(Serialize, ToSchema)]

@@ -568,6 +568,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/admin/skills/plan": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Says what importing these bytes would add, and which skills it could replace. Nothing changes. */
+        post: operations["plan_skill_import"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/admin/skills/{id}": {
         parameters: {
             query?: never;
@@ -598,6 +615,23 @@ export interface paths {
         put: operations["put_skill_file"];
         post?: never;
         delete: operations["delete_skill_file"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/admin/skills/{id}/needs": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The Python packages that its scripts need and the site's environment lacks. */
+        get: operations["list_skill_needs"];
+        put?: never;
+        post?: never;
+        delete?: never;
         options?: never;
         head?: never;
         patch?: never;
@@ -3723,6 +3757,18 @@ export interface components {
             /** Format: int64 */
             size: number;
         };
+        SkillImportPlan: {
+            /** @description The names that are free. */
+            new: string[];
+            /** @description The skills that have the other names. */
+            taken: components["schemas"]["Skill"][];
+        };
+        SkillNeeds: {
+            /** @description The likely packages of other modules that its scripts import and cannot find. */
+            guessed: string[];
+            /** @description Requirements that the skill lists, and that the site's Python lacks. */
+            listed: string[];
+        };
         SkillSharing: {
             enabled: boolean;
             /** @description `null` for everyone. */
@@ -5414,8 +5460,12 @@ export interface operations {
     import_skills: {
         parameters: {
             query?: {
-                /** @description Replaces the files of a skill that has the same name, instead of answering 409. */
+                /** @description Replaces the files of every skill that has one of the names, instead of answering 409. */
                 replace?: boolean;
+                /** @description Replaces only these skills, whose names are separated by commas. */
+                replace_only?: string;
+                /** @description Leaves these skills as they are. */
+                keep?: string;
             };
             header?: never;
             path?: never;
@@ -5433,6 +5483,38 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["ImportedSkills"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    plan_skill_import: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/octet-stream": components["schemas"]["Binary"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SkillImportPlan"];
                 };
             };
             /** @description An error */
@@ -5591,6 +5673,36 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Skill"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_skill_needs: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SkillNeeds"];
                 };
             };
             /** @description An error */

@@ -9,8 +9,8 @@ const extensions = {
   table: "csv tsv",
   html: "html htm",
   archive: "zip gz tgz tar bz2 xz 7z zst",
-  sheet: "xlsx xlsm xls ods",
-  document: "docx docm doc odt rtf pptx ppt odp epub",
+  sheet: "xlsx xlsm xlsb xls ods",
+  document: "docx docm doc odt rtf pptx ppt odp epub eml msg ipynb",
   code: "py js mjs cjs ts tsx jsx json sh bash sql rs go c h cpp hpp java kt rb php css xml yaml yml toml ini r lua",
   text: "txt log rst",
 };

@@ -52,6 +52,8 @@ enum Job {
     Sheets { rows: usize, columns: usize },
     /// A workbook's first visible sheet
     Csv,
+    /// One sheet of an xlsx file as CSV, with its numbers unrounded; "" is the first visible one
+    Values { sheet: String },
     /// A page for pandoc, whose images are written to the working folder
     Html,
 }
@@ -89,6 +91,7 @@ impl Read {
                 serde_json::to_vec(&workbook::preview(&fs::read(file)?, limits)?)?
             }
             Job::Csv => workbook::first_sheet(&fs::read(file)?)?.into(),
+            Job::Values { sheet } => workbook::values(&fs::read(file)?, sheet)?.into(),
             Job::Html if kind == "pdf" => pdf_as_html(file)?.into(),
             Job::Html => Prose::read(file, kind)?.export()?.into(),
         })

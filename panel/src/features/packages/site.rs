@@ -21,6 +21,7 @@ const MAX_LOG_CHARS: usize = 20_000;
 const DATA_AND_DOCUMENTS: &[&str] = &[
     "numpy",
     "pandas",
+    "duckdb",
     "scipy",
     "matplotlib",
     "seaborn",
@@ -36,6 +37,7 @@ const DATA_AND_DOCUMENTS: &[&str] = &[
     "pillow",
     "beautifulsoup4",
     "lxml",
+    "defusedxml",
     "pyyaml",
 ];
 

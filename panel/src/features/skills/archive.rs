@@ -1,87 +1,93 @@
-//! Skills as zip archives. Nothing is unpacked to disk.
+//! Skills as zip archives. The panel writes them, and has a sandbox read them.
 
-use std::io::{Cursor, Read, Write};
+use std::io::{Cursor, Write};
 
-use bulkhead_proto::WorkspacePath;
+use bulkhead_proto::{WorkspacePath, tools};
+use bytes::Bytes;
 use rusqlite::Connection;
+use serde::Deserialize;
+use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
-use zip::{ZipArchive, ZipWriter};
 
-use super::MANIFEST;
-use super::store::{self, MAX_BYTES, MAX_FILES, Skill, SkillFile};
+use super::store::{self, MAX_BYTES, Skill, SkillFile};
+use super::{MANIFEST, sandbox};
 use crate::base::error::{Error, Result};
+use crate::exec::Ending;
+use crate::exec::client::Execd;
+use crate::features::accounts::User;
 
-/// What operating systems and tools leave in a folder.
-const LITTER: &[&str] = &["__MACOSX", ".DS_Store", "Thumbs.db", ".git", "__pycache__"];
-const MAX_SKIPPED: usize = 200;
+const MAX_IMPORTED_FILES: usize = 10_000;
 
 pub struct Unpacked {
-    /// The files of each skill, with paths from that skill's own top.
-    pub skills: Vec<Vec<SkillFile>>,
+    pub folders: Vec<Folder>,
     /// Links and unusable names.
     pub skipped: Vec<String>,
 }
 
+pub struct Folder {
+    /// Where the archive has it, with a closing slash; "" for its top.
+    pub path: String,
+    /// With paths from there.
+    pub files: Vec<SkillFile>,
+}
+
+/// The first line that `bulkhead-tools skills` prints. The files' contents follow it.
+#[derive(Deserialize)]
+struct Listing {
+    skills: Vec<Listed>,
+    skipped: Vec<String>,
+}
+
+#[derive(Deserialize)]
+struct Listed {
+    folder: String,
+    files: Vec<(String, usize)>,
+}
+
 /// Each outermost folder that has a `SKILL.md` is a skill. Whatever lies outside them is ignored.
 /// What is no archive is taken for a bare `SKILL.md`.
-pub fn unpack(bytes: Vec<u8>) -> Result<Unpacked> {
+pub async fn unpack(execd: &Execd, admin: &User, bytes: Bytes) -> Result<Unpacked> {
     if !bytes.starts_with(b"PK") {
         let path = WorkspacePath::parse(MANIFEST).map_err(Error::internal)?;
+        let files = vec![SkillFile { path, contents: bytes.into() }];
         return Ok(Unpacked {
-            skills: vec![vec![SkillFile { path, contents: bytes }]],
+            folders: vec![Folder { path: String::new(), files }],
             skipped: Vec::new(),
         });
     }
-    let mut archive = ZipArchive::new(Cursor::new(bytes)).map_err(unreadable)?;
-    let (mut paths, mut skipped) = (Vec::new(), Vec::new());
-    for index in 0..archive.len() {
-        let entry = archive.by_index_raw(index).map_err(unreadable)?;
-        // Some Windows tools separate names with backslashes.
-        let name = entry.name().map_err(unreadable)?.replace('\\', "/");
-        if name.ends_with('/') || name.split('/').any(|part| LITTER.contains(&part)) {
-            continue;
+    let limits = [MAX_IMPORTED_FILES, MAX_BYTES].map(|limit| limit.to_string());
+    let argv = [tools::PROGRAM, "skills", "/tmp/input", &limits[0], &limits[1]];
+    let (end, printed) = sandbox::run(execd, admin, &argv, None, bytes).await?;
+    match (Ending::from(end.ending()), u8::try_from(end.status)) {
+        (Ending::Exited, Ok(0)) => {
+            tokio::task::spawn_blocking(move || split(&printed.stdout)).await?
         }
-        match WorkspacePath::parse(&name) {
-            Ok(path) if !entry.is_symlink() => paths.push((path, index)),
-            _ if skipped.len() < MAX_SKIPPED => skipped.push(name),
-            _ => {}
-        }
+        (Ending::Exited, Ok(tools::TOO_LARGE)) => Err(Error::TooLarge(format!(
+            "One import can have {MAX_IMPORTED_FILES} files and {} MiB. Import fewer skills at once.",
+            MAX_BYTES >> 20
+        ))),
+        _ => Err(unreadable(printed.message())),
     }
-
-    let tops = skill_folders(paths.iter().map(|(path, _)| path))?;
-    let mut skills: Vec<Vec<SkillFile>> = tops.iter().map(|_| Vec::new()).collect();
-    let (mut bytes_left, mut files_left) = (MAX_BYTES, MAX_FILES);
-    for (path, index) in &paths {
-        // No folder holds another, so only the last that sorts before a path can hold it.
-        let before = tops.partition_point(|top| *top <= path.as_str()).saturating_sub(1);
-        let Some(inside) = path.as_str().strip_prefix(tops[before]) else { continue };
-        let mut contents = Vec::new();
-        // What counts is what comes out, not what the archive declares.
-        let entry = archive.by_index(*index).map_err(unreadable)?;
-        entry.take(bytes_left as u64 + 1).read_to_end(&mut contents).map_err(unreadable)?;
-        (bytes_left, files_left) = (bytes_left.checked_sub(contents.len()))
-            .zip(files_left.checked_sub(1))
-            .ok_or_else(store::too_large)?;
-        let inside = if inside.eq_ignore_ascii_case(MANIFEST) { MANIFEST } else { inside };
-        let path = WorkspacePath::parse(inside).map_err(unreadable)?;
-        skills[before].push(SkillFile { path, contents });
-    }
-    Ok(Unpacked { skills, skipped })
 }
 
-/// Sorted, each with its closing slash; the archive's own top is "".
-fn skill_folders<'a>(paths: impl Iterator<Item = &'a WorkspacePath>) -> Result<Vec<&'a str>> {
-    let manifests = paths.filter(|path| path.name().eq_ignore_ascii_case(MANIFEST));
-    let mut folders: Vec<_> =
-        manifests.map(|path| &path.as_str()[..path.as_str().len() - MANIFEST.len()]).collect();
-    folders.sort_unstable();
-    folders.dedup_by(|inner, outer| inner.starts_with(*outer));
-    if folders.is_empty() {
+fn split(printed: &[u8]) -> Result<Unpacked> {
+    let cut_off = || unreadable("its list of files is too long");
+    let end = printed.iter().position(|byte| *byte == b'\n').ok_or_else(cut_off)?;
+    let (Listing { skills, skipped }, mut rest) =
+        (serde_json::from_slice(&printed[..end])?, &printed[end + 1..]);
+    if skills.is_empty() {
         return Err(Error::Invalid(format!(
             "The archive has no {MANIFEST}. Zip the folder that holds it."
         )));
     }
-    Ok(folders)
+    let mut file = |(path, size): (String, usize)| {
+        let contents = rest.split_off(..size).ok_or_else(cut_off)?.to_vec();
+        Ok(SkillFile { path: WorkspacePath::parse(&path).map_err(unreadable)?, contents })
+    };
+    let folder = |Listed { folder, files }| {
+        Ok(Folder { path: folder, files: files.into_iter().map(&mut file).collect::<Result<_>>()? })
+    };
+    Ok(Unpacked { folders: skills.into_iter().map(folder).collect::<Result<_>>()?, skipped })
 }
 
 /// One top folder, named after the skill, as other programs expect.

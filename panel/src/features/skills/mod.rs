@@ -3,7 +3,9 @@
 //! The database holds their files. A sandbox is shown copies of those that its user may use.
 
 pub mod archive;
+pub mod import;
 mod manifest;
+pub mod sandbox;
 mod shipped;
 pub mod store;
 mod usable;

@@ -10,18 +10,16 @@ use crate::store::db::Queries;
 
 type Files = &'static [(&'static str, &'static str)];
 
-/// A skill must be whole when exported, so two of them have a copy of this.
-const TABLES: (&str, &str) = ("scripts/tables.py", include_str!("shipped/common/tables.py"));
-
 const SHIPPED: &[(&str, Files)] = &[
     (
         "data-analysis",
         &[
             ("SKILL.md", include_str!("shipped/data-analysis/SKILL.md")),
             ("scripts/describe.py", include_str!("shipped/data-analysis/scripts/describe.py")),
-            ("scripts/summarise.py", include_str!("shipped/data-analysis/scripts/summarise.py")),
-            ("scripts/charts.py", include_str!("shipped/data-analysis/scripts/charts.py")),
-            TABLES,
+            ("scripts/columns.py", include_str!("shipped/data-analysis/scripts/columns.py")),
+            ("scripts/sources.py", include_str!("shipped/data-analysis/scripts/sources.py")),
+            ("scripts/tables.py", include_str!("shipped/data-analysis/scripts/tables.py")),
+            ("requirements.txt", include_str!("shipped/data-analysis/requirements.txt")),
         ],
     ),
     (
@@ -39,7 +37,6 @@ const SHIPPED: &[(&str, Files)] = &[
             ("scripts/build.py", include_str!("shipped/spreadsheets/scripts/build.py")),
             ("scripts/edit.py", include_str!("shipped/spreadsheets/scripts/edit.py")),
             ("scripts/workbooks.py", include_str!("shipped/spreadsheets/scripts/workbooks.py")),
-            TABLES,
         ],
     ),
 ];

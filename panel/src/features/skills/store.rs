@@ -16,7 +16,7 @@ use crate::features::accounts::User;
 use crate::store::db::{Json, Queries};
 use crate::store::settings::Audience;
 
-pub const MAX_FILES: usize = 1000;
+const MAX_FILES: usize = 1000;
 pub const MAX_BYTES: usize = 32 << 20;
 const MAX_SKILLS: usize = 200;
 
@@ -83,23 +83,31 @@ pub fn read_text(db: &Connection, id: &str, path: &str) -> Result<String> {
         .ok_or_else(|| Error::Invalid(format!("{path} is not a text file.")))
 }
 
-/// A new skill is open to its author alone. One that is replaced stays open to whom it was.
-pub fn add(db: &Connection, author: &User, files: &[SkillFile], replace: bool) -> Result<Skill> {
-    let manifest = files.iter().find(|file| file.path.as_str() == MANIFEST);
-    let name = Manifest::parse(manifest.map_or(&[], |file| &file.contents))?.name;
-    let id = match named(db, &name)? {
-        Some(skill) if replace => skill.id,
-        Some(_) => return Err(name_taken(&name)),
-        None if list(db)?.len() >= MAX_SKILLS => {
-            return Err(Error::TooLarge(format!(
-                "A site can have {MAX_SKILLS} skills. Delete some first."
-            )));
+pub(super) fn add(
+    db: &Connection,
+    author: &User,
+    name: &str,
+    files: &[SkillFile],
+) -> Result<Skill> {
+    let id = match named(db, name)? {
+        Some(skill) => skill.id,
+        None => {
+            check_count(list(db)?.len() + 1)?;
+            insert(db, name, Some(vec![author.id.clone()]))?
         }
-        None => insert(db, &name, Some(vec![author.id.clone()]))?,
     };
     replace_files(db, &id, files)?;
     revise(db, &id, None)?;
     find(db, &id)
+}
+
+pub(super) fn check_count(skills: usize) -> Result<()> {
+    if skills > MAX_SKILLS {
+        return Err(Error::TooLarge(format!(
+            "A site can have {MAX_SKILLS} skills. Delete or leave out some."
+        )));
+    }
+    Ok(())
 }
 
 pub fn write_file(db: &Connection, id: &str, file: &SkillFile) -> Result<Skill> {
@@ -165,7 +173,8 @@ pub(super) fn replace_files(db: &Connection, id: &str, files: &[SkillFile]) -> R
 
 /// Ends every change of files: checks the whole, and gives it a new bundle.
 pub(super) fn revise(db: &Connection, id: &str, shipped_as: Option<&str>) -> Result<()> {
-    let Manifest { name, description, .. } = Manifest::parse(&read(db, id, MANIFEST)?)?;
+    let Manifest { name, description, .. } =
+        Manifest::parse(&read(db, id, MANIFEST)?, &find(db, id)?.name)?;
     if named(db, &name)?.is_some_and(|other| other.id != id) {
         return Err(name_taken(&name));
     }
@@ -195,7 +204,7 @@ pub(super) fn revise(db: &Connection, id: &str, shipped_as: Option<&str>) -> Res
 
 pub fn too_large() -> Error {
     Error::TooLarge(format!(
-        "A skill, or one import, can have {MAX_FILES} files and {} MiB. Leave some files out.",
+        "A skill can have {MAX_FILES} files and {} MiB. Leave some files out.",
         MAX_BYTES >> 20
     ))
 }
@@ -218,9 +227,7 @@ fn doom_bundle(db: &Connection, id: &str) -> Result<()> {
 }
 
 fn name_taken(name: &str) -> Error {
-    Error::Conflict(format!(
-        "There is already a skill named {name}. Replace it, or choose another name."
-    ))
+    Error::Conflict(format!("There is already a skill named {name}. Choose another name."))
 }
 
 fn from_row(row: &Row) -> rusqlite::Result<Skill> {

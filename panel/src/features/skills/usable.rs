@@ -78,7 +78,7 @@ impl UsableSkill {
     }
 
     pub fn instructions(&self, db: &Connection) -> Result<String> {
-        Ok(Manifest::parse(&store::read(db, &self.id, MANIFEST)?)?.instructions)
+        Ok(Manifest::parse(&store::read(db, &self.id, MANIFEST)?, &self.name)?.instructions)
     }
 
     pub fn paths(&self, db: &Connection) -> Result<Vec<String>> {
@@ -121,35 +121,31 @@ impl UsableSkill {
         WorkspacePath::parse(path)
             .map_err(|_| Error::invalid("Give a path from the skill's list of files."))
     }
+}
 
-    fn bundle(&self, db: &Db) -> Bundle {
-        let (db, skill) = (db.clone(), self.clone());
-        Bundle::new(self.bundle.clone(), move || {
-            let (db, skill) = (db.clone(), skill.clone());
-            let files = async move { db.read(move |db| skill.files(db)).await };
-            stream::once(files)
-                .map_ok(|files| stream::iter(files.into_iter().map(Ok)))
-                .try_flatten()
-        })
-    }
+/// What a sandbox is shown of a skill, as it is now.
+pub(super) fn bundle_of(db: &Connection, pool: &Db, id: &str) -> Result<Bundle> {
+    let bundle = db.value("SELECT bundle FROM skills WHERE id = ?", [id])?;
+    Ok(self::bundle(pool, bundle.ok_or_else(|| Error::no_such("skill"))?))
+}
 
-    fn files(&self, db: &Connection) -> Result<Vec<BundleFile>> {
-        if !db.exists("SELECT 1 FROM skills WHERE bundle = ?", [&self.bundle])? {
-            return Err(Error::Conflict(format!(
-                "The skill {} has just changed. Try again.",
-                self.name
-            )));
-        }
-        db.all("SELECT path, contents FROM skill_files WHERE skill_id = ?", [&self.id], |row| {
-            let (path, contents): (String, Vec<u8>) = row.try_into()?;
-            let contents = if path.ends_with(".sh") { unix_script(contents) } else { contents };
-            Ok(BundleFile {
-                path,
-                executable: contents.starts_with(b"#!"),
-                contents: contents.into(),
-            })
-        })
-    }
+fn bundle(db: &Db, id: String) -> Bundle {
+    let db = db.clone();
+    Bundle::new(id.clone(), move || {
+        let (db, id) = (db.clone(), id.clone());
+        let files = async move { db.read(move |db| files(db, &id)).await };
+        stream::once(files).map_ok(|files| stream::iter(files.into_iter().map(Ok))).try_flatten()
+    })
+}
+
+fn files(db: &Connection, bundle: &str) -> Result<Vec<BundleFile>> {
+    let skill: String = (db.value("SELECT id FROM skills WHERE bundle = ?", [bundle])?)
+        .ok_or_else(|| Error::Conflict("A skill has just changed. Try again.".into()))?;
+    db.all("SELECT path, contents FROM skill_files WHERE skill_id = ?", [skill], |row| {
+        let (path, contents): (String, Vec<u8>) = row.try_into()?;
+        let contents = if path.ends_with(".sh") { unix_script(contents) } else { contents };
+        Ok(BundleFile { path, executable: contents.starts_with(b"#!"), contents: contents.into() })
+    })
 }
 
 /// What a command is shown under `/skills`.
@@ -157,7 +153,7 @@ pub fn bundles_by_name<'a>(
     db: &Db,
     skills: impl IntoIterator<Item = &'a UsableSkill>,
 ) -> HashMap<String, Bundle> {
-    skills.into_iter().map(|skill| (skill.name.clone(), skill.bundle(db))).collect()
+    skills.into_iter().map(|skill| (skill.name.clone(), bundle(db, skill.bundle.clone()))).collect()
 }
 
 /// Names and descriptions only: the rest is loaded when a task needs it.

@@ -5,13 +5,13 @@ import { useSearchParams } from "wouter";
 import { type Api, hasStatus } from "@/api/client";
 import { t } from "@/i18n";
 import { useAudienceNames } from "@/screens/admin/Audience";
-import { ask } from "@/ui/ask";
 import { Button } from "@/ui/Button";
 import { Badge, Callout, Failure, Loaded } from "@/ui/Feedback";
 import { LinkRow, Rows, Section } from "@/ui/Settings";
 import { type Picked, pickFiles } from "@/workspace/picked";
-import { importSkills, skillsQuery } from "./api";
+import { importSkills, planImport, skillsQuery } from "./api";
 import { FileDialog } from "./FileDialog";
+import { type Clash, ReplaceDialog } from "./ReplaceDialog";
 import { SkillDetail } from "./SkillDetail";
 
 type Imported = Api["ImportedSkills"];
@@ -32,33 +32,26 @@ export default function Skills() {
   );
 }
 
-/** Gives nothing if the admin keeps the skill that is there. */
-async function importOrAsk(file: File) {
+type Show = (clash?: Clash) => void;
+
+/** Gives nothing if the admin cancels. */
+async function importOrAsk(file: File, show: Show) {
   try {
     return await importSkills(file);
   } catch (error) {
     if (!hasStatus(error, 409)) throw error;
-    return new Promise<Imported | undefined>((resolve) => {
-      let replaced: Promise<Imported> | undefined;
-      ask({
-        title: t("skills.replaceTitle"),
-        text: (error as Error).message,
-        confirm: t("skills.replace"),
-        danger: true,
-        run: () => (replaced = importSkills(file, true)),
-        onClose: () => resolve(replaced),
-      });
-    });
+    const plan = await planImport(file);
+    return new Promise<Imported | undefined>((settle) => show({ file, plan, settle })).finally(show);
   }
 }
 
 /** One at a time, since each may need an answer. */
-async function importEach(picked: Picked[]) {
+async function importEach(picked: Picked[], show: Show) {
   const added: Imported = { items: [], skipped: [] };
   const failures: Error[] = [];
   for (const { file } of picked) {
     try {
-      const one = await importOrAsk(file);
+      const one = await importOrAsk(file, show);
       added.items.push(...(one?.items ?? []));
       added.skipped.push(...(one?.skipped ?? []));
     } catch (error) {
@@ -70,8 +63,9 @@ async function importEach(picked: Picked[]) {
 
 function SkillList({ onAdded }: { onAdded: (added: Imported, stay?: boolean) => void }) {
   const [writing, setWriting] = useState(false);
+  const [clash, setClash] = useState<Clash>();
   const importing = useMutation({
-    mutationFn: importEach,
+    mutationFn: (picked: Picked[]) => importEach(picked, setClash),
     onSuccess: ({ added, failures }) => onAdded(added, failures.length > 0),
   });
   const pick = () => pickFiles("files", importing.mutate);
@@ -99,6 +93,7 @@ function SkillList({ onAdded }: { onAdded: (added: Imported, stay?: boolean) => 
           </Rows>
         )}
       </Loaded>
+      {clash && <ReplaceDialog {...clash} />}
       {writing && (
         <FileDialog
           title={t("skills.new")}

@@ -25,8 +25,24 @@ export const exportUrl = (id: string) => `${API_ROOT}/admin/skills/${id}/zip`;
 
 const changing = <T>(request: Promise<T>) => request.finally(() => refresh("skills"));
 
-export const importSkills = (contents: Blob | string, replace = false) =>
-  changing(ok(api.POST("/admin/skills", { params: { query: { replace } }, ...rawBody(contents) })));
+export const importSkills = (contents: Blob | string, query: { replace_only?: string; keep?: string } = {}) =>
+  changing(ok(api.POST("/admin/skills", { params: { query }, ...rawBody(contents) })));
+
+export const planImport = (contents: Blob) => ok(api.POST("/admin/skills/plan", rawBody(contents)));
+
+/** Each check starts a sandbox, so it is made when the page opens and when the skill changes. */
+export const needsQuery = (id: string, version: number) =>
+  queryOptions({
+    queryKey: ["skill-needs", id, version],
+    queryFn: () => ok(api.GET("/admin/skills/{id}/needs", withId(id))),
+    gcTime: 0,
+  });
+
+export async function addSitePackages(added: string) {
+  const { requirements } = await ok(api.GET("/admin/python"));
+  await ok(api.PUT("/admin/python", { body: { requirements: `${requirements.trim()}\n${added}`.trim() } }));
+  await refresh("admin", "python");
+}
 
 export async function share(id: string, wanted: Partial<Api["SkillSharing"]>) {
   const [seen, current] = [queries.getQueryData(skillQuery(id).queryKey), await latest(skillQuery(id))];

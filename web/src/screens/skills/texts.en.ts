@@ -11,7 +11,17 @@ const texts = {
   shippedText:
     "Once you edit a built-in skill, upgrades leave it alone. Deleting your version brings the original back.",
   skipped: "These links or unusable names were left out: {{names}}",
-  replaceTitle: "Replace the existing skill?",
+  replaceTitle: "Replace existing skills?",
+  replaceText:
+    "{{file}} has skills with these names. Each one that you replace stays open to the people shown, who then run its new scripts.",
+  importRest: "Keep them",
+  alsoAdded: "Also added, for you alone: {{names}}",
+  needs: "Its scripts need Python packages that this site lacks: {{names}}",
+  install: "Install",
+  installTitle: "Add packages to the site's Python?",
+  packages: "Packages",
+  guessed: "Guessed from what the scripts import, so check that these are the packages you mean: {{names}}",
+  replaceFile: "Replace {{path}}",
   replaceFiles: "Replace {{names}}?",
   replace: "Replace",
   all: "All skills",

@@ -22,7 +22,25 @@ impl CellFormat {
         Self { code, options: FormatOptions { date_system, ..FormatOptions::default() } }
     }
 
-    pub fn is_date(&self) -> bool {
+    /// For analysis: all of a number's digits and all of a date, but a code with its leading zeros.
+    pub fn exact(self) -> Self {
+        let parts =
+            self.code.iter().flat_map(|code| code.sections().first()).flat_map(|it| &it.parts);
+        let is_day = |part: &FormatPart| {
+            use DatePart::*;
+            matches!(part, FormatPart::DatePart(Day | Day2 | Year2 | Year4 | MonthAbbr | MonthFull))
+        };
+        let code = if parts.clone().any(is_day) {
+            NumberFormat::parse("yyyy-mm-dd hh:mm:ss").ok()
+        } else if self.is_date() {
+            NumberFormat::parse("[h]:mm:ss").ok()
+        } else {
+            self.show(1.0).starts_with("00").then_some(self.code).flatten()
+        };
+        Self { code, options: self.options }
+    }
+
+    fn is_date(&self) -> bool {
         self.code.as_ref().is_some_and(NumberFormat::is_date_format)
     }
 

@@ -10,7 +10,7 @@ use super::package::Package;
 use super::problem::{Problem, Result};
 
 /// The conversion looks for this sentence, and has LibreOffice work the formulas out.
-const UNCALCULATED: &str = "Some formulas have no saved result, and are shown in its place. \
+const UNCALCULATED: &str = "Some formulas have no saved result. \
     convert_file to another xlsx file works them out.";
 
 /// Rows and columns are counted for each sheet, and bytes for all together.
@@ -68,12 +68,41 @@ impl Sheet {
 }
 
 fn load(bytes: &[u8], limits: Limits) -> Result<Vec<Sheet>> {
-    if let Some(mut package) = Package::open(bytes)
-        && package.main_part("").ends_with(".xml")
-    {
-        return xlsx::sheets(package, limits);
+    match xlsx_package(bytes) {
+        Some(package) => xlsx::sheets(package, limits, None),
+        None => older::sheets(bytes, limits),
     }
-    older::sheets(bytes, limits)
+}
+
+fn xlsx_package(bytes: &[u8]) -> Option<Package<'_>> {
+    let mut package = Package::open(bytes)?;
+    package.main_part("").ends_with(".xml").then_some(package)
+}
+
+/// Refuses a sheet of which a total would be wrong.
+pub fn values(bytes: &[u8], name: &str) -> Result<String> {
+    let package = xlsx_package(bytes).ok_or_else(|| {
+        Problem::BadFile(
+            "It is not xlsx, or has a password. Use convert_file to make it xlsx.".into(),
+        )
+    })?;
+    let sheets = xlsx::sheets(package, Limits::NONE, Some(name))?;
+    let names: Vec<_> = sheets.iter().filter(|it| !it.hidden).map(|it| it.name.as_str()).collect();
+    let wanted = if name.is_empty() { names.first().copied() } else { Some(name) };
+    let sheet =
+        sheets.iter().find(|sheet| Some(sheet.name.as_str()) == wanted).ok_or_else(|| {
+            Problem::BadFile(format!("There is no sheet {name:?}. The sheets are {names:?}."))
+        })?;
+    if sheet.notes.iter().any(|note| note == UNCALCULATED) {
+        return Err(Problem::BadFile(UNCALCULATED.into()));
+    }
+    if name.is_empty() && names.len() > 1 {
+        eprintln!(
+            "This is the sheet {:?} of {names:?}. The option sheet picks another.",
+            sheet.name
+        );
+    }
+    Ok(sheet.csv())
 }
 
 pub fn text(bytes: &[u8], max_bytes: usize) -> Result<String> {

@@ -11,7 +11,8 @@ use crate::documents::problem::Result;
 
 type Workbook<'a> = Xlsx<Cursor<&'a [u8]>>;
 
-pub fn sheets(mut package: Package, mut limits: Limits) -> Result<Vec<Sheet>> {
+/// With `exact`, only the sheet of that name has rows, and its numbers are not rounded for display.
+pub fn sheets(mut package: Package, mut limits: Limits, exact: Option<&str>) -> Result<Vec<Sheet>> {
     let mut extras = mend::workbook(&mut package);
     let bytes = package.finish()?;
     let mut book = Workbook::new(Cursor::new(&bytes))?;
@@ -23,9 +24,17 @@ pub fn sheets(mut package: Package, mut limits: Limits) -> Result<Vec<Sheet>> {
             name: listed.name,
             ..Sheet::default()
         };
-        if listed.typ == SheetType::WorkSheet {
-            let unsure =
-                read_values(&mut book, &mut sheet, &mut limits, extras.awaits_calculation)?;
+        let is_first = !sheet.hidden && sheets.iter().all(|earlier: &Sheet| earlier.hidden);
+        let is_wanted =
+            exact.is_none_or(|name| name == sheet.name || (name.is_empty() && is_first));
+        if is_wanted && listed.typ == SheetType::WorkSheet {
+            let unsure = read_values(
+                &mut book,
+                &mut sheet,
+                &mut limits,
+                extras.awaits_calculation,
+                exact.is_some(),
+            )?;
             read_formulas(&mut book, &mut sheet, &mut limits, &unsure)?;
         }
         sheets.push(sheet);
@@ -39,11 +48,12 @@ fn read_values(
     sheet: &mut Sheet,
     limits: &mut Limits,
     awaits_calculation: bool,
+    is_exact: bool,
 ) -> Result<Vec<(u32, u32)>> {
     let (counts_from_1904, mut unsure) = (book.has_1904_epoch(), Vec::new());
     let mut cells = book.worksheet_cells_reader(&sheet.name)?;
-    let formats: Vec<_> =
-        cells.styles().iter().map(|it| CellFormat::new(code_of(it), counts_from_1904)).collect();
+    let formats = cells.styles().iter().map(|it| CellFormat::new(code_of(it), counts_from_1904));
+    let formats: Vec<_> = formats.map(|it| if is_exact { it.exact() } else { it }).collect();
     let struck: Vec<_> = (cells.styles().iter())
         .map(|style| style.font.as_ref().is_some_and(|font| font.has_strikethrough()))
         .collect();
@@ -54,7 +64,7 @@ fn read_values(
             unsure.push(place);
         }
         let mut text = shown(value, formats.get(style).unwrap_or(&general));
-        if struck.get(style) == Some(&true) && !text.is_empty() {
+        if !is_exact && struck.get(style) == Some(&true) && !text.is_empty() {
             text = format!("~~{text}~~");
         }
         if !sheet.set((place.0 as usize, place.1 as usize), text, limits) {

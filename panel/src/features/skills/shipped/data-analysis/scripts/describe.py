@@ -1,41 +1,70 @@
-"""Describes a table: its size, each column's type, gaps and range, and its first rows."""
+"""Describes a table: each column's type, blanks and range, and its first and last rows."""
 
 import argparse
+import os
+import sys
 from typing import Any
 
 import tables
+from sources import Unclear
 
-SHOWN_ROWS = 5
-SHOWN_VALUES = 6
+SHOWN_ROWS = 4
+FIGURES = {
+    "DOUBLE": (
+        "number",
+        {"min": "min({})", "mean": "avg({})", "max": "max({})", "sum": "fsum({})"},
+    ),
+    "TIMESTAMP": ("date", {"from": "min({})", "to": "max({})"}),
+    "VARCHAR": (
+        "text",
+        {
+            "different, roughly": "approx_count_distinct({})",
+            "most often": "approx_top_k({}[:40], 6)",
+        },
+    ),
+}
 
 
-def account(column: Any) -> str:
-    values = column.dropna()
-    if len(values) == 0:
-        return "empty; if it holds formulas, they have no saved results"
-    if tables.is_numeric(column):
-        figures = values.agg(["min", "median", "mean", "max", "sum"])
-        return "number; " + ", ".join(f"{name} {value:.12g}" for name, value in figures.items())
-    if tables.is_date(column):
-        return f"date; {values.min():%Y-%m-%d} to {values.max():%Y-%m-%d}"
-    counts = tables.one_spelling(values.astype(str)).value_counts()
-    common = ", ".join(f"{text[:40]!r} ({n})" for text, n in counts.head(SHOWN_VALUES).items())
-    return f"text; {len(counts)} different; most often {common}"
+def describe(table: Any) -> None:
+    kinds = {
+        name: FIGURES[str(kind)] for name, kind in zip(table.columns, table.types, strict=True)
+    }
+    questions = [
+        question.format(tables.quoted(name))
+        for name, (_, figures) in kinds.items()
+        for question in ("count({})", *figures.values())
+    ]
+    count, *answers = table.aggregate(", ".join(["count(*)", *questions])).fetchall()[0]
+    print(f"{count} rows.")
+    for name, (kind, figures) in kinds.items():
+        blanks = count - answers.pop(0)
+        account = ", ".join(f"{figure} {tables.plain(answers.pop(0))}" for figure in figures)
+        print(f"- {name}: {kind}; {account}" + (f"; {blanks} blank" if blanks else ""))
+    print("\nThe first rows:")
+    tables.show(table.limit(SHOWN_ROWS))
+    if count > SHOWN_ROWS:
+        print("\nThe last rows:")
+        tables.show(table.limit(SHOWN_ROWS, max(count - SHOWN_ROWS, SHOWN_ROWS)))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("file", type=tables.existing_file)
-    tables.add_options(parser)
+    parser.add_argument("file")
+    parser.add_argument("--sheet")
+    parser.add_argument("--header", type=int)
+    parser.add_argument("--encoding")
+    parser.add_argument("--decimal", choices=[".", ","])
+    parser.add_argument("--dates", choices=["day-first", "month-first"])
+    parser.add_argument("--totals", choices=["drop", "keep"])
+    parser.add_argument("--text", nargs="+", default=[], metavar="COLUMN")
     options = parser.parse_args()
-    table = tables.load(options.file, options)
-    accounts = {name: account(table[name]) for name in table}
-    tables.print_notes()
-    print(f"{len(table)} rows, of which {table.duplicated().sum()} repeat an earlier one.\n")
-    for name in table:
-        gaps = table[name].isna().sum()
-        print(f"- {name}: {accounts[name]}" + (f"; {gaps} missing" if gaps else ""))
-    print(f"\nThe first rows:\n{table.head(SHOWN_ROWS).to_csv(index=False, float_format='%.12g')}")
+    # As a skill's script, this starts in the skill's own folder.
+    if os.getcwd().startswith("/skills/"):
+        os.chdir("/workspace")
+    try:
+        describe(tables.load(**vars(options)))
+    except (Unclear, OSError, tables.duckdb.Error) as problem:
+        sys.exit(str(problem))
 
 
 if __name__ == "__main__":

@@ -1,15 +1,13 @@
 """Sets values, formulas and number formats in a workbook, and keeps the other cells as they are."""
 
 import argparse
-import datetime
 import re
 import sys
 import zipfile
 from typing import Any
 
-import tables
 import workbooks
-from tables import openpyxl
+from workbooks import openpyxl
 
 # Parts of a workbook that openpyxl drops or redraws.
 FRAGILE = ("xl/charts/", "xl/media/", "xl/vbaProject", "xl/slicers/")
@@ -23,14 +21,6 @@ def is_fragile(package: zipfile.ZipFile) -> bool:
         or (name.startswith("xl/drawings/drawing") and b"Anchor" in package.read(name))
         for name in package.namelist()
     )
-
-
-def value_of(text: str) -> object:
-    if re.fullmatch(r"-?(0|[1-9]\d{0,14})(\.\d+)?", text):
-        return float(text) if "." in text else int(text)
-    if re.fullmatch(r"\d{4}-\d\d-\d\d", text):
-        return datetime.date.fromisoformat(text)
-    return text.removeprefix("'") or None
 
 
 def cells_in(sheet: Any, place: str) -> list[Any]:
@@ -52,15 +42,15 @@ def assign(cells: list[Any], text: str) -> None:
             formula = openpyxl.formula.translate.Translator(text, cells[0].coordinate)
             cell.value = formula.translate_formula(cell.coordinate)
         else:
-            cell.value = value_of(text)
+            cell.value = text[1:] if text.startswith("'") else workbooks.value_of(text)
             if text.startswith("'="):
                 cell.data_type = "s"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workbook", type=tables.existing_file)
-    parser.add_argument("result", type=tables.workspace_path)
+    parser.add_argument("workbook", type=workbooks.existing_file)
+    parser.add_argument("result", type=workbooks.workspace_path)
     parser.add_argument("--sheet", help="the first if absent; added if it does not exist")
     parser.add_argument("--set", nargs=2, action="append", default=[], metavar=("RANGE", "VALUE"))
     parser.add_argument(

@@ -1,16 +1,45 @@
-"""Saves a workbook with the results of its formulas, where LibreOffice can work them out."""
+"""Finds files, reads values, and saves a workbook with the results of its formulas."""
 
+import argparse
+import contextlib
+import datetime
+import re
 import shutil
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from tables import openpyxl
+try:
+    import openpyxl
+except ModuleNotFoundError:
+    sys.exit("This needs openpyxl. The operator can add it with: apt install python3-openpyxl")
 
 CALC = Path("/usr/lib/libreoffice/share/registry/calc.xcd")
 SHOWN_ERRORS = 20
+
+
+def workspace_path(text: str) -> Path:
+    return Path("/workspace", text)
+
+
+def existing_file(text: str) -> Path:
+    if not workspace_path(text).is_file():
+        raise argparse.ArgumentTypeError(f"there is no file {workspace_path(text)}")
+    return workspace_path(text)
+
+
+def value_of(text: str) -> object:
+    """Codes with leading zeros or over 15 digits stay text."""
+    if re.fullmatch(r"-?(0|[1-9]\d{0,14})(\.\d+)?", text):
+        return float(text) if "." in text else int(text)
+    if re.fullmatch(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d)?)?", text):
+        with contextlib.suppress(ValueError):
+            moment = datetime.datetime.fromisoformat(text)
+            return moment if moment.time() != datetime.time() else moment.date()
+    return text or None
 
 
 def cells(book: Any) -> Iterator[Any]:

@@ -1,0 +1,152 @@
+"""Makes a CSV file or a sheet, as people save them, a view in DuckDB with the right types."""
+
+import csv
+import re
+import sys
+import unicodedata
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import sources
+from columns import GAPS, MACROS, Column, literal
+from sources import Unclear, note
+
+try:
+    import duckdb
+except ModuleNotFoundError:
+    sys.exit(
+        "ModuleNotFoundError: this needs duckdb. Add it with install_packages, and use run_command."
+    )
+
+SAMPLE_ROWS = 10_000
+FOOTER_ROWS = 10
+TOTAL = (
+    r"(?i)^(.+ |sub-?)?(totals?|totaal|totale|summe|gesamt|итого|合计|总计|小计|合計|小計):?$"
+    r"|^(sum|total[ :(].*)$"
+)
+
+# A command has one CPU and 512 MiB, of which pandas and matplotlib need some.
+db = duckdb.connect(config={"threads": 1, "memory_limit": "220MB", "temp_directory": "/tmp/duckdb"})
+db.execute(MACROS)
+sql = db.sql
+# For each view. A folder goes when its view is replaced, or when Python ends.
+scratch: dict[str, Any] = {}
+
+
+def quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def load(
+    file: str,
+    name: str = "data",
+    *,
+    sheet: str | None = None,
+    header: int | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+    dates: str | None = None,
+    totals: str | None = None,
+    text: Sequence[str] = (),
+) -> Any:
+    scratch[name] = TemporaryDirectory()
+    layout = sources.find(Path(file).absolute(), Path(scratch[name].name), sheet, header, encoding)
+    names = {
+        f"c{place}": unicodedata.normalize("NFC", title)
+        for place, title in enumerate(layout.names)
+        if title
+    }
+    rows = without_margins(filled_rows(layout, names), names, totals)
+    db.execute(f"CREATE OR REPLACE TABLE sample AS FROM ({rows}) LIMIT {SAMPLE_ROWS}")
+    columns = [Column(db, cell, title) for cell, title in names.items()]
+    shown = {column.marks[0] for column in columns if len(column.marks) == 1}
+    decimal = decimal or (shown.pop() if len(shown) == 1 else None)
+    values = (
+        f"{it.cell if it.name in text else it.typed(decimal, dates)} AS {quoted(it.name)}"
+        for it in columns
+    )
+    db.execute(f"CREATE OR REPLACE VIEW {quoted(name)} AS SELECT {', '.join(values)} FROM ({rows})")
+    return db.view(name)
+
+
+def filled_rows(layout: sources.Layout, names: dict[str, str]) -> str:
+    """Each row below the header that has a value and does not repeat the header, as text."""
+    types = {f"c{place}": "VARCHAR" for place in range(len(layout.names))}
+    cells = ", ".join(f"nullif(trim({cell}), '') AS {cell}" for cell in names)
+    is_header = " AND ".join(f"{cell} = {literal(title)}" for cell, title in names.items())
+    return f"""FROM (SELECT {cells} FROM read_csv({literal(str(layout.path))}, columns={types},
+        delim={literal(layout.separator)}, skip={layout.header}, header=false, auto_detect=false,
+        quote='"', escape='"', null_padding=true, parallel=false, buffer_size=4194304))
+        WHERE coalesce({", ".join(names)}) IS NOT NULL AND ({is_header}) IS NOT TRUE"""
+
+
+def without_margins(rows: str, names: dict[str, str], totals: str | None) -> str:
+    """Leaves out a row of units at the top, and a total and a footer at the bottom."""
+    is_total = f"regexp_matches(coalesce({', '.join(names)}), '{TOTAL}')"
+    count, total_count = one_row(f"SELECT count(*), count(*) FILTER ({is_total}) FROM ({rows})")
+    first = sql(f"FROM ({rows}) LIMIT {FOOTER_ROWS}").fetchall()
+    last = sql(
+        f"SELECT {is_total}, * FROM ({rows}) OFFSET {max(count - FOOTER_ROWS, 1)}"
+    ).fetchall()
+    footer = []
+    while last and is_footer(last, first[0], totals):
+        footer.append(last.pop())
+    units = first[:1] if is_units(first) else []
+    for row in [*units, *(row[1:] for row in reversed(footer))]:
+        note(f"The row {[cell for cell in row if cell]} is not data, so it was left out.")
+    body = f"FROM ({rows}) LIMIT {count - len(footer) - len(units)} OFFSET {len(units)}"
+    others = total_count - sum(row[0] for row in footer)
+    if others and totals is None:
+        raise Unclear(
+            f"Rows such as {one_row(f'FROM ({body}) WHERE {is_total}')} may be totals, {others} in "
+            "all. Set the option totals to drop or keep."
+        )
+    return f"FROM ({body}) WHERE NOT {is_total}" if totals == "drop" else body
+
+
+def is_footer(last: list[Any], first: Sequence[str | None], totals: str | None) -> bool:
+    """Whether the last of these rows, each of which starts with whether it is a total, is one."""
+    is_total, *cells = last[-1]
+    filled = [cell for cell in cells if cell]
+    if is_total or len(filled) > 1 or len(cells) == 1:
+        return bool(is_total) and totals != "keep"
+    # Alone in its row, a sentence is a remark. So is any word that follows a total.
+    follows_total = any(row[0] for row in last)
+    is_sentence = re.search(r"[^\W\d].*(: | .* .* )", filled[0]) is not None
+    return follows_total or is_sentence or (is_figure(first[0]) and not is_figure(filled[0]))
+
+
+def is_figure(cell: str | None) -> bool:
+    return re.match(r"\W*\d", cell or "") is not None
+
+
+def is_units(first: list[Any]) -> bool:
+    """A row of units has no digit, and stands only above numbers."""
+    places = [place for place, cell in enumerate(first[0]) if cell] if len(first) > 1 else []
+    return bool(places) and all(
+        not re.search(r"\d", first[0][place])
+        and repr(first[0][place]) not in GAPS
+        and all(is_figure(row[place] or "0") for row in first[1:])
+        for place in places
+    )
+
+
+def one_row(query: str) -> Any:
+    return sql(query).fetchall()[0]
+
+
+def show(result: Any, rows: int = 100) -> None:
+    """Prints it as CSV, with no column cut short and a blank for each missing value."""
+    fetched, out = result.limit(rows + 1).fetchall(), csv.writer(sys.stdout, lineterminator="\n")
+    out.writerow(result.columns)
+    out.writerows(map(plain, row) for row in fetched[:rows])
+    if len(fetched) > rows:
+        print(f"[Only the first {rows} rows.]")
+
+
+def plain(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.14g}"
+    return "" if value is None else str(value).removesuffix(" 00:00:00")
