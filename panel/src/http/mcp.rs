@@ -19,7 +19,7 @@ use crate::exec::HostFolder;
 use crate::features::accounts::User;
 use crate::features::mcp::{
     self, Connection, LogLine, SecretChanges, Server, ServerForm, ServerReport, SignInAnswer,
-    ToolChange,
+    ToolChanges,
 };
 use crate::store::secrets::Secret;
 
@@ -121,20 +121,14 @@ async fn restart_mcp_server(
     app.core.mcp.check(&admin, &id, restart.update == Some(true)).await.map(Json)
 }
 
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct McpToolChanges {
-    tools: Vec<ToolChange>,
-}
-
-#[utoipa::path(patch, path = "/admin/mcp-servers/{id}/tools", request_body = McpToolChanges, responses((status = 200, body = ServerReport)))]
+#[utoipa::path(patch, path = "/admin/mcp-servers/{id}/tools", request_body = ToolChanges, responses((status = 200, body = ServerReport)))]
 async fn edit_mcp_tools(
     State(app): AppState,
     _: Admin,
     Path(id): Path<String>,
-    Json(changes): Json<McpToolChanges>,
+    Json(changes): Json<ToolChanges>,
 ) -> Result<Json<ServerReport>> {
-    app.core.mcp.change_tools(id, changes.tools).await.map(Json)
+    app.core.mcp.change_tools(id, changes).await.map(Json)
 }
 
 /// The newest lines since the panel started, install progress included.

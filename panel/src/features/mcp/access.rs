@@ -1,9 +1,13 @@
 //! Which tools a chat has, as things stand now.
 
 use rusqlite::Connection;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::ToSchema;
 
 use super::catalog::{Ask, Definition, Tool};
 use super::credentials;
+use super::instructions::Instructions;
 use super::server::Server;
 use crate::base::error::{Error, Result};
 use crate::base::text;
@@ -17,6 +21,8 @@ const MAX_SERVERS_PER_CHAT: usize = 50;
 pub struct Callable {
     pub ask: Ask,
     pub definition: Definition,
+    /// See `Tool::pin`.
+    pub pin: String,
     pub(super) name: String,
     pub(super) server: Server,
     pub(super) user_id: String,
@@ -42,29 +48,64 @@ impl Callable {
         }
         let definition = tool.usable().ok_or_else(unavailable)?.clone();
         credentials::check_complete(db, &server, &user.id)?;
-        Ok(Self { ask: tool.ask, definition, name: tool.name, server, user_id: user.id.clone() })
+        let Tool { ask, pin, name, .. } = tool;
+Ok(Self { ask, definition, pin, name, server, user_id: user.id.clone() })
     }
+
+    pub fn name(&self) -> ToolName {
+ ToolName { server: self.server.name.clone(), tool: self.name.clone() }
+}
 
     pub fn server_id(&self) -> &str {
         &self.server.id
     }
 }
 
-pub fn offered(
-    db: &Connection,
-    user: &User,
-    site: &Settings,
-    chosen: &[String],
-) -> Result<Vec<ToolSpec>> {
-    let mut specs = Vec::new();
-    let servers = if chosen.is_empty() { Vec::new() } else { Server::all(db)? };
-    for server in servers.iter().filter(|it| chosen.contains(&it.id) && it.admits(user, site)) {
-        specs.extend(Tool::of(db, &server.id)?.iter().filter_map(|tool| {
-            let Definition { description, schema } = tool.usable()?.clone();
-            Some(ToolSpec { name: tool.alias.clone(), description, parameters: schema })
-        }));
+/// One server's part of what a chat's model may be told.
+pub struct Offer {
+    pub server: String,
+    /// May be empty.
+    pub instructions: String,
+    pub tools: Vec<ToolSpec>,
+}
+
+/// A tool as its admin and its server call it.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[schema(as = McpToolName)]
+pub struct ToolName {
+    pub server: String,
+    pub tool: String,
+}
+
+impl ToolName {
+    /// With the tool's present pin.
+    pub fn of_alias(db: &Connection, alias: &str) -> Result<Option<(Self, String)>> {
+        db.first(
+            "SELECT server.name, tool.name, pin FROM mcp_tools tool
+             JOIN mcp_servers server ON server.id = server_id WHERE alias = ?",
+            [alias],
+            |row| Ok((Self { server: row.get(0)?, tool: row.get(1)? }, row.get(2)?)),
+        )
     }
-    Ok(specs)
+}
+
+pub fn offered(db: &Connection, user: &User, site: &Settings, chosen: &[String]) -> Result<Vec<Offer>> {
+    let servers = if chosen.is_empty() { Vec::new() } else { Server::all(db)? };
+    let usable = servers.into_iter().filter(|it| chosen.contains(&it.id) && it.admits(user, site));
+    let offer = |server: Server| {
+        let tools = Tool::of(db, &server.id)?.into_iter().filter_map(|tool| {
+            let Definition { description, schema } = tool.usable()?.clone();
+            Some(ToolSpec { name: tool.alias, description, parameters: schema })
+        });
+        let instructions = Instructions::of(db, &server.id)?.usable().to_owned();
+        Ok(Offer { server: server.name, instructions, tools: tools.collect() })
+    };
+    usable.map(offer).collect()
+}
+
+/// The pinned schema of a tool, whoever may use it.
+pub fn schema_of(db: &Connection, alias: &str) -> Result<Option<Value>> {
+    Ok(Tool::by_alias(db, alias)?.and_then(|tool| tool.pinned).map(|pinned| pinned.schema))
 }
 
 /// A chat may keep a server that it has lost access to, but not add one.

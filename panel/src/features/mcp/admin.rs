@@ -7,11 +7,12 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use utoipa::ToSchema;
 
-use super::catalog::{self, Ask, Tool};
+use super::catalog::{Ask, Tool};
+use super::instructions::Instructions;
 use super::log::{Log, LogLine, Logger};
-use super::package::Program;
+use super::package::{Installed, Program};
 use super::report::State;
-use super::{Mcp, Server, ServerForm, ServerReport, paste};
+use super::{Mcp, Server, ServerForm, ServerReport, listing, paste};
 use crate::base::error::{Error, Result};
 use crate::exec::bundles;
 use crate::features::accounts::User;
@@ -24,8 +25,22 @@ pub struct Activity {
     pub log: Arc<Log>,
     /// Set while it is installed or checked.
     pub busy: Mutex<Option<State>>,
+    /// Why the last update of its package was given up.
+    pub update_problem: Mutex<Option<String>>,
     /// One check at a time.
     turn: tokio::sync::Mutex<()>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(as = McpToolChanges)]
+pub struct ToolChanges {
+    #[serde(default)]
+    tools: Vec<ToolChange>,
+    /// The `digest` of the instructions that were reviewed. It pins them.
+    accept_instructions: Option<String>,
+    /// `true` once the admin has said which tools only read.
+    confirmed: Option<bool>,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -91,16 +106,21 @@ impl Mcp {
         self.report(server.id).await
     }
 
-    pub async fn change_tools(&self, id: String, changes: Vec<ToolChange>) -> Result<ServerReport> {
+    pub async fn change_tools(&self, id: String, changes: ToolChanges) -> Result<ServerReport> {
         let changed = self.db.write(move |db| {
             let tools = Tool::of(db, &id)?.into_iter().map(|tool| (tool.name.clone(), tool));
             let mut tools: HashMap<_, _> = tools.collect();
-            for change in changes {
+            for change in changes.tools {
                 let tool = tools.get_mut(&change.name).ok_or_else(|| Error::no_such("tool"))?;
-                tool.ask = change.ask.unwrap_or(tool.ask);
                 change.accept.iter().try_for_each(|seen| tool.accept(seen))?;
+                tool.ask = change.ask.unwrap_or(tool.ask);
                 tool.save(db)?;
             }
+            if let Some(seen) = &changes.accept_instructions {
+                Instructions::accept(db, &id, seen)?;
+            }
+            let sql = "UPDATE mcp_servers SET confirmed = ifnull(?, confirmed) WHERE id = ?";
+            db.run(sql, (changes.confirmed, &id))?;
             Ok(id)
         });
         self.report(changed.await?).await
@@ -158,6 +178,7 @@ impl Mcp {
         let activity = self.activity(&find().await?.id);
         let _turn = activity.turn.lock().await;
         let server = find().await?;
+        *activity.update_problem.lock() = None;
         let problem = match self.prepare(admin, server.clone(), update, &activity).await {
             Ok(()) | Err(Error::Unauthenticated(_)) => None,
             Err(error) => Some(error.to_string()),
@@ -179,27 +200,58 @@ impl Mcp {
         }
         let log = Logger::new(activity.log.clone(), &admin.username, Redactor::default());
         let package = Program::package_of(&server.launch);
-        if let Some(package) = package.filter(|_| update || server.installed.is_none()) {
-            *activity.busy.lock() = Some(State::Installing);
+        let Some(package) = package.filter(|_| update || server.installed.is_none()) else {
+            return self.start_afresh(admin, &server, activity, log).await;
+        };
+        *activity.busy.lock() = Some(State::Installing);
+        let (mut previous, had_one) = (None, server.installed.is_some());
+        let tried = async {
             let installed = self.install(&server.id, &package, &log).await?;
-            let saved = self.db.write(move |db| {
-                // What is left in it is the old bundle, or the new if the server has moved on.
-                let mut spare = Some(installed);
-                let amended = server.amend(db, |server| {
-                    std::mem::swap(&mut server.installed, &mut spare);
-                    server.revision += 1;
-                });
-                spare.iter().try_for_each(|spare| bundles::doom(db, &spare.bundle))?;
-                Ok(amended)
-            });
-            server = saved.await??;
-            self.review().await?;
+            (server, previous) = self.swap_package(server.clone(), installed).await?;
+            self.start_afresh(admin, &server, activity, log.clone()).await
+        };
+        let tried = tried.await;
+        let Some(error) = tried.as_ref().err().filter(|it| had_one && !matches!(it, Error::Unauthenticated(_))) else {
+            return self.discard(previous).await.and(tried);
+        };
+        // The version that worked stays in use.
+        *activity.update_problem.lock() = Some(error.to_string());
+        if let Some(previous) = previous {
+            let failed;
+            (server, failed) = self.swap_package(server, previous).await?;
+            self.discard(failed).await?;
         }
+        self.start_afresh(admin, &server, activity, log).await
+    }
+
+    /// Returns the package that is now spare: the old one, or the new if the server was pointed
+    /// elsewhere meanwhile.
+    async fn swap_package(&self, server: Server, installed: Installed) -> Result<(Server, Option<Installed>)> {
+        let swapped = self.db.write(move |db| {
+            let mut spare = Some(installed);
+            let amended = server.amend(db, |server| {
+                std::mem::swap(&mut server.installed, &mut spare);
+                server.revision += 1;
+            });
+            Ok((amended, spare))
+        });
+        match swapped.await? {
+            (Ok(server), spare) => self.review().await.map(|()| (server, spare)),
+            (Err(deleted), spare) => self.discard(spare).await.and(Err(deleted)),
+        }
+    }
+
+    async fn discard(&self, package: Option<Installed>) -> Result<()> {
+        let Some(package) = package else { return Ok(()) };
+        self.db.write(move |db| bundles::doom(db, &package.bundle)).await
+    }
+
+    async fn start_afresh(self: &Arc<Self>, admin: &User, server: &Server, activity: &Activity, log: Logger) -> Result<()> {
         *activity.busy.lock() = Some(State::Starting);
-        self.end_sessions(|key| key.server == server.id && key.user == admin.id);
-        let listing = self.session(&server, &admin.id).await?.listing();
+        let session = self.fresh_session(server, &admin.id).await?;
+        let (server, listing) = (server.clone(), session.listing.lock().clone());
         // Even where listings are personal, an admin's is the one that says which tools are gone.
-        self.db.write(move |db| catalog::record(db, &server, &listing, true, &log)).await
+        self.db.write(move |db| listing::record(db, &server, &listing, true, &log)).await
     }
 
     pub(super) fn activity(&self, server_id: &str) -> Arc<Activity> {

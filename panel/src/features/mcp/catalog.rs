@@ -1,9 +1,5 @@
 //! The `mcp_tools` table. A model is only ever shown a definition that is pinned.
-//!
-//! A server's first listing is pinned as it comes, since an admin has just chosen that server.
-//! After that, a new or changed tool is withheld until an admin accepts exactly what they saw.
 
-use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
 use rusqlite::{Connection, Row, params};
@@ -11,28 +7,31 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use utoipa::ToSchema;
 
-use super::alias::alias;
-use super::log::Logger;
-use super::server::Server;
 use crate::base::digest::sha256;
 use crate::base::error::{Error, Result};
-use crate::base::text;
+use crate::base::random;
 use crate::store::db::{Json, Queries, stored_as_text};
 
-const MAX_TOOLS: usize = 1000;
-const MAX_NAME_BYTES: usize = 256;
-const MAX_DEFINITION_BYTES: usize = 128 << 10;
 const DIFF_EFFORT: Duration = Duration::from_millis(100);
 
-/// All of a tool that reaches a model. A server's hints about itself are not even kept.
+/// All of a tool that reaches a model.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Definition {
     pub description: String,
     pub schema: Value,
 }
 
-/// By the server's own names.
-pub type Listing = BTreeMap<String, Definition>;
+/// What a server claims that a tool does. It preselects an admin's choice, and allows nothing.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[schema(as = McpHint)]
+pub enum Hint {
+    Acts,
+    Reads,
+    /// It reads from anywhere, as a tool that fetches an address does.
+    ReadsOutside,
+}
+stored_as_text!(Hint);
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -40,6 +39,7 @@ pub type Listing = BTreeMap<String, Definition>;
 pub enum Ask {
     /// Unless the person said "don't ask again" in that chat.
     Default,
+    /// An admin has confirmed that it only reads.
     Never,
     Always,
     /// The tool is not offered.
@@ -52,6 +52,9 @@ pub struct Tool {
     pub name: String,
     pub alias: String,
     pub ask: Ask,
+    pub hint: Hint,
+    /// Names this definition at this server's address. What people allowed holds for one pin.
+    pub pin: String,
     pub pinned: Option<Definition>,
     /// What the server last listed; `None` if it no longer does.
     pub listed: Option<Definition>,
@@ -79,11 +82,10 @@ impl Tool {
 
     pub fn difference(&self, listed: &Definition) -> String {
         let old = self.pinned.as_ref().map(Definition::as_text).unwrap_or_default();
-        let new = listed.as_text();
-        let diff = similar::TextDiff::configure().timeout(DIFF_EFFORT).diff_lines(&old, &new);
-        diff.unified_diff().to_string()
+        difference(&old, &listed.as_text())
     }
 
+    /// Whatever was decided about the old definition does not carry over.
     pub fn accept(&mut self, seen: &str) -> Result<()> {
         if self.listed.as_ref().is_none_or(|listed| listed.digest() != seen) {
             return Err(Error::Conflict(format!(
@@ -91,18 +93,30 @@ impl Tool {
                 self.alias
             )));
         }
-        self.pinned.clone_from(&self.listed);
+        if self.pinned != self.listed {
+            self.pinned.clone_from(&self.listed);
+            self.pin = random::id();
+            self.ask_again();
+        }
         Ok(())
+    }
+
+    pub fn ask_again(&mut self) {
+        if self.ask == Ask::Never {
+            self.ask = Ask::Default;
+        }
     }
 
     /// False if another tool has its alias.
     pub fn save(&self, db: &Connection) -> Result<bool> {
+        let Self { alias, server_id, name, ask, hint, pin, .. } = self;
         let (pinned, listed) = (Json(&self.pinned), Json(&self.listed));
         let saved = db.run(
-            "INSERT INTO mcp_tools (alias, server_id, name, ask, pinned, listed)
-             VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT (alias)
-             DO UPDATE SET ask = ?4, pinned = ?5, listed = ?6 WHERE server_id = ?2 AND name = ?3",
-            params![self.alias, self.server_id, self.name, self.ask, pinned, listed],
+            "INSERT INTO mcp_tools (alias, server_id, name, ask, pinned, listed, hint, pin)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT (alias)
+             DO UPDATE SET ask = ?4, pinned = ?5, listed = ?6, hint = ?7, pin = ?8
+             WHERE server_id = ?2 AND name = ?3",
+            params![alias, server_id, name, ask, pinned, listed, hint, pin],
         )?;
         Ok(saved > 0)
     }
@@ -113,6 +127,8 @@ impl Tool {
             name: row.get("name")?,
             alias: row.get("alias")?,
             ask: row.get("ask")?,
+hint: row.get("hint")?,
+pin: row.get("pin")?,
             pinned: row.get::<_, Json<_>>("pinned")?.0,
             listed: row.get::<_, Json<_>>("listed")?.0,
         })
@@ -129,74 +145,14 @@ impl Definition {
     }
 }
 
-/// Leaves out, with a line in the log, each tool that cannot be used.
-pub fn read_listing(tools: Vec<Value>, log: &Logger) -> Listing {
-    let mut listing = Listing::new();
-    for mut tool in tools {
-        log.redactor().json(&mut tool);
-        let name = tool["name"].as_str().unwrap_or_default();
-        let schema = Some(&tool["inputSchema"]).filter(|schema| schema.is_object());
-        let definition = Definition {
-            description: tool["description"].as_str().unwrap_or_default().to_owned(),
-            schema: schema.cloned().unwrap_or_else(|| json!({ "type": "object" })),
-        };
-        let bytes = definition.description.len() + definition.schema.to_string().len();
-        let fault = if name.is_empty() || name.len() > MAX_NAME_BYTES {
-            format!("a name has 1 to {MAX_NAME_BYTES} bytes")
-        } else if bytes > MAX_DEFINITION_BYTES {
-            format!("its definition is over {} KiB", MAX_DEFINITION_BYTES >> 10)
-        } else if listing.len() >= MAX_TOOLS {
-            format!("a server can have {MAX_TOOLS} tools")
-        } else {
-            listing.entry(name.to_owned()).or_insert(definition);
-            continue;
-        };
-        log.note(&format!(
-            "The tool {} was left out: {fault}.",
-            text::quoted(text::head(name, 80))
-        ));
-    }
-    listing
+/// In unified format.
+pub fn difference(old: &str, new: &str) -> String {
+    let diff = similar::TextDiff::configure().timeout(DIFF_EFFORT).diff_lines(old, new);
+    diff.unified_diff().to_string()
 }
 
-/// A listing that is not `complete` is one person's, and says nothing of the tools that it lacks.
-pub fn record(
-    db: &Connection,
-    server: &Server,
-    listing: &Listing,
-    complete: bool,
-    log: &Logger,
-) -> Result<()> {
-    let first =
-        db.run("UPDATE mcp_servers SET listed = 1 WHERE id = ? AND NOT listed", [&server.id])? > 0;
-    let mut known: HashMap<_, _> =
-        Tool::of(db, &server.id)?.into_iter().map(|tool| (tool.name.clone(), tool)).collect();
-    for (name, definition) in listing {
-        let mut tool = known.remove(name).unwrap_or_else(|| Tool {
-            server_id: server.id.clone(),
-            name: name.clone(),
-            alias: alias(&server.name, name),
-            ask: Ask::Default,
-            pinned: first.then(|| definition.clone()),
-            listed: None,
-        });
-        if tool.listed.as_ref() == Some(definition) {
-            continue;
-        }
-        tool.listed = Some(definition.clone());
-        if !tool.save(db)? {
-            log.note(&format!("A second tool would be called {}, so it was left out.", tool.alias));
-        } else if tool.unreviewed().is_some() {
-            log.note(&format!("{} is new or changed, and withheld for review.", tool.alias));
-        }
-    }
-    for absent in known.into_values() {
-        if absent.pinned.is_none() {
-            db.run("DELETE FROM mcp_tools WHERE alias = ?", [&absent.alias])?;
-        } else if complete && absent.listed.is_some() {
-            // Its pin and its setting stay, in case it comes back.
-            Tool { listed: None, ..absent }.save(db)?;
-        }
-    }
-    Ok(())
+/// For a server that was pointed elsewhere.
+pub fn renew_pins(db: &Connection, server_id: &str) -> Result<()> {
+    let sql = "UPDATE mcp_tools SET pin = lower(hex(randomblob(16))) WHERE server_id = ?";
+    db.run(sql, [server_id]).map(drop)
 }

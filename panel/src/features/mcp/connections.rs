@@ -8,8 +8,8 @@ use utoipa::ToSchema;
 use super::catalog::Tool;
 use super::credentials::{SIGN_IN, SecretSet};
 use super::form::{SecretChanges, checked_secrets};
-use super::server::Launch;
-use super::{Key, Mcp, Server};
+use super::launch::Launch;
+use super::{Key, Mcp, Server, health};
 use crate::base::error::{Error, Result};
 use crate::features::accounts::User;
 use crate::store::settings::Settings;
@@ -27,7 +27,9 @@ pub struct Connection {
     signed_in: bool,
     /// It runs in a sandbox, with a folder for this person.
     keeps_data: bool,
-    /// Nothing is left for this person to enter.
+    /// Why it failed when it was last tried.
+    problem: Option<String>,
+    /// Nothing is left for this person to enter, and it has no problem.
     ready: bool,
 }
 
@@ -42,18 +44,21 @@ impl Connection {
     pub fn all(db: &rusqlite::Connection, user: &User) -> Result<Vec<Self>> {
         let site = Settings::load(db)?;
         let usable = Server::all(db)?.into_iter().filter(|server| server.admits(user, &site));
-        usable.map(|server| Self::load(db, server, &user.id)).collect()
+        usable.map(|server| Self::load(db, server, user)).collect()
     }
 
-    fn load(db: &rusqlite::Connection, server: Server, user: &str) -> Result<Self> {
-        let entered = SecretSet { server: &server.id, user: Some(user) }.names(db)?;
+    fn load(db: &rusqlite::Connection, server: Server, user: &User) -> Result<Self> {
+        let entered = SecretSet { server: &server.id, user: Some(&user.id) }.names(db)?;
         let signed_in = entered.iter().any(|name| name == SIGN_IN);
         let secrets = server.settings.personal.iter().cloned();
         let secrets: Vec<_> =
             secrets.map(|name| OwnSecret { entered: entered.contains(&name), name }).collect();
         let tools = Tool::of(db, &server.id)?.into_iter().filter(|tool| tool.usable().is_some());
+        let complete = secrets.iter().all(|secret| secret.entered) && (signed_in || !server.signs_in);
+        let problem = health::problem_for(db, &server, user)?.filter(|_| complete);
         Ok(Self {
-            ready: secrets.iter().all(|secret| secret.entered) && (signed_in || !server.signs_in),
+            ready: complete && problem.is_none(),
+            problem,
             tools: tools.map(|tool| tool.name).collect(),
             keeps_data: server.is_sandboxed(),
             signs_in: server.signs_in,
@@ -102,6 +107,7 @@ impl Mcp {
                 .names(db)?
                 .iter()
                 .try_for_each(|name| key.secret_set().remove(db, name))?;
+            health::forget(db, &key.server, &key.user)?;
             Ok(key)
         });
         let key = erased.await?;
@@ -117,15 +123,14 @@ impl Mcp {
 
     /// Tries the person's new credentials, which also makes the server's tools known.
     pub(super) async fn reconnect(self: &Arc<Self>, key: Key) -> Result<Connection> {
-        self.end_sessions(|other| *other == key);
         let id = key.server.clone();
         let server = self.db.read(move |db| Server::find(db, &id)).await?;
-        match self.session(&server, &key.user).await {
+        match self.fresh_session(&server, &key.user).await {
             Ok(_) | Err(Error::Unauthenticated(_)) => {}
             Err(error) => return Err(Error::Upstream(format!("That was saved. {error}"))),
         }
         self.db
-            .read(move |db| Connection::load(db, Server::find(db, &key.server)?, &key.user))
+            .read(move |db| Connection::load(db, Server::find(db, &key.server)?, &User::load(db, &key.user)?))
             .await
     }
 }

@@ -8,7 +8,9 @@ use rusqlite::{Connection, params};
 use url::Url;
 
 use super::client::oauth::OAuthTokens;
-use super::server::{Launch, Server};
+use super::launch::Launch;
+use super::package::Program;
+use super::server::{Server};
 use crate::base::error::{Error, Result};
 use crate::net::egress::headers::sensitive;
 use crate::store::db::Queries;
@@ -17,6 +19,7 @@ use crate::store::secrets::{Redactor, Secret, Vault};
 // With a space, so that no variable or header can have these names.
 pub const SIGN_IN: &str = "OAuth sign-in";
 pub const CLIENT_SECRET: &str = "OAuth client secret";
+pub const WHOLE_LAUNCH: &str = "the arguments or the address";
 
 /// Values that are settings, not secrets. Masking them would garble results and logs.
 const PLAIN_WORDS: [&str; 10] = [
@@ -75,6 +78,40 @@ impl SecretSet<'_> {
     }
 }
 
+/// The launch with its secrets in place.
+pub fn whole_launch(db: &Connection, vault: &Vault, server: &Server) -> Result<Launch> {
+    match (SecretSet { server: &server.id, user: None }).get(db, vault, WHOLE_LAUNCH)? {
+        None => Ok(server.launch.clone()),
+        // The parser's message could quote a password.
+        Some(sealed) => serde_json::from_str(sealed.expose())
+            .map_err(|_| Error::internal("a stored launch is malformed")),
+    }
+}
+
+/// Seals the launch if it holds a secret, and returns what may be stored in the open.
+pub fn keep_launch(db: &Connection, vault: &Vault, server_id: &str, whole: &Launch) -> Result<Launch> {
+    let (site, masked) = (SecretSet { server: server_id, user: None }, whole.masked(&Program::package_name(whole)));
+    match masked == *whole {
+        true => site.remove(db, WHOLE_LAUNCH)?,
+        false => site.put(db, vault, WHOLE_LAUNCH, &Secret::new(serde_json::to_string(whole)?))?,
+    }
+    Ok(masked)
+}
+
+/// Format 1 stored launches whole, and a step of the database's format has no key to seal with.
+/// Returns whether any was changed.
+pub fn seal_launches(db: &Connection, vault: &Vault) -> Result<bool> {
+    let mut changed = false;
+    for server in Server::all(db)?.into_iter().filter(|server| !server.launch.has_mask()) {
+        let launch = keep_launch(db, vault, &server.id, &server.launch)?;
+        if launch != server.launch {
+            Server { launch, problem: None, ..server }.save(db)?;
+            changed = true;
+        }
+    }
+    Ok(changed)
+}
+
 /// Removes everyone's own values of this name, or of every name.
 pub fn forget_personal(db: &Connection, server: &str, name: Option<&str>) -> Result<()> {
     let sql = "DELETE FROM mcp_secrets
@@ -114,6 +151,7 @@ impl Credentials {
             }
         }
         values.remove(CLIENT_SECRET);
+        values.remove(WHOLE_LAUNCH);
         let grant = values.remove(SIGN_IN).as_ref().map(OAuthTokens::from_secret).transpose()?;
         Ok(Self { values, grant })
     }
@@ -143,13 +181,11 @@ impl Credentials {
             secrets.push(value.clone());
             secrets.extend(inner_secrets(value.expose()));
         }
-        let shown = match launch {
-            Launch::Remote { url } => std::slice::from_ref(url),
-            Launch::Stdio { args, .. } => args,
-        };
-        for text in shown {
+        let in_launch = launch.secrets(&Program::package_name(launch));
+        secrets.extend(in_launch.into_iter().filter(|secret| !is_plain(secret.expose())));
+        for text in launch.words() {
             let option = text.split_once('=').filter(|(name, _)| name.starts_with('-'));
-            let value = option.map_or(&**text, |(_, value)| value);
+            let value = option.map_or(text, |(_, value)| value);
             if Url::parse(value).is_ok() {
                 secrets.extend(inner_secrets(value));
             }
@@ -166,7 +202,21 @@ fn is_plain(value: &str) -> bool {
     };
     PLAIN_WORDS.iter().any(|word| word.eq_ignore_ascii_case(value))
         || PLAIN_FOLDERS.iter().any(|folder| value.starts_with(folder))
+        || is_path(value)
         || Url::parse(value).is_ok_and(is_plain_site)
+}
+
+/// A key in base64 may start with a slash too, but soon has a long step, a `+` or a `=`.
+fn is_path(value: &str) -> bool {
+    let is_name = |step: &str| {
+        step.split(['.', '-', '_', ' ']).all(|word| {
+            word.len() < MIN_KEY_SEGMENT_BYTES
+                && word.chars().all(char::is_alphanumeric)
+                && word.chars().skip(1).filter(|c| c.is_uppercase()).count() <= 2
+        })
+    };
+    let below = ["/", "./", "~/"].iter().find_map(|top| value.strip_prefix(top));
+    below.is_some_and(|path| path.contains(['/', '.']) && path.split('/').all(is_name))
 }
 
 /// Whatever its name, a connection string or a `user:password` is no mere setting.
@@ -205,6 +255,8 @@ mod tests {
             ("HEADERS", r#"{"Authorization": "Bearer ntn-0123456789ab"}"#),
             ("HOOK_URL", "https://chat.example.com/h/0123456789"),
             ("MEMORY", "/data/memory.json"),
+("NOTES", "/path/to/custom/notes.jsonl"),
+("AWS_SECRET", "/wJalrXUtnFEMI/K7MDENG/bPxRfiCY"),
             ("WIKI_URL", "https://team.example.com/wiki"),
             ("WIKI_USERNAME", "ada@example.com"),
             ("TZ", "America/New_York"),
@@ -217,6 +269,7 @@ mod tests {
         for secret in [
             "p@ss-0123456789",
             "ntn-0123456789ab",
+"/wJalrXUtnFEMI/K7MDENG/bPxRfiCY",
             "key-0123456789",
             "path-01234567890123456789",
             "https://chat.example.com/h/0123456789",
@@ -224,15 +277,15 @@ mod tests {
             assert_eq!(redactor.error(secret), "[redacted]");
         }
         let plain = "error in /data/memory.json at https://team.example.com/wiki/a by \
-                     ada@example.com, America/New_York";
+                     ada@example.com, America/New_York, /path/to/custom/notes.jsonl";
         assert_eq!(redactor.error(plain), plain);
     }
 
     #[test]
-    fn of_the_arguments_only_what_an_address_holds_is_masked() {
-        let args = ["--db=postgres://app:hunter22@db/main", r#"say "some words""#];
+    fn of_the_arguments_only_secrets_are_masked() {
+        let args = ["--db=postgres://app:hunter22@db/main", r#"say "some words""#, "--token", "sesame"];
         let launch = Launch::Stdio { command: "x".into(), args: args.map(String::from).into() };
         let redactor = Credentials { values: BTreeMap::new(), grant: None }.redactor(&launch);
-        assert_eq!(redactor.error("some words, hunter22"), "some words, [redacted]");
+        assert_eq!(redactor.error("some words, hunter22, sesame"), "some words, [redacted], [redacted]");
     }
 }

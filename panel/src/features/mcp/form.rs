@@ -9,9 +9,11 @@ use serde_json::{Map, Value};
 use url::Url;
 use utoipa::ToSchema;
 
-use super::credentials::{self, CLIENT_SECRET, SecretSet};
+use super::catalog;
+use super::credentials::{self, CLIENT_SECRET, SecretSet, WHOLE_LAUNCH};
 use super::package::Program;
-use super::server::{Launch, Server, ServerSettings};
+use super::launch::Launch;
+use super::server::{Server, ServerSettings};
 use crate::base::error::{Error, Result};
 use crate::base::fields::{check_length, checked_line};
 use crate::base::{patch, random};
@@ -63,10 +65,12 @@ impl ServerForm {
             return Err(Error::Invalid(format!("A site can have {MAX_SERVERS} MCP servers.")));
         }
         let name = self.name.take().unwrap_or_default();
+        let (name, whole) = (checked_line("server's name", &name, MAX_NAME_CHARS)?, self.launch(None)?);
+        check_unmasked(&whole)?;
         let server = Server {
             id: random::id(),
-            name: checked_line("server's name", &name, MAX_NAME_CHARS)?,
-            launch: self.launch(None)?,
+            name,
+launch: whole.masked(&Program::package_name(&whole)),
             settings: ServerSettings::default(),
             installed: None,
             revision: 0,
@@ -74,6 +78,7 @@ impl ServerForm {
             problem: None,
         };
         server.insert(db)?;
+        credentials::keep_launch(db, vault, &server.id, &whole)?;
         self.change(db, vault, &server)
     }
 
@@ -81,7 +86,14 @@ impl ServerForm {
         if self.name.as_ref().is_some_and(|name| *name != before.name) {
             return Err(Error::invalid("A server cannot be renamed. Add it again instead."));
         }
-        let mut server = Server { launch: self.launch(Some(&before.launch))?, ..before.clone() };
+        let (mut server, entered) = (before.clone(), self.launch(Some(&before.launch))?);
+        // A form shows the masked launch, and may send that back. A lost key makes any other new.
+        let is_repointed = entered != before.launch
+            && credentials::whole_launch(db, vault, before).ok().as_ref() != Some(&entered);
+        if is_repointed {
+            check_unmasked(&entered)?;
+            server.launch = credentials::keep_launch(db, vault, &server.id, &entered)?;
+        }
         server.settings = patch::merged(&before.settings, &Value::Object(self.settings))?;
         check_settings(&mut server)?;
 
@@ -99,7 +111,7 @@ impl ServerForm {
             let secret = checked_value("client secret", &secret)?;
             secrets.insert(CLIENT_SECRET.into(), Some(secret).filter(|it| !it.expose().is_empty()));
         }
-        if server.launch != before.launch {
+        if is_repointed {
             repoint(db, &mut server, before, &secrets)?;
         }
         store_secrets(db, vault, &server, before, &secrets)?;
@@ -109,7 +121,7 @@ impl ServerForm {
                 settings.clone();
             (launch.clone(), enabled, personal, hosts, folders, memory_mib)
         };
-        if !secrets.is_empty() || running(&server) != running(before) {
+        if is_repointed || !secrets.is_empty() || running(&server) != running(before) {
             server.revision += 1;
         }
         server.save(db)?;
@@ -133,6 +145,15 @@ impl ServerForm {
     }
 }
 
+fn check_unmasked(entered: &Launch) -> Result<()> {
+    match entered.has_mask() {
+        true => Err(Error::invalid(
+            "The command or address has changed, so enter what is shown as [redacted] again.",
+        )),
+        false => Ok(()),
+    }
+}
+
 /// A stored credential goes only to the program or address that it was entered for.
 fn repoint(
     db: &Connection,
@@ -143,7 +164,7 @@ fn repoint(
     let stored = SecretSet { server: &server.id, user: None }.names(db)?;
     let is_kept =
         |name: &&String| !entered.contains_key(*name) && !server.settings.personal.contains(name);
-    if let Some(name) = stored.iter().find(is_kept) {
+    if let Some(name) = stored.iter().filter(|name| *name != WHOLE_LAUNCH).find(is_kept) {
         return Err(Error::Invalid(format!(
             "The command or address has changed, so enter {name} again or remove it."
         )));
@@ -152,6 +173,7 @@ fn repoint(
         server.uninstall(db)?;
     }
     server.signs_in = false;
+    catalog::renew_pins(db, &server.id)?;
     credentials::forget_personal(db, &server.id, None)
 }
 

@@ -17,6 +17,7 @@ const MAX_LINE_CHARS: usize = 1000;
 /// Far more than is kept, so that a credential is never cut before it is redacted.
 const MAX_READ_BYTES: usize = 256 << 10;
 const MAX_REFUSED: usize = 50;
+const ERROR_WORDS: [&str; 5] = ["error", "exception", "missing", "required", "not found"];
 
 #[derive(Clone, Serialize, ToSchema)]
 pub struct LogLine {
@@ -69,25 +70,37 @@ impl Logger {
         self.write(false, text);
     }
 
+    /// `host` has its port if that is known, and then takes the place of the bare name.
     pub fn refused(&self, host: &str) {
         let host = self.redactor.text(host).into_owned();
         let mut refused = self.log.refused.lock();
-        if !refused.contains(&host) {
+        let is_name_in = |name: &str, with_port: &str| with_port.rsplit_once(':').is_some_and(|(it, _)| it == name);
+        if !refused.iter().any(|known| *known == host || is_name_in(&host, known)) {
+            refused.retain(|known| !is_name_in(known, &host));
             self.note(&format!("It was refused a connection to {host}."));
             push_within(&mut refused, host, MAX_REFUSED);
         }
     }
 
-    /// Copies a stream to the log until it ends.
-    pub async fn drain(self, stream: impl AsyncRead + Unpin) {
+    /// Copies a stream to the log until it ends. Returns the line that best says what went wrong:
+    /// the last that names an error, since a stack or a runtime's version often follows it.
+    pub async fn drain(self, stream: impl AsyncRead + Unpin) -> String {
         let (mut stream, mut continued) = (BufReader::new(stream), false);
+        let (mut last, mut last_error) = (String::new(), None);
         while let Some(line) = read_line(&mut stream, MAX_READ_BYTES).await {
-            if !continued {
-                self.output(&String::from_utf8_lossy(&line));
+            let text = String::from_utf8_lossy(&line);
+            if !continued && !text.trim().is_empty() {
+                self.output(&text);
+                last = text::head(self.redactor.error(&text).trim(), MAX_LINE_CHARS).to_owned();
+                let lower = last.to_lowercase();
+                if !text.starts_with([' ', '\t']) && ERROR_WORDS.iter().any(|it| lower.contains(it)) {
+                    last_error = Some(last.clone());
+                }
             }
             continued = !line.ends_with(b"\n");
             tokio::task::consume_budget().await;
         }
+        last_error.unwrap_or(last)
     }
 
     fn write(&self, note: bool, text: &str) {

@@ -6,18 +6,25 @@ mod access;
 mod admin;
 mod alias;
 mod arguments;
+mod call;
 mod catalog;
 mod client;
+mod connect;
 mod connections;
 mod content;
 mod credentials;
 mod form;
+mod health;
+mod instructions;
+mod launch;
+mod listing;
 mod log;
 mod package;
 mod paste;
 mod pool;
 mod process;
 mod report;
+mod samples;
 mod server;
 mod session;
 mod sign_in;
@@ -25,8 +32,8 @@ mod sign_in;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-pub use access::{Callable, check_choice, offered};
-pub use admin::ToolChange;
+pub use access::{Callable, Offer, ToolName, check_choice, offered, schema_of};
+pub use admin::ToolChanges;
 pub use alias::SEPARATOR;
 pub use arguments::check as check_arguments;
 pub use catalog::Ask;
@@ -39,6 +46,7 @@ pub use report::ServerReport;
 pub use server::Server;
 pub use sign_in::{SignInAnswer, client_document};
 
+use crate::base::error::Result;
 use crate::exec::Sandboxes;
 use crate::net::egress::Egress;
 use crate::store::db::Db;
@@ -66,6 +74,15 @@ impl Mcp {
     pub fn new(db: Db, vault: Arc<Vault>, egress: Egress, sandboxes: Sandboxes) -> Arc<Self> {
         let (slots, activity, sign_ins) = Default::default();
         Arc::new(Self { db, vault, egress, sandboxes, slots, activity, sign_ins })
+    }
+
+    /// Call at start, before any request.
+    pub async fn seal_launches(&self) -> Result<()> {
+        let vault = self.vault.clone();
+        if self.db.write(move |db| credentials::seal_launches(db, &vault)).await? {
+            self.db.scrub().await?;
+        }
+        Ok(())
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::server::Launch;
+use super::launch::Launch;
 use crate::base::error::{Error, Result};
 use crate::exec::{Manager, Requirement};
 
@@ -108,6 +108,11 @@ impl Program {
     pub fn package_of(launch: &Launch) -> Option<Package> {
         let Launch::Stdio { command, args } = launch else { return None };
         Self::parse(command, args).ok()?.package
+    }
+
+    /// Empty if it has no package.
+    pub fn package_name(launch: &Launch) -> String {
+        Self::package_of(launch).map(|package| package.name().to_owned()).unwrap_or_default()
     }
 
     fn from_runner(manager: Manager, words: &[&str]) -> Result<Self> {

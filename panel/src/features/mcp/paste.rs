@@ -4,6 +4,7 @@ use serde_json::{Map, Value};
 
 use super::form::{SecretChanges, ServerForm};
 use super::package::Program;
+use super::samples;
 use crate::base::error::{Error, Result};
 use crate::store::secrets::Secret;
 
@@ -65,7 +66,7 @@ fn is_server(entry: &Value) -> bool {
 fn form(name: &str, entry: &Value) -> Result<ServerForm> {
     let args = match &entry["args"] {
         Value::Null => None,
-        Value::Array(args) => Some(args.iter().map(scalar).collect::<Result<_>>()?),
+        Value::Array(args) => Some(args.iter().map(|it| scalar(it).map(in_sandbox)).collect::<Result<_>>()?),
         _ => return Err(Error::invalid("Its `args` must be a list.")),
     };
     let mut form = ServerForm {
@@ -78,13 +79,17 @@ fn form(name: &str, entry: &Value) -> Result<ServerForm> {
     } else {
         form.command = entry["command"].as_str().map(str::to_owned);
         (form.args, form.env) = (args, secrets(&entry["env"])?);
+        for value in form.env.values_mut().flatten() {
+            *value = Secret::new(in_sandbox(value.expose().to_owned()));
+        }
         unbridge(&mut form);
     }
+    check_filled_in(&form)?;
 
     // Where the README left a blank, each person is asked to fill it in.
     let blanks = [&mut form.env, &mut form.headers].into_iter().flat_map(|secrets| {
         secrets
-            .extract_if(.., |_, value| value.as_ref().is_some_and(is_blank))
+            .extract_if(.., |_, value| value.as_ref().is_some_and(|it| samples::is_blank(it.expose())))
             .map(|(name, _)| name)
     });
     form.settings.insert("personal".into(), blanks.collect());
@@ -127,11 +132,21 @@ fn scalar(value: &Value) -> Result<String> {
     }
 }
 
-fn is_blank(value: &Secret) -> bool {
-    let text = value.expose().trim().trim_start_matches("Bearer ");
-    let is_between = |open, end| text.starts_with(open) && text.ends_with(end);
-    let first_word = text.split(['_', '-', ' ']).next().unwrap_or_default();
-    is_between("<", '>') || is_between("${", '}') || first_word.eq_ignore_ascii_case("your")
+/// Nobody can be asked for a part of a command or an address, so the admin has to fill that in.
+fn check_filled_in(form: &ServerForm) -> Result<()> {
+    let words = form.args.iter().flatten().chain(&form.url);
+    match words.filter(|word| !word.contains([' ', '\n'])).find(|word| samples::is_blank(word)) {
+        // The word is not repeated, as the rest of it may be a real password.
+        Some(_) => Err(Error::invalid(
+            "Its `args` or `url` still holds a blank, such as YOUR_KEY or <token>. Put the real \
+             value there; passwords and keys in it are stored encrypted.",
+        )),
+        None => Ok(()),
+    }
+}
+
+fn in_sandbox(value: String) -> String {
+    samples::in_data_folder(&value).unwrap_or(value)
 }
 
 #[cfg(test)]
@@ -190,6 +205,7 @@ mod tests {
             (r#"{"command": "npx"}"#, "No named server"),
             ("{\"a\": {\n\"command\" 1}}", "line 2"),
             (r#"{"a": {"command": "x", "args": "b"}}"#, "because of a"),
+            (r#"{"a": {"command": "x", "args": ["--key=YOUR_KEY"]}}"#, "still holds a blank"),
             (&deep, "not JSON"),
             (&deep.repeat(100), "too much"),
         ] {

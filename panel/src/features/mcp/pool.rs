@@ -3,19 +3,14 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use serde_json::{Map, Value};
 use tokio_util::sync::CancellationToken;
 
-use super::client::{Call, Fault};
-use super::content::Outcome;
 use super::session::{Ending, Lease, Session};
-use super::{Callable, Key, Mcp, Server};
+use super::{Key, Mcp, Server, health};
 use crate::base::error::{Error, Result};
-use crate::base::text;
 
 const REVIEW_EVERY: Duration = Duration::from_secs(1);
 const MAX_BACKOFF_SECONDS: u64 = 60;
-const MAX_PROGRESS_CHARS: usize = 500;
 
 /// One person's place at one revision of a server.
 pub struct Slot {
@@ -55,43 +50,6 @@ impl State {
 }
 
 impl Mcp {
-    pub async fn call(
-        self: &Arc<Self>,
-        tool: &Callable,
-        arguments: &Map<String, Value>,
-        progress: &(dyn Fn(String) + Sync),
-        stop: &CancellationToken,
-    ) -> Result<Outcome> {
-        let (server, mut refused_before) = (&tool.server, false);
-        let cancelled = || Error::Conflict("The call was cancelled by the user.".into());
-        loop {
-            let session = stop.run_until_cancelled(self.session(server, &tool.user_id)).await;
-            let session = session.ok_or_else(cancelled)??;
-            session.check_definition(tool)?;
-            let redactor = session.log.redactor();
-            let call = Call {
-                tool: &tool.name,
-                arguments,
-                patience: Duration::from_secs(server.settings.timeout_seconds.into()),
-                progress: &|line| {
-                    progress(text::head(redactor.text(&line).trim_end(), MAX_PROGRESS_CHARS).into())
-                },
-                stop,
-            };
-            match session.call(&call).await {
-                Ok(result) => return Ok(Outcome::read(&result, redactor)),
-                Err(Fault::Cancelled) => return Err(cancelled()),
-                // Nothing ran, so this is the one failure after which a call is sent again.
-                Err(fault) if fault.is_stale_token() && session.signed_in && !refused_before => {
-                    refused_before = true;
-                    session.end(Ending::TokenRefused);
-                }
-                Err(Fault::Closed) => return Err(session.cut_off()),
-                Err(fault) => return Err(self.explain(&session.owner, &session.log, fault).await),
-            }
-        }
-    }
-
     /// This person's session, started if need be.
     pub(super) async fn session(self: &Arc<Self>, server: &Server, user: &str) -> Result<Lease> {
         let key = Key::new(server, user);
@@ -118,6 +76,17 @@ impl Mcp {
             opened
         };
         slot.revoked.run_until_cancelled(leased).await.unwrap_or_else(|| Err(changed(server)))
+    }
+
+    /// For when credentials or settings may have been mended.
+    pub(super) async fn fresh_session(self: &Arc<Self>, server: &Server, user: &str) -> Result<Lease> {
+        self.end_sessions(|key| key.server == server.id && key.user == user);
+        let session = self.session(server, user).await?;
+        let (server, has_header) = (server.clone(), !session.owner.may_sign_in);
+        if server.signs_in && (has_header || !session.signed_in) {
+            self.db.write(move |db| health::note_no_sign_in_needed(db, &server, has_header)).await?;
+        }
+        Ok(session)
     }
 
     fn slot(&self, key: &Key, revision: i64) -> Arc<Slot> {

@@ -4,23 +4,29 @@ use rusqlite::Connection;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::catalog::{Ask, Tool};
-use super::credentials::{CLIENT_SECRET, SecretSet};
+use super::catalog::{self, Ask, Hint, Tool};
+use super::credentials::{CLIENT_SECRET, SecretSet, WHOLE_LAUNCH};
+use super::instructions::Instructions;
 use super::package::Program;
-use super::server::{Launch, ServerSettings};
-use super::{Mcp, Server};
+use super::launch::Launch;
+use super::server::{ServerSettings};
+use super::{Mcp, Server, health};
 use crate::base::error::Result;
+use crate::store::db::Queries;
 
 #[derive(Serialize, ToSchema)]
 #[schema(as = McpServer)]
 pub struct ServerReport {
     pub id: String,
     pub name: String,
+    /// Passwords and keys in it are shown as `[redacted]`.
     launch: Launch,
     #[serde(flatten)]
     settings: ServerSettings,
     state: State,
     problem: Option<String>,
+    /// Why the last update of its package was given up. The version before it stays in use.
+    update_problem: Option<String>,
     /// The installed package and its version.
     package: Option<String>,
     /// The names of the site's variables or headers.
@@ -30,9 +36,15 @@ pub struct ServerReport {
     signs_in: bool,
     /// How many people have it running or connected.
     sessions: usize,
-    /// Hosts that it tried and has no grant for.
+    /// Hosts that it tried and has no grant for. One that it only looked up has no port.
     refused: Vec<String>,
     tools: Vec<ToolReport>,
+    /// An admin has said which of its tools only read.
+    confirmed: bool,
+    /// What it tells models about itself.
+    instructions: String,
+    /// Present while its instructions are withheld.
+    instructions_review: Option<Review>,
 }
 
 #[derive(Clone, Copy, Serialize, ToSchema)]
@@ -57,6 +69,7 @@ pub struct ToolReport {
     alias: String,
     description: String,
     ask: Ask,
+    hint: Hint,
     /// Present while it is withheld.
     review: Option<Review>,
 }
@@ -84,7 +97,9 @@ impl Mcp {
 
     fn with_activity(&self, mut report: ServerReport) -> ServerReport {
         let activity = self.activity(&report.id);
-        let granted: Vec<_> = report.settings.hosts.iter().map(ToString::to_string).collect();
+        let granted = report.settings.hosts.iter().flat_map(|it| [it.to_string(), it.host()]);
+        let granted: Vec<_> = granted.collect();
+        report.update_problem = activity.update_problem.lock().clone();
         report.state = activity.busy.lock().unwrap_or(report.state);
         report.sessions = self.count_sessions(&report.id);
         report.refused = activity.log.refused();
@@ -98,10 +113,9 @@ fn stored(db: &Connection, server: Server) -> Result<ServerReport> {
     let mut secrets = SecretSet { server: &server.id, user: None }.names(db)?;
     let has_client_secret = secrets.extract_if(.., |name| name == CLIENT_SECRET).count() > 0;
     let package = Program::package_of(&server.launch);
-    let unfinished = package.is_some() && server.installed.is_none();
-    let problem = server.problem.clone().or_else(|| {
-        unfinished.then(|| "Its package is not installed. Restart it to install it.".into())
-    });
+    secrets.retain(|name| name != WHOLE_LAUNCH);
+    let (problem, instructions) = (health::problem(&server), Instructions::of(db, &server.id)?);
+    let confirmed = db.exists("SELECT 1 FROM mcp_servers WHERE id = ? AND confirmed", [&server.id])?;
     let state = match () {
         () if !server.settings.enabled => State::Off,
         () if problem.is_some() => State::Failed,
@@ -122,7 +136,15 @@ fn stored(db: &Connection, server: Server) -> Result<ServerReport> {
         signs_in,
         sessions: 0,
         refused: Vec::new(),
+        update_problem: None,
         tools,
+        confirmed,
+        instructions_review: instructions.unreviewed().map(|listed| Review {
+            new: instructions.pinned.is_empty(),
+            difference: catalog::difference(&format!("{}\n", instructions.pinned), &format!("{listed}\n")),
+            digest: instructions.digest(),
+        }),
+        instructions: instructions.listed,
     })
 }
 
@@ -132,6 +154,7 @@ fn tool_report(tool: &Tool) -> Option<ToolReport> {
         alias: tool.alias.clone(),
         description: tool.listed.as_ref()?.description.clone(),
         ask: tool.ask,
+hint: tool.hint,
         review: tool.unreviewed().map(|listed| Review {
             new: tool.pinned.is_none(),
             difference: tool.difference(listed),

@@ -4,6 +4,7 @@ use rusqlite::{Connection, Row, params};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::launch::Launch;
 use super::package::Installed;
 use crate::base::clock::now_ms;
 use crate::base::error::{Error, Result};
@@ -17,6 +18,7 @@ use crate::store::settings::{Capability, Settings};
 pub struct Server {
     pub id: String,
     pub name: String,
+    /// With its secrets masked. `credentials::whole_launch` has them.
     pub launch: Launch,
     pub settings: ServerSettings,
     pub installed: Option<Installed>,
@@ -24,16 +26,8 @@ pub struct Server {
     pub revision: i64,
     /// It has asked for an OAuth sign-in.
     pub signs_in: bool,
-    /// Why the last check failed.
+    /// Why it failed when it was last tried.
     pub problem: Option<String>,
-}
-
-#[derive(Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(tag = "kind", rename_all = "snake_case")]
-#[schema(as = McpLaunch)]
-pub enum Launch {
-    Stdio { command: String, args: Vec<String> },
-    Remote { url: String },
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize, ToSchema)]

@@ -9,9 +9,9 @@ use url::Url;
 use utoipa::ToSchema;
 
 use super::client::oauth::{ClientIdentity, OAuthTokens, Pending, Resource};
-use super::credentials::{CLIENT_SECRET, SIGN_IN, SecretSet};
+use super::credentials::{self, CLIENT_SECRET, SIGN_IN, SecretSet};
 use super::log::Logger;
-use super::server::Launch;
+use super::launch::Launch;
 use super::session::SessionOwner;
 use super::{Connection, Key, Mcp, Server};
 use crate::base::error::{Error, Result};
@@ -20,6 +20,7 @@ use crate::base::text;
 use crate::store::secrets::{Redactor, Secret};
 
 const SIGN_IN_LIFETIME: Duration = Duration::from_secs(15 * 60);
+const MAX_REFUSAL_CHARS: usize = 1000;
 /// A page of the web app, which passes the answer on with the person's login.
 const RETURN_PATH: &str = "/settings/connections";
 const DOCUMENT_PATH: &str = "/api/v1/mcp-client";
@@ -29,8 +30,11 @@ const DOCUMENT_PATH: &str = "/api/v1/mcp-client";
 #[schema(as = McpSignInAnswer)]
 pub struct SignInAnswer {
     state: String,
-    code: Secret,
+    /// Absent if the sign-in was refused.
+    code: Option<Secret>,
     iss: Option<String>,
+    error: Option<String>,
+    error_description: Option<String>,
 }
 
 #[derive(Default)]
@@ -58,11 +62,11 @@ impl Mcp {
         let resource = self.resource(&owner)?;
         let pending = resource.begin(applicant, challenge.as_deref(), credentials.grant.as_ref());
         let pending = pending.await.map_err(|error| {
-            Error::Upstream(credentials.redactor(&owner.server.launch).error(&error.to_string()))
+            Error::Upstream(credentials.redactor(&owner.launch).error(&error.to_string()))
         })?;
         let url = pending.url.clone();
         self.sign_ins.lock().entry(owner.key).or_default().pending =
-            Some((pending, owner.server.launch, Instant::now()));
+            Some((pending, owner.launch, Instant::now()));
         Ok(url)
     }
 
@@ -82,11 +86,19 @@ impl Mcp {
             sign_in.pending.take_if(is_meant).map(|pending| (key.clone(), pending))
         });
         let (key, (pending, launch, _)) = found.ok_or_else(stale)?;
-        let grant = pending.finish(&answer.code, &answer.state, answer.iss.as_deref()).await?;
+        let Some(code) = &answer.code else {
+            let said: Vec<_> = [answer.error, answer.error_description].into_iter().flatten().collect();
+            let said = text::one_line(&said.join(": "), MAX_REFUSAL_CHARS);
+            return Err(Error::Upstream(match said.is_empty() {
+                true => "The sign-in was not completed. Start it again.".into(),
+                false => format!("The sign-in was refused ({said})."),
+            }));
+        };
+        let grant = pending.finish(code, &answer.state, answer.iss.as_deref()).await?;
         let (secret, vault) = (grant.to_secret()?, self.vault.clone());
         let saved = self.db.write(move |db| {
             let (server, _) = Server::find_usable(db, &key.user, &key.server)?;
-            if server.launch != launch {
+            if credentials::whole_launch(db, &vault, &server)? != launch {
                 return Err(stale());
             }
             server.amend(db, |server| server.signs_in = true)?;
@@ -127,14 +139,14 @@ impl Mcp {
     }
 
     /// Notes that the server wants a sign-in, and says so.
-    pub(super) async fn ask_to_sign_in(&self, owner: &SessionOwner, challenge: &str) -> Error {
+    pub(super) async fn ask_to_sign_in(&self, owner: &SessionOwner, challenge: &str, detail: &str) -> Error {
         let challenge = text::head(challenge, 8192).to_owned();
         self.sign_ins.lock().entry(owner.key.clone()).or_default().challenge = Some(challenge);
         let server = owner.server.clone();
         let noted = self.db.write(move |db| server.amend(db, |server| server.signs_in = true));
         noted.await.err().unwrap_or_else(|| {
             Error::Unauthenticated(format!(
-                "{} needs the user to sign in, or to sign in again and allow more. They can do so \
+                "{} needs the user to sign in, or to sign in again and allow more{detail}. They can do so \
                  in Settings, under Connections.",
                 owner.server.name
             ))
@@ -143,7 +155,7 @@ impl Mcp {
 
     /// The server itself may be private. The hosts that it names may be only by a grant.
     fn resource(&self, owner: &SessionOwner) -> Result<Resource> {
-        let Launch::Remote { url } = &owner.server.launch else {
+        let Launch::Remote { url } = &owner.launch else {
             return Err(Error::invalid("Only a server with a url has a sign-in."));
         };
         let url = Url::parse(url).map_err(Error::internal)?;

@@ -47,6 +47,9 @@ pub enum Fault {
     Closed,
     #[error("the call was cancelled")]
     Cancelled,
+    /// A call was sent, and may have run.
+    #[error("{0}")]
+    Unanswered(String),
     #[error("{0}")]
     Other(String),
 }
@@ -55,6 +58,15 @@ impl Fault {
     /// A token that lacks a scope is not mended by renewing it.
     pub fn is_stale_token(&self) -> bool {
         matches!(self, Self::Unauthorized(challenge) if !challenge.contains("insufficient_scope"))
+    }
+
+    /// Only the server's own refusal shows that a call did not run. A gateway's 504 does not.
+    fn of_sent_call(error: ServiceError) -> Self {
+        let is_answer = matches!(error, ServiceError::McpError(_));
+        match error.into() {
+            Self::Other(why) if !is_answer && !why.starts_with("HTTP 4") => Self::Unanswered(why),
+            fault => fault,
+        }
     }
 }
 
@@ -138,9 +150,8 @@ impl Client {
         self.listener.tools_changed.notified().await;
     }
 
-    /// As if the server had said that its tools have changed.
-    pub fn list_again(&self) {
-        self.listener.tools_changed.notify_one();
+    pub fn instructions(&self) -> String {
+        self.peer.peer_info().and_then(|info| info.instructions.clone()).unwrap_or_default()
     }
 
     /// As plain JSON, so that one malformed tool does not cost the others.
@@ -180,7 +191,7 @@ impl Client {
                 result => return plain(result),
             }
         }
-        Err(Fault::Other(format!("it had no result after {MAX_ROUNDS} rounds")))
+        Err(Fault::Unanswered(format!("it had no result after {MAX_ROUNDS} rounds")))
     }
 
     async fn round(
@@ -197,12 +208,14 @@ impl Client {
         let fault = loop {
             tokio::select! {
                 biased;
-                answer = &mut sent.rx => return Ok(answer.map_err(|_| Fault::Closed)??),
+                answer = &mut sent.rx => {
+                    return answer.map_err(|_| Fault::Closed)?.map_err(Fault::of_sent_call);
+                }
                 () = call.stop.cancelled() => break Fault::Cancelled,
                 () = sleep_until(deadline.min(heard + call.patience)) => {
                     let waited = if Instant::now() >= deadline { MAX_CALL } else { call.patience };
                     let seconds = waited.as_secs();
-                    break Fault::Other(format!("it did not answer within {seconds} s"));
+                    break Fault::Unanswered(format!("it did not answer within {seconds} s"));
                 }
                 report = reports.recv() => {
                     if let Ok(report) = report && report.progress_token == sent.progress_token {

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use rmcp::transport::auth::{
     AuthError, AuthorizationManager, AuthorizationMetadata, CredentialStore,
     InMemoryCredentialStore, OAuthClientConfig, OAuthHttpClient, OAuthHttpClientFuture,
-    OAuthHttpRequest, StoredCredentials,
+    OAuthHttpRequest, StoredCredentials, WWWAuthenticateParams,
 };
 use serde::{Deserialize, Serialize};
 use url::Url;
@@ -79,9 +79,15 @@ impl Resource {
         let client = flow.introduce(applicant, &scopes).await?;
         let url = flow.manager.get_authorization_url(&scopes).await.map_err(failed)?;
         // The browser is sent there, so it must never be a script.
-        let url = Url::parse(&url).ok().filter(|url| self.is_safe(url)).ok_or_else(|| {
+        let mut url = Url::parse(&url).ok().filter(|url| self.is_safe(url)).ok_or_else(|| {
             Error::Upstream("The server's sign-in page is not an https:// address.".into())
         })?;
+        // Google gives a refresh token only with these. Others must ignore a parameter that they
+        // do not know, but would act on `prompt`.
+        url.query_pairs_mut().append_pair("access_type", "offline");
+        if url.host_str() == Some("accounts.google.com") {
+            url.query_pairs_mut().append_pair("prompt", "consent");
+        }
         Ok(Pending { url, flow, client })
     }
 
@@ -96,7 +102,11 @@ impl Resource {
         // This sends nothing if the server now names another issuer.
         match flow.manager.refresh_token().await {
             Ok(_) => flow.grant(client).await.map(Some),
-            Err(AuthError::AuthorizationRequired | AuthError::TokenRefreshRejected(_)) => Ok(None),
+            Err(AuthError::AuthorizationRequired) => Ok(None),
+            Err(error @ AuthError::TokenRefreshRejected(_)) => {
+                self.log.note(&redacted(&error, &grant.secrets()).to_string());
+                Ok(None)
+            }
             Err(error) => Err(redacted(&error, &grant.secrets())),
         }
     }
@@ -106,10 +116,7 @@ impl Resource {
         let manager = AuthorizationManager::new_with_oauth_http_client(self.url.clone(), http);
         let mut manager = manager.await.map_err(failed)?;
         let found = manager.resolve_metadata_from_challenge(challenge).await.map_err(failed)?;
-        if found.source.is_discovered() && found.metadata.code_challenge_methods_supported.is_none()
-        {
-            return Err(failed(AuthError::PkceUnsupported));
-        }
+        // PKCE is used whether or not it is advertised: Entra and Cognito have it and do not say so.
         let store = InMemoryCredentialStore::new();
         manager.set_metadata(found.metadata.clone());
         manager.set_credential_store(store.clone());
@@ -233,6 +240,12 @@ impl OAuthTokens {
         let response = serde_json::to_value(&self.0.credentials.token_response).ok()?;
         response[name].as_str().map(|token| Secret::new(token.to_owned()))
     }
+}
+
+/// The `error_description` in a `WWW-Authenticate` header.
+pub fn described_refusal(challenge: &str) -> Option<String> {
+    let anywhere = Url::parse("https://server.invalid").ok()?;
+    WWWAuthenticateParams::parse(challenge, &anywhere).error_description
 }
 
 fn failed(cause: impl Into<anyhow::Error>) -> Error {
