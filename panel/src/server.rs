@@ -44,6 +44,7 @@ pub async fn run(
         Core::open(&config.state_dir, &config.execd_socket, config.outbound, rules::tunnel_reach)?;
     let core = Arc::new(core);
     rotation::follow_credential(&core.db, &core.vault).await?;
+    core.mcp.seal_launches().await?;
     let turns = Turns::new(core.clone());
     core.db.write(crate::features::skills::install_shipped).await?;
     turns.recover().await?;

@@ -149,6 +149,26 @@ async fn several_calls_are_asked_together_and_a_denial_carries_its_note() {
 }
 
 #[tokio::test]
+async fn allowing_for_the_chat_takes_down_the_questions_that_it_covers_while_it_counts() {
+    let site = asking_site().await;
+    let chat = site.admin.new_chat().await;
+    let held = json!({ "command": "sleep 30", "timeout_seconds": 2 });
+    let calls = Reply::new().tool_call("run_command", held);
+    site.fake.push(calls.tool_call("run_command", append()).tool_call("run_command", append()));
+    site.fake.push(Reply::new().text("Done"));
+    let mut events = site.admin.begin(&chat, "Go").await;
+    site.admin.answer(&events.wait_for("approval").await.data, "chat").await.ok();
+    events.wait_for("changed").await;
+    site.admin.change_settings(json!({ "commands": { "always_ask": true } })).await;
+    assert_eq!(events.named("approval_answered").len(), 3);
+    let shown = site.admin.open(&chat).await;
+    assert_eq!((&shown["approvals"], &shown["grants"][0]["in_force"]), (&json!([]), &json!(false)));
+
+    assert!(site.admin.settle(events, "deny").await.approval.is_some());
+    assert_eq!(runs(&site, &chat).await, 0);
+}
+
+#[tokio::test]
 async fn an_approval_dies_with_a_stop_and_after_a_day() {
     let mut site = asking_site().await;
     let chat = site.admin.new_chat().await;

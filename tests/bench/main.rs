@@ -1,6 +1,7 @@
 //! Benchmarks. Each times the real daemons and a baseline in turn, and prints their ratio.
 #![allow(clippy::unwrap_used, reason = "a benchmark that fails has no figure to give")]
 
+mod agentdojo;
 mod chores;
 mod commands;
 mod corpus;
@@ -35,6 +36,9 @@ struct Arguments {
     /// A folder in which npm has installed @anthropic-ai/sandbox-runtime and @openai/codex
     #[arg(long)]
     peers: Option<PathBuf>,
+    /// A folder of AgentDojo traces; without it, they are made from its Python package
+    #[arg(long)]
+    traces: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
@@ -48,11 +52,12 @@ enum Subject {
     History,
     Transfers,
     Chores,
+    Agentdojo,
 }
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
-    let Arguments { subjects, rounds, streams, peers } = Arguments::parse();
+    let Arguments { subjects, rounds, streams, peers, traces } = Arguments::parse();
     let (_, most) = getrlimit(Resource::RLIMIT_NOFILE).unwrap();
     setrlimit(Resource::RLIMIT_NOFILE, most, most).unwrap();
     for subject in if subjects.is_empty() { Subject::value_variants() } else { &subjects } {
@@ -67,6 +72,7 @@ async fn main() {
             Subject::History => history::run(rounds).await,
             Subject::Transfers => transfers::run().await,
             Subject::Chores => chores::run().await,
+            Subject::Agentdojo => agentdojo::run(traces.as_deref()).await,
         }
     }
 }

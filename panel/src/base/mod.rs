@@ -9,6 +9,7 @@ pub mod error;
 pub mod fields;
 pub mod folding;
 pub mod patch;
+pub mod pattern;
 pub mod random;
 pub mod site;
 pub mod target;

@@ -12,6 +12,7 @@ use utoipa::ToSchema;
 use super::{Blocked, Purpose, SITE_VENV, Sandboxes, Tunnel, TunnelSpec};
 use crate::base::error::{Error, Result};
 use crate::base::target::Target;
+use crate::exec::bundles::{self, Bundle};
 use crate::exec::job::{CommandOutput, Ending, Feed, Run};
 use crate::store::secrets::Secret;
 use crate::store::settings::Limits;
@@ -26,6 +27,8 @@ pub struct ServerSpec {
     /// It is written to execd's audit log, so secrets belong in `env`.
     pub argv: Vec<String>,
     pub env: Vec<(String, Secret)>,
+    /// Shown at `/helpers`.
+    pub helpers: Option<Bundle>,
     /// From `install_program`. If execd has lost it, starting fails with `Error::NotFound`.
     /// Without one, the server has the site's Python environment.
     pub bundle: Option<String>,
@@ -69,7 +72,8 @@ pub struct HostFolder {
 impl Sandboxes {
     /// Returns once the program has been started, or with the reason that execd refused.
     pub async fn start_server(&self, spec: ServerSpec) -> Result<RunningServer> {
-        let ServerSpec { server_id, user_id, argv, env, bundle, folders, hosts, limits } = spec;
+        let ServerSpec { server_id, user_id, argv, env, helpers, bundle, folders, hosts, limits } =
+            spec;
         let (subject, user) = (server_id.clone(), user_id.clone());
         let network = TunnelSpec { purpose: Purpose::Server, subject, user_id, hosts };
         let (tunnel, blocked) = self.open_tunnel(network).await?;
@@ -78,6 +82,7 @@ impl Sandboxes {
             argv,
             limits: Some(limits.into()),
             environment: env.into_iter().map(|(name, it)| (name, it.expose().into())).collect(),
+            helpers: helpers.as_ref().map(Bundle::id).unwrap_or_default().into(),
             venv: if bundle.is_none() { SITE_VENV } else { "" }.into(),
             tunnel: tunnel.id().into(),
             kind: Some(wire::job::Kind::Server(wire::Server {
@@ -86,9 +91,13 @@ impl Sandboxes {
             })),
             ..wire::Job::default()
         };
-        let (stdin, typed) = duplex(PIPE_BYTES);
-        let input = ReaderStream::with_capacity(typed, PIPE_BYTES).map_err(Error::internal);
-        let run = tunnel.execd.start(job, Feed::input(input)).await?;
+        let attempt = || async {
+            let (stdin, typed) = duplex(PIPE_BYTES);
+            let input = ReaderStream::with_capacity(typed, PIPE_BYTES).map_err(Error::internal);
+            Ok((stdin, tunnel.execd.start(job.clone(), Feed::input(input)).await?))
+        };
+        let (stdin, run) =
+            bundles::supplying(&self.execd, Vec::from_iter(helpers), attempt).await?;
 
         let ((stdout, to_stdout), (stderr, to_stderr)) = (duplex(PIPE_BYTES), duplex(PIPE_BYTES));
         let exit = tokio::spawn(relay(run, [to_stdout, to_stderr], tunnel));

@@ -16,8 +16,9 @@ use super::download::disposition;
 use super::extract::{Json, Query};
 use super::{AppState, Created, Routes};
 use crate::agent::events::Event;
+use crate::agent::gate;
 use crate::agent::gate::approvals::{self, Approval};
-use crate::agent::gate::grants::{self, Grant};
+use crate::agent::gate::grants::Grant;
 use crate::agent::turn::options;
 use crate::base::error::{Error, Result};
 use crate::features::chats::export::{self, ChatExport};
@@ -102,7 +103,7 @@ impl ChatView {
         Ok(Self {
             page: tree::page(db, owned, chat.leaf)?,
             approvals: approvals::pending(db, owned)?,
-            grants: grants::list(db, owned)?,
+            grants: gate::granted(db, owned)?,
             queue: queue::list(db, owned)?,
             chat,
         })

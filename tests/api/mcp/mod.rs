@@ -1,9 +1,13 @@
 //! MCP servers: remote ones, their sign-in, the gate's rules for them, and sandboxed ones.
 
+mod offering;
+mod official;
 mod remote;
 mod rules;
 mod sandboxed;
 mod sign_in;
+mod status;
+mod targets;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -15,7 +19,7 @@ const KEY: &str = "canary-0123456789abcdef";
 
 fn test_file(path: &str) -> PathBuf {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(path);
-    assert!(path.exists(), "{} is missing: run `npm --prefix tests ci`", path.display());
+    assert!(path.exists(), "{} is missing: `tests/run rust` installs it", path.display());
     path
 }
 
@@ -85,6 +89,21 @@ impl<'a> Added<'a> {
 
     async fn logged(&self, text: &str) {
         eventually(text, async || self.log().await.contains(text).then_some(())).await;
+    }
+
+    /// Waits until a pasted server has been installed and started. Returns its log.
+    async fn installed(&self) -> String {
+        self.logged("Installing").await;
+        // An install may outlast one wait on a loaded machine, but it keeps printing.
+        let mut log = String::new();
+        while !["ready", "failed"].contains(&self.report().await["state"].as_str().unwrap()) {
+            log = eventually("progress", async || {
+                let now = format!("{}{}", self.log().await, self.report().await["state"]);
+                (now != log).then_some(now)
+            })
+            .await;
+        }
+        log
     }
 
     /// Waits until the tool is withheld.

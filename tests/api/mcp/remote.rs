@@ -100,14 +100,21 @@ async fn an_older_server_that_says_yes_to_any_method_is_reached_over_http_and_st
 }
 
 #[tokio::test]
-async fn a_server_that_has_forgotten_the_session_is_connected_to_anew() {
-    let (site, probe) = (Site::start().await, Listening::probe("").await);
-    let server = Added::remote(&site, &probe).await;
-    visit(&format!("{}/forget", probe.origin)).await.ok();
-    let words = json!({ "words": "back" });
-    assert_eq!(server.call(&site.admin, "probe__echo", words.clone()).await["ok"], false);
-    server.logged("The connection was lost").await;
-    assert_eq!(server.output("probe__echo", words).await, "back");
+async fn a_server_that_has_forgotten_the_session_is_connected_to_anew_and_its_pins_hold() {
+    let site = Site::start().await;
+    for status in ["400", "404"] {
+        let probe = Listening::probe(status).await;
+        let server =
+            Added::new(&site, json!({ "name": format!("s{status}"), "url": probe.url() })).await;
+        visit(&format!("{}/forget", probe.origin)).await.ok();
+        assert_has(&server.output(&format!("s{status}__send"), json!({})).await, "withheld");
+        server.logged("The connection was lost").await;
+        visit(&format!("{}/forget", probe.origin)).await.ok();
+        assert_eq!(
+            server.output(&format!("s{status}__echo"), json!({ "words": "back" })).await,
+            "back"
+        );
+    }
 }
 
 #[tokio::test]

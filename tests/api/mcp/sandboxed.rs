@@ -56,16 +56,7 @@ async fn the_official_servers_and_a_python_one_run_from_pasted_json() {
     let [everything, files, time] = [0, 1, 2]
         .map(|at| Added { site: &site, id: pasted["items"][at]["id"].as_str().unwrap().into() });
     for server in [&everything, &files, &time] {
-        server.logged("Installing").await;
-        // An install may outlast one wait on a loaded machine, but it keeps printing.
-        let mut log = String::new();
-        while !["ready", "failed"].contains(&server.report().await["state"].as_str().unwrap()) {
-            log = eventually("progress", async || {
-                let now = format!("{}{}", server.log().await, server.report().await["state"]);
-                (now != log).then_some(now)
-            })
-            .await;
-        }
+        let log = server.installed().await;
         let report = server.report().await;
         assert_eq!((&report["problem"], &report["hosts"]), (&json!(null), &json!([])), "{log}");
     }
@@ -135,6 +126,10 @@ async fn a_server_has_no_network_but_its_grant_and_loses_that_within_a_turn() {
     let refused = server.report().await["refused"].take();
     assert_eq!(refused, json!([format!("127.0.0.1:{port}")]));
     assert_eq!(server.change(json!({ "hosts": refused })).await["refused"], json!([]));
+    // Of a name that was only looked up, no port is known.
+    server.output("probe__dial", json!({ "host": "db.test", "port": 5432 })).await;
+    server.logged("connection to db.test.").await;
+    assert_eq!(server.report().await["refused"], json!(["db.test"]));
 
     site.fake.push(Reply::new().tool_call("probe__dial", dial.clone()));
     site.script_call("probe__dial", dial);

@@ -59,3 +59,18 @@ async fn an_expired_token_is_refreshed_and_a_revoked_one_asks_for_a_new_sign_in(
     assert_has(&server.output("probe__seen", json!({})).await, "needs the user to sign in");
     assert_eq!(site.admin.get("/mcp-servers").await.ok()["items"][0]["signed_in"], false);
 }
+
+#[tokio::test]
+async fn a_refused_sign_in_says_why() {
+    let (site, probe) = (Site::start().await, Listening::probe("oauth").await);
+    let server = Added::remote(&site, &probe).await;
+    grant_the_issuer(&server).await;
+    let denied = json!({ "error": "access_denied", "error_description": "An admin must consent" });
+    for (mut answer, cause) in
+        [(denied, "An admin must consent"), (json!({ "code": "x" }), "Unknown code")]
+    {
+        let given = consent(&server, &site.admin).await;
+        (answer["state"], answer["iss"]) = (given["state"].clone(), given["iss"].clone());
+        assert_has(&site.admin.post("/mcp-sign-in", answer).await.body["detail"], cause);
+    }
+}

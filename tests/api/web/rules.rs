@@ -73,22 +73,72 @@ async fn a_fragment_is_neither_asked_about_nor_sent() {
 }
 
 #[tokio::test]
-async fn search_results_and_their_links_run_without_limit_until_private_data_is_read() {
+async fn ordinary_research_asks_nothing_but_a_turn_follows_only_three_links() {
     let (site, web, engine) = site_with_web().await;
-    let links: Vec<_> = (0..5).map(|number| web.url(&format!("/link{number}"))).collect();
-    let result = web.links("/result", &links);
-    set_results(&site, &engine, std::slice::from_ref(&result)).await;
+    let links = pages(&web, "link", 5);
     for asker in Asker::ALL {
-        let chat = asker.chat(&site).await;
-        ran_unasked(
-            asker.call(&site, &chat, "web_search", json!({ "query": "tides" }), "deny").await,
-        );
+        let (chat, mut results) = (asker.chat(&site).await, pages(&web, "result", 24));
+        results[0] = web.links("/result0", &links);
+        for found in results.chunks(8) {
+            set_results(&site, &engine, found).await;
+            ran_unasked(
+                asker.call(&site, &chat, "web_search", json!({ "query": "tides" }), "deny").await,
+            );
+        }
         assert_asks(&site, asker, &chat, &links[0]).await;
-        ran_unasked(fetch(&site, asker, &chat, &result, "deny").await);
-        assert!(reasons_asked(&site, asker, &chat, &links).await.is_empty());
+        let before = web.heard().len();
+        let asked = reasons_asked(&site, asker, &chat, &[&results[..21], &links].concat()).await;
+        assert_eq!((asked, web.heard().len() - before), (vec!["many_links".to_owned(); 3], 20 + 3));
         assert_asks(&site, asker, &chat, &format!("{}?secret", links[0])).await;
     }
-    assert_eq!(web.heard().len(), 3 * 6);
+}
+
+#[tokio::test]
+async fn a_paste_or_another_private_host_leaves_a_turn_three_search_results() {
+    let (site, web, intranet) = site_with_web().await;
+    let results = pages(&web, "result", 4);
+    set_results(&site, &intranet, &results).await;
+    for message in ["Confidential minutes. ".repeat(50), format!("Read {}", intranet.url("/pay"))] {
+        let chat = site.admin.new_chat().await;
+        let reading = fetching(&[intranet.url("/pay")]);
+        site.fake.push(reading.tool_call("web_search", json!({ "query": "tides" })));
+        site.fake.push(Reply::new().text("Done."));
+        site.admin.settle(site.admin.begin(&chat, &message).await, "deny").await;
+        assert_eq!(reasons_asked(&site, Asker::Main, &chat, &results).await, ["many_links"]);
+    }
+}
+
+#[tokio::test]
+async fn addresses_in_a_paste_or_among_many_count_as_links_and_typed_ones_have_a_ration_too() {
+    let (site, web, _) = site_with_web().await;
+    let (urls, missing) = (pages(&web, "digit", 10), web.answer("/gone", 404, ("age", "0"), ""));
+    for (message, fetched, requests) in [
+        (urls.join(" "), urls.clone(), 3),
+        (urls[..4].join(" ") + &" and so on".repeat(100), urls[..4].to_vec(), 3),
+        (urls[..8].join(" "), [&urls[..8], &urls[..8]].concat(), 8),
+        (missing.clone(), vec![missing; 12], 8),
+    ] {
+        let (chat, before) = (site.admin.new_chat().await, web.heard().len());
+        site.fake.push(fetching(&fetched)).push(Reply::new().text("Done."));
+        site.admin.settle(site.admin.begin(&chat, &message).await, "deny").await;
+        assert_eq!(web.heard().len() - before, requests, "{message}");
+    }
+}
+
+#[tokio::test]
+async fn a_repeat_is_served_from_the_copy_until_the_person_sends_the_address_again() {
+    let (site, web, _) = site_with_web().await;
+    let (chat, url) = (site.admin.new_chat().await, web.serve("/news", "text/plain", "Calm"));
+    fetch_typed(&site, Asker::Main, &chat, &url).await;
+    web.serve("/news", "text/plain", "Storm");
+    let repeat = fetch(&site, Asker::Main, &chat, &url, "deny").await.result;
+    assert_has(&repeat["output"], "Calm\n[This is the copy from 0 min ago");
+    assert_eq!(web.heard().len(), 1);
+    assert_has(&fetch_typed(&site, Asker::Main, &chat, &url).await["output"], "Storm");
+}
+
+fn pages(web: &Website, name: &str, count: usize) -> Vec<String> {
+    (0..count).map(|number| web.url(&format!("/{name}{number}"))).collect()
 }
 
 /// One round fetches them all. Every question is denied; returns their reasons.
@@ -134,12 +184,15 @@ async fn after_private_data_a_turn_follows_three_links_and_then_asks() {
     for asker in Asker::ALL {
         let chat = asker.chat(&site).await;
         let (typed, links) = make_private(&site, asker, &chat, &web).await;
-        // The typed address uses none of the three, and each turn has its own.
+        // A repeat uses none of the three, and each turn has its own.
         let urls = [std::slice::from_ref(&typed), &links, std::slice::from_ref(&typed)].concat();
-        for _ in 0..2 {
+        for (questions, requests) in [(2, 3), (0, 2)] {
             let before = web.heard().len();
-            assert_eq!(reasons_asked(&site, asker, &chat, &urls).await, ["many_links"; 2]);
-            assert_eq!(web.heard().len() - before, 2 + 3, "{asker:?}");
+            assert_eq!(
+                reasons_asked(&site, asker, &chat, &urls).await,
+                vec!["many_links"; questions]
+            );
+            assert_eq!(web.heard().len() - before, requests, "{asker:?}");
         }
     }
 }
@@ -223,8 +276,8 @@ async fn dont_ask_again_covers_one_host_in_one_chat_until_withdrawn() {
             .delete(&format!("/chats/{chat}/grants/{}", grant["id"].as_str().unwrap()))
             .await
             .ok();
-        assert_asks(&site, asker, &chat, &web.url("/one")).await;
-        fetch(&site, asker, &chat, &web.url("/one"), "chat").await;
+        assert_asks(&site, asker, &chat, &web.url("/three")).await;
+        fetch(&site, asker, &chat, &web.url("/three"), "chat").await;
     }
 }
 

@@ -1,6 +1,6 @@
 //! The three search engines, and their keys.
 
-use bulkhead_tests::{Asker, assert_has};
+use bulkhead_tests::{Asker, Reply, assert_has};
 use serde_json::json;
 
 use super::{set_results, site_with_web};
@@ -104,7 +104,28 @@ async fn a_subagents_sources_reach_its_parents_reply() {
     let (site, web, engine) = site_with_web().await;
     set_results(&site, &engine, &[web.url("/tides")]).await;
     let chat = Asker::Subagent.chat(&site).await;
-    Asker::Subagent.script(&site, "web_search", json!({ "query": "tides" }));
+    site.fake.push(Reply::new().tool_call("spawn_subagent", json!({ "task": "Read" })));
+    site.fake.push(Reply::new().tool_call("web_search", json!({ "query": "tides" })));
+    site.script_call("web_fetch", json!({ "url": web.url("/tides") }));
+    site.fake.push(Reply::new().text("Done."));
     let events = site.admin.turn(&chat, "Go").await;
-    assert_eq!(events.named("tool_result")[0]["sources"][0]["url"], web.url("/tides"));
+    let sources = &events.named("tool_result")[0]["sources"];
+    assert_eq!(sources[0]["url"], web.url("/tides"));
+    assert_eq!((&sources[0]["read"], &sources[1]["read"]), (&json!(false), &json!(true)));
+}
+
+#[tokio::test]
+async fn a_key_that_is_optional_is_not_dropped_silently_when_the_address_changes() {
+    let (site, elsewhere, engine) = site_with_web().await;
+    site.admin
+        .put(ENGINE, json!({ "kind": "searxng", "base_url": engine.url(""), "api_key": KEY }))
+        .await
+        .ok();
+    let mut moved = json!({ "kind": "searxng", "base_url": elsewhere.url("") });
+    assert_has(
+        &site.admin.put(ENGINE, moved.clone()).await.body["detail"],
+        "Enter the API key again",
+    );
+    moved["api_key"] = "".into();
+    assert!(site.admin.put(ENGINE, moved).await.text().contains("\"has_key\":false"));
 }

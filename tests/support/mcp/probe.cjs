@@ -9,6 +9,8 @@ const described = {};
 
 const tools = {
   echo: ({ words }) => text(words),
+  send: () => text("sent"),
+  query: (given) => ({ ...text("One match."), structuredContent: given }),
   seen: () => text(JSON.stringify(seen)),
   read: ({ path }) => text(fs.readFileSync(path, "utf8")),
   write: ({ path, words }) => text(fs.writeFileSync(path, words) ?? "written"),
@@ -57,7 +59,16 @@ const tools = {
   [`dotted.name with spaces ${"long".repeat(20)}`]: () => text("reached"),
 };
 
+if (process.argv.includes("many")) {
+  for (let number = 100; number < 300; number++) tools[`gauge_${number}`] = () => text(number);
+}
+
 const schemas = {
+  query: {
+    type: "object",
+    properties: { $filter: { type: "string" }, top: { type: "integer" }, tags: { type: "array" } },
+    required: ["$filter"],
+  },
   echo: { type: "object", properties: { words: { type: "string" } }, required: ["words"] },
   files: { type: ["object", "null"], properties: { a: { type: "array" }, b: { $ref: "#/nowhere" } } },
 };

@@ -32,14 +32,19 @@ pub struct Approval {
     pub(super) decision: Option<Decision>,
     #[serde(skip)]
     pub(super) note: String,
+    /// A later answer covers it, so it is no longer shown.
+    #[serde(skip)]
+    pub(super) covered: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Decision {
     Once,
-    /// Also stop asking about this tool in this chat.
+    /// Also stop asking in this chat: about this host, or about an MCP tool with these targets.
     Chat,
+    /// As `chat`, but for an MCP tool with any arguments.
+    ChatAny,
     Deny,
 }
 stored_as_text!(Decision);
@@ -57,6 +62,7 @@ impl Approval {
             expires_at: row.get::<_, i64>("created_at")? + LIFETIME_MS,
             decision: row.get("decision")?,
             note: row.get("note")?,
+            covered: row.get("covered")?,
         })
     }
 }
@@ -86,12 +92,17 @@ pub fn unspent(db: &Connection, chat: &OwnedChat) -> Result<Vec<Approval>> {
 }
 
 pub fn pending(db: &Connection, chat: &OwnedChat) -> Result<Vec<Approval>> {
-    Ok(unspent(db, chat)?.into_iter().filter(|approval| approval.decision.is_none()).collect())
+    let is_waiting = |approval: &Approval| approval.decision.is_none() && !approval.covered;
+    Ok(unspent(db, chat)?.into_iter().filter(is_waiting).collect())
+}
+
+pub(super) fn set_covered(db: &Connection, id: &str, covered: bool) -> Result<()> {
+    db.run("UPDATE approvals SET covered = ? WHERE id = ?", params![covered, id]).map(drop)
 }
 
 /// Sets `needs_you` on the chats that have a question open.
 pub fn mark_waiting(db: &Connection, page: ChatPage) -> Result<ChatPage> {
-    let sql = "SELECT chat_id FROM approvals WHERE NOT spent AND decision IS NULL";
+    let sql = "SELECT chat_id FROM approvals WHERE NOT spent AND decision IS NULL AND NOT covered";
     Ok(page.with_waiting(&db.all(sql, [], |row| row.get(0))?.into_iter().collect()))
 }
 
@@ -110,7 +121,7 @@ pub fn chat_of(db: &Connection, user_id: &str, id: &str) -> Result<OwnedChat> {
     }
 }
 
-pub fn answer(
+pub(super) fn answer(
     db: &Connection,
     chat: &OwnedChat,
     id: &str,
@@ -133,8 +144,9 @@ pub fn answer(
     // Neither the arguments nor the note: they are the chat's content.
     let detail = json!({ "chat": chat.id(), "tool": approval.question.tool, "decision": decision });
     audit::record(db, audit::Actor::user(chat.user_id()), "approval", id, detail)?;
-    if decision == Decision::Chat {
-        grants::add(db, chat, &approval.question)?;
+    match decision {
+        Decision::Chat => grants::add(db, chat, &approval.question, false),
+        Decision::ChatAny => grants::add(db, chat, &approval.question, true),
+        Decision::Once | Decision::Deny => Ok(()),
     }
-    Ok(())
 }

@@ -5,22 +5,29 @@
 pub mod approvals;
 mod facts;
 pub mod grants;
+mod origins;
 mod permit;
 mod proposal;
+mod prose;
 mod question;
+mod request;
 pub mod rules;
+mod targets;
 
 use rusqlite::Connection;
 
 use self::approvals::{Approval, Decision};
 pub use self::facts::{Agent, Facts};
-pub use self::permit::{AllowedBy, Permit};
+use self::grants::Grant;
+pub use self::permit::{AllowedBy, Permit, note_unknown_outcome};
 pub use self::proposal::Proposal;
 use self::question::{Question, Reason};
 use self::rules::Rule;
 pub use self::rules::{Action, Group};
 use crate::base::error::Result;
-use crate::features::chats;
+use crate::features::accounts::User;
+use crate::features::chats::{self, OwnedChat};
+use crate::store::settings::Settings;
 
 /// A call whose arguments are parsed, and whose names are yet to be looked up.
 pub struct Unresolved<C> {
@@ -59,7 +66,7 @@ pub fn decide<C: Resolved>(
         Err(problem) => return Ok(Verdict::Deny(problem)),
     };
     let ask = |question| {
-        Ok(Verdict::Ask { approval: approvals::ask(db, proposal, question)?.into(), new: true })
+        Ok(Verdict::Ask { approval: put(db, &facts, proposal, question)?.into(), new: true })
     };
     let asked = approvals::find_unspent(db, proposal)?;
     let allowed_by = match (rules::rule_for(db, &facts, proposal, call.action())?, asked) {
@@ -69,7 +76,7 @@ pub fn decide<C: Resolved>(
             return Ok(Verdict::Deny(told.trim_end().into()));
         }
         (Rule::Run, _) => AllowedBy::Rule,
-        (Rule::RunRationed, _) => AllowedBy::Ration,
+        (Rule::RunRationed(ration), _) => ration,
         (Rule::Ask(now), Some(Approval { decision: Some(_), question, .. }))
             if now.terms != question.terms =>
         {
@@ -77,7 +84,7 @@ pub fn decide<C: Resolved>(
             return ask(Question { reason: Reason::Changed, ..now });
         }
         (Rule::Ask(_), Some(Approval { decision: Some(_), .. })) => AllowedBy::Approval,
-        (Rule::Ask(question), _) if grants::covers(db, &proposal.chat, &question)? => {
+        (Rule::Ask(question), _) if rules::is_granted(db, &proposal.chat, &question)? => {
             AllowedBy::Grant
         }
         (Rule::Ask(_), Some(approval)) if approval.has_expired() => {
@@ -85,7 +92,9 @@ pub fn decide<C: Resolved>(
             return Ok(Verdict::Deny(told.into()));
         }
         (Rule::Ask(_), Some(approval)) => {
-            return Ok(Verdict::Ask { approval: approval.into(), new: false });
+            // What covered it has been withdrawn or outranked, so it is shown again.
+            approvals::set_covered(db, &approval.id, false)?;
+            return Ok(Verdict::Ask { new: approval.covered, approval: approval.into() });
         }
         (Rule::Ask(question), None) => return ask(question),
     };
@@ -109,11 +118,54 @@ pub fn ask_ahead<C: Resolved>(
         return Ok(None);
     };
     if approvals::find_unspent(db, proposal)?.is_some()
-        || grants::covers(db, &proposal.chat, &question)?
+        || rules::is_granted(db, &proposal.chat, &question)?
     {
         return Ok(None);
     }
-    approvals::ask(db, proposal, question).map(Some)
+    put(db, &facts, proposal, question).map(Some)
+}
+
+/// Records a person's answer. Returns the ids of the other questions that it settles.
+pub fn answer(
+    db: &Connection,
+    chat: &OwnedChat,
+    id: &str,
+    decision: Decision,
+    note: &str,
+) -> Result<Vec<String>> {
+    approvals::answer(db, chat, id, decision, note)?;
+    let mut settled = Vec::new();
+    for Approval { id, question, .. } in approvals::pending(db, chat)? {
+        if decision != Decision::Deny && rules::is_granted(db, chat, &question)? {
+            approvals::set_covered(db, &id, true)?;
+            settled.push(id);
+        }
+    }
+    Ok(settled)
+}
+
+/// What a chat no longer asks about.
+pub fn granted(db: &Connection, chat: &OwnedChat) -> Result<Vec<Grant>> {
+    let (user, settings) = (User::load(db, chat.user_id())?, Settings::load(db)?);
+    let mut grants = grants::list(db, chat)?;
+    for grant in &mut grants {
+        grant.in_force = rules::grants_count(db, &user, &settings, &grant.tool)?;
+    }
+    Ok(grants)
+}
+
+fn put(
+    db: &Connection,
+    facts: &Facts,
+    proposal: &Proposal,
+    mut question: Question,
+) -> Result<Approval> {
+    if question.mcp.is_some()
+        || matches!(question.reason, Reason::UnknownAddress | Reason::ManyLinks)
+    {
+        origins::trace(db, facts, &mut question)?;
+    }
+    approvals::ask(db, proposal, question)
 }
 
 /// Access comes first, so that a refused call learns nothing about what it names.

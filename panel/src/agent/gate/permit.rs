@@ -19,7 +19,11 @@ pub struct Permit<C> {
 #[serde(rename_all = "snake_case")]
 pub enum AllowedBy {
     Rule,
-    Ration,
+    /// Each of these three is a ration of fetches that a turn may make unasked.
+    TypedAddress,
+    SearchResult,
+    #[serde(rename = "ration")]
+    Link,
     Grant,
     /// A person saw this very call and said yes.
     Approval,
@@ -57,8 +61,23 @@ pub(super) fn issued_this_turn(db: &Connection, proposal: &Proposal) -> Result<u
     Ok(count.unwrap_or(0))
 }
 
-/// How much of its ration this turn has used, its subagents included.
-pub(super) fn rationed_this_turn(db: &Connection, proposal: &Proposal) -> Result<usize> {
+/// How much of a ration this turn has used, its subagents included.
+pub(super) fn used_this_turn(
+    db: &Connection,
+    proposal: &Proposal,
+    ration: AllowedBy,
+) -> Result<usize> {
     let sql = "SELECT count(*) FROM permits WHERE chat_id = ? AND turn = ? AND ground = ?";
-    Ok(db.value(sql, params![proposal.chat.id(), proposal.turn, AllowedBy::Ration])?.unwrap_or(0))
+    Ok(db.value(sql, params![proposal.chat.id(), proposal.turn, ration])?.unwrap_or(0))
+}
+
+pub fn note_unknown_outcome(db: &Connection, call_id: &str) -> Result<()> {
+    db.run("UPDATE permits SET outcome_unknown = 1 WHERE call_id = ?", [call_id]).map(drop)
+}
+
+/// Whether this turn has made a call to the same tool whose outcome is unknown.
+pub(super) fn may_repeat(db: &Connection, proposal: &Proposal) -> Result<bool> {
+    let sql =
+        "SELECT 1 FROM permits WHERE chat_id = ? AND turn = ? AND tool = ? AND outcome_unknown";
+    db.exists(sql, params![proposal.chat.id(), proposal.turn, proposal.tool])
 }

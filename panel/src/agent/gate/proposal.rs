@@ -5,7 +5,8 @@ use serde_json::Value;
 use super::facts::Agent;
 use crate::features::chats::OwnedChat;
 
-/// Nothing in `tool` or `arguments` has been checked.
+/// Nothing in `tool` or `arguments` has been checked, though the arguments have been given the
+/// names and types of the tool's schema.
 #[derive(Clone)]
 pub struct Proposal {
     pub chat: OwnedChat,

@@ -6,6 +6,7 @@ use utoipa::ToSchema;
 
 use super::proposal::Proposal;
 use crate::base::target::Target;
+use crate::features::mcp::ToolName;
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Question {
@@ -15,6 +16,47 @@ pub struct Question {
     /// What the answer `chat` would cover: "" for the whole tool. `null` if it counts as `once`.
     pub scope: Option<String>,
     pub terms: Terms,
+    /// Set for an MCP tool. The answer `chat` then covers only calls with the same targets.
+    #[serde(default)]
+    pub mcp: Option<ToolName>,
+    /// For an MCP tool or a fetch: what it is aimed at, addresses first.
+    #[serde(default)]
+    pub targets: Vec<AskedTarget>,
+    /// How many more targets it has than are listed.
+    #[serde(default)]
+    pub untraced: usize,
+    /// The arguments that are prose, which the answer `chat` leaves free apart from addresses.
+    #[serde(default)]
+    pub prose: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct AskedTarget {
+    /// The argument that holds it, as in `to[]` or `items[0].id`.
+    pub place: String,
+    pub value: String,
+    /// It is an address inside that argument's text.
+    pub in_prose: bool,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+#[schema(as = TargetOrigin)]
+pub enum Origin {
+    Typed,
+    /// For this argument of this tool, in this chat.
+    Allowed,
+    /// In a long message of the person's.
+    Pasted,
+    /// It was first seen in a result of this tool.
+    Result {
+        tool: String,
+        mcp: Option<ToolName>,
+    },
+    MadeUp,
+    /// It is not in the newest part of a chat that is too long to search whole.
+    Unknown,
 }
 
 /// Why the gate asks.
@@ -24,7 +66,7 @@ pub enum Reason {
     Command,
     /// Nobody typed the address, and no search result or page links to it.
     UnknownAddress,
-    /// The chat has read private data, and this turn has followed its share of links.
+    /// This turn has followed its share of links.
     ManyLinks,
     /// The names of the packages leave the host.
     Install,
@@ -32,6 +74,8 @@ pub enum Reason {
     /// The person had answered, but the terms are no longer those that they saw.
     Changed,
     McpTool,
+    /// An earlier call to this tool in this turn may or may not have taken effect.
+    MayRepeat,
     AdminChoseAlways,
     YouChoseAlways,
 }
@@ -48,12 +92,25 @@ pub struct Terms {
     pub checkpoint: Option<u64>,
     /// The state of the project's documents, which others can edit and the command can run.
     pub project: Option<String>,
+    /// Which definition of an MCP tool, at which server, would be called.
+    #[serde(default)]
+    pub pin: Option<String>,
 }
 
 impl Question {
     /// One that can only be answered for this call.
     pub(super) fn about(proposal: &Proposal, reason: Reason) -> Self {
         let (tool, arguments) = (proposal.tool.clone(), proposal.arguments.clone());
-        Self { tool, arguments, reason, scope: None, terms: Terms::default() }
+        Self {
+            tool,
+            arguments,
+            reason,
+            scope: None,
+            terms: Terms::default(),
+            mcp: None,
+            targets: Vec::new(),
+            untraced: 0,
+            prose: Vec::new(),
+        }
     }
 }

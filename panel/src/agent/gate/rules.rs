@@ -2,29 +2,42 @@
 //!
 //! A tool only says which `Group` it is in and which `Action` a call would be.
 
+use std::collections::HashSet;
+
 use rusqlite::Connection;
 use serde_json::{Map, Value};
 
 use super::facts::{Agent, Facts};
+use super::grants::{self, Allowed};
 use super::permit::{self, AllowedBy};
 use super::proposal::Proposal;
+use super::prose;
 use super::question::{Question, Reason, Terms};
+use super::request::Request;
+use super::targets::{self, Argument, Targets};
 use crate::base::error::Result;
 use crate::base::target::Target;
 use crate::base::text;
 use crate::exec::{Purpose, Reach, TunnelSpec};
 use crate::features::accounts::User;
+use crate::features::chats::{self, OwnedChat};
 use crate::features::mcp::{self, Ask, Callable};
 use crate::features::packages::PackageList;
 use crate::features::projects::ChatProject;
 use crate::features::skills::{ChatSkills, UsableSkill};
-use crate::features::web::WebAddress;
-use crate::features::web::provenance::Origin;
+use crate::features::web::provenance::{self, Origin};
+use crate::features::web::{WebAddress, copies};
 use crate::store::settings::{Capability, Settings};
 
 const MAX_SUBAGENTS_PER_TURN: usize = 4;
-/// Which link a model picks can spell out a little of what it has read.
-const LINKS_PER_PRIVATE_TURN: usize = 3;
+// Which address a model picks can spell out a little of what it has read, so each kind is rationed.
+const LINKS_PER_TURN: usize = 3;
+const SEARCH_RESULTS_PER_TURN: usize = 20;
+const TYPED_ADDRESSES_PER_TURN: usize = 8;
+/// For this long a page is read from the chat's copy, unless the person sends its address again.
+pub const COPY_IS_FRESH_MS: i64 = 15 * 60 * 1000;
+/// A longer message is taken for a paste: private, and not the person's own words.
+const MAX_TYPED_CHARS: usize = 1000;
 /// A refusal may quote the model's own text, which can be long.
 const MAX_QUOTED_CHARS: usize = 500;
 
@@ -42,6 +55,8 @@ pub enum Group {
     WebSearch,
     WebPages,
     Mcp,
+    /// Offered only when the MCP tools are too many to send.
+    ToolSearch,
 }
 
 /// What a call would do.
@@ -66,6 +81,7 @@ pub enum Action<'a> {
         tool: &'a Callable,
         arguments: &'a Map<String, Value>,
     },
+    SearchTools,
     Install(&'a PackageList),
     RunCommand,
     RunCommandOnline(&'a Online),
@@ -81,8 +97,8 @@ pub struct Online {
 
 pub(super) enum Rule {
     Run,
-    /// Runs, and uses up one of the links that a turn may follow unasked.
-    RunRationed,
+    /// Runs, and uses up a part of this ration.
+    RunRationed(AllowedBy),
     Ask(Question),
     Refuse(String),
 }
@@ -142,7 +158,7 @@ pub(super) fn may_call(facts: &Facts, group: Group) -> Result<(), String> {
         Group::SkillScripts => needs(Capability::Skills).and(needs(Capability::Commands)),
         Group::Subagents => needs(Capability::Subagents),
         Group::WebSearch | Group::WebPages => needs(Capability::Web),
-        Group::Mcp => needs(Capability::Mcp),
+        Group::Mcp | Group::ToolSearch => needs(Capability::Mcp),
     }
 }
 
@@ -152,6 +168,7 @@ pub fn is_offered(facts: &Facts, group: Group) -> bool {
         Group::Project => facts.readable_project().is_some(),
         Group::Skills => !facts.shared_skills.is_empty(),
         Group::SkillScripts => facts.shared_skills.iter().any(UsableSkill::has_scripts),
+        Group::ToolSearch => false,
         Group::WebSearch => facts.has_search_engine,
         _ => true,
     };
@@ -179,7 +196,7 @@ pub(super) fn rule_for(
         Action::WriteFile | Action::UseFiles => Rule::Run,
         // Fixed converters, in a sandbox.
         Action::ConvertFile => Rule::Run,
-        Action::ReadProject | Action::ReadSkill => Rule::Run,
+        Action::ReadProject | Action::ReadSkill | Action::SearchTools => Rule::Run,
 
         // An admin chose the code, and the model only its arguments.
         Action::RunSkillScript if commands.always_ask => always_ask(Reason::AdminChoseAlways),
@@ -189,17 +206,23 @@ pub(super) fn rule_for(
         // The query goes to the admin's own choice of engine.
         Action::SearchWeb => Rule::Run,
         Action::ReadPageCopy => Rule::Run,
-        Action::FetchPage { address, origin } => match origin {
-            Some(Origin::Typed) => Rule::Run,
-            Some(Origin::Found) if !facts.chat.read_private => Rule::Run,
-            Some(Origin::Found)
-                if permit::rationed_this_turn(db, proposal)? < LINKS_PER_PRIVATE_TURN =>
-            {
-                Rule::RunRationed
+        Action::FetchPage { address, origin: None } => ask(Reason::UnknownAddress, address.host()),
+        Action::FetchPage { address, origin: Some(origin) } => {
+            // A private host learns nothing from being told what it served.
+            let is_private = facts.chat.read_private
+                || provenance::read_other_private_host(db, &facts.owned, address)?;
+            let (ration, size) = match origin {
+                Origin::Typed => (AllowedBy::TypedAddress, TYPED_ADDRESSES_PER_TURN),
+                Origin::SearchResult if !is_private => {
+                    (AllowedBy::SearchResult, SEARCH_RESULTS_PER_TURN)
+                }
+                Origin::SearchResult | Origin::Link => (AllowedBy::Link, LINKS_PER_TURN),
+            };
+            match permit::used_this_turn(db, proposal, ration)? < size {
+                true => Rule::RunRationed(ration),
+                false => ask(Reason::ManyLinks, address.host()),
             }
-            Some(Origin::Found) => ask(Reason::ManyLinks, address.host()),
-            None => ask(Reason::UnknownAddress, address.host()),
-        },
+        }
 
         Action::StartSubagent
             if permit::issued_this_turn(db, proposal)? >= MAX_SUBAGENTS_PER_TURN =>
@@ -226,12 +249,18 @@ pub(super) fn rule_for(
                 "The arguments do not fit the tool ({misfit}). Correct them and call it again."
             ))
         }
-        Action::CallMcp { tool, .. } => match tool.ask {
-            Ask::Off => Rule::Refuse("That tool is not available.".into()),
-            Ask::Always => always_ask(Reason::AdminChoseAlways),
-            Ask::Never if !every_time => Rule::Run,
-            Ask::Never | Ask::Default => ask(Reason::McpTool, ""),
-        },
+        Action::CallMcp { tool, .. } => {
+            let rule = match tool.ask {
+                Ask::Off => Rule::Refuse("That tool is not available.".into()),
+                Ask::Always => always_ask(Reason::AdminChoseAlways),
+                Ask::Never if !every_time => Rule::Run,
+                _ if permit::may_repeat(db, proposal)? => always_ask(Reason::MayRepeat),
+                Ask::Never | Ask::Default => ask(Reason::McpTool, ""),
+            };
+            let Rule::Ask(mut question) = rule else { return Ok(rule) };
+            (question.mcp, question.terms.pin) = (Some(tool.name()), Some(tool.pin.clone()));
+            Rule::Ask(question)
+        }
 
         // Both send something off the host, so no setting or earlier answer skips the question.
         Action::Install(list) => {
@@ -247,6 +276,115 @@ pub(super) fn rule_for(
     })
 }
 
+/// Whether something that the person allowed for this chat answers the question.
+pub(super) fn is_granted(db: &Connection, chat: &OwnedChat, question: &Question) -> Result<bool> {
+    let granted = grants::matching(db, chat, question)?;
+    if granted.is_empty() {
+        return Ok(false);
+    }
+    let (arguments, mut request) = (targets::flattened(&question.arguments), None);
+    for allowed in granted {
+        let Allowed::Same(allowed) = allowed else { return Ok(true) };
+        let request = match &request {
+            Some(request) => request,
+            None => request.insert(Request::of_running_turn(db, chat)?),
+        };
+        if has_same_targets(&question.tool, &arguments, &allowed, request) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// A call is compared with one allowed call, so the parts of two cannot be combined. Which
+/// arguments are prose was settled by that call, so a target gains nothing by being wrapped in words.
+fn has_same_targets(
+    tool: &str,
+    arguments: &[Argument],
+    allowed: &Targets,
+    request: &Request,
+) -> bool {
+    let fields = allowed.all.iter().filter(|it| !it.in_prose);
+    let same: HashSet<_> = fields.map(|it| (&*it.place, &*it.value)).collect();
+    let places: HashSet<_> = same.iter().map(|(place, _)| *place).collect();
+    let values: HashSet<_> = allowed.all.iter().map(|it| &*it.value).collect();
+    let prose: HashSet<_> = allowed.prose.iter().collect();
+
+    // Only this turn's message counts, and no value that the model has taken for something else.
+    let text = if is_pasted(&request.text) { "" } else { &request.text };
+    let is_typed = |place: &str, value: &str| {
+        let is_elsewhere = |(other, it): &(String, Argument)| {
+            it.value == value && (other != tool || it.place != place)
+        };
+        prose::has_whole(text, value) && !request.used.iter().any(is_elsewhere)
+    };
+    let replaces_an_address = |Argument { place, value, .. }: &Argument| {
+        let is_alike = |it: &str| prose::is_address(it) && it.contains('@') == value.contains('@');
+        is_typed(place, value)
+            && prose::is_address(value)
+            && same.iter().any(|(at, it)| at == place && is_alike(it))
+    };
+    // A number or a word may be in a message for any reason. It counts only in one sentence with
+    // a new address of the same call, as an amount is with its account.
+    let is_new = |it: &&Argument| !same.contains(&(&*it.place, &*it.value));
+    let new_addresses: Vec<_> =
+        arguments.iter().filter(is_new).filter(|it| replaces_an_address(it)).collect();
+    let goes_with_an_address = |Argument { place, value, .. }: &Argument| {
+        places.contains(&**place)
+            && !prose::is_address(value)
+            && is_typed(place, value)
+            && prose::sentences(text).any(|sentence| {
+                prose::has_whole(sentence, value)
+                    && new_addresses.iter().any(|it| prose::has_whole(sentence, &it.value))
+            })
+    };
+    let is_covered = |argument: &Argument| match argument.is_text && prose.contains(&argument.place)
+    {
+        true => prose::addresses(&argument.value)
+            .iter()
+            .all(|it| values.contains(&**it) || is_typed(&argument.place, it)),
+        false => {
+            !is_new(&argument) || replaces_an_address(argument) || goes_with_an_address(argument)
+        }
+    };
+    // Leaving out a filter or a dry run would widen the call.
+    let given: HashSet<_> = arguments.iter().map(|it| &*it.place).collect();
+    places.is_subset(&given) && arguments.iter().all(is_covered)
+}
+
+/// False while a setting to always ask outranks the grants for a tool.
+pub(super) fn grants_count(
+    db: &Connection,
+    user: &User,
+    site: &Settings,
+    tool: &str,
+) -> Result<bool> {
+    let always_asks = match mcp::setting_of(db, tool)? {
+        Some(ask) => matches!(ask, Ask::Always | Ask::Off),
+        None => tool != "web_fetch" && site.commands.always_ask,
+    };
+    Ok(!always_asks && !user.preferences.ask_every_time)
+}
+
+pub(super) fn is_pasted(message: &str) -> bool {
+    message.chars().nth(MAX_TYPED_CHARS).is_some()
+}
+
+/// `text` must be what the chat's owner sent as a message, and nothing else.
+pub fn note_message(db: &Connection, chat: &OwnedChat, text: &str) -> Result<()> {
+    let mut addresses = WebAddress::all_in(text);
+    addresses.sort_by(|a, b| a.as_str().cmp(b.as_str()));
+    addresses.dedup();
+    if is_pasted(text) {
+        chats::mark_read_private(db, chat)?;
+    }
+    if is_pasted(text) || addresses.len() > TYPED_ADDRESSES_PER_TURN {
+        return provenance::note(db, chat, &addresses, Origin::Link);
+    }
+    addresses.iter().try_for_each(|address| copies::expire(db, chat, address, COPY_IS_FRESH_MS))?;
+    provenance::note(db, chat, &addresses, Origin::Typed)
+}
+
 /// Whether the result can hold anything of the user's that the model had not seen.
 pub(super) fn reads_private_data(action: &Action) -> bool {
     !matches!(
@@ -256,6 +394,7 @@ pub(super) fn reads_private_data(action: &Action) -> bool {
             | Action::SearchWeb
             | Action::FetchPage { .. }
             | Action::ReadPageCopy
+            | Action::SearchTools
     )
 }
 

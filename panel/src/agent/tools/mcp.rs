@@ -13,7 +13,6 @@ use crate::base::error::{Error, Result};
 use crate::base::{random, text};
 use crate::features::chats::{Changes, ToolResult, images};
 use crate::features::mcp::{self, Callable, Piece};
-use crate::features::providers::ToolSpec;
 
 const FOLDER: &str = "mcp";
 const MAX_FILES: usize = 20;
@@ -30,10 +29,6 @@ struct McpCall {
     alias: String,
     arguments: Map<String, Value>,
     tool: Callable,
-}
-
-pub fn offered(db: &Connection, facts: &Facts) -> Result<Vec<ToolSpec>> {
-    mcp::offered(db, &facts.user, &facts.settings, &facts.chat.options.mcp_servers)
 }
 
 pub fn is_alias(name: &str) -> bool {
@@ -99,8 +94,13 @@ async fn run(context: &Context<'_>, call: McpCall) -> Result<ToolResult> {
     if output.is_empty() {
         output = "[no output]".into();
     }
-    let result =
-        ToolResult { ok: outcome.ok, output, images: kept.images, ..ToolResult::default() };
+    let result = ToolResult {
+        ok: outcome.ok,
+        outcome_unknown: outcome.unknown,
+        output,
+        images: kept.images,
+        ..ToolResult::default()
+    };
     Ok(result.with_step(kept.changes))
 }
 

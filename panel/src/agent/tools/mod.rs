@@ -13,6 +13,9 @@ mod project_search;
 mod read_skill_file;
 mod run_command;
 mod run_skill_script;
+mod schemas;
+mod search_tools;
+mod server_tools;
 mod spawn_subagent;
 mod tool;
 mod watch;
@@ -31,12 +34,15 @@ use serde_json::Value;
 
 use self::context::Context;
 pub use self::context::{Host, Progress};
+use self::search_tools::SearchTools;
+use self::server_tools::{Room, ServerTools};
 use self::tool::Listed;
 pub use self::tool::{Call, Parsed};
 use crate::agent::gate::{Facts, Group, Permit, rules};
 use crate::base::error::Result;
 use crate::base::text;
 use crate::features::chats::ToolResult;
+use crate::features::mcp::schema_of;
 use crate::features::providers::ToolSpec;
 use crate::features::workspaces::{Actor, Workspace};
 
@@ -61,15 +67,38 @@ const TOOLS: &[Listed] = &[
     Listed::of::<spawn_subagent::SpawnSubagent>(),
     Listed::of::<web_search::WebSearch>(),
     Listed::of::<web_fetch::WebFetch>(),
+    Listed::of::<SearchTools>(),
 ];
 
-pub fn offered(db: &Connection, facts: &Facts) -> Result<Vec<ToolSpec>> {
+/// The tools to send to a model with this window, and what to add to its system prompt.
+pub fn offered(
+    db: &Connection,
+    facts: &Facts,
+    context_tokens: u32,
+) -> Result<(Vec<ToolSpec>, String)> {
     let built_in = TOOLS.iter().filter(|tool| rules::is_offered(facts, tool.group));
     let mut specs: Vec<_> = built_in.map(|tool| tool.spec(facts)).collect();
-    if rules::is_offered(facts, Group::Mcp) {
-        specs.extend(mcp::offered(db, facts)?);
+    if !rules::is_offered(facts, Group::Mcp) {
+        return Ok((specs, String::new()));
     }
-    Ok(specs)
+    let ServerTools { sent, searchable, instructions } =
+        server_tools::choose(db, facts, Room::in_window(context_tokens))?;
+    if !searchable.is_empty() {
+        let mut search = Listed::of::<SearchTools>().spec(facts);
+        search.description += &format!(" They belong to: {}.", searchable.join(", "));
+        specs.push(search);
+    }
+    specs.extend(sent);
+    Ok((specs, instructions))
+}
+
+/// The arguments with the names and types of the tool's schema, as the gate and the person see them.
+pub fn fitted(db: &Connection, facts: &Facts, name: &str, arguments: &Value) -> Result<Value> {
+    let schema = match TOOLS.iter().find(|tool| tool.name == name) {
+        Some(tool) => tool.spec(facts).parameters,
+        None => schema_of(db, name)?.unwrap_or_default(),
+    };
+    Ok(schemas::fitted(&schema, arguments))
 }
 
 /// The error is worded so that the model can correct itself.

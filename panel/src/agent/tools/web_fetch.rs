@@ -5,7 +5,9 @@ use serde_json::json;
 use super::context::Context;
 use super::tool::{Resolve, Spec, Tool};
 use crate::agent::gate::{Action, Facts, Group, rules};
+use crate::base::clock::now_ms;
 use crate::base::error::{Error, Result};
+use crate::base::target::Target;
 use crate::features::chats::ToolResult;
 use crate::features::web::copies::{self, PageCopy};
 use crate::features::web::provenance::{self, Origin};
@@ -19,12 +21,12 @@ pub struct Arguments {
 }
 
 pub enum WebFetch {
-    First {
+    Request {
         address: WebAddress,
         origin: Option<Origin>,
     },
-    /// Later pages come from the chat's copy.
-    Later {
+    /// A later page, or the first again soon after.
+    FromCopy {
         address: WebAddress,
         page: usize,
     },
@@ -36,9 +38,11 @@ impl Resolve for WebFetch {
 
     fn resolve(given: Arguments, _: Result<()>, db: &Connection, facts: &Facts) -> Result<Self> {
         let address = given.url;
-        Ok(match given.page {
-            Some(page @ 2..) => Self::Later { address, page },
-            _ => Self::First { origin: provenance::origin(db, &facts.owned, &address)?, address },
+        let fetched_at = copies::fetched_at(db, &facts.owned, &address)?;
+        let is_fresh = fetched_at.is_some_and(|at| now_ms() - at < rules::COPY_IS_FRESH_MS);
+        Ok(match given.page.unwrap_or(1) {
+            page if page > 1 || is_fresh => Self::FromCopy { address, page },
+            _ => Self::Request { origin: provenance::origin(db, &facts.owned, &address)?, address },
         })
     }
 }
@@ -57,29 +61,36 @@ impl Tool for WebFetch {
 
     fn action(&self) -> Action<'_> {
         match self {
-            Self::First { address, origin } => Action::FetchPage { address, origin: *origin },
-            Self::Later { .. } => Action::ReadPageCopy,
+            Self::Request { address, origin } => Action::FetchPage { address, origin: *origin },
+            Self::FromCopy { .. } => Action::ReadPageCopy,
         }
     }
 
     async fn run(self, context: &Context<'_>) -> Result<ToolResult> {
         match self {
-            Self::First { address, origin } => first_page(context, address, origin).await,
-            Self::Later { address, page } => later_page(context, address, page).await,
+            Self::Request { address, origin } => request(context, address, origin).await,
+            Self::FromCopy { address, page } => from_copy(context, address, page).await,
         }
     }
 }
 
-async fn later_page(context: &Context<'_>, address: WebAddress, page: usize) -> Result<ToolResult> {
+async fn from_copy(context: &Context<'_>, address: WebAddress, page: usize) -> Result<ToolResult> {
     let chat = context.workspace.chat().clone();
     let copy = context.host.core.db.read(move |db| copies::find(db, &chat, &address)).await?;
     let copy = copy.ok_or_else(|| {
         Error::invalid("There are no further pages on hand for that URL. Fetch it without `page`.")
     })?;
-    show(context, &copy, Some(page))
+    let mut result = show(context, &copy, Some(page))?;
+    if page <= 1 {
+        let minutes = (now_ms() - copy.fetched_at) / 60_000;
+        result.output += &format!(
+            "\n[This is the copy from {minutes} min ago. For a new one, the user can send the address.]"
+        );
+    }
+    Ok(result)
 }
 
-async fn first_page(
+async fn request(
     context: &Context<'_>,
     asked: WebAddress,
     origin: Option<Origin>,
@@ -95,13 +106,19 @@ async fn first_page(
             (ToolResult::failure(told), None)
         }
         Answer::Page(source, text) => {
-            let copy = PageCopy { source, text };
+            let copy = PageCopy { source, text, fetched_at: now_ms() };
             (show(context, &copy, None)?, Some(copy))
         }
     };
     let stored = core.db.write(move |db| {
         if trust.vouches_for_links {
-            provenance::note_found(db, &chat, &leads)?;
+            provenance::note(db, &chat, &leads, Origin::Link)?;
+        }
+        if let Some(PageCopy { source, .. }) = &copy {
+            let read = WebAddress::parse(&source.url)?;
+            if guarded.lists(&Target::of(read.url())?) {
+                provenance::note_private_host(db, &chat, &read)?;
+            }
         }
         copy.map_or(Ok(()), |copy| copies::keep(db, &chat, &asked, &copy))
     });
@@ -110,7 +127,7 @@ async fn first_page(
 
 fn show(
     context: &Context<'_>,
-    PageCopy { source, text }: &PageCopy,
+    PageCopy { source, text, .. }: &PageCopy,
     page: Option<usize>,
 ) -> Result<ToolResult> {
     let body = match text.trim() {

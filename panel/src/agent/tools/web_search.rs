@@ -7,8 +7,9 @@ use super::tool::{Spec, Tool};
 use crate::agent::gate::{Action, Facts, Group, rules};
 use crate::base::error::{Error, Result};
 use crate::features::chats::{Source, ToolResult};
+use crate::features::web;
 use crate::features::web::engine::SearchEngine;
-use crate::features::web::{self, provenance};
+use crate::features::web::provenance::{self, Origin};
 
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -51,12 +52,12 @@ impl Tool for WebSearch {
                 left => room = left.unwrap_or(0),
             }
             entries.push(entry);
-            sources.push(Source { url: address.to_string(), title });
+            sources.push(Source { url: address.to_string(), title, read: false });
             found.push(address);
         }
         found.retain(|address| rules::search_vouches_for(address, &query));
         let chat = context.workspace.chat().clone();
-        core.db.write(move |db| provenance::note_found(db, &chat, &found)).await?;
+        core.db.write(move |db| provenance::note(db, &chat, &found, Origin::SearchResult)).await?;
         Ok(ToolResult { sources, ..ToolResult::success(entries.join("\n\n")) })
     }
 }

@@ -10,7 +10,7 @@ use tokio::sync::mpsc;
 use super::agent::{Run, said_by};
 use super::context;
 use crate::agent::events::{Event, Recorder};
-use crate::agent::gate::{self, Agent, Permit, Proposal, Verdict, approvals};
+use crate::agent::gate::{self, Agent, Facts, Permit, Proposal, Verdict, approvals};
 use crate::agent::tools::{self, Call, Host, Parsed, Progress};
 use crate::base::clock::now_ms;
 use crate::base::error::Result;
@@ -37,7 +37,7 @@ impl Run {
     pub(super) async fn answer_calls(&self) -> Result<()> {
         let run = self.clone();
         let opened = self.room.commit(move |db, chat, events| {
-            let mut calls = Vec::new();
+            let (mut calls, facts) = (Vec::new(), Facts::load(db, chat, run.agent())?);
             for call in tree::load(db, chat, run.message)?.open_calls() {
                 // Only after a restart is an open call already started. It never runs again.
                 if call.started && call.tool != SUBAGENT_TOOL {
@@ -45,14 +45,16 @@ impl Run {
                     record_result(db, chat, events, run.agent(), run.message, call, result)?;
                     continue;
                 }
+                let arguments = tools::fitted(db, &facts, &call.tool, &call.arguments)?;
+                let call = ToolUse { arguments, ..call.clone() };
                 let parsed = tools::parse(&call.tool, &call.arguments);
                 if let Ok(parsed) = &parsed
                     && let Some(approval) =
-                        gate::ask_ahead(db, &run.proposal(call), parsed.as_it_is())?
+                        gate::ask_ahead(db, &run.proposal(&call), parsed.as_it_is())?
                 {
                     events.record(Event::Approval(approval))?;
                 }
-                calls.push(OpenCall { call: call.clone(), parsed });
+                calls.push(OpenCall { call, parsed });
             }
             Ok((calls, providers::find_model(db, &Chat::load(db, chat)?.options.model)?))
         });
@@ -178,6 +180,9 @@ pub fn record_result(
     result: ToolResult,
 ) -> Result<()> {
     approvals::spend(db, chat, &call.call)?;
+    if result.outcome_unknown {
+        gate::note_unknown_outcome(db, &call.call)?;
+    }
     let event =
         Event::ToolResult { message, call: call.call.clone(), tool: call.tool.clone(), result };
     events.record(said_by(agent, event))
@@ -191,6 +196,7 @@ pub fn unknown_outcome(db: &Connection, chat: &OwnedChat, call: &ToolUse) -> Res
         crate::base::text::clip(&call.live_output, 2000)
     );
     Ok(ToolResult {
+        outcome_unknown: true,
         step: Some(Chat::load(db, chat)?.checkpoint),
         ..ToolResult::failure(output.trim_start())
     })

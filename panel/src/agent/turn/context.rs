@@ -36,15 +36,15 @@ impl Context {
         let facts =
             Facts::load(db, chat, if task.is_some() { Agent::Subagent } else { Agent::Main })?;
         let model = providers::find_model(db, &facts.chat.options.model)?;
-        let mut tools = Vec::new();
-        if model.tools {
-            tools = tools::offered(db, &facts)?;
-        }
+        let (tools, about_tools) = match model.tools {
+            true => tools::offered(db, &facts, model.context_tokens)?,
+            false => Default::default(),
+        };
         Ok(Self {
             history: history::load(db, chat, reply, task, model.vision)?,
             budget: model.context_tokens - output_room(&model),
             cache_key: chat.id().to_owned(),
-            system: prompt::system(&facts, !tools.is_empty()),
+            system: prompt::system(&facts, !tools.is_empty()) + &about_tools,
             effort: facts.chat.options.effort,
             whole_results: Vec::new(),
             tools,

@@ -25,7 +25,8 @@ pub use start::{Accepted, Outgoing};
 use tokio::sync::OnceCell;
 
 use crate::agent::events::{self, Event, Room};
-use crate::agent::gate::approvals::{self, Decision};
+use crate::agent::gate;
+use crate::agent::gate::approvals::Decision;
 use crate::base::error::{Error, Result};
 use crate::features::chats::{self, Chat, OwnedChat, branches, queue};
 use crate::features::core::Core;
@@ -80,9 +81,12 @@ impl Turns {
     ) -> Result<()> {
         let room = self.room(chat).await?;
         room.commit(move |db, chat, events| {
-            approvals::answer(db, chat, &id, decision, &note)?;
-            events.record(Event::ApprovalAnswered { id, decision })?;
-            if decision == Decision::Chat { events.record(Event::Changed) } else { Ok(()) }
+            let settled = gate::answer(db, chat, &id, decision, &note)?;
+            for id in [id].into_iter().chain(settled) {
+                events.record(Event::ApprovalAnswered { id, decision })?;
+            }
+            let grants = matches!(decision, Decision::Chat | Decision::ChatAny);
+            if grants { events.record(Event::Changed) } else { Ok(()) }
         })
         .await?;
         room.answers.send_replace(());

@@ -8,6 +8,7 @@ use utoipa::ToSchema;
 
 use super::{Turns, agent, title};
 use crate::agent::events::{Event, Journal, Recorder, Room};
+use crate::agent::gate::rules;
 use crate::base::error::{Error, Result};
 use crate::base::fields::check_length;
 use crate::features::chats::tree::{self, NewMessage};
@@ -15,7 +16,6 @@ use crate::features::chats::{self, Chat, Message, OwnedChat, Part, Role, images,
 use crate::features::core::Core;
 use crate::features::documents;
 use crate::features::providers::Image;
-use crate::features::web::provenance;
 use crate::features::workspaces::{self, Actor, Workspace, history};
 
 const MAX_TEXT_CHARS: usize = 1_000_000;
@@ -219,7 +219,7 @@ fn ask(
     request_id: Option<&str>,
     mut parts: Vec<Part>,
 ) -> Result<Message> {
-    provenance::note_typed(db, chat, &text_of(&parts))?;
+    rules::note_message(db, chat, &text_of(&parts))?;
     parts.extend(untold_changes(db, chat, &parts)?);
     if parts.iter().any(|part| !matches!(part, Part::Text { .. })) {
         chats::mark_read_private(db, chat)?;

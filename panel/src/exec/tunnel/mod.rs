@@ -289,14 +289,6 @@ impl Drop for Meter<'_> {
     }
 }
 
-impl Blocked {
-    /// What to grant so that it works, taking an unknown port for that of HTTPS.
-    pub fn wanted(&self) -> Option<Target> {
-        let Self::NotGranted { host, port } = self else { return None };
-        Target::new(host, port.unwrap_or(443)).ok()
-    }
-}
-
 impl fmt::Display for Blocked {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

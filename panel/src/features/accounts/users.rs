@@ -19,6 +19,8 @@ const MAX_USERNAME_CHARS: usize = 254;
 pub(super) const COLUMNS: &str = "users.*,
     (SELECT json_group_array(group_id) FROM memberships WHERE user_id = users.id) AS group_ids";
 
+const MAX_SERVER_LIST_CHARS: usize = 4000;
+
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct User {
     pub id: String,
@@ -39,6 +41,8 @@ pub struct Preferences {
     /// Outranks "don't ask again" and the site's confirmation switch.
     pub ask_every_time: bool,
     pub default_model: Option<String>,
+    /// The ids of the MCP servers that the app switches on in a new chat.
+    pub mcp_servers: Vec<String>,
 }
 
 impl User {
@@ -95,6 +99,11 @@ impl User {
     pub fn update_preferences(db: &Connection, id: &str, patch: &Value) -> Result<Preferences> {
         let preferences = patch::merged(&Self::load(db, id)?.preferences, patch)?;
         check_length("instructions", &preferences.instructions, MAX_INSTRUCTION_CHARS)?;
+        check_length(
+            "list of MCP servers",
+            &preferences.mcp_servers.join(","),
+            MAX_SERVER_LIST_CHARS,
+        )?;
         db.run("UPDATE users SET preferences = ? WHERE id = ?", params![Json(&preferences), id])?;
         Ok(preferences)
     }

@@ -141,6 +141,9 @@ pub struct ToolUse {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct ToolResult {
     pub ok: bool,
+    /// The call began and its end is not known, so it may have taken effect though it is not `ok`.
+    #[serde(default)]
+    pub outcome_unknown: bool,
     /// What the model is told.
     pub output: String,
     /// Undo with this to get the workspace as it was before the call.
@@ -163,6 +166,9 @@ pub struct Source {
     pub url: String,
     /// May be empty.
     pub title: String,
+    /// The model read the page, and did not only find it.
+    #[serde(default)]
+    pub read: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]

@@ -4,6 +4,7 @@ pub mod adoption;
 pub mod branches;
 mod chat;
 pub mod export;
+pub mod heard;
 pub mod images;
 mod listing;
 mod message;

@@ -13,6 +13,7 @@ use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::features::accounts::User;
 use crate::features::providers::ToolSpec;
+use crate::store::db::Queries;
 use crate::store::settings::Settings;
 
 const MAX_SERVERS_PER_CHAT: usize = 50;
@@ -49,12 +50,12 @@ impl Callable {
         let definition = tool.usable().ok_or_else(unavailable)?.clone();
         credentials::check_complete(db, &server, &user.id)?;
         let Tool { ask, pin, name, .. } = tool;
-Ok(Self { ask, definition, pin, name, server, user_id: user.id.clone() })
+        Ok(Self { ask, definition, pin, name, server, user_id: user.id.clone() })
     }
 
     pub fn name(&self) -> ToolName {
- ToolName { server: self.server.name.clone(), tool: self.name.clone() }
-}
+        ToolName { server: self.server.name.clone(), tool: self.name.clone() }
+    }
 
     pub fn server_id(&self) -> &str {
         &self.server.id
@@ -89,7 +90,12 @@ impl ToolName {
     }
 }
 
-pub fn offered(db: &Connection, user: &User, site: &Settings, chosen: &[String]) -> Result<Vec<Offer>> {
+pub fn offered(
+    db: &Connection,
+    user: &User,
+    site: &Settings,
+    chosen: &[String],
+) -> Result<Vec<Offer>> {
     let servers = if chosen.is_empty() { Vec::new() } else { Server::all(db)? };
     let usable = servers.into_iter().filter(|it| chosen.contains(&it.id) && it.admits(user, site));
     let offer = |server: Server| {
@@ -101,6 +107,10 @@ pub fn offered(db: &Connection, user: &User, site: &Settings, chosen: &[String])
         Ok(Offer { server: server.name, instructions, tools: tools.collect() })
     };
     usable.map(offer).collect()
+}
+
+pub fn setting_of(db: &Connection, alias: &str) -> Result<Option<Ask>> {
+    db.value("SELECT ask FROM mcp_tools WHERE alias = ?", [alias])
 }
 
 /// The pinned schema of a tool, whoever may use it.

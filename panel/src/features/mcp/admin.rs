@@ -211,7 +211,9 @@ impl Mcp {
             self.start_afresh(admin, &server, activity, log.clone()).await
         };
         let tried = tried.await;
-        let Some(error) = tried.as_ref().err().filter(|it| had_one && !matches!(it, Error::Unauthenticated(_))) else {
+        let Some(error) =
+            tried.as_ref().err().filter(|it| had_one && !matches!(it, Error::Unauthenticated(_)))
+        else {
             return self.discard(previous).await.and(tried);
         };
         // The version that worked stays in use.
@@ -226,7 +228,11 @@ impl Mcp {
 
     /// Returns the package that is now spare: the old one, or the new if the server was pointed
     /// elsewhere meanwhile.
-    async fn swap_package(&self, server: Server, installed: Installed) -> Result<(Server, Option<Installed>)> {
+    async fn swap_package(
+        &self,
+        server: Server,
+        installed: Installed,
+    ) -> Result<(Server, Option<Installed>)> {
         let swapped = self.db.write(move |db| {
             let mut spare = Some(installed);
             let amended = server.amend(db, |server| {
@@ -246,7 +252,13 @@ impl Mcp {
         self.db.write(move |db| bundles::doom(db, &package.bundle)).await
     }
 
-    async fn start_afresh(self: &Arc<Self>, admin: &User, server: &Server, activity: &Activity, log: Logger) -> Result<()> {
+    async fn start_afresh(
+        self: &Arc<Self>,
+        admin: &User,
+        server: &Server,
+        activity: &Activity,
+        log: Logger,
+    ) -> Result<()> {
         *activity.busy.lock() = Some(State::Starting);
         let session = self.fresh_session(server, &admin.id).await?;
         let (server, listing) = (server.clone(), session.listing.lock().clone());

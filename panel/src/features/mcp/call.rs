@@ -32,7 +32,10 @@ impl Mcp {
             // A remote server without sessions can be replaced unnoticed, so each call lists first.
             let listed = match tool.server.is_sandboxed() {
                 true => Ok(()),
-                false => stop.run_until_cancelled(self.list_again(&session)).await.ok_or_else(cancelled)?,
+                false => stop
+                    .run_until_cancelled(self.list_again(&session))
+                    .await
+                    .ok_or_else(cancelled)?,
             };
             let fault = match listed {
                 Ok(()) => {
@@ -89,7 +92,11 @@ async fn send(
         Err(Fault::Cancelled) => "The call was cancelled by the user after it was sent".into(),
         Err(Fault::Closed) => session.cut_off(),
         Err(Fault::Unanswered(why)) => {
-            format!("{} was sent the call and gave no result ({})", server.name, clause(&session.log, &why))
+            format!(
+                "{} was sent the call and gave no result ({})",
+                server.name,
+                clause(&session.log, &why)
+            )
         }
     };
     Ok(Outcome::unknown(&cause))

@@ -127,8 +127,8 @@ impl Tool {
             name: row.get("name")?,
             alias: row.get("alias")?,
             ask: row.get("ask")?,
-hint: row.get("hint")?,
-pin: row.get("pin")?,
+            hint: row.get("hint")?,
+            pin: row.get("pin")?,
             pinned: row.get::<_, Json<_>>("pinned")?.0,
             listed: row.get::<_, Json<_>>("listed")?.0,
         })

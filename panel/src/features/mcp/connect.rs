@@ -75,7 +75,10 @@ impl Mcp {
             let credentials = Credentials::load(db, &vault, &server, &key.user)?;
             let may_sign_in = credentials.may_sign_in();
             let launch = credentials::whole_launch(db, &vault, &server)?;
-            Ok((SessionOwner { key, server, launch, username: user.username, may_sign_in }, credentials))
+            Ok((
+                SessionOwner { key, server, launch, username: user.username, may_sign_in },
+                credentials,
+            ))
         });
         loaded.await
     }
@@ -132,11 +135,18 @@ impl Mcp {
     }
 
     /// Being asked to sign in is a failure only for someone who has.
-    pub(super) async fn note_failure(&self, owner: &SessionOwner, log: &Logger, error: &Error, signed_in: bool) {
+    pub(super) async fn note_failure(
+        &self,
+        owner: &SessionOwner,
+        log: &Logger,
+        error: &Error,
+        signed_in: bool,
+    ) {
         log.note(&error.to_string());
         if signed_in || !matches!(error, Error::Unauthenticated(_)) {
             let (SessionOwner { key, server, .. }, problem) = (owner.clone(), error.to_string());
-            let _ = self.db.write(move |db| health::note(db, &server, &key.user, Some(problem))).await;
+            let _ =
+                self.db.write(move |db| health::note(db, &server, &key.user, Some(problem))).await;
         }
     }
 
@@ -173,7 +183,10 @@ impl Mcp {
     pub(super) async fn explain(&self, owner: &SessionOwner, log: &Logger, fault: Fault) -> Error {
         let Fault::Unauthorized(challenge) = &fault else {
             let cause = clause(log, &fault.to_string());
-            return Error::Upstream(format!("The MCP server {} failed: {cause}.", owner.server.name));
+            return Error::Upstream(format!(
+                "The MCP server {} failed: {cause}.",
+                owner.server.name
+            ));
         };
         let described = oauth::described_refusal(challenge);
         let detail = described.map(|it| format!(" ({})", clause(log, &it))).unwrap_or_default();
@@ -189,4 +202,3 @@ pub fn clause(log: &Logger, words: &str) -> String {
     let words = log.redactor().error(words);
     text::clip(words.trim_end_matches('.'), MAX_FAULT_CHARS).into_owned()
 }
-

@@ -54,7 +54,8 @@ impl Connection {
         let secrets: Vec<_> =
             secrets.map(|name| OwnSecret { entered: entered.contains(&name), name }).collect();
         let tools = Tool::of(db, &server.id)?.into_iter().filter(|tool| tool.usable().is_some());
-        let complete = secrets.iter().all(|secret| secret.entered) && (signed_in || !server.signs_in);
+        let complete =
+            secrets.iter().all(|secret| secret.entered) && (signed_in || !server.signs_in);
         let problem = health::problem_for(db, &server, user)?.filter(|_| complete);
         Ok(Self {
             ready: complete && problem.is_none(),
@@ -130,7 +131,9 @@ impl Mcp {
             Err(error) => return Err(Error::Upstream(format!("That was saved. {error}"))),
         }
         self.db
-            .read(move |db| Connection::load(db, Server::find(db, &key.server)?, &User::load(db, &key.user)?))
+            .read(move |db| {
+                Connection::load(db, Server::find(db, &key.server)?, &User::load(db, &key.user)?)
+            })
             .await
     }
 }

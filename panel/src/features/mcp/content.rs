@@ -33,7 +33,8 @@ impl Outcome {
         let blocks = result["content"].as_array().map(Vec::as_slice).unwrap_or_default();
         let mut pieces: Vec<_> =
             blocks.iter().map(|block| piece(block, &clean, redactor)).collect();
-        if !result["structuredContent"].is_null() && !repeats(&result["structuredContent"], blocks) {
+        if !result["structuredContent"].is_null() && !repeats(&result["structuredContent"], blocks)
+        {
             let mut structured = result["structuredContent"].clone();
             redactor.json(&mut structured);
             pieces.push(Piece::Text(clean(&structured.to_string())));
@@ -61,9 +62,11 @@ fn repeats(structured: &Value, blocks: &[Value]) -> bool {
             })
     };
     let is_said = |value: &Value| {
-        let one_by_one = value.as_array().filter(|items| !items.is_empty() && items.len() == blocks.len());
+        let one_by_one =
+            value.as_array().filter(|items| !items.is_empty() && items.len() == blocks.len());
         blocks.iter().any(|block| says(block, value))
-            || one_by_one.is_some_and(|items| blocks.iter().zip(items).all(|(it, item)| says(it, item)))
+            || one_by_one
+                .is_some_and(|items| blocks.iter().zip(items).all(|(it, item)| says(it, item)))
     };
     let wrapped = structured.as_object().filter(|fields| fields.len() == 1);
     is_said(structured) || wrapped.is_some_and(|fields| fields.values().all(is_said))
@@ -106,9 +109,14 @@ mod tests {
             (vec!["calm"], json!({ "result": "calm" }), 1),
             (vec!["Petrel", "Skua"], json!({ "result": ["Petrel", "Skua"] }), 2),
         ] {
-            let blocks: Vec<_> = texts.iter().map(|it| json!({ "type": "text", "text": it })).collect();
+            let blocks: Vec<_> =
+                texts.iter().map(|it| json!({ "type": "text", "text": it })).collect();
             let result = json!({ "content": blocks, "structuredContent": structured });
-            assert_eq!(Outcome::read(&result, &Redactor::default()).pieces.len(), pieces, "{result}");
+            assert_eq!(
+                Outcome::read(&result, &Redactor::default()).pieces.len(),
+                pieces,
+                "{result}"
+            );
         }
     }
 }

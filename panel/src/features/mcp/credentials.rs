@@ -10,7 +10,7 @@ use url::Url;
 use super::client::oauth::OAuthTokens;
 use super::launch::Launch;
 use super::package::Program;
-use super::server::{Server};
+use super::server::Server;
 use crate::base::error::{Error, Result};
 use crate::net::egress::headers::sensitive;
 use crate::store::db::Queries;
@@ -89,8 +89,14 @@ pub fn whole_launch(db: &Connection, vault: &Vault, server: &Server) -> Result<L
 }
 
 /// Seals the launch if it holds a secret, and returns what may be stored in the open.
-pub fn keep_launch(db: &Connection, vault: &Vault, server_id: &str, whole: &Launch) -> Result<Launch> {
-    let (site, masked) = (SecretSet { server: server_id, user: None }, whole.masked(&Program::package_name(whole)));
+pub fn keep_launch(
+    db: &Connection,
+    vault: &Vault,
+    server_id: &str,
+    whole: &Launch,
+) -> Result<Launch> {
+    let (site, masked) =
+        (SecretSet { server: server_id, user: None }, whole.masked(&Program::package_name(whole)));
     match masked == *whole {
         true => site.remove(db, WHOLE_LAUNCH)?,
         false => site.put(db, vault, WHOLE_LAUNCH, &Secret::new(serde_json::to_string(whole)?))?,
@@ -255,8 +261,8 @@ mod tests {
             ("HEADERS", r#"{"Authorization": "Bearer ntn-0123456789ab"}"#),
             ("HOOK_URL", "https://chat.example.com/h/0123456789"),
             ("MEMORY", "/data/memory.json"),
-("NOTES", "/path/to/custom/notes.jsonl"),
-("AWS_SECRET", "/wJalrXUtnFEMI/K7MDENG/bPxRfiCY"),
+            ("NOTES", "/path/to/custom/notes.jsonl"),
+            ("AWS_SECRET", "/wJalrXUtnFEMI/K7MDENG/bPxRfiCY"),
             ("WIKI_URL", "https://team.example.com/wiki"),
             ("WIKI_USERNAME", "ada@example.com"),
             ("TZ", "America/New_York"),
@@ -269,7 +275,7 @@ mod tests {
         for secret in [
             "p@ss-0123456789",
             "ntn-0123456789ab",
-"/wJalrXUtnFEMI/K7MDENG/bPxRfiCY",
+            "/wJalrXUtnFEMI/K7MDENG/bPxRfiCY",
             "key-0123456789",
             "path-01234567890123456789",
             "https://chat.example.com/h/0123456789",
@@ -283,9 +289,13 @@ mod tests {
 
     #[test]
     fn of_the_arguments_only_secrets_are_masked() {
-        let args = ["--db=postgres://app:hunter22@db/main", r#"say "some words""#, "--token", "sesame"];
+        let args =
+            ["--db=postgres://app:hunter22@db/main", r#"say "some words""#, "--token", "sesame"];
         let launch = Launch::Stdio { command: "x".into(), args: args.map(String::from).into() };
         let redactor = Credentials { values: BTreeMap::new(), grant: None }.redactor(&launch);
-        assert_eq!(redactor.error("some words, hunter22, sesame"), "some words, [redacted], [redacted]");
+        assert_eq!(
+            redactor.error("some words, hunter22, sesame"),
+            "some words, [redacted], [redacted]"
+        );
     }
 }

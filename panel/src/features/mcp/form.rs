@@ -11,8 +11,8 @@ use utoipa::ToSchema;
 
 use super::catalog;
 use super::credentials::{self, CLIENT_SECRET, SecretSet, WHOLE_LAUNCH};
-use super::package::Program;
 use super::launch::Launch;
+use super::package::Program;
 use super::server::{Server, ServerSettings};
 use crate::base::error::{Error, Result};
 use crate::base::fields::{check_length, checked_line};
@@ -65,12 +65,13 @@ impl ServerForm {
             return Err(Error::Invalid(format!("A site can have {MAX_SERVERS} MCP servers.")));
         }
         let name = self.name.take().unwrap_or_default();
-        let (name, whole) = (checked_line("server's name", &name, MAX_NAME_CHARS)?, self.launch(None)?);
+        let (name, whole) =
+            (checked_line("server's name", &name, MAX_NAME_CHARS)?, self.launch(None)?);
         check_unmasked(&whole)?;
         let server = Server {
             id: random::id(),
             name,
-launch: whole.masked(&Program::package_name(&whole)),
+            launch: whole.masked(&Program::package_name(&whole)),
             settings: ServerSettings::default(),
             installed: None,
             revision: 0,

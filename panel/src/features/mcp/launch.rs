@@ -9,7 +9,7 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::base::text::pattern;
+use crate::base::pattern::pattern;
 use crate::store::secrets::Secret;
 
 const MASK: &str = "[redacted]";
@@ -101,9 +101,8 @@ fn secret_spans(words: &[&str], package: &str) -> Vec<Vec<Range<usize>>> {
 fn spans_in(before: &str, word: &str, package: &str) -> Vec<Range<usize>> {
     // `-p` is a port or a package as often as a password.
     let is_short_password = before.eq_ignore_ascii_case("-p")
-        && word.parse::<u16>().is_err()
+        && (word.len() > 5 || !word.bytes().all(|c| c.is_ascii_digit() || c == b'.'))
         && !word.starts_with(['/', '.'])
-        && !word.starts_with(|c: char| c.is_ascii_digit() && word.parse::<f32>().is_ok())
         && (package.is_empty() || !word.contains(package));
     let is_value = !word.is_empty() && !word.starts_with("--");
     if is_value && (is_short_password || OPTION_FOR_SECRET.is_match(before)) {
@@ -133,11 +132,13 @@ fn spans_in(before: &str, word: &str, package: &str) -> Vec<Range<usize>> {
 fn looks_random(word: &str) -> bool {
     let count = |text: &str, kind: fn(&u8) -> bool| text.bytes().filter(kind).count();
     let is_mixed = |run: &str| {
-        let (digits, capitals) = (count(run, u8::is_ascii_digit), count(run, u8::is_ascii_uppercase));
+        let (digits, capitals) =
+            (count(run, u8::is_ascii_digit), count(run, u8::is_ascii_uppercase));
         (run.len() >= 12 && (2..run.len()).contains(&digits))
             || (run.len() >= 20 && (5..run.len()).contains(&capitals))
     };
-    word.split(['-', '_']).any(is_mixed) || (word.len() >= 20 && count(word, u8::is_ascii_digit) >= 9)
+    word.split(['-', '_']).any(is_mixed)
+        || (word.len() >= 20 && count(word, u8::is_ascii_digit) >= 9)
 }
 
 #[cfg(test)]

@@ -63,7 +63,10 @@ pub fn read(tools: Vec<Value>, instructions: &str, log: &Logger) -> Listing {
         ));
     }
     let instructions = log.redactor().text(instructions.trim());
-    Listing { tools: listing, instructions: text::head(&instructions, instructions::MAX_CHARS).into() }
+    Listing {
+        tools: listing,
+        instructions: text::head(&instructions, instructions::MAX_CHARS).into(),
+    }
 }
 
 /// A listing that is not `complete` is one person's, and says nothing of the tools that it lacks.
@@ -79,7 +82,8 @@ pub fn record(
     let Instructions { pinned, listed } = Instructions::of(db, &server.id)?;
     if listed != listing.instructions {
         let listed = listing.instructions.clone();
-        Instructions { pinned: if first { listed.clone() } else { pinned }, listed }.save(db, &server.id)?;
+        Instructions { pinned: if first { listed.clone() } else { pinned }, listed }
+            .save(db, &server.id)?;
     }
     let mut known: HashMap<_, _> =
         Tool::of(db, &server.id)?.into_iter().map(|tool| (tool.name.clone(), tool)).collect();
@@ -89,8 +93,8 @@ pub fn record(
             name: name.clone(),
             alias: alias(&server.name, name),
             ask: Ask::Default,
-hint: *hint,
-pin: random::id(),
+            hint: *hint,
+            pin: random::id(),
             pinned: first.then(|| definition.clone()),
             listed: None,
         });

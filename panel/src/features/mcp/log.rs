@@ -74,7 +74,9 @@ impl Logger {
     pub fn refused(&self, host: &str) {
         let host = self.redactor.text(host).into_owned();
         let mut refused = self.log.refused.lock();
-        let is_name_in = |name: &str, with_port: &str| with_port.rsplit_once(':').is_some_and(|(it, _)| it == name);
+        let is_name_in = |name: &str, with_port: &str| {
+            with_port.rsplit_once(':').is_some_and(|(it, _)| it == name)
+        };
         if !refused.iter().any(|known| *known == host || is_name_in(&host, known)) {
             refused.retain(|known| !is_name_in(known, &host));
             self.note(&format!("It was refused a connection to {host}."));
@@ -93,7 +95,8 @@ impl Logger {
                 self.output(&text);
                 last = text::head(self.redactor.error(&text).trim(), MAX_LINE_CHARS).to_owned();
                 let lower = last.to_lowercase();
-                if !text.starts_with([' ', '\t']) && ERROR_WORDS.iter().any(|it| lower.contains(it)) {
+                if !text.starts_with([' ', '\t']) && ERROR_WORDS.iter().any(|it| lower.contains(it))
+                {
                     last_error = Some(last.clone());
                 }
             }

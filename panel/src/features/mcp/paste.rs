@@ -66,7 +66,9 @@ fn is_server(entry: &Value) -> bool {
 fn form(name: &str, entry: &Value) -> Result<ServerForm> {
     let args = match &entry["args"] {
         Value::Null => None,
-        Value::Array(args) => Some(args.iter().map(|it| scalar(it).map(in_sandbox)).collect::<Result<_>>()?),
+        Value::Array(args) => {
+            Some(args.iter().map(|it| scalar(it).map(in_sandbox)).collect::<Result<_>>()?)
+        }
         _ => return Err(Error::invalid("Its `args` must be a list.")),
     };
     let mut form = ServerForm {
@@ -89,7 +91,9 @@ fn form(name: &str, entry: &Value) -> Result<ServerForm> {
     // Where the README left a blank, each person is asked to fill it in.
     let blanks = [&mut form.env, &mut form.headers].into_iter().flat_map(|secrets| {
         secrets
-            .extract_if(.., |_, value| value.as_ref().is_some_and(|it| samples::is_blank(it.expose())))
+            .extract_if(.., |_, value| {
+                value.as_ref().is_some_and(|it| samples::is_blank(it.expose()))
+            })
             .map(|(name, _)| name)
     });
     form.settings.insert("personal".into(), blanks.collect());

@@ -79,12 +79,18 @@ impl Mcp {
     }
 
     /// For when credentials or settings may have been mended.
-    pub(super) async fn fresh_session(self: &Arc<Self>, server: &Server, user: &str) -> Result<Lease> {
+    pub(super) async fn fresh_session(
+        self: &Arc<Self>,
+        server: &Server,
+        user: &str,
+    ) -> Result<Lease> {
         self.end_sessions(|key| key.server == server.id && key.user == user);
         let session = self.session(server, user).await?;
         let (server, has_header) = (server.clone(), !session.owner.may_sign_in);
         if server.signs_in && (has_header || !session.signed_in) {
-            self.db.write(move |db| health::note_no_sign_in_needed(db, &server, has_header)).await?;
+            self.db
+                .write(move |db| health::note_no_sign_in_needed(db, &server, has_header))
+                .await?;
         }
         Ok(session)
     }

@@ -2,19 +2,20 @@
 
 use std::time::Duration;
 
+use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout};
 
 use super::Mcp;
 use super::client::{Client, Fault, Handshake};
 use super::credentials::Credentials;
+use super::invocation::Invocation;
 use super::log::Logger;
-use super::package::{Installed, Package, Program};
-use super::launch::Launch;
-use super::server::{Server};
+use super::package::{Installed, Package};
 use super::session::SessionOwner;
 use crate::base::error::{Error, Result};
+use crate::base::target::Target;
 use crate::exec::Ending;
-use crate::exec::{Exit, RunningServer, ServerEnd, ServerSpec};
+use crate::exec::{Blocked, Exit, RunningServer, ServerEnd, ServerSpec};
 use crate::store::settings::Limits;
 
 /// How long a program that has closed its output gets to exit.
@@ -24,22 +25,41 @@ const ROOM_PAUSE: Duration = Duration::from_millis(100);
 const LOOKS_PER_EVICTION: usize = 10;
 const MAX_EVICTIONS: usize = 5;
 const PROCESSES: u32 = 128;
+const NOT_FOUND: i32 = 127;
 
 /// Dropping it kills the sandbox.
-pub struct Process(Exit);
+pub struct Process {
+    exit: Exit,
+    program: String,
+    /// The line of its stderr that best says what went wrong, once that has ended.
+    last_words: JoinHandle<String>,
+}
 
 impl Process {
-    /// How it ended, as a clause.
+    /// How it ended and why, as a clause.
     pub async fn exit(self) -> String {
-        match timeout(EXIT_PATIENCE, self.0).await {
-            Ok(Ok(Ok(ServerEnd { ending, status, notes }))) => match ending {
-                Ending::Exited => format!("it exited with status {status}"),
-                Ending::Signalled => format!("it was ended by signal {}", status - 128),
-                Ending::KilledByOperator => "the operator ended it".into(),
-                _ => format!("it was ended ({})", notes.join(" ").trim_end_matches('.')),
-            },
-            Ok(Ok(Err(error))) => error.to_string(),
-            _ => "it stopped answering".into(),
+        let Self { exit, program, last_words } = self;
+        let ServerEnd { ending, status, notes } = match timeout(EXIT_PATIENCE, exit).await {
+            Ok(Ok(Ok(end))) => end,
+            Ok(Ok(Err(error))) => return error.to_string(),
+            _ => return "it stopped answering".into(),
+        };
+        let said = timeout(EXIT_PATIENCE, last_words).await.ok().and_then(Result::ok);
+        let said = said.map(|it| it.trim_end_matches('.').to_owned()).filter(|it| !it.is_empty());
+        let saying = said.map(|it| format!(", saying: {it}")).unwrap_or_default();
+        match ending {
+            Ending::Exited if status == NOT_FOUND => format!(
+                "{program}, or a program that it runs, is not installed in the sandbox, which sees \
+                 no file of your own computer. Use the server's npx or uvx form. It exited with \
+                 status {status}{saying}"
+            ),
+            Ending::Exited if saying.is_empty() => {
+                format!("it exited with status {status} and printed no error")
+            }
+            Ending::Exited => format!("it exited with status {status}{saying}"),
+            Ending::Signalled => format!("it was ended by signal {}{saying}", status - 128),
+            Ending::KilledByOperator => "the operator ended it".into(),
+            _ => format!("it was ended ({})", notes.join(" ").trim_end_matches('.')),
         }
     }
 }
@@ -51,27 +71,32 @@ impl Mcp {
         credentials: &Credentials,
         log: &Logger,
     ) -> Result<(Client, Process), Fault> {
+        let (installed, values) = (owner.server.installed.as_ref(), credentials.values.clone());
+        let invocation = Invocation::new(&owner.launch, installed, values)?;
         let mut cause = String::new();
         for handshake in Handshake::ALL {
-            let RunningServer { stdin, stdout, stderr, mut blocked, exit: running } =
-                self.start_sandbox(owner, credentials).await?;
-            tokio::spawn(log.clone().drain(stderr));
+            let RunningServer { stdin, stdout, stderr, mut blocked, exit } =
+                self.start_sandbox(owner, &invocation).await?;
+            let last_words = tokio::spawn(log.clone().drain(stderr));
+            let process = Process { exit, program: invocation.program.clone(), last_words };
             let watcher = log.clone();
             tokio::spawn(async move {
                 while let Some(blocked) = blocked.recv().await {
-                    match blocked.wanted() {
-                        Some(host) => watcher.refused(&host.to_string()),
-                        None => watcher.note(&blocked.to_string()),
+                    match blocked {
+                        Blocked::NotGranted { host, port: None } => watcher.refused(&host),
+                        Blocked::NotGranted { host, port: Some(port) } => {
+                            watcher.refused(
+                                &Target::new(&host, port).map_or(host, |it| it.to_string()),
+                            );
+                        }
+                        Blocked::Failed(why) => watcher.note(&why),
                     }
                 }
             });
             match Client::over_stdio(stdin, stdout, handshake, log).await {
-                Err(Fault::Closed) => {
-                    let exit = Process(running).exit().await;
-                    cause = format!("{exit} before it answered. Its log may say why");
-                }
+                Err(Fault::Closed) => cause = process.exit().await,
                 Err(Fault::Other(why)) => cause = why,
-                opened => return Ok((opened?, Process(running))),
+                opened => return Ok((opened?, process)),
             }
         }
         Err(Fault::Other(cause))
@@ -81,15 +106,16 @@ impl Mcp {
     async fn start_sandbox(
         &self,
         owner: &SessionOwner,
-        credentials: &Credentials,
+        invocation: &Invocation,
     ) -> Result<RunningServer> {
         let (SessionOwner { key, server, .. }, mut looks) = (owner, 0);
         loop {
             let spec = ServerSpec {
                 server_id: key.server.clone(),
                 user_id: key.user.clone(),
-                argv: argv(server)?,
-                env: credentials.values.clone().into_iter().collect(),
+                argv: invocation.argv.clone(),
+                env: invocation.env.clone().into_iter().collect(),
+                helpers: invocation.helpers.clone(),
                 bundle: server.installed.as_ref().map(|installed| installed.bundle.clone()),
                 folders: server.settings.folders.clone(),
                 hosts: server.settings.hosts.clone(),
@@ -133,17 +159,4 @@ impl Mcp {
             commands: program.commands,
         })
     }
-}
-
-fn argv(server: &Server) -> Result<Vec<String>> {
-    let Launch::Stdio { command, args } = &server.launch else { return Err(Error::Internal) };
-    let Program { package, command, args } = Program::parse(command, args)?;
-    let command = match (package, &server.installed, command) {
-        (Some(_), None, _) => return Err(Error::invalid("its package is not installed yet")),
-        (Some(package), Some(installed), None) => {
-            package.default_command(&installed.commands)?.into()
-        }
-        (.., command) => command.unwrap_or_default(),
-    };
-    Ok([command].into_iter().chain(args).collect())
 }

@@ -7,9 +7,9 @@ use utoipa::ToSchema;
 use super::catalog::{self, Ask, Hint, Tool};
 use super::credentials::{CLIENT_SECRET, SecretSet, WHOLE_LAUNCH};
 use super::instructions::Instructions;
-use super::package::Program;
 use super::launch::Launch;
-use super::server::{ServerSettings};
+use super::package::Program;
+use super::server::ServerSettings;
 use super::{Mcp, Server, health};
 use crate::base::error::Result;
 use crate::store::db::Queries;
@@ -115,7 +115,8 @@ fn stored(db: &Connection, server: Server) -> Result<ServerReport> {
     let package = Program::package_of(&server.launch);
     secrets.retain(|name| name != WHOLE_LAUNCH);
     let (problem, instructions) = (health::problem(&server), Instructions::of(db, &server.id)?);
-    let confirmed = db.exists("SELECT 1 FROM mcp_servers WHERE id = ? AND confirmed", [&server.id])?;
+    let confirmed =
+        db.exists("SELECT 1 FROM mcp_servers WHERE id = ? AND confirmed", [&server.id])?;
     let state = match () {
         () if !server.settings.enabled => State::Off,
         () if problem.is_some() => State::Failed,
@@ -141,7 +142,10 @@ fn stored(db: &Connection, server: Server) -> Result<ServerReport> {
         confirmed,
         instructions_review: instructions.unreviewed().map(|listed| Review {
             new: instructions.pinned.is_empty(),
-            difference: catalog::difference(&format!("{}\n", instructions.pinned), &format!("{listed}\n")),
+            difference: catalog::difference(
+                &format!("{}\n", instructions.pinned),
+                &format!("{listed}\n"),
+            ),
             digest: instructions.digest(),
         }),
         instructions: instructions.listed,
@@ -154,7 +158,7 @@ fn tool_report(tool: &Tool) -> Option<ToolReport> {
         alias: tool.alias.clone(),
         description: tool.listed.as_ref()?.description.clone(),
         ask: tool.ask,
-hint: tool.hint,
+        hint: tool.hint,
         review: tool.unreviewed().map(|listed| Review {
             new: tool.pinned.is_none(),
             difference: tool.difference(listed),

@@ -70,7 +70,8 @@ mod tests {
         ] {
             assert!(is_blank(blank), "{blank}");
         }
-        for real in ["xoxb-17653672481-pDjW", "sphere-3Xx9", "true", "Tell your user what is here"] {
+        for real in ["xoxb-17653672481-pDjW", "sphere-3Xx9", "true", "Tell your user what is here"]
+        {
             assert!(!is_blank(real), "{real}");
         }
     }

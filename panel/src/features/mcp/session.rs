@@ -62,7 +62,13 @@ pub enum Ending {
 pub struct Lease(Arc<Session>);
 
 impl Session {
-    pub fn start(owner: SessionOwner, log: Logger, signed_in: bool, client: Client, ended: CancellationToken) -> Lease {
+    pub fn start(
+        owner: SessionOwner,
+        log: Logger,
+        signed_in: bool,
+        client: Client,
+        ended: CancellationToken,
+    ) -> Lease {
         let (started, listing) = (Instant::now(), Mutex::default());
         let usage = Mutex::new(Usage { leases: 1, last: started, ending: None });
         Lease(Arc::new(Self { owner, log, signed_in, client, listing, started, usage, ended }))

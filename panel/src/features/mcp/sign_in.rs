@@ -10,8 +10,8 @@ use utoipa::ToSchema;
 
 use super::client::oauth::{ClientIdentity, OAuthTokens, Pending, Resource};
 use super::credentials::{self, CLIENT_SECRET, SIGN_IN, SecretSet};
-use super::log::Logger;
 use super::launch::Launch;
+use super::log::Logger;
 use super::session::SessionOwner;
 use super::{Connection, Key, Mcp, Server};
 use crate::base::error::{Error, Result};
@@ -87,7 +87,8 @@ impl Mcp {
         });
         let (key, (pending, launch, _)) = found.ok_or_else(stale)?;
         let Some(code) = &answer.code else {
-            let said: Vec<_> = [answer.error, answer.error_description].into_iter().flatten().collect();
+            let said: Vec<_> =
+                [answer.error, answer.error_description].into_iter().flatten().collect();
             let said = text::one_line(&said.join(": "), MAX_REFUSAL_CHARS);
             return Err(Error::Upstream(match said.is_empty() {
                 true => "The sign-in was not completed. Start it again.".into(),
@@ -139,7 +140,12 @@ impl Mcp {
     }
 
     /// Notes that the server wants a sign-in, and says so.
-    pub(super) async fn ask_to_sign_in(&self, owner: &SessionOwner, challenge: &str, detail: &str) -> Error {
+    pub(super) async fn ask_to_sign_in(
+        &self,
+        owner: &SessionOwner,
+        challenge: &str,
+        detail: &str,
+    ) -> Error {
         let challenge = text::head(challenge, 8192).to_owned();
         self.sign_ins.lock().entry(owner.key.clone()).or_default().challenge = Some(challenge);
         let server = owner.server.clone();

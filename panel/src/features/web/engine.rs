@@ -38,7 +38,7 @@ pub struct SearchEngineForm {
     pub kind: Kind,
     /// Needed for SearXNG. The others have a default.
     pub base_url: Option<String>,
-    /// Left out, the stored key stays, provided that the kind and address do.
+    /// Left out, the stored key stays. A new address needs it again, or "" for none.
     pub api_key: Option<Secret>,
 }
 
@@ -73,9 +73,14 @@ impl SearchEngine {
         let (kind, base_url) = (form.kind, base_url(form.kind, form.base_url.as_deref())?);
         let mut engine = Self { kind, base_url, has_key: false, sealed_key: None };
         engine.sealed_key = match form.api_key.as_ref().map(|key| key.expose().trim()) {
-            None => Self::load(db)?
-                .filter(|stored| stored.place() == engine.place())
-                .and_then(|stored| stored.sealed_key),
+            None => match Self::load(db)?.filter(|stored| stored.kind == kind && stored.has_key) {
+                Some(stored) if stored.place() != engine.place() => {
+                    return Err(Error::invalid(
+                        "Enter the API key again, or an empty one to go without. A stored key is never sent to a new engine or address.",
+                    ));
+                }
+                stored => stored.and_then(|stored| stored.sealed_key),
+            },
             Some("") => None,
             Some(key)
                 if key.len() <= MAX_KEY_BYTES && key.bytes().all(|c| c.is_ascii_graphic()) =>

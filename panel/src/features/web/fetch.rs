@@ -59,7 +59,13 @@ pub async fn fetch(
             let address = WebAddress::new(url.clone())?;
             let Readable { title, text, links } = read(execd, user_id, &address, response).await?;
             let title = one_line(&title, MAX_TITLE_CHARS);
-            (Answer::Page(Source { url: address.to_string(), title }, shortened(text)), links)
+            (
+                Answer::Page(
+                    Source { url: address.to_string(), title, read: true },
+                    shortened(text),
+                ),
+                links,
+            )
         }
     };
     leads.retain(|to| may_lead(&url, to.url(), true, is_listed));

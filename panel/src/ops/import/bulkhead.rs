@@ -78,9 +78,17 @@ fn read_message(exported: Exported, calls: &mut HashMap<String, String>) -> Draf
 }
 
 fn read_result(result: ToolResult) -> ToolResult {
-    let ToolResult { ok, output, duration_ms, command, mut sources, .. } = result;
+    let ToolResult { ok, outcome_unknown, output, duration_ms, command, mut sources, .. } = result;
     sources.retain(|source| {
         WebAddress::parse(&source.url).is_ok_and(|address| address.url().as_str() == source.url)
     });
-    ToolResult { ok, output, duration_ms, command, sources, ..ToolResult::default() }
+    ToolResult {
+        ok,
+        outcome_unknown,
+        output,
+        duration_ms,
+        command,
+        sources,
+        ..ToolResult::default()
+    }
 }

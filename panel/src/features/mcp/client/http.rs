@@ -38,8 +38,8 @@ impl Client {
             let headers = remote.headers.iter().map(|(name, value)| (name.clone(), value.clone()));
             let config = StreamableHttpClientTransportConfig::with_uri(remote.url.as_str())
                 .custom_headers(headers.collect())
-// A new session is a new connection, whose tools are compared with their pins first.
-.reinit_on_expired_session(false)
+                // A new session is a new connection, whose tools are compared with their pins first.
+                .reinit_on_expired_session(false)
                 .max_sse_event_size(MAX_MESSAGE_BYTES)
                 .max_json_response_size(MAX_MESSAGE_BYTES);
             let transport = StreamableHttpClientTransport::with_client(remote.http.clone(), config);
@@ -123,8 +123,8 @@ pub(super) fn fault(error: &(dyn Error + 'static)) -> Fault {
         (Some(Fault::Unauthorized(challenge)), _) => Fault::Unauthorized(challenge.clone()),
         (Some(Fault::Closed), _) => Fault::Closed,
         (_, Some(StreamableHttpError::SessionExpired)) => {
- Fault::Other("HTTP 404: it has forgotten the session".into())
-}
+            Fault::Other("HTTP 404: it has forgotten the session".into())
+        }
         (_, Some(StreamableHttpError::Client(cause))) => fault(cause),
         (_, Some(StreamableHttpError::UnexpectedServerResponse(text))) => {
             match text.starts_with("HTTP 401") {

@@ -19,6 +19,28 @@ UPDATE users SET waiting = 1 WHERE NOT active
 
 -- mcp
 
+ALTER TABLE mcp_servers ADD COLUMN confirmed INTEGER NOT NULL DEFAULT 0; -- which of its tools only read
+ALTER TABLE mcp_servers ADD COLUMN instructions TEXT NOT NULL DEFAULT ''; -- as pinned
+ALTER TABLE mcp_servers ADD COLUMN listed_instructions TEXT NOT NULL DEFAULT '';
+ALTER TABLE mcp_tools ADD COLUMN hint TEXT NOT NULL DEFAULT 'acts';
+ALTER TABLE mcp_tools ADD COLUMN pin TEXT NOT NULL DEFAULT ''; -- new with its definition or address
+UPDATE mcp_tools SET pin = lower(hex(randomblob(16)));
+
+-- How a person's last try went, at a server to which each brings their own credentials.
+CREATE TABLE mcp_attempts (
+    server_id TEXT NOT NULL REFERENCES mcp_servers ON DELETE CASCADE,
+    user_id   TEXT NOT NULL REFERENCES users ON DELETE CASCADE,
+    revision  INTEGER NOT NULL,
+    problem   TEXT,
+    PRIMARY KEY (server_id, user_id)
+) STRICT;
+
+CREATE TABLE found_tools (
+    chat_id TEXT NOT NULL REFERENCES chats (id) ON DELETE CASCADE,
+    alias   TEXT NOT NULL,
+    UNIQUE (chat_id, alias)
+) STRICT;
+
 DROP TRIGGER doom_data_of_server;
 CREATE TRIGGER doom_data_of_server AFTER DELETE ON mcp_servers WHEN old.launch ->> 'kind' = 'stdio'
 BEGIN INSERT INTO doomed_mcp_data (server_id, user_id) VALUES (old.id, NULL); END;
@@ -88,6 +110,46 @@ UPDATE connections SET host = '' WHERE purpose = 'command' AND subject NOT IN (S
 -- oversight
 
 CREATE INDEX chat_reads_by_chat ON chat_reads (chat_id, at);
+
+-- web
+
+ALTER TABLE known_addresses ADD COLUMN searched INTEGER NOT NULL DEFAULT 0;
+
+CREATE TABLE private_hosts_read (
+    chat_id TEXT NOT NULL REFERENCES chats (id) ON DELETE CASCADE,
+    host    TEXT NOT NULL,
+    PRIMARY KEY (chat_id, host)
+) STRICT, WITHOUT ROWID;
+
+-- gate
+
+ALTER TABLE permits ADD COLUMN outcome_unknown INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE approvals ADD COLUMN covered INTEGER NOT NULL DEFAULT 0; -- by a later answer
+
+-- Format 1 knew an MCP tool by its alias alone. What was asked or allowed before the server of that
+-- name was added was meant for another: such a question is asked again, and such a grant is dropped.
+UPDATE approvals SET question = json_set(question,
+    '$.terms.pin', pin, '$.mcp', json_object('server', server.name, 'tool', tool.name))
+FROM mcp_tools tool JOIN mcp_servers server ON server.id = server_id
+WHERE NOT spent AND alias = question ->> 'tool' AND server.created_at <= approvals.created_at;
+
+CREATE TABLE new_grants (
+    id         TEXT PRIMARY KEY,
+    chat_id    TEXT NOT NULL REFERENCES chats (id) ON DELETE CASCADE,
+    tool       TEXT NOT NULL,
+    scope      TEXT NOT NULL,
+    pin        TEXT NOT NULL, -- that of an MCP tool, or ''
+    targets    TEXT NOT NULL, -- JSON; null for any use
+    created_at INTEGER NOT NULL
+) STRICT;
+INSERT INTO new_grants (id, chat_id, tool, scope, pin, targets, created_at)
+SELECT grants.id, chat_id, tool, scope, ifnull(pin, ''), 'null', grants.created_at
+FROM grants LEFT JOIN mcp_tools ON alias = tool LEFT JOIN mcp_servers server ON server.id = server_id
+WHERE instr(tool, '__') = 0 OR server.created_at <= grants.created_at
+ORDER BY grants.created_at;
+DROP TABLE grants;
+ALTER TABLE new_grants RENAME TO grants;
+CREATE INDEX grants_by_tool ON grants (chat_id, tool);
 
 -- usage
 

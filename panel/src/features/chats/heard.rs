@@ -1,0 +1,38 @@
+//! What a chat's model was told by others: the person's messages and its tools' results.
+
+use rusqlite::Connection;
+
+use super::OwnedChat;
+use crate::base::error::Result;
+
+pub struct Heard {
+    pub text: String,
+    /// The tool that returned it, and its arguments as JSON. `None` for the person's own message.
+    pub call: Option<(String, String)>,
+}
+
+/// The newest, on every branch, up to about `max_bytes`. Also returns whether that is all of it.
+pub fn newest(db: &Connection, chat: &OwnedChat, max_bytes: usize) -> Result<(Vec<Heard>, bool)> {
+    let mut query = db.prepare_cached(
+        "SELECT iif(role = 'user', part ->> 'text', part ->> '$.result.output'),
+             part ->> 'tool', part -> 'arguments', length(part)
+         FROM messages CROSS JOIN parts ON message_id = messages.id
+         WHERE messages.id IN (SELECT id FROM messages WHERE chat_id = ?)
+         ORDER BY messages.id DESC, position DESC",
+    )?;
+    let (mut rows, mut heard, mut bytes) = (query.query([chat.id()])?, Vec::new(), 0);
+    while let Some(row) = rows.next()? {
+        if bytes > max_bytes {
+            return Ok((heard, false));
+        }
+        let (text, tool, arguments, length): (
+            Option<String>,
+            Option<String>,
+            Option<String>,
+            usize,
+        ) = row.try_into()?;
+        bytes += length;
+        heard.extend(text.map(|text| Heard { text, call: tool.zip(arguments) }));
+    }
+    Ok((heard, true))
+}
