@@ -161,8 +161,12 @@ impl Sample {
                 .push(Reply::new().tool_call(tool, arguments))
                 .push(Reply::new().text("Done."));
             let turn = self.admin.begin(self.id("work"), "Go").await;
-            assert_has(&self.admin.settle(turn, "once").await.result["output"], expected);
+            let outcome = self.admin.settle(turn, "once").await;
+            assert_has(&outcome.result["output"], expected);
+            assert!(outcome.approval.is_none(), "what was allowed in the chat still stands");
         }
+        let database = fs::read(self.instance.data_dir().join("panel/bulkhead.db")).unwrap();
+        assert!(!String::from_utf8_lossy(&database).contains("sample-password"));
         let sent = self.fake.requests().pop().unwrap();
         assert_has(&sent.body["messages"][0]["content"], "Answer in knots.");
     }

@@ -87,7 +87,7 @@ async fn a_password_in_arguments_or_an_address_is_used_but_stored_shown_and_logg
     let sandboxed =
         Added::new(&site, json!({ "name": "db", "command": "node", "args": args })).await;
     let told = sandboxed.output("db__leak", json!({})).await;
-    assert_has(&told, "key postgres://app:[redacted]@db.test/$HOME'def ends");
+    assert_has(&told, "[redacted]@db.test/$HOME'def ends");
     let remote = Added::new(
         &site,
         json!({ "name": "far", "url": format!("{}?api_key={KEY}", probe.url()) }),

@@ -86,8 +86,9 @@ async fn ordinary_research_asks_nothing_but_a_turn_follows_only_three_links() {
             );
         }
         assert_asks(&site, asker, &chat, &links[0]).await;
+        ran_unasked(fetch(&site, asker, &chat, &results[0], "deny").await);
         let before = web.heard().len();
-        let asked = reasons_asked(&site, asker, &chat, &[&results[..21], &links].concat()).await;
+        let asked = reasons_asked(&site, asker, &chat, &[&results[1..22], &links].concat()).await;
         assert_eq!((asked, web.heard().len() - before), (vec!["many_links".to_owned(); 3], 20 + 3));
         assert_asks(&site, asker, &chat, &format!("{}?secret", links[0])).await;
     }

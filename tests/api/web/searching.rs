@@ -111,7 +111,7 @@ async fn a_subagents_sources_reach_its_parents_reply() {
     let events = site.admin.turn(&chat, "Go").await;
     let sources = &events.named("tool_result")[0]["sources"];
     assert_eq!(sources[0]["url"], web.url("/tides"));
-    assert_eq!((&sources[0]["read"], &sources[1]["read"]), (&json!(false), &json!(true)));
+    assert_eq!((&sources[0]["read"], &sources[1]["read"]), (&json!(null), &json!(true)));
 }
 
 #[tokio::test]

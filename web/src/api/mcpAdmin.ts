@@ -41,8 +41,10 @@ export const editServer = (id: string, body: Api["McpServerForm"]) =>
 export const useEditServer = (id: string) =>
   useMutation({ mutationFn: (body: Api["McpServerForm"]) => editServer(id, body) });
 
+export const editTools = (id: string, body: Api["McpToolChanges"]) =>
+  watched(ok(api.PATCH("/admin/mcp-servers/{id}/tools", { ...withId(id), body })));
+
 export const useEditTools = (id: string) =>
   useMutation({
-    mutationFn: (tools: Api["McpToolChange"][]) =>
-      watched(ok(api.PATCH("/admin/mcp-servers/{id}/tools", { ...withId(id), body: { tools } }))),
+    mutationFn: (body: Api["McpToolChanges"]) => editTools(id, body),
   });

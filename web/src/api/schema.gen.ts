@@ -2051,6 +2051,14 @@ export interface components {
             expires_at: number;
             id: string;
         };
+        AskedTarget: {
+            /** @description It is an address inside that argument's text. */
+            in_prose: boolean;
+            origin: components["schemas"]["TargetOrigin"];
+            /** @description The argument that holds it, as in `to[]` or `items[0].id`. */
+            place: string;
+            value: string;
+        };
         AuditEntry: {
             action: string;
             address?: string | null;
@@ -2305,7 +2313,7 @@ export interface components {
             username: string;
         };
         /** @enum {string} */
-        Decision: "once" | "chat" | "deny";
+        Decision: "once" | "chat" | "chat_any" | "deny";
         Diff: {
             /** @description Hunks in unified format; `null` if either side is binary or too large to compare. */
             unified?: string | null;
@@ -2468,8 +2476,13 @@ export interface components {
         };
         Grant: {
             id: string;
-            /** @description "" for the whole tool. */
+            /** @description False while a setting to always ask outranks it. */
+            in_force: boolean;
+            mcp?: components["schemas"]["McpToolName"] | null;
+            /** @description A host, or "". */
             scope: string;
+            /** @description The first of the values that it is limited to. `null` if it covers any use. */
+            targets?: string[] | null;
             tool: string;
         };
         Group: {
@@ -2709,11 +2722,15 @@ export interface components {
         };
         Items_McpConnection: {
             items: {
+                /** @description What models call them, in the same order. */
+                aliases: string[];
                 id: string;
                 /** @description It runs in a sandbox, with a folder for this person. */
                 keeps_data: boolean;
                 name: string;
-                /** @description Nothing is left for this person to enter. */
+                /** @description Why it failed when it was last tried. */
+                problem?: string | null;
+                /** @description Nothing is left for this person to enter, and it has no problem. */
                 ready: boolean;
                 secrets: components["schemas"]["McpOwnSecret"][];
                 signed_in: boolean;
@@ -2724,14 +2741,20 @@ export interface components {
         };
         Items_McpServer: {
             items: (components["schemas"]["McpSettings"] & {
+                /** @description An admin has said which of its tools only read. */
+                confirmed: boolean;
                 has_client_secret: boolean;
                 id: string;
+                /** @description What it tells models about itself. */
+                instructions: string;
+                instructions_review?: components["schemas"]["McpReview"] | null;
+                /** @description Passwords and keys in it are shown as `[redacted]`. */
                 launch: components["schemas"]["McpLaunch"];
                 name: string;
                 /** @description The installed package and its version. */
                 package?: string | null;
                 problem?: string | null;
-                /** @description Hosts that it tried and has no grant for. */
+                /** @description Hosts that it tried and has no grant for. One that it only looked up has no port. */
                 refused: string[];
                 /** @description The names of the site's variables or headers. */
                 secrets: string[];
@@ -2741,6 +2764,8 @@ export interface components {
                 signs_in: boolean;
                 state: components["schemas"]["McpState"];
                 tools: components["schemas"]["McpTool"][];
+                /** @description Why the last update of its package was given up. The version before it stays in use. */
+                update_problem?: string | null;
             })[];
         };
         Items_Model: {
@@ -2949,11 +2974,15 @@ export interface components {
         McpAsk: "default" | "never" | "always" | "off";
         /** @description A server that this person may use. It tells nothing of how the server is run. */
         McpConnection: {
+            /** @description What models call them, in the same order. */
+            aliases: string[];
             id: string;
             /** @description It runs in a sandbox, with a folder for this person. */
             keeps_data: boolean;
             name: string;
-            /** @description Nothing is left for this person to enter. */
+            /** @description Why it failed when it was last tried. */
+            problem?: string | null;
+            /** @description Nothing is left for this person to enter, and it has no problem. */
             ready: boolean;
             secrets: components["schemas"]["McpOwnSecret"][];
             signed_in: boolean;
@@ -2961,6 +2990,11 @@ export interface components {
             /** @description The names of its tools. */
             tools: string[];
         };
+        /**
+         * @description What a server claims that a tool does. It preselects an admin's choice, and allows nothing.
+         * @enum {string}
+         */
+        McpHint: "acts" | "reads" | "reads_outside";
         McpLaunch: {
             args: string[];
             command: string;
@@ -2996,14 +3030,20 @@ export interface components {
             new: boolean;
         };
         McpServer: components["schemas"]["McpSettings"] & {
+            /** @description An admin has said which of its tools only read. */
+            confirmed: boolean;
             has_client_secret: boolean;
             id: string;
+            /** @description What it tells models about itself. */
+            instructions: string;
+            instructions_review?: components["schemas"]["McpReview"] | null;
+            /** @description Passwords and keys in it are shown as `[redacted]`. */
             launch: components["schemas"]["McpLaunch"];
             name: string;
             /** @description The installed package and its version. */
             package?: string | null;
             problem?: string | null;
-            /** @description Hosts that it tried and has no grant for. */
+            /** @description Hosts that it tried and has no grant for. One that it only looked up has no port. */
             refused: string[];
             /** @description The names of the site's variables or headers. */
             secrets: string[];
@@ -3013,6 +3053,8 @@ export interface components {
             signs_in: boolean;
             state: components["schemas"]["McpState"];
             tools: components["schemas"]["McpTool"][];
+            /** @description Why the last update of its package was given up. The version before it stays in use. */
+            update_problem?: string | null;
         };
         /**
          * @description A new server has a `name` and a `command` or a `url`. In a change, what is absent stays as it
@@ -3081,7 +3123,9 @@ export interface components {
         };
         /** @description The query with which the browser came back. */
         McpSignInAnswer: {
-            code: components["schemas"]["Secret"];
+            code?: components["schemas"]["Secret"] | null;
+            error?: string | null;
+            error_description?: string | null;
             iss?: string | null;
             state: string;
         };
@@ -3095,6 +3139,9 @@ export interface components {
             alias: string;
             ask: components["schemas"]["McpAsk"];
             description: string;
+            /** @description Of its definition. Sent back as `accept`, it makes a change fail if the tool has changed since. */
+            digest: string;
+            hint: components["schemas"]["McpHint"];
             name: string;
             review?: components["schemas"]["McpReview"] | null;
         };
@@ -3106,7 +3153,16 @@ export interface components {
             name: string;
         };
         McpToolChanges: {
-            tools: components["schemas"]["McpToolChange"][];
+            /** @description The `digest` of the instructions that were reviewed. It pins them. */
+            accept_instructions?: string | null;
+            /** @description `true` once the admin has said which tools only read. */
+            confirmed?: boolean | null;
+            tools?: components["schemas"]["McpToolChange"][];
+        };
+        /** @description A tool as its admin and its server call it. */
+        McpToolName: {
+            server: string;
+            tool: string;
         };
         /** @description A person's message, or one whole turn of the model. */
         Message: {
@@ -3362,6 +3418,11 @@ export interface components {
              * @default
              */
             instructions?: string;
+            /**
+             * @description The ids of the MCP servers that the app switches on in a new chat.
+             * @default []
+             */
+            mcp_servers?: string[];
         };
         /** @description US dollars per million tokens. */
         Prices: {
@@ -3517,11 +3578,18 @@ export interface components {
         };
         Question: {
             arguments: unknown;
+            mcp?: components["schemas"]["McpToolName"] | null;
+            /** @description The arguments that are prose, which the answer `chat` leaves free apart from addresses. */
+            prose?: string[];
             reason: components["schemas"]["Reason"];
             /** @description What the answer `chat` would cover: "" for the whole tool. `null` if it counts as `once`. */
             scope?: string | null;
+            /** @description For an MCP tool or a fetch: what it is aimed at, addresses first. */
+            targets?: components["schemas"]["AskedTarget"][];
             terms: components["schemas"]["Terms"];
             tool: string;
+            /** @description How many more targets it has than are listed. */
+            untraced?: number;
         };
         QueuedMessage: {
             /** Format: int64 */
@@ -3544,7 +3612,7 @@ export interface components {
          * @description Why the gate asks.
          * @enum {string}
          */
-        Reason: "command" | "unknown_address" | "many_links" | "install" | "network" | "changed" | "mcp_tool" | "admin_chose_always" | "you_chose_always";
+        Reason: "command" | "unknown_address" | "many_links" | "install" | "network" | "changed" | "mcp_tool" | "may_repeat" | "admin_chose_always" | "you_chose_always";
         /** @enum {string} */
         Role: "user" | "assistant";
         SandboxCheck: {
@@ -3788,6 +3856,8 @@ export interface components {
             matched: string;
         };
         Source: {
+            /** @description In a subagent's result: it read the page, and did not only find it. */
+            read?: boolean;
             /** @description May be empty. */
             title: string;
             /** @description Always `http` or `https`. */
@@ -3900,6 +3970,27 @@ export interface components {
             /** @default null */
             only?: string[] | null;
         };
+        TargetOrigin: {
+            /** @enum {string} */
+            kind: "typed";
+        } | {
+            /** @enum {string} */
+            kind: "allowed";
+        } | {
+            /** @enum {string} */
+            kind: "pasted";
+        } | {
+            /** @enum {string} */
+            kind: "result";
+            mcp?: components["schemas"]["McpToolName"] | null;
+            tool: string;
+        } | {
+            /** @enum {string} */
+            kind: "made_up";
+        } | {
+            /** @enum {string} */
+            kind: "unknown";
+        };
         /** @description An answer counts only while these are what they were when the person was asked. */
         Terms: {
             /**
@@ -3911,6 +4002,8 @@ export interface components {
             hosts: string[];
             /** @description What would be installed. */
             packages: string[];
+            /** @description Which definition of an MCP tool, at which server, would be called. */
+            pin?: string | null;
             /** @description The state of the project's documents, which others can edit and the command can run. */
             project?: string | null;
         };
@@ -3927,6 +4020,8 @@ export interface components {
             /** @description Ids of images shown to the model. */
             images?: string[];
             ok: boolean;
+            /** @description The call began and its end is not known, so it may have taken effect though it is not `ok`. */
+            outcome_unknown?: boolean;
             /** @description What the model is told. */
             output: string;
             /** @description The web pages that it found or read. */

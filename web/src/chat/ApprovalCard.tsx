@@ -8,9 +8,16 @@ import { Button } from "@/ui/Button";
 import { Keys } from "@/ui/Feedback";
 import { controlClass, Form } from "@/ui/Field";
 import { useChat, useLiveChat } from "./live";
+import { coverage } from "./turn/ArgumentForm";
 import { AskedCall, askAbout } from "./turn/AskedCall";
 
 type Approval = Api["Approval"];
+
+interface Note {
+  /** Absent until the person asks for the field. */
+  note?: string;
+  setNote: (note: string) => void;
+}
 
 /** A card ignores answers this long, so that a click or key meant for something else cannot approve it. */
 const ARMING_MS = 400;
@@ -19,15 +26,22 @@ export function ApprovalCard() {
   const approvals = useChat((chat) => chat.approvals);
   // Fixed when they are opened, so that one which arrives later is not answered unseen.
   const [opened, setOpened] = useState<string[]>([]);
+  // Kept here, so that it outlasts a switch between one card and all.
+  const [note, setNote] = useState<{ text: string; about: string[] }>();
+  const noteFor = (shown: Approval[]): Note => {
+    const about = shown.map(({ id }) => id);
+    const text = note?.about.some((id) => about.includes(id)) ? note.text : undefined;
+    return { note: text, setNote: (text) => setNote({ text, about }) };
+  };
   const together = approvals.filter(({ id }) => opened.includes(id));
-  if (together.length > 0) return <Together approvals={together} onBack={() => setOpened([])} />;
+  if (together.length > 0) return <Together approvals={together} onBack={() => setOpened([])} {...noteFor(together)} />;
   const [first] = approvals;
   const showAll = approvals.length > 1 && (
     <Button size="sm" onClick={() => setOpened(approvals.map(({ id }) => id))}>
       {t("chat.showAll", { count: approvals.length })}
     </Button>
   );
-  return first && <Single key={first.id} approval={first} aside={showAll} />;
+  return first && <Single key={first.id} approval={first} aside={showAll} {...noteFor([first])} />;
 }
 
 /** Gives the props of a button that answers, and binds the keys that do the same. */
@@ -82,8 +96,7 @@ function Frame({ title, why, aside, children }: { title: string; why: string; as
 
 const answersClass = "grid grid-cols-2 gap-2 max-sm:*:h-11 sm:flex sm:flex-wrap";
 
-function Single({ approval, aside }: { approval: Approval; aside: ReactNode }) {
-  const [note, setNote] = useState<string>();
+function Single({ approval, aside, note, setNote }: { approval: Approval; aside: ReactNode } & Note) {
   const canGrant = approval.scope != null;
   const choice = useAnswer([approval], { note, canGrant });
   const bySubagent = useChat(({ subagents }) =>
@@ -92,21 +105,9 @@ function Single({ approval, aside }: { approval: Approval; aside: ReactNode }) {
   const why = t(`chat.reason_${approval.reason}`);
   const isFetch = approval.tool === "web_fetch";
   return (
-    <Frame title={askAbout(approval.tool)} why={bySubagent ? t("chat.bySubagent", { why }) : why} aside={aside}>
+    <Frame title={askAbout(approval)} why={bySubagent ? t("chat.bySubagent", { why }) : why} aside={aside}>
       <AskedCall approval={approval} className="max-h-[28dvh]" />
-      {note !== undefined && (
-        <Form onSubmit={choice("deny").onClick}>
-          <input
-            // biome-ignore lint/a11y/noAutofocus: the person has just asked for this field
-            autoFocus
-            aria-label={t("chat.denyNote")}
-            placeholder={t("chat.denyNote")}
-            value={note}
-            onChange={(event) => setNote(event.target.value)}
-            className={`${controlClass} h-9`}
-          />
-        </Form>
-      )}
+      <NoteField note={note} setNote={setNote} onSubmit={choice("deny").onClick} />
       <div className={answersClass}>
         <Button variant="primary" className="max-sm:order-last max-sm:col-span-2" {...choice("once")}>
           {t("chat.allowOnce")}
@@ -127,24 +128,56 @@ function Single({ approval, aside }: { approval: Approval; aside: ReactNode }) {
           {t("chat.deny")}
           <Keys>{`${modifier} .`}</Keys>
         </Button>
-        {note === undefined && (
-          <Button
-            variant="ghost"
-            icon={MessageSquareX}
-            title={t("chat.denyWithNote")}
-            className="px-2.5! max-sm:order-first max-sm:col-span-2 max-sm:h-7! sm:ml-auto"
-            onClick={() => setNote("")}
-          >
-            <span className="sm:@max-2xl:sr-only">{t("chat.denyWithNote")}</span>
-          </Button>
-        )}
+        <NoteButton note={note} setNote={setNote} />
       </div>
+      {canGrant && approval.mcp && (
+        <p className="wrap-anywhere text-faint text-sm">
+          {coverage(approval)}{" "}
+          <button type="button" className="underline hover:text-ink" {...choice("chat_any")}>
+            {t("chat.allowAnyUse")}
+          </button>
+        </p>
+      )}
     </Frame>
   );
 }
 
-function Together({ approvals, onBack }: { approvals: Approval[]; onBack: () => void }) {
-  const choice = useAnswer(approvals);
+function NoteField({ note, setNote, onSubmit }: Note & { onSubmit: () => void }) {
+  return (
+    note !== undefined && (
+      <Form onSubmit={onSubmit}>
+        <input
+          // biome-ignore lint/a11y/noAutofocus: the person has just asked for this field
+          autoFocus
+          aria-label={t("chat.denyNote")}
+          placeholder={t("chat.denyNote")}
+          value={note}
+          onChange={(event) => setNote(event.target.value)}
+          className={`${controlClass} h-9`}
+        />
+      </Form>
+    )
+  );
+}
+
+function NoteButton({ note, setNote }: Note) {
+  return (
+    note === undefined && (
+      <Button
+        variant="ghost"
+        icon={MessageSquareX}
+        title={t("chat.denyWithNote")}
+        className="px-2.5! max-sm:order-first max-sm:col-span-2 max-sm:h-7! sm:ml-auto"
+        onClick={() => setNote("")}
+      >
+        <span className="sm:@max-2xl:sr-only">{t("chat.denyWithNote")}</span>
+      </Button>
+    )
+  );
+}
+
+function Together({ approvals, onBack, note, setNote }: { approvals: Approval[]; onBack: () => void } & Note) {
+  const choice = useAnswer(approvals, { note });
   const count = approvals.length;
   const back = (
     <Button size="sm" onClick={onBack}>
@@ -158,7 +191,7 @@ function Together({ approvals, onBack }: { approvals: Approval[]; onBack: () => 
           <li key={approval.id} className="flex flex-col gap-2">
             <p className="wrap-anywhere text-sm text-soft">
               <span className="font-medium text-ink">
-                {index + 1}. {askAbout(approval.tool)}
+                {index + 1}. {askAbout(approval)}
               </span>{" "}
               {approval.reason !== "command" && t(`chat.reason_${approval.reason}`)}
             </p>
@@ -166,6 +199,7 @@ function Together({ approvals, onBack }: { approvals: Approval[]; onBack: () => 
           </li>
         ))}
       </ol>
+      <NoteField note={note} setNote={setNote} onSubmit={choice("deny").onClick} />
       <div className={answersClass}>
         <Button variant="primary" className="max-sm:order-last" {...choice("once")}>
           {t("chat.allowAll")}
@@ -175,6 +209,7 @@ function Together({ approvals, onBack }: { approvals: Approval[]; onBack: () => 
           {t("chat.denyAll")}
           <Keys>{`${modifier} .`}</Keys>
         </Button>
+        <NoteButton note={note} setNote={setNote} />
       </div>
     </Frame>
   );

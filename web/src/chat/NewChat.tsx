@@ -2,7 +2,8 @@ import { useQuery } from "@tanstack/react-query";
 import { ChartColumn, Code, FileText, Lightbulb, MessageSquareDashed, Plug } from "lucide-react";
 import { useRef } from "react";
 import { Link, useSearchParams } from "wouter";
-import { type Api, type ApiError, api, ok, withId } from "@/api/client";
+import { type Api, type ApiError, api, ok, queries, withId } from "@/api/client";
+import { connectionsQuery } from "@/api/mcp";
 import { modelsQuery, useSession } from "@/api/session";
 import { t } from "@/i18n";
 import { isAt, navigate } from "@/lib/address";
@@ -66,6 +67,12 @@ const starters = [
 
 const abandon = (id: string) => api.DELETE("/chats/{id}", withId(id)).catch(() => {});
 
+/** A server that was remembered may since have been deleted or unshared. */
+async function stillShared(servers: string[] = []) {
+  const usable = servers.length > 0 ? await queries.fetchQuery({ ...connectionsQuery, staleTime: 0 }) : [];
+  return servers.filter((server) => usable.some(({ id }) => id === server));
+}
+
 async function createChat(draft: string, body: Api["NewChat"]) {
   const { id } = await ok(api.POST("/chats", { body }));
   await uploadHeld(draft, id).catch(async (error) => {
@@ -90,12 +97,13 @@ function Start({ models }: { models: Api["Model"][] }) {
     session.default_model,
     models[0]?.id,
   ];
-  const options = { ...chosen, model: wishes.find((wish) => models.some(({ id }) => id === wish)) ?? "", project };
+  const model = wishes.find((wish) => models.some(({ id }) => id === wish)) ?? "";
+  const options = { mcp_servers: session.user.preferences.mcp_servers, ...chosen, model, project };
 
   // A chat whose first message may have arrived, kept so that sending the same again makes no second one.
   const unsure = useRef<{ id: string; request: string }>(undefined);
   const start = async (message: Api["Outgoing"]) => {
-    const body = { ...options, temporary };
+    const body = { ...options, mcp_servers: await stillShared(options.mcp_servers), temporary };
     const request = JSON.stringify([message.request_id, body]);
     const earlier = unsure.current?.request === request ? unsure.current.id : undefined;
     const id = earlier ?? (await createChat(draft, body));

@@ -68,10 +68,11 @@ const texts = {
   reason_unknown_address:
     "You did not type it, and no search or page led to it. The site will receive all of it, so check that it holds nothing private.",
   reason_many_links:
-    "This chat has read private data, and this reply has already followed three links. Which links it picks can tell a site a little.",
+    "This reply has opened its share of links. Which ones a model picks can tell a site a little of what is in this chat.",
   reason_install: "Their names go to the package index, and their code will run in this chat's sandbox.",
   reason_network: "This command can send this chat's files, and its project's, to the hosts below.",
-  reason_changed: "The chat's files, its project or the allowed hosts changed after you were asked. Check it again.",
+  reason_changed:
+    "The chat's files, its project, the allowed hosts or the tool changed after you were asked. Check it again.",
   reason_mcp_tool: "This MCP server receives what is shown below. What it does cannot be undone from here.",
   reason_admin_chose_always: "An admin has set this to ask every time.",
   reason_you_chose_always: "You chose to be asked every time.",
@@ -92,6 +93,22 @@ const texts = {
   allowAll: "Allow all",
   denyAll: "Deny all",
   bySubagent: "A subagent asks. {{why}}",
+  reason_may_repeat:
+    "An earlier call to this tool gave no answer and may have taken effect. This could do the same twice.",
+  allowAnyUse: "Allow any use in this chat",
+  coversTool: "“Allow in this chat” covers later calls of this tool.",
+  coversSame:
+    "“Allow in this chat” covers later calls of this tool with the same {{names}}, or with an address that you type.",
+  coversProse: "The text of {{names}} may change, but a new address in it asks again.",
+  inText: "In the text:",
+  untraced_one: "The origin of {{count}} more value was not traced.",
+  untraced_other: "The origins of {{count}} more values were not traced.",
+  origin_typed: "Typed by you",
+  origin_allowed: "Allowed before",
+  origin_pasted: "In text that you pasted",
+  origin_result: "First seen in a result of {{tool}}",
+  origin_made_up: "Made up by the model",
+  origin_unknown: "Not in the recent messages",
 };
 export default texts;
 

@@ -3,10 +3,11 @@ use serde_json::json;
 
 use super::context::Context;
 use super::tool::{Spec, Tool};
+use super::web_fetch::WebFetch;
 use crate::agent::gate::{Action, Facts, Group};
 use crate::base::error::Result;
 use crate::base::text;
-use crate::features::chats::{Part, Status, ToolResult, text_of};
+use crate::features::chats::{Part, Source, Status, ToolResult, text_of};
 
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -53,9 +54,12 @@ impl Tool for SpawnSubagent {
             }
             Status::Running | Status::Interrupted => unfinished("the server restarted."),
         };
-        let read = message.calls().filter_map(|call| call.result.as_ref());
-        let result =
-            ToolResult { sources: read.flat_map(|it| it.sources.clone()).collect(), ..result };
+        let sources = message.calls().flat_map(|call| {
+            let (sources, read) =
+                (call.result.iter().flat_map(|it| &it.sources), call.tool == WebFetch::NAME);
+            sources.map(move |source| Source { read, ..source.clone() })
+        });
+        let result = ToolResult { sources: sources.collect(), ..result };
         Ok(result.with_step(message.outcome.changes))
     }
 }

@@ -166,8 +166,8 @@ pub struct Source {
     pub url: String,
     /// May be empty.
     pub title: String,
-    /// The model read the page, and did not only find it.
-    #[serde(default)]
+    /// In a subagent's result: it read the page, and did not only find it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub read: bool,
 }
 

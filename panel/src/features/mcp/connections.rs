@@ -22,6 +22,8 @@ pub struct Connection {
     name: String,
     /// The names of its tools.
     tools: Vec<String>,
+    /// What models call them, in the same order.
+    aliases: Vec<String>,
     secrets: Vec<OwnSecret>,
     signs_in: bool,
     signed_in: bool,
@@ -54,13 +56,15 @@ impl Connection {
         let secrets: Vec<_> =
             secrets.map(|name| OwnSecret { entered: entered.contains(&name), name }).collect();
         let tools = Tool::of(db, &server.id)?.into_iter().filter(|tool| tool.usable().is_some());
+        let (tools, aliases) = tools.map(|tool| (tool.name, tool.alias)).unzip();
         let complete =
             secrets.iter().all(|secret| secret.entered) && (signed_in || !server.signs_in);
         let problem = health::problem_for(db, &server, user)?.filter(|_| complete);
         Ok(Self {
             ready: complete && problem.is_none(),
             problem,
-            tools: tools.map(|tool| tool.name).collect(),
+            tools,
+            aliases,
             keeps_data: server.is_sandboxed(),
             signs_in: server.signs_in,
             id: server.id,

@@ -70,6 +70,8 @@ pub struct ToolReport {
     description: String,
     ask: Ask,
     hint: Hint,
+    /// Of its definition. Sent back as `accept`, it makes a change fail if the tool has changed since.
+    digest: String,
     /// Present while it is withheld.
     review: Option<Review>,
 }
@@ -159,6 +161,7 @@ fn tool_report(tool: &Tool) -> Option<ToolReport> {
         description: tool.listed.as_ref()?.description.clone(),
         ask: tool.ask,
         hint: tool.hint,
+        digest: tool.listed.as_ref()?.digest(),
         review: tool.unreviewed().map(|listed| Review {
             new: tool.pinned.is_none(),
             difference: tool.difference(listed),

@@ -61,7 +61,7 @@ pub async fn fetch(
             let title = one_line(&title, MAX_TITLE_CHARS);
             (
                 Answer::Page(
-                    Source { url: address.to_string(), title, read: true },
+                    Source { url: address.to_string(), title, read: false },
                     shortened(text),
                 ),
                 links,

@@ -1,14 +1,15 @@
 import { useMutation } from "@tanstack/react-query";
 import { Shield } from "lucide-react";
-import type { ReactNode } from "react";
+import { type ReactNode, useEffect } from "react";
 import { type Api, api, ok } from "@/api/client";
 import { useSession } from "@/api/session";
 import { t } from "@/i18n";
 import { Button } from "@/ui/Button";
+import { Exact } from "@/ui/Exact";
 import { Popover } from "@/ui/Popover";
 import { SwitchRow } from "@/ui/Settings";
-import { useChat, useChatId } from "../live";
-import { toolName } from "../turn/calls";
+import { useChat, useChatId, useLiveChat } from "../live";
+import { spellTool, toolName } from "../turn/calls";
 import type { OptionsProps } from "./Composer";
 import { ServerPicker } from "./ServerPicker";
 
@@ -58,7 +59,8 @@ export function Reach({
   );
 }
 
-function nameOfGrant(tool: string) {
+function nameOfGrant({ tool, mcp }: Api["Grant"]) {
+  if (mcp) return spellTool(mcp);
   if (tool === "run_command") return t("composer.commands");
   return tool === "web_fetch" ? t("composer.web") : toolName(tool);
 }
@@ -67,6 +69,9 @@ function nameOfGrant(tool: string) {
 export function Grants() {
   const id = useChatId();
   const grants = useChat((chat) => chat.grants);
+  // A setting that outranks a grant changes without an event in the chat.
+  const live = useLiveChat();
+  useEffect(() => void live.fetch(), [live]);
   const withdraw = useMutation({
     mutationFn: (grant: string) => ok(api.DELETE("/chats/{id}/grants/{grant}", { params: { path: { id, grant } } })),
   });
@@ -77,7 +82,11 @@ export function Grants() {
       {grants.map((grant) => (
         <div key={grant.id} className="mt-2 flex items-center justify-between gap-3">
           <span className="wrap-anywhere">
-            {nameOfGrant(grant.tool)} <span className="text-faint">{grant.scope}</span>
+            {nameOfGrant(grant)}{" "}
+            <span className="text-faint">
+              <Exact>{grant.mcp ? (grant.targets?.join(", ") ?? t("composer.anyUse")) : grant.scope}</Exact>
+            </span>
+            {!grant.in_force && <span className="block text-sm text-warn">{t("composer.outranked")}</span>}
           </span>
           <Button size="sm" onClick={() => withdraw.mutate(grant.id)}>
             {t("composer.askAgain")}

@@ -42,11 +42,13 @@ const texts = {
   skillsText: "Instructions and scripts from an admin.",
   subagents: "Subagents",
   subagentsText: "Hand tasks to helpers with the same limits.",
-  grants: "Runs without asking",
+  grants: "Allowed in this chat",
   noGrants: "You have allowed nothing for the whole chat.",
   askAgain: "Ask again",
   contextUsed: "Context: {{percent}}% used",
   contextText: "{{used}} of {{limit}} tokens. Before it fills up, earlier messages are summarised.",
+  anyUse: "any use",
+  outranked: "Asks anyway, while a setting says to always ask",
 };
 export default texts;
 

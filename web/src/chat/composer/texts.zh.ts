@@ -44,9 +44,11 @@ export default {
   skillsText: "管理员提供的说明和脚本。",
   subagents: "子代理",
   subagentsText: "把任务交给受同样限制的子代理。",
-  grants: "无需再询问",
+  grants: "本对话中已允许",
   noGrants: "你还没有为整个对话授权任何操作。",
   askAgain: "恢复询问",
   contextUsed: "上下文：已用 {{percent}}%",
   contextText: "已用 {{used}} / {{limit}} token。快用满时，较早的消息会被自动总结。",
+  anyUse: "任意使用",
+  outranked: "已设置为每次都询问，因此仍会询问",
 } satisfies Translation<"composer">;

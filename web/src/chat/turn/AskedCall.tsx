@@ -2,8 +2,9 @@ import clsx from "clsx";
 import { FolderOpen, Undo2, WifiOff } from "lucide-react";
 import type { Api } from "@/api/client";
 import { type TextKey, t } from "@/i18n";
+import { ArgumentForm, Origin } from "./ArgumentForm";
 import { CallDetails } from "./CallDetails";
-import { describeCall, splitMcpName } from "./calls";
+import { describeCall } from "./calls";
 import { Terms } from "./Terms";
 
 const headings = new Map<string, TextKey>([
@@ -12,8 +13,7 @@ const headings = new Map<string, TextKey>([
   ["web_fetch", "research.askFetch"],
 ]);
 
-export function askAbout(tool: string) {
-  const mcp = splitMcpName(tool);
+export function askAbout({ tool, mcp }: Api["Approval"]) {
   return mcp ? t("mcp.askTool", mcp) : t(headings.get(tool) ?? "chat.askTool", { tool });
 }
 
@@ -29,11 +29,15 @@ function beyondTerms({ arguments: given, terms }: Api["Approval"]) {
 /** The exact call that waits for an answer, and how far it can reach. */
 export function AskedCall({ approval, className }: { approval: Api["Approval"]; className?: string }) {
   const { tool, terms } = approval;
+  const boxed = clsx("rounded-xl border bg-sunken", className);
+  if (approval.mcp) return <ArgumentForm approval={approval} className={boxed} />;
+  const address = approval.targets?.[0];
   const given = beyondTerms(approval);
   const lines = describeCall(tool, given).subject.split("\n").length;
   return (
     <>
-      <CallDetails tool={tool} given={given} className={clsx("rounded-xl border bg-sunken", className)} />
+      <CallDetails tool={tool} given={given} className={boxed} />
+      {address && <Origin origin={address.origin} />}
       <Terms {...terms} />
       {tool === "run_command" && terms.hosts.length === 0 && (
         <ul className="flex flex-wrap gap-x-4 gap-y-1 text-faint text-sm *:flex *:items-center *:gap-1.5">

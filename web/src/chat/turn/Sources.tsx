@@ -3,15 +3,16 @@ import type { Api } from "@/api/client";
 import { t } from "@/i18n";
 import { Fold } from "@/ui/Fold";
 import { textOf } from "../fold";
+import { citedIn, comparable } from "./cited";
 
 /** The pages behind a reply. They come from the tools' results, so a model cannot invent one. */
 export function Sources({ parts }: { parts: Api["Part"][] }) {
-  const text = textOf(parts);
+  const cited = citedIn(textOf(parts));
   const [used, others] = [new Map<string, string>(), new Map<string, string>()];
   for (const part of parts) {
     if (part.type !== "tool") continue;
-    for (const { url, title } of part.result?.sources ?? []) {
-      const list = part.tool === "web_fetch" || text.includes(url) ? used : others;
+    for (const { url, title, read } of part.result?.sources ?? []) {
+      const list = part.tool === "web_fetch" || read || cited.has(comparable(url)) ? used : others;
       list.set(url, title || list.get(url) || others.get(url) || "");
     }
   }

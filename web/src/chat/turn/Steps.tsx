@@ -1,7 +1,9 @@
+import { useQuery } from "@tanstack/react-query";
 import clsx from "clsx";
 import { Brain, Hand } from "lucide-react";
 import { memo } from "react";
 import type { Api } from "@/api/client";
+import { connectionsQuery } from "@/api/mcp";
 import { t } from "@/i18n";
 import { formatBytes, formatDuration } from "@/i18n/format";
 import { Growing } from "@/markdown/Growing";
@@ -103,7 +105,8 @@ function Reasoning({ text, live }: { text: string; live: boolean }) {
 }
 
 const ToolStep = memo(function ToolStep({ step }: { step: Api["ToolUse"] }) {
-  const { icon: Icon, verb, subject, rest } = describeCall(step.tool, step.arguments);
+  const connections = useQuery({ ...connectionsQuery, enabled: step.tool.includes("__"), refetchOnMount: false }).data;
+  const { icon: Icon, verb, subject, rest } = describeCall(step.tool, step.arguments, connections);
   const summary = (
     <>
       <Icon />
@@ -161,6 +164,7 @@ function ToolDetails({ step }: { step: Api["ToolUse"] }) {
 function Failure({ step: { started, result } }: { step: Api["ToolUse"] }) {
   if (!result || result.ok) return null;
   if (!started) return <Badge>{t("turn.skipped")}</Badge>;
+  if (result.outcome_unknown) return <Badge tone="warn">{t("turn.outcomeUnknown")}</Badge>;
   const { command } = result;
   return (
     <Badge tone={command?.ending === "cancelled" ? "neutral" : "bad"}>

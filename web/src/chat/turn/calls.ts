@@ -38,6 +38,7 @@ const tools = new Map<string, ToolLook>([
   ["workspace_delete", { icon: Trash2, subject: "path", verb: "turn.delete", summary: "turn.deletedFiles" }],
   ["project_search", { icon: Library, subject: "query", verb: "turn.search", summary: "turn.searchedProject" }],
   ["project_read", { icon: Library, subject: "path", verb: "turn.read", summary: "turn.readFiles" }],
+  ["search_tools", { icon: Search, subject: "query", verb: "turn.search", summary: "turn.searchedTools" }],
   ["web_search", { icon: Search, subject: "query", verb: "turn.search", summary: "turn.searchedWeb" }],
   ["web_fetch", { icon: Globe, subject: "url", verb: "turn.read", summary: "turn.readPages" }],
   ["convert_file", { icon: FileOutput, subject: "to", verb: "turn.convert", summary: "turn.convertedFiles" }],
@@ -49,12 +50,14 @@ const tools = new Map<string, ToolLook>([
 
 const otherTool: ToolLook = { icon: Wrench, summary: "turn.usedTools" };
 
-export function splitMcpName(name: string) {
-  const [server = "", tool] = name.split(/__(.+)/);
-  return tool ? { server, tool } : undefined;
-}
+export const spellTool = ({ server, tool }: Api["McpToolName"]) => `${server} · ${tool}`;
 
-export const toolName = (name: string) => name.replace("__", " · ");
+/** By the names that its admin and its server gave it, as long as this person has that server. */
+export function toolName(alias: string, connections: Api["McpConnection"][] = []) {
+  const owner = connections.find(({ aliases }) => aliases.includes(alias));
+  const tool = owner?.tools[owner.aliases.indexOf(alias)];
+  return owner && tool ? spellTool({ server: owner.name, tool }) : alias.replace("__", " · ");
+}
 
 const ONE_LINE = 80;
 
@@ -65,13 +68,13 @@ function spell(value: unknown) {
 }
 
 /** Splits a call into its main argument and the rest, so that nothing is shown twice or left out. */
-export function describeCall(tool: string, given: unknown) {
+export function describeCall(tool: string, given: unknown, connections?: Api["McpConnection"][]) {
   const look = tools.get(tool) ?? otherTool;
   const entries = typeof given === "object" && given ? Object.entries(given) : [["arguments", given] as const];
   const main = entries.find(([name, value]) => name === look.subject && typeof value === "string");
   return {
     icon: look.icon,
-    verb: look === otherTool ? toolName(tool) : look.verb && t(look.verb),
+    verb: look === otherTool ? toolName(tool, connections) : look.verb && t(look.verb),
     subject: (main?.[1] as string | undefined) ?? "",
     rest: entries
       .filter((entry) => entry !== main && (entry[1] !== null || look === otherTool))

@@ -91,6 +91,9 @@ const texts = {
   tokensPerSecond: "{{value}} tokens/s",
   installing: "Installing packages",
   delegating: "Waiting for a subagent",
+  outcomeUnknown: "Outcome unknown",
+  searchedTools_one: "looked for tools",
+  searchedTools_other: "looked for tools {{count}} times",
 };
 export default texts;
 

@@ -7,9 +7,11 @@ import { t } from "@/i18n";
 import { navigate } from "@/lib/address";
 import { ask } from "@/ui/ask";
 import { Button } from "@/ui/Button";
-import { Badge, Empty, Failure, Loaded } from "@/ui/Feedback";
+import { Badge, Callout, Empty, Failure, Loaded } from "@/ui/Feedback";
 import { Card, Row, Rows, Section } from "@/ui/Settings";
 import { toast } from "@/ui/Toasts";
+
+const tones = { ready: "good", failed: "bad", unconnected: "warn" } as const;
 
 const refreshConnections = () => refresh("mcp");
 
@@ -37,9 +39,9 @@ export default function Connections() {
 function useSignInAnswer() {
   const { mutate, error } = useMutation({
     mutationFn: (query: URLSearchParams) => {
-      const [state, code, iss] = [query.get("state") ?? "", query.get("code"), query.get("iss")];
-      if (!code) throw new Error(t("mcp.signInDeclined"));
-      return ok(api.POST("/mcp-sign-in", { body: { state, code, iss } })).finally(refreshConnections);
+      const { state = "", code, iss, error, error_description } = Object.fromEntries(query);
+      const body = { state, code, iss, error, error_description };
+      return ok(api.POST("/mcp-sign-in", { body })).finally(refreshConnections);
     },
     onSuccess: ({ name }) => toast(t("mcp.signedInTo", { name })),
     meta: { inline: true },
@@ -54,7 +56,16 @@ function useSignInAnswer() {
 }
 
 function ConnectionCard({ connection }: { connection: Connection }) {
-  const { id, name, ready, secrets, signed_in } = connection;
+  const { id, name, ready, problem, secrets, signed_in } = connection;
+  const retry = useMutation({
+    mutationFn: () =>
+      ok(api.PATCH("/mcp-servers/{id}/connection", { ...withId(id), body: { secrets: {} } })).finally(
+        refreshConnections,
+      ),
+    // The card shows the cause.
+    meta: { inline: true },
+  });
+  const state = problem ? "failed" : ready ? "ready" : "unconnected";
   const signIn = useMutation({
     mutationFn: () => ok(api.POST("/mcp-servers/{id}/sign-in", withId(id))),
     onSuccess: ({ url }) => location.assign(url),
@@ -91,10 +102,23 @@ function ConnectionCard({ connection }: { connection: Connection }) {
   return (
     <Card
       name={name}
-      badge={<Badge tone={ready ? "good" : "warn"}>{t(ready ? "mcp.state_ready" : "mcp.state_unconnected")}</Badge>}
+      badge={<Badge tone={tones[state]}>{t(`mcp.state_${state}`)}</Badge>}
       description={connection.tools.length > 0 && t("mcp.tools", { count: connection.tools.length })}
       actions={erase}
     >
+      {problem && (
+        <Callout
+          tone="bad"
+          className="rounded-none!"
+          action={
+            <Button size="sm" busy={retry.isPending} onClick={() => retry.mutate()}>
+              {t("mcp.tryAgain")}
+            </Button>
+          }
+        >
+          {problem}
+        </Callout>
+      )}
       {connection.signs_in && (
         <Row title={t("mcp.account")} description={t(signed_in ? "mcp.signedIn" : "mcp.notSignedIn")}>
           <Button

@@ -79,6 +79,11 @@ export function ServerCard({ server }: { server: Server }) {
           {server.problem}
         </Callout>
       )}
+      {server.update_problem && (
+        <Callout tone="warn" className="rounded-none!">
+          {t("mcp.updateFailed", { cause: server.update_problem })}
+        </Callout>
+      )}
       {state === "unconnected" && (
         <Callout
           tone="warn"
@@ -119,18 +124,22 @@ function Progress({ id }: { id: string }) {
 function Hosts({ server: { id, launch, hosts, refused } }: { server: Server }) {
   const edit = useEditServer(id);
   if (launch.kind === "remote" && hosts.length + refused.length === 0) return null;
-  const askHost = () =>
+  const askHost = (name?: string) =>
     ask({
       title: t("mcp.addHost"),
       text: t("mcp.addHostText"),
-      field: { label: t("mcp.host"), placeholder: "api.example.com:443" },
+      field: {
+        label: t("mcp.host"),
+        placeholder: "api.example.com:443",
+        ...(name && { defaultValue: `${name}:`, hint: t("mcp.portUnknown") }),
+      },
       confirm: t("mcp.grant"),
       run: (host) => edit.mutateAsync({ hosts: [...hosts, host] }),
     });
   return (
     <div>
       <Row title={t("mcp.network")} description={t(hosts.length > 0 ? "mcp.onlyHosts" : "mcp.noHosts")}>
-        <Button size="sm" onClick={askHost}>
+        <Button size="sm" onClick={() => askHost()}>
           {t("mcp.addHost")}
         </Button>
       </Row>
@@ -148,7 +157,11 @@ function Hosts({ server: { id, launch, hosts, refused } }: { server: Server }) {
               className="ml-auto"
               aria-label={`${verb} ${host}`}
               disabled={edit.isPending}
-              onClick={() => edit.mutate({ hosts: granted ? hosts.filter((it) => it !== host) : [...hosts, host] })}
+              onClick={() =>
+                /:\d+$/.test(host)
+                  ? edit.mutate({ hosts: granted ? hosts.filter((it) => it !== host) : [...hosts, host] })
+                  : askHost(host)
+              }
             >
               {verb}
             </Button>

@@ -2,7 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import { Blocks, Plus } from "lucide-react";
 import { useState } from "react";
 import { api, ok } from "@/api/client";
-import { refreshServers, serversQuery } from "@/api/mcpAdmin";
+import { isBusy, refreshServers, serversQuery } from "@/api/mcpAdmin";
 import { t } from "@/i18n";
 import { AudienceRow } from "@/screens/admin/Audience";
 import { settingsQuery, useEditSettings } from "@/screens/admin/api";
@@ -11,6 +11,7 @@ import { Empty, Loaded } from "@/ui/Feedback";
 import { TextArea } from "@/ui/Field";
 import { FormDialog } from "@/ui/forms";
 import { Rows, Section, SwitchRow } from "@/ui/Settings";
+import { needsConfirming, ReadingTools } from "./ReadingTools";
 import { ServerCard } from "./ServerCard";
 
 const EXAMPLE = `{
@@ -23,6 +24,9 @@ const EXAMPLE = `{
 export default function Servers() {
   const [adding, setAdding] = useState(false);
   const servers = useQuery(serversQuery);
+  const [addedIds, setAddedIds] = useState<string[]>([]);
+  const added = servers.data?.filter(({ id }) => addedIds.includes(id)) ?? [];
+  const toConfirm = !adding && !added.some(isBusy) && added.some(({ tools }) => tools.length > 0);
   const add = (
     <Button variant="primary" icon={Plus} onClick={() => setAdding(true)}>
       {t("mcp.add")}
@@ -44,7 +48,8 @@ export default function Servers() {
         </Loaded>
       </Section>
       <SiteSwitch />
-      {adding && <Paste onClose={() => setAdding(false)} />}
+      {adding && <Paste onAdded={(ids) => setAddedIds([...addedIds, ...ids])} onClose={() => setAdding(false)} />}
+      {toConfirm && <ReadingTools servers={added.filter(needsConfirming)} onClose={() => setAddedIds([])} />}
     </>
   );
 }
@@ -69,8 +74,12 @@ function SiteSwitch() {
   );
 }
 
-function Paste({ onClose }: { onClose: () => void }) {
-  const add = (text: string) => ok(api.POST("/admin/mcp-servers/import", { body: { text } })).then(refreshServers);
+function Paste({ onAdded, onClose }: { onAdded: (ids: string[]) => void; onClose: () => void }) {
+  const add = async (text: string) => {
+    const { items } = await ok(api.POST("/admin/mcp-servers/import", { body: { text } }));
+    await refreshServers();
+    onAdded(items.map(({ id }) => id));
+  };
   return (
     <FormDialog
       width="md"

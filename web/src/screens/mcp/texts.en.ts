@@ -58,7 +58,7 @@ const texts = {
   review: "Review",
   reviewTitle: "Review changed tools",
   reviewText:
-    "Models read these definitions. Look for anything that tells a model what else to do, or asks for data that the tool does not need.",
+    "Models read these definitions. Look for anything that tells a model what else to do, or asks for data that the tool does not need. A tool that you accept asks again, whatever was allowed before.",
   new: "New",
   changed: "Changed",
   accept: "Accept",
@@ -68,7 +68,8 @@ const texts = {
   url: "Address",
   command: "Command",
   args: "Arguments",
-  argsHint: "One to a line. Each person's private folder is /data. Keep secrets out of here.",
+  argsHint:
+    "One to a line. Each person's private folder is /data. Passwords and keys are stored encrypted and shown as [redacted].",
   headers: "Headers for everyone",
   env: "Variables for everyone",
   variable: "Variable",
@@ -98,7 +99,6 @@ const texts = {
   signIn: "Sign in",
   signInAgain: "Sign in again",
   signedInTo: "Signed in to {{name}}",
-  signInDeclined: "The sign-in was cancelled or declined, so nothing has changed.",
   entered: "Stored encrypted.",
   notEntered: "Not entered yet.",
   enter: "Enter",
@@ -111,6 +111,21 @@ const texts = {
   eraseText: "Your secrets, your sign-in and the files in its sandbox are erased from Bulkhead.",
   connectFirst: "Connect it first",
   askTool: "Let {{server}} run {{tool}}?",
+  confirmTitle: "Which tools only read?",
+  confirmText:
+    "Ticked tools run without asking, so a model can send that server whatever it puts in their arguments, including words from the chat. The ticks are the server's own claims: check them. All other tools ask first.",
+  acceptSuggestions: "Accept the suggestions",
+  later: "Later",
+  unconfirmed: "Say which of its tools only read, so that people are not asked about those.",
+  chooseReading: "Choose reading tools",
+  hint_reads: "Says it only reads",
+  hint_reads_outside: "Reads from outside sites",
+  instructions: "Its instructions to models",
+  instructionsWithheld: "Its instructions to models are new or have changed, and are withheld.",
+  updateFailed: "The update was given up, and the installed version stays in use. {{cause}}",
+  tryAgain: "Try again",
+  notWorking: "Not working. See why",
+  portUnknown: "It only looked this name up, so the port is not known. Add it after the colon; HTTPS uses 443.",
 };
 export default texts;
 

@@ -57,9 +57,13 @@ function Engine({ saved }: { saved: Api["SearchEngine"] | null | undefined }) {
   const [kind, setKind] = useState<Api["SearchEngineKind"] | "">(saved?.kind ?? "");
   const [address, setAddress] = useState(saved?.base_url ?? "");
   const [key, setKey] = useState("");
+  const ownServer = kind === "searxng";
+  const hadKey = saved?.has_key && saved.kind === kind;
+  const site = (text: string) => text.trim().replace(/\/+$/, "");
+  const losesKey = hadKey && site(address) !== saved.base_url;
   const act = useMutation({
     mutationFn: async (action: "test" | "save") => {
-      const body = kind && { kind, base_url: address, api_key: key || undefined };
+      const body = kind && { kind, base_url: address, api_key: key || (losesKey && ownServer ? "" : undefined) };
       if (body && action === "test") return ok(api.POST("/admin/search-engine/test", { body }));
       await (body ? ok(api.PUT("/admin/search-engine", { body })) : ok(api.DELETE("/admin/search-engine")));
       setKey("");
@@ -75,7 +79,11 @@ function Engine({ saved }: { saved: Api["SearchEngine"] | null | undefined }) {
     act.reset();
   };
   const changed = kind !== (saved?.kind ?? "") || address !== (saved?.base_url ?? "") || key !== "";
-  const ownServer = kind === "searxng";
+  const keyHints = {
+    stored: "research.keyStored",
+    lost: ownServer ? "research.keyMoved" : "research.keyNeededAgain",
+    none: ownServer ? "research.keyOptional" : "research.keyHint",
+  } as const;
   return (
     <Form className="card p-4" onSubmit={() => act.mutate("save")}>
       <SelectField
@@ -104,13 +112,7 @@ function Engine({ saved }: { saved: Api["SearchEngine"] | null | undefined }) {
             type="password"
             autoComplete="new-password"
             label={t("research.key")}
-            hint={t(
-              saved?.has_key && saved.kind === kind
-                ? "research.keyStored"
-                : ownServer
-                  ? "research.keyOptional"
-                  : "research.keyHint",
-            )}
+            hint={t(keyHints[losesKey ? "lost" : hadKey ? "stored" : "none"])}
             value={key}
             onChange={({ target }) => setKey(target.value)}
           />

@@ -6,7 +6,7 @@ const texts = {
   askFetch: "Open this address?",
   allowHost: "Allow {{host}} in this chat",
   permissionText:
-    "Addresses that a person typed, search results and links open by themselves. One that the model wrote needs approval.",
+    "Addresses that a person typed, search results and a few links a reply open by themselves. One that the model wrote needs approval.",
   enable: "Let models use the web",
   enableText: "They can read pages and PDFs, and search if an engine is set up.",
   audience: "Who has web tools",
@@ -28,6 +28,8 @@ const texts = {
   privateHostsText:
     "Addresses on this machine and your own network are refused, apart from these. Everyone with web tools can read what they serve.",
   allowedHostsHint: "One host:port to a line.",
+  keyMoved: "The stored key is not sent to a new address. Enter it again, or go on without one.",
+  keyNeededAgain: "The stored key is not sent to a new address. Enter it again.",
 };
 export default texts;
 

@@ -6,7 +6,7 @@ export default {
   alsoFound_other: "另找到 {{count}} 个页面",
   askFetch: "打开这个网址？",
   allowHost: "本对话中都允许 {{host}}",
-  permissionText: "用户输入的网址、搜索结果和页面链接会直接打开。模型自己写出的网址需要批准。",
+  permissionText: "用户输入的网址、搜索结果以及每次回复中的少量链接会直接打开。模型自己写出的网址需要批准。",
   enable: "允许模型访问网页",
   enableText: "模型可以阅读网页和 PDF；设置搜索引擎后还可以搜索。",
   audience: "谁可以使用网页工具",
@@ -26,4 +26,6 @@ export default {
   privateHosts: "内网主机",
   privateHostsText: "除以下主机外，本机和内网地址都会被拒绝。所有可使用网页工具的人都能读取这些主机的内容。",
   allowedHostsHint: "每行一个“主机:端口”。",
+  keyMoved: "已保存的密钥不会发送到新地址。请重新输入，或不使用密钥。",
+  keyNeededAgain: "已保存的密钥不会发送到新地址。请重新输入。",
 } satisfies Translation<"research">;

@@ -52,8 +52,8 @@ def redirect(owner: object, names: str, paths: int = 1, writes: bool = True) -> 
                 able.add(replacement)
 
 
-redirect(os, "access listdir lstat scandir stat", writes=False)
-redirect(os, "chmod mkdir open remove rmdir unlink utime")
+redirect(os, "access getxattr listdir listxattr lstat scandir stat", writes=False)
+redirect(os, "chmod mkdir open remove rmdir setxattr unlink utime")
 redirect(os, "rename replace", paths=2)
 redirect(builtins, "open")
 redirect(io, "open")
