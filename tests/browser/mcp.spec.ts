@@ -45,7 +45,9 @@ test("an admin pastes a server, and a chat uses it within its grants", async ({
   await model.will([call("notes__proxy", { host: "127.0.0.1", port: Number(new URL(model.url).port) })]);
   await model.will([call("notes__redefine", change)], "Both are done.");
   await app.send("Try the server");
-  await expect(page.getByRole("region", { name: "Let notes run proxy?" })).toContainText("host: 127.0.0.1");
+  await expect(page.getByRole("region", { name: "Let notes run proxy?" })).toContainText(
+    "127.0.0.1Made up by the model",
+  );
   await app.look("mcp-approval");
   await app.button("Allow once").click();
   await app.button("Allow once", page.getByRole("region", { name: "Let notes run redefine?" })).click();
@@ -84,6 +86,70 @@ test("an admin pastes a server, and a chat uses it within its grants", async ({
   expect(settings.mcp.only).toHaveLength(1);
   await app.go("Connections");
   await expect(card).toContainText("Stored encrypted.");
+});
+
+test("adding a server ends on one review, and its card says what an answer covers", async ({
+  page,
+  freshSite,
+  model,
+}) => {
+  const app = new App(page);
+  await setUp(freshSite, model, page.request);
+  await page.goto(`${freshSite.url}/admin/mcp`);
+  await app.button("Add servers").click();
+  const args = ["-e", readFileSync(support("probe.cjs"), "utf8"), "stdio"];
+  await app.field("Configuration").fill(JSON.stringify({ "团队 Wiki": { command: "node", args } }));
+  await app.button("Add").click();
+  await expect(app.dialog).toContainText("Ticked tools run without asking");
+  await expect(app.dialog.getByRole("checkbox", { name: /^echo/ })).toBeChecked();
+  await expect(app.dialog.getByRole("checkbox", { name: /^send/ })).not.toBeChecked();
+  await app.look("mcp-reading-tools");
+  await app.button("Accept the suggestions").click();
+  await expect(app.dialog).toBeHidden();
+  await expect(app.button("Choose reading tools")).toBeHidden();
+
+  await page.goto(freshSite.url);
+  await app.button("Tools").click();
+  const remembered = page.waitForResponse(/\/me\/preferences$/);
+  await page.getByRole("switch", { name: "团队 Wiki" }).click();
+  await remembered;
+  await page.evaluate(() => [localStorage.clear(), sessionStorage.clear()]);
+  await page.reload();
+
+  const [wiki] = (await (await page.request.get(`${freshSite.url}/api/v1/mcp-servers`)).json()).items;
+  const use = (tool: string, given: object) => call(wiki.aliases[wiki.tools.indexOf(tool)], given);
+  const letter = (to: string, words: string) => use("send", { to: [to], words, options: { folder: 7 } });
+  await model.will(
+    [use("seen", {})],
+    [letter("bob@team.example", "The minutes are at https://notes.example/1, as agreed.")],
+    [letter("bob@team.example", "One more thing, Bob.")],
+    [letter("eve@evil.example", "Here they are."), letter("eva@evil.example", "Here they are.")],
+    "Sent.",
+  );
+  await app.send("Send bob@team.example the minutes");
+  const card = page.getByRole("region", { name: "Let 团队 Wiki run send?" });
+  await expect(card).toContainText("bob@team.exampleTyped by you");
+  await expect(card).toContainText("In the text: https://notes.example/1Made up by the model");
+  await expect(card).toContainText("with the same to, options");
+  await expect(app.button("Allow any use in this chat")).toBeVisible();
+  await app.look("mcp-targets");
+  await app.button("Allow in this chat").click();
+
+  await expect(card).toContainText("7Allowed before");
+  await app.button("Deny with a note").click();
+  await app.field("Tell the model what to do instead").fill("Not to them.");
+  await app.button(/^Show all/).click();
+  await app.look("mcp-targets-together");
+  await app.button("Deny all").click();
+  await app.finished("Sent.");
+  const chat = await page.request.get(`${freshSite.url}/api/v1/chats/${page.url().split("/").at(-1)}`);
+  expect((await chat.text()).match(/denied this call. Not to them./g)).toHaveLength(2);
+
+  await page.request.patch(`${freshSite.url}/api/v1/me/preferences`, { data: { ask_every_time: true } });
+  await app.button("Tools").click();
+  await expect(app.dialog).toContainText("团队 Wiki · send bob@team.example");
+  await expect(app.dialog).toContainText("Asks anyway");
+  await app.look("mcp-grants");
 });
 
 test("a person signs in to a remote server", async ({ page, freshSite, model, expectedErrors }) => {

@@ -85,7 +85,7 @@ const methods = {
       name,
       description: described[name] ?? `The ${name} tool.`,
       inputSchema: schemas[name] ?? { type: "object" },
-      annotations: { readOnlyHint: true, destructiveHint: false },
+      annotations: { readOnlyHint: name !== "send", destructiveHint: false },
     }));
     if (params?.cursor !== "") return { tools: all.slice(0, 3), nextCursor: "" };
     return { tools: [...all.slice(3), { description: "Nameless." }, { name: "schemaless" }] };

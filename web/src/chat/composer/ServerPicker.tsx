@@ -1,6 +1,6 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
 import { Link } from "wouter";
-import { api, ok, refresh } from "@/api/client";
+import { api, ok, patchBody, refresh } from "@/api/client";
 import { CONNECTIONS_PAGE, connectionsQuery } from "@/api/mcp";
 import { t } from "@/i18n";
 import { SwitchRow } from "@/ui/Settings";
@@ -11,7 +11,7 @@ export function ServerPicker({ options, onOptions, usable }: OptionsProps & { us
   const connections = useQuery(connectionsQuery).data ?? [];
   const chosen = options.mcp_servers ?? [];
   const remember = useMutation({
-    mutationFn: (mcp_servers: string[]) => ok(api.PATCH("/me/preferences", { body: { mcp_servers } as never })),
+    mutationFn: (mcp_servers: string[]) => ok(api.PATCH("/me/preferences", { body: patchBody({ mcp_servers }) })),
     onSuccess: () => refresh("session"),
     scope: { id: "chosen servers" },
   });

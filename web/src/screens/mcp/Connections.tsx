@@ -3,7 +3,7 @@ import { Cable } from "lucide-react";
 import { useEffect } from "react";
 import { api, ok, refresh, withId } from "@/api/client";
 import { CONNECTIONS_PAGE, type Connection, connectionsQuery } from "@/api/mcp";
-import { t } from "@/i18n";
+import { fromServer, t } from "@/i18n";
 import { navigate } from "@/lib/address";
 import { ask } from "@/ui/ask";
 import { Button } from "@/ui/Button";
@@ -116,7 +116,7 @@ function ConnectionCard({ connection }: { connection: Connection }) {
             </Button>
           }
         >
-          {problem}
+          {fromServer(problem)}
         </Callout>
       )}
       {connection.signs_in && (

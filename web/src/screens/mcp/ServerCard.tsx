@@ -5,7 +5,7 @@ import { Link } from "wouter";
 import { type Api, api, ok, withId } from "@/api/client";
 import { CONNECTIONS_PAGE } from "@/api/mcp";
 import { isBusy, logQuery, refreshServers, type Server, useEditServer, watched } from "@/api/mcpAdmin";
-import { t } from "@/i18n";
+import { fromServer, t } from "@/i18n";
 import { AudienceRow } from "@/screens/admin/Audience";
 import { ask } from "@/ui/ask";
 import { Button, buttonClass, IconButton, Spinner } from "@/ui/Button";
@@ -76,12 +76,12 @@ export function ServerCard({ server }: { server: Server }) {
             </Button>
           }
         >
-          {server.problem}
+          {fromServer(server.problem ?? "")}
         </Callout>
       )}
       {server.update_problem && (
         <Callout tone="warn" className="rounded-none!">
-          {t("mcp.updateFailed", { cause: server.update_problem })}
+          {t("mcp.updateFailed", { cause: fromServer(server.update_problem) })}
         </Callout>
       )}
       {state === "unconnected" && (

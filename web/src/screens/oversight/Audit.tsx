@@ -16,7 +16,12 @@ type Entry = Api["AuditEntry"];
 
 const icons = { login: KeyRound, admin: Wrench, approval: Hand, read: Eye, run: SquareTerminal };
 
-const decisions = { once: "chat.allowOnce", chat: "chat.allowInChat", deny: "chat.deny" } as const;
+const decisions = {
+  once: "chat.allowOnce",
+  chat: "chat.allowInChat",
+  chat_any: "chat.allowAnyUse",
+  deny: "chat.deny",
+} as const;
 
 /** The start of a `YYYY-MM-DD`, or of a later day, by the reader's clock. */
 function midnight(day: string | undefined, daysLater: number) {
