@@ -26,6 +26,7 @@ mod skill_imports;
 mod skills;
 mod subagents;
 mod turns;
+mod undo;
 mod up;
 mod usage;
 mod web;

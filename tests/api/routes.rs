@@ -47,6 +47,7 @@ const EXPECTED: &str = "
     user GET /me/usage.csv
     user GET /me/allowances
     user GET /me/reads
+    user GET /me/storage
     user POST /me/import
     user GET /me/import
     user GET /models
@@ -83,7 +84,10 @@ const EXPECTED: &str = "
     owner GET /chats/{chat}/workspace/history
     owner GET /chats/{chat}/workspace/changes
     owner GET /chats/{chat}/workspace/diff
+    owner GET /chats/{chat}/workspace/age
+    owner POST /chats/{chat}/workspace/free
     owner POST /chats/{chat}/undo
+    owner POST /chats/{chat}/revert
     owner POST /approvals/{approval}
     owner GET /projects/{project}
     owner PATCH /projects/{project}

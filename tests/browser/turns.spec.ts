@@ -199,6 +199,8 @@ test("editing and regenerating make branches, each with its files", async ({ app
   await page.getByRole("checkbox", { name: /^Also restore the file/ }).check();
   await app.look("edit");
   await app.button("Send", page.getByRole("article", { name: "You" })).click();
+  await app.button("Restore", app.dialog).click();
+  await app.button("Dismiss").click();
   await app.finished("Coffee it is");
   expect(await model.lastRequest()).not.toContain("Plan for tea");
 
@@ -208,6 +210,7 @@ test("editing and regenerating make branches, each with its files", async ({ app
   await app.look("branch");
   expect(await app.stored("plan.txt")).toBe("coffee\n");
   await app.button("Restore files").click();
+  await app.button("Restore", app.dialog).click();
   await expect.poll(() => app.stored("plan.txt")).toBe("tea\n");
   await app.button("Dismiss").click();
 

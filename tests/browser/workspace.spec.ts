@@ -72,6 +72,8 @@ test("files and folders are uploaded, renamed, zipped, extracted, deleted and re
   await expect(newest).toContainText("Wrote .gitignore");
   await app.look("history");
   await app.button("Restore files to before this", newest).click();
+  await expect(app.dialog).toContainText(".gitignoreChanged back");
+  await app.button("Restore", app.dialog).click();
   await expect.poll(() => app.stored(".gitignore")).toBe("This is .gitignore");
 });
 
@@ -198,6 +200,8 @@ test("a turn's changes have a diff, and can be undone and redone", async ({ app,
   await app.button("Undo").click();
   await expect(app.reply).toContainText("Changes undone");
   expect([await app.stored("list.txt"), await app.stored("made.txt")]).toEqual(["one\ntwo\nthree\n", null]);
+  await app.page.reload();
+  await expect(app.reply).toContainText("Changes undone");
   await app.button("Redo").click();
   await expect(app.reply).toContainText("2 files changed");
   expect(await app.stored("made.txt")).toBe("new\n");

@@ -98,7 +98,8 @@ impl Forger {
     }
 
     fn target(&mut self) -> Option<Target> {
-        Some(Target { workspace: self.name(), user: self.name(), keep_checkpoint: self.number() })
+        let author = Some(Author { turn: self.number(), label: self.name() });
+        Some(Target { workspace: self.name(), user: self.name(), author })
     }
 
     /// The command reads the canary wherever it might be, and leaves links to it for later ones.
@@ -183,8 +184,22 @@ impl Forger {
             6 => (self.random.pick(&by_path), one(PathRequest { target, path })),
             7 => ("Workspaces/Move", one(MoveRequest { target, from: path, to: other })),
             8 => {
-                let method = self.random.pick(&["Workspaces/Compare", "Workspaces/Restore"]);
-                (method, one(CompareRequest { target, before: a, after: b }))
+                let spans = vec![Span { before: a, after: b }, Span { before: b, after: c }];
+                let (count, redo) = (self.random.below(3), a == 0);
+                match self.random.below(2) {
+                    0 => {
+                        let method =
+                            self.random.pick(&["Checkpoints/Compare", "Checkpoints/Revert"]);
+                        (method, one(RevertRequest { target, spans: spans[..count].into(), redo }))
+                    }
+                    _ => {
+                        let methods =
+                            ["Checkpoints/Restore", "Checkpoints/Free", "Checkpoints/ListSteps"];
+                        let request =
+                            RestoreRequest { target, checkpoint: a, only_at_checkpoint: b };
+                        (self.random.pick(&methods), one(request))
+                    }
+                }
             }
             9 => {
                 let method = self.random.pick(&["Workspaces/Erase", "Servers/EraseData"]);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use bulkhead_proto::wire::{CompareRequest, Step};
+use bulkhead_proto::wire::{CompareRequest, Span, Step};
 use bulkhead_tests::Daemon;
 use bulkhead_tests::execd::Workspace;
 use proptest::prelude::*;
@@ -29,8 +29,9 @@ async fn a_step_can_be_compared_undone_and_redone_after_a_crash() {
     site.instance.crash(Daemon::Execd).await;
     site.execd.answering().await;
 
-    let request = CompareRequest { target: chat.target(), before: step.before, after: step.after };
-    assert_eq!(chat.client().compare(request).await.unwrap().into_inner(), step);
+    let spans = vec![Span { before: step.before, after: step.after }];
+    let request = CompareRequest { target: chat.target(), spans };
+    assert_eq!(chat.checkpoints().compare(request).await.unwrap().into_inner(), step);
     assert_eq!(chat.read_at("edited", step.before).await.unwrap(), "old\n");
     assert_refused(chat.read_at("tool", step.after).await, Code::NotFound, "does not exist");
 
@@ -55,12 +56,15 @@ async fn a_command_cannot_alter_a_checkpoint() {
 }
 
 #[tokio::test]
-async fn the_oldest_checkpoints_are_evicted_but_never_the_one_to_keep() {
-    let site = Site::with("[quota]\ncheckpoints = 3").await;
+async fn the_oldest_steps_within_a_turn_are_evicted_but_never_where_it_began() {
+    let site = Site::with("[quota]\ncheckpoints = 1").await;
     let mut chat = site.chat();
-    chat.target.keep_checkpoint = 3;
     for checkpoint in 2..=9 {
-        assert_eq!(chat.write("a", checkpoint.to_string()).await.unwrap().after, checkpoint);
+        let turn = if checkpoint <= 3 { 1 } else { 2 };
+        assert_eq!(
+            chat.in_turn(turn).write("a", checkpoint.to_string()).await.unwrap().after,
+            checkpoint
+        );
     }
     for checkpoint in [3, 8, 9] {
         assert_eq!(chat.read_at("a", checkpoint).await.unwrap(), checkpoint.to_string());
@@ -69,6 +73,30 @@ async fn the_oldest_checkpoints_are_evicted_but_never_the_one_to_keep() {
     assert_refused(chat.restore(10).await, Code::NotFound, "newest is 9");
     assert_eq!(std::fs::read_dir(site.state("workspaces/chat/copies")).unwrap().count(), 3);
     assert_eq!(changes(&chat.restore(1).await.unwrap()), ["DELETED a"]);
+}
+
+#[tokio::test]
+async fn an_undo_that_a_crash_cuts_off_is_finished_at_the_next_start() {
+    let site = Site::start().await;
+    let chat = site.chat();
+    let old = chat.run("echo old | tee {1000..1999} > /dev/null").await.step().after;
+    chat.output("echo new | tee {1000..1999} > /dev/null").await;
+    let holds =
+        |name: &str| std::fs::read(site.state(&format!("workspaces/chat/files/{name}"))).unwrap();
+    let execd = site.instance.pid(Daemon::Execd).await;
+    let undoing = tokio::spawn({
+        let chat = site.chat();
+        async move { chat.restore(old).await }
+    });
+    while holds("1000") != b"old\n" {
+        tokio::task::yield_now().await;
+    }
+    nix::sys::signal::kill(execd, nix::sys::signal::Signal::SIGKILL).unwrap();
+    let _ = undoing.await.unwrap();
+
+    let finished = async || chat.read_at("1999", old + 2).await.ok();
+    assert_eq!(bulkhead_tests::eventually("the undo to be finished", finished).await, "old\n");
+    assert!((1000..2000).all(|name| holds(&name.to_string()) == b"old\n"));
 }
 
 /// Contents by path; `None` is a folder.

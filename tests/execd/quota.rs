@@ -1,6 +1,6 @@
 //! Disk limits. Going over one never costs a file that was there before.
 
-use bulkhead_proto::wire::{Ending, Install, Job, WriteRequest, job, write_request};
+use bulkhead_proto::wire::{Ending, FreeRequest, Install, Job, WriteRequest, job, write_request};
 use bulkhead_tests::eventually;
 use futures_util::StreamExt;
 use futures_util::future::select_all;
@@ -75,10 +75,12 @@ async fn user_and_site_quotas_span_workspaces_and_restarts() {
 }
 
 #[tokio::test]
-async fn old_checkpoints_of_any_workspace_make_way_for_a_users_files() {
+async fn a_models_intermediate_steps_in_any_workspace_make_way_for_a_users_files() {
     let site = Site::with("[quota]\nuser_mib = 4").await;
-    let (old, new) = (site.execd.workspace("alice", "old"), site.execd.workspace("alice", "new"));
-    let bob = site.execd.workspace("bob", "b");
+    let (mut old, new) =
+        (site.execd.workspace("alice", "old"), site.execd.workspace("alice", "new"));
+    let mut bob = site.execd.workspace("bob", "b");
+    let (old, bob) = (old.in_turn(1), bob.in_turn(1));
     for version in 1..=3 {
         bob.write("a", vec![version; MIB]).await.unwrap();
         old.write("a", vec![version; MIB]).await.unwrap();
@@ -92,13 +94,33 @@ async fn old_checkpoints_of_any_workspace_make_way_for_a_users_files() {
 }
 
 #[tokio::test]
-async fn work_elsewhere_does_not_evict_where_a_turn_began() {
+async fn room_is_made_where_it_is_needed_and_from_the_largest_versions() {
     let site = Site::with("[quota]\nuser_mib = 4").await;
+    let (mut quiet, mut busy) = (site.execd.workspace("alice", "quiet"), site.chat());
+    for chat in [quiet.in_turn(1), busy.in_turn(1)] {
+        for text in ["draft", "final"] {
+            chat.write("note", text).await.unwrap();
+        }
+    }
+    for version in 0..8 {
+        busy.write("log", vec![version; MIB]).await.unwrap();
+    }
+    assert_refused(busy.restore(4).await, Code::FailedPrecondition, "evicted");
+    for chat in [quiet, busy] {
+        assert_eq!(chat.read_at("note", 2).await.unwrap(), "draft");
+    }
+}
+
+#[tokio::test]
+async fn work_elsewhere_does_not_evict_where_a_turn_began() {
+    let mut site = Site::with("[quota]\nuser_mib = 4").await;
     let mut busy = site.execd.workspace("alice", "busy");
-    busy.target.keep_checkpoint = busy.write("a", vec![1; 2 * MIB]).await.unwrap().after;
-    busy.delete("a").await.unwrap();
-    site.execd.workspace("alice", "other").write("a", vec![2; 3 * MIB]).await.unwrap();
-    assert_eq!(busy.read_at("a", busy.target.keep_checkpoint).await.unwrap().len(), 2 * MIB);
+    let began = busy.in_turn(1).write("a", vec![1; 2 * MIB]).await.unwrap().after;
+    busy.in_turn(2).delete("a").await.unwrap();
+    site.restart().await;
+    let elsewhere = site.execd.workspace("alice", "other").write("a", vec![2; 3 * MIB]).await;
+    assert_refused(elsewhere, Code::ResourceExhausted, "kept for undo");
+    assert_eq!(busy.read_at("a", began).await.unwrap().len(), 2 * MIB);
 }
 
 #[tokio::test]
@@ -195,7 +217,8 @@ async fn an_install_with_too_many_files_is_not_kept() {
 #[tokio::test]
 async fn a_history_of_many_paths_is_evicted_before_its_count_is_reached() {
     let site = Site::with("[quota]\nworkspace_entries = 20\ncheckpoints = 50").await;
-    let chat = site.chat();
+    let mut chat = site.chat();
+    let chat = chat.in_turn(1);
     let rewrite =
         async |round: u32| chat.run(&format!("echo {round} | tee {{1..20}}")).await.step();
     let first = rewrite(0).await.after;
@@ -203,4 +226,17 @@ async fn a_history_of_many_paths_is_evicted_before_its_count_is_reached() {
         rewrite(round).await;
     }
     assert_refused(chat.restore(first).await, Code::FailedPrecondition, "evicted");
+}
+
+#[tokio::test]
+async fn a_history_that_is_all_kept_refuses_more_until_it_is_freed() {
+    let site = Site::with("[quota]\nworkspace_entries = 20\ncheckpoints = 1").await;
+    let mut chat = site.chat();
+    for turn in 1..=7 {
+        let ran = chat.in_turn(turn).run(&format!("echo {turn} | tee {{1..20}}")).await;
+        assert_eq!(ran.notes().contains("limited to 101 changed paths"), turn == 7);
+    }
+    let checkpoint = chat.in_turn(0).restore(2).await.unwrap().after;
+    chat.checkpoints().free(FreeRequest { target: chat.target(), checkpoint }).await.unwrap();
+    assert_eq!(chat.in_turn(8).run("echo 8 > 1").await.step().total_changes, 1);
 }

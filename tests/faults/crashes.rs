@@ -176,7 +176,7 @@ impl Round<'_> {
         }
     }
 
-    async fn undo(&self, Undoable { chat, checkpoints }: &mut Undoable) {
+    async fn undo(&self, Undoable { chat, checkpoints }: &Undoable) {
         let (undo, mut acknowledged) = (format!("/chats/{chat}/undo"), None);
         for state in [0, 1].into_iter().cycle().take_while(|_| self.goes_on()) {
             self.reach("undoing");
@@ -186,12 +186,11 @@ impl Round<'_> {
         self.recovered().await;
         let says = |state: usize| vec![format!("{state}\n"); FILES];
         let found = self.assert_settled(chat).await;
-        assert!(acknowledged.is_none_or(|state| found == says(state)), "{found:?}");
-        for state in [0, 1] {
-            let step = self.person.post(&undo, json!({ "step": checkpoints[state] })).await.ok();
+        let possible = acknowledged.map_or(vec![says(0), says(1)], |state| vec![says(state)]);
+        assert!(possible.contains(&found), "{found:?}");
+        for (state, step) in checkpoints.iter().enumerate() {
+            self.person.post(&undo, json!({ "step": step })).await.ok();
             assert_eq!(self.assert_settled(chat).await, says(state));
-            // The oldest checkpoints are evicted in time.
-            checkpoints[state] = step["after"].clone();
         }
     }
 
@@ -249,7 +248,7 @@ impl Undoable {
 async fn sigkill_at_any_moment_loses_nothing_acknowledged_and_repeats_no_command() {
     let mut site = Site::with_settings(json!({ "commands": { "enabled": true } })).await;
     site.fake.improvise(do_as_told);
-    let (mut undoable, mut random) = (Undoable::new(&site.admin).await, Seeded::new(1));
+    let (undoable, mut random) = (Undoable::new(&site.admin).await, Seeded::new(1));
     for number in 0..at_length(6, 200) {
         if number > 0 && number % ROUNDS_PER_START == 0 {
             site.instance.restart().await;
@@ -266,7 +265,7 @@ async fn sigkill_at_any_moment_loses_nothing_acknowledged_and_repeats_no_command
             round.stream(),
             round.run_commands(),
             round.upload(),
-            round.undo(&mut undoable),
+            round.undo(&undoable),
             round.kill(daemon, moment, delay),
         );
         assert_sound(&site.instance).await;

@@ -5,7 +5,7 @@ use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use bulkhead_proto::wire::{Job, Server, job};
+use bulkhead_proto::wire::{Ending, Job, Server, job};
 use bulkhead_tests::execd::Execd;
 use bulkhead_tests::{Daemon, Instance, Options, Site, assert_has, eventually, open_folder};
 use nix::mount::{MsFlags, mount};
@@ -16,9 +16,27 @@ use super::{assert_sound, assert_works, do_as_told};
 
 #[test]
 fn a_full_disk_gives_clear_errors_loses_nothing_and_heals_without_a_restart() {
+    on_a_small_disk(fill_and_free);
+}
+
+#[test]
+fn a_command_that_fills_the_disk_is_stopped_and_no_other() {
+    on_a_small_disk(async |disk| {
+        let instance = start_on(disk, "free_disk_mib = 128").await;
+        let execd = Execd::connect(&instance).await;
+        let (alice, bob) = (execd.workspace("alice", "a"), execd.workspace("bob", "b"));
+        let bystander = alice.hold("head -c 2M /dev/zero > result").await;
+        let hog = bob.run("exec 3> hidden; rm hidden; head -c 128M /dev/zero >&3; sleep 50").await;
+        assert!(hog.notes().contains("128 MiB of its disk free"), "{}", hog.notes());
+        let ran = bystander.cancel().await;
+        assert_eq!((ran.ending(), ran.step().total_changes), (Ending::Cancelled, 1));
+    });
+}
+
+/// In a mount namespace of its own, so that the host never sees the small disk.
+fn on_a_small_disk(test: impl AsyncFnOnce(&Path) + Send) {
     let disk = open_folder();
-    // In a mount namespace of its own, so that the host never sees the small disk.
-    let on_a_small_disk = || {
+    let mounted = || {
         let none = None::<&str>;
         unshare(CloneFlags::CLONE_NEWNS).unwrap();
         mount(none, "/", none, MsFlags::MS_REC | MsFlags::MS_PRIVATE, none).unwrap();
@@ -27,22 +45,24 @@ fn a_full_disk_gives_clear_errors_loses_nothing_and_heals_without_a_restart() {
             disk.path(),
             Some("tmpfs"),
             MsFlags::empty(),
-            Some("size=64m,mode=755"),
+            Some("size=256m,mode=755"),
         )
         .unwrap();
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        runtime.unwrap().block_on(fill_and_free(disk.path()));
+        runtime.unwrap().block_on(test(disk.path()));
     };
-    std::thread::scope(|scope| scope.spawn(on_a_small_disk).join().unwrap());
+    std::thread::scope(|scope| scope.spawn(mounted).join().unwrap());
+}
+
+async fn start_on(disk: &Path, quota: &str) -> Instance {
+    let folder = tempfile::tempdir_in(disk).unwrap();
+    fs::set_permissions(&folder, fs::Permissions::from_mode(0o755)).unwrap();
+    let execd_toml = Some(format!("[quota]\n{quota}"));
+    Instance::start_in(folder, Options { execd_toml, ..Options::default() }).await
 }
 
 async fn fill_and_free(disk: &Path) {
-    let folder = tempfile::tempdir_in(disk).unwrap();
-    fs::set_permissions(&folder, fs::Permissions::from_mode(0o755)).unwrap();
-    let execd_toml = Some("[quota]\nfree_disk_mib = 8".into());
-    let site =
-        Site::on(Instance::start_in(folder, Options { execd_toml, ..Options::default() }).await)
-            .await;
+    let site = Site::on(start_on(disk, "free_disk_mib = 8").await).await;
     let (admin, panel) = (&site.admin, site.instance.pid(Daemon::Panel).await);
     admin.change_settings(json!({ "commands": { "enabled": true, "confirm": false } })).await;
     site.fake.improvise(do_as_told);

@@ -5,6 +5,7 @@ mod disk;
 mod excess;
 mod soak;
 mod stalls;
+mod undo;
 
 use bulkhead_proto::wire::Empty;
 use bulkhead_proto::wire::operator_client::OperatorClient;

@@ -2,15 +2,16 @@
 
 use bulkhead_advice::Adviser;
 use bulkhead_proto::wire::bundles_client::BundlesClient;
+use bulkhead_proto::wire::checkpoints_client::CheckpointsClient;
 use bulkhead_proto::wire::daemon_client::DaemonClient;
 use bulkhead_proto::wire::job::Kind;
 use bulkhead_proto::wire::jobs_client::JobsClient;
 use bulkhead_proto::wire::run_reply::Part;
 use bulkhead_proto::wire::workspaces_client::WorkspacesClient;
 use bulkhead_proto::wire::{
-    Command, Empty, Ending, FileInfo, Finished, Job, Limits, ListRequest, Listing, MoveRequest,
-    PathRequest, PublishRequest, ReadRequest, RestoreRequest, RunReply, RunRequest, Step, Target,
-    WriteRequest, publish_request, read_reply, run_request, write_request,
+    Author, Command, Empty, Ending, FileInfo, Finished, Job, Limits, ListRequest, Listing,
+    MoveRequest, PathRequest, PublishRequest, ReadRequest, RestoreRequest, RunReply, RunRequest,
+    Step, Target, WriteRequest, publish_request, read_reply, run_request, write_request,
 };
 use bulkhead_proto::{Connection, MAX_CHUNK_BYTES};
 use bytes::Bytes;
@@ -72,7 +73,7 @@ impl Execd {
     }
 
     pub fn workspace(&self, user: &str, workspace: &str) -> Workspace {
-        let target = Target { workspace: workspace.into(), user: user.into(), keep_checkpoint: 0 };
+        let target = Target { workspace: workspace.into(), user: user.into(), author: None };
         Workspace { connection: self.0.clone(), target, limits: Limits::default() }
     }
 
@@ -96,6 +97,16 @@ impl Execd {
 impl Workspace {
     pub fn client(&self) -> WorkspacesClient<Connection> {
         WorkspacesClient::new(self.connection.clone())
+    }
+
+    pub fn checkpoints(&self) -> CheckpointsClient<Connection> {
+        CheckpointsClient::new(self.connection.clone())
+    }
+
+    /// From now on its changes are a model's, in this turn. Turn 0 is a person.
+    pub fn in_turn(&mut self, turn: u64) -> &Self {
+        self.target.author = Some(Author { turn, label: String::new() });
+        self
     }
 
     pub fn target(&self) -> Option<Target> {
@@ -235,8 +246,8 @@ impl Workspace {
     }
 
     pub async fn restore(&self, checkpoint: u64) -> Result<Step, Status> {
-        let request = RestoreRequest { target: self.target(), checkpoint };
-        Ok(self.client().restore(request).await?.into_inner())
+        let request = RestoreRequest { target: self.target(), checkpoint, only_at_checkpoint: 0 };
+        Ok(self.checkpoints().restore(request).await?.into_inner())
     }
 }
 

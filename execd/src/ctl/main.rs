@@ -193,5 +193,5 @@ fn diagnose(socket: &Path) -> String {
 }
 
 fn target(workspace: String) -> Option<Target> {
-    Some(Target { workspace, user: OPERATOR.into(), keep_checkpoint: 0 })
+    Some(Target { workspace, user: OPERATOR.into(), author: None })
 }

@@ -1,5 +1,7 @@
 //! What each kind of job is shown, where it may write, and what becomes of that afterwards.
 
+use std::sync::Weak;
+
 use bulkhead_proto::wire::Step;
 
 use super::daemon::Daemon;
@@ -7,17 +9,19 @@ use super::install::Staged;
 use super::request::{Kind, Request, Rules};
 use crate::base::error::Result;
 use crate::base::scratch::Scratch;
+use crate::sandbox::cgroup::Group;
 use crate::sandbox::plan::{INPUT, Mount, Plan};
 use crate::storage::bundle::Lease;
 use crate::storage::data_folder::DataFolder;
 use crate::storage::input::Input;
 use crate::storage::quota::{Budget, Excess};
-use crate::storage::watch::until_excess;
+use crate::storage::watch::{Writer, until_excess};
 use crate::storage::workspace::{Locked, Settled};
 
 /// All that must outlast the sandbox.
 pub struct Equipment {
     writes_to: WritesTo,
+    writer: Writer,
     _shown: Shown,
 }
 
@@ -61,6 +65,7 @@ impl Shown {
 /// Touches the disk, unless the job is a command or a helper that has no tunnel.
 pub fn equip(
     daemon: &Daemon,
+    run: u64,
     request: Request,
     kind: Kind<Locked>,
     mut shown: Shown,
@@ -93,33 +98,43 @@ pub fn equip(
         }
         Kind::Server(server) => WritesTo::ServerData(server.equip(daemon, &target, &mut plan)?),
     };
-    if let WritesTo::Install(folder, _) | WritesTo::ServerData(folder) = &writes_to {
-        folder.size()??;
-        plan.max_file_bytes = folder.max_file_bytes();
-    }
+    let bytes_at_start = match &writes_to {
+        WritesTo::Workspace(locked, _) => locked.bytes()?,
+        WritesTo::Nothing => 0,
+        WritesTo::Install(folder, _) | WritesTo::ServerData(folder) => {
+            plan.max_file_bytes = folder.max_file_bytes();
+            folder.size()??
+        }
+    };
+    let writer = Writer { all: daemon.storage.writers.clone(), run, bytes_at_start };
     plan.read_only.append(&mut shown.mounts);
     plan.show_programs(daemon.config.sandbox.node.as_deref());
     // Last, so that these win.
     plan.environment.extend(environment.variables());
-    Ok((plan, Equipment { writes_to, _shown: shown }))
+    Ok((plan, Equipment { writes_to, writer, _shown: shown }))
 }
 
 impl Equipment {
     /// The last check before a job is audited. `settle` must follow.
     pub fn begin(&mut self) -> Result<()> {
         match &mut self.writes_to {
-            WritesTo::Workspace(locked, rules) => locked.prepare_for_command(rules.only_at),
+            WritesTo::Workspace(locked, rules) => {
+                locked.prepare_for_command(rules.only_at, rules.all_or_nothing)
+            }
             WritesTo::Nothing | WritesTo::Install(..) | WritesTo::ServerData(_) => Ok(()),
         }
     }
 
     /// Returns only if what the job writes grows too large.
-    pub async fn until_excess(&self) -> Excess {
+    pub async fn until_excess(&self, group: Weak<Group>) -> Excess {
+        let processes = move || group.upgrade().map(|group| group.members()).unwrap_or_default();
         match &self.writes_to {
-            WritesTo::Workspace(locked, _) => until_excess(locked.watch()).await,
+            WritesTo::Workspace(locked, _) => {
+                until_excess(locked.watch(), &self.writer, processes).await
+            }
             WritesTo::Nothing => std::future::pending().await,
             WritesTo::Install(folder, _) | WritesTo::ServerData(folder) => {
-                until_excess(folder.clone()).await
+                until_excess(folder.clone(), &self.writer, processes).await
             }
         }
     }

@@ -127,8 +127,8 @@ impl Run {
         shown: Shown,
     ) -> Result<(Plan, Equipment)> {
         let quick = self.tunnel.is_none() && matches!(kind, Kind::Command(..) | Kind::Helper(_));
-        let daemon = self.daemon.clone();
-        let equip = move || equip::equip(&daemon, request, kind, shown);
+        let (daemon, run) = (self.daemon.clone(), self.ticket.run);
+        let equip = move || equip::equip(&daemon, run, request, kind, shown);
         if quick { equip() } else { blocking(equip).await }
     }
 
@@ -169,11 +169,11 @@ impl Run {
         self.ticket.started(sandbox.group());
         // Nothing here waits for it, so a slow reader holds neither the slot nor the lock.
         tokio::spawn(relay(self.progress.clone(), self.limits, pipes));
-        let mut excess = None;
+        let (group, mut excess) = (sandbox.group(), None);
         let interruption = async {
             tokio::select! {
                 ending = stopped => ending,
-                found = equipment.until_excess() => {
+                found = equipment.until_excess(group) => {
                     excess = Some(found);
                     Ending::Quota
                 }

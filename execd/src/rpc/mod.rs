@@ -3,6 +3,7 @@
 mod allowance;
 mod backups;
 mod bundles;
+mod checkpoints;
 mod daemon;
 mod jobs;
 mod operator;
@@ -16,6 +17,7 @@ use std::sync::Arc;
 
 use bulkhead_proto::wire::backups_server::BackupsServer;
 use bulkhead_proto::wire::bundles_server::BundlesServer;
+use bulkhead_proto::wire::checkpoints_server::CheckpointsServer;
 use bulkhead_proto::wire::daemon_server::DaemonServer;
 use bulkhead_proto::wire::jobs_server::JobsServer;
 use bulkhead_proto::wire::operator_server::OperatorServer;
@@ -35,9 +37,10 @@ use self::allowance::{CallsByUser, MemoryCap};
 pub use self::peer::Admitted;
 use crate::base::error::{Error, Result};
 use crate::job::{Caller, Daemon};
-use crate::storage::workspace::Target;
+use crate::storage::workspace::{Author, Target};
 
 const MAX_MESSAGE_BYTES: usize = MAX_CHUNK_BYTES + 16 * 1024;
+const MAX_LABEL_BYTES: usize = 256;
 /// More than the longest command, environment and list of skills together.
 const MAX_JOB_BYTES: usize = 512 * 1024;
 const MAX_CALLS_PER_CONNECTION: u32 = 1024;
@@ -102,6 +105,9 @@ pub async fn serve(
         .add_service(
             TunnelsServer::new(service.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES),
         )
+        .add_service(
+            CheckpointsServer::new(service.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES),
+        )
         .add_service(WorkspacesServer::new(service).max_decoding_message_size(MAX_MESSAGE_BYTES))
         .add_optional_service(operator)
         .serve_with_incoming_shutdown(connections, stopping)
@@ -121,11 +127,15 @@ fn check_protocol(request: Request<()>) -> Result<Request<()>, Status> {
 impl Service {
     fn target(&self, target: Option<wire::Target>) -> Result<Target> {
         let target = target.unwrap_or_default();
+        let wire::Author { turn, label } = target.author.unwrap_or_default();
+        if label.len() > MAX_LABEL_BYTES {
+            return Err(Error::Invalid(format!("A label is limited to {MAX_LABEL_BYTES} bytes.")));
+        }
         Ok(Target {
             workspace: id("workspace", &target.workspace)?,
             user: id("user", &target.user)?,
             user_owns: self.caller == Caller::Panel,
-            keep_checkpoint: target.keep_checkpoint,
+            author: Author { turn, label },
         })
     }
 

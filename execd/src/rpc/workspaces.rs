@@ -5,8 +5,8 @@ use std::sync::Arc;
 use bulkhead_proto::MAX_CHUNK_BYTES;
 use bulkhead_proto::wire::workspaces_server::Workspaces;
 use bulkhead_proto::wire::{
-    self, CompareRequest, Empty, Ending, ListRequest, Listing, MoveRequest, Parts, PathRequest,
-    ReadReply, ReadRequest, RestoreRequest, Step, WriteRequest, read_reply, write_request,
+    self, Empty, Ending, ListRequest, Listing, MoveRequest, Parts, PathRequest, ReadReply,
+    ReadRequest, Step, WriteRequest, read_reply, write_request,
 };
 use bytes::Bytes;
 use tokio::sync::mpsc;
@@ -104,17 +104,6 @@ impl Workspaces for Service {
         reply_holding(transfer, tokio_stream::iter(first.map(Ok)).chain(batches))
     }
 
-    async fn compare(&self, request: Request<CompareRequest>) -> Reply<Step> {
-        let CompareRequest { target, before, after } = request.into_inner();
-        let (_, workspace) = self.workspace(target)?;
-        Ok(Response::new(blocking(move || workspace.compare(before, after)).await?))
-    }
-
-    async fn restore(&self, request: Request<RestoreRequest>) -> Reply<Step> {
-        let RestoreRequest { target, checkpoint } = request.into_inner();
-        self.change(self.workspace(target)?, move |it| it.restore(checkpoint)).await
-    }
-
     async fn erase(&self, request: Request<wire::Target>) -> Reply<Empty> {
         let erased = id("workspace", &request.get_ref().workspace)?;
         self.daemon.queue.stop(Ending::Cancelled, |_, workspace| *workspace == erased);
@@ -128,17 +117,20 @@ impl Workspaces for Service {
 }
 
 impl Service {
-    fn workspace(&self, target: Option<wire::Target>) -> Result<(Target, Arc<Workspace>)> {
+    pub(super) fn workspace(
+        &self,
+        target: Option<wire::Target>,
+    ) -> Result<(Target, Arc<Workspace>)> {
         let target = self.target(target)?;
         let workspace = self.daemon.storage.workspaces.get(&target.workspace);
         Ok((target, workspace))
     }
 
-    async fn change(
+    pub(super) async fn change<T: Send + 'static>(
         &self,
         (target, workspace): (Target, Arc<Workspace>),
-        change: impl FnOnce(&mut Locked) -> Result<Step> + Send + 'static,
-    ) -> Reply<Step> {
+        change: impl FnOnce(&mut Locked) -> Result<T> + Send + 'static,
+    ) -> Reply<T> {
         let _share = self.calls.take(&target.user)?;
         let mut locked = self.daemon.storage.workspaces.lock(workspace, &target).await?;
         Ok(Response::new(blocking(move || change(&mut locked)).await?))

@@ -196,6 +196,10 @@ impl Group {
         get(&self.0.pids, "pids.current", "").saturating_sub(OWN_PROCESSES)
     }
 
+    pub fn members(&self) -> Vec<i32> {
+        members(&self.0.pids)
+    }
+
     /// Kills every process, and tells whether there was any.
     pub fn kill(&self) -> bool {
         kill_members(&self.0.pids)
@@ -264,9 +268,13 @@ fn locate(membership: &str, mounts: &str) -> anyhow::Result<Folders> {
     })
 }
 
-fn kill_members(group: &Path) -> bool {
+fn members(group: &Path) -> Vec<i32> {
     let listed = fs::read_to_string(group.join("cgroup.procs")).unwrap_or_default();
-    let pids: Vec<_> = listed.lines().filter_map(|pid| Pid::from_raw(pid.parse().ok()?)).collect();
+    listed.lines().filter_map(|pid| pid.parse().ok()).collect()
+}
+
+fn kill_members(group: &Path) -> bool {
+    let pids: Vec<_> = members(group).into_iter().filter_map(Pid::from_raw).collect();
     for &pid in &pids {
         // It may have ended by itself since it was listed.
         let _ = rustix::process::kill_process(pid, Signal::KILL);

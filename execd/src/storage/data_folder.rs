@@ -45,11 +45,7 @@ impl DataFolder {
         if let Some(low_disk) = self.check_disk()? {
             return Ok(Err(low_disk));
         }
-        self.measure()
-    }
-
-    fn measure(&self) -> Result<Result<u64, Excess>> {
-        Ok(measure(&Tree::open(&self.folder)?, self.budget)?.ok_or(self.full))
+        self.walk()
     }
 }
 
@@ -61,7 +57,7 @@ impl Watched for DataFolder {
         Ok(self.budget.check_disk(self.scratch.free_bytes()?, 0).err())
     }
 
-    fn walk(&self) -> Result<Option<Excess>> {
-        Ok(self.measure()?.err())
+    fn walk(&self) -> Result<Result<u64, Excess>> {
+        Ok(measure(&Tree::open(&self.folder)?, self.budget)?.ok_or(self.full))
     }
 }

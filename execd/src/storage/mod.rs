@@ -17,6 +17,7 @@ use anyhow::Context;
 use bulkhead_proto::Id;
 
 use self::bundle::Bundles;
+use self::watch::Writers;
 use self::workspace::Workspaces;
 use crate::base::config::Quota;
 use crate::base::scratch::{ScratchSpace, create_private_folder};
@@ -32,6 +33,7 @@ pub struct Storage {
     pub bundles: Arc<Bundles>,
     pub scratch: Arc<ScratchSpace>,
     pub workspaces: Arc<Workspaces>,
+    pub writers: Arc<Writers>,
     _only_instance: File,
 }
 
@@ -57,7 +59,14 @@ impl Storage {
 
         tokio::task::spawn_blocking(move || drop(left_behind));
         tokio::spawn(recover(workspaces.clone(), unsettled));
-        Ok(Self { folder, bundles, scratch, workspaces, _only_instance: only_instance })
+        Ok(Self {
+            folder,
+            bundles,
+            scratch,
+            workspaces,
+            writers: Arc::default(),
+            _only_instance: only_instance,
+        })
     }
 
     /// What an MCP server keeps for one user, or the folder that holds those of all users.

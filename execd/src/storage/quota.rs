@@ -7,18 +7,26 @@ use crate::base::error::Error;
 
 /// Bounds a manifest's memory and a walk's time, which grow with the length of all paths.
 const MAX_MEAN_PATH_BYTES: u64 = 512;
+/// How many full listings' worth of paths a history may hold, which bounds its memory.
+const MAX_LISTINGS_IN_HISTORY: u64 = 5;
 
 /// The limit that something would break.
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
 pub enum Excess {
     #[error("A workspace is limited to {0} MiB. Delete files that are no longer needed.")]
     Workspace(u32),
-    #[error("Your workspaces together are limited to {0} MiB. Delete old chats or their files.")]
+    #[error(
+        "Your workspaces together are limited to {0} MiB, with the earlier versions that are kept for undo. Free those under Storage in the workspace's menu, or delete old chats."
+    )]
     User(u32),
     #[error(
-        "The site's workspaces have reached their limit of {0} MiB. Delete old chats, or ask the operator to raise it."
+        "The site's workspaces have reached their limit of {0} MiB. Free earlier versions under Storage in the workspace's menu, delete old chats, or ask the operator to raise it."
     )]
     Site(u32),
+    #[error(
+        "This workspace's history is limited to {0} changed paths. Free its earlier versions under Storage in the workspace's menu."
+    )]
+    History(u64),
     #[error(
         "A workspace is limited to {0} files and folders. Delete some, or pack them into an archive."
     )]
@@ -93,6 +101,12 @@ impl Budget {
 
     pub fn file_bytes(&self) -> u64 {
         bytes(self.quota.file_mib)
+    }
+
+    /// How many changed paths a history may list.
+    pub fn records(&self) -> u64 {
+        u64::from(self.quota.checkpoints.get())
+            + u64::from(self.quota.workspace_entries) * MAX_LISTINGS_IN_HISTORY
     }
 
     pub fn check_file(&self, size: u64) -> Result<(), Excess> {

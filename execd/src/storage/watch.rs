@@ -1,14 +1,20 @@
-//! Looking at a folder again and again while a command writes to it.
+//! Looking at a folder again and again while a job writes to it.
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use crate::base::config::MIB;
 use crate::base::error::Result;
-use crate::base::threads::blocking;
+use crate::base::threads::{blocking, locked};
 use crate::storage::quota::Excess;
 
 /// A watch rests this many times as long as its last walk took.
 const REST_PER_WALK: u32 = 10;
+/// How long the disk may stay low with no job to blame, before every job is stopped.
+const MAX_UNEXPLAINED: Duration = Duration::from_secs(1);
 
 pub trait Watched: Send + Sync + 'static {
     const INTERVAL: Duration;
@@ -16,27 +22,89 @@ pub trait Watched: Send + Sync + 'static {
     /// This is cheap, and sees a file that is deleted but still open.
     fn check_disk(&self) -> Result<Option<Excess>>;
 
-    fn walk(&self) -> Result<Option<Excess>>;
+    /// The bytes in the folder, unless they are too many.
+    fn walk(&self) -> Result<Result<u64, Excess>>;
 }
 
-/// Returns only if the folder goes over a quota or the disk runs low.
-pub async fn until_excess<Folder: Watched>(folder: Folder) -> Excess {
-    let (folder, mut next_walk) = (Arc::new(folder), Instant::now());
+/// While the disk is low, how much of it each job has taken.
+#[derive(Default)]
+pub struct Writers(Mutex<HashMap<u64, u64>>);
+
+/// A job that may write. Hold it until its writes are undone, so that no other is blamed for them.
+pub struct Writer {
+    pub all: Arc<Writers>,
+    pub run: u64,
+    /// What its folder held when it began.
+    pub bytes_at_start: u64,
+}
+
+/// Returns only if the folder goes over a quota, or the disk is low and this job took most of it.
+pub async fn until_excess<Folder: Watched>(
+    folder: Folder,
+    writer: &Writer,
+    processes: impl Fn() -> Vec<i32> + Send + Sync + 'static,
+) -> Excess {
+    let (watched, mut next_walk) = (Arc::new((folder, processes)), Instant::now());
+    let (mut grown, mut explained) = (0, Instant::now());
     loop {
         tokio::time::sleep(Folder::INTERVAL).await;
-        let (folder, started) = (folder.clone(), Instant::now());
+        let (watched, started) = (watched.clone(), Instant::now());
         let walk = started >= next_walk;
-        let look = move || match folder.check_disk()? {
-            // A folder that is moved during a walk can be counted twice.
-            None if walk && folder.walk()?.is_some() => folder.walk(),
-            low_disk => Ok(low_disk),
+        let look = move || {
+            let (folder, processes) = &*watched;
+            let low = folder.check_disk()?.map(|excess| (excess, deleted_but_open(&processes())));
+            let size = match (walk || low.is_some()).then(|| folder.walk()).transpose()? {
+                // A folder that is moved during a walk can be counted twice.
+                Some(Err(_)) => Some(folder.walk()?),
+                size => size,
+            };
+            Ok((low, size))
         };
         // A look that fails is not final: settling has the last word.
-        if let Ok(Some(excess)) = blocking(look).await {
-            return excess;
+        let Ok((low, size)) = blocking(look).await else { continue };
+        match size {
+            Some(Err(excess)) => return excess,
+            Some(Ok(bytes)) => {
+                grown = bytes.saturating_sub(writer.bytes_at_start);
+                next_walk = started + started.elapsed() * REST_PER_WALK;
+            }
+            None => {}
         }
-        if walk {
-            next_walk = started + started.elapsed() * REST_PER_WALK;
+        match low.map(|(excess, hidden)| (excess, writer.is_to_blame(grown + hidden))) {
+            Some((excess, Some(true))) => return excess,
+            Some((excess, None)) if explained.elapsed() > MAX_UNEXPLAINED => return excess,
+            Some((_, None)) => {}
+            Some((_, Some(false))) => explained = Instant::now(),
+            None => {
+                locked(&writer.all.0).remove(&writer.run);
+                explained = Instant::now();
+            }
         }
     }
+}
+
+impl Writer {
+    /// `None` if no job is. Never at this job's first look, when others may not have looked yet.
+    fn is_to_blame(&self, taken: u64) -> Option<bool> {
+        let mut all = locked(&self.all.0);
+        let has_looked = all.insert(self.run, taken).is_some();
+        let (run, _) = all.iter().filter(|(_, it)| **it >= MIB).max_by_key(|(_, it)| **it)?;
+        Some(has_looked && *run == self.run)
+    }
+}
+
+impl Drop for Writer {
+    fn drop(&mut self) {
+        locked(&self.all.0).remove(&self.run);
+    }
+}
+
+/// The bytes that these processes hold in files without a name, which no walk can find.
+fn deleted_but_open(processes: &[i32]) -> u64 {
+    let descriptors = processes.iter().flat_map(|pid| fs::read_dir(format!("/proc/{pid}/fd")));
+    let files = descriptors.flatten().filter_map(|entry| fs::metadata(entry.ok()?.path()).ok());
+    let deleted = files.filter(|file| file.is_file() && file.nlink() == 0);
+    let sizes: HashMap<_, _> =
+        deleted.map(|it| ((it.dev(), it.ino()), it.blocks() * 512)).collect();
+    sizes.values().sum()
 }

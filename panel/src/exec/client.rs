@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use bulkhead_proto::wire::backups_client::BackupsClient;
 use bulkhead_proto::wire::bundles_client::BundlesClient;
+use bulkhead_proto::wire::checkpoints_client::CheckpointsClient;
 use bulkhead_proto::wire::daemon_client::DaemonClient;
 use bulkhead_proto::wire::jobs_client::JobsClient;
 use bulkhead_proto::wire::servers_client::ServersClient;
@@ -46,6 +47,10 @@ impl Execd {
         let status =
             tokio::time::timeout(STATUS_PATIENCE, self.daemon().status(wire::Empty {})).await;
         Ok(status.map_err(|_| cut_off())??.into_inner())
+    }
+
+    pub fn checkpoints(&self) -> CheckpointsClient<Connection> {
+        CheckpointsClient::new(self.0.clone())
     }
 
     pub fn workspaces(&self) -> WorkspacesClient<Connection> {

@@ -119,7 +119,7 @@ impl Sandboxes {
             target: Some(wire::Target {
                 workspace: subject.clone(),
                 user: user.clone(),
-                keep_checkpoint: 0,
+                author: None,
             }),
             argv: ["/usr/bin/python3", "-I", "/helpers", manager.name()]
                 .iter()

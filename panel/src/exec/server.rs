@@ -78,7 +78,7 @@ impl Sandboxes {
         let network = TunnelSpec { purpose: Purpose::Server, subject, user_id, hosts };
         let (tunnel, blocked) = self.open_tunnel(network).await?;
         let job = wire::Job {
-            target: Some(wire::Target { workspace: server_id, user, keep_checkpoint: 0 }),
+            target: Some(wire::Target { workspace: server_id, user, author: None }),
             argv,
             limits: Some(limits.into()),
             environment: env.into_iter().map(|(name, it)| (name, it.expose().into())).collect(),

@@ -25,6 +25,7 @@ use crate::features::chats::export::{self, ChatExport};
 use crate::features::chats::queue::{self, QueuedMessage};
 use crate::features::chats::tree::{self, MessagePage};
 use crate::features::chats::{self, Chat, ChatOptions, ChatPage, OwnedChat, Shelf, search};
+use crate::features::workspaces::undone;
 use crate::store::fulltext;
 
 pub(super) fn routes() -> Routes {
@@ -95,6 +96,8 @@ pub(super) struct ChatView {
     approvals: Vec<Approval>,
     grants: Vec<Grant>,
     queue: Vec<QueuedMessage>,
+    /// The replies whose changes to the workspace have been taken back.
+    undone: Vec<i64>,
 }
 
 impl ChatView {
@@ -105,6 +108,7 @@ impl ChatView {
             approvals: approvals::pending(db, owned)?,
             grants: gate::granted(db, owned)?,
             queue: queue::list(db, owned)?,
+            undone: undone::replies(db, owned)?,
             chat,
         })
     }

@@ -66,6 +66,8 @@ async fn list_files(
 struct ReadQuery {
     /// The file as it was at this checkpoint.
     checkpoint: Option<u64>,
+    /// Gives the file as it is, if that checkpoint is no longer stored or did not have it.
+    or_current: Option<bool>,
     /// Saves even an image instead of showing it.
     download: Option<bool>,
 }
@@ -81,7 +83,12 @@ async fn get_file(
 ) -> Result<Response> {
     let (path, range) = (parse_path(&file.path)?, download::requested_range(&headers));
     let (offset, length) = range.unwrap_or_default();
-    let opened = workspace.open(&path, query.checkpoint, offset, length).await?;
+    let opened = match workspace.open(&path, query.checkpoint, offset, length).await {
+        Err(Error::Conflict(_) | Error::NotFound(_)) if query.or_current == Some(true) => {
+            workspace.open(&path, None, offset, length).await?
+        }
+        opened => opened?,
+    };
     let (size, sent) =
         (opened.size, opened.size.saturating_sub(offset).min(length.unwrap_or(u64::MAX)));
     if offset > 0 && sent == 0 {
@@ -104,17 +111,26 @@ async fn get_file(
     Ok((status, kind, about, part, Body::from_stream(opened.contents)).into_response())
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct WriteQuery {
+    /// Any name. Uploads that follow each other under one name are one step in the history.
+    batch: Option<String>,
+}
+
 /// Creates or replaces a file, all or nothing. With `If-Match`, 409 if it has changed.
-#[utoipa::path(put, path = "/chats/{id}/files/{*path}",
+#[utoipa::path(put, path = "/chats/{id}/files/{*path}", params(WriteQuery),
     request_body(content = Binary, content_type = "application/octet-stream"),
     responses((status = 200, body = Changes)))]
 async fn put_file(
     State(app): AppState,
     workspace: Workspace,
     Path(file): Path<FilePath>,
+    Query(query): Query<WriteQuery>,
     headers: HeaderMap,
     body: Body,
 ) -> Result<Json<Changes>> {
+    let workspace = workspace.in_batch(query.batch.as_deref())?;
     let version = headers
         .get(header::IF_MATCH)
         .map(|tag| String::from_utf8_lossy(tag.as_bytes()).trim_matches('"').to_owned());
@@ -167,7 +183,7 @@ async fn open_text(
 #[serde(deny_unknown_fields)]
 struct TextEdit {
     text: String,
-    /// The version that was opened; absent to overwrite whatever is there.
+    /// The version that was opened; absent to overwrite whatever is there, or to make the file.
     version: Option<String>,
 }
 
@@ -181,8 +197,15 @@ async fn save_text(
 ) -> Result<Json<Changes>> {
     let path = parse_path(&file.path)?;
     check_text_size(&path, edit.text.len() as u64)?;
-    let mut opened = workspace.open_text(&path, None).await?;
-    opened.version = edit.version.unwrap_or(opened.version);
-    let changes = workspace.save_text(&path, opened, edit.text).await?;
+    let changes = match workspace.open_text(&path, None).await {
+        Err(Error::NotFound(_)) if edit.version.is_none() => {
+            workspace.write_bytes(&path, None, edit.text.into()).await?
+        }
+        opened => {
+            let mut opened = opened?;
+            opened.version = edit.version.unwrap_or(opened.version);
+            workspace.save_text(&path, opened, edit.text).await?
+        }
+    };
     announce(&app, &workspace, changes).await
 }

@@ -10,6 +10,7 @@ mod download;
 mod extract;
 mod files;
 mod guard;
+mod history;
 mod import;
 mod mcp;
 mod me;
@@ -127,5 +128,6 @@ fn routes() -> Routes {
         .merge(previews::routes())
         .merge(skills::routes())
         .merge(workspace::routes())
+        .merge(history::routes())
         .merge(preview::routes())
 }

@@ -2,12 +2,12 @@
 
 use axum::extract::State;
 use axum::response::{IntoResponse, Response};
-use serde::Serialize;
-use utoipa::ToSchema;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use super::download::{self, Binary};
-use super::extract::{Json, Path};
+use super::extract::{Json, Path, Query};
 use super::files::FilePath;
 use super::{AppState, Routes};
 use crate::base::error::Result;
@@ -19,6 +19,13 @@ const MAX_PREVIEW_CHARS: usize = 200_000;
 
 pub(super) fn routes() -> Routes {
     Routes::default().routes(routes!(preview_document)).routes(routes!(print_document))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct AsOf {
+    /// The file as it was at this checkpoint.
+    checkpoint: Option<u64>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -35,13 +42,14 @@ enum DocumentPreview {
 }
 
 /// The contents of an office file or a PDF. 400 if it is neither, or is damaged.
-#[utoipa::path(get, path = "/chats/{id}/preview/{*path}", responses((status = 200, body = DocumentPreview)))]
+#[utoipa::path(get, path = "/chats/{id}/preview/{*path}", params(AsOf), responses((status = 200, body = DocumentPreview)))]
 async fn preview_document(
     State(app): AppState,
     workspace: Workspace,
     Path(file): Path<FilePath>,
+    Query(query): Query<AsOf>,
 ) -> Result<Json<DocumentPreview>> {
-    let path = parse_path(&file.path)?;
+    let (path, workspace) = (parse_path(&file.path)?, workspace.as_of(query.checkpoint));
     let file = File::open(&app.core.documents, &workspace, &path).await?;
     if let Some(sheets) = file.sheets().await? {
         return Ok(Json(DocumentPreview::Workbook { sheets }));
@@ -52,13 +60,14 @@ async fn preview_document(
 }
 
 /// An office file as a PDF. 503 if that takes a program which the server lacks.
-#[utoipa::path(get, path = "/chats/{id}/printed/{*path}", responses((status = 200, body = Binary, content_type = "application/pdf")))]
+#[utoipa::path(get, path = "/chats/{id}/printed/{*path}", params(AsOf), responses((status = 200, body = Binary, content_type = "application/pdf")))]
 async fn print_document(
     State(app): AppState,
     workspace: Workspace,
     Path(file): Path<FilePath>,
+    Query(query): Query<AsOf>,
 ) -> Result<Response> {
-    let path = parse_path(&file.path)?;
+    let (path, workspace) = (parse_path(&file.path)?, workspace.as_of(query.checkpoint));
     let pdf = File::open(&app.core.documents, &workspace, &path).await?.pdf().await?;
     Ok((download::file_headers(&format!("{}.pdf", path.name()), true), pdf).into_response())
 }

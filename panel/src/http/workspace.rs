@@ -1,4 +1,4 @@
-//! Arranging a chat's files, and their history: steps, diffs and undo.
+//! Arranging a chat's files: folders, moves and zip archives.
 
 use axum::body::Body;
 use axum::extract::State;
@@ -9,12 +9,11 @@ use utoipa_axum::routes;
 
 use super::download::{self, Binary};
 use super::extract::{Json, Query};
-use super::{App, AppState, Items, Routes};
+use super::{App, AppState, Routes};
 use crate::agent::events::Event;
 use crate::base::error::Result;
-use crate::features::chats::{Changes, OwnedChat};
-use crate::features::workspaces::history::{self, Step};
-use crate::features::workspaces::{Diff, Workspace, parse_path};
+use crate::features::chats::Changes;
+use crate::features::workspaces::{Workspace, parse_path, undone};
 
 pub(super) fn routes() -> Routes {
     Routes::default()
@@ -22,10 +21,6 @@ pub(super) fn routes() -> Routes {
         .routes(routes!(move_file))
         .routes(routes!(extract_zip))
         .routes(routes!(download_zip))
-        .routes(routes!(list_steps))
-        .routes(routes!(compare_checkpoints))
-        .routes(routes!(diff_file))
-        .routes(routes!(undo))
 }
 
 /// Tells the chat's other tabs of a person's change.
@@ -35,7 +30,11 @@ pub(super) async fn announce(
     changes: Changes,
 ) -> Result<Json<Changes>> {
     let checkpoint = changes.after;
-    app.turns.change(workspace.chat(), move |_, _| Ok(Event::Files { checkpoint })).await?;
+    app.turns
+        .change(workspace.chat(), move |db, chat| {
+            Ok(Event::Files { checkpoint, undone: undone::replies(db, chat)? })
+        })
+        .await?;
     Ok(Json(changes))
 }
 
@@ -106,72 +105,4 @@ async fn download_zip(workspace: Workspace, Query(query): Query<ZipQuery>) -> Re
     let name = format!("{}.zip", if path.is_top() { "workspace" } else { path.name() });
     Ok((download::file_headers(&name, true), Body::from_stream(workspace.zip(&path).await?))
         .into_response())
-}
-
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-struct HistoryQuery {
-    /// The id of the last step of the page before.
-    before: Option<i64>,
-}
-
-/// 50 steps, newest first.
-#[utoipa::path(get, path = "/chats/{id}/workspace/history", params(HistoryQuery), responses((status = 200, body = Items<Step>)))]
-async fn list_steps(
-    State(app): AppState,
-    chat: OwnedChat,
-    Query(query): Query<HistoryQuery>,
-) -> Result<Json<Items<Step>>> {
-    Ok(Json(Items {
-        items: app.core.db.read(move |db| history::list(db, &chat, query.before)).await?,
-    }))
-}
-
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-struct Between {
-    before: u64,
-    after: u64,
-}
-
-/// The files that differ between two checkpoints. 409 if one has been evicted.
-#[utoipa::path(get, path = "/chats/{id}/workspace/changes", params(Between), responses((status = 200, body = Changes)))]
-async fn compare_checkpoints(
-    workspace: Workspace,
-    Query(between): Query<Between>,
-) -> Result<Json<Changes>> {
-    workspace.compare(between.before, between.after).await.map(Json)
-}
-
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-struct DiffQuery {
-    path: String,
-}
-
-#[utoipa::path(get, path = "/chats/{id}/workspace/diff", params(Between, DiffQuery), responses((status = 200, body = Diff)))]
-async fn diff_file(
-    workspace: Workspace,
-    Query(between): Query<Between>,
-    Query(file): Query<DiffQuery>,
-) -> Result<Json<Diff>> {
-    workspace.diff(&parse_path(&file.path)?, between.before, between.after).await.map(Json)
-}
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct Undo {
-    /// A tool result's `step`, or any other checkpoint: a change's `before`, a message's own.
-    step: u64,
-}
-
-/// Makes the workspace what it was before a step. The reply's `before` undoes this in turn.
-#[utoipa::path(post, path = "/chats/{id}/undo", request_body = Undo, responses((status = 200, body = Changes)))]
-async fn undo(
-    State(app): AppState,
-    workspace: Workspace,
-    Json(undo): Json<Undo>,
-) -> Result<Json<Changes>> {
-    let changes = workspace.restore(undo.step).await?;
-    announce(&app, &workspace, changes).await
 }

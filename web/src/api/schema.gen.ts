@@ -1082,6 +1082,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/chats/{id}/revert": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Takes back only the paths that a reply or a step changed. 409, naming them, if any changed since. */
+        post: operations["revert"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/chats/{id}/stop": {
         parameters: {
             query?: never;
@@ -1126,8 +1143,25 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** Makes the workspace what it was before a step. The reply's `before` undoes this in turn. */
+        /** Makes the whole workspace what it was before a step. The reply's `before` undoes this in turn. */
         post: operations["undo"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/chats/{id}/workspace/age": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** How a file as it was at a checkpoint compares with the file as it is. */
+        get: operations["age_of_file"];
+        put?: never;
+        post?: never;
         delete?: never;
         options?: never;
         head?: never;
@@ -1194,6 +1228,23 @@ export interface paths {
         get?: never;
         put?: never;
         post: operations["make_folder"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/chats/{id}/workspace/free": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Erases earlier versions of the files for good. The files as they are stay. */
+        post: operations["free_versions"];
         delete?: never;
         options?: never;
         head?: never;
@@ -1546,6 +1597,23 @@ export interface paths {
         put?: never;
         /** Disconnects your account from the sign-on provider. The password shows that you can still get in. */
         post: operations["disconnect_sso"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/me/storage": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** How much of your disk quota each of your chats takes. */
+        get: operations["own_storage"];
+        put?: never;
+        post?: never;
         delete?: never;
         options?: never;
         head?: never;
@@ -2016,6 +2084,11 @@ export interface components {
             /** @default closed */
             sign_up?: components["schemas"]["SignUp"];
         };
+        /**
+         * @description A file as it was at a checkpoint, beside the file as it is.
+         * @enum {string}
+         */
+        Age: "current" | "changed" | "deleted" | "unknown";
         /** @description Caps that hold for a person, and how much of them has gone this month. */
         Allowance: {
             caps: components["schemas"]["Caps"];
@@ -2121,7 +2194,7 @@ export interface components {
             turns?: number | null;
         };
         /** @enum {string} */
-        Cause: "command" | "write" | "make_folder" | "move" | "delete" | "extract" | "undo";
+        Cause: "command" | "write" | "make_folder" | "move" | "delete" | "extract" | "undo" | "revert" | "redo" | "outside";
         /** @enum {string} */
         ChangeKind: "added" | "modified" | "deleted";
         /** @description The difference between two checkpoints. */
@@ -2221,6 +2294,22 @@ export interface components {
              */
             titles?: boolean;
         };
+        ChatStorage: {
+            /**
+             * Format: int64
+             * @description The newest checkpoint.
+             */
+            checkpoint: number;
+            /** Format: int64 */
+            file_bytes: number;
+            id: string;
+            /**
+             * Format: int64
+             * @description Of earlier versions that are kept until the person frees them.
+             */
+            kept_bytes: number;
+            title: string;
+        };
         ChatSummary: {
             archived: boolean;
             hit?: components["schemas"]["Hit"] | null;
@@ -2239,6 +2328,8 @@ export interface components {
             approvals: components["schemas"]["Approval"][];
             grants: components["schemas"]["Grant"][];
             queue: components["schemas"]["QueuedMessage"][];
+            /** @description The replies whose changes to the workspace have been taken back. */
+            undone: number[];
         };
         /** @enum {string} */
         CheckOutcome: "passed" | "warning" | "failed";
@@ -2431,6 +2522,8 @@ export interface components {
             checkpoint: number;
             /** @enum {string} */
             type: "files";
+            /** @description Every reply whose changes are now taken back. */
+            undone: number[];
         } | {
             /** @enum {string} */
             type: "changed";
@@ -2469,6 +2562,13 @@ export interface components {
             encoding: string;
             text: string;
             version: string;
+        };
+        FreeVersions: {
+            /**
+             * Format: int64
+             * @description Every checkpoint older than this one goes.
+             */
+            before: number;
         };
         FromTo: {
             from: string;
@@ -2864,12 +2964,18 @@ export interface components {
         Items_Step: {
             items: {
                 by_model: boolean;
+                /** @description The files as they were before it are still stored, so they can be restored. */
+                can_restore: boolean;
+                /** @description So are those after it, so it can be compared and reverted. */
+                can_revert: boolean;
                 cause: components["schemas"]["Cause"];
                 changes: components["schemas"]["Changes"];
                 /** Format: int64 */
                 created_at: number;
                 /** Format: int64 */
                 id: number;
+                /** @description A revert or a restore has taken it back. */
+                undone: boolean;
             }[];
         };
         Items_String: {
@@ -3370,6 +3476,8 @@ export interface components {
             /** @enum {string} */
             type: "attachment";
         } | {
+            /** @description Not all of it is the person's doing. */
+            by_others?: boolean;
             files: components["schemas"]["FileChange"][];
             /** Format: int32 */
             total: number;
@@ -3613,6 +3721,20 @@ export interface components {
          * @enum {string}
          */
         Reason: "command" | "unknown_address" | "many_links" | "install" | "network" | "changed" | "mcp_tool" | "may_repeat" | "admin_chose_always" | "you_chose_always";
+        Revert: {
+            /**
+             * Format: int64
+             * @description A reply. Give this or `step`.
+             */
+            message?: number | null;
+            /** @description With `message`: makes its changes again. */
+            redo?: boolean;
+            /**
+             * Format: int64
+             * @description A tool result's `step`, or a change's `before`: the step that began at that checkpoint.
+             */
+            step?: number | null;
+        };
         /** @enum {string} */
         Role: "user" | "assistant";
         SandboxCheck: {
@@ -3957,12 +4079,29 @@ export interface components {
         Status: "running" | "completed" | "stopped" | "failed" | "interrupted" | "length" | "round_limit";
         Step: {
             by_model: boolean;
+            /** @description The files as they were before it are still stored, so they can be restored. */
+            can_restore: boolean;
+            /** @description So are those after it, so it can be compared and reverted. */
+            can_revert: boolean;
             cause: components["schemas"]["Cause"];
             changes: components["schemas"]["Changes"];
             /** Format: int64 */
             created_at: number;
             /** Format: int64 */
             id: number;
+            /** @description A revert or a restore has taken it back. */
+            undone: boolean;
+        };
+        Storage: {
+            /**
+             * Format: int64
+             * @description Files, and the earlier versions that are kept for undo.
+             */
+            bytes: number;
+            /** @description The 100 largest, largest first. */
+            chats: components["schemas"]["ChatStorage"][];
+            /** Format: int64 */
+            max_bytes: number;
         };
         SubagentSettings: {
             /** @default false */
@@ -4009,7 +4148,7 @@ export interface components {
         };
         TextEdit: {
             text: string;
-            /** @description The version that was opened; absent to overwrite whatever is there. */
+            /** @description The version that was opened; absent to overwrite whatever is there, or to make the file. */
             version?: string | null;
         };
         ToolResult: {
@@ -4049,6 +4188,11 @@ export interface components {
             tool: string;
         };
         Undo: {
+            /**
+             * Format: int64
+             * @description The newest checkpoint that you know of. 409 if the workspace has changed since.
+             */
+            only_at?: number | null;
             /**
              * Format: int64
              * @description A tool result's `step`, or any other checkpoint: a change's `before`, a message's own.
@@ -6605,6 +6749,8 @@ export interface operations {
             query?: {
                 /** @description The file as it was at this checkpoint. */
                 checkpoint?: number;
+                /** @description Gives the file as it is, if that checkpoint is no longer stored or did not have it. */
+                or_current?: boolean;
                 /** @description Saves even an image instead of showing it. */
                 download?: boolean;
             };
@@ -6638,7 +6784,10 @@ export interface operations {
     };
     put_file: {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description Any name. Uploads that follow each other under one name are one step in the history. */
+                batch?: string;
+            };
             header?: never;
             path: {
                 id: string;
@@ -6831,7 +6980,10 @@ export interface operations {
     };
     preview_document: {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description The file as it was at this checkpoint. */
+                checkpoint?: number;
+            };
             header?: never;
             path: {
                 id: string;
@@ -6862,7 +7014,10 @@ export interface operations {
     };
     print_document: {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description The file as it was at this checkpoint. */
+                checkpoint?: number;
+            };
             header?: never;
             path: {
                 id: string;
@@ -6954,6 +7109,40 @@ export interface operations {
             };
         };
     };
+    revert: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Revert"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Changes"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     stop_turn: {
         parameters: {
             query?: never;
@@ -6987,6 +7176,8 @@ export interface operations {
             query?: {
                 /** @description The file as it was at this checkpoint. */
                 checkpoint?: number;
+                /** @description Gives the file as it is, if that checkpoint is no longer stored or did not have it. */
+                or_current?: boolean;
                 /** @description Saves even an image instead of showing it. */
                 download?: boolean;
             };
@@ -7074,6 +7265,39 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Changes"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    age_of_file: {
+        parameters: {
+            query: {
+                path: string;
+                checkpoint: number;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Age"];
                 };
             };
             /** @description An error */
@@ -7210,6 +7434,38 @@ export interface operations {
                 content: {
                     "application/json": components["schemas"]["Changes"];
                 };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    free_versions: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["FreeVersions"];
+            };
+        };
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
             };
             /** @description An error */
             default: {
@@ -7904,6 +8160,34 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    own_storage: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Storage"];
+                };
             };
             /** @description An error */
             default: {

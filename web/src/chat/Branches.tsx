@@ -6,8 +6,8 @@ import type { Api } from "@/api/client";
 import { t } from "@/i18n";
 import { Button, IconButton } from "@/ui/Button";
 import { Callout } from "@/ui/Feedback";
-import { offerUndo } from "@/workspace/actions";
-import { compareQuery, restore } from "@/workspace/api";
+import { compareQuery } from "@/workspace/api";
+import { askRestore } from "@/workspace/restore";
 import { isRunning } from "./fold";
 import { useChat, useChatId, useLiveChat } from "./live";
 import { elementOf, keepPlace } from "./place";
@@ -73,11 +73,8 @@ function Offer({ checkpoint }: { checkpoint: number }) {
   const count = useFilesChangedSince(checkpoint);
   const dismiss = () => store.setState({ switched: false });
   const restoring = useMutation({
-    mutationFn: () => restore(id, checkpoint),
-    onSuccess: (changes) => {
-      dismiss();
-      offerUndo(id, t("workspace.restored"), changes);
-    },
+    mutationFn: () => askRestore(id, checkpoint),
+    onSuccess: (restored) => restored && dismiss(),
   });
   if (count === 0) return null;
   const action = (

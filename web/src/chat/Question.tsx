@@ -8,9 +8,9 @@ import { isComposing, sends } from "@/lib/keys";
 import { ask } from "@/ui/ask";
 import { Button, CopyButton, IconButton } from "@/ui/Button";
 import { Checkbox, Form } from "@/ui/Field";
-import { restore } from "@/workspace/api";
 import { FileCard } from "@/workspace/FileCard";
 import { openPane } from "@/workspace/pane";
+import { askRestore } from "@/workspace/restore";
 import { randomId, send } from "./api";
 import { useFilesChangedSince, Versions } from "./Branches";
 import { attachmentsOf, isRunning, textOf } from "./fold";
@@ -39,7 +39,7 @@ export function Question({ message }: { message: Api["Message"] }) {
                 key={path}
                 type="button"
                 disabled={readOnly}
-                onClick={() => openPane(chat, path)}
+                onClick={() => openPane(chat, path, message.checkpoint)}
                 className="rounded-xl"
               >
                 <img src={live.imageUrl(image)} alt={path} className="h-36 max-w-64 rounded-xl border object-cover" />
@@ -49,7 +49,7 @@ export function Question({ message }: { message: Api["Message"] }) {
                 {readOnly ? (
                   <p className="card truncate px-3 py-2">{path}</p>
                 ) : (
-                  <FileCard chat={chat} path={path} size={size} />
+                  <FileCard chat={chat} path={path} at={message.checkpoint} size={size} />
                 )}
               </div>
             ),
@@ -98,11 +98,11 @@ function Edit({ message, onSent, onCancel }: { message: Api["Message"]; onSent: 
   const [requestId] = useState(randomId);
   const resend = useMutation({
     mutationFn: async (field: (name: string) => string) => {
-      if (field("restore")) await restore(chat, message.checkpoint);
+      if (field("restore") && !(await askRestore(chat, message.checkpoint))) return;
       const attachments = attachmentsOf(message.parts).map(({ path }) => path);
       await send(chat, { text: field("text"), attachments, replaces: message.id, request_id: requestId });
+      onSent();
     },
-    onSuccess: onSent,
   });
   return (
     <Form onSubmit={(field) => resend.mutate(field)} className="card w-full gap-2! rounded-2xl border-line-strong p-3">

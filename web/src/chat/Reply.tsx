@@ -7,7 +7,7 @@ import { useServerTexts } from "@/i18n/server";
 import { Button, CopyButton, IconButton } from "@/ui/Button";
 import { Callout } from "@/ui/Feedback";
 import { Menu, MenuItem } from "@/ui/Menu";
-import { restore } from "@/workspace/api";
+import { revert } from "@/workspace/api";
 import { WorkspaceLinks } from "@/workspace/WorkspaceImage";
 import { continueReply, regenerate } from "./api";
 import { Versions } from "./Branches";
@@ -39,7 +39,7 @@ export function Reply({ message, last }: ReplyProps) {
         </WorkspaceLinks>
       )}
       {!running && <Sources parts={message.parts} />}
-      {!readOnly && changes && changes.total > 0 && <TurnChanges changes={changes} />}
+      {!readOnly && changes && changes.total > 0 && <TurnChanges message={message} changes={changes} />}
       <Ending message={message} last={last && !readOnly} />
       <div className={clsx("-mx-1.5 -mt-1 flex h-8 items-center", !last && message.siblings.length < 2 && "on-hover")}>
         {running && message.parts.at(-1)?.type === "text" && (
@@ -94,21 +94,22 @@ function Ending({ message, last }: ReplyProps) {
 function Regenerate({ message }: { message: Api["Message"] }) {
   const chat = useChatId();
   const disabled = useChat(isRunning);
+  const undone = useChat((state) => state.undone.includes(message.id));
   const { changes } = message.outcome;
   const again = useMutation({
-    mutationFn: async (checkpoint: number | undefined) => {
-      if (checkpoint) await restore(chat, checkpoint);
+    mutationFn: async (reverting: boolean) => {
+      if (reverting) await revert(chat, { message: message.id });
       await regenerate(chat, message.id);
     },
   });
   const look = { small: true, icon: RefreshCw, label: t("chat.regenerate"), disabled };
-  if (!changes?.total) return <IconButton {...look} onClick={() => again.isPending || again.mutate(undefined)} />;
+  if (!changes?.total || undone) return <IconButton {...look} onClick={() => again.isPending || again.mutate(false)} />;
   return (
     <Menu trigger={<IconButton {...look} />} align="start">
-      <MenuItem icon={Undo2} onClick={() => again.mutate(changes.before)}>
+      <MenuItem icon={Undo2} onClick={() => again.mutate(true)}>
         {t("chat.regenerateRestoring")}
       </MenuItem>
-      <MenuItem icon={RefreshCw} onClick={() => again.mutate(undefined)}>
+      <MenuItem icon={RefreshCw} onClick={() => again.mutate(false)}>
         {t("chat.regenerateKeeping")}
       </MenuItem>
     </Menu>

@@ -60,7 +60,7 @@ export function fold(chat: Chat, event: Api["Event"]): Chat {
     case "title":
       return { ...chat, title: event.title };
     case "files":
-      return { ...chat, checkpoint: Math.max(chat.checkpoint, event.checkpoint) };
+      return { ...chat, checkpoint: Math.max(chat.checkpoint, event.checkpoint), undone: event.undone };
     default:
       return chat;
   }

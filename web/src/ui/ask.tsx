@@ -1,5 +1,5 @@
 import { useMutation } from "@tanstack/react-query";
-import type { ComponentProps } from "react";
+import type { ComponentProps, ReactNode } from "react";
 import { create } from "zustand";
 import { t } from "@/i18n";
 import { Button } from "./Button";
@@ -10,6 +10,7 @@ import { Form, TextField } from "./Field";
 interface Question {
   title: string;
   text?: string;
+  details?: ReactNode;
   field?: ComponentProps<typeof TextField>;
   confirm: string;
   danger?: boolean;
@@ -29,7 +30,7 @@ export function Questions() {
   return question && <Asking key={question.title} {...question} />;
 }
 
-function Asking({ title, text, field, confirm, danger, run, onClose }: Question) {
+function Asking({ title, text, details, field, confirm, danger, run, onClose }: Question) {
   const close = () => {
     useQuestion.setState({ question: undefined });
     onClose?.();
@@ -45,6 +46,7 @@ function Asking({ title, text, field, confirm, danger, run, onClose }: Question)
   return (
     <Dialog title={title} description={text} onClose={close}>
       <Form onSubmit={(value) => answer.mutate(value("value"))}>
+        {details}
         {field && (
           <TextField name="value" required autoComplete="off" onFocus={(event) => event.target.select()} {...field} />
         )}

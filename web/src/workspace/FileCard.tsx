@@ -4,10 +4,11 @@ import { formatBytes } from "@/i18n/format";
 import { baseName, extensionOf } from "@/lib/paths";
 import { Exact } from "@/ui/Exact";
 import { downloadUrl } from "./api";
+import type { FileProps } from "./FileView";
 import { iconOf } from "./kinds";
 import { openPane } from "./pane";
 
-export function FileCard({ chat, path, size }: { chat: string; path: string; size: number }) {
+export function FileCard({ chat, path, at, size }: FileProps & { size: number }) {
   const Icon = iconOf(path);
   const name = baseName(path);
   return (
@@ -15,7 +16,7 @@ export function FileCard({ chat, path, size }: { chat: string; path: string; siz
       <button
         type="button"
         title={path}
-        onClick={() => openPane(chat, path)}
+        onClick={() => openPane(chat, path, at)}
         className="flex min-w-0 flex-1 items-center gap-3 rounded-xl p-2 text-left"
       >
         <span className="flex size-9 shrink-0 items-center justify-center rounded-lg bg-accent-wash text-accent">
@@ -30,16 +31,16 @@ export function FileCard({ chat, path, size }: { chat: string; path: string; siz
           </span>
         </span>
       </button>
-      <DownloadLink chat={chat} path={path} />
+      <DownloadLink chat={chat} path={path} at={at} />
     </div>
   );
 }
 
-export function DownloadLink({ chat, path }: { chat: string; path: string }) {
+export function DownloadLink({ chat, path, at }: FileProps) {
   const name = baseName(path);
   return (
     <a
-      href={downloadUrl(chat, path)}
+      href={downloadUrl(chat, path, at)}
       download={name}
       aria-label={t("workspace.downloadFile", { name })}
       title={t("ui.download")}

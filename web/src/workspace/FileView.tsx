@@ -1,14 +1,14 @@
 import { useQuery } from "@tanstack/react-query";
-import { ArrowLeft, Download, X } from "lucide-react";
+import { ArrowLeft, Download, History, X } from "lucide-react";
 import { lazy, useState } from "react";
 import { t } from "@/i18n";
 import { baseName } from "@/lib/paths";
 import { Boundary } from "@/ui/Boundary";
-import { buttonClass, IconButton } from "@/ui/Button";
+import { Button, buttonClass, IconButton } from "@/ui/Button";
 import { Exact } from "@/ui/Exact";
-import { Empty, Loaded } from "@/ui/Feedback";
+import { Callout, Empty, Loaded } from "@/ui/Feedback";
 import { Segmented } from "@/ui/Segmented";
-import { downloadUrl, fileUrl, stateQuery, versionQuery } from "./api";
+import { ageQuery, downloadUrl, fileUrl, stateQuery, versionQuery } from "./api";
 import { DownloadLink } from "./FileCard";
 import { iconOf, kindOf } from "./kinds";
 import { closePane, openPane } from "./pane";
@@ -21,12 +21,17 @@ const OfficePreview = lazy(() => import("./documents/OfficePreview"));
 export interface FileProps {
   chat: string;
   path: string;
+  /** The checkpoint to show it at; as it is, if absent. */
+  at?: number;
 }
 
 /** The newest checkpoint that the chat's events have told of. */
 type Latest = { latest: number };
 
-export function FileView({ chat, path, latest }: FileProps & Latest) {
+/** A file that a message refers to is shown as it was then, and can be edited only if it is still so. */
+export function FileView({ chat, path, at: asked, latest }: FileProps & Latest) {
+  const age = useQuery({ ...ageQuery(chat, path, asked ?? 0), enabled: asked !== undefined });
+  const at = age.data === "changed" || age.data === "deleted" ? asked : undefined;
   const [mode, setMode] = useState<"preview" | "edit">(hasPreview(path) ? "preview" : "edit");
   return (
     <>
@@ -40,14 +45,29 @@ export function FileView({ chat, path, latest }: FileProps & Latest) {
             label={t("workspace.view")}
             value={mode}
             onChange={setMode}
-            options={{ preview: t("workspace.preview"), edit: t("ui.edit") }}
+            options={{ preview: t("workspace.preview"), edit: t(at ? "workspace.source" : "ui.edit") }}
           />
         )}
-        <DownloadLink chat={chat} path={path} />
+        <DownloadLink chat={chat} path={path} at={at} />
         <IconButton icon={X} label={t("workspace.close")} onClick={closePane} />
       </div>
+      {age.data && age.data !== "current" && (
+        <Callout
+          className="m-3"
+          icon={History}
+          action={
+            age.data === "changed" && (
+              <Button size="sm" onClick={() => openPane(chat, path)}>
+                {t("workspace.openCurrent")}
+              </Button>
+            )
+          }
+        >
+          {t(`workspace.age_${age.data}`)}
+        </Callout>
+      )}
       <Boundary>
-        <Content chat={chat} path={path} latest={latest} editing={mode === "edit"} />
+        {!age.isLoading && <Content chat={chat} path={path} at={at} latest={latest} editing={mode === "edit"} />}
       </Boundary>
     </>
   );
@@ -71,13 +91,13 @@ function Content({ editing, latest, ...file }: FileProps & Latest & { editing: b
   }
 }
 
-function PdfFile({ chat, path }: FileProps) {
-  const version = useQuery(versionQuery(chat, path));
+function PdfFile({ chat, path, at }: FileProps) {
+  const version = useQuery(versionQuery(chat, path, at));
   if (version.isPending) return null;
-  return <Pdf url={fileUrl(chat, path)} title={path} queryKey={["pdf", chat, path, version.data]} />;
+  return <Pdf url={fileUrl(chat, path, at)} title={path} queryKey={["pdf", chat, path, version.data]} />;
 }
 
-function Picture({ chat, path, latest }: FileProps & Latest) {
+function Picture({ chat, path, at, latest }: FileProps & Latest) {
   // Either can be ahead: `latest` follows the model's steps, and the query the person's own uploads.
   return (
     <Loaded query={useQuery(stateQuery(chat))}>
@@ -87,7 +107,7 @@ function Picture({ chat, path, latest }: FileProps & Latest) {
             chat={chat}
             path={path}
             alt={path}
-            checkpoint={Math.max(checkpoint, latest)}
+            checkpoint={at ?? Math.max(checkpoint, latest)}
             className="max-h-full rounded-md bg-paper shadow-card"
           />
         </div>
@@ -96,10 +116,10 @@ function Picture({ chat, path, latest }: FileProps & Latest) {
   );
 }
 
-function NoPreview({ chat, path, cause }: FileProps & { cause?: string }) {
+function NoPreview({ chat, path, at, cause }: FileProps & { cause?: string }) {
   return (
     <Empty icon={iconOf(path)} title={t("workspace.noPreview")} text={cause}>
-      <a href={downloadUrl(chat, path)} download={baseName(path)} className={buttonClass()}>
+      <a href={downloadUrl(chat, path, at)} download={baseName(path)} className={buttonClass()}>
         <Download />
         {t("ui.download")}
       </a>

@@ -7,15 +7,18 @@ import { formatMoment } from "@/i18n/format";
 import { IconButton } from "@/ui/Button";
 import { Empty, Loaded, More } from "@/ui/Feedback";
 import { offerUndo } from "./actions";
-import { historyQuery, restore } from "./api";
+import { historyQuery, revert } from "./api";
 import DiffDialog from "./DiffDialog";
+import { askRestore } from "./restore";
 
 export function History({ chat }: { chat: string }) {
   const query = useInfiniteQuery(historyQuery(chat));
   const [reviewing, setReviewing] = useState<Api["Changes"]>();
-  const restoring = useMutation({
-    mutationFn: (checkpoint: number) => restore(chat, checkpoint),
-    onSuccess: (changes) => offerUndo(chat, t("workspace.restored"), changes),
+  const restoring = useMutation({ mutationFn: (checkpoint: number) => askRestore(chat, checkpoint) });
+  const reverting = useMutation({
+    mutationFn: (step: number) => revert(chat, { step }),
+    onSuccess: (changes) =>
+      offerUndo(chat, t(changes.after === changes.before ? "workspace.nothingToUndo" : "workspace.reverted"), changes),
   });
   return (
     <Loaded query={query}>
@@ -26,11 +29,11 @@ export function History({ chat }: { chat: string }) {
         return (
           <>
             <ul>
-              {steps.map(({ id, cause, by_model, changes, created_at }) => (
+              {steps.map(({ id, cause, by_model, changes, undone, can_restore, can_revert, created_at }) => (
                 <li key={id} className="flex items-center rounded-lg pr-1 hover:bg-hover">
                   <button
                     type="button"
-                    disabled={changes.total === 0}
+                    disabled={changes.total === 0 || !can_revert}
                     onClick={() => setReviewing(changes)}
                     className="flex min-w-0 flex-1 gap-2.5 rounded-lg p-2 text-left"
                   >
@@ -45,16 +48,32 @@ export function History({ chat }: { chat: string }) {
                         </span>
                       </span>
                       <span className="block text-faint text-xs">
-                        {t(by_model ? "workspace.byModel" : "workspace.byYou")} · {formatMoment(created_at)}
+                        {[
+                          cause !== "outside" && t(by_model ? "workspace.byModel" : "workspace.byYou"),
+                          formatMoment(created_at),
+                          undone && t("workspace.undone"),
+                          !can_revert && t("workspace.notStored"),
+                        ]
+                          .filter(Boolean)
+                          .join(" · ")}
                       </span>
                     </span>
                   </button>
-                  <IconButton
-                    icon={Undo2}
-                    label={t("workspace.restoreBefore")}
-                    disabled={restoring.isPending}
-                    onClick={() => restoring.mutate(changes.before)}
-                  />
+                  {can_revert && !undone && (
+                    <IconButton
+                      icon={Undo2}
+                      label={t("workspace.undoStep")}
+                      disabled={reverting.isPending}
+                      onClick={() => reverting.mutate(changes.before)}
+                    />
+                  )}
+                  {can_restore && (
+                    <IconButton
+                      icon={HistoryIcon}
+                      label={t("workspace.restoreBefore")}
+                      onClick={() => restoring.mutate(changes.before)}
+                    />
+                  )}
                 </li>
               ))}
             </ul>

@@ -1,5 +1,5 @@
 import { useQuery } from "@tanstack/react-query";
-import { FolderDown, FolderPlus, FolderUp, MoreHorizontal, Upload, X } from "lucide-react";
+import { FolderDown, FolderPlus, FolderUp, HardDrive, MoreHorizontal, Upload, X } from "lucide-react";
 import { useState } from "react";
 import { t } from "@/i18n";
 import { formatBytes, formatNumber } from "@/i18n/format";
@@ -10,18 +10,20 @@ import { Segmented } from "@/ui/Segmented";
 import { askNewFolder } from "./actions";
 import { stateQuery, zipUrl } from "./api";
 import { DropHint } from "./DropHint";
+import { editedPaths, useEdits } from "./edits";
 import { FileView } from "./FileView";
 import { History } from "./History";
-import { closePane, usePane } from "./pane";
+import { closePane, openPane, usePane } from "./pane";
 import { pickFiles, useDropZone } from "./picked";
+import { Storage } from "./Storage";
 import { Tree } from "./Tree";
 import { UploadProgress, uploadInto } from "./Uploads";
 
 export default function Pane({ chat, latest }: { chat: string; latest: number }) {
-  const path = usePane((pane) => pane.path);
+  const { path, at } = usePane();
   return (
     <>
-      {path && <FileView key={path} chat={chat} path={path} latest={latest} />}
+      {path && <FileView key={`${at}/${path}`} chat={chat} path={path} at={at} latest={latest} />}
       {/* Hidden rather than dropped, so that open folders stay open. */}
       <div hidden={!!path} className="flex min-h-0 flex-1 flex-col">
         <Browser chat={chat} />
@@ -32,6 +34,7 @@ export default function Pane({ chat, latest }: { chat: string; latest: number })
 
 function Browser({ chat }: { chat: string }) {
   const [tab, setTab] = useState<"files" | "history">("files");
+  const [storage, setStorage] = useState(false);
   const drop = useDropZone((picked) => uploadInto(chat, "", picked));
   const upload = (what: "files" | "folder") => pickFiles(what, (picked) => uploadInto(chat, "", picked));
   return (
@@ -59,17 +62,36 @@ function Browser({ chat }: { chat: string }) {
           <MenuItem icon={FolderDown} download={zipUrl(chat, "")}>
             {t("workspace.downloadAll")}
           </MenuItem>
+          <MenuItem icon={HardDrive} onClick={() => setStorage(true)}>
+            {t("workspace.storage")}
+          </MenuItem>
         </Menu>
         <IconButton icon={X} label={t("workspace.close")} onClick={closePane} />
       </div>
       <div className="flex min-h-0 flex-1 flex-col overflow-y-auto p-2">
         {tab === "files" ? <Tree chat={chat} /> : <History chat={chat} />}
       </div>
+      <UnsavedEdits chat={chat} />
       <UploadProgress chat={chat} />
       <Quota chat={chat} />
+      {storage && <Storage onClose={() => setStorage(false)} />}
       {drop.over && <DropHint>{t("workspace.dropHere")}</DropHint>}
     </div>
   );
+}
+
+/** The way back to an edit whose file was deleted or renamed by someone else. */
+function UnsavedEdits({ chat }: { chat: string }) {
+  return editedPaths(useEdits(), chat).map((path) => (
+    <button
+      key={path}
+      type="button"
+      onClick={() => openPane(chat, path)}
+      className="truncate border-t px-4 py-2 text-left text-sm text-warn hover:bg-hover"
+    >
+      {t("workspace.unsavedIn", { path })}
+    </button>
+  ));
 }
 
 function Quota({ chat }: { chat: string }) {

@@ -8,7 +8,7 @@ import { Bar } from "@/ui/Feedback";
 import { toastError } from "@/ui/Toasts";
 import { namesIn } from "./api";
 import type { Picked } from "./picked";
-import { upload } from "./upload";
+import { newBatch, upload } from "./upload";
 
 interface Batch {
   chat: string;
@@ -29,7 +29,7 @@ function report(picked: Picked[], batch?: Batch) {
 }
 
 async function send(chat: string, folder: string, picked: Picked[]) {
-  const controller = new AbortController();
+  const [controller, batch] = [new AbortController(), newBatch()];
   const total = picked.reduce((sum, { file }) => sum + file.size, 1);
   let sent = 0;
   for (const [index, { path, file }] of picked.entries()) {
@@ -46,7 +46,7 @@ async function send(chat: string, folder: string, picked: Picked[]) {
     };
     progress(0);
     try {
-      await upload(chat, joinPath(folder, path), file, progress, controller.signal);
+      await upload(chat, batch, joinPath(folder, path), file, progress, controller.signal);
     } catch (error) {
       const values = { path, cause: (error as Error).message, done: index, total: picked.length };
       if (!controller.signal.aborted) toastError(new Error(t("workspace.uploadStopped", values)));

@@ -18,20 +18,18 @@ interface ImageProps {
 }
 
 export function WorkspaceImage({ chat, path, alt, checkpoint, className }: ImageProps) {
-  const [broken, setBroken] = useState<string[]>([]);
-  const candidates = [fileUrl(chat, path, checkpoint), fileUrl(chat, path)];
-  const url = candidates.find((candidate) => !broken.includes(candidate));
-  const fail = () => url && setBroken([...broken, url]);
+  const [broken, setBroken] = useState<string>();
+  const url = fileUrl(chat, path, checkpoint);
 
   // The panel serves SVG only as a download.
   const isSvg = kindOf(path) === "svg";
   const svg = useQuery({
     queryKey: ["svg", url],
-    enabled: isSvg && url !== undefined,
-    queryFn: async () => svgAddress(await (await readBlob(url ?? "").catch(() => new Blob())).text()),
+    enabled: isSvg,
+    queryFn: async () => svgAddress(await (await readBlob(url).catch(() => new Blob())).text()),
   });
 
-  if (!url) {
+  if (broken === url) {
     return (
       <span className="rounded-md bg-hover px-2 py-1 text-base text-soft">
         <ImageOff className="-mt-0.5 mr-1.5 inline" />
@@ -40,7 +38,7 @@ export function WorkspaceImage({ chat, path, alt, checkpoint, className }: Image
     );
   }
   const source = isSvg ? svg.data : url;
-  return source && <img src={source} alt={alt || path} onError={fail} className={className} />;
+  return source && <img src={source} alt={alt || path} onError={() => setBroken(url)} className={className} />;
 }
 
 interface LinksProps {
@@ -55,11 +53,11 @@ export function WorkspaceLinks({ chat, folder, checkpoint, children }: LinksProp
   const files = useMemo<LinkedFiles>(
     () => ({
       folder,
-      open: (path) => openPane(chat, path),
+      open: (path) => openPane(chat, path, checkpoint),
       image: (path, alt) => (
         <button
           type="button"
-          onClick={() => openPane(chat, path)}
+          onClick={() => openPane(chat, path, checkpoint)}
           className="max-w-full rounded-xl text-left align-top"
         >
           <WorkspaceImage {...{ chat, path, alt, checkpoint }} className="max-h-[28rem] rounded-xl border bg-paper" />

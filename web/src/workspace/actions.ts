@@ -3,11 +3,13 @@ import { t } from "@/i18n";
 import { baseName, freeName, joinPath, parentOf } from "@/lib/paths";
 import { ask } from "@/ui/ask";
 import { toast, toastError } from "@/ui/Toasts";
-import { extract, makeFolder, move, namesIn, remove, restore } from "./api";
+import { extract, makeFolder, move, namesIn, remove, revert } from "./api";
+import { movingEdits } from "./edits";
 
 /** Reports a change that is done, with the way to take it back. */
 export function offerUndo(chat: string, title: string, changes: Api["Changes"]) {
-  toast(title, { label: t("ui.undo"), run: () => restore(chat, changes.before).catch(toastError) });
+  const run = () => revert(chat, { step: changes.before }).catch(toastError);
+  toast(title, changes.after === changes.before ? undefined : { label: t("ui.undo"), run });
 }
 
 export function askNewFolder(chat: string, parent: string) {
@@ -24,7 +26,7 @@ export function askRename(chat: string, path: string) {
     title: t("workspace.renameTitle", { name: baseName(path) }),
     field: { label: t("workspace.path"), hint: t("workspace.pathHint"), defaultValue: path },
     confirm: t("ui.rename"),
-    run: (to) => to === path || move(chat, path, to.trim()),
+    run: (to) => to === path || movingEdits(chat, path, to.trim(), move),
   });
 }
 

@@ -4,12 +4,14 @@ import { baseName } from "@/lib/paths";
 
 const HISTORY_PAGE = 50;
 
+/** With a checkpoint, the file as it was then, or as it is if that version is not stored. */
 export function fileUrl(chat: string, path: string, checkpoint?: number) {
   const encoded = path.split("/").map(encodeURIComponent).join("/");
-  return `${API_ROOT}/chats/${chat}/files/${encoded}${checkpoint ? `?checkpoint=${checkpoint}` : ""}`;
+  return `${API_ROOT}/chats/${chat}/files/${encoded}${checkpoint ? `?checkpoint=${checkpoint}&or_current=true` : ""}`;
 }
 
-export const downloadUrl = (chat: string, path: string) => `${fileUrl(chat, path)}?download=true`;
+export const downloadUrl = (chat: string, path: string, checkpoint?: number) =>
+  `${fileUrl(chat, path, checkpoint)}${checkpoint ? "&" : "?"}download=true`;
 
 export const zipUrl = (chat: string, path: string) =>
   `${API_ROOT}/chats/${chat}/workspace/zip?${new URLSearchParams({ path })}`;
@@ -61,20 +63,35 @@ export const historyQuery = (id: string) =>
   });
 
 /** For the key of what should be fetched anew only when this file changes. */
-export const versionQuery = (chat: string, path: string) =>
+export const versionQuery = (chat: string, path: string, checkpoint?: number) =>
   queryOptions({
-    queryKey: ["files", chat, "version", path],
+    queryKey: ["files", chat, "version", path, checkpoint],
     queryFn: async () => {
-      const response = await fetch(fileUrl(chat, path), { headers: { range: "bytes=0-0" } });
+      const response = await fetch(fileUrl(chat, path, checkpoint), { headers: { range: "bytes=0-0" } });
       return response.headers.get("etag") ?? "";
     },
   });
 
-export const textQuery = (id: string, path: string) =>
+export const textQuery = (id: string, path: string, checkpoint?: number) =>
   queryOptions({
-    queryKey: ["files", id, "text", path],
-    queryFn: () => ok(api.GET("/chats/{id}/text/{path}", { params: { path: { id, path } } })),
+    queryKey: ["files", id, "text", path, checkpoint],
+    queryFn: () => ok(api.GET("/chats/{id}/text/{path}", { params: { path: { id, path }, query: { checkpoint } } })),
   });
+
+/** Asked once for each opening, so that saving an edit does not turn the view into an old one. */
+export const ageQuery = (id: string, path: string, checkpoint: number) =>
+  queryOptions({
+    queryKey: ["age", id, path, checkpoint],
+    queryFn: () => ok(api.GET("/chats/{id}/workspace/age", { params: { path: { id }, query: { path, checkpoint } } })),
+    staleTime: Number.POSITIVE_INFINITY,
+    gcTime: 0,
+  });
+
+export const storageQuery = queryOptions({
+  queryKey: ["storage"],
+  queryFn: () => ok(api.GET("/me/storage")),
+  gcTime: 0,
+});
 
 export const diffQuery = (id: string, path: string, { before, after }: Api["Changes"]) =>
   queryOptions({
@@ -116,12 +133,29 @@ export const extract = (id: string, from: string, to: string) =>
 export const remove = (id: string, path: string) =>
   changing(id, ok(api.DELETE("/chats/{id}/files/{path}", { params: { path: { id, path } } })));
 
-export const restore = (id: string, step: number) =>
-  changing(id, ok(api.POST("/chats/{id}/undo", { ...withId(id), body: { step } })));
+export const revert = (id: string, body: Api["Revert"]) =>
+  changing(id, ok(api.POST("/chats/{id}/revert", { ...withId(id), body })));
+
+/** Its `before` is the newest checkpoint. */
+export async function changesOfRestoring(chat: string, checkpoint: number) {
+  const now = (await list(chat, "")).checkpoint;
+  return queries.fetchQuery(compareQuery(chat, now, checkpoint));
+}
+
+export const restore = (id: string, step: number, only_at: number) =>
+  changing(id, ok(api.POST("/chats/{id}/undo", { ...withId(id), body: { step, only_at } })));
+
+export async function freeVersions(id: string, before: number) {
+  await changing(id, ok(api.POST("/chats/{id}/workspace/free", { ...withId(id), body: { before } })));
+  await queries.invalidateQueries(storageQuery);
+}
+
+export const currentVersion = async (chat: string, path: string) =>
+  (await queries.fetchQuery({ ...textQuery(chat, path), staleTime: 0 })).version;
 
 /** Gives the version that the file then has. */
-export async function saveText(id: string, path: string, text: string, version: string) {
+export async function saveText(id: string, path: string, text: string, version?: string) {
   await ok(api.PUT("/chats/{id}/text/{path}", { params: { path: { id, path } }, body: { text, version } }));
   await refreshFiles(id);
-  return (await queries.fetchQuery(textQuery(id, path))).version;
+  return currentVersion(id, path);
 }

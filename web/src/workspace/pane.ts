@@ -5,11 +5,13 @@ interface Pane {
   chat?: string;
   /** The open file. Without one, the pane lists them all. */
   path?: string;
+  /** Shows it as it was at this checkpoint. */
+  at?: number;
 }
 
 export const usePane = create<Pane>(() => ({}));
 
-const CLOSED: Pane = { chat: undefined, path: undefined };
+const CLOSED: Pane = { chat: undefined, path: undefined, at: undefined };
 
 // An open pane has an entry of its own in the browser's history, so that Back closes it and stays in the chat.
 
@@ -21,8 +23,8 @@ function record() {
   if (!leaving && pane.chat) history[history.state?.pane ? "replaceState" : "pushState"]({ pane }, "");
 }
 
-export function openPane(chat: string, path?: string) {
-  usePane.setState({ chat, path });
+export function openPane(chat: string, path?: string, at?: number) {
+  usePane.setState({ chat, path, at });
   record();
 }
 

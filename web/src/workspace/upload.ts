@@ -10,11 +10,14 @@ let queue: Promise<unknown> = Promise.resolve();
 
 addEventListener("beforeunload", (event) => unfinished > 0 && event.preventDefault());
 
+export const newBatch = () => Math.random().toString(36).slice(2).padEnd(1, "0");
+
 type Progress = (share: number) => void;
 
-export function upload(chat: string, path: string, file: File, progress: Progress, signal: AbortSignal) {
+/** Uploads of one `batch` are one step in the history. */
+export function upload(chat: string, batch: string, path: string, file: File, progress: Progress, signal: AbortSignal) {
   const maxBytes = async () => (await queries.ensureQueryData(stateQuery(chat))).quota.max_file_bytes;
-  const done = uploadTo(fileUrl(chat, path), file, maxBytes, progress, signal);
+  const done = uploadTo(`${fileUrl(chat, path)}?batch=${batch}`, file, maxBytes, progress, signal);
   queue.then(() => setTimeout(() => unfinished === 0 && refreshFiles(chat)));
   return done;
 }

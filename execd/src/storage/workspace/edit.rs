@@ -8,6 +8,7 @@ use bulkhead_proto::wire::Step;
 use bulkhead_proto::{MAX_PATH_BYTES, WorkspacePath};
 
 use super::history::copy_path;
+use super::intent::AfterCrash;
 use super::manifest::{Contents, Delta, Digest, Manifest, Node, Stamp};
 use super::read::version;
 use super::{Locked, Target, Workspace, explain, is_a_folder, not_found};
@@ -16,10 +17,6 @@ use crate::base::scratch::Scratch;
 use crate::base::threads::locked;
 use crate::base::tree::{self, FILE_MODE};
 use crate::storage::quota::{Budget, Excess, Usage};
-
-/// Stands in until a planned file or folder exists.
-const UNSTAMPED: Stamp = Stamp { inode: 0, changed_ns: 0, modified_ms: 0 };
-const NEW_FOLDER: Node = Node { file: None, stamp: UNSTAMPED };
 
 /// A file being received, outside the workspace and its lock.
 pub struct Upload {
@@ -85,9 +82,9 @@ impl Locked {
             mode: head.file(path.as_str()).map_or(FILE_MODE, |old| old.mode),
         };
         let mut delta = missing_folders(&head, tree::ancestors(path.as_str()))?;
-        delta.insert(path.to_string(), Some(Node { file: Some(contents), stamp: UNSTAMPED }));
+        delta.insert(path.to_string(), Some(Node { file: Some(contents), stamp: Stamp::NONE }));
         self.apply(head, delta, path, contents.size, |this| {
-            if !this.workspace.history(|history| Ok(history.has_copy(contents.digest)))? {
+            if !this.workspace.history(|history| Ok(history.versions().has(contents.digest)))? {
                 fs::rename(
                     upload.staged.path(),
                     copy_path(&this.workspace.folder, contents.digest),
@@ -128,7 +125,7 @@ impl Locked {
             let restamp = path == from.as_str() && node.file.is_some();
             delta.insert(
                 new_path,
-                Some(if restamp { Node { stamp: UNSTAMPED, ..node } } else { node }),
+                Some(if restamp { Node { stamp: Stamp::NONE, ..node } } else { node }),
             );
             delta.insert(path, None);
         }
@@ -154,12 +151,12 @@ impl Locked {
         written: u64,
         finish: impl FnOnce(&Self) -> Result<()>,
     ) -> Result<Step> {
-        self.claim(head.usage_after(&delta), written)??;
+        self.claim(&delta, written)??;
         // Were it still shared, committing would copy it.
         drop(head);
-        self.begin();
+        self.begin(AfterCrash::RollBack)?;
         let planned = delta.iter_mut().filter_map(|(path, node)| Some((path, node.as_mut()?)));
-        let planned: Vec<_> = planned.filter(|(_, node)| node.stamp == UNSTAMPED).collect();
+        let planned: Vec<_> = planned.filter(|(_, node)| node.stamp == Stamp::NONE).collect();
         for (path, _) in planned.iter().filter(|(_, node)| node.file.is_none()) {
             self.files.create_folder(path).map_err(explain(subject))?;
         }
@@ -173,7 +170,7 @@ impl Locked {
 
 fn missing_folders<'a>(head: &Manifest, needed: impl Iterator<Item = &'a str>) -> Result<Delta> {
     let plan = |path: &str| match head.get(path) {
-        None => Ok((path.to_owned(), Some(NEW_FOLDER))),
+        None => Ok((path.to_owned(), Some(Node::NEW_FOLDER))),
         Some(_) => Err(Error::Exists(format!(
             "\"{path}\" is a file, so it cannot also be a folder. Choose another name."
         ))),

@@ -1,19 +1,13 @@
 //! Who uses how much disk, and how much more one workspace may take.
 
-use std::collections::{HashMap, VecDeque};
-use std::time::{Duration, Instant};
+use std::cmp::Reverse;
+use std::collections::HashMap;
 
 use bulkhead_proto::Id;
 use serde::{Deserialize, Serialize};
 
 use crate::base::config::Quota;
 use crate::storage::quota::{Budget, Excess, bytes};
-
-/// execd is not told when a turn ends, and one can wait this long for an approval.
-const LONGEST_PAUSE_IN_TURN: Duration = Duration::from_secs(24 * 60 * 60);
-/// These bound what kept checkpoints can hold beyond a quota, and the list's memory.
-const MAX_TURNS_PER_USER: usize = 3;
-const MAX_TURNS: usize = 1000;
 
 /// Stored beside each workspace, so that start-up need not read any log.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -23,24 +17,30 @@ pub struct Summary {
     pub entries: u64,
     pub checkpoints: u64,
     pub old_bytes: u64,
-    pub oldest_ms: i64,
+    /// The part of `old_bytes` that only intermediate steps hold.
+    #[serde(default)]
+    pub evictable_bytes: u64,
     pub changed_ms: i64,
+}
+
+impl Summary {
+    pub fn kept_bytes(&self) -> u64 {
+        self.old_bytes - self.evictable_bytes
+    }
+
+    /// What counts against the quotas of its user and the site.
+    pub fn lasting_bytes(&self) -> u64 {
+        self.bytes + self.kept_bytes()
+    }
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
 struct Total {
+    /// Of files and kept versions.
     bytes: u64,
-    old_bytes: u64,
+    evictable_bytes: u64,
     /// Of uploads that are still arriving.
     staged_bytes: u64,
-}
-
-/// A turn that may still be running.
-struct Turn {
-    workspace: Id,
-    user: String,
-    first_checkpoint: u64,
-    last_step: Instant,
 }
 
 #[derive(Default)]
@@ -48,8 +48,6 @@ pub struct Ledger {
     workspaces: HashMap<Id, Summary>,
     users: HashMap<String, Total>,
     site: Total,
-    /// The most recent first.
-    turns: VecDeque<Turn>,
 }
 
 impl Ledger {
@@ -61,14 +59,14 @@ impl Ledger {
     pub fn set(&mut self, workspace: &Id, summary: Option<Summary>) {
         if let Some(old) = self.workspaces.remove(workspace) {
             self.adjust(&old.user, |total| {
-                total.bytes -= old.bytes;
-                total.old_bytes -= old.old_bytes;
+                total.bytes -= old.lasting_bytes();
+                total.evictable_bytes -= old.evictable_bytes;
             });
         }
         if let Some(new) = summary {
             self.adjust(&new.user, |total| {
-                total.bytes += new.bytes;
-                total.old_bytes += new.old_bytes;
+                total.bytes += new.lasting_bytes();
+                total.evictable_bytes += new.evictable_bytes;
             });
             self.workspaces.insert(workspace.clone(), new);
         }
@@ -89,63 +87,64 @@ impl Ledger {
         self.adjust(user, |total| total.staged_bytes -= staged);
     }
 
-    /// `first_checkpoint` is 0 outside a turn.
-    pub fn note_turn(&mut self, workspace: &Id, user: &str, first_checkpoint: u64) {
-        self.turns.retain(|turn| turn.workspace != *workspace);
-        if first_checkpoint > 0 {
-            let (workspace, last_step) = (workspace.clone(), Instant::now());
-            self.turns.push_front(Turn {
-                workspace,
-                user: user.into(),
-                first_checkpoint,
-                last_step,
-            });
-            let mut of_user = 0;
-            self.turns.retain(|turn| {
-                of_user += usize::from(turn.user == user);
-                turn.user != user || of_user <= MAX_TURNS_PER_USER
-            });
-            self.turns.truncate(MAX_TURNS);
-        }
-    }
-
-    /// The checkpoint that must not be evicted, or 0.
-    pub fn kept_checkpoint(&self, workspace: &Id) -> u64 {
-        let turn = self.turns.iter().find(|turn| turn.workspace == *workspace);
-        let live = turn.filter(|turn| turn.last_step.elapsed() < LONGEST_PAUSE_IN_TURN);
-        live.map_or(0, |turn| turn.first_checkpoint)
-    }
-
-    /// Earlier versions of files do not count here, because they make way for new files.
+    /// What a workspace's files may take, beside the versions that it keeps already.
     pub fn budget(&self, quota: Quota, workspace: &Id, user: &str) -> Budget {
-        let own = self.workspaces.get(workspace);
-        let own_on_site = own.map_or(0, |own| own.bytes);
-        let own_of_user = own.filter(|own| own.user == user).map_or(0, |own| own.bytes);
-        let mut budget = Budget::new(quota);
-        for (limit, used_elsewhere, excess) in [
-            (quota.user_mib, self.user(user).bytes - own_of_user, Excess::User(quota.user_mib)),
-            (quota.site_mib, self.site.bytes - own_on_site, Excess::Site(quota.site_mib)),
-        ] {
-            let left = bytes(limit).saturating_sub(used_elsewhere);
-            if left < budget.most.bytes {
-                (budget.most.bytes, budget.tightest) = (left, excess);
-            }
+        let kept = self.workspaces.get(workspace).map_or(0, Summary::kept_bytes);
+        let ((left, excess), mut budget) =
+            (self.left_for(quota, workspace, user), Budget::new(quota));
+        if left.saturating_sub(kept) < budget.most.bytes {
+            (budget.most.bytes, budget.tightest) = (left.saturating_sub(kept), excess);
         }
         budget
+    }
+
+    /// Sets aside room for a workspace's files and kept versions to become `lasting` bytes.
+    /// What does not grow always fits, so deleting and undoing work under any quota.
+    pub fn claim(
+        &mut self,
+        quota: Quota,
+        workspace: &Id,
+        user: &str,
+        lasting: u64,
+    ) -> Result<(), Excess> {
+        let own = self.workspaces.get(workspace).cloned().unwrap_or_default();
+        if lasting > own.lasting_bytes() {
+            let (left, excess) = self.left_for(quota, workspace, user);
+            if lasting > left {
+                return Err(excess);
+            }
+            self.set(workspace, Some(Summary { bytes: lasting - own.kept_bytes(), ..own }));
+        }
+        Ok(())
+    }
+
+    /// What other workspaces leave of the user's quota or the site's, whichever is less.
+    fn left_for(&self, quota: Quota, workspace: &Id, user: &str) -> (u64, Excess) {
+        let own = self.workspaces.get(workspace);
+        let on_site = self.site.bytes - own.map_or(0, Summary::lasting_bytes);
+        let own = own.filter(|own| own.user == user);
+        let of_user = self.user(user).bytes - own.map_or(0, Summary::lasting_bytes);
+        std::cmp::min_by_key(
+            (bytes(quota.user_mib).saturating_sub(of_user), Excess::User(quota.user_mib)),
+            (bytes(quota.site_mib).saturating_sub(on_site), Excess::Site(quota.site_mib)),
+            |(left, _)| *left,
+        )
     }
 
     /// How far files and their earlier versions exceed a user's quota, or with `None` the site's.
     pub fn overshoot(&self, quota: Quota, user: Option<&str>) -> u64 {
         let (total, limit) =
             user.map_or((self.site, quota.site_mib), |user| (self.user(user), quota.user_mib));
-        (total.bytes + total.old_bytes).saturating_sub(bytes(limit))
+        (total.bytes + total.evictable_bytes).saturating_sub(bytes(limit))
     }
 
-    /// The workspaces of a user, or of the site, that hold earlier versions; the oldest first.
-    pub fn evictable(&self, user: Option<&str>) -> Vec<Id> {
-        let eligible = |it: &Summary| it.old_bytes > 0 && user.is_none_or(|user| it.user == user);
+    /// The workspaces of a user, or of the site, that have something to evict: `first`, and then
+    /// those with the most.
+    pub fn evictable(&self, user: Option<&str>, first: &Id) -> Vec<Id> {
+        let eligible =
+            |it: &Summary| it.evictable_bytes > 0 && user.is_none_or(|user| it.user == user);
         let mut found: Vec<_> = self.workspaces.iter().filter(|(_, it)| eligible(it)).collect();
-        found.sort_by_key(|(_, summary)| summary.oldest_ms);
+        found.sort_by_key(|(id, summary)| (*id != first, Reverse(summary.evictable_bytes)));
         found.into_iter().map(|(id, _)| id.clone()).collect()
     }
 

@@ -9,20 +9,18 @@ use bulkhead_proto::Id;
 use bulkhead_proto::wire::Step;
 use tokio::sync::OwnedMutexGuard;
 
-use super::history::{COPIES, History, copy_path};
-use super::ledger::Summary;
+use super::history::{Author, COPIES, copy_path};
+use super::intent::{AfterCrash, Intent};
 use super::manifest::{Delta, Manifest};
-use super::{FILES, SUMMARY, Target, UNSETTLED, Workspace, Workspaces};
+use super::{FILES, Target, Workspace, Workspaces};
 use crate::base::error::{Error, Result};
-use crate::base::scratch::{if_found, sync_parent};
+use crate::base::scratch::sync_parent;
 use crate::base::threads::{blocking, locked};
 use crate::base::tree::{self, Tree};
-use crate::storage::quota::{Budget, Excess, Usage};
+use crate::storage::quota::{Budget, Excess};
 
 /// With more changes than this, one sync of the file system is quicker than one for each.
 const MAX_SINGLE_SYNCS: usize = 64;
-/// How many full listings' worth of paths a history may hold, which bounds its memory.
-const MAX_LISTINGS_IN_HISTORY: u64 = 5;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum State {
@@ -40,6 +38,7 @@ pub struct Locked {
     state: OwnedMutexGuard<State>,
     pub(super) files: Tree,
     pub(super) owner: String,
+    author: Author,
 }
 
 impl Workspaces {
@@ -52,10 +51,10 @@ impl Workspaces {
         self.lock_for(workspace, Some(target.clone())).await
     }
 
-    /// Settles a workspace that was in use when execd last stopped.
+    /// Waits until a workspace is settled, as one may not be that was in use when execd last stopped.
     pub async fn recover(self: &Arc<Self>, id: &Id) -> Result<()> {
         let workspace = self.get(id);
-        // It may have been erased since start-up.
+        // Locking would make one that does not exist.
         if workspace.folder.exists() {
             self.lock_for(workspace, None).await.map(drop)
         } else {
@@ -74,10 +73,8 @@ impl Workspaces {
         let open = move || -> Result<Locked> {
             let files = Tree::open(&workspace.folder.join(FILES))?;
             let owner = workspace.owner(target.as_ref());
-            if let Some(target) = target.filter(|target| target.user_owns) {
-                locked(&store.site.ledger).note_turn(&workspace.id, &owner, target.keep_checkpoint);
-            }
-            Ok(Locked { store, workspace, state, files, owner })
+            let author = target.map(|target| target.author).unwrap_or_default();
+            Ok(Locked { store, workspace, state, files, owner, author })
         };
         match found {
             State::Settled => open(),
@@ -91,41 +88,12 @@ impl Workspaces {
                     }
                     create_folders(&folder)?;
                     let mut locked = open()?;
-                    locked.workspace.history(|history| history.remove_stray_copies())?;
-                    locked.settle()?;
+                    locked.recover()?;
                     Ok(locked)
                 })
                 .await
             }
         }
-    }
-
-    /// Evicts the oldest checkpoints of the user, then of the site, until both are within quota.
-    fn make_room(&self, current: &Locked) -> Result<()> {
-        let site = &self.site;
-        for user in [Some(current.owner.as_str()), None] {
-            let overshoot = || locked(&site.ledger).overshoot(site.quota, user);
-            if overshoot() == 0 {
-                continue;
-            }
-            let evictable = locked(&site.ledger).evictable(user);
-            for id in evictable.iter().take_while(|_| overshoot() > 0) {
-                let workspace = self.get(id);
-                let is_current = *id == current.workspace.id;
-                // One that is in use makes room when its own step ends; one just erased has.
-                let state = workspace.lock.try_lock().ok();
-                if !is_current && state.is_none() || workspace.summary().is_none() {
-                    continue;
-                }
-                let (keep, excess) = (workspace.kept_checkpoint(), overshoot());
-                workspace.history(|history| {
-                    let goal = history.old_bytes().saturating_sub(excess);
-                    history.evict(&site.scratch, keep, |history| history.old_bytes() > goal)
-                })?;
-                workspace.account(workspace.owner(None))?;
-            }
-        }
-        Ok(())
     }
 }
 
@@ -143,38 +111,75 @@ impl Locked {
         self.workspace.history(|history| Ok(history.head()))
     }
 
-    /// Claims quota for growing to `usage`, and checks that the disk has room for `written` bytes.
-    pub(super) fn claim(&self, usage: Usage, written: u64) -> Result<Result<(), Excess>> {
-        let Workspace { id, site, .. } = &*self.workspace;
-        let (present, free) = (self.head()?.usage(), site.scratch.free_bytes()?);
-        // One hold of the ledger, so that two workspaces cannot both take the last of a quota.
-        let mut ledger = locked(&site.ledger);
-        let budget = ledger.budget(site.quota, id, &self.owner).admitting(present);
-        let grows = written > 0 || usage.entries > present.entries;
-        let disk = if grows { budget.check_disk(free, written) } else { Ok(()) };
-        Ok(budget.check(usage).and(disk).map(|()| {
-            let summary = ledger.workspaces().get(id).filter(|it| it.bytes < usage.bytes).cloned();
-            if let Some(summary) = summary {
-                ledger.set(id, Some(Summary { bytes: usage.bytes, ..summary }));
-            }
-        }))
+    /// Claims quota for `delta`, and checks that the disk has room for `written` bytes.
+    pub(super) fn claim(&self, delta: &Delta, written: u64) -> Result<Result<(), Excess>> {
+        let (head, site) = (self.head()?, &self.workspace.site);
+        if (written > 0 || head.usage_after(delta).entries > head.usage().entries)
+            && let Err(low) =
+                Budget::new(site.quota).check_disk(site.scratch.free_bytes()?, written)
+        {
+            return Ok(Err(low));
+        }
+        self.claim_quota(delta)
     }
 
-    /// Comes before the first change to the files. Without a `commit`, the next lock settles.
-    pub(super) fn begin(&mut self) {
+    pub(super) fn claim_quota(&self, delta: &Delta) -> Result<Result<(), Excess>> {
+        let Workspace { id, site, .. } = &*self.workspace;
+        let (present, usage, kept, records) = self.workspace.history(|history| {
+            let (head, kept) = (history.head(), history.kept_bytes_after(delta, &self.author));
+            let adds = delta
+                .iter()
+                .any(|(path, node)| node.is_some() && head.differs(path, node.as_ref()));
+            Ok((head.usage(), head.usage_after(delta), kept, adds.then(|| history.records())))
+        })?;
+        let budget = Budget::new(site.quota).admitting(present);
+        // A person can still undo when a model has filled the history.
+        let most_records =
+            budget.records() + u64::from(self.author.turn == 0) * budget.records() / 2;
+        let fits = || {
+            budget.check(usage)?;
+            if records.is_some_and(|records| records > most_records) {
+                return Err(Excess::History(budget.records()));
+            }
+            locked(&site.ledger).claim(site.quota, id, &self.owner, usage.bytes + kept)
+        };
+        Ok(fits())
+    }
+
+    /// Comes before the first change to the files. Without a `commit`, the next lock recovers.
+    pub(super) fn begin(&mut self, after_crash: AfterCrash) -> Result<()> {
         *self.state = State::Unsettled;
-        // The mark only hastens recovery, so a full disk must not stop a deletion here.
-        // It is a second name, since a new file for each command can cost ext4 a millisecond.
-        let folder = &self.workspace.folder;
-        let _ = fs::hard_link(folder.join(SUMMARY), folder.join(UNSETTLED));
+        let from = self.workspace.history(|history| Ok(history.newest()))?;
+        Ok(Intent { from, author: self.author.clone(), after_crash }
+            .write(&self.workspace.folder)?)
+    }
+
+    /// Makes good what was cut short, in the name of whoever began it.
+    fn recover(&mut self) -> Result<()> {
+        let newest = self.workspace.history(|it| it.remove_stray_copies().map(|()| it.newest()))?;
+        let intent = Intent::read(&self.workspace.folder).filter(|intent| intent.from == newest);
+        let (author, after_crash) =
+            intent.map_or((Author::default(), AfterCrash::Keep), |it| (it.author, it.after_crash));
+        let own = std::mem::replace(&mut self.author, author);
+        let made_good = match after_crash {
+            AfterCrash::Keep => None,
+            AfterCrash::RollBack => Some(self.roll_back()),
+            AfterCrash::Finish(undo) => Some(self.finish(&undo).or_else(|_| self.roll_back())),
+        };
+        // On a full disk neither may be possible. The files are then kept as they are.
+        if made_good.is_none_or(|step| step.is_err()) {
+            self.settle()?;
+        }
+        self.author = own;
+        Ok(())
     }
 
     /// Records `delta`, which the files and the copies already reflect, and makes it durable.
     pub(super) fn commit(&mut self, delta: Delta) -> Result<Step> {
         self.sync(&delta)?;
-        let step = self.workspace.history(|history| history.record(delta))?;
+        let step = self.workspace.history(|history| history.record(delta, &self.author))?;
         self.workspace.account(self.owner.clone())?;
-        if_found(fs::remove_file(self.workspace.folder.join(UNSETTLED)))?;
+        Intent::clear(&self.workspace.folder)?;
         *self.state = State::Settled;
         // The step stands even if there is no room to rewrite a log.
         if step.after != step.before
@@ -210,23 +215,6 @@ impl Locked {
             copies()?.sync_all()?;
         }
         Ok(())
-    }
-
-    fn trim_history(&self) -> Result<()> {
-        let site = &self.workspace.site;
-        let keep = self.workspace.kept_checkpoint();
-        let most = u64::from(site.quota.checkpoints.get());
-        let most_records = most + u64::from(site.quota.workspace_entries) * MAX_LISTINGS_IN_HISTORY;
-        let beyond = |history: &History, slack: fn(u64) -> u64| {
-            history.count() > most - slack(most)
-                || history.records() > most_records - slack(most_records)
-        };
-        self.workspace.history(|history| match beyond(history, |_| 0) {
-            // A tenth at a time, because each eviction rewrites the log.
-            true => history.evict(&site.scratch, keep, |it| beyond(it, |most| most / 10)),
-            false => Ok(()),
-        })?;
-        self.workspace.account(self.owner.clone())
     }
 }
 

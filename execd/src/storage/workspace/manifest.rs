@@ -116,24 +116,42 @@ impl Manifest {
 
     /// Whether `node` is more than a new stamp for what is at `path`.
     pub fn differs(&self, path: &str, node: Option<&Node>) -> bool {
-        self.get(path).map(|old| old.file) != node.map(|new| new.file)
+        !same(self.get(path).copied(), node.copied())
     }
 
     /// Describes the files that `delta` would change.
     pub fn step(&self, delta: &Delta, before: u64, after: u64) -> Step {
-        let mut changes = delta.iter().filter_map(|(path, node)| {
-            let (kind, file) = match (self.file(path), node.and_then(|node| node.file)) {
-                (None, Some(new)) => (change::Kind::Added, new),
-                (Some(old), Some(new)) if old != new => (change::Kind::Modified, new),
-                (Some(old), None) => (change::Kind::Deleted, old),
-                _ => return None,
-            };
-            Some(Change { path: path.clone(), kind: kind.into(), size: file.size })
-        });
-        let listed: Vec<_> = changes.by_ref().take(MAX_LISTED_CHANGES).collect();
-        let total_changes = (listed.len() + changes.count()) as u32;
-        Step { before, after, changes: listed, total_changes }
+        describe(
+            delta.iter().map(|(path, node)| (path, self.get(path).copied(), *node)),
+            before,
+            after,
+        )
     }
+}
+
+/// Whether two nodes differ in nothing but their stamps.
+pub fn same(old: Option<Node>, new: Option<Node>) -> bool {
+    old.map(|old| old.file) == new.map(|new| new.file)
+}
+
+/// A step, from what each path held before it and after.
+pub fn describe<'a>(
+    paths: impl Iterator<Item = (&'a String, Option<Node>, Option<Node>)>,
+    before: u64,
+    after: u64,
+) -> Step {
+    let mut changes = paths.filter_map(|(path, old, new)| {
+        let (kind, file) = match (old.and_then(|it| it.file), new.and_then(|it| it.file)) {
+            (None, Some(new)) => (change::Kind::Added, new),
+            (Some(old), Some(new)) if old != new => (change::Kind::Modified, new),
+            (Some(old), None) => (change::Kind::Deleted, old),
+            _ => return None,
+        };
+        Some(Change { path: path.clone(), kind: kind.into(), size: file.size })
+    });
+    let listed: Vec<_> = changes.by_ref().take(MAX_LISTED_CHANGES).collect();
+    let total_changes = (listed.len() + changes.count()) as u32;
+    Step { before, after, changes: listed, total_changes }
 }
 
 impl Usage {
@@ -150,6 +168,8 @@ impl Usage {
 }
 
 impl Node {
+    pub const NEW_FOLDER: Self = Self { file: None, stamp: Stamp::NONE };
+
     pub fn size(&self) -> u64 {
         self.file.map_or(0, |file| file.size)
     }
@@ -161,6 +181,9 @@ impl Node {
 }
 
 impl Stamp {
+    /// Stands in until a planned file or folder exists.
+    pub const NONE: Self = Self { inode: 0, changed_ns: 0, modified_ms: 0 };
+
     pub fn of(stat: &Stat) -> Self {
         let modified_ms = (stat.st_mtime_nsec / 1_000_000) as i64;
         Self {

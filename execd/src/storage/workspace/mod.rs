@@ -4,7 +4,10 @@
 
 mod backup;
 mod edit;
+mod effect;
+mod eviction;
 mod history;
+mod intent;
 mod ledger;
 mod lock;
 mod manifest;
@@ -12,23 +15,28 @@ mod read;
 mod restore;
 mod scan;
 mod settle;
+mod steps;
+mod versions;
 
 use std::collections::HashMap;
 use std::fs;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use bulkhead_proto::wire::WorkspaceSummary;
+use bulkhead_proto::wire::{self, WorkspaceSummary};
 use bulkhead_proto::{Id, WorkspacePath};
 use rustix::io::Errno;
 
 pub use self::backup::adopt;
 pub use self::edit::Upload;
+pub use self::effect::Span;
+pub use self::history::Author;
 use self::history::History;
 use self::ledger::{Ledger, Summary};
 pub use self::lock::Locked;
 use self::lock::State;
 pub use self::manifest::{Node, Stamp};
+pub use self::restore::Undo;
 pub use self::scan::measure;
 pub use self::settle::Settled;
 use crate::base::config::Quota;
@@ -47,6 +55,7 @@ const UNSETTLED: &str = "unsettled";
 const MAX_IDLE: usize = 16;
 /// Even an empty one has a line in the ledger, which is in memory.
 const MAX_WORKSPACES: usize = 1_000_000;
+const MAX_LARGEST: usize = 100;
 
 /// A checked `wire::Target`.
 #[derive(Clone)]
@@ -55,7 +64,7 @@ pub struct Target {
     pub user: Id,
     /// False for the operator, who uses a workspace without taking over its cost.
     pub user_owns: bool,
-    pub keep_checkpoint: u64,
+    pub author: Author,
 }
 
 /// What all workspaces share.
@@ -160,6 +169,23 @@ impl Workspaces {
         .await
     }
 
+    pub fn storage_of(&self, user: &Id) -> wire::Storage {
+        let ledger = locked(&self.site.ledger);
+        let mut own =
+            Vec::from_iter(ledger.workspaces().iter().filter(|(_, it)| it.user == user.as_str()));
+        own.sort_by_key(|(_, summary)| std::cmp::Reverse(summary.lasting_bytes()));
+        let describe = |(id, summary): &(&Id, &Summary)| wire::storage::Workspace {
+            workspace: id.to_string(),
+            bytes: summary.bytes,
+            kept_bytes: summary.kept_bytes(),
+        };
+        wire::Storage {
+            bytes: own.iter().map(|(_, summary)| summary.lasting_bytes()).sum(),
+            max_bytes: crate::storage::quota::bytes(self.site.quota.user_mib),
+            largest: own.iter().take(MAX_LARGEST).map(describe).collect(),
+        }
+    }
+
     /// The most recently changed first.
     pub fn summaries(&self) -> Vec<WorkspaceSummary> {
         let describe = |(id, summary): (&Id, &Summary)| WorkspaceSummary {
@@ -188,10 +214,6 @@ impl Workspace {
 
     fn summary(&self) -> Option<Summary> {
         locked(&self.site.ledger).workspaces().get(&self.id).cloned()
-    }
-
-    fn kept_checkpoint(&self) -> u64 {
-        locked(&self.site.ledger).kept_checkpoint(&self.id)
     }
 
     /// Who pays for the workspace once `target` has used it.
@@ -227,9 +249,16 @@ impl Workspace {
 
 fn summarise(history: &History, user: String) -> Summary {
     let Usage { bytes, entries, .. } = history.head().usage();
-    let (checkpoints, old_bytes) = (history.count(), history.old_bytes());
-    let (oldest_ms, changed_ms) = (history.oldest_ms(), history.changed_ms());
-    Summary { user, bytes, entries, checkpoints, old_bytes, oldest_ms, changed_ms }
+    let (checkpoints, versions) = (history.checkpoints(), history.versions());
+    Summary {
+        user,
+        bytes,
+        entries,
+        checkpoints: checkpoints.len() as u64,
+        old_bytes: versions.old_bytes,
+        evictable_bytes: versions.old_bytes - versions.kept_bytes,
+        changed_ms: checkpoints.last().map_or(0, |checkpoint| checkpoint.time_ms),
+    }
 }
 
 /// Words a failure to reach `path` for the caller.

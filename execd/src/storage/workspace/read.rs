@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io;
 
 use bulkhead_proto::WorkspacePath;
-use bulkhead_proto::wire::{self, Entry, FileInfo, Listing, Step};
+use bulkhead_proto::wire::{self, Entry, FileInfo, Listing};
 use rustix::fs::Stat;
 
 use super::history::copy_path;
@@ -74,18 +74,6 @@ impl Workspace {
             let info = FileInfo { size: contents.size, version: contents.digest.into() };
             Ok((File::open(copy_path(&self.folder, contents.digest))?, info))
         })
-    }
-
-    pub fn compare(&self, before: u64, after: u64) -> Result<Step> {
-        let (old, new) =
-            self.history(|it| Ok((it.manifest_at(before)?, it.manifest_at(after)?)))?;
-        Ok(old.step(&old.delta_to(&new), before, after))
-    }
-
-    /// A step that changed nothing.
-    pub fn empty_step(&self) -> Result<Step> {
-        let newest = self.history(|history| Ok(history.newest()))?;
-        Ok(Step { before: newest, after: newest, ..Step::default() })
     }
 
     /// Visits all within `folder` at the newest checkpoint, so a running command cannot tear a

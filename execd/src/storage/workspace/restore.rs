@@ -1,4 +1,4 @@
-//! Makes the files what they were at a checkpoint, whatever they are now.
+//! Undo: makes the files match a manifest, whatever they are now.
 
 use std::fs::{File, Permissions};
 use std::io;
@@ -7,22 +7,55 @@ use std::os::unix::fs::PermissionsExt;
 use bulkhead_proto::wire::Step;
 use rustix::fs::{AtFlags, FileType};
 use rustix::io::Errno;
+use serde::{Deserialize, Serialize};
 
 use super::Locked;
+use super::effect::{Effect, Span};
 use super::history::copy_path;
+use super::intent::AfterCrash;
 use super::manifest::{Contents, Delta, Manifest, Node, Stamp};
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::scratch::Scratch;
 use crate::base::tree;
 
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Undo {
+    Restore(u64),
+    Revert(Vec<Span>),
+    Redo(Vec<Span>),
+}
+
 impl Locked {
-    pub fn restore(&mut self, checkpoint: u64) -> Result<Step> {
-        let goal = self.workspace.history(|history| history.manifest_at(checkpoint))?;
-        let written = self.head()?.delta_to(&goal).values().flatten().map(Node::size).sum();
-        self.claim(goal.usage(), written)??;
-        self.begin();
-        let delta = self.make_files_match(&goal)?;
+    /// All or nothing. With `only_at`, it is refused unless that is the newest checkpoint.
+    pub fn undo(&mut self, undo: Undo, only_at: Option<u64>) -> Result<Step> {
+        if !self.is_at(only_at)? {
+            return Err(Error::Conflict(
+                "The files have changed since you saw what this would remove, so nothing was \
+                 restored. Look again, and repeat it."
+                    .into(),
+            ));
+        }
+        let delta = self.head()?.delta_to(&self.goal_of(&undo)?);
+        self.claim(&delta, delta.values().flatten().map(Node::size).sum())??;
+        self.begin(AfterCrash::Finish(undo.clone()))?;
+        self.finish(&undo).inspect_err(|_| drop(self.roll_back()))
+    }
+
+    pub(super) fn finish(&mut self, undo: &Undo) -> Result<Step> {
+        let delta = self.make_files_match(&self.goal_of(undo)?)?;
         self.commit(delta)
+    }
+
+    pub(super) fn is_at(&self, checkpoint: Option<u64>) -> Result<bool> {
+        self.workspace.history(|history| Ok(checkpoint.is_none_or(|it| it == history.newest())))
+    }
+
+    fn goal_of(&self, undo: &Undo) -> Result<Manifest> {
+        self.workspace.history(|history| match undo {
+            Undo::Restore(checkpoint) => history.manifest_at(*checkpoint),
+            Undo::Revert(spans) => Effect::of(history, spans)?.taken_back(&history.head()),
+            Undo::Redo(spans) => Effect::of(history, spans)?.reversed().taken_back(&history.head()),
+        })
     }
 
     /// Undoes everything since the newest checkpoint.

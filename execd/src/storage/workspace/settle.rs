@@ -13,12 +13,13 @@ use rustix::io::Errno;
 use rustix::time::{ClockId, clock_gettime};
 
 use super::history::copy_path;
+use super::intent::AfterCrash;
 use super::manifest::{Contents, Delta, Digest, Manifest, Node, Stamp, size};
 use super::scan::{Scan, Stopped, scan};
 use super::{FILES, Locked, Workspace};
 use crate::base::error::{Error, Result};
 use crate::base::tree::{self, Tree};
-use crate::storage::quota::Excess;
+use crate::storage::quota::{Excess, bytes};
 use crate::storage::watch::Watched;
 
 /// Longer than any kernel's clock tick.
@@ -49,10 +50,12 @@ pub struct Watch {
 impl Locked {
     /// Refuses a workspace that is over budget, or has moved on from the checkpoint `only_at`.
     /// The command must be followed by `settle`.
-    pub fn prepare_for_command(&mut self, only_at: Option<u64>) -> Result<()> {
-        if let Some(approved) = only_at
-            && approved != self.workspace.empty_step()?.after
-        {
+    pub fn prepare_for_command(
+        &mut self,
+        only_at: Option<u64>,
+        all_or_nothing: bool,
+    ) -> Result<()> {
+        if !self.is_at(only_at)? {
             return Err(Error::Conflict(
                 "The workspace changed after this command was approved, so it did not run. Ask again."
                     .into(),
@@ -71,8 +74,11 @@ impl Locked {
             }
             std::thread::sleep(Duration::from_millis(1));
         }
-        self.begin();
-        Ok(())
+        self.begin(if all_or_nothing { AfterCrash::RollBack } else { AfterCrash::Keep })
+    }
+
+    pub fn bytes(&self) -> Result<u64> {
+        Ok(self.head()?.usage().bytes)
     }
 
     pub fn watch(&self) -> Watch {
@@ -89,7 +95,12 @@ impl Locked {
             Ok(scan) => scan,
         };
         let files = scan.touched.iter().filter(|(_, it)| tree::kind(it) == FileType::RegularFile);
-        if let Err(excess) = self.claim(scan.usage, files.map(|(_, stat)| size(stat)).sum())? {
+        let site = &self.workspace.site;
+        // Half of the floor may be used here, so that another job's excess does not undo this one.
+        let free = site.scratch.free_bytes()? + bytes(site.quota.free_disk_mib) / 2;
+        if !scan.touched.is_empty()
+            && let Err(excess) = self.budget().check_disk(free, files.map(|(_, it)| size(it)).sum())
+        {
             return self.roll_back_for(excess);
         }
         let mut delta: Delta = scan.gone.into_iter().map(|path| (path, None)).collect();
@@ -100,6 +111,10 @@ impl Locked {
                 _ => self.file_node(&path, &mut copied)?,
             };
             delta.insert(path, Some(node));
+        }
+        if let Err(excess) = self.claim_quota(&delta)? {
+            self.workspace.history(|history| history.remove_stray_copies())?;
+            return self.roll_back_for(excess);
         }
         Ok(Settled { step: self.commit(delta)?, notes, excess: None })
     }
@@ -154,7 +169,8 @@ impl Locked {
     fn file_node(&self, path: &str, copied: &mut HashSet<Digest>) -> Result<Node> {
         let (file, stat) = self.files.unlocked_file(path)?;
         let is_new = |digest| {
-            Ok(copied.insert(digest) && !self.workspace.history(|it| Ok(it.has_copy(digest)))?)
+            Ok(copied.insert(digest)
+                && !self.workspace.history(|it| Ok(it.versions().has(digest)))?)
         };
         keep_copy(&self.workspace.folder, file, &stat, is_new)
     }
@@ -184,12 +200,13 @@ impl Watched for Watch {
         Ok(self.workspace.budget(&self.owner).check_disk(free, 0).err())
     }
 
-    fn walk(&self) -> Result<Option<Excess>> {
+    fn walk(&self) -> Result<Result<u64, Excess>> {
         let files = Tree::open(&self.workspace.folder.join(FILES))?;
         let head = self.workspace.history(|history| Ok(history.head()))?;
         match scan(&files, &head, self.workspace.budget(&self.owner)) {
-            Err(Stopped::Over(excess)) => Ok(Some(excess)),
-            _ => Ok(None),
+            Err(Stopped::Over(excess)) => Ok(Err(excess)),
+            Err(Stopped::Failed(errno)) => Err(errno.into()),
+            Ok(scan) => Ok(Ok(scan.usage.bytes)),
         }
     }
 }

@@ -83,6 +83,8 @@ pub enum Event {
     /// A person changed the workspace.
     Files {
         checkpoint: u64,
+        /// Every reply whose changes are now taken back.
+        undone: Vec<i64>,
     },
     /// The chat's options, branch or grants changed: fetch it again.
     Changed,

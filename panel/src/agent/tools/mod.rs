@@ -44,7 +44,7 @@ use crate::base::text;
 use crate::features::chats::ToolResult;
 use crate::features::mcp::schema_of;
 use crate::features::providers::ToolSpec;
-use crate::features::workspaces::{Actor, Workspace};
+use crate::features::workspaces::Workspace;
 
 /// An error may quote the model's own text, which can be long.
 const MAX_PROBLEM_CHARS: usize = 500;
@@ -111,10 +111,9 @@ pub fn parse(name: &str, arguments: &Value) -> Result<Parsed, String> {
     .map_err(|problem| text::clip(&problem, MAX_PROBLEM_CHARS).into_owned())
 }
 
-pub async fn run(permit: Box<Permit<Call>>, host: Host<'_>) -> ToolResult {
+pub async fn run(permit: Box<Permit<Call>>, host: Host<'_>, workspace: Workspace) -> ToolResult {
     let started = Instant::now();
     let (Call(call), facts, allowed_by) = permit.redeem();
-    let workspace = Workspace::new(&host.core.db, &host.core.execd, &facts.owned, Actor::Model);
     let result = call.start(&Context { host, workspace, facts, allowed_by }).await;
     let duration_ms = started.elapsed().as_millis() as u64;
     ToolResult { duration_ms, ..result.unwrap_or_else(ToolResult::failure) }

@@ -16,7 +16,7 @@ use crate::base::clock::now_ms;
 use crate::base::error::Result;
 use crate::features::chats::{Chat, OwnedChat, ToolResult, ToolUse, tree};
 use crate::features::providers::{self, Model};
-use crate::features::workspaces::{Actor, Workspace};
+use crate::features::workspaces::{Actor, Workspace, history};
 
 const SUBAGENT_TOOL: &str = "spawn_subagent";
 
@@ -101,8 +101,7 @@ impl Run {
 
     /// A permit is issued in the transaction that marks its call as started.
     async fn pass_gate(&self, call: &ToolUse, parsed: &Parsed) -> Result<Verdict<Call>> {
-        let workspace =
-            Workspace::new(&self.core.db, &self.core.execd, &self.room.chat, Actor::Model);
+        let workspace = self.workspace(call);
         let unresolved = parsed.looked_up(&workspace).await;
         let (proposal, message) = (self.proposal(call), self.message);
         let decided = self.room.commit(move |db, _, events| {
@@ -155,7 +154,12 @@ impl Run {
                     .await;
             }
         };
-        tokio::join!(tools::run(permit, host), relay).0
+        tokio::join!(tools::run(permit, host, self.workspace(call)), relay).0
+    }
+
+    fn workspace(&self, call: &ToolUse) -> Workspace {
+        let model = Actor::Model { reply: self.turn, call: call.call.clone() };
+        Workspace::new(&self.core.db, &self.core.execd, &self.room.chat, model)
     }
 
     fn proposal(&self, call: &ToolUse) -> Proposal {
@@ -195,9 +199,10 @@ pub fn unknown_outcome(db: &Connection, chat: &OwnedChat, call: &ToolUse) -> Res
          Check what it did before repeating it.]",
         crate::base::text::clip(&call.live_output, 2000)
     );
-    Ok(ToolResult {
+    let result = ToolResult {
         outcome_unknown: true,
         step: Some(Chat::load(db, chat)?.checkpoint),
         ..ToolResult::failure(output.trim_start())
-    })
+    };
+    Ok(result.with_step(history::of_call(db, chat, &call.call)?))
 }

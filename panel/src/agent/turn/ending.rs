@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use rusqlite::Connection;
+use tokio::time::{sleep, timeout};
 
 use super::agent::{Run, said_by};
 use super::calls::{record_result, unknown_outcome};
@@ -17,6 +18,7 @@ use crate::features::chats::{
 use crate::features::workspaces::{Actor, Workspace};
 
 const SAVE_RETRY: Duration = Duration::from_secs(2);
+const EXECD_RETRY: Duration = Duration::from_millis(50);
 
 impl Run {
     pub(super) async fn end(mut self, ending: Result<Status>) -> Result<Message> {
@@ -37,7 +39,7 @@ impl Run {
                         };
                         self.stream(Event::Part { message: self.message, part }).await?;
                     }
-                    tokio::time::sleep(SAVE_RETRY).await;
+                    sleep(SAVE_RETRY).await;
                 }
                 ended => return ended,
             }
@@ -68,23 +70,35 @@ impl Run {
         Ok(message)
     }
 
-    /// From before the first call that changed a file to after the last.
+    /// What its calls changed, those whose results were lost included.
     async fn total_changes(&self) -> Result<Option<Changes>> {
         let (chat, id) = (self.room.chat.clone(), self.message);
         let message = self.core.db.read(move |db| tree::load(db, &chat, id)).await?;
-        let steps: Vec<_> =
-            message.calls().filter_map(|call| call.result.as_ref()?.changes.as_ref()).collect();
-        let before = steps.iter().map(|step| step.before).min();
-        let (Some(before), Some(after)) = (before, steps.iter().map(|step| step.after).max())
-        else {
-            return Ok(None);
-        };
-        if let [only] = steps[..] {
-            return Ok(Some(only.clone()));
-        }
         let workspace =
-            Workspace::new(&self.core.db, &self.core.execd, &self.room.chat, Actor::Model);
-        workspace.compare(before, after).await.map(Some)
+            Workspace::new(&self.core.db, &self.core.execd, &self.room.chat, Actor::Person);
+        let started = || message.calls().filter(|call| call.started);
+        if started().any(|call| call.result.is_none()) {
+            // After a restart, execd may still be starting, or settling what was cut off.
+            let _ = timeout(start::EXECD_PATIENCE, async {
+                while workspace.reconcile_when_settled().await.is_err() {
+                    sleep(EXECD_RETRY).await;
+                }
+            })
+            .await;
+        } else if started()
+            .filter_map(|call| call.result.as_ref())
+            .any(|it| !it.ok && it.step.is_none())
+        {
+            let _ = timeout(start::EXECD_PATIENCE, workspace.reconcile_when_settled()).await;
+        }
+        match self.agent() {
+            _ if started().next().is_none() => Ok(None),
+            Agent::Main => workspace.changes_of(id).await,
+            Agent::Subagent => {
+                let steps = started().filter_map(|call| call.result.as_ref()?.changes.as_ref());
+                workspace.changes_in(steps.map(|step| step.before..step.after).collect()).await
+            }
+        }
     }
 }
 

@@ -102,11 +102,10 @@ fn user_block(message: &Message, image_budget: &mut ImageBudget) -> Result<Block
                 lines.push(format!("[Attached in the workspace: {}, {size} bytes]", quoted(path)));
                 images.extend(image_budget.take(image.as_slice())?);
             }
-            Part::FilesChanged { files, total } => {
-                lines.push(format!(
-                    "[In the workspace, the user {}]",
-                    describe_changes(files, *total)
-                ));
+            Part::FilesChanged { files, total, by_others } => {
+                let who = if *by_others { "work outside this branch" } else { "the user" };
+                lines
+                    .push(format!("[In the workspace, {who} {}]", describe_changes(files, *total)));
             }
             _ => {}
         }

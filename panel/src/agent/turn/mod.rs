@@ -1,6 +1,7 @@
 //! Turns. They belong to the server: a connection only starts them and watches.
 
 mod agent;
+mod attachments;
 mod calls;
 mod compaction;
 mod context;
@@ -108,6 +109,12 @@ impl Turns {
             branches::show(db, chat, message).map(|()| Event::Changed)
         })
         .await
+    }
+
+    /// Refuses while a reply is being written.
+    pub async fn require_idle(&self, chat: &OwnedChat) -> Result<()> {
+        let chat = chat.clone();
+        self.core.db.read(move |db| start::check_idle(db, &chat)).await
     }
 
     pub async fn unqueue(&self, chat: &OwnedChat, id: i64) -> Result<()> {

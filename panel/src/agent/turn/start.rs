@@ -1,27 +1,30 @@
 //! The ways a turn begins: send, edit, regenerate, continue, or the next queued message.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
+use tokio::time::timeout;
 use utoipa::ToSchema;
 
-use super::{Turns, agent, title};
+use super::{Turns, agent, attachments, title};
 use crate::agent::events::{Event, Journal, Recorder, Room};
 use crate::agent::gate::rules;
 use crate::base::error::{Error, Result};
 use crate::base::fields::check_length;
 use crate::features::chats::tree::{self, NewMessage};
-use crate::features::chats::{self, Chat, Message, OwnedChat, Part, Role, images, queue, text_of};
+use crate::features::chats::{
+    self, Chat, FileChange, Message, OwnedChat, Part, Role, queue, text_of,
+};
 use crate::features::core::Core;
-use crate::features::documents;
-use crate::features::providers::Image;
-use crate::features::workspaces::{self, Actor, Workspace, history};
+use crate::features::workspaces::{Actor, Untold, Workspace};
 
 const MAX_TEXT_CHARS: usize = 1_000_000;
 const MAX_ATTACHMENTS: usize = 50;
 const MAX_REQUEST_ID_CHARS: usize = 128;
 const MAX_TOLD_CHANGES: usize = 20;
+pub(super) const EXECD_PATIENCE: Duration = Duration::from_secs(2);
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -42,19 +45,15 @@ pub struct Accepted {
     pub message: Option<i64>,
 }
 
-struct Attachment {
-    path: String,
-    size: u64,
-    image: Option<Image>,
-}
-
 impl Turns {
     pub async fn send(&self, chat: &OwnedChat, outgoing: Outgoing) -> Result<Accepted> {
         outgoing.check()?;
-        let attachments = self.read_attachments(chat, &outgoing.attachments).await?;
+        let attachments =
+            attachments::read(&self.core, chat, &outgoing.attachments, outgoing.replaces).await?;
         let room = self.room(chat).await?;
         let mut journal = room.journal.lock().await;
         let busy = journal.turn.is_some();
+        let untold = if busy { None } else { untold(&self.core, chat, outgoing.replaces).await };
         let stored = journal.commit(move |db, chat, events| {
             let Outgoing { text, request_id, replaces, .. } = outgoing;
             let request_id = request_id.as_deref();
@@ -63,14 +62,10 @@ impl Turns {
             {
                 return Ok((Some(sent), None));
             }
-            let mut parts = store_parts(db, chat, text, attachments)?;
+            let mut parts = vec![Part::Text { text }];
+            parts.extend(attachments.store(db, chat)?);
             let parent = match replaces {
-                Some(id) => {
-                    let original = load_idle(db, chat, id, Role::User)?;
-                    let told = |part: &Part| matches!(part, Part::FilesChanged { .. });
-                    parts.extend(original.parts.into_iter().filter(told));
-                    original.parent
-                }
+                Some(id) => load_idle(db, chat, id, Role::User)?.parent,
                 None if busy => {
                     queue::push(db, chat, request_id, &parts)?;
                     events.record(Event::Queue { items: queue::list(db, chat)? })?;
@@ -78,6 +73,7 @@ impl Turns {
                 }
                 None => Chat::load(db, chat)?.leaf,
             };
+            parts.extend(tell(untold, &parts, attachments.gone));
             let reply = ask(db, chat, events, parent, request_id, parts)?;
             Ok((reply.parent, Some(reply)))
         });
@@ -115,23 +111,6 @@ impl Turns {
         agent::start(&self.core, &room, &mut journal, reply);
         Ok(Accepted { message })
     }
-
-    async fn read_attachments(
-        &self,
-        chat: &OwnedChat,
-        paths: &[String],
-    ) -> Result<Vec<Attachment>> {
-        let workspace = Workspace::new(&self.core.db, &self.core.execd, chat, Actor::Person);
-        let mut attachments = Vec::new();
-        for path in paths {
-            let path = workspaces::parse_path(path)?;
-            let file = documents::File::open(&self.core.documents, &workspace, &path).await?;
-            // A picture that cannot be shown is still attached, and reading it gives the reason.
-            let (size, image) = (file.size, file.picture().await.ok());
-            attachments.push(Attachment { path: path.to_string(), size, image });
-        }
-        Ok(attachments)
-    }
 }
 
 impl Outgoing {
@@ -159,12 +138,14 @@ pub(super) async fn next_queued(
     room: &Arc<Room>,
     journal: &mut Journal,
 ) -> Result<()> {
+    let untold = untold(core, &room.chat, None).await;
     let reply = journal.commit(|db, chat, events| {
         let mut items = queue::list(db, chat)?;
         if items.is_empty() {
             return Ok(None);
         }
-        let next = items.remove(0);
+        let mut next = items.remove(0);
+        next.parts.extend(tell(untold, &next.parts, Vec::new()));
         queue::remove(db, chat, next.id)?;
         events.record(Event::Queue { items })?;
         let leaf = Chat::load(db, chat)?.leaf;
@@ -177,12 +158,12 @@ pub(super) async fn next_queued(
 }
 
 pub(super) fn check_idle(db: &Connection, chat: &OwnedChat) -> Result<()> {
-    match tree::turn_start(db, chat)? {
-        Some(_) => Err(Error::Conflict(
+    if tree::has_running(db, chat)? {
+        return Err(Error::Conflict(
             "A reply is still being written. Wait for it or stop it first.".into(),
-        )),
-        None => Ok(()),
+        ));
     }
+    Ok(())
 }
 
 fn load_idle(db: &Connection, chat: &OwnedChat, id: i64, role: Role) -> Result<Message> {
@@ -196,20 +177,6 @@ fn load_idle(db: &Connection, chat: &OwnedChat, id: i64, role: Role) -> Result<M
     check_idle(db, chat).map(|()| message)
 }
 
-fn store_parts(
-    db: &Connection,
-    chat: &OwnedChat,
-    text: String,
-    attachments: Vec<Attachment>,
-) -> Result<Vec<Part>> {
-    let mut parts = vec![Part::Text { text }];
-    for Attachment { path, size, image } in attachments {
-        let image = image.map(|image| images::store(db, chat, &image)).transpose()?;
-        parts.push(Part::Attachment { path, size, image });
-    }
-    Ok(parts)
-}
-
 /// Adds the person's message and the reply that is about to be written. Returns the reply.
 fn ask(
     db: &Connection,
@@ -217,10 +184,9 @@ fn ask(
     events: &mut Recorder,
     parent: Option<i64>,
     request_id: Option<&str>,
-    mut parts: Vec<Part>,
+    parts: Vec<Part>,
 ) -> Result<Message> {
     rules::note_message(db, chat, &text_of(&parts))?;
-    parts.extend(untold_changes(db, chat, &parts)?);
     if parts.iter().any(|part| !matches!(part, Part::Text { .. })) {
         chats::mark_read_private(db, chat)?;
     }
@@ -249,14 +215,24 @@ fn add(
     Ok(message)
 }
 
-/// Uploads, edits and undos that the model has not heard of, apart from the attachments.
-fn untold_changes(db: &Connection, chat: &OwnedChat, parts: &[Part]) -> Result<Option<Part>> {
-    let (mut files, unlisted) = history::take_untold(db, chat)?;
+/// A chat goes on without execd, so if that is down or slow the model is told nothing.
+async fn untold(core: &Core, chat: &OwnedChat, replaces: Option<i64>) -> Option<Untold> {
+    let workspace = Workspace::new(&core.db, &core.execd, chat, Actor::Person);
+    timeout(EXECD_PATIENCE, workspace.untold(replaces)).await.ok()?.ok()?
+}
+
+/// What the model has not heard of: changes other than the attachments, and attachments that are gone.
+fn tell(untold: Option<Untold>, parts: &[Part], gone: Vec<FileChange>) -> Option<Part> {
+    let (mut files, total, by_others) = untold.map_or_else(Default::default, |untold| {
+        (untold.changes.files, untold.changes.total, untold.by_others)
+    });
+    let unlisted = total - files.len() as u32;
     let is_attached = |file: &str| {
         parts.iter().any(|part| matches!(part, Part::Attachment { path, .. } if path == file))
     };
     files.retain(|file| !is_attached(&file.path));
+    files.splice(..0, gone);
     let total = files.len() as u32 + unlisted;
     files.truncate(MAX_TOLD_CHANGES);
-    Ok((total > 0).then_some(Part::FilesChanged { files, total }))
+    (total > 0).then_some(Part::FilesChanged { files, total, by_others })
 }

@@ -143,13 +143,19 @@ pub fn mark_read_private(db: &Connection, chat: &OwnedChat) -> Result<()> {
         .map(drop)
 }
 
-/// Returns false if the chat has been deleted.
-pub fn advance_checkpoint(db: &Connection, chat: &OwnedChat, checkpoint: u64) -> Result<bool> {
-    let changed = db.run(
-        "UPDATE chats SET checkpoint = max(checkpoint, ?), updated_at = ? WHERE id = ?",
-        params![checkpoint, now_ms(), chat.id()],
+pub fn advance_checkpoint(db: &Connection, chat: &OwnedChat, checkpoint: u64) -> Result<()> {
+    let sql = "UPDATE chats SET checkpoint = ?, updated_at = ? WHERE id = ?";
+    db.run(sql, params![checkpoint, now_ms(), chat.id()]).map(drop)
+}
+
+/// For a workspace whose history is gone: the chat and its messages then point at the empty one.
+pub fn reset_checkpoints(db: &Connection, chat: &OwnedChat) -> Result<()> {
+    db.run(
+        "UPDATE messages SET checkpoint = 1, outcome = json_remove(outcome, '$.changes')
+         WHERE chat_id = ?",
+        [chat.id()],
     )?;
-    Ok(changed > 0)
+    advance_checkpoint(db, chat, 1)
 }
 
 /// Takes every row of the chat with it. The workspace is the caller's to erase.

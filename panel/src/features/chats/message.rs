@@ -58,7 +58,7 @@ pub struct Outcome {
     pub model: Option<String>,
     pub error: Option<String>,
     pub stats: Option<Stats>,
-    /// All that the turn did to the workspace. Undo it with `before`.
+    /// All that the turn did to the workspace, without what a person did meanwhile.
     pub changes: Option<Changes>,
 }
 
@@ -94,10 +94,13 @@ pub enum Part {
         size: u64,
         image: Option<String>,
     },
-    /// What the person did to the workspace since the message before; the model is told.
+    /// How the workspace differs from what the model last knew on this branch; the model is told.
     FilesChanged {
         files: Vec<FileChange>,
         total: u32,
+        /// Not all of it is the person's doing.
+        #[serde(default)]
+        by_others: bool,
     },
     Retrying {
         cause: String,

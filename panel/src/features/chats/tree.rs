@@ -254,10 +254,8 @@ pub fn rounds(db: &Connection, message: i64) -> Result<Vec<Round>> {
     )
 }
 
-/// The checkpoint at which the turn now running began.
-pub fn turn_start(db: &Connection, chat: &OwnedChat) -> Result<Option<u64>> {
-    let sql = "SELECT min(checkpoint) FROM messages WHERE chat_id = ? AND status = 'running'";
-    Ok(db.value(sql, [chat.id()])?.flatten())
+pub fn has_running(db: &Connection, chat: &OwnedChat) -> Result<bool> {
+    db.exists("SELECT 1 FROM messages WHERE chat_id = ? AND status = 'running'", [chat.id()])
 }
 
 pub fn find_request(db: &Connection, chat: &OwnedChat, request_id: &str) -> Result<Option<i64>> {

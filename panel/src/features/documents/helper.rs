@@ -89,7 +89,7 @@ impl Source<'_> {
             Self::Bytes { user_id, .. } => (NO_WORKSPACE, *user_id),
             Self::File(workspace, _) => (workspace.chat().id(), workspace.chat().user_id()),
         };
-        wire::Target { workspace: workspace.into(), user: user.into(), keep_checkpoint: 0 }
+        wire::Target { workspace: workspace.into(), user: user.into(), author: None }
     }
 
     async fn open(&self) -> Result<Feed> {

@@ -123,7 +123,11 @@ pub(super) fn check(db: &Connection, user: &User, chat: &OwnedChat) -> Result<()
             return used_up(format!("{tokens} tokens"));
         }
         if let Some(dollars) = caps.dollars.filter(|dollars| allowance.dollars_used >= *dollars) {
-            return used_up(if format!("{dollars:.2}").parse() == Ok(dollars) { format!("${dollars:.2}") } else { format!("${dollars}") });
+            return used_up(if format!("{dollars:.2}").parse() == Ok(dollars) {
+                format!("${dollars:.2}")
+            } else {
+                format!("${dollars}")
+            });
         }
         let Some(turns) = caps.turns else { continue };
         let counts = |owner: &&String| user_ids.as_ref().is_none_or(|ids| ids.contains(owner));

@@ -60,7 +60,7 @@ impl Workspace {
             all_or_nothing: false,
         };
         let job = wire::Job {
-            target: self.changing_target().await?,
+            target: self.changing_target(&self.label(Cause::Command)),
             argv: command.argv,
             limits: Some(command.limits.into()),
             environment: HashMap::new(),
@@ -82,7 +82,7 @@ impl Workspace {
         let ending = finished.ending().into();
         let wire::Finished { status, cpu_ms, peak_memory_bytes, step, notes, .. } = finished;
         let changes = match step {
-            Some(step) => Some(self.record(Cause::Command, step).await?),
+            Some(step) => Some(self.record(self.label(Cause::Command), step).await?),
             None => None,
         };
         Ok(Finished {

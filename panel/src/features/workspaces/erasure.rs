@@ -31,7 +31,7 @@ pub async fn erase_doomed(db: &Db, execd: &Execd) -> Result<()> {
 
 /// After `doom`. If execd fails, the workspace is left to `erase_doomed`.
 pub async fn erase(db: &Db, execd: &Execd, id: String, user: String) -> Result<()> {
-    let target = wire::Target { workspace: id.clone(), user, keep_checkpoint: 0 };
+    let target = wire::Target { workspace: id.clone(), user, author: None };
     if execd.workspaces().erase(target).await.is_ok() {
         db.write(move |db| db.run("DELETE FROM doomed_workspaces WHERE id = ?", [id])).await?;
     }

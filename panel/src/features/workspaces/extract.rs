@@ -30,7 +30,7 @@ impl Workspace {
         let (from, to) = (format!("/workspace/{archive}"), format!("/workspace/{into}"));
         let kind = wire::Command { all_or_nothing: true, ..Default::default() };
         let job = wire::Job {
-            target: self.changing_target().await?,
+            target: self.changing_target(&self.label(Cause::Extract)),
             argv: vec![
                 tools::PROGRAM.into(),
                 "unzip".into(),
@@ -47,7 +47,7 @@ impl Workspace {
         if (end.ending(), end.status) != (Ending::Exited, 0) {
             return Err(refusal(archive, &end, &printed, &usage));
         }
-        let changes = self.record(Cause::Extract, end.step.unwrap_or_default()).await?;
+        let changes = self.record(self.label(Cause::Extract), end.step.unwrap_or_default()).await?;
         Ok((changes, serde_json::from_slice(&printed.stdout).map_err(Error::internal)?))
     }
 }

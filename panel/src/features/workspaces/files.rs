@@ -109,7 +109,7 @@ impl Workspace {
             path: path.to_string(),
             offset,
             length: length.unwrap_or(0),
-            checkpoint: checkpoint.unwrap_or(0),
+            checkpoint: checkpoint.or(self.as_of).unwrap_or(0),
         };
         let mut replies = self.execd.workspaces().read(request).await?.into_inner();
         let Some(read_reply::Part::Info(info)) =
@@ -132,7 +132,7 @@ impl Workspace {
         contents: impl Stream<Item = Result<Bytes>>,
     ) -> Result<Changes> {
         let header = write_request::Header {
-            target: self.changing_target().await?,
+            target: self.changing_target(&self.label(Cause::Write)),
             path: path.to_string(),
             if_version: if_version.unwrap_or_default(),
         };
@@ -140,7 +140,7 @@ impl Workspace {
         let mut client = self.execd.workspaces();
         let call = async { Ok::<_, Error>(client.write(ReceiverStream::new(requests)).await?) };
         let (step, ()) = tokio::try_join!(call, send_file(sender, header, contents))?;
-        self.record(Cause::Write, step.into_inner()).await
+        self.record(self.label(Cause::Write), step.into_inner()).await
     }
 
     pub async fn write_bytes(
@@ -153,35 +153,29 @@ impl Workspace {
     }
 
     pub async fn make_folder(&self, path: &WorkspacePath) -> Result<Changes> {
-        let request =
-            wire::PathRequest { target: self.changing_target().await?, path: path.to_string() };
+        let request = wire::PathRequest {
+            target: self.changing_target(&self.label(Cause::MakeFolder)),
+            path: path.to_string(),
+        };
         let step = self.execd.workspaces().make_folder(request).await?;
-        self.record(Cause::MakeFolder, step.into_inner()).await
+        self.record(self.label(Cause::MakeFolder), step.into_inner()).await
     }
 
     pub async fn delete(&self, path: &WorkspacePath) -> Result<Changes> {
-        let request =
-            wire::PathRequest { target: self.changing_target().await?, path: path.to_string() };
+        let request = wire::PathRequest {
+            target: self.changing_target(&self.label(Cause::Delete)),
+            path: path.to_string(),
+        };
         let step = self.execd.workspaces().delete(request).await?;
-        self.record(Cause::Delete, step.into_inner()).await
+        self.record(self.label(Cause::Delete), step.into_inner()).await
     }
 
     pub async fn rename(&self, from: &WorkspacePath, to: &WorkspacePath) -> Result<Changes> {
         let (from, to) = (from.to_string(), to.to_string());
-        let request = wire::MoveRequest { target: self.changing_target().await?, from, to };
+        let request =
+            wire::MoveRequest { target: self.changing_target(&self.label(Cause::Move)), from, to };
         let step = self.execd.workspaces().r#move(request).await?;
-        self.record(Cause::Move, step.into_inner()).await
-    }
-
-    pub async fn compare(&self, before: u64, after: u64) -> Result<Changes> {
-        let request = wire::CompareRequest { target: Some(self.target()), before, after };
-        Ok(self.execd.workspaces().compare(request).await?.into_inner().into())
-    }
-
-    pub async fn restore(&self, checkpoint: u64) -> Result<Changes> {
-        let request = wire::RestoreRequest { target: self.changing_target().await?, checkpoint };
-        let step = self.execd.workspaces().restore(request).await?;
-        self.record(Cause::Undo, step.into_inner()).await
+        self.record(self.label(Cause::Move), step.into_inner()).await
     }
 }
 

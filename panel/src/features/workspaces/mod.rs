@@ -6,17 +6,24 @@ pub mod erasure;
 mod extract;
 mod files;
 pub mod history;
+mod reconcile;
+pub mod storage;
+mod undo;
+pub mod undone;
+mod untold;
 mod zip;
 
-use bulkhead_proto::{WorkspacePath, wire};
+use bulkhead_proto::{Id, WorkspacePath, wire};
 pub use command::{Command, Finished};
 pub use editing::{Diff, MAX_TEXT_BYTES, OpenedText, check_text_size};
 pub use files::{FileEntry, FileListing, OpenedFile};
-use history::Cause;
+use history::{Cause, Label};
+pub use undo::Age;
+pub use untold::Untold;
 
 use crate::base::error::{Error, Result};
 use crate::exec::client::Execd;
-use crate::features::chats::{ChangeKind, Changes, FileChange, OwnedChat, tree};
+use crate::features::chats::{ChangeKind, Changes, FileChange, OwnedChat};
 use crate::store::db::Db;
 
 #[derive(Clone)]
@@ -25,18 +32,37 @@ pub struct Workspace {
     execd: Execd,
     chat: OwnedChat,
     actor: Actor,
+    /// Reads give the files as they were at this checkpoint.
+    as_of: Option<u64>,
 }
 
-/// The model is told of a person's changes; it knows its own.
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// What a person does is kept for good. A model's steps within one reply may be evicted.
+#[derive(Clone)]
 pub enum Actor {
     Person,
-    Model,
+    /// A person's uploads that follow each other under this name are one step.
+    PersonInBatch(Id),
+    Model {
+        reply: i64,
+        call: String,
+    },
 }
 
 impl Workspace {
     pub fn new(db: &Db, execd: &Execd, chat: &OwnedChat, actor: Actor) -> Self {
-        Self { db: db.clone(), execd: execd.clone(), chat: chat.clone(), actor }
+        Self { db: db.clone(), execd: execd.clone(), chat: chat.clone(), actor, as_of: None }
+    }
+
+    pub fn in_batch(self, batch: Option<&str>) -> Result<Self> {
+        let Some(batch) = batch else { return Ok(self) };
+        let batch = Id::parse(batch).map_err(|_| {
+            Error::invalid("A batch is named with 1 to 64 letters, digits, hyphens or underscores.")
+        })?;
+        Ok(Self { actor: Actor::PersonInBatch(batch), ..self })
+    }
+
+    pub fn as_of(self, checkpoint: Option<u64>) -> Self {
+        Self { as_of: checkpoint, ..self }
     }
 
     pub fn chat(&self) -> &OwnedChat {
@@ -45,24 +71,27 @@ impl Workspace {
 
     fn target(&self) -> wire::Target {
         let (workspace, user) = (self.chat.id().to_owned(), self.chat.user_id().to_owned());
-        wire::Target { workspace, user, keep_checkpoint: 0 }
+        wire::Target { workspace, user, author: None }
     }
 
-    /// For a change: making room for it must not cost the running turn its undo.
-    async fn changing_target(&self) -> Result<Option<wire::Target>> {
-        let chat = self.chat.clone();
-        let keep = self.db.read(move |db| tree::turn_start(db, &chat)).await?;
-        Ok(Some(wire::Target { keep_checkpoint: keep.unwrap_or(0), ..self.target() }))
+    fn reply(&self) -> Option<i64> {
+        if let Actor::Model { reply, .. } = self.actor { Some(reply) } else { None }
     }
 
-    async fn record(&self, cause: Cause, step: wire::Step) -> Result<Changes> {
-        let (changes, chat, actor) = (Changes::from(step), self.chat.clone(), self.actor);
-        if changes.after == changes.before {
-            return Ok(changes);
+    fn label(&self, cause: Cause) -> Label {
+        let label = Label { cause, ..Label::default() };
+        match &self.actor {
+            Actor::Person => label,
+            Actor::PersonInBatch(batch) => Label { batch: Some(batch.to_string()), ..label },
+            Actor::Model { call, .. } => Label { call: Some(call.clone()), ..label },
         }
-        self.db
-            .write(move |db| history::record(db, &chat, actor, cause, &changes).map(|()| changes))
-            .await
+    }
+
+    /// For a change, whose step must then be given to `record` with the same label.
+    fn changing_target(&self, label: &Label) -> Option<wire::Target> {
+        let turn = self.reply().unwrap_or(0).unsigned_abs();
+        let author = wire::Author { turn, label: serde_json::json!(label).to_string() };
+        Some(wire::Target { author: Some(author), ..self.target() })
     }
 }
 

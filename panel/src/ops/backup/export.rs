@@ -111,7 +111,7 @@ impl Export {
             let Some((last, ..)) = chats.last() else { break };
             after.clone_from(last);
             let known = chats.iter().map(|(id, _, checkpoint)| (id.clone(), *checkpoint)).collect();
-            let target = |(workspace, user, _)| Target { workspace, user, keep_checkpoint: 0 };
+            let target = |(workspace, user, _)| Target { workspace, user, author: None };
             let workspaces = chats.into_iter().map(target).collect();
             self.pack(
                 ExportRequest { workspaces, servers: Vec::new() },

@@ -11,7 +11,6 @@ use crate::features::accounts::User;
 use crate::features::chats::adoption::{self, Heading};
 use crate::features::chats::{Chat, Message, OwnedChat, tree};
 use crate::features::usage;
-use crate::features::workspaces::history;
 
 /// Starts the request id of every imported message.
 pub const MESSAGE_PREFIX: &str = "import:";
@@ -107,8 +106,7 @@ fn insert(
     updated_at: i64,
 ) -> Result<Vec<Message>> {
     drop_known(db, chat, &mut messages)?;
-    let Chat { checkpoint, created_at: chat_created_at, leaf: earlier_leaf, .. } =
-        Chat::load(db, chat)?;
+    let Chat { checkpoint, created_at: chat_created_at, .. } = Chat::load(db, chat)?;
     let (mut ids, mut added) = (HashMap::new(), Vec::new());
     for DraftMessage { origin, parent, call, role, status, parts, outcome, created_at, .. } in
         messages
@@ -135,10 +133,6 @@ fn insert(
         adoption::add(db, chat, &mut message, &format!("{MESSAGE_PREFIX}{origin}"))?;
         ids.insert(origin, message.id);
         added.push(message);
-    }
-    if earlier_leaf.is_none() {
-        // The messages name their files, so the model needs no other word of them.
-        history::take_untold(db, chat)?;
     }
     let leaf = leaf.map_or(Ok(None), |origin| find(db, chat, &origin))?;
     adoption::settle(db, chat, leaf, updated_at, MESSAGE_PREFIX).map(|()| added)

@@ -120,6 +120,7 @@ impl Importer {
 
         let workspace =
             chat.as_ref().map(|chat| Workspace::new(&self.db, &self.execd, chat, Actor::Person));
+        let workspace = workspace.map(|it| it.in_batch(Some("import"))).transpose()?;
         let mut attacher = Attacher::new(&self.db, workspace, &title, &mut self.report);
         let mut found = Vec::new();
         for missing in gaps.iter().flat_map(|gaps| &gaps.files) {

@@ -4,9 +4,10 @@ import { sessionQuery } from "@/api/session";
 import { t } from "@/i18n";
 import { freeName } from "@/lib/paths";
 import { toastError } from "@/ui/Toasts";
-import { namesIn, remove } from "@/workspace/api";
+import { deleteEntry } from "@/workspace/actions";
+import { namesIn } from "@/workspace/api";
 import type { Picked } from "@/workspace/picked";
-import { upload } from "@/workspace/upload";
+import { newBatch, upload } from "@/workspace/upload";
 import { randomId } from "../api";
 
 /** Drafts go by their chat's id. These are for chats that do not exist yet, one in each project and one outside. */
@@ -114,11 +115,11 @@ function mark(key: string, path: string, change: Partial<Attachment>) {
   update(key, { requestId, attachments: attachments.map((one) => (one.path === path ? { ...one, ...change } : one)) });
 }
 
-async function transfer(key: string, chat: string, path: string, file: File) {
+async function transfer(key: string, chat: string, batch: string, path: string, file: File) {
   const controller = new AbortController();
   mark(key, path, { share: 0, error: undefined, cancel: () => controller.abort() });
   try {
-    await upload(chat, path, file, (share) => mark(key, path, { share }), controller.signal);
+    await upload(chat, batch, path, file, (share) => mark(key, path, { share }), controller.signal);
     mark(key, path, { share: undefined, cancel: undefined, file: key === chat ? undefined : file });
   } catch (error) {
     mark(key, path, { share: undefined, cancel: undefined, error: (error as Error).message });
@@ -143,15 +144,17 @@ export async function attach(key: string, picked: Picked[]) {
     return { path: [name, ...rest].join("/"), size: file.size, file };
   });
   update(key, { attachments: [...draftOf(key).attachments, ...added] });
-  if (!isNew(key)) await Promise.allSettled(added.map(({ path, file }) => transfer(key, key, path, file)));
+  const batch = newBatch();
+  if (!isNew(key)) await Promise.allSettled(added.map(({ path, file }) => transfer(key, key, batch, path, file)));
 }
 
 export async function uploadHeld(key: string, chat: string) {
-  for (const { path, file } of draftOf(key).attachments) if (file) await transfer(key, chat, path, file);
+  const batch = newBatch();
+  for (const { path, file } of draftOf(key).attachments) if (file) await transfer(key, chat, batch, path, file);
 }
 
 export function detach(key: string, { path, file, cancel }: Attachment) {
   cancel?.();
   update(key, { attachments: draftOf(key).attachments.filter((other) => other.path !== path) });
-  if (!file) remove(key, path).catch(toastError);
+  if (!file) deleteEntry(key, path);
 }

@@ -75,9 +75,6 @@ const texts = {
   filesUndone_other: "Changes undone",
   review: "Review",
   redo: "Redo",
-  undoTitle: "Undo this turn and everything since?",
-  undoLater:
-    "The files have changed since this turn. They all go back to how they were before it. You can return from History.",
   stats: "This reply",
   tokens: "{{value}} tokens",
   model: "Model",

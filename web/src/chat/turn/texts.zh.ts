@@ -58,8 +58,6 @@ export default {
   filesUndone_other: "改动已撤销",
   review: "查看",
   redo: "重做",
-  undoTitle: "撤销本轮及之后的所有改动？",
-  undoLater: "本轮之后文件又有改动。所有文件都将回到本轮之前的状态，之后仍可从历史记录恢复。",
   stats: "本条回复",
   tokens: "{{value}} token",
   model: "模型",

@@ -24,7 +24,7 @@ class OverseenChat extends LiveChat {
   override async showBranch(through?: number) {
     const { owner, ...chat } = await this.read({ through });
     this.owner = owner;
-    this.store.setState({ chat: { ...chat, approvals: [], grants: [], queue: [] } });
+    this.store.setState({ chat: { ...chat, approvals: [], grants: [], queue: [], undone: [] } });
   }
 
   override async loadEarlier() {

@@ -17,13 +17,18 @@ interface OfficePreviewProps extends FileProps {
 }
 
 /** Each preview starts a sandbox, so it is made anew only when this file changes, not any other. */
-export default function OfficePreview({ chat, path, otherwise }: OfficePreviewProps) {
-  const version = useQuery(versionQuery(chat, path));
+export default function OfficePreview({ chat, path, at, otherwise }: OfficePreviewProps) {
+  const version = useQuery(versionQuery(chat, path, at));
   const key = ["preview", chat, path, version.data];
   const preview = useQuery({
     queryKey: key,
     queryFn: ({ signal }) =>
-      ok(api.GET("/chats/{id}/preview/{path}", { params: { path: { id: chat, path } }, signal })),
+      ok(
+        api.GET("/chats/{id}/preview/{path}", {
+          params: { path: { id: chat, path }, query: { checkpoint: at } },
+          signal,
+        }),
+      ),
     enabled: !version.isPending,
     staleTime: Number.POSITIVE_INFINITY,
   });
@@ -34,7 +39,7 @@ export default function OfficePreview({ chat, path, otherwise }: OfficePreviewPr
         contents.type === "workbook" ? (
           <Workbook sheets={contents.sheets} />
         ) : (
-          <Document {...contents} chat={chat} path={path} queryKey={[...key, "printed"]} />
+          <Document {...contents} chat={chat} path={path} at={at} queryKey={[...key, "printed"]} />
         )
       }
     </Loaded>
@@ -43,12 +48,12 @@ export default function OfficePreview({ chat, path, otherwise }: OfficePreviewPr
 
 type DocumentProps = FileProps & Extract<Api["DocumentPreview"], { type: "text" }> & { queryKey: unknown[] };
 
-function Document({ chat, path, text, cut, queryKey }: DocumentProps) {
+function Document({ chat, path, at, text, cut, queryKey }: DocumentProps) {
   const [view, setView] = useState<"text" | "pages">("text");
   return (
     <>
       {view === "pages" ? (
-        <Pdf url={fileUrl(chat, path).replace("/files/", "/printed/")} title={path} queryKey={queryKey} />
+        <Pdf url={fileUrl(chat, path, at).replace("/files/", "/printed/")} title={path} queryKey={queryKey} />
       ) : (
         <div className="min-h-0 flex-1 overflow-y-auto px-6 py-5 -outline-offset-2" tabIndex={0}>
           {!text.trim() && <p className="text-faint">{t("documents.empty")}</p>}

@@ -11,6 +11,7 @@ import { standardSQL } from "@codemirror/legacy-modes/mode/sql";
 import { toml } from "@codemirror/legacy-modes/mode/toml";
 import { html, xml } from "@codemirror/legacy-modes/mode/xml";
 import { yaml } from "@codemirror/legacy-modes/mode/yaml";
+import { EditorState } from "@codemirror/state";
 import { EditorView, lineNumbers } from "@codemirror/view";
 import { tags } from "@lezer/highlight";
 import { minimalSetup } from "codemirror";
@@ -46,14 +47,20 @@ const look = EditorView.theme({
 interface EditorProps {
   path: string;
   text: string;
-  onChange: (text: string) => void;
+  /** Without it, the text can only be read. */
+  onChange?: (text: string) => void;
 }
 
 export default function Editor({ path, text, onChange }: EditorProps) {
   const parent = useRef<HTMLDivElement>(null);
   const view = useRef<EditorView>(undefined);
   const shown = useRef(text);
-  const changed = useEffectEvent(onChange);
+  const changed = useEffectEvent((text: string) => onChange?.(text));
+  const readOnly = !onChange;
+  // CodeMirror would make every line end alike. A file that mixes them keeps each as it is.
+  const mixesLineEnds = useRef(false);
+  mixesLineEnds.current ||= text.includes("\r");
+  const exact = mixesLineEnds.current;
 
   useEffect(() => {
     const mode = modes.get(extensionOf(path));
@@ -62,6 +69,8 @@ export default function Editor({ path, text, onChange }: EditorProps) {
       doc: shown.current,
       extensions: [
         minimalSetup,
+        EditorState.readOnly.of(readOnly),
+        exact ? EditorState.lineSeparator.of("\n") : [],
         lineNumbers(),
         look,
         syntaxHighlighting(colours),
@@ -77,7 +86,7 @@ export default function Editor({ path, text, onChange }: EditorProps) {
     });
     view.current = editor;
     return () => editor.destroy();
-  }, [path]);
+  }, [path, readOnly, exact]);
 
   useEffect(() => {
     if (text === shown.current) return;

@@ -24,12 +24,12 @@ function dataAddress(blob: Blob) {
 }
 
 /** The frame can load nothing, so the images, styles and scripts that lie beside the page are put into it. */
-async function selfContained(chat: string, path: string, text: string) {
+async function selfContained(chat: string, path: string, text: string, at?: number) {
   const page = new DOMParser().parseFromString(text, "text/html");
   const linked = [...page.querySelectorAll("img[src], script[src], link[rel=stylesheet]")];
   for (const element of linked.slice(0, MAX_LINKED_FILES)) {
     const target = workspacePath(element.getAttribute("src") ?? element.getAttribute("href") ?? "", parentOf(path));
-    const blob = target && (await readBlob(fileUrl(chat, target)).catch(() => undefined));
+    const blob = target && (await readBlob(fileUrl(chat, target, at)).catch(() => undefined));
     if (!blob) {
       if (!element.getAttribute("src")?.startsWith("data:")) element.removeAttribute("src");
     } else if (element.localName === "link") {
@@ -46,12 +46,12 @@ async function selfContained(chat: string, path: string, text: string) {
   return { html: page.documentElement.outerHTML, scripted: page.querySelector("script, [onclick], [onload]") !== null };
 }
 
-export default function HtmlPreview({ chat, path, text }: FileProps & { text: string }) {
+export default function HtmlPreview({ chat, path, at, text }: FileProps & { text: string }) {
   // Consent covers this text only: a page that changes has to be started again.
   const [started, setStarted] = useState<string>();
   const query = useQuery({
-    queryKey: ["files", chat, "page", path, text],
-    queryFn: () => selfContained(chat, path, text),
+    queryKey: ["files", chat, "page", path, at, text],
+    queryFn: () => selfContained(chat, path, text, at),
     gcTime: 0,
   });
   return (

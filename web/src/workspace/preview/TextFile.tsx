@@ -26,14 +26,30 @@ interface TextFileProps extends FileProps {
   otherwise: (cause: string) => ReactNode;
 }
 
-export function TextFile({ chat, path, editing, otherwise }: TextFileProps) {
+const NO_FILE = { text: "", version: "", encoding: "UTF-8" };
+
+export function TextFile({ at, ...file }: TextFileProps) {
+  return at ? <Earlier at={at} {...file} /> : <Editable {...file} />;
+}
+
+function Earlier({ editing, otherwise, ...file }: TextFileProps) {
+  const query = useQuery(textQuery(file.chat, file.path, file.at));
+  if (query.error && hasStatus(query.error, 400, 413, 422)) return otherwise(query.error.message);
+  return (
+    <Loaded query={query}>
+      {({ text }) => (editing ? <Editor path={file.path} text={text} /> : <Preview {...file} text={text} />)}
+    </Loaded>
+  );
+}
+
+function Editable({ chat, path, editing, otherwise }: TextFileProps) {
   const key = editKey(chat, path);
   const edit = useEdits((edits) => edits[key]);
   const setEdit = (next?: Edit) => useEdits.setState({ [key]: next });
   const query = useQuery(textQuery(chat, path));
 
   const save = useMutation({
-    mutationFn: (saved: Edit) => saveText(chat, path, saved.content, saved.version),
+    mutationFn: (saved: Edit) => saveText(chat, path, saved.content, saved.version || undefined),
     onSuccess: (version, saved) => {
       const content = useEdits.getState()[key]?.content ?? saved.content;
       setEdit(content === saved.content ? undefined : { content, version });
@@ -44,21 +60,24 @@ export function TextFile({ chat, path, editing, otherwise }: TextFileProps) {
   useShortcut("s", () => edit && !save.isPending && save.mutate(edit));
 
   if (!edit && query.error && hasStatus(query.error, 400, 413, 422)) return otherwise(query.error.message);
-  if (!edit && hasStatus(query.error, 404)) return <Failure error={query.error} className="m-3" />;
+  const deleted = hasStatus(query.error, 404);
+  if (!edit && deleted) return <Failure error={query.error} className="m-3" />;
   return (
-    <Loaded query={query}>
+    <Loaded query={deleted ? { ...query, data: NO_FILE } : query}>
       {(file) => {
         const content = edit?.content ?? file.text;
-        const conflict = edit !== undefined && edit.version !== file.version && !save.isPending;
+        const conflict = edit !== undefined && (deleted || edit.version !== file.version) && !save.isPending;
         const change = (typed: string) =>
-          setEdit(typed === file.text ? undefined : { content: typed, version: edit?.version ?? file.version });
+          setEdit(
+            typed === file.text && !deleted ? undefined : { content: typed, version: edit?.version ?? file.version },
+          );
         const choices = edit && (
           <div className="flex gap-2">
             <Button size="sm" onClick={() => setEdit()}>
-              {t("workspace.loadTheirs")}
+              {t(deleted ? "workspace.discard" : "workspace.loadTheirs")}
             </Button>
             <Button size="sm" onClick={() => save.mutate({ content, version: file.version })}>
-              {t("workspace.keepMine")}
+              {t(deleted ? "workspace.saveAgain" : "workspace.keepMine")}
             </Button>
           </div>
         );
@@ -66,7 +85,7 @@ export function TextFile({ chat, path, editing, otherwise }: TextFileProps) {
           <>
             {conflict ? (
               <Callout tone="warn" className="m-3" action={choices}>
-                {t("workspace.conflict")}
+                {t(deleted ? "workspace.deletedMeanwhile" : "workspace.conflict")}
               </Callout>
             ) : (
               edit && <Failure error={save.error} className="m-3" />
@@ -100,12 +119,12 @@ export function TextFile({ chat, path, editing, otherwise }: TextFileProps) {
   );
 }
 
-function Preview({ chat, path, text }: FileProps & { text: string }) {
+function Preview({ chat, path, at, text }: FileProps & { text: string }) {
   switch (kindOf(path)) {
     case "table":
       return <TablePreview text={text} />;
     case "html":
-      return <HtmlPreview chat={chat} path={path} text={text} />;
+      return <HtmlPreview chat={chat} path={path} at={at} text={text} />;
     case "svg":
       return (
         <div className="flex min-h-0 flex-1 items-center justify-center bg-sunken p-4">
@@ -115,7 +134,7 @@ function Preview({ chat, path, text }: FileProps & { text: string }) {
     default:
       return (
         <div className="min-h-0 flex-1 overflow-y-auto px-6 py-5 -outline-offset-2" tabIndex={0}>
-          <WorkspaceLinks chat={chat} folder={parentOf(path)}>
+          <WorkspaceLinks chat={chat} folder={parentOf(path)} checkpoint={at}>
             <Markdown text={text} />
           </WorkspaceLinks>
         </div>

@@ -190,3 +190,39 @@ CREATE TRIGGER keep_name_of_server AFTER DELETE ON mcp_servers
 BEGIN REPLACE INTO deleted_names (id, name, at) VALUES (old.id, old.name, unixepoch() * 1000); END;
 CREATE TRIGGER keep_name_of_skill AFTER DELETE ON skills
 BEGIN REPLACE INTO deleted_names (id, name, at) VALUES (old.id, old.name, unixepoch() * 1000); END;
+
+-- workspaces
+
+CREATE TABLE new_steps (
+    id              INTEGER PRIMARY KEY,
+    chat_id         TEXT NOT NULL REFERENCES chats (id) ON DELETE CASCADE,
+    from_checkpoint INTEGER NOT NULL,
+    to_checkpoint   INTEGER NOT NULL,
+    cause           TEXT NOT NULL,
+    by_model        INTEGER NOT NULL,
+    reply_id        INTEGER, -- for a subagent's step, the reply that started it
+    call_id         TEXT,
+    batch           TEXT, -- a person's uploads that belong together
+    undone          INTEGER NOT NULL DEFAULT 0,
+    marks           TEXT, -- for an undo: the steps whose `undone` it changed
+    created_at      INTEGER NOT NULL,
+    changes         TEXT NOT NULL
+) STRICT;
+WITH calls AS MATERIALIZED (
+    SELECT chat_id, part ->> '$.result.changes.after' AS made, part ->> 'call' AS call,
+        min(iif(call_id IS NULL, messages.id, parent_id)) AS reply_id
+    FROM messages JOIN parts ON message_id = messages.id
+    WHERE chat_id IN (SELECT chat_id FROM steps WHERE by_model) AND made NOT NULL
+    GROUP BY 1, 2
+)
+INSERT INTO new_steps
+    (id, chat_id, from_checkpoint, to_checkpoint, cause, by_model, reply_id, call_id, created_at, changes)
+SELECT row_number() OVER (ORDER BY steps.chat_id, changes ->> 'after'), steps.chat_id,
+    changes ->> 'before', changes ->> 'after', cause, by_model, reply_id, call, created_at, changes
+FROM steps LEFT JOIN calls
+    ON by_model AND calls.chat_id = steps.chat_id AND made = changes ->> 'after';
+DROP TABLE steps;
+ALTER TABLE new_steps RENAME TO steps;
+CREATE INDEX steps_by_chat ON steps (chat_id, to_checkpoint);
+CREATE INDEX steps_by_reply ON steps (reply_id) WHERE reply_id NOT NULL;
+CREATE INDEX steps_undone ON steps (chat_id, reply_id) WHERE undone;
