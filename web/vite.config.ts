@@ -31,6 +31,6 @@ export default defineConfig({
   worker: { format: "es" },
   server: {
     fs: { allow: [".", "../panel/src/http/codes"] },
-    proxy: { "/api": { target: panel, changeOrigin: true, headers: { origin: panel } } },
+    proxy: { "/api": { target: panel, changeOrigin: true, ws: true, headers: { origin: panel } } },
   },
 });

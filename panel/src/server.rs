@@ -15,6 +15,7 @@ use crate::agent::gate::rules;
 use crate::agent::turn::Turns;
 use crate::base::error::Error;
 use crate::features::core::Core;
+use crate::features::previews::Previews;
 use crate::features::workspaces::erasure;
 use crate::features::{accounts, projects};
 use crate::http::{self, App};
@@ -40,6 +41,7 @@ pub async fn run(
 ) -> anyhow::Result<()> {
     let (mut terminate, mut interrupt) =
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let previews = Previews::new(config.preview_layout());
     let core =
         Core::open(&config.state_dir, &config.execd_socket, config.outbound, rules::tunnel_reach)?;
     let core = Arc::new(core);
@@ -61,6 +63,7 @@ pub async fn run(
     let app = Arc::new(App {
         core,
         turns,
+        previews,
         public_url: config.public_url,
         trusted_proxies: config.trusted_proxies,
         setup_token,

@@ -16,6 +16,7 @@ mod network;
 mod operating;
 mod oversight;
 mod packages;
+mod previews;
 mod projects;
 mod providers;
 mod reading;

@@ -20,7 +20,6 @@ const EXPECTED: &str = "
     anyone GET /health
     anyone GET /ready
     anyone GET /openapi.json
-    anyone GET /preview-frame
     anyone GET /session
     anyone POST /setup
     anyone POST /signup
@@ -77,6 +76,8 @@ const EXPECTED: &str = "
     owner PUT /chats/{chat}/text/{file}
     owner GET /chats/{chat}/preview/{file}
     owner GET /chats/{chat}/printed/{file}
+    owner PUT /chats/{chat}/previews/{viewer}
+    owner GET /chats/{chat}/previews/{viewer}/frame
     owner POST /chats/{chat}/workspace/folders
     owner POST /chats/{chat}/workspace/move
     owner POST /chats/{chat}/workspace/extract
@@ -160,6 +161,7 @@ const EXPECTED: &str = "
     admin GET /admin/skills/{skill}/text/{file}
 
     owner DELETE /chats/{busy_chat}/queue/{queued}
+    owner DELETE /chats/{chat}/previews/{viewer}
     owner DELETE /chats/{chat}/grants/{grant}
     owner DELETE /chats/{chat}/files/{file}
     owner DELETE /chats/{chat}
@@ -213,6 +215,8 @@ impl World {
         owner.say(&busy_chat, "Queued").await;
         let (done, busy) = (owner.open(&chat).await, owner.open(&busy_chat).await);
 
+        owner.put(&format!("/chats/{chat}/previews/v"), json!({ "page": "a.txt" })).await.ok();
+
         let project = owner.post("/projects", json!({ "name": "Mine" })).await.id();
         owner.put_bytes(&format!("/projects/{project}/documents/a.txt"), "text").await.ok();
         let user = admin.add_user("member").await.get("/me").await.id();
@@ -229,6 +233,7 @@ impl World {
             "chat": chat,
             "busy_chat": busy_chat,
             "file": "a.txt",
+            "viewer": "v",
             "message": done["messages"][0]["id"],
             "reply": done["messages"][1]["id"],
             "image": done["messages"][0]["parts"][1]["image"],

@@ -36,7 +36,7 @@ export default defineConfig({
       args: [
         // A request to another origin fails a test, and must not get out either.
         "--no-proxy-server",
-        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+        "--host-resolver-rules=MAP *.localhost 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
         `--disable-features=${unwanted.join()}`,
       ],
     },

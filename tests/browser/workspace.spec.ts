@@ -117,9 +117,6 @@ test("the editor keeps a file's encoding and line ends, and notices a conflictin
   expect(await warnsOnLeaving()).toBe(false);
 });
 
-const PAGE = `<link rel="stylesheet" href="page.css"><meta http-equiv="refresh" content="0; url=https://example.com/">
-<h1>Report</h1><img src="dot.png" alt="Dot"><img src="https://example.com/pixel.png"><p>Still</p>
-<script>document.querySelector("p").textContent = "Ran in origin " + origin</script>`;
 const PNG = Buffer.from(
   "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==",
   "base64",
@@ -127,16 +124,10 @@ const PNG = Buffer.from(
 const PDF =
   "%PDF-1.1\n1 0 obj<</Type/Catalog/Pages 2 0 R>>endobj\n2 0 obj<</Type/Pages/Kids[3 0 R]/Count 1>>endobj\n3 0 obj<</Type/Page/Parent 2 0 R/MediaBox[0 0 200 200]>>endobj\ntrailer<</Root 1 0 R>>";
 
-test("Markdown, images, PDF and HTML are previewed, and a page's scripts wait to be asked", async ({
-  app,
-  model,
-  expectedErrors,
-}) => {
-  // Reading a binary file as text, and Playwright's own script in the frame that runs none.
-  expectedErrors.push(/status of 400/, /Blocked script execution in 'about:srcdoc'/);
+test("Markdown, images and PDF are previewed", async ({ app, model, expectedErrors }) => {
+  // Reading a binary file as text.
+  expectedErrors.push(/status of 400/);
   await openWorkspace(app, model, [
-    file("page.html", PAGE),
-    file("page.css", "h1 { color: teal }"),
     file("dot.png", PNG),
     file("notes.md", "# Notes\n\n![Dot](dot.png)"),
     file("REPORT.PDF", PDF),
@@ -154,15 +145,6 @@ test("Markdown, images, PDF and HTML are previewed, and a page's scripts wait to
   await expect(app.pane.getByRole("img", { name: "dot.png" })).toHaveJSProperty("naturalWidth", 1);
   await open("data.bin");
   await expect(app.pane).toContainText("data.bin is not a text file.");
-
-  await open("page.html");
-  const frame = app.pane.locator("iframe").contentFrame();
-  await expect(frame.getByRole("heading")).toHaveCSS("color", "rgb(0, 128, 128)");
-  await expect(frame.getByRole("img", { name: "Dot" })).toHaveJSProperty("naturalWidth", 1);
-  await expect(frame.locator("p")).toHaveText("Still");
-  await app.button("Run scripts").click();
-  await expect(frame.locator("p")).toHaveText("Ran in origin null");
-  await app.look("html");
 
   await open("REPORT.PDF");
   await expect(app.pane.locator("iframe")).toHaveAttribute("src", /^blob:/);

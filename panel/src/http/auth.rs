@@ -15,6 +15,7 @@ use crate::base::error::{Error, Result};
 use crate::features::accounts::logins::{self, Credential, Kind};
 use crate::features::accounts::{User, Visitor};
 use crate::features::chats::OwnedChat;
+use crate::features::live_access::LiveAccess;
 use crate::features::workspaces::{Actor, Workspace};
 use crate::store::secrets::Secret;
 
@@ -163,6 +164,16 @@ impl FromRequestParts<Arc<App>> for OwnedChat {
 
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {
         owned(parts, app, |db, user, id| Self::check(db, &user.id, id)).await
+    }
+}
+
+impl FromRequestParts<Arc<App>> for LiveAccess {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {
+        let chat = OwnedChat::from_request_parts(parts, app).await?;
+        let credential = credential(&parts.headers).ok_or(Error::Internal)?;
+        Ok(Self { credential, chat, needs: None })
     }
 }
 

@@ -31,11 +31,7 @@ impl Cookie {
     }
 
     pub fn read(self, headers: &HeaderMap) -> Option<Secret> {
-        let lines = headers.get_all(header::COOKIE).iter();
-        lines.flat_map(|line| line.as_bytes().split(|byte| *byte == b';')).find_map(|cookie| {
-            let value = str::from_utf8(cookie).ok()?.trim().strip_prefix(self.name)?;
-            Some(Secret::new(value.strip_prefix('=')?.to_owned()))
-        })
+        value(headers, self.name)
     }
 
     pub fn set(self, app: &App, value: &str) -> SetCookie {
@@ -51,6 +47,14 @@ impl Cookie {
     pub fn clear(self, app: &App) -> SetCookie {
         Self { lifetime_ms: 0, ..self }.set(app, "")
     }
+}
+
+pub fn value(headers: &HeaderMap, name: &str) -> Option<Secret> {
+    let lines = headers.get_all(header::COOKIE).iter();
+    lines.flat_map(|line| line.as_bytes().split(|byte| *byte == b';')).find_map(|cookie| {
+        let value = str::from_utf8(cookie).ok()?.trim().strip_prefix(name)?;
+        Some(Secret::new(value.strip_prefix('=')?.to_owned()))
+    })
 }
 
 pub fn admitting(app: &App, admission: &NewLogin) -> AppendHeaders<[SetCookie; 2]> {

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use axum::body::Body;
 use axum::extract::{DefaultBodyLimit, State};
-use axum::http::{HeaderMap, StatusCode, header};
-use axum::response::{IntoResponse, Response};
+use axum::http::{HeaderMap, header};
+use axum::response::Response;
 use bytes::Bytes;
 use futures_util::Stream;
 use serde::{Deserialize, Serialize};
@@ -16,7 +16,7 @@ use utoipa_axum::routes;
 use super::download::{self, Binary};
 use super::extract::{Json, Path, Query};
 use super::workspace::announce;
-use super::{AppState, Routes, problem};
+use super::{AppState, Routes, ranges};
 use crate::base::error::{Error, Result};
 use crate::features::chats::Changes;
 use crate::features::workspaces::{
@@ -89,26 +89,8 @@ async fn get_file(
         }
         opened => opened?,
     };
-    let (size, sent) =
-        (opened.size, opened.size.saturating_sub(offset).min(length.unwrap_or(u64::MAX)));
-    if offset > 0 && sent == 0 {
-        let problem = problem::respond(
-            StatusCode::RANGE_NOT_SATISFIABLE,
-            format!("The file has only {size} bytes."),
-        );
-        return Ok(([(header::CONTENT_RANGE, format!("bytes */{size}"))], problem).into_response());
-    }
-    let part = range
-        .filter(|_| sent > 0)
-        .map(|_| [(header::CONTENT_RANGE, format!("bytes {offset}-{}/{size}", offset + sent - 1))]);
-    let status = if part.is_some() { StatusCode::PARTIAL_CONTENT } else { StatusCode::OK };
-    let about = [
-        (header::CONTENT_LENGTH, sent.to_string()),
-        (header::ETAG, format!("\"{}\"", opened.version)),
-        (header::ACCEPT_RANGES, "bytes".into()),
-    ];
     let kind = download::file_headers(path.name(), query.download == Some(true));
-    Ok((status, kind, about, part, Body::from_stream(opened.contents)).into_response())
+    Ok(ranges::send(opened, range, kind))
 }
 
 #[derive(Deserialize, IntoParams)]

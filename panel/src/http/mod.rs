@@ -25,6 +25,7 @@ mod previews;
 mod problem;
 mod projects;
 mod providers;
+mod ranges;
 mod search_engine;
 mod session;
 mod skills;
@@ -49,6 +50,7 @@ use utoipa_axum::router::OpenApiRouter;
 use crate::agent::turn::Turns;
 use crate::base::error::Error;
 use crate::features::core::Core;
+use crate::features::previews::Previews;
 use crate::store::secrets::Secret;
 
 const PREFIX: &str = "/api/v1";
@@ -57,11 +59,12 @@ const MAX_JSON_BYTES: usize = 4 << 20;
 pub struct App {
     pub core: Arc<Core>,
     pub turns: Turns,
+    pub previews: Previews,
     pub public_url: Option<url::Url>,
     pub trusted_proxies: Vec<std::net::IpAddr>,
     /// Present if there was no account when the panel started.
     pub setup_token: Option<Secret>,
-    /// Changes when a login or a token has ended.
+    /// Changes when someone may have lost access to something that they hold open.
     pub revocations: tokio::sync::watch::Sender<()>,
     /// Ends event streams at shutdown.
     pub stopping: CancellationToken,
@@ -101,6 +104,7 @@ pub fn router(app: Arc<App>) -> Router {
     Router::new()
         .nest(&format!("{}{PREFIX}", app.base()), api)
         .fallback(assets::serve)
+        .layer(middleware::from_fn_with_state(app.clone(), preview::divert))
         .with_state(app)
 }
 

@@ -1,7 +1,6 @@
 //! Ends every event stream whose login or token has ended.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::body::Body;
 use axum::extract::{Request, State};
@@ -13,9 +12,7 @@ use tokio::sync::watch;
 
 use super::{App, AppState, auth};
 use crate::features::accounts::logins::{self, Credential};
-
-/// For what this process does not hear of: expiry, and a reset from the command line.
-const RECHECK: Duration = Duration::from_secs(10);
+use crate::features::live_access::RECHECK;
 
 pub async fn end_with_login(State(app): AppState, request: Request, next: Next) -> Response {
     // Before the handler checks the login, so that no revocation falls in between.
@@ -44,7 +41,7 @@ async fn ended(app: Arc<App>, credential: Credential, mut revocations: watch::Re
 }
 
 impl App {
-    /// Call after ending any login or token.
+    /// Call after ending any login or token. Previews and terminals listen too.
     pub(super) fn recheck_streams(&self) {
         self.revocations.send_replace(());
     }

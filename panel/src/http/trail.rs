@@ -30,6 +30,8 @@ pub async fn follow(State(app): AppState, mut request: Request, next: Next) -> R
     request.extensions_mut().insert(trail.clone());
     let response = next.run(request).await;
     if let Some(&entry) = trail.entry.get() {
+        // Settings, groups and accounts all decide who may keep a terminal open.
+        app.recheck_streams();
         // In a refused body, a secret may be anywhere, even in the name of a field.
         let request = trail.outline.get().filter(|_| response.status().is_success());
         let detail = json!({ "status": response.status().as_u16(), "request": request });

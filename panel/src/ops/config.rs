@@ -5,12 +5,13 @@ use std::io::ErrorKind;
 use std::net::{IpAddr, TcpListener};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use url::Url;
 
 use crate::base::site::base_path;
+use crate::features::previews::{Layout, is_localhost};
 use crate::net::egress::Outbound;
 
 #[derive(Clone, Debug, Deserialize, PartialEq)]
@@ -24,6 +25,9 @@ pub struct Config {
     /// Where browsers reach the panel, when a proxy stands in front of it.
     #[serde(deserialize_with = "web_address")]
     pub public_url: Option<Url>,
+    /// Previews are served from the names beneath it.
+    #[serde(deserialize_with = "domain")]
+    pub preview_domain: Option<String>,
     /// Proxies whose `X-Forwarded-For` is believed.
     pub trusted_proxies: Vec<IpAddr>,
     /// `host:port` at which metrics are served without a login.
@@ -38,6 +42,7 @@ impl Default for Config {
             state_dir: "/var/lib/bulkhead/panel".into(),
             execd_socket: "/run/bulkhead/exec.sock".into(),
             public_url: None,
+            preview_domain: None,
             trusted_proxies: Vec::new(),
             metrics_listen: None,
             outbound: Outbound::default(),
@@ -51,7 +56,20 @@ impl Config {
         let Some(file) = file else { return Ok(Self::default()) };
         let text =
             fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()))?;
-        toml::from_str(&text).with_context(|| format!("{} is not valid", file.display()))
+        Self::parse(&text).with_context(|| format!("{} is not valid", file.display()))
+    }
+
+    fn parse(text: &str) -> Result<Self> {
+        let config: Self = toml::from_str(text)?;
+        if let Some(domain) = &config.preview_domain {
+            check_preview_domain(domain, config.public_url.as_ref())?;
+        }
+        Ok(config)
+    }
+
+    pub fn preview_layout(&self) -> Layout {
+        let base = self.public_url.as_ref().map_or("", base_path).to_owned();
+        Layout { domain: self.preview_domain.clone(), base }
     }
 
     pub fn bind(&self) -> Result<TcpListener> {
@@ -98,6 +116,40 @@ fn web_address<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Url>
         })
 }
 
+fn domain<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+    let text = String::deserialize(deserializer)?.to_ascii_lowercase();
+    let name = text.trim_start_matches("*.").trim_matches('.');
+    let plain = |byte: u8| byte.is_ascii_alphanumeric() || b".-".contains(&byte);
+    if !name.contains('.') || !name.bytes().all(plain) {
+        return Err(D::Error::custom(
+            "expected a domain like example-previews.net, with no scheme or port",
+        ));
+    }
+    Ok(Some(name.to_owned()))
+}
+
+/// Only a browser knows where a site ends, so previews also refuse what it calls the same site.
+fn check_preview_domain(domain: &str, public_url: Option<&Url>) -> Result<()> {
+    let panel = public_url.filter(|url| url.scheme() == "https" || is_localhost(domain));
+    let panel =
+        panel.and_then(Url::host_str).context("preview_domain needs an https public_url")?;
+    let shared = panel.rsplit('.').zip(domain.rsplit('.')).take_while(|(a, b)| a == b);
+    let shared: Vec<_> = shared.map(|(label, _)| label).collect();
+    // Such as `com` or `co.uk`.
+    let is_a_registry = match shared[..] {
+        [] | [_] => true,
+        [country, kind] => country.len() == 2 && kind.len() <= 3,
+        _ => false,
+    };
+    let is_nested = shared.len() == panel.split('.').count().min(domain.split('.').count());
+    ensure!(
+        is_a_registry && !is_nested,
+        "preview_domain must not share a domain with {panel}, or a previewed page could set the \
+         panel's cookies. Use a domain of its own, such as example-previews.net"
+    );
+    Ok(())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -109,12 +161,18 @@ mod tests {
 
         let settings = example.lines().filter(|line| !line.starts_with("# "));
         let uncommented = settings.map(|line| line.trim_start_matches('#')).collect::<Vec<_>>();
-        let config: Config = toml::from_str(&uncommented.join("\n")).unwrap();
+        let config = Config::parse(&uncommented.join("\n")).unwrap();
         assert!(config.public_url.is_some() && config.metrics_listen.is_some());
         assert!(config.outbound.proxy.is_some() && config.outbound.ca_file.is_some());
         let outbound = Outbound { proxy: None, ca_file: None, ..config.outbound.clone() };
         assert_eq!(
-            Config { public_url: None, metrics_listen: None, outbound, ..config },
+            Config {
+                public_url: None,
+                preview_domain: None,
+                metrics_listen: None,
+                outbound,
+                ..config
+            },
             Config::default()
         );
     }
@@ -123,6 +181,25 @@ mod tests {
     fn a_file_saved_on_windows_loads() {
         let config: Config = toml::from_str("\u{feff}listen = \"[::1]:80\"\r\n").unwrap();
         assert_eq!(config.listen, "[::1]:80");
+    }
+
+    #[test]
+    fn the_preview_domain_must_be_another_site() {
+        let parse = |panel, domain| {
+            Config::parse(&format!("public_url = '{panel}'\npreview_domain = '{domain}'"))
+        };
+        let config = parse("https://chat.example.co.uk", "*.Pages.co.uk").unwrap();
+        assert_eq!(config.preview_domain.unwrap(), "pages.co.uk");
+        for (panel, domain, cause) in [
+            ("https://chat.example.com", "pages.example.com", "share a domain"),
+            ("https://abc.de", "pages.abc.de", "share a domain"),
+            ("https://chat.example.co.uk", "example.co.uk", "share a domain"),
+            ("http://chat.example.com", "pages.test", "https public_url"),
+            ("https://chat.example.com", "https://pages.test", "no scheme"),
+        ] {
+            let error = parse(panel, domain).unwrap_err().to_string();
+            assert!(error.contains(cause), "{domain}: {error}");
+        }
     }
 
     #[test]

@@ -33,6 +33,11 @@ export class App {
     return this.page.url().replace("/c/", "/api/v1/chats/");
   }
 
+  /** The previewed page, inside the panel's frame around it. */
+  get preview() {
+    return this.pane.locator("iframe").contentFrame().locator("iframe").contentFrame();
+  }
+
   button(name: string | RegExp, within: Locator | Page = this.page) {
     return within.getByRole("button", { name, exact: true });
   }

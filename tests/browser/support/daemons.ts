@@ -64,19 +64,21 @@ export class Site {
     return site;
   }
 
-  /** At `SUB_PATH`, with the example in deploy/proxy less its TLS. */
+  /** At `SUB_PATH`, and with a `preview_domain`, by the examples in deploy/proxy less their TLS. */
   static async behindNginx() {
     const reserved = createServer().listen(0, "127.0.0.1");
     await once(reserved, "listening");
     const address = `127.0.0.1:${(reserved.address() as AddressInfo).port}`;
-    const site = new Site(`public_url = "http://${address}${SUB_PATH}"`);
+    const site = new Site(`public_url = "http://${address}${SUB_PATH}"\npreview_domain = "previews.localhost"`);
     site.url = `http://${address}${SUB_PATH}`;
     site.setupLink = await site.up.printed(/(http:\/\/\S+\/setup#\S+)\s/);
     site.upstream = await site.up.printed(/ready at (\S+)\s/);
-    const server = readFileSync(join(__dirname, "../../../deploy/proxy/nginx.conf"), "utf8")
-      .replace("443 ssl http2", address)
+    const example = (name: string) => readFileSync(join(__dirname, "../../../deploy/proxy", name), "utf8");
+    const server = (example("nginx.conf") + example("nginx-previews.conf"))
+      .replaceAll("example-previews.net", "previews.localhost")
+      .replaceAll("443 ssl http2", address)
       .replaceAll("ssl_certificate", "#")
-      .replace("http://127.0.0.1:3000", site.upstream)
+      .replaceAll("http://127.0.0.1:3000", site.upstream)
       .replace("location / ", `location ${SUB_PATH}/ `);
     const folders = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map((name) => `${name}_temp_path ${name};`);
     const config = `daemon off; master_process off; pid nginx.pid; error_log stderr notice; events {}

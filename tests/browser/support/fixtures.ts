@@ -101,7 +101,7 @@ export const test = base.extend<TestFixtures, WorkerFixtures>({
   },
 });
 
-/** Fails on a console error or a request to another origin. */
+/** Fails on a console error or a request to another origin than the panel's or a preview's. */
 async function watch(context: BrowserContext, expectedErrors: RegExp[], journey: () => Promise<void>) {
   const faults: string[] = [];
   context.on("console", (message) => {
@@ -111,7 +111,7 @@ async function watch(context: BrowserContext, expectedErrors: RegExp[], journey:
   context.on("request", (request) => {
     const [url, page] = [new URL(request.url()), context.pages()[0]?.url() ?? ""];
     const foreign = url.protocol.startsWith("http") && page.startsWith("http") && url.origin !== new URL(page).origin;
-    if (foreign) faults.push(`a request to ${url}`);
+    if (foreign && !url.hostname.endsWith(".localhost")) faults.push(`a request to ${url}`);
   });
   // The real route would dial this machine's usual model ports, which are not the test's.
   await context.route("**/admin/providers/find-local", (route) => route.fulfill({ json: { items: [] } }));
@@ -121,8 +121,10 @@ async function watch(context: BrowserContext, expectedErrors: RegExp[], journey:
 }
 
 /** Tries a new build of the app, under the panel's own headers, without building the panel again. */
-function serveInstead(context: BrowserContext, folder: string) {
-  return context.route(/^http:\/\/[^/]+\/(?!api\/)/, async (route) => {
+async function serveInstead(context: BrowserContext, folder: string) {
+  // A page that came from no address counts as public, and could not frame a preview on loopback.
+  await context.grantPermissions(["local-network-access"]);
+  return context.route(/^http:\/\/[\d.:]+\/(?!api\/|previews\/)/, async (route) => {
     const { pathname } = new URL(route.request().url());
     const base = pathname.startsWith(SUB_PATH) ? SUB_PATH : "";
     if (pathname.startsWith(`${base}/api/`)) return route.fallback();

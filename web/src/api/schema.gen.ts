@@ -1031,6 +1031,40 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/chats/{id}/previews/{viewer}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /** Opens a preview for 90 seconds; ask again to keep it open. `viewer` is a random id of yours. */
+        put: operations["open_preview"];
+        post?: never;
+        delete: operations["close_preview"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/chats/{id}/previews/{viewer}/frame": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** A page without scripts that frames the preview, and lets that frame go nowhere else. */
+        get: operations["preview_frame"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/chats/{id}/printed/{path}": {
         parameters: {
             query?: never;
@@ -1779,23 +1813,6 @@ export interface paths {
         };
         /** This document. Needs no login. */
         get: operations["document"];
-        put?: never;
-        post?: never;
-        delete?: never;
-        options?: never;
-        head?: never;
-        patch?: never;
-        trace?: never;
-    };
-    "/api/v1/preview-frame": {
-        parameters: {
-            query?: never;
-            header?: never;
-            path?: never;
-            cookie?: never;
-        };
-        /** An empty, isolated page that shows the HTML which its parent posts to it. Needs no login. */
-        get: operations["preview_frame"];
         put?: never;
         post?: never;
         delete?: never;
@@ -3405,6 +3422,12 @@ export interface components {
             /** @default null */
             only?: string[] | null;
         };
+        OpenPreview: {
+            /** @description It has no site of its own, so no lasting storage, no cookies and no absolute paths. */
+            opaque: boolean;
+            /** @description Every address of the preview is this, followed by a path. */
+            root: string;
+        };
         Outcome: {
             changes?: components["schemas"]["Changes"] | null;
             error?: string | null;
@@ -3415,6 +3438,7 @@ export interface components {
         Outgoing: {
             /** @description Paths of files already in the chat's workspace. */
             attachments?: string[];
+            page_errors?: components["schemas"]["PageErrors"] | null;
             /**
              * Format: int64
              * @description Makes this a new version of an earlier message of yours, on a branch of its own.
@@ -3457,6 +3481,12 @@ export interface components {
              */
             python_index?: string | null;
         };
+        PageErrors: {
+            /** @description Up to 20, of up to 2,000 characters each. */
+            errors: string[];
+            /** @description Its path, or its port and path. */
+            page: string;
+        };
         Part: {
             text: string;
             /** @enum {string} */
@@ -3483,7 +3513,10 @@ export interface components {
             total: number;
             /** @enum {string} */
             type: "files_changed";
-        } | {
+        } | (components["schemas"]["PageErrors"] & {
+            /** @enum {string} */
+            type: "page_errors";
+        }) | {
             cause: string;
             /** @enum {string} */
             type: "retrying";
@@ -3531,6 +3564,17 @@ export interface components {
              * @default []
              */
             mcp_servers?: string[];
+        };
+        PreviewRequest: {
+            /**
+             * Format: int64
+             * @description Shows the page's workspace as it was at this checkpoint.
+             */
+            checkpoint?: number | null;
+            /** @description Asks for an opaque origin under the panel's address, even if it could have its own site. */
+            opaque?: boolean;
+            /** @description A file of the workspace. */
+            page: string;
         };
         /** @description US dollars per million tokens. */
         Prices: {
@@ -7012,6 +7056,101 @@ export interface operations {
             };
         };
     };
+    open_preview: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                viewer: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["PreviewRequest"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["OpenPreview"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    close_preview: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                viewer: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    preview_frame: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                viewer: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/html": string;
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     print_document: {
         parameters: {
             query?: {
@@ -8519,34 +8658,6 @@ export interface operations {
                 };
                 content: {
                     "application/json": Record<string, never>;
-                };
-            };
-            /** @description An error */
-            default: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/problem+json": components["schemas"]["Problem"];
-                };
-            };
-        };
-    };
-    preview_frame: {
-        parameters: {
-            query?: never;
-            header?: never;
-            path?: never;
-            cookie?: never;
-        };
-        requestBody?: never;
-        responses: {
-            200: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "text/html": string;
                 };
             };
             /** @description An error */

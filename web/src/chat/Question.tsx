@@ -8,12 +8,14 @@ import { isComposing, sends } from "@/lib/keys";
 import { ask } from "@/ui/ask";
 import { Button, CopyButton, IconButton } from "@/ui/Button";
 import { Checkbox, Form } from "@/ui/Field";
+import { Fold } from "@/ui/Fold";
 import { FileCard } from "@/workspace/FileCard";
 import { openPane } from "@/workspace/pane";
+import { ErrorList } from "@/workspace/preview/ErrorList";
 import { askRestore } from "@/workspace/restore";
 import { randomId, send } from "./api";
 import { useFilesChangedSince, Versions } from "./Branches";
-import { attachmentsOf, isRunning, textOf } from "./fold";
+import { attachmentsOf, isRunning, pageErrorsOf, textOf } from "./fold";
 import { useChat, useChatId, useLiveChat } from "./live";
 
 /** Longer messages are folded. */
@@ -56,6 +58,18 @@ export function Question({ message }: { message: Api["Message"] }) {
           )}
         </div>
       )}
+      {pageErrorsOf(message.parts).map(({ page, errors }) => (
+        <div key={page} className="max-w-[88%] text-sm">
+          <Fold
+            summary={<span className="truncate">{t("preview.errorsIn", { page })}</span>}
+            className="ml-auto text-faint hover:text-ink"
+          >
+            <div className="card flex max-h-64 flex-col">
+              <ErrorList errors={errors} />
+            </div>
+          </Fold>
+        </div>
+      ))}
       {editing ? (
         <Edit
           message={message}
@@ -100,7 +114,13 @@ function Edit({ message, onSent, onCancel }: { message: Api["Message"]; onSent: 
     mutationFn: async (field: (name: string) => string) => {
       if (field("restore") && !(await askRestore(chat, message.checkpoint))) return;
       const attachments = attachmentsOf(message.parts).map(({ path }) => path);
-      await send(chat, { text: field("text"), attachments, replaces: message.id, request_id: requestId });
+      await send(chat, {
+        text: field("text"),
+        attachments,
+        page_errors: pageErrorsOf(message.parts)[0],
+        replaces: message.id,
+        request_id: requestId,
+      });
       onSent();
     },
   });

@@ -108,3 +108,5 @@ export const textOf = (parts: Api["Part"][]) =>
   parts.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n\n");
 
 export const attachmentsOf = (parts: Api["Part"][]) => parts.filter((part) => part.type === "attachment");
+
+export const pageErrorsOf = (parts: Api["Part"][]) => parts.filter((part) => part.type === "page_errors");

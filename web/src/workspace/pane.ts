@@ -32,7 +32,8 @@ export function closePane() {
   usePane.setState(CLOSED);
   if (leaving || !history.state?.pane) return;
   leaving = true;
-  history.back();
+  // `history.back` would instead undo a step that a preview's frame has taken.
+  ((window as { navigation?: { back(): unknown } }).navigation ?? history).back();
 }
 
 function follow() {

@@ -102,10 +102,6 @@ const texts = {
   conflict: "This file changed while you were editing it.",
   loadTheirs: "Load the new version",
   keepMine: "Save mine over it",
-  isolated: "Scripts are off, and the page can load nothing.",
-  scriptsOn: "Scripts are running, apart from your account.",
-  runScripts: "Run scripts",
-  stopScripts: "Stop scripts",
 };
 export default texts;
 

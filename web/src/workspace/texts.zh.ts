@@ -100,8 +100,4 @@ export default {
   conflict: "在你编辑期间，此文件已被修改。",
   loadTheirs: "载入新版本",
   keepMine: "用我的版本覆盖",
-  isolated: "脚本已禁用，页面无法加载任何外部内容。",
-  scriptsOn: "脚本正在运行，与你的账号隔离。",
-  runScripts: "运行脚本",
-  stopScripts: "停止脚本",
 } satisfies Translation<"workspace">;

@@ -102,6 +102,7 @@ fn user_block(message: &Message, image_budget: &mut ImageBudget) -> Result<Block
                 lines.push(format!("[Attached in the workspace: {}, {size} bytes]", quoted(path)));
                 images.extend(image_budget.take(image.as_slice())?);
             }
+            Part::PageErrors(errors) => lines.push(errors.describe()),
             Part::FilesChanged { files, total, by_others } => {
                 let who = if *by_others { "work outside this branch" } else { "the user" };
                 lines

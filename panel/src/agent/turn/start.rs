@@ -33,6 +33,8 @@ pub struct Outgoing {
     /// Paths of files already in the chat's workspace.
     #[serde(default)]
     pub attachments: Vec<String>,
+    /// What a previewed page reported. Unlike `text`, it vouches for no address that it holds.
+    pub page_errors: Option<chats::PageErrors>,
     /// Sending again with the same id makes no second message.
     pub request_id: Option<String>,
     /// Makes this a new version of an earlier message of yours, on a branch of its own.
@@ -55,7 +57,7 @@ impl Turns {
         let busy = journal.turn.is_some();
         let untold = if busy { None } else { untold(&self.core, chat, outgoing.replaces).await };
         let stored = journal.commit(move |db, chat, events| {
-            let Outgoing { text, request_id, replaces, .. } = outgoing;
+            let Outgoing { text, page_errors, request_id, replaces, .. } = outgoing;
             let request_id = request_id.as_deref();
             if let Some(sent) =
                 request_id.map_or(Ok(None), |id| tree::find_request(db, chat, id))?
@@ -64,6 +66,7 @@ impl Turns {
             }
             let mut parts = vec![Part::Text { text }];
             parts.extend(attachments.store(db, chat)?);
+            parts.extend(page_errors.map(Part::PageErrors));
             let parent = match replaces {
                 Some(id) => load_idle(db, chat, id, Role::User)?.parent,
                 None if busy => {
@@ -123,6 +126,7 @@ impl Outgoing {
                 "A message can have {MAX_ATTACHMENTS} attachments. Upload the rest to the workspace."
             )));
         }
+        self.page_errors.iter().try_for_each(chats::PageErrors::check)?;
         check_length(
             "request id",
             self.request_id.as_deref().unwrap_or_default(),

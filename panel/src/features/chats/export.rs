@@ -42,6 +42,9 @@ pub fn markdown(db: &Connection, chat: &OwnedChat) -> Result<Vec<u8>> {
                 Part::Text { text } => blocks.push(text),
                 Part::Reasoning { text } => blocks.push(fenced("reasoning", &text)),
                 Part::Attachment { path, .. } => blocks.push(fenced("attachment", &path)),
+                Part::PageErrors(page) => {
+                    blocks.push(fenced("page-errors", &page.errors.join("\n")))
+                }
                 Part::Tool(tool) => {
                     blocks
                         .push(fenced("tool-call", &format!("{} {:#}", tool.tool, tool.arguments)));

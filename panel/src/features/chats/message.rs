@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
+use super::PageErrors;
 use crate::base::text::quoted;
 pub use crate::exec::Ending;
 use crate::features::providers::Usage;
@@ -102,6 +103,8 @@ pub enum Part {
         #[serde(default)]
         by_others: bool,
     },
+    /// From a preview, sent with the person's message.
+    PageErrors(PageErrors),
     Retrying {
         cause: String,
         wait_ms: u64,

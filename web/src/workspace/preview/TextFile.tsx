@@ -90,6 +90,9 @@ function Editable({ chat, path, editing, otherwise }: TextFileProps) {
             ) : (
               edit && <Failure error={save.error} className="m-3" />
             )}
+            {edit && !editing && kindOf(path) === "html" && (
+              <Callout className="m-3">{t("preview.showsSaved")}</Callout>
+            )}
             {editing ? (
               <Editor path={path} text={content} onChange={change} />
             ) : (
@@ -124,7 +127,7 @@ function Preview({ chat, path, at, text }: FileProps & { text: string }) {
     case "table":
       return <TablePreview text={text} />;
     case "html":
-      return <HtmlPreview chat={chat} path={path} at={at} text={text} />;
+      return <HtmlPreview chat={chat} path={path} at={at} />;
     case "svg":
       return (
         <div className="flex min-h-0 flex-1 items-center justify-center bg-sunken p-4">

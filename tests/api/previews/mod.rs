@@ -1,0 +1,4 @@
+//! Previews of the workspace's pages and of the computer's ports.
+
+mod access;
+mod pages;
