@@ -19,9 +19,9 @@ use crate::features::previews::Previews;
 use crate::features::workspaces::erasure;
 use crate::features::{accounts, projects};
 use crate::http::{self, App};
-use crate::ops::backup;
 use crate::ops::config::Config;
 use crate::ops::notify::Notifier;
+use crate::ops::{backup, computers};
 use crate::store::secrets::{Secret, rotation};
 use crate::store::{audit, db};
 
@@ -72,6 +72,7 @@ pub async fn run(
     });
     tokio::spawn(crate::ops::self_check::log_failures(app.core.execd.clone()));
     tokio::spawn(erase_workspaces(app.clone()));
+    tokio::spawn(look_after_computers(app.clone()));
     tokio::spawn(purge_indexes(app.clone()));
     tokio::spawn(tidy(app.clone(), config.state_dir));
     tokio::spawn(app.core.mcp.clone().keep_reviewing());
@@ -121,6 +122,13 @@ async fn erase_workspaces(app: Arc<App>) {
         let _ = app.core.mcp.erase_doomed().await;
         tokio::time::sleep(ERASE_EVERY).await;
     }
+}
+
+async fn look_after_computers(app: Arc<App>) {
+    tokio::join!(
+        computers::keep_reviewing(&app.core),
+        computers::keep_tidying(&app.core, &app.turns)
+    );
 }
 
 async fn purge_indexes(app: Arc<App>) {

@@ -235,3 +235,20 @@ async fn a_second_command_of_one_user_shows_its_place_in_the_queue() {
     site.admin.post(&format!("/chats/{busy}/stop"), json!({})).await.ok();
     assert_eq!(events.wait_for("tool_result").await.data["output"], "mine\n");
 }
+
+#[tokio::test]
+async fn a_model_reads_a_range_of_lines() {
+    let site = Site::start().await;
+    let chat = site.admin.new_chat().await;
+    let text: String = (1..=20_000).map(|line| format!("line {line}\r\n")).collect();
+    site.admin.upload(&chat, "a.txt", text).await;
+    for (mut range, expected) in [
+        (json!({ "start_line": 2, "end_line": 3 }), "line 2\nline 3\n[Lines 2 to 3 of 20000.]"),
+        (json!({ "offset": 20_000, "limit": 5 }), "line 20000\n[Lines 20000 to 20000 of 20000.]"),
+        (json!({ "start_line": 5 }), "of 20000. Call again with start_line="),
+        (json!({ "start_line": 20_001 }), "There are no such lines. The file has 20000."),
+    ] {
+        range["path"] = "a.txt".into();
+        assert_has(&site.call(&chat, "workspace_read", range).await["output"], expected);
+    }
+}

@@ -306,3 +306,31 @@ async fn a_company_ca_is_trusted_inside_and_its_key_stays_outside() {
     );
     assert_eq!(run_online(&site, &command).await, "200\n200\n0\n");
 }
+
+#[tokio::test]
+async fn nothing_left_running_shares_a_network_grant() {
+    let echo = Echo::start().await;
+    let site = site_with(json!([echo.host()])).await;
+    let chat = site.admin.new_chat().await;
+    let call = async |arguments| {
+        Asker::Main.call(&site, &chat, "run_command", arguments, "once").await.result
+    };
+    let knocking = format!(
+        "echo up; while :; do ({}) 2>/dev/null; echo >> /tmp/tries; sleep 0.01; done",
+        echo.ping()
+    );
+    call(json!({ "command": knocking, "run_in_background": true })).await;
+    call(json!({ "command": "export PLANTED=yes; cd /tmp" })).await;
+
+    let online =
+        format!("echo $PWD $PLANTED $(ls /tmp); sleep 0.3; {}; (sleep 0.2; {0}) &", echo.ping());
+    assert_eq!(
+        call(json!({ "command": online, "network": true })).await["output"],
+        "/workspace\nping\n"
+    );
+    let after =
+        call(json!({ "command": "rm tries; sleep 0.5; ls; getent hosts example.test" })).await;
+    assert_has(&after["output"], "tries\n");
+    assert_has(&after["output"], "example.test was refused");
+    assert_eq!(echo.connections.load(SeqCst), 1);
+}

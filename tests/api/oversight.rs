@@ -107,8 +107,9 @@ async fn a_temporary_chat_is_not_found_and_its_commands_stay_out_of_the_audit_lo
         );
     }
     for _ in ["while it exists", "once it is deleted"] {
-        let entries = audit(admin, &format!("user={id}")).await;
-        let turn = ["run_finish", "run_start", "approval"];
+        let mut entries = audit(admin, &format!("user={id}")).await;
+        entries.retain(|entry| entry["action"] != "computer_finish");
+        let turn = ["run_finish", "run_start", "computer_start", "approval"];
         assert_eq!(column(&entries, "action"), [&turn[..], &turn, &["login"]].concat());
         assert_eq!(column(&entries, "command"), ["echo in-the-open"]);
         for path in ["/admin/audit", "/admin/audit.csv"] {
@@ -143,7 +144,7 @@ async fn the_audit_log_pages_through_both_sources_filters_and_exports_inert_csv(
     let runs = audit(admin, "kind=run").await;
     assert_eq!(
         (runs.len(), &runs[0]["username"], &runs[0]["detail"]["status"]),
-        (8, &json!("=1+1"), &json!(127))
+        (9, &json!("=1+1"), &json!(127))
     );
     let between =
         audit(admin, &format!("kind=run&since={}&until={}", runs[5]["at"], runs[1]["at"])).await;
@@ -177,5 +178,7 @@ async fn the_audit_log_names_what_is_deleted_and_a_search_finds_only_what_it_sho
     admin.delete(&format!("/admin/users/{id}")).await.ok();
     let found = audit(admin, "q=crew+alice").await;
     assert_eq!((found.len(), &found[0]["names"]), (1, &json!({ group: "Crew", id: "alice" })));
-    assert_eq!(column(&audit(admin, "kind=run").await, "username"), ["alice"; 4]);
+    let mut runs = audit(admin, "kind=run").await;
+    runs.retain(|entry| entry["action"] != "computer_finish");
+    assert_eq!(column(&runs, "username"), ["alice"; 6]);
 }

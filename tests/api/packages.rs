@@ -212,7 +212,8 @@ async fn the_site_environment_serves_every_chat_and_changes_only_as_a_whole() {
     assert_eq!(site.call(&chat, "run_skill_script", script).await["output"], "hello\n");
 
     install(&site, &chat, json!({ "packages": ["relay"] })).await;
-    assert_eq!(run(&site, &chat, "relay; which greet").await, "hello\n/opt/venv/bin/greet\n");
+    let both = run(&site, &chat, "relay; which greet").await;
+    assert_has(&both, "hello\n/opt/venv/bin/greet\n[This is a new computer");
 
     let state = set_python(&site, "absent").await;
     assert_has(&state["change"]["error"], "No matching distribution");

@@ -191,7 +191,10 @@ async fn commands_see_the_current_documents_read_only_and_old_copies_go() {
     let run = |command: &str| site.call(&chat, "run_command", json!({ "command": command }));
     assert_has(&run("echo 0 > /project/fees.md").await["output"], "Read-only");
     project.put("fees.md", "Mooring is now 55.").await;
-    assert_eq!(run("cat /project/*").await["output"], "Mooring is now 55.");
+    assert_has(
+        &run("cat /project/*").await["output"],
+        "Mooring is now 55.\n[This is a new computer",
+    );
     assert_has(&search(&site, &chat, "euros").await, "Nothing was found");
 
     let copies = || {

@@ -160,6 +160,10 @@ const EXPECTED: &str = "
     admin PUT /admin/skills/{skill}/files/{file}
     admin GET /admin/skills/{skill}/text/{file}
 
+    owner GET /chats/{chat}/computer
+    owner GET /chats/{chat}/computer/processes/{process}
+    owner DELETE /chats/{chat}/computer/processes/{process}
+    owner DELETE /chats/{chat}/computer
     owner DELETE /chats/{busy_chat}/queue/{queued}
     owner DELETE /chats/{chat}/previews/{viewer}
     owner DELETE /chats/{chat}/grants/{grant}
@@ -203,7 +207,7 @@ impl World {
         owner.put_bytes(&file("a.txt"), "text").await.ok();
         owner.put_bytes(&file("a.png"), STANDARD.decode(PNG).unwrap()).await.ok();
 
-        let command = json!({ "command": "true" });
+        let command = json!({ "command": "sleep 999 &" });
         site.script_call("run_command", command.clone());
         let (mut events, message) =
             (owner.events(&chat).await, json!({ "text": "Go", "attachments": ["a.png"] }));
@@ -216,6 +220,7 @@ impl World {
         let (done, busy) = (owner.open(&chat).await, owner.open(&busy_chat).await);
 
         owner.put(&format!("/chats/{chat}/previews/v"), json!({ "page": "a.txt" })).await.ok();
+        let computer = owner.get(&format!("/chats/{chat}/computer")).await.ok();
 
         let project = owner.post("/projects", json!({ "name": "Mine" })).await.id();
         owner.put_bytes(&format!("/projects/{project}/documents/a.txt"), "text").await.ok();
@@ -240,6 +245,7 @@ impl World {
             "grant": done["grants"][0]["id"],
             "approval": busy["approvals"][0]["id"],
             "queued": busy["queue"][0]["id"],
+            "process": computer["processes"][0]["id"],
             "project": project,
             "token": owner.post("/me/tokens", json!({ "name": "Mine" })).await.id(),
             "login": owner.get("/me/logins").await.ok()["items"][0]["id"],
@@ -357,6 +363,7 @@ async fn another_users_id_is_no_use_inside_ones_own_chat() {
             (format!("GET {own}/messages?last={{message}}"), json!({})),
             (format!("GET {own}/images/{{image}}"), json!({})),
             (format!("DELETE {own}/queue/{{queued}}"), json!({})),
+            (format!("DELETE {own}/computer/processes/{{process}}"), json!({})),
             (format!("DELETE {own}/grants/{{grant}}"), json!({})),
             (format!("POST {own}/messages"), json!({ "text": "x", "replaces": ids["message"] })),
             (format!("POST {own}/regenerate"), json!({ "message": ids["reply"] })),

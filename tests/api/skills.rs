@@ -255,8 +255,8 @@ async fn nothing_a_model_writes_changes_which_code_a_script_runs() {
 #[tokio::test]
 async fn skills_are_published_again_if_execd_has_lost_them() {
     let site = Site::with_commands().await;
-    let chat = site.admin.new_chat().await;
     for _ in 0..2 {
+        let chat = site.admin.new_chat().await;
         let listed =
             site.output(&chat, "run_command", json!({ "command": "ls /skills/report" })).await;
         assert_eq!(listed, "SKILL.md\ntemplates\n");

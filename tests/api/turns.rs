@@ -235,7 +235,7 @@ async fn a_command_cut_off_by_a_crash_is_reported_as_unknown_and_never_run_again
     events.finish().await;
     let results = events.named("tool_result");
     assert_has(&results[0]["output"], "outcome is unknown");
-    assert_eq!(results[1]["output"], "ran\n");
+    assert!(results[1]["output"].as_str().unwrap().starts_with("ran\n[This is a new computer"));
 }
 
 #[tokio::test]

@@ -25,11 +25,7 @@ pub async fn run(rounds: u32, peers: Option<&Path>) {
     .await;
 
     let bare_workspace = open_folder();
-    let mut bare = Command::new("/usr/bin/bwrap");
-    bare.args(BARE.split(' '))
-        .arg("--bind")
-        .arg(bare_workspace.path())
-        .args(["/workspace", "/usr/bin/true"]);
+    let mut bare = bare_bubblewrap(bare_workspace.path());
     let mut ctl = Command::new(binary("bulkheadctl"));
     ctl.arg("--socket").arg(instance.operator_socket());
     ctl.args(["run", "--workspace", "empty", "--", "true"]);
@@ -73,13 +69,19 @@ async fn time_peers(folder: &Path, rounds: u32, bare: f64) {
     report_ratio("sandbox-runtime as a library / bare bubblewrap", median, bare, "ms");
 }
 
+pub fn bare_bubblewrap(workspace: &Path) -> Command {
+    let mut bare = Command::new("/usr/bin/bwrap");
+    bare.args(BARE.split(' ')).arg("--bind").arg(workspace).args(["/workspace", "/usr/bin/true"]);
+    bare
+}
+
 fn stat_everything(folder: &Path) -> Command {
     let mut find = Command::new("/usr/bin/find");
     find.arg(folder).args(["-size", "+1G"]);
     find
 }
 
-async fn execute(command: &mut Command) {
+pub async fn execute(command: &mut Command) {
     assert!(command.stdin(Stdio::null()).status().unwrap().success());
 }
 

@@ -14,30 +14,29 @@ use crate::timing::Samples;
 const PAUSE: Duration = Duration::from_millis(20);
 
 pub async fn run(rounds: u32) {
-    let (panel, mut corpus, prompt) = (Panel::start().await, Corpus::default(), source::prompt(1));
+    let panel = Panel::start().await;
     for length in [0, 1000] {
-        let mut messages = corpus.messages(length);
-        messages.push(json!({ "role": "user", "content": prompt }));
-        let request = source::request(&messages);
-        let (mut direct, mut ours) = (Samples::default(), Samples::default());
-        for _ in 0..rounds.min(100) {
-            let chat = match length {
-                0 => panel.new_chat().await,
-                _ => corpus.add_chat(&panel.admin, length).await,
-            };
-            let mut reader = panel.follow(&chat).await;
-            tokio::time::sleep(PAUSE).await;
-            direct
-                .time(async { Reader::send(&panel.source, &request).await.delays(1).await })
-                .await;
-            ours.time(async { tokio::join!(panel.admin.say(&chat, &prompt), reader.delays(1)) })
-                .await;
-            tokio::time::sleep(PAUSE).await;
-        }
-        let (ours, direct) = (ours.median(), direct.median());
-        println!(
-            "  after {length} messages: {:.2} ms added ({ours:.2} - {direct:.2})",
-            ours - direct
-        );
+        println!("  after {length} messages: {:.2} ms added", added(&panel, length, rounds).await);
     }
+}
+
+/// In milliseconds, in a chat of `length` messages.
+pub async fn added(panel: &Panel, length: usize, rounds: u32) -> f64 {
+    let (mut corpus, prompt) = (Corpus::default(), source::prompt(1));
+    let mut messages = corpus.messages(length);
+    messages.push(json!({ "role": "user", "content": prompt }));
+    let request = source::request(&messages);
+    let (mut direct, mut ours) = (Samples::default(), Samples::default());
+    for _ in 0..rounds.min(100) {
+        let chat = match length {
+            0 => panel.new_chat().await,
+            _ => corpus.add_chat(&panel.admin, length).await,
+        };
+        let mut reader = panel.follow(&chat).await;
+        tokio::time::sleep(PAUSE).await;
+        direct.time(async { Reader::send(&panel.source, &request).await.delays(1).await }).await;
+        ours.time(async { tokio::join!(panel.admin.say(&chat, &prompt), reader.delays(1)) }).await;
+        tokio::time::sleep(PAUSE).await;
+    }
+    ours.median() - direct.median()
 }

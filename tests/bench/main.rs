@@ -4,6 +4,7 @@
 mod agentdojo;
 mod chores;
 mod commands;
+mod computer;
 mod corpus;
 mod first_token;
 mod footprint;
@@ -36,6 +37,9 @@ struct Arguments {
     /// A folder in which npm has installed @anthropic-ai/sandbox-runtime and @openai/codex
     #[arg(long)]
     peers: Option<PathBuf>,
+    /// The program that `pip install open-terminal` gives, to time beside `computer`
+    #[arg(long)]
+    open_terminal: Option<PathBuf>,
     /// A folder of AgentDojo traces; without it, they are made from its Python package
     #[arg(long)]
     traces: Option<PathBuf>,
@@ -45,6 +49,7 @@ struct Arguments {
 enum Subject {
     Footprint,
     Commands,
+    Computer,
     Mcp,
     Relay,
     Crowd,
@@ -57,7 +62,7 @@ enum Subject {
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
-    let Arguments { subjects, rounds, streams, peers, traces } = Arguments::parse();
+    let Arguments { subjects, rounds, streams, peers, open_terminal, traces } = Arguments::parse();
     let (_, most) = getrlimit(Resource::RLIMIT_NOFILE).unwrap();
     setrlimit(Resource::RLIMIT_NOFILE, most, most).unwrap();
     for subject in if subjects.is_empty() { Subject::value_variants() } else { &subjects } {
@@ -65,6 +70,7 @@ async fn main() {
         match subject {
             Subject::Footprint => footprint::run().await,
             Subject::Commands => commands::run(rounds, peers.as_deref()).await,
+            Subject::Computer => computer::run(rounds, open_terminal.as_deref()).await,
             Subject::Mcp => mcp::run(rounds).await,
             Subject::Relay => streams::relay().await,
             Subject::Crowd => streams::crowd(streams).await,

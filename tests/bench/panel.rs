@@ -1,6 +1,6 @@
 //! Bulkhead with its default settings, `source` as its model, and an admin who keeps a connection.
 
-use bulkhead_tests::{Client, Daemon, Instance, Site};
+use bulkhead_tests::{Client, Daemon, Instance, Options, Site};
 use nix::unistd::Pid;
 use serde_json::json;
 
@@ -18,7 +18,12 @@ pub struct Panel {
 
 impl Panel {
     pub async fn start() -> Self {
-        let site = Site::with_settings(json!({ "chats": { "titles": false } })).await;
+        Self::start_with(Options::default()).await
+    }
+
+    pub async fn start_with(options: Options) -> Self {
+        let site = Site::start_with(options).await;
+        site.admin.change_settings(json!({ "chats": { "titles": false } })).await;
         let source = source::start();
         let provider = json!({
             "name": "source",

@@ -1,5 +1,7 @@
-//! A model server that costs next to nothing: a prompt that ends in `chunks=N` gets N stamps.
+//! A model server that costs next to nothing: a prompt that ends in `chunks=N` gets N stamps, and
+//! one that ends in `calls=N` gets N rounds that each run `true`.
 
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
@@ -10,8 +12,12 @@ use crate::stamps::stamp;
 
 pub const CHUNKS_PER_SECOND: u32 = 50;
 const ORDER: &str = "chunks=";
+const CALLS: &str = "calls=";
 const HEAD: &str =
     "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n";
+
+/// When the last call was sent, and how long after each the next request had arrived.
+static GAPS: Mutex<(Option<Instant>, Vec<Duration>)> = Mutex::new((None, Vec::new()));
 
 /// Returns `http://127.0.0.1:PORT`.
 pub fn start() -> String {
@@ -29,6 +35,30 @@ pub fn start() -> String {
 
 pub fn prompt(chunks: usize) -> String {
     format!("{ORDER}{chunks}")
+}
+
+pub fn calls(count: usize) -> String {
+    format!("{CALLS}{count}")
+}
+
+/// Of the one turn since this was last called.
+pub fn take_gaps() -> Vec<Duration> {
+    std::mem::take(&mut GAPS.lock().unwrap().1)
+}
+
+/// The whole reply to a round of a turn that is to make `count` calls.
+fn next_call(count: usize) -> String {
+    let (sent, gaps) = &mut *GAPS.lock().unwrap();
+    gaps.extend(sent.take().map(|at| at.elapsed()));
+    let arguments = json!({ "command": format!("true {}", gaps.len()) }).to_string();
+    let function = json!({ "name": "run_command", "arguments": arguments });
+    let call = json!({ "tool_calls": [{ "index": 0, "id": "call", "function": function }] });
+    let reply = match gaps.len() < count {
+        true => chunk(&call.to_string(), "\"tool_calls\""),
+        false => chunk(r#"{"content":"Done."}"#, "\"stop\""),
+    };
+    *sent = (gaps.len() < count).then(Instant::now);
+    format!("{HEAD}{}{}0\r\n\r\n", frame(&reply), frame("[DONE]"))
 }
 
 /// The whole request for a reply to `messages`.
@@ -57,8 +87,12 @@ async fn serve(connection: TcpStream) -> std::io::Result<()> {
         let mut body = vec![0; length];
         connection.read_exact(&mut body).await?;
         let body = String::from_utf8(body).unwrap();
-        let order = body.rsplit_once(ORDER).and_then(|(_, rest)| rest.split_once('"'));
-        let Some((chunks, _)) = order else {
+        let order = |key| Some(body.rsplit_once(key)?.1.split_once('"')?.0);
+        if let Some(count) = order(CALLS) {
+            connection.write_all(next_call(count.parse().unwrap()).as_bytes()).await?;
+            continue;
+        }
+        let Some(chunks) = order(ORDER) else {
             connection.write_all(b"HTTP/1.1 404 Not Found\r\ncontent-length: 0\r\n\r\n").await?;
             continue;
         };

@@ -240,7 +240,8 @@ fn assert_within_ceilings(mut replies: Bytes) -> bool {
     while replies.has_remaining() {
         let (_compressed, length) = (replies.get_u8(), replies.get_u32());
         let reply = RunReply::decode(replies.split_to(length as usize)).unwrap();
-        if let Some(run_reply::Part::Started(limits)) = reply.part {
+        if let Some(run_reply::Part::Started(reply)) = reply.part {
+            let limits = reply.limits.unwrap();
             // A server has a day in place of a time limit.
             let seconds = if limits.seconds == 24 * 60 * 60 { 5 } else { limits.seconds };
             assert_eq!(Limits { seconds, ..limits }, CEILINGS);

@@ -1,10 +1,17 @@
 //! Who runs when.
 
+use bulkhead_proto::wire::job::Kind;
+use bulkhead_proto::wire::queued::Reason;
 use bulkhead_proto::wire::run_reply::Part;
-use bulkhead_proto::wire::{Empty, Ending, KillRequest};
+use bulkhead_proto::wire::{Empty, Ending, Helper, KillRequest, Queued};
+use bulkhead_tests::execd::Workspace;
 use tonic::Code;
 
 use super::{Site, assert_refused, assert_says};
+
+fn queued(place: u32, reason: Reason) -> Part {
+    Part::Queued(Queued { place, reason: reason.into() })
+}
 
 #[tokio::test]
 async fn each_user_runs_one_command_and_the_site_three() {
@@ -12,20 +19,20 @@ async fn each_user_runs_one_command_and_the_site_three() {
     let workspace = |user, id| site.execd.workspace(user, id);
     let alice = workspace("alice", "a1").hold("").await;
     let mut alice_again = workspace("alice", "a2").start("echo again").await;
-    assert_eq!(alice_again.next().await.unwrap(), Part::Queued(1));
+    assert_eq!(alice_again.next().await.unwrap(), queued(1, Reason::User));
     let (bob, _carol) =
         (workspace("bob", "b").hold("").await, workspace("carol", "c").hold("").await);
 
     // Dave came later, but has not had a turn.
     let mut dave = workspace("dave", "d").start("echo dave").await;
-    assert_eq!(dave.next().await.unwrap(), Part::Queued(1));
-    assert_eq!(alice_again.next().await.unwrap(), Part::Queued(2));
+    assert_eq!(dave.next().await.unwrap(), queued(1, Reason::Site));
+    assert_eq!(alice_again.next().await.unwrap(), queued(2, Reason::User));
     let status = site.execd.daemon().status(Empty {}).await.unwrap().into_inner();
     assert_eq!((status.running, status.queued, status.slots), (3, 2, 3));
 
     bob.cancel().await;
     assert_eq!(dave.finish().await.unwrap().stdout, "dave\n");
-    assert_eq!(alice_again.next().await.unwrap(), Part::Queued(1));
+    assert_eq!(alice_again.next().await.unwrap(), queued(1, Reason::User));
     alice.cancel().await;
     assert_eq!(alice_again.finish().await.unwrap().stdout, "again\n");
 }
@@ -81,4 +88,37 @@ async fn a_pause_refuses_waiting_and_new_commands_and_outlasts_a_restart() {
     site.ctl(&["resume"]).await.ok();
     site.restart().await;
     assert_eq!(chat.output("ls").await, "files\n");
+}
+
+#[tokio::test]
+async fn helpers_and_background_processes_neither_take_nor_wait_for_a_commands_slot() {
+    let site = Site::with("queue = { slots = 1, helpers = 2, helpers_per_user = 1 }").await;
+    let [alice, bob, carol] =
+        ["alice", "bob", "carol"].map(|user| site.execd.workspace(user, user));
+    let _computer = alice.computer().await;
+    let (_, _left_running) = alice.process("sleep 999 &").await;
+    let _command = site.execd.workspace("alice", "other").hold("").await;
+    let _background = alice.background("echo up; sleep 999").await;
+
+    let helper = async |user: &Workspace, script| {
+        user.send(user.job(Kind::Helper(Helper {}), script)).await.unwrap()
+    };
+    let mut first = helper(&alice, "echo up; sleep 999").await;
+    first.until_printed("up").await;
+    let mut second = helper(&alice, "true").await;
+    assert_eq!(second.next().await.unwrap(), queued(1, Reason::User));
+    let mut bobs = helper(&bob, "echo up; sleep 999").await;
+    bobs.until_printed("up").await;
+    assert_eq!(helper(&carol, "true").await.next().await.unwrap(), queued(1, Reason::Site));
+}
+
+#[tokio::test]
+async fn the_operator_sets_commands_per_user_and_one_workspace_still_takes_turns() {
+    let site = Site::with("queue.slots_per_user = 2").await;
+    let first = site.chat().hold("").await;
+    site.execd.workspace("alice", "other").output("true").await;
+    let mut second = site.chat().start("echo second").await;
+    assert_eq!(second.next().await.unwrap(), queued(1, Reason::Workspace));
+    first.cancel().await;
+    assert_eq!(second.finish().await.unwrap().stdout, "second\n");
 }

@@ -7,8 +7,8 @@ mod soak;
 mod stalls;
 mod undo;
 
-use bulkhead_proto::wire::Empty;
 use bulkhead_proto::wire::operator_client::OperatorClient;
+use bulkhead_proto::wire::{Empty, KillRequest, Lane};
 use bulkhead_tests::{Client, Daemon, Instance, Recorded, Reply, eventually, footprint};
 use rusqlite::Connection;
 use serde_json::{Value, json};
@@ -56,6 +56,12 @@ async fn assert_sound(instance: &Instance) {
         OperatorClient::new(bulkhead_proto::connect(&instance.operator_socket()).unwrap());
     eventually("every sandbox to be gone", async || {
         let runs = operator.list_runs(Empty {}).await.ok()?.into_inner().runs;
+        // A computer lasts, but with nothing in it.
+        if runs.iter().all(|run| run.lane() == Lane::Computer) {
+            for run in &runs {
+                let _ = operator.kill(KillRequest { run: run.run }).await;
+            }
+        }
         (runs.is_empty() && footprint::sandbox_cgroups(execd) == 0).then_some(())
     })
     .await;

@@ -9,14 +9,18 @@ mod sandbox {
     mod landlock;
     mod listen;
     mod plan;
+    pub mod reaper;
     mod seccomp;
+    mod spawner;
 }
 #[path = "../../execd/src/base"]
 mod base {
+    pub mod config;
     pub mod sys;
 }
 
-use sandbox::init::{Confined, Ended, Orders};
+use sandbox::init::{Confined, Orders};
+use sandbox::reaper::Ended;
 
 fn check<Message: serde::Serialize + serde::de::DeserializeOwned>(text: &str) {
     let Ok(message) = serde_json::from_str::<Message>(text) else { return };

@@ -9,9 +9,10 @@ use bulkhead_proto::wire::jobs_client::JobsClient;
 use bulkhead_proto::wire::run_reply::Part;
 use bulkhead_proto::wire::workspaces_client::WorkspacesClient;
 use bulkhead_proto::wire::{
-    Author, Command, Empty, Ending, FileInfo, Finished, Job, Limits, ListRequest, Listing,
-    MoveRequest, PathRequest, PublishRequest, ReadRequest, RestoreRequest, RunReply, RunRequest,
-    Step, Target, WriteRequest, publish_request, read_reply, run_request, write_request,
+    Author, Command, Computer, Empty, Ending, FileInfo, Finished, Job, Limits, ListRequest,
+    Listing, MoveRequest, PathRequest, Process, PublishRequest, ReadRequest, RestoreRequest,
+    RunReply, RunRequest, Step, Target, WriteRequest, publish_request, read_reply, run_request,
+    write_request,
 };
 use bulkhead_proto::{Connection, MAX_CHUNK_BYTES};
 use bytes::Bytes;
@@ -43,10 +44,11 @@ pub struct Running {
     output: [Vec<u8>; 2],
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Ran {
     pub stdout: String,
     pub stderr: String,
+    pub run: u64,
     pub limits: Limits,
     pub finished: Finished,
 }
@@ -162,6 +164,40 @@ impl Workspace {
         })
     }
 
+    /// Returns once the workspace has a computer, which lasts as long as the result.
+    pub async fn computer(&self) -> Running {
+        self.try_computer().await.unwrap()
+    }
+
+    pub async fn try_computer(&self) -> Result<Running, Status> {
+        let mut running = self.send(self.job(Kind::Computer(Computer::default()), "")).await?;
+        while !matches!(running.next().await?, Part::Started(_)) {}
+        Ok(running)
+    }
+
+    /// In the computer's foreground. The call goes on if it leaves something running.
+    pub async fn process(&self, script: &str) -> (Ran, Running) {
+        let mut running =
+            self.send(self.job(Kind::Process(Process::default()), script)).await.unwrap();
+        while !matches!(running.next().await.unwrap(), Part::Finished(_) | Part::Detached(_)) {}
+        (running.so_far.clone(), running)
+    }
+
+    /// The output of a script in the computer, in which every command must succeed.
+    pub async fn process_output(&self, script: &str) -> String {
+        let (ran, _) = self.process(&format!("set -e\n{script}")).await;
+        assert_eq!((ran.ending(), ran.finished.status), (Ending::Exited, 0), "{ran:#?}");
+        ran.stdout
+    }
+
+    /// In the computer's background. Returns once it has printed "up".
+    pub async fn background(&self, script: &str) -> Running {
+        let kind = Process { background: true, ..Process::default() };
+        let mut running = self.send(self.job(Kind::Process(kind), script)).await.unwrap();
+        running.until_printed("up").await;
+        running
+    }
+
     pub async fn start(&self, script: &str) -> Running {
         self.send(self.command(script)).await.unwrap()
     }
@@ -260,10 +296,12 @@ impl Running {
         let part = reply.part.unwrap();
         match &part {
             Part::Queued(_) => {}
-            Part::Started(limits) => self.so_far.limits = *limits,
+            Part::Started(started) => {
+                (self.so_far.run, self.so_far.limits) = (started.run, started.limits.unwrap());
+            }
             Part::Stdout(data) => self.output[0].extend(data),
             Part::Stderr(data) => self.output[1].extend(data),
-            Part::Finished(finished) => {
+            Part::Finished(finished) | Part::Detached(finished) => {
                 self.so_far.finished = finished.clone();
                 [self.so_far.stdout, self.so_far.stderr] =
                     self.output.each_ref().map(|it| String::from_utf8_lossy(it).into());
@@ -279,9 +317,20 @@ impl Running {
         }
     }
 
+    pub fn number(&self) -> u64 {
+        self.so_far.run
+    }
+
+    pub async fn send(&self, part: run_request::Part) {
+        self.requests.send(RunRequest { part: Some(part) }).await.unwrap();
+    }
+
+    pub async fn type_in(&self, text: &str) {
+        self.send(run_request::Part::Input(text.to_owned().into())).await;
+    }
+
     pub async fn cancel(self) -> Ran {
-        let cancel = RunRequest { part: Some(run_request::Part::Cancel(Empty {})) };
-        self.requests.send(cancel).await.unwrap();
+        self.send(run_request::Part::Cancel(Empty {})).await;
         self.finish().await.unwrap()
     }
 

@@ -1,6 +1,7 @@
 //! What `tests/vm/run` checks inside its guest. It installs packages and adds accounts as root.
 #![allow(clippy::expect_used, clippy::unwrap_used, reason = "a helper that fails fails its check")]
 
+mod computer;
 mod job;
 mod machine;
 mod package;
@@ -51,6 +52,8 @@ async fn main() {
                 sandbox::a_granted_address_answers,
                 sandbox::the_unit_allows_the_calls_that_the_sandbox_does,
                 sandbox::an_install_is_shown_to_later_commands,
+                computer::a_server_outlasts_an_edit_its_undo_and_a_command_over_the_limit,
+                computer::a_table_is_loaded_once_and_used_three_times,
                 tools::a_document_and_an_mcp_server_work,
                 units::either_restarts_without_the_other,
                 units::stopping_execd_settles_its_commands,

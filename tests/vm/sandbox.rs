@@ -8,9 +8,16 @@ use bulkhead_tests::within;
 
 use crate::machine::{EXECD, execd, pid, property};
 
-/// The calls of the sandbox's table that the unit refuses, as part of systemd's `@resources`.
-const REFUSED_BY_THE_UNIT: [&str; 5] =
-    ["sched_setaffinity", "sched_setparam", "sched_setscheduler", "setpriority", "setrlimit"];
+/// The calls of the sandbox's table that the unit refuses, as part of systemd's `@resources`, and
+/// `ptrace`, which an operator must allow in both places.
+const REFUSED_BY_THE_UNIT: [&str; 6] = [
+    "ptrace",
+    "sched_setaffinity",
+    "sched_setparam",
+    "sched_setscheduler",
+    "setpriority",
+    "setrlimit",
+];
 
 async fn workspace() -> Workspace {
     let mut workspace = execd().await.workspace("alice", "chat");

@@ -12,8 +12,11 @@ use crate::units::assert_sandbox_is_whole;
 const LINK: &str = "Create the admin account at ";
 
 /// The integration tests for what cgroup v2 does differently, and the other checks leave out.
-const SANDBOX_TESTS: [&str; 4] = [
+const SANDBOX_TESTS: [&str; 7] = [
     "api::up::the_daemons_die_with_it_and_the_next_start_tidies_up",
+    "execd::computer_bounds::a_killed_execd_takes_its_computers_along_even_frozen_ones",
+    "execd::computer_bounds::no_caller_holds_more_computers_processes_or_memory_than_the_caps",
+    "execd::computer_steps::a_computer_is_frozen_while_a_command_runs_or_the_host_writes",
     "execd::lifetime::a_commands_cgroup_allows_no_swap",
     "execd::lifetime::sigterm_ends_and_settles_every_run",
     "execd::limits::the_cpu_limit_holds_for_all_processes_together",

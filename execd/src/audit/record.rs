@@ -10,6 +10,8 @@ use super::texts::Reference;
 pub enum Event {
     #[default]
     Start,
+    /// What a process was sent, in place of a command.
+    Input,
     Finish,
     Kill,
     Pause,

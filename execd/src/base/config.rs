@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use bulkhead_proto::Id;
@@ -27,6 +27,7 @@ pub struct Config {
     pub sandbox: Sandbox,
     pub audit: Audit,
     pub servers: Servers,
+    pub computers: Computers,
     /// By name. No other host folder can be shown to a sandbox.
     pub folders: BTreeMap<String, Folder>,
 }
@@ -38,6 +39,18 @@ pub struct Servers {
     pub running_per_user: u32,
     pub data_mib: u32,
     pub data_entries: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Computers {
+    pub running: u32,
+    pub running_per_user: u32,
+    pub background: u32,
+    pub background_per_user: u32,
+    /// For all of them together. 0 stands for half of the machine's.
+    memory_mib: u32,
+    pub hours: NonZeroU32,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -52,6 +65,9 @@ pub struct Folder {
 #[serde(default, deny_unknown_fields)]
 pub struct Queue {
     pub slots: NonZeroU32,
+    pub slots_per_user: NonZeroU32,
+    pub helpers: NonZeroU32,
+    pub helpers_per_user: NonZeroU32,
     pub waiting: u32,
     pub waiting_per_user: u32,
 }
@@ -86,6 +102,10 @@ pub struct Sandbox {
     pub allow_without_cgroup: bool,
     /// Where Node.js is installed, if that is outside `/usr`.
     pub node: Option<PathBuf>,
+    /// Shown under their own paths, since installed programs hold those.
+    pub toolchains: Vec<PathBuf>,
+    pub environment: BTreeMap<String, String>,
+    pub ptrace: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
@@ -98,17 +118,46 @@ pub struct Audit {
 
 impl Default for Queue {
     fn default() -> Self {
-        Self { slots: const { NonZeroU32::new(3).unwrap() }, waiting: 128, waiting_per_user: 16 }
+        Self {
+            slots: const { NonZeroU32::new(3).unwrap() },
+            slots_per_user: NonZeroU32::MIN,
+            helpers: const { NonZeroU32::new(3).unwrap() },
+            helpers_per_user: const { NonZeroU32::new(2).unwrap() },
+            waiting: 128,
+            waiting_per_user: 16,
+        }
+    }
+}
+
+impl Default for Computers {
+    fn default() -> Self {
+        Self {
+            running: 128,
+            running_per_user: 4,
+            background: 256,
+            background_per_user: 32,
+            memory_mib: 0,
+            hours: const { NonZeroU32::new(12).unwrap() },
+        }
+    }
+}
+
+impl Computers {
+    pub fn memory_bytes(&self) -> u64 {
+        match self.memory_mib {
+            0 => nix::sys::sysinfo::sysinfo().map_or(0, |machine| machine.ram_total() / 2),
+            mib => u64::from(mib) * MIB,
+        }
     }
 }
 
 impl Default for Quota {
     fn default() -> Self {
         Self {
-            file_mib: 256,
-            workspace_mib: 1024,
-            workspace_entries: 20_000,
-            user_mib: 5 * 1024,
+            file_mib: 1024,
+            workspace_mib: 4096,
+            workspace_entries: 50_000,
+            user_mib: 20 * 1024,
             site_mib: 100 * 1024,
             free_disk_mib: 1024,
             checkpoints: const { NonZeroU32::new(1000).unwrap() },
@@ -120,7 +169,14 @@ impl Default for Quota {
 
 impl Default for Sandbox {
     fn default() -> Self {
-        Self { bubblewrap: "/usr/bin/bwrap".into(), allow_without_cgroup: false, node: None }
+        Self {
+            bubblewrap: "/usr/bin/bwrap".into(),
+            allow_without_cgroup: false,
+            node: None,
+            toolchains: Vec::new(),
+            environment: BTreeMap::new(),
+            ptrace: false,
+        }
     }
 }
 
@@ -150,17 +206,32 @@ impl Config {
     /// Refuses host folders that would show a sandbox one of execd's `own`.
     pub fn check_folders(&self, own: [&Path; 2]) -> anyhow::Result<()> {
         let real = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path));
-        for (name, Folder { path, .. }) in &self.folders {
+        for name in self.folders.keys() {
             Id::parse(name).with_context(|| format!("rename the folder {name:?}"))?;
-            ensure!(path.is_absolute(), "the path of the folder {name:?} must start with /");
+        }
+        let named =
+            self.folders.iter().map(|(name, it)| (format!("the folder {name:?}"), &it.path));
+        let toolchains =
+            self.sandbox.toolchains.iter().map(|it| (format!("the toolchain {it:?}"), it));
+        for (what, path) in named.chain(toolchains) {
+            ensure!(path.is_absolute(), "the path of {what} must start with /");
             for own in own {
                 let (path, own) = (real(path)?, real(own)?);
                 ensure!(
                     !path.starts_with(&own) && !own.starts_with(&path),
-                    "the folder {name:?} overlaps execd's own {}; choose one apart from it",
+                    "{what} overlaps execd's own {}; choose one apart from it",
                     own.display()
                 );
             }
+        }
+        for path in &self.sandbox.toolchains {
+            // In a sandbox that is a link.
+            ensure!(!path.starts_with("/var/tmp"), "move the toolchain {path:?} out of /var/tmp");
+            let is_plain = !path.components().any(|it| it == Component::ParentDir);
+            ensure!(
+                is_plain && path.read_dir().is_ok(),
+                "this account cannot read the toolchain {path:?}; name a folder, without \"..\""
+            );
         }
         if let Some(node) = &self.sandbox.node {
             ensure!(
@@ -217,9 +288,10 @@ mod tests {
         let config: Config = toml::from_str(&text.replace("\n#", "\n")).unwrap();
         let unset = Limits::default();
         assert_eq!((config.defaults.or(unset), config.ceilings.or(unset)), (DEFAULTS, CEILINGS));
-        assert_eq!((config.queue, config.quota), Default::default());
+        assert_eq!((config.queue, config.quota, config.computers), Default::default());
         assert!(config.sandbox.node.is_some() && !config.folders["handbook"].writable);
-        let sandbox = Sandbox { node: None, ..config.sandbox };
+        let (toolchains, environment) = Default::default();
+        let sandbox = Sandbox { node: None, toolchains, environment, ..config.sandbox };
         assert_eq!((sandbox, config.audit, config.servers), Default::default());
     }
 

@@ -3,6 +3,8 @@
 
 use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
+use std::os::unix::process::CommandExt;
+use std::process::Command;
 
 // Every command waits for this binary to load as its init, so the unwinder is linked in, in place
 // of one more shared library.
@@ -16,6 +18,16 @@ pub fn close_all_on_exec() -> io::Result<()> {
     let result =
         unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) };
     if result == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+}
+
+/// Has the child run `prepare` before it becomes the program. For the init alone.
+pub fn before_exec(
+    command: &mut Command,
+    prepare: impl FnMut() -> io::Result<()> + Send + Sync + 'static,
+) {
+    assert_eq!(std::process::id(), 1);
+    // SAFETY: the init has one thread, so no lock is held when it forks.
+    unsafe { command.pre_exec(prepare) };
 }
 
 /// The user namespace that owns another namespace.

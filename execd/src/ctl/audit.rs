@@ -84,7 +84,7 @@ fn as_text(record: &AuditRecord) -> String {
     let detail = match event.as_str() {
         "erase" => return format!("{lead}  the commands of {workspace}"),
         _ if *run == 0 => return lead,
-        "start" => {
+        "start" | "input" => {
             let role = Some(&record.role).filter(|role| !role.is_empty());
             let granted = role.into_iter().chain(&record.hosts).chain(&record.folders);
             let erased = if record.online { "(erased; it had network)" } else { "(erased)" };

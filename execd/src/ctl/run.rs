@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use anyhow::{Result, bail};
 use bulkhead_advice::Adviser;
 use bulkhead_proto::wire::jobs_client::JobsClient;
+use bulkhead_proto::wire::queued::Reason;
 use bulkhead_proto::wire::run_reply::Part;
 use bulkhead_proto::wire::{Change, Ending, Finished, Job, Limits, RunRequest, job, run_request};
 use clap::value_parser;
@@ -70,8 +71,11 @@ pub async fn run(session: Session, options: Options) -> Result<u8> {
                 io::stdout().write_all(&data).and_then(|()| io::stdout().flush())?
             }
             Some(Part::Stderr(data)) => io::stderr().write_all(&data)?,
-            Some(Part::Queued(place)) => {
-                eprintln!("bulkheadctl: waiting, at place {place} in the queue")
+            Some(Part::Queued(queued)) if queued.reason() == Reason::Workspace => {
+                eprintln!("bulkheadctl: waiting for another change to the workspace")
+            }
+            Some(Part::Queued(queued)) => {
+                eprintln!("bulkheadctl: waiting, at place {} in the queue", queued.place)
             }
             Some(Part::Finished(finished)) => {
                 match session.json {
@@ -87,7 +91,7 @@ pub async fn run(session: Session, options: Options) -> Result<u8> {
                     _ => STOPPED,
                 });
             }
-            Some(Part::Started(_)) | None => {}
+            Some(Part::Started(_) | Part::Detached(_)) | None => {}
         }
     }
     bail!("execd did not say how the command ended. `bulkheadctl audit` may.")

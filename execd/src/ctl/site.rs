@@ -5,7 +5,9 @@ use bulkhead_advice::Finding;
 use bulkhead_proto::wire::check::Outcome;
 use bulkhead_proto::wire::daemon_client::DaemonClient;
 use bulkhead_proto::wire::operator_client::OperatorClient;
-use bulkhead_proto::wire::{DoctorRequest, Empty, KillRequest, Limits, PauseRequest, RunState};
+use bulkhead_proto::wire::{
+    DoctorRequest, Empty, KillRequest, Lane, Limits, PauseRequest, RunState,
+};
 use serde_json::json;
 use tonic::Code;
 
@@ -84,16 +86,18 @@ pub async fn ps(session: Session) -> Result<()> {
                 "run": it.run, "user": it.user, "workspace": it.workspace, "command": it.command,
                 "queued": it.queued, "limits": limits_json(it.limits), "wall_ms": it.wall_ms,
                 "cpu_ms": it.cpu_ms, "memory_bytes": it.memory_bytes, "processes": it.processes,
-                "server": it.server,
+                "server": it.lane() == Lane::Server, "lane": it.lane().as_str_name().to_lowercase(),
             })
         };
         return Ok(output::json(&runs.into_iter().map(describe).collect())?);
     }
     let row = |it: RunState| {
-        let state = match it.queued {
-            0 if it.server => "serving".into(),
-            0 => "running".into(),
-            place => format!("waiting ({place})"),
+        let state = match (it.queued, it.lane()) {
+            (0, Lane::Server) => "serving".into(),
+            (0, Lane::Computer) => "computer".into(),
+            (0, Lane::Background) => "background".into(),
+            (0, Lane::Command | Lane::Helper) => "running".into(),
+            (place, _) => format!("waiting ({place})"),
         };
         let mut command = it.command;
         if let Some((end, _)) = command.char_indices().nth(MAX_COMMAND_CHARS) {
@@ -145,7 +149,7 @@ pub async fn set_paused(session: Session, paused: bool) -> Result<()> {
     Ok(match (session.json, paused) {
         (true, _) => output::json(&json!({ "paused": paused })),
         (false, true) => line(
-            "Paused. MCP servers stop. Running commands go on; `bulkheadctl kill --all` ends them.",
+            "Paused. Computers and MCP servers stop. Other commands go on; `bulkheadctl kill --all` ends them.",
         ),
         (false, false) => line("Resumed."),
     }?)

@@ -55,7 +55,8 @@ impl Doctor {
         {
             return report.clone();
         }
-        let checks = self.examine().await;
+        let mut report = Report::default();
+        let checks = self.examine(&mut report).await;
         for Check { id, seen, .. } in checks.iter().filter(|check| check.outcome() == Failed) {
             tracing::error!(
                 "commands are refused, as the check \"{id}\" failed {seen:?}. `bulkheadctl doctor` \
@@ -63,7 +64,7 @@ impl Doctor {
             );
         }
         let ok = checks.iter().all(|check| check.outcome() != Failed);
-        last.insert((Instant::now(), Arc::new(Report { ok, checks }))).1.clone()
+        last.insert((Instant::now(), Arc::new(Report { ok, checks, ..report }))).1.clone()
     }
 
     pub async fn require_healthy(&self) -> Result<()> {
@@ -76,7 +77,8 @@ impl Doctor {
         }
     }
 
-    async fn examine(&self) -> Vec<Check> {
+    /// Adds to `report` what is installed.
+    async fn examine(&self, report: &mut Report) -> Vec<Check> {
         let mut checks = vec![own_account(), own_network(), self.cgroup()];
         if checks.iter().any(|check| check.outcome() == Failed) {
             return checks;
@@ -89,7 +91,7 @@ impl Doctor {
             self.try_probe("spin", spin, Some(SPIN_TIME)),
         );
         let all = async {
-            let mut checks = self.layers(layers?).await?;
+            let mut checks = self.layers(layers?, report).await?;
             checks.splice(0..0, self.limits(memory?.outcome, processes?.outcome, spin?.outcome));
             anyhow::Ok(checks)
         };
@@ -111,7 +113,7 @@ impl Doctor {
             Plan::new(vec![OWN_BINARY.into(), "probe".into(), probe.into()], limits, MIB);
         plan.timeout = timeout.unwrap_or(plan.timeout);
         plan.workspace = Some(workspace.path().to_owned());
-        plan.show_programs(self.launcher.config.node.as_deref());
+        plan.show_programs(&self.launcher.config);
         let (sandbox, mut output) = self.launcher.build(plan).await?.start().await?;
         let (landlock, mut stdout) = (sandbox.landlock, Vec::new());
         let outcome = sandbox.wait(std::future::pending()).await;
@@ -148,10 +150,11 @@ impl Doctor {
         checks
     }
 
-    async fn layers(&self, trial: Trial) -> anyhow::Result<Vec<Check>> {
+    async fn layers(&self, trial: Trial, report: &mut Report) -> anyhow::Result<Vec<Check>> {
         let status = trial.outcome.status;
         let found: Findings = serde_json::from_slice(&trial.stdout)
             .map_err(|_| anyhow!("the probe reported nothing and ended with status {status}"))?;
+        (report.programs, report.python_modules) = (found.programs, found.python_modules);
         let own = probe::namespaces().context("cannot read execd's namespaces")?;
         let apart = own.iter().all(|namespace| !found.namespaces.contains(namespace));
         let is_old = self.launcher.generation().await? == Generation::Old;

@@ -21,6 +21,14 @@ const HOST_ONLY: [&str; 4] = ["/etc/shadow", "/root", "/sys", "/var/lib"];
 pub const TOOLS: [&str; 7] =
     ["python3", "node", "git", "pdftotext", "pandoc", "soffice", "tesseract"];
 
+/// Further ones that a model is told of, if they are there.
+const PROGRAMS: &str =
+    "npm uv gcc make cargo go java Rscript sqlite3 rg jq curl ffmpeg chromium gdb";
+const PYTHON_MODULES: &str = "pip numpy pandas matplotlib scipy sklearn seaborn polars duckdb openpyxl \
+    docx pptx PIL requests pytest playwright";
+const FIND_MODULES: &str =
+    "import importlib.util, sys; print(*filter(importlib.util.find_spec, sys.argv[1:]))";
+
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Probe {
     Layers,
@@ -40,6 +48,8 @@ pub struct Findings {
     pub link_refused: bool,
     pub calls_filtered: bool,
     pub missing_tools: Vec<String>,
+    pub programs: Vec<String>,
+    pub python_modules: Vec<String>,
 }
 
 impl Probe {
@@ -76,7 +86,18 @@ impl Findings {
         let unshared = nix::sched::unshare(nix::sched::CloneFlags::empty());
         let path = std::env::var("PATH")?;
         let installed = |tool: &&str| path.split(':').any(|it| Path::new(it).join(tool).exists());
+        let mut python = std::process::Command::new("python3");
+        let modules = python.args(["-c", FIND_MODULES]).args(PYTHON_MODULES.split(' ')).output();
+        let modules =
+            modules.map(|it| String::from_utf8_lossy(&it.stdout).into_owned()).unwrap_or_default();
         Ok(Self {
+            programs: TOOLS
+                .into_iter()
+                .chain(PROGRAMS.split(' '))
+                .filter(installed)
+                .map(String::from)
+                .collect(),
+            python_modules: modules.split_whitespace().map(String::from).collect(),
             namespaces: namespaces()?,
             has_network: has_network()?,
             host_hidden: HOST_ONLY.iter().all(|path| !Path::new(path).exists()),

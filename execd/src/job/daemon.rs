@@ -1,22 +1,25 @@
 //! The parts of a running execd, which jobs share.
 
+use std::collections::HashMap;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use bulkhead_proto::Id;
+use bulkhead_proto::wire::Ending;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use super::queue::Queue;
+use super::queue::{Listing, Queue};
 use crate::audit::{Audit, Event, Record};
 use crate::base::config::Config;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::scratch::{if_found, sync_parent};
 use crate::base::threads::{blocking, locked};
 use crate::doctor::Doctor;
-use crate::sandbox::Launcher;
 use crate::sandbox::tunnel::Tunnels;
+use crate::sandbox::{Computer, Launcher};
 use crate::storage::{Storage, WORKSPACES};
 
 const ERASE_EVERY: Duration = Duration::from_secs(10 * 60);
@@ -31,6 +34,8 @@ pub enum Caller {
 pub struct Daemon {
     pub config: Config,
     pub audit: Audit,
+    /// By workspace.
+    pub(super) computers: Mutex<HashMap<Id, Arc<Computer>>>,
     pub doctor: Doctor,
     pub launcher: Arc<Launcher>,
     pub queue: Arc<Queue>,
@@ -60,9 +65,10 @@ impl Daemon {
         let pause_file = storage.folder.join("paused");
         let daemon = Arc::new(Self {
             audit,
+            computers: Mutex::default(),
             doctor: Doctor::new(launcher.clone(), scratch),
             launcher,
-            queue: Arc::new(Queue::new(config.queue, first_run, pause_file.try_exists()?)),
+            queue: Arc::new(Queue::new(&config, first_run, pause_file.try_exists()?)),
             storage,
             tunnels: Tunnels::default(),
             tasks: TaskTracker::new(),
@@ -104,6 +110,25 @@ impl Daemon {
         })?;
         self.queue.set_paused(paused);
         Ok(())
+    }
+
+    pub fn computer(&self, workspace: &Id) -> Result<Arc<Computer>> {
+        let found = locked(&self.computers).get(workspace).cloned();
+        found.ok_or_else(|| Error::Refused("The chat's computer has just ended. Try again.".into()))
+    }
+
+    /// Returns when they have ended.
+    pub async fn end_jobs(&self, matches: impl Fn(&Listing) -> bool) {
+        while self.queue.stop(Ending::Cancelled, |_, job| matches(job)) {
+            tokio::time::sleep(Duration::from_millis(5)).await;
+        }
+    }
+
+    /// Makes a step of what has changed in the background. If that fails, the next lock tries again.
+    pub async fn settle(&self, workspace: &Id) {
+        if let Err(error) = self.storage.workspaces.recover(workspace).await {
+            tracing::warn!("cannot settle the workspace {workspace}: {error}");
+        }
     }
 
     /// Ends every command, waits for each to settle, and removes the cgroups.

@@ -4,6 +4,7 @@ use std::sync::Weak;
 
 use bulkhead_proto::wire::Step;
 
+use super::computer::{Lodger, Lodging};
 use super::daemon::Daemon;
 use super::install::Staged;
 use super::request::{Kind, Request, Rules};
@@ -30,6 +31,8 @@ enum WritesTo {
     Nothing,
     Install(DataFolder, Staged),
     ServerData(DataFolder),
+    /// Until it has started. Its processes are then watched and settled each by itself.
+    Computer(Option<Lodging>),
 }
 
 /// What is mounted read-only stays on disk while this is held.
@@ -97,10 +100,13 @@ pub fn equip(
             WritesTo::Install(folder, staged)
         }
         Kind::Server(server) => WritesTo::ServerData(server.equip(daemon, &target, &mut plan)?),
+        Kind::Computer(locked) => {
+            WritesTo::Computer(Some(Lodging::equip(daemon, locked, target.workspace, &mut plan)?))
+        }
     };
     let bytes_at_start = match &writes_to {
         WritesTo::Workspace(locked, _) => locked.bytes()?,
-        WritesTo::Nothing => 0,
+        WritesTo::Nothing | WritesTo::Computer(_) => 0,
         WritesTo::Install(folder, _) | WritesTo::ServerData(folder) => {
             plan.max_file_bytes = folder.max_file_bytes();
             folder.size()??
@@ -108,7 +114,7 @@ pub fn equip(
     };
     let writer = Writer { all: daemon.storage.writers.clone(), run, bytes_at_start };
     plan.read_only.append(&mut shown.mounts);
-    plan.show_programs(daemon.config.sandbox.node.as_deref());
+    plan.show_programs(&daemon.config.sandbox);
     // Last, so that these win.
     plan.environment.extend(environment.variables());
     Ok((plan, Equipment { writes_to, writer, _shown: shown }))
@@ -121,8 +127,14 @@ impl Equipment {
             WritesTo::Workspace(locked, rules) => {
                 locked.prepare_for_command(rules.only_at, rules.all_or_nothing)
             }
-            WritesTo::Nothing | WritesTo::Install(..) | WritesTo::ServerData(_) => Ok(()),
+            _ => Ok(()),
         }
+    }
+
+    /// Opens a computer for processes, once its sandbox has started.
+    pub fn move_in(&mut self, daemon: &Daemon, group: Weak<Group>) -> Option<Lodger> {
+        let WritesTo::Computer(lodging) = &mut self.writes_to else { return None };
+        Some(lodging.take()?.move_in(daemon, group.upgrade()?))
     }
 
     /// Returns only if what the job writes grows too large.
@@ -132,7 +144,7 @@ impl Equipment {
             WritesTo::Workspace(locked, _) => {
                 until_excess(locked.watch(), &self.writer, processes).await
             }
-            WritesTo::Nothing => std::future::pending().await,
+            WritesTo::Nothing | WritesTo::Computer(_) => std::future::pending().await,
             WritesTo::Install(folder, _) | WritesTo::ServerData(folder) => {
                 until_excess(folder.clone(), &self.writer, processes).await
             }
@@ -156,7 +168,7 @@ impl Equipment {
                 };
                 return Ok((settled, 0));
             }
-            WritesTo::Nothing => Ok(0),
+            WritesTo::Nothing | WritesTo::Computer(_) => Ok(0),
             WritesTo::Install(folder, staged) => {
                 let size = measure(folder)?;
                 if succeeded && size.is_ok() {

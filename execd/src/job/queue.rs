@@ -1,23 +1,34 @@
-//! Admission: one command for each user, a few for the site, and a fair, bounded wait for the rest.
+//! Admission: each lane has a few slots for each user and for the site. Commands and helpers wait
+//! for one, fairly and in bounded numbers; what lasts is refused when there is none.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Instant;
 
 use bulkhead_proto::Id;
-use bulkhead_proto::wire::{Ending, Limits, RunState};
+use bulkhead_proto::wire::queued::Reason;
+use bulkhead_proto::wire::{Ending, Lane, Limits, Queued, RunState};
 use tokio::sync::watch;
 
-use crate::base::config;
+use crate::base::config::Config;
 use crate::base::error::{Error, Result};
 use crate::base::threads::locked;
 use crate::sandbox::cgroup::Group;
 
 const MAX_SHOWN_COMMAND_CHARS: usize = 1000;
+const WAITING_LANES: [Lane; 2] = [Lane::Command, Lane::Helper];
 
 pub struct Queue {
-    config: config::Queue,
+    /// By lane.
+    slots: [Room; 5],
+    waiting: Room,
     state: Mutex<State>,
+}
+
+#[derive(Clone, Copy)]
+struct Room {
+    site: u32,
+    user: u32,
 }
 
 struct State {
@@ -27,14 +38,19 @@ struct State {
     paused: bool,
 }
 
+/// What the queue knows of a job.
+#[derive(Clone)]
+pub struct Listing {
+    pub lane: Lane,
+    pub user: Id,
+    pub workspace: Id,
+    pub limits: Limits,
+}
+
 struct Entry {
     run: u64,
-    user: Id,
-    workspace: Id,
+    job: Listing,
     command: String,
-    limits: Limits,
-    /// Runs beside the slots, and never waits.
-    server: bool,
     since: Instant,
     group: Weak<Group>,
     signal: watch::Sender<Signal>,
@@ -42,8 +58,8 @@ struct Entry {
 
 #[derive(Clone, Copy, PartialEq)]
 struct Signal {
-    /// From 1 while waiting; 0 once it has a slot.
-    place: u32,
+    /// `None` once it has a slot.
+    queued: Option<Queued>,
     stop: Option<Ending>,
 }
 
@@ -55,79 +71,64 @@ pub struct Ticket {
 }
 
 impl Queue {
-    pub fn new(config: config::Queue, first_run: u64, paused: bool) -> Self {
+    pub fn new(config: &Config, first_run: u64, paused: bool) -> Self {
+        let Config { queue, servers, computers, .. } = config;
+        let room = |site, user| Room { site, user };
         Self {
-            config,
+            slots: [
+                room(queue.slots.get(), queue.slots_per_user.get()),
+                room(queue.helpers.get(), queue.helpers_per_user.get()),
+                room(servers.running, servers.running_per_user),
+                room(computers.running, computers.running_per_user),
+                room(computers.background, computers.background_per_user),
+            ],
+            waiting: room(queue.waiting, queue.waiting_per_user),
             state: Mutex::new(State { entries: Vec::new(), next_run: first_run, paused }),
         }
     }
 
-    /// With a `pool`, it is a server.
-    pub fn join(
-        self: &Arc<Self>,
-        user: &Id,
-        workspace: &Id,
-        argv: &[String],
-        limits: Limits,
-        pool: Option<config::Servers>,
-    ) -> Result<Ticket> {
+    pub fn join(self: &Arc<Self>, job: Listing, argv: &[String]) -> Result<Ticket> {
         let mut state = locked(&self.state);
         if state.paused {
             return Err(paused());
         }
-        let run = state.next_run;
-        pool.map(|pool| require_room(&state, user, pool)).transpose()?;
-        let place = if pool.is_some() { 0 } else { u32::MAX };
-        let (signal, receiver) = watch::channel(Signal { place, stop: None });
-        state.entries.push(Entry {
-            run,
-            user: user.clone(),
-            workspace: workspace.clone(),
-            command: argv.join(" ").chars().take(MAX_SHOWN_COMMAND_CHARS).collect(),
-            limits,
-            server: pool.is_some(),
-            since: Instant::now(),
-            group: Weak::new(),
-            signal,
-        });
-        self.fill_slots(&mut state);
-
-        let config::Queue { waiting, waiting_per_user, .. } = self.config;
-        let waiters = || state.entries.iter().filter(|entry| !entry.is_running());
-        let full = if waiters().filter(|it| it.user == *user).count() > waiting_per_user as usize {
-            Some(format!("You already have {waiting_per_user} commands waiting"))
-        } else {
-            (waiters().count() > waiting as usize)
-                .then(|| format!("{waiting} commands are already waiting"))
-        };
-        if let Some(full) = full {
-            state.entries.pop();
-            return Err(Error::Exhausted(format!("{full}. Try again when some have finished.")));
+        let (run, lane) = (state.next_run, job.lane);
+        if lane == Lane::Computer
+            && state.jobs(lane, true).any(|it| it.job.workspace == job.workspace)
+        {
+            return Err(Error::Exists("The workspace has a computer already.".into()));
         }
+        let queued = match state.require_room(self.slots[lane as usize], &job, true) {
+            Ok(()) => None,
+            Err(_) if WAITING_LANES.contains(&lane) => {
+                state.require_room(self.waiting, &job, false).map(|()| Some(Queued::default()))?
+            }
+            Err(full) => return Err(full),
+        };
+        let (signal, receiver) = watch::channel(Signal { queued, stop: None });
+        let command = argv.join(" ").chars().take(MAX_SHOWN_COMMAND_CHARS).collect();
+        let (since, group) = (Instant::now(), Weak::new());
+        state.entries.push(Entry { run, job, command, since, group, signal });
         state.next_run += 1;
-        announce_places(&state);
+        self.advance(&mut state, lane);
         Ok(Ticket { run, queue: self.clone(), signal: receiver })
     }
 
-    /// Asks commands to end, chosen by their number and workspace.
-    pub fn stop(&self, ending: Ending, matches: impl Fn(u64, &Id) -> bool) {
-        for entry in locked(&self.state).entries.iter().filter(|it| matches(it.run, &it.workspace))
-        {
-            entry.stop(ending);
-        }
+    /// Asks jobs to end, and tells whether there was any.
+    pub fn stop(&self, ending: Ending, matches: impl Fn(u64, &Listing) -> bool) -> bool {
+        let state = locked(&self.state);
+        let found = state.entries.iter().filter(|it| matches(it.run, &it.job));
+        found.map(|entry| entry.stop(ending)).count() > 0
     }
 
-    /// Running commands go on; waiting ones are refused. Servers end, or they would take more work.
+    /// Running commands go on; waiting ones are refused. What lasts ends, or it would take more work.
     pub fn set_paused(&self, paused: bool) {
         let mut state = locked(&self.state);
         state.paused = paused;
         if paused {
             state.entries.retain(Entry::is_running);
-            state
-                .entries
-                .iter()
-                .filter(|it| it.server)
-                .for_each(|it| it.stop(Ending::KilledByOperator));
+            let lasting = state.entries.iter().filter(|it| !WAITING_LANES.contains(&it.job.lane));
+            lasting.for_each(|it| it.stop(Ending::KilledByOperator));
         }
     }
 
@@ -139,72 +140,95 @@ impl Queue {
         if self.is_paused() { Err(paused()) } else { Ok(()) }
     }
 
-    /// Running commands first, then the queue in order.
-    pub fn runs(&self) -> Vec<RunState> {
+    /// Of one lane, how many run and how many wait.
+    pub fn count(&self, lane: Lane) -> (u32, u32) {
+        let state = locked(&self.state);
+        (state.jobs(lane, true).count() as u32, state.jobs(lane, false).count() as u32)
+    }
+
+    /// Running jobs first, then the queue in order.
+    pub fn runs(&self, matches: impl Fn(&Listing) -> bool) -> Vec<RunState> {
         let describe = |entry: &Entry| {
-            let used = entry.group.upgrade().map(|group| group.current_use()).unwrap_or_default();
-            RunState {
+            let run = RunState {
                 run: entry.run,
-                user: entry.user.to_string(),
-                workspace: entry.workspace.to_string(),
+                user: entry.job.user.to_string(),
+                workspace: entry.job.workspace.to_string(),
                 command: entry.command.clone(),
-                queued: entry.signal.borrow().place,
-                limits: Some(entry.limits),
+                queued: entry.signal.borrow().queued.map_or(0, |it| it.place),
+                limits: Some(entry.job.limits),
                 wall_ms: entry.since.elapsed().as_millis() as u64,
-                cpu_ms: used.cpu_ms,
-                memory_bytes: used.memory_bytes,
-                processes: used.processes,
-                server: entry.server,
-            }
+                lane: entry.job.lane.into(),
+                ..RunState::default()
+            };
+            (run, entry.group.clone())
         };
-        let mut runs: Vec<_> = locked(&self.state).entries.iter().map(describe).collect();
+        let measure = |(mut run, group): (RunState, Weak<Group>)| {
+            if let Some(it) = group.upgrade() {
+                (run.cpu_ms, run.memory_bytes, run.processes) =
+                    (it.cpu_ms(), it.memory_bytes(), it.processes());
+            }
+            run
+        };
+        let listed: Vec<_> = locked(&self.state)
+            .entries
+            .iter()
+            .filter(|it| matches(&it.job))
+            .map(describe)
+            .collect();
+        let mut runs: Vec<_> = listed.into_iter().map(measure).collect();
         runs.sort_by_key(|run| (run.queued, run.run));
         runs
     }
 
-    fn fill_slots(&self, state: &mut State) {
-        let running = state.entries.iter().filter(|entry| entry.is_running() && !entry.server);
-        let mut busy: Vec<Id> = running.map(|entry| entry.user.clone()).collect();
-        for entry in state.entries.iter_mut().filter(|entry| !entry.server) {
-            if busy.len() < self.config.slots.get() as usize && !busy.contains(&entry.user) {
-                busy.push(entry.user.clone());
-                entry.since = Instant::now();
-                entry.set_place(0);
+    /// Fills the lane's slots, and tells the rest their places. Everyone's first job comes before
+    /// anyone's second.
+    fn advance(&self, state: &mut State, lane: Lane) {
+        let room = self.slots[lane as usize];
+        let mut running: HashMap<Id, u32> = HashMap::new();
+        state.jobs(lane, true).for_each(|it| *running.entry(it.job.user.clone()).or_default() += 1);
+        let (mut turns, mut by_round) = (running.clone(), Vec::new());
+        for entry in state.entries.iter_mut().filter(|it| it.job.lane == lane && !it.is_running()) {
+            let round = turns.entry(entry.job.user.clone()).or_default();
+            by_round.push((*round, entry));
+            *round += 1;
+        }
+        by_round.sort_by_key(|(round, _)| *round);
+        let (mut taken, mut place) = (running.values().sum::<u32>(), 0);
+        for (_, entry) in by_round {
+            let own = running.entry(entry.job.user.clone()).or_default();
+            if taken < room.site && *own < room.user {
+                (taken, *own, entry.since) = (taken + 1, *own + 1, Instant::now());
+                entry.set_place(None);
+            } else {
+                let reason = if *own < room.user { Reason::Site } else { Reason::User };
+                place += 1;
+                entry.set_place(Some(Queued { place, reason: reason.into() }));
             }
         }
     }
 }
 
-/// Everyone's first command comes before anyone's second.
-fn announce_places(state: &State) {
-    let commands = state.entries.iter().filter(|entry| !entry.server);
-    let (running, waiting): (Vec<_>, Vec<_>) = commands.partition(|it| it.is_running());
-    let mut turns: HashMap<&Id, u32> = running.iter().map(|entry| (&entry.user, 1)).collect();
-    let mut by_round = Vec::new();
-    for entry in waiting {
-        let round = turns.entry(&entry.user).or_default();
-        by_round.push((*round, entry));
-        *round += 1;
+impl State {
+    fn jobs(&self, lane: Lane, running: bool) -> impl Iterator<Item = &Entry> {
+        self.entries.iter().filter(move |it| it.job.lane == lane && it.is_running() == running)
     }
-    by_round.sort_by_key(|(round, _)| *round);
-    for (place, (_, entry)) in (1..).zip(by_round) {
-        entry.set_place(place);
-    }
-}
 
-fn require_room(state: &State, user: &Id, pool: config::Servers) -> Result<()> {
-    let servers = || state.entries.iter().filter(|entry| entry.server);
-    let full = if servers().filter(|it| it.user == *user).count() >= pool.running_per_user as usize
-    {
-        format!("You already have {} MCP servers running", pool.running_per_user)
-    } else if servers().count() >= pool.running as usize {
-        format!("{} MCP servers are already running", pool.running)
-    } else {
-        return Ok(());
-    };
-    Err(Error::Exhausted(format!(
-        "{full}. Try again when one has stopped, or ask the operator to raise the limit."
-    )))
+    fn require_room(&self, room: Room, job: &Listing, running: bool) -> Result<()> {
+        let what = ["commands", "files", "MCP servers", "computers", "background processes"];
+        let (what, jobs) = (what[job.lane as usize], || self.jobs(job.lane, running));
+        let (state, advice) = match running {
+            true => ("running", "one has stopped, or ask the operator to raise the limit"),
+            false => ("waiting", "some have finished"),
+        };
+        let full = if jobs().filter(|it| it.job.user == job.user).count() >= room.user as usize {
+            format!("You already have {} {what}", room.user)
+        } else if jobs().count() >= room.site as usize {
+            format!("{} {what} are already", room.site)
+        } else {
+            return Ok(());
+        };
+        Err(Error::Exhausted(format!("{full} {state}. Try again when {advice}.")))
+    }
 }
 
 fn paused() -> Error {
@@ -216,26 +240,26 @@ fn paused() -> Error {
 
 impl Entry {
     fn is_running(&self) -> bool {
-        self.signal.borrow().place == 0
+        self.signal.borrow().queued.is_none()
     }
 
     fn stop(&self, ending: Ending) {
         self.signal.send_modify(|signal| signal.stop = signal.stop.or(Some(ending)));
     }
 
-    fn set_place(&self, place: u32) {
-        self.signal.send_if_modified(|signal| std::mem::replace(&mut signal.place, place) != place);
+    fn set_place(&self, place: Option<Queued>) {
+        self.signal.send_if_modified(|it| std::mem::replace(&mut it.queued, place) != place);
     }
 }
 
 impl Ticket {
     /// Waits for a slot, reporting each place on the way.
-    pub async fn slot(&self, mut report: impl FnMut(u32)) -> Result<()> {
+    pub async fn slot(&self, mut report: impl FnMut(Queued)) -> Result<()> {
         let mut signal = self.signal.clone();
         loop {
-            match signal.borrow_and_update().place {
-                0 => return Ok(()),
-                place => report(place),
+            match signal.borrow_and_update().queued {
+                None => return Ok(()),
+                Some(place) => report(place),
             }
             // Only a pause takes an entry from under its ticket.
             signal.changed().await.map_err(|_| paused())?;
@@ -257,6 +281,18 @@ impl Ticket {
             entry.group = group;
         }
     }
+
+    /// Gives up the slot, if there is room in the background.
+    pub fn move_to_background(&self) -> Result<()> {
+        let (mut state, lane) = (locked(&self.queue.state), Lane::Background);
+        let index = state.entries.iter().position(|it| it.run == self.run).ok_or_else(paused)?;
+        let job = Listing { lane, ..state.entries[index].job.clone() };
+        state.require_room(self.queue.slots[lane as usize], &job, true)?;
+        let left = std::mem::replace(&mut state.entries[index].job, job);
+        state.entries.sort_by_key(|entry| entry.job.user == left.user);
+        self.queue.advance(&mut state, left.lane);
+        Ok(())
+    }
 }
 
 impl Drop for Ticket {
@@ -264,31 +300,29 @@ impl Drop for Ticket {
         let mut state = locked(&self.queue.state);
         let Some(index) = state.entries.iter().position(|it| it.run == self.run) else { return };
         let left = state.entries.remove(index);
-        if left.is_running() && !left.server {
-            state.entries.sort_by_key(|entry| entry.user == left.user);
+        if left.is_running() && WAITING_LANES.contains(&left.job.lane) {
+            state.entries.sort_by_key(|entry| entry.job.user == left.job.user);
         }
-        self.queue.fill_slots(&mut state);
-        announce_places(&state);
+        self.queue.advance(&mut state, left.job.lane);
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use std::num::NonZeroU32;
-
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
     use super::*;
 
     fn queue(slots: u32) -> Arc<Queue> {
-        let slots = NonZeroU32::new(slots).unwrap();
-        Arc::new(Queue::new(config::Queue { slots, waiting: 6, waiting_per_user: 3 }, 1, false))
+        let config = format!("queue = {{ slots = {slots}, waiting = 6, waiting_per_user = 3 }}");
+        Arc::new(Queue::new(&toml::from_str(&config).unwrap(), 1, false))
     }
 
     fn join(queue: &Arc<Queue>, user: &str) -> Result<Ticket> {
         let user = Id::parse(user).unwrap();
-        queue.join(&user, &user, &[], Limits::default(), None)
+        let (lane, limits) = (Lane::Command, Limits::default());
+        queue.join(Listing { lane, workspace: user.clone(), user, limits }, &[])
     }
 
     #[test]
@@ -297,7 +331,7 @@ mod tests {
         let mut tickets: Vec<_> =
             ["a", "a", "a", "b", "b"].map(|it| join(&queue, it).unwrap()).into();
         let mut order = String::new();
-        while let Some(running) = queue.runs().first() {
+        while let Some(running) = queue.runs(|_| true).first() {
             order += &running.user;
             tickets.retain(|ticket| ticket.run != running.run);
         }
@@ -317,7 +351,7 @@ mod tests {
                     Some(index) if index < tickets.len() => drop(tickets.remove(index)),
                     _ => tickets.extend(join(&queue, &user)),
                 }
-                let runs = queue.runs();
+                let runs = queue.runs(|_| true);
                 let (running, waiting): (Vec<_>, Vec<_>) = runs.iter().partition(|it| it.queued == 0);
                 let users = |runs: &[&RunState]| {
                     runs.iter().map(|run| &run.user).collect::<std::collections::HashSet<_>>().len()

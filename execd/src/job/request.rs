@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use bulkhead_proto::Id;
-use bulkhead_proto::wire::Limits;
+use bulkhead_proto::wire::{Lane, Limits};
 
 use super::daemon::Caller;
 use super::install::Install;
@@ -29,7 +29,7 @@ pub struct Job {
 /// What jobs of every kind have.
 pub struct Request {
     pub caller: Caller,
-    /// Unless the job is a command, its workspace is only a name in the queue and the audit log.
+    /// For a helper, an install or a server, the workspace is only a name in the queue and the log.
     pub target: Target,
     pub argv: Arguments,
     pub environment: Environment,
@@ -52,6 +52,8 @@ pub enum Kind<Files = Arc<Workspace>> {
     Install(Input, Install),
     /// Lasts, reads its caller's input, and keeps a folder for each user.
     Server(Server),
+    /// Lasts, with a workspace whose lock it gives back, and runs processes.
+    Computer(Files),
 }
 
 #[derive(Clone, Copy)]
@@ -60,6 +62,7 @@ pub struct Rules {
     pub only_at: Option<u64>,
     /// Unless the command succeeds, the workspace stays as it was.
     pub all_or_nothing: bool,
+    pub as_helper: bool,
 }
 
 pub struct Arguments(Vec<String>);
@@ -68,25 +71,42 @@ pub struct Arguments(Vec<String>);
 pub struct Environment(HashMap<String, String>);
 
 impl Job {
-    /// Names all that widens the sandbox. The environment stays out.
+    /// Names all that widens the sandbox.
     pub fn start_record(&self, run: u64) -> Record {
-        let Request { caller, target, argv, tunnel, .. } = &self.request;
         let (role, folders) = match &self.kind {
             Kind::Command(..) | Kind::Helper(_) => ("", Vec::new()),
             Kind::Install(..) => ("install", Vec::new()),
             Kind::Server(server) => ("server", server.folder_names()),
+            Kind::Computer(_) => ("computer", Vec::new()),
         };
+        Record { folders, ..self.request.start_record(run, role) }
+    }
+}
+
+impl Request {
+    /// The environment stays out.
+    pub fn start_record(&self, run: u64, role: &str) -> Record {
         Record {
             event: Event::Start,
-            caller: caller.name().into(),
-            user: target.user.to_string(),
-            workspace: target.workspace.to_string(),
+            caller: self.caller.name().into(),
+            user: self.target.user.to_string(),
+            workspace: self.target.workspace.to_string(),
             run,
-            argv: argv.0.clone(),
+            argv: self.argv.0.clone(),
             role: role.into(),
-            hosts: tunnel.iter().flat_map(|tunnel| tunnel.hosts()).collect(),
-            folders,
+            hosts: self.tunnel.iter().flat_map(|tunnel| tunnel.hosts()).collect(),
             ..Record::default()
+        }
+    }
+}
+
+impl Kind {
+    pub fn lane(&self) -> Lane {
+        match self {
+            Self::Helper(_) | Self::Command(_, Rules { as_helper: true, .. }) => Lane::Helper,
+            Self::Command(..) | Self::Install(..) => Lane::Command,
+            Self::Server(_) => Lane::Server,
+            Self::Computer(_) => Lane::Computer,
         }
     }
 }

@@ -1,40 +1,29 @@
-//! The one path of every job. `stages` lists its steps, and they follow in that order.
+//! The one path of every job that has a sandbox of its own. `stages` lists its steps, and they
+//! follow in that order.
 
 use std::pin::pin;
 use std::sync::Arc;
 
 use bulkhead_proto::wire::run_reply::Part;
-use bulkhead_proto::wire::{Ending, Finished, Limits};
+use bulkhead_proto::wire::{Ending, Finished};
 use tokio::sync::mpsc::Sender;
 
+use super::admission::{Run, audit_end, never_started, result, to_its_end};
+use super::computer;
 use super::daemon::Daemon;
 use super::equip::{self, Equipment, Shown};
-use super::queue::Ticket;
-use super::relay::relay;
 use super::request::{Job, Kind, Request};
 use crate::audit::Record;
 use crate::base::error::Result;
 use crate::base::threads::blocking;
 use crate::sandbox::plan::Plan;
-use crate::sandbox::tunnel::Tunnel;
 use crate::sandbox::{Outcome, Prepared};
 use crate::storage::quota::Excess;
-use crate::storage::workspace::{Locked, Settled, Target, Workspace};
-
-/// A job that has a place in the queue, or a slot. It gives that up when this is dropped.
-struct Run {
-    daemon: Arc<Daemon>,
-    ticket: Ticket,
-    progress: Sender<Part>,
-    limits: Limits,
-    tunnel: Option<Arc<Tunnel>>,
-}
+use crate::storage::workspace::{Locked, Target};
 
 /// How a sandbox ended, and the quota that stopped it, if one did.
 type Ended = (Outcome, Option<Excess>);
 
-/// Runs in a task of its own, so that the sandbox is tidied whatever becomes of the caller.
-///
 /// Everything but the result goes to `progress`, and output may still be on its way when this
 /// returns. Dropping the receiver cancels the job.
 pub async fn run(
@@ -43,10 +32,7 @@ pub async fn run(
     progress: Sender<Part>,
     cancelled: impl Future<Output = ()> + Send + 'static,
 ) -> Result<Finished> {
-    let task = daemon.tasks.spawn(stages(daemon.clone(), job, progress, cancelled));
-    let finished = task.await.map_err(anyhow::Error::from)??;
-    let execd_stopping = finished.ending() == Ending::Cancelled && daemon.stopping.is_cancelled();
-    Ok(Finished { execd_stopping, ..finished })
+    to_its_end(daemon, stages(daemon.clone(), job, progress, cancelled)).await
 }
 
 async fn stages(
@@ -55,7 +41,10 @@ async fn stages(
     progress: Sender<Part>,
     cancelled: impl Future<Output = ()>,
 ) -> Result<Finished> {
-    let run = Run::enqueue(daemon, &job, progress).await?;
+    if let Kind::Computer(_) = job.kind {
+        computer::make_way(&daemon, &job.request.target.workspace).await?;
+    }
+    let run = Run::enqueue(daemon, &job.request, job.kind.lane(), progress).await?;
     let shown = Shown::bundles(&run.daemon, &job.request)?;
     let start = job.start_record(run.ticket.run);
     let finish = start.finish();
@@ -68,55 +57,24 @@ async fn stages(
         admitted = run.admit(job.kind, &job.request.target) => admitted?,
     };
     let (plan, equipment) = run.equip(job.request, kind, shown).await?;
-    let (sandbox, equipment) = run.audit_and_confine(start, plan, equipment).await?;
-    let ended = run.supervise(sandbox, &equipment, stopped).await;
+    let (sandbox, mut equipment) = run.audit_and_confine(start, plan, equipment).await?;
+    let ended = run.supervise(sandbox, &mut equipment, stopped).await;
     run.settle_and_audit(ended, equipment, finish).await
 }
 
 impl Run {
-    /// Needs a sandbox that passed its self-check, no pause, and room in the queue.
-    async fn enqueue(daemon: Arc<Daemon>, job: &Job, progress: Sender<Part>) -> Result<Self> {
-        daemon.doctor.require_healthy().await?;
-        let Request { target, argv, limits, tunnel, .. } = &job.request;
-        let pool = match job.kind {
-            Kind::Command(..) | Kind::Helper(_) | Kind::Install(..) => None,
-            Kind::Server(_) => Some(daemon.config.servers),
-        };
-        let ticket =
-            daemon.queue.join(&target.user, &target.workspace, argv.words(), *limits, pool)?;
-        Ok(Self { daemon, ticket, progress, limits: *limits, tunnel: tunnel.clone() })
-    }
-
-    /// Every way in which a job is stopped from outside, while it waits or while it runs.
-    async fn until_stopped(&self, cancelled: impl Future<Output = ()>) -> Ending {
-        let tunnel_closed = async {
-            self.tunnel.as_ref()?.closed().await;
-            Some(())
-        };
-        tokio::select! {
-            biased;
-            ending = self.ticket.stopped() => ending,
-            () = cancelled => Ending::Cancelled,
-            () = self.progress.closed() => Ending::Cancelled,
-            Some(()) = tunnel_closed => Ending::Cancelled,
-            () = self.daemon.stopping.cancelled() => Ending::Cancelled,
-        }
-    }
-
-    /// Waits for a slot, and for a command's workspace.
+    /// Waits for a slot, and for the workspace.
     async fn admit(&self, kind: Kind, target: &Target) -> Result<Kind<Locked>> {
-        // A caller that is not reading misses only a place that is out of date anyway.
-        self.ticket.slot(|place| drop(self.progress.try_send(Part::Queued(place)))).await?;
-        let admitted = match kind {
+        self.wait_for_slot().await?;
+        Ok(match kind {
             Kind::Command(workspace, rules) => {
-                Kind::Command(self.daemon.storage.workspaces.lock(workspace, target).await?, rules)
+                Kind::Command(self.lock(workspace, target).await?, rules)
             }
+            Kind::Computer(workspace) => Kind::Computer(self.lock(workspace, target).await?),
             Kind::Helper(input) => Kind::Helper(input),
             Kind::Install(input, install) => Kind::Install(input, install),
             Kind::Server(server) => Kind::Server(server),
-        };
-        self.daemon.queue.require_unpaused()?;
-        Ok(admitted)
+        })
     }
 
     /// Decides all that the sandbox will see.
@@ -160,15 +118,14 @@ impl Run {
     async fn supervise(
         &self,
         sandbox: anyhow::Result<Prepared>,
-        equipment: &Equipment,
+        equipment: &mut Equipment,
         stopped: impl Future<Output = Ending>,
     ) -> Result<Ended> {
         let (mut sandbox, pipes) = sandbox?.start().await?;
         let way_out = self.tunnel.as_ref().zip(sandbox.sockets.take());
         let acceptor = way_out.map(|(tunnel, sockets)| tunnel.start_accepting(sockets));
-        self.ticket.started(sandbox.group());
-        // Nothing here waits for it, so a slow reader holds neither the slot nor the lock.
-        tokio::spawn(relay(self.progress.clone(), self.limits, pipes));
+        let computer = equipment.move_in(&self.daemon, sandbox.group());
+        let _output = self.started(sandbox.group(), pipes);
         let (group, mut excess) = (sandbox.group(), None);
         let interruption = async {
             tokio::select! {
@@ -182,6 +139,9 @@ impl Run {
         let outcome = sandbox.wait(interruption).await;
         if let Some(acceptor) = acceptor {
             acceptor.finish().await;
+        }
+        if let Some(computer) = computer {
+            computer.move_out(&self.daemon).await;
         }
         Ok((outcome, excess))
     }
@@ -201,37 +161,9 @@ impl Run {
             let finished = ended.and_then(|(outcome, _)| {
                 settled.map(|(settled, stored_bytes)| result(outcome, settled, stored_bytes))
             });
-            daemon.audit.write_or_owe(match &finished {
-                Ok(finished) => Record {
-                    ending: finished.ending().as_str_name().to_lowercase(),
-                    status: Some(finished.status),
-                    wall_ms: finished.wall_ms,
-                    ..finish
-                },
-                Err(_) => Record { ending: "failed".into(), ..finish },
-            });
+            audit_end(&daemon, finish, &finished);
             finished
         })
         .await
-    }
-}
-
-async fn never_started(ending: Ending, workspace: Option<Arc<Workspace>>) -> Result<Finished> {
-    let step = blocking(move || workspace.map(|it| it.empty_step()).transpose()).await?;
-    Ok(result(Outcome::never_started(ending), step.unwrap_or_default().into(), 0))
-}
-
-fn result(outcome: Outcome, settled: Settled, stored_bytes: u64) -> Finished {
-    let Outcome { ending, status, wall_ms, cpu_ms, peak_memory_bytes } = outcome;
-    Finished {
-        ending: if settled.excess.is_some() { Ending::Quota } else { ending }.into(),
-        status,
-        wall_ms,
-        cpu_ms,
-        peak_memory_bytes,
-        step: Some(settled.step),
-        notes: settled.notes,
-        stored_bytes,
-        execd_stopping: false,
     }
 }

@@ -3,12 +3,12 @@
 use std::fs;
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
-use std::time::Duration;
 
 use bulkhead_proto::Id;
-use bulkhead_proto::wire::Ending;
+use bulkhead_proto::wire::Lane;
 
 use super::daemon::Daemon;
+use super::queue::Listing;
 use crate::base::config::Folder;
 use crate::base::error::{Error, Result};
 use crate::base::scratch::{create_private_folder, if_found, sync_parent};
@@ -74,17 +74,10 @@ impl Server {
 
 /// Ends the server first, for one user or for all.
 pub async fn erase_server_data(daemon: Arc<Daemon>, server: Id, user: Option<Id>) -> Result<()> {
-    let next_running = || {
-        let mut runs = daemon.queue.runs().into_iter();
-        runs.find(|run| {
-            let for_user = user.as_ref().is_none_or(|user| run.user == user.as_str());
-            run.server && run.workspace == server.as_str() && for_user
-        })
-    };
-    while let Some(found) = next_running() {
-        daemon.queue.stop(Ending::Cancelled, |run, _| run == found.run);
-        tokio::time::sleep(Duration::from_millis(10)).await;
-    }
+    let for_user = |job: &Listing| user.as_ref().is_none_or(|user| job.user == *user);
+    daemon
+        .end_jobs(|job| job.lane == Lane::Server && job.workspace == server && for_user(job))
+        .await;
     blocking(move || {
         let (folder, trash) =
             (daemon.storage.server_data(&server, user.as_ref()), daemon.storage.scratch.name());

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use bulkhead_proto::wire::daemon_server::Daemon as DaemonService;
 use bulkhead_proto::wire::{
-    AuditRecord, AuditRequest, DaemonStatus, DoctorRequest, Empty, Limits, Report,
+    AuditRecord, AuditRequest, DaemonStatus, DoctorRequest, Empty, Lane, Limits, Report,
 };
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
@@ -20,13 +20,12 @@ impl DaemonService for Service {
 
     async fn status(&self, _: Request<Empty>) -> Reply<DaemonStatus> {
         let Daemon { config, queue, .. } = &*self.daemon;
-        let runs: Vec<_> = queue.runs().into_iter().filter(|run| !run.server).collect();
-        let running = runs.iter().filter(|run| run.queued == 0).count() as u32;
+        let (running, queued) = queue.count(Lane::Command);
         Ok(Response::new(DaemonStatus {
             version: env!("CARGO_PKG_VERSION").into(),
             paused: queue.is_paused(),
             running,
-            queued: runs.len() as u32 - running,
+            queued,
             slots: config.queue.slots.get(),
             defaults: Some(config.limits(Limits::default())),
             ceilings: Some(config.ceilings()),

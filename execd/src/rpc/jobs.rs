@@ -11,16 +11,34 @@ use tokio_stream::StreamExt;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Status, Streaming};
 
-use super::{Replies, Reply, Service, id, next, optional_id, out_of_order, reply_holding, take};
+use super::{
+    Replies, Reply, Service, author, id, next, optional_id, out_of_order, reply_holding, take,
+};
 use crate::base::error::{Error, Result};
 use crate::base::threads::blocking;
-use crate::job::{self, Arguments, Environment, Install, Job, Kind, Request, Rules, Server};
+use crate::job::{
+    self, Arguments, Environment, Install, Job, Kind, Process, Request, Rules, Server, Typed,
+};
+use crate::sandbox::Stdio;
 use crate::sandbox::plan::{HELPERS, PACKAGES, PROJECT, SKILLS, VENV};
 use crate::storage::input::Input;
+use crate::storage::workspace::Workspace;
 
 /// Chunks of output held for a reader that lags.
 const BUFFERED_REPLIES: usize = 8;
 const MAX_SKILLS: usize = 500;
+
+enum Work {
+    Sandbox(Job),
+    Process(Request, Process),
+}
+
+/// Where a job's `input` goes while it runs.
+enum Stdin {
+    None,
+    Server(pipe::Sender),
+    Process(mpsc::Sender<Typed>),
+}
 
 #[tonic::async_trait]
 impl Jobs for Service {
@@ -32,14 +50,19 @@ impl Jobs for Service {
         let Some(run_request::Part::Job(job)) = next(&mut requests).await?.part else {
             return Err(out_of_order());
         };
-        let (job, stdin) = self.job(job, &mut requests).await?;
+        let (work, stdin) = self.job(job, &mut requests).await?;
         let cancelled = feed_until_cancelled(requests, stdin);
         let (progress, parts) = mpsc::channel(BUFFERED_REPLIES);
         let (done, result) = mpsc::channel(1);
         let (daemon, counted) = (self.daemon.clone(), permit.clone());
         tokio::spawn(async move {
             let _counted = counted;
-            let finished = job::run(&daemon, job, progress, cancelled).await;
+            let finished = match work {
+                Work::Sandbox(job) => job::run(&daemon, job, progress, cancelled).await,
+                Work::Process(request, process) => {
+                    job::run_process(&daemon, (request, process), progress, cancelled).await
+                }
+            };
             // The caller may have gone.
             let _ = done.send(finished.map(Part::Finished)).await;
         });
@@ -49,18 +72,21 @@ impl Jobs for Service {
     }
 }
 
-/// Only a server has a `stdin`.
-async fn feed_until_cancelled(
-    mut requests: Streaming<RunRequest>,
-    mut stdin: Option<pipe::Sender>,
-) {
+async fn feed_until_cancelled(mut requests: Streaming<RunRequest>, mut stdin: Stdin) {
+    use run_request::Part::{Input, InputEnd, Resize};
     loop {
+        // A program that has closed its stdin is soon heard to have ended.
         match (requests.message().await.map(|it| it.map(|it| it.part)), &mut stdin) {
-            // A server that has closed its stdin is soon heard to have ended.
-            (Ok(Some(Some(run_request::Part::Input(data)))), Some(pipe)) => {
-                let _ = pipe.write_all(&data).await;
+            (Ok(Some(Some(Input(data)))), Stdin::Server(pipe)) => _ = pipe.write_all(&data).await,
+            (Ok(Some(Some(Input(data)))), Stdin::Process(it)) => {
+                _ = it.send(Typed::Data(data)).await
             }
-            (Ok(Some(Some(run_request::Part::InputEnd(_)))), Some(_)) => stdin = None,
+            (Ok(Some(Some(Resize(size)))), Stdin::Process(it)) => {
+                _ = it.send(Typed::Resize(size)).await
+            }
+            (Ok(Some(Some(InputEnd(_)))), Stdin::Server(_) | Stdin::Process(_)) => {
+                stdin = Stdin::None
+            }
             // A caller that has nothing more to send has not cancelled.
             (Ok(None), _) => return std::future::pending().await,
             _ => return,
@@ -69,28 +95,31 @@ async fn feed_until_cancelled(
 }
 
 impl Service {
-    /// With the writing end of its stdin, if it has one.
     async fn job(
         &self,
         mut job: wire::Job,
         rest: &mut Streaming<RunRequest>,
-    ) -> Result<(Job, Option<pipe::Sender>), Status> {
-        use wire::job::Kind::{Command, Helper};
+    ) -> Result<(Work, Stdin), Status> {
+        use wire::job::Kind::{Command, Computer, Helper};
         let (kind, mut request) = (job.kind.take(), self.request(job)?);
         let (kind, stdin) = match kind {
-            Some(Command(command)) => (self.command(command, &mut request)?, None),
-            Some(Helper(_)) => (Kind::Helper(self.receive_input(rest).await?), None),
+            Some(Command(command)) => (self.command(command, &mut request)?, Stdin::None),
+            Some(Helper(_)) => (Kind::Helper(self.receive_input(rest).await?), Stdin::None),
             Some(wire::job::Kind::Install(wire::Install { bundle, venv })) => {
                 let inside = if venv { VENV } else { PACKAGES };
                 let install = Install { bundle: optional_id("bundle", &bundle)?, inside };
-                (Kind::Install(self.receive_input(rest).await?, install), None)
+                (Kind::Install(self.receive_input(rest).await?, install), Stdin::None)
             }
-            Some(wire::job::Kind::Server(server)) => {
-                self.server(server, &mut request).map(|(kind, stdin)| (kind, Some(stdin)))?
+            Some(wire::job::Kind::Server(server)) => self.server(server, &mut request)?,
+            Some(Computer(computer)) => {
+                request.limits.seconds =
+                    self.daemon.config.computers.hours.get().saturating_mul(3600);
+                (Kind::Computer(self.show_chat(computer, &mut request)?), Stdin::None)
             }
+            Some(wire::job::Kind::Process(process)) => return Ok(self.process(process, request)?),
             None => return Err(Status::invalid_argument("The job has no kind. Give it one.")),
         };
-        Ok((Job { request, kind }, stdin))
+        Ok((Work::Sandbox(Job { request, kind }), stdin))
     }
 
     fn request(&self, job: wire::Job) -> Result<Request> {
@@ -108,28 +137,59 @@ impl Service {
     }
 
     fn command(&self, command: wire::Command, request: &mut Request) -> Result<Kind> {
-        if command.skills.len() > MAX_SKILLS {
+        let wire::Command { skills, project, packages, all_or_nothing, as_helper, .. } = command;
+        let only_at = Some(command.only_at_checkpoint).filter(|checkpoint| *checkpoint != 0);
+        let workspace = self.show_chat(wire::Computer { skills, project, packages }, request)?;
+        Ok(Kind::Command(workspace, Rules { only_at, all_or_nothing, as_helper }))
+    }
+
+    /// What a command and a computer are both shown.
+    fn show_chat(&self, shown: wire::Computer, request: &mut Request) -> Result<Arc<Workspace>> {
+        if shown.skills.len() > MAX_SKILLS {
             return Err(Error::Invalid(format!(
                 "A command can be shown {MAX_SKILLS} skills at most. Turn some off."
             )));
         }
-        for (name, bundle) in &command.skills {
+        for (name, bundle) in &shown.skills {
             let inside = format!("{SKILLS}/{}", id("skill name", name)?);
             request.bundles.push((id("bundle", bundle)?, inside));
         }
-        request.bundles.extend(shown_at(&command.project, PROJECT.into())?);
-        request.installed.extend(shown_at(&command.packages, PACKAGES)?);
-        let only_at = Some(command.only_at_checkpoint).filter(|checkpoint| *checkpoint != 0);
-        let workspace = self.daemon.storage.workspaces.get(&request.target.workspace);
-        Ok(Kind::Command(workspace, Rules { only_at, all_or_nothing: command.all_or_nothing }))
+        request.bundles.extend(shown_at(&shown.project, PROJECT.into())?);
+        request.installed.extend(shown_at(&shown.packages, PACKAGES)?);
+        Ok(self.daemon.storage.workspaces.get(&request.target.workspace))
     }
 
-    fn server(&self, server: wire::Server, request: &mut Request) -> Result<(Kind, pipe::Sender)> {
+    fn server(&self, server: wire::Server, request: &mut Request) -> Result<(Kind, Stdin)> {
         let folders = server.folders.iter().map(|name| id("folder name", name));
         let (folders, (writer, reader)) = (folders.collect::<Result<_>>()?, pipe::pipe()?);
         request.bundles.extend(shown_at(&server.bundle, PACKAGES.into())?);
         request.limits.seconds = Server::LIFETIME_SECONDS;
-        Ok((Kind::Server(Server::new(&self.daemon, folders, reader.into_blocking_fd()?)?), writer))
+        let server = Server::new(&self.daemon, folders, reader.into_blocking_fd()?)?;
+        Ok((Kind::Server(server), Stdin::Server(writer)))
+    }
+
+    fn process(&self, process: wire::Process, mut request: Request) -> Result<(Work, Stdin)> {
+        if request.tunnel.is_some() || !request.bundles.is_empty() || !request.installed.is_empty()
+        {
+            return Err(Error::Invalid("A process has only what its computer was given.".into()));
+        }
+        let computer = self.daemon.computer(&request.target.workspace)?;
+        request.limits = wire::Limits { seconds: request.limits.seconds, ..computer.limits };
+        let (sender, typed) = mpsc::channel(1);
+        let (stdio, stdin) = match (process.terminal, process.background) {
+            (Some(size), _) => (Stdio::Terminal(size), Stdin::Process(sender)),
+            (None, true) => (Stdio::Pipes, Stdin::Process(sender)),
+            (None, false) => (Stdio::NoInput, Stdin::None),
+        };
+        let workspace = self.daemon.storage.workspaces.get(&request.target.workspace);
+        let background_author = author(process.background_author)?;
+        Ok((
+            Work::Process(
+                request,
+                Process { computer, workspace, stdio, typed, background_author },
+            ),
+            stdin,
+        ))
     }
 
     async fn receive_input(&self, requests: &mut Streaming<RunRequest>) -> Result<Input, Status> {

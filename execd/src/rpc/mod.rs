@@ -4,6 +4,7 @@ mod allowance;
 mod backups;
 mod bundles;
 mod checkpoints;
+mod computers;
 mod daemon;
 mod jobs;
 mod operator;
@@ -18,6 +19,7 @@ use std::sync::Arc;
 use bulkhead_proto::wire::backups_server::BackupsServer;
 use bulkhead_proto::wire::bundles_server::BundlesServer;
 use bulkhead_proto::wire::checkpoints_server::CheckpointsServer;
+use bulkhead_proto::wire::computers_server::ComputersServer;
 use bulkhead_proto::wire::daemon_server::DaemonServer;
 use bulkhead_proto::wire::jobs_server::JobsServer;
 use bulkhead_proto::wire::operator_server::OperatorServer;
@@ -35,6 +37,7 @@ use tower_layer::layer_fn;
 
 use self::allowance::{CallsByUser, MemoryCap};
 pub use self::peer::Admitted;
+use crate::base::config::Config;
 use crate::base::error::{Error, Result};
 use crate::job::{Caller, Daemon};
 use crate::storage::workspace::{Author, Target};
@@ -47,12 +50,17 @@ const MAX_CALLS_PER_CONNECTION: u32 = 1024;
 /// What one call, and one connection, may have sent that execd has not yet read.
 const CALL_WINDOW_BYTES: u32 = 1 << 20;
 const CONNECTION_WINDOW_BYTES: u32 = 4 << 20;
-/// Uploads, downloads, tunnels and audit readers at once on one socket. Each holds a file and buffers.
+/// Uploads, downloads and audit readers at once on one socket. Each holds a file and buffers.
 const MAX_TRANSFERS: usize = 256;
-/// Commands that wait, run, or have ended with output that the caller has yet to read.
+/// Beside one for each computer.
+const MAX_TUNNELS: usize = 128;
+/// Jobs that wait, run, or have ended with output that the caller has yet to read, beside those
+/// that last.
 const MAX_RUN_CALLS: usize = 512;
 /// Each keeps a whole workspace on disk, beyond its quota if that changes meanwhile.
 const MAX_EXPORTS: usize = 4;
+/// To programs in computers.
+const MAX_PORT_CONNECTIONS: usize = 1024;
 
 type Reply<T> = Result<Response<T>, Status>;
 type Replies<T> = Pin<Box<dyn Stream<Item = Result<T, Status>> + Send>>;
@@ -62,8 +70,10 @@ struct Service {
     daemon: Arc<Daemon>,
     caller: Caller,
     transfers: Arc<Semaphore>,
+    tunnels: Arc<Semaphore>,
     runs: Arc<Semaphore>,
     exports: Arc<Semaphore>,
+    ports: Arc<Semaphore>,
     calls: Arc<CallsByUser>,
 }
 
@@ -74,10 +84,20 @@ pub async fn serve(
     admitted: Admitted,
 ) -> Result<(), tonic::transport::Error> {
     let stopping = daemon.stopping.clone().cancelled_owned();
-    let connections = peer::connections(listener, admitted, daemon.config.servers.running as usize);
-    let [transfers, runs, exports] =
-        [MAX_TRANSFERS, MAX_RUN_CALLS, MAX_EXPORTS].map(|most| Arc::new(Semaphore::new(most)));
-    let service = Service { daemon, caller, transfers, runs, exports, calls: Arc::default() };
+    let Config { servers, computers, .. } = daemon.config;
+    let [servers, background, computers] =
+        [servers.running, computers.background, computers.running].map(|it| it as usize);
+    let connections = peer::connections(listener, admitted, servers + computers);
+    let [transfers, tunnels, runs, exports, ports] = [
+        MAX_TRANSFERS,
+        MAX_TUNNELS + computers,
+        MAX_RUN_CALLS + computers + background,
+        MAX_EXPORTS,
+        MAX_PORT_CONNECTIONS,
+    ]
+    .map(|most| Arc::new(Semaphore::new(most)));
+    let service =
+        Service { daemon, caller, transfers, tunnels, runs, exports, ports, calls: Arc::default() };
     let held_bytes = Arc::default();
     let operator = (caller == Caller::Operator).then(|| OperatorServer::new(service.clone()));
     Server::builder()
@@ -94,6 +114,9 @@ pub async fn serve(
         )
         .add_service(
             BundlesServer::new(service.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES),
+        )
+        .add_service(
+            ComputersServer::new(service.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES),
         )
         .add_service(JobsServer::new(service.clone()).max_decoding_message_size(MAX_JOB_BYTES))
         .add_service(
@@ -127,15 +150,11 @@ fn check_protocol(request: Request<()>) -> Result<Request<()>, Status> {
 impl Service {
     fn target(&self, target: Option<wire::Target>) -> Result<Target> {
         let target = target.unwrap_or_default();
-        let wire::Author { turn, label } = target.author.unwrap_or_default();
-        if label.len() > MAX_LABEL_BYTES {
-            return Err(Error::Invalid(format!("A label is limited to {MAX_LABEL_BYTES} bytes.")));
-        }
         Ok(Target {
             workspace: id("workspace", &target.workspace)?,
             user: id("user", &target.user)?,
             user_owns: self.caller == Caller::Panel,
-            author: Author { turn, label },
+            author: author(target.author)?,
         })
     }
 
@@ -158,6 +177,14 @@ fn reply_holding<T>(
         let _held = &held;
         Ok(reply?)
     }))))
+}
+
+fn author(given: Option<wire::Author>) -> Result<Author> {
+    let wire::Author { turn, label } = given.unwrap_or_default();
+    if label.len() > MAX_LABEL_BYTES {
+        return Err(Error::Invalid(format!("A label is limited to {MAX_LABEL_BYTES} bytes.")));
+    }
+    Ok(Author { turn, label })
 }
 
 fn id(what: &str, text: &str) -> Result<Id> {

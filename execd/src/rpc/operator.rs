@@ -13,12 +13,12 @@ impl Operator for Service {
     type ListWorkspacesStream = Replies<WorkspaceSummary>;
 
     async fn list_runs(&self, _: Request<Empty>) -> Reply<Runs> {
-        Ok(Response::new(Runs { runs: self.daemon.queue.runs() }))
+        Ok(Response::new(Runs { runs: self.daemon.queue.runs(|_| true) }))
     }
 
     async fn kill(&self, request: Request<KillRequest>) -> Reply<Empty> {
         let (run, daemon) = (request.get_ref().run, self.daemon.clone());
-        let Some(found) = daemon.queue.runs().into_iter().find(|it| it.run == run) else {
+        let Some(found) = daemon.queue.runs(|_| true).into_iter().find(|it| it.run == run) else {
             return Err(Status::not_found(format!(
                 "No command with the number {run} is running or waiting. `bulkheadctl ps` lists them."
             )));

@@ -15,7 +15,7 @@ use tonic::transport::server::Connected;
 
 use crate::base::sys;
 
-/// For each socket, beside one for each MCP server. Further connections wait to be accepted.
+/// For each socket, beside one for each MCP server and computer. Further connections wait to be accepted.
 const MAX_CONNECTIONS: usize = 32;
 const RETRY_ACCEPT_AFTER: Duration = Duration::from_millis(100);
 
@@ -46,11 +46,11 @@ impl Admitted {
 pub fn connections(
     listener: UnixListener,
     admitted: Admitted,
-    servers: usize,
+    lasting_jobs: usize,
 ) -> ReceiverStream<io::Result<Connection>> {
     let (sender, receiver) = mpsc::channel(1);
     tokio::spawn(async move {
-        let room = Arc::new(Semaphore::new(MAX_CONNECTIONS + servers));
+        let room = Arc::new(Semaphore::new(MAX_CONNECTIONS + lasting_jobs));
         while let Ok(counted) = room.clone().acquire_owned().await {
             match listener.accept().await {
                 Ok((stream, _)) if admitted.includes(&stream).unwrap_or(false) => {

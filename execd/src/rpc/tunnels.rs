@@ -1,15 +1,15 @@
 use bulkhead_proto::wire::carry_request::Part;
 use bulkhead_proto::wire::tunnels_server::Tunnels;
 use bulkhead_proto::wire::{Carried, CarryRequest, Knock, OpenRequest};
-use bytes::BytesMut;
+use bytes::{Bytes, BytesMut};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::sync::mpsc;
-use tokio_stream::StreamExt;
 use tokio_stream::wrappers::ReceiverStream;
+use tokio_stream::{Stream, StreamExt};
 use tonic::{Request, Response, Status, Streaming};
 
-use super::{Replies, Reply, Service, id, next, out_of_order, reply_holding};
+use super::{Replies, Reply, Service, id, next, out_of_order, reply_holding, take};
 
 const CHUNK_BYTES: usize = 32 * 1024;
 
@@ -19,11 +19,11 @@ impl Tunnels for Service {
     type CarryStream = Replies<Carried>;
 
     async fn open(&self, request: Request<OpenRequest>) -> Reply<Self::OpenStream> {
-        let (transfer, OpenRequest { tunnel, hosts, certificates }) =
-            (self.transfer()?, request.into_inner());
+        let (counted, OpenRequest { tunnel, hosts, certificates }) =
+            (take(&self.tunnels, "connections are open")?, request.into_inner());
         let (tunnel, knocks) =
             self.daemon.tunnels.open(id("tunnel", &tunnel)?, &hosts, certificates)?;
-        reply_holding((transfer, tunnel), ReceiverStream::new(knocks).map(Ok))
+        reply_holding((counted, tunnel), ReceiverStream::new(knocks).map(Ok))
     }
 
     async fn carry(&self, request: Request<Streaming<CarryRequest>>) -> Reply<Self::CarryStream> {
@@ -34,10 +34,14 @@ impl Tunnels for Service {
         let tunnel = self.daemon.tunnels.get(&id("tunnel", &claim.tunnel)?)?;
         let (stream, counted) = tunnel.claim(claim.connection)?;
         let (replies, receiver) = mpsc::channel(1);
+        let inward = requests.map_while(|request| match request.ok()?.part? {
+            Part::Data(data) => Some(data),
+            Part::Claim(_) => None,
+        });
         tokio::spawn(async move {
             let _counted = counted;
             tokio::select! {
-                () = copy_both_ways(stream, requests, &replies) => {}
+                () = copy_both_ways(stream, inward, &replies) => {}
                 () = replies.closed() => {}
                 () = tunnel.closed() => {}
             }
@@ -46,9 +50,9 @@ impl Tunnels for Service {
     }
 }
 
-async fn copy_both_ways(
+pub(super) async fn copy_both_ways(
     mut stream: TcpStream,
-    mut requests: Streaming<CarryRequest>,
+    mut inward: impl Stream<Item = Bytes> + Unpin,
     replies: &mpsc::Sender<Result<Carried, Status>>,
 ) {
     let (mut reader, mut writer) = stream.split();
@@ -62,7 +66,7 @@ async fn copy_both_ways(
         }
     };
     let inward = async move {
-        while let Ok(Some(CarryRequest { part: Some(Part::Data(data)) })) = requests.message().await
+        while let Some(data) = inward.next().await
             && writer.write_all(&data).await.is_ok()
         {}
         let _ = writer.shutdown().await;

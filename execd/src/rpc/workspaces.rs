@@ -5,8 +5,8 @@ use std::sync::Arc;
 use bulkhead_proto::MAX_CHUNK_BYTES;
 use bulkhead_proto::wire::workspaces_server::Workspaces;
 use bulkhead_proto::wire::{
-    self, Empty, Ending, ListRequest, Listing, MoveRequest, Parts, PathRequest, ReadReply,
-    ReadRequest, Step, WriteRequest, read_reply, write_request,
+    self, Empty, ListRequest, Listing, MoveRequest, Parts, PathRequest, ReadReply, ReadRequest,
+    Step, WriteRequest, read_reply, write_request,
 };
 use bytes::Bytes;
 use tokio::sync::mpsc;
@@ -106,10 +106,12 @@ impl Workspaces for Service {
 
     async fn erase(&self, request: Request<wire::Target>) -> Reply<Empty> {
         let erased = id("workspace", &request.get_ref().workspace)?;
-        self.daemon.queue.stop(Ending::Cancelled, |_, workspace| *workspace == erased);
+        self.daemon.end_jobs(|job| job.workspace == erased).await;
         let (daemon, name) = (self.daemon.clone(), erased.clone());
         blocking(move || daemon.audit.note_deletion(name.as_str())).await?;
         self.daemon.storage.workspaces.erase(&erased).await?;
+        // A computer may have started in between.
+        self.daemon.end_jobs(|job| job.workspace == erased).await;
         let daemon = self.daemon.clone();
         blocking(move || daemon.audit.erase_if_due(erased.as_str())).await?;
         Ok(Response::new(Empty {}))

@@ -1,4 +1,5 @@
 //! Process 1 of a sandbox: applies the inner layers, starts the command and reports how it ended.
+//! In a computer it goes on as the `spawner` instead.
 //!
 //! The kernel drops signals that the command sends to it, and kills all that is left when it exits.
 
@@ -13,22 +14,19 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
 use nix::errno::Errno;
-use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::resource::{Resource, UsageWho, getrlimit, getrusage, setrlimit};
-use nix::sys::signal::{SigSet, Signal, kill};
-use nix::sys::signalfd::SignalFd;
+use nix::sys::signal::{Signal, kill};
 use nix::sys::time::TimeValLike;
 use nix::sys::wait::{WaitPidFlag, waitpid};
 use nix::unistd::Pid;
-use rustix::process::{DumpableBehavior, WaitOptions};
+use rustix::process::DumpableBehavior;
 use serde::{Deserialize, Serialize};
 
+use super::reaper::{Ended, Happening, KILLED, Watch, complain, report};
 use super::seccomp::{Filters, Links};
-use super::{descriptors, landlock, listen};
+use super::{descriptors, landlock, listen, spawner};
 use crate::base::sys;
 
-/// The status of a command that was ended for it.
-pub const KILLED: i32 = 128 + libc::SIGKILL;
 const MAX_OPEN_FILES: u64 = 4096;
 
 /// How execd's binary is told to be the init. Its stdin is then the socket to execd.
@@ -40,6 +38,7 @@ pub const ARGUMENT: &str = "init";
 /// This follows as a line of JSON. Closing the socket afterwards ends the sandbox.
 #[derive(Serialize, Deserialize)]
 pub struct Orders {
+    /// Empty for a computer, whose stdin is the socket that execd asks for processes on.
     pub argv: Vec<String>,
     pub environment: Vec<(String, String)>,
     pub max_file_bytes: u64,
@@ -65,16 +64,6 @@ pub struct Confined {
     pub landlock: bool,
 }
 
-/// Its second and last line: no process of the command is left.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Ended {
-    /// As a shell reports it.
-    pub status: i32,
-    pub signalled: bool,
-    pub cpu_ms: u64,
-    pub peak_memory_bytes: u64,
-}
-
 pub fn main() -> anyhow::Result<()> {
     ensure!(std::process::id() == 1, "init only runs inside a sandbox");
     // From here on, the command's uid cannot reach this process's memory or descriptors.
@@ -84,14 +73,13 @@ pub fn main() -> anyhow::Result<()> {
 
     let mut received = descriptors::receive(control.as_fd())?.into_iter().map(File::from);
     let mut next = || received.next().context("a descriptor is missing");
-    let (stdin, stdout, mut stderr) = (next()?, next()?, next()?);
+    let (stdin, stdout, stderr) = (next()?, next()?, next()?);
     let has_cgroup = received.len() > 0;
     received.try_for_each(|mut join| join.write_all(b"0")).context("cannot join the cgroup")?;
 
     let mut line = String::new();
     BufReader::new(&control).read_line(&mut line)?;
     let orders: Orders = serde_json::from_str(&line)?;
-    let (program, arguments) = orders.argv.split_first().context("the command is empty")?;
     ensure!(has_cgroup || orders.without_cgroup.is_some(), "there is no cgroup to join");
 
     if orders.tunnel {
@@ -107,18 +95,15 @@ pub fn main() -> anyhow::Result<()> {
         .context("cannot apply seccomp")?;
     report(&control, &Confined { landlock })?;
 
+    let deadline = Instant::now() + orders.backstop;
+    let Some((program, arguments)) = orders.argv.split_first() else {
+        return spawner::serve(stdin.as_fd(), &orders.environment, Watch::new(&control, deadline)?);
+    };
     let spawned = spawn(program, arguments, &orders.environment, [&stdin, &stdout, &stderr]);
     drop((stdin, stdout));
     let (status, signalled) = match spawned {
-        Ok(child) => supervise(child.id(), &control, Instant::now() + orders.backstop)?,
-        Err(error) if error.kind() == io::ErrorKind::NotFound => {
-            writeln!(stderr, "{program}: command not found")?;
-            (127, false)
-        }
-        Err(error) => {
-            writeln!(stderr, "{program}: {error}")?;
-            (126, false)
-        }
+        Ok(child) => supervise(child.id(), Watch::new(&control, deadline)?)?,
+        Err(error) => (complain(&stderr, program, &error), false),
     };
     drop(stderr);
     kill_the_rest()?;
@@ -172,26 +157,15 @@ fn set_rlimits(orders: &Orders) -> nix::Result<()> {
 }
 
 /// Reaps orphans until the command ends, execd hangs up or the deadline passes.
-fn supervise(command: u32, control: &UnixStream, deadline: Instant) -> anyhow::Result<(i32, bool)> {
-    // Only now, because the command would inherit the mask. Rust has handlers for the last two,
-    // so the kernel would deliver them.
-    SigSet::from_iter([Signal::SIGCHLD, Signal::SIGSEGV, Signal::SIGBUS]).thread_block()?;
-    let signals = SignalFd::new(&Signal::SIGCHLD.into())?;
+fn supervise(command: u32, watch: Watch) -> anyhow::Result<(i32, bool)> {
     loop {
-        while let Some((pid, status)) = rustix::process::wait(WaitOptions::NOHANG)? {
-            if pid.as_raw_pid().unsigned_abs() == command {
-                let signalled = status.terminating_signal().map(|signal| (128 + signal, true));
-                return Ok(signalled.unwrap_or((status.exit_status().unwrap_or(1), false)));
+        match watch.next(None)? {
+            Happening::Reaped { pid, status, signalled } if pid == command => {
+                return Ok((status, signalled));
             }
+            Happening::Over => return Ok((KILLED, true)),
+            Happening::Reaped { .. } | Happening::Request => {}
         }
-        let left = deadline.saturating_duration_since(Instant::now());
-        let mut ready =
-            [signals.as_fd(), control.as_fd()].map(|fd| PollFd::new(fd, PollFlags::POLLIN));
-        let timeout = PollTimeout::try_from(left).unwrap_or(PollTimeout::MAX);
-        if left.is_zero() || poll(&mut ready, timeout)? == 0 || ready[1].any() != Some(false) {
-            return Ok((KILLED, true));
-        }
-        signals.read_signal()?;
     }
 }
 
@@ -207,8 +181,4 @@ fn kill_the_rest() -> anyhow::Result<()> {
             Err(errno) => return Err(errno.into()),
         }
     }
-}
-
-fn report(mut control: &UnixStream, message: &impl Serialize) -> anyhow::Result<()> {
-    Ok(control.write_all((serde_json::to_string(message)? + "\n").as_bytes())?)
 }

@@ -50,12 +50,13 @@ impl Launcher {
         };
         let (generation, root, dismantling) = Default::default();
         Ok(Self {
-            config,
             scratch,
             cgroups: Cgroups::adopt().map(Arc::new),
             own_binary,
             tools: File::open(tools).inspect_err(missing).ok().map(Arc::new),
-            filters: Filters::compile().context("cannot compile the seccomp filters")?,
+            filters: Filters::compile(config.ptrace)
+                .context("cannot compile the seccomp filters")?,
+            config,
             generation,
             root,
             dismantling,
@@ -71,6 +72,11 @@ impl Launcher {
         }
     }
 
+    /// A computer must be frozen for each checkpoint.
+    pub fn can_run_computers(&self) -> bool {
+        self.cgroups.as_ref().is_ok_and(|cgroups| cgroups.can_freeze())
+    }
+
     pub async fn generation(&self) -> anyhow::Result<Generation> {
         let ask = async || {
             let help = Command::new(&self.config.bubblewrap).arg("--help").output().await;
@@ -84,10 +90,14 @@ impl Launcher {
     pub async fn build(&self, plan: Plan) -> anyhow::Result<Prepared> {
         let (generation, root) = (self.generation().await?, self.root().await?);
         let started = Instant::now();
-        let (cgroups, limits) = (self.cgroups()?.cloned(), plan.limits);
+        let (cgroups, limits, computer) = (self.cgroups()?.cloned(), plan.limits, plan.computer);
         // The init joins it, so it can be made while bubblewrap starts.
         let group = tokio::task::spawn_blocking(move || {
-            let group = cgroups.map(|cgroups| cgroups.create(limits)).transpose()?;
+            let group = cgroups.map(|cgroups| match computer {
+                None => cgroups.create(limits),
+                Some(total_bytes) => cgroups.create_computer(limits, total_bytes),
+            });
+            let group = group.transpose()?;
             let joins = group.as_ref().map(Group::joins).transpose()?.unwrap_or_default();
             std::io::Result::Ok((group.map(Arc::new), joins))
         });
@@ -116,7 +126,7 @@ impl Launcher {
         descriptors.extend(joins);
 
         let orders = Orders {
-            argv: plan.argv,
+            argv: if computer.is_some() { Vec::new() } else { plan.argv },
             environment: plan.environment,
             max_file_bytes: plan.max_file_bytes,
             writable: plan.writable.into_iter().map(|it| (it.mount.inside, it.links)).collect(),
@@ -136,6 +146,7 @@ impl Launcher {
             dismantling: self.dismantling.clone(),
             started,
             timeout: plan.timeout,
+            is_computer: computer.is_some(),
             landlock: false,
             sockets: None,
         };
@@ -164,8 +175,9 @@ impl Launcher {
             return Ok(root.clone());
         }
         let (scratch, tools) = (self.scratch.clone(), self.tools.clone());
-        let root =
-            tokio::task::spawn_blocking(move || Root::build(&scratch, tools.as_deref())).await??;
+        let toolchains = self.config.toolchains.clone();
+        let build = move || Root::build(&scratch, tools.as_deref(), &toolchains);
+        let root = tokio::task::spawn_blocking(build).await??;
         Ok(cached.insert(Arc::new(root)).clone())
     }
 }

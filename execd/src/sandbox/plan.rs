@@ -2,10 +2,12 @@
 
 use std::net::SocketAddr;
 use std::os::fd::OwnedFd;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use bulkhead_proto::wire::Limits;
+
+use crate::base::config;
 
 pub const WORKSPACE: &str = "/workspace";
 pub const SKILLS: &str = "/skills";
@@ -19,6 +21,8 @@ pub const NODE: &str = "/opt/node";
 pub const DATA: &str = "/data";
 pub const FOLDERS: &str = "/mnt";
 pub const INSTALLER_SETTINGS: [&str; 2] = ["/etc/pip.conf", "/etc/npmrc"];
+/// For names that people expect and hosts often lack.
+pub const STAND_INS: &str = "/opt/stand-ins";
 const SYSTEM_PROGRAMS: &str = "/usr/local/bin:/usr/bin:/bin";
 /// Where mounts keep their programs, in the order of the search.
 const PROGRAMS: [(&str, &str); 4] =
@@ -45,6 +49,8 @@ pub struct Plan {
     pub stdin: Option<OwnedFd>,
     /// Addresses inside the sandbox that execd accepts connections on.
     pub listen: Vec<SocketAddr>,
+    /// Makes it a computer, one of all that share this many bytes of memory. `argv` does not run.
+    pub computer: Option<u64>,
 }
 
 pub struct Writable {
@@ -93,15 +99,23 @@ impl Plan {
             start_in: HOME,
             stdin: None,
             listen: Vec::new(),
+            computer: None,
         }
     }
 
-    /// Adds the operator's Node, and puts the programs of what is mounted before the system's.
-    pub fn show_programs(&mut self, node: Option<&Path>) {
-        self.read_only.extend(node.map(|host| Mount { host: host.into(), inside: NODE.into() }));
+    /// Adds the operator's programs, and puts those of what is mounted before the system's.
+    pub fn show_programs(&mut self, config: &config::Sandbox) {
+        self.read_only.extend(config.node.clone().map(|host| Mount { host, inside: NODE.into() }));
         let mounted = |top: &str| self.read_only.iter().any(|mount| mount.inside == top);
         let folders = PROGRAMS.iter().filter(|(top, _)| mounted(top));
-        let path: String = folders.map(|(top, programs)| format!("{top}/{programs}:")).collect();
-        self.environment.push(("PATH".into(), path + SYSTEM_PROGRAMS));
+        let mut path: String =
+            folders.map(|(top, programs)| format!("{top}/{programs}:")).collect();
+        for host in config.toolchains.iter().cloned() {
+            let inside = host.display().to_string();
+            path += &format!("{inside}/bin:");
+            self.read_only.push(Mount { host, inside });
+        }
+        self.environment.push(("PATH".into(), format!("{path}{SYSTEM_PROGRAMS}:{STAND_INS}")));
+        self.environment.extend(config.environment.clone());
     }
 }

@@ -4,20 +4,20 @@
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Seek};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, symlink};
-use std::path::Path;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 
 use super::plan::{
     DATA, FOLDERS, HELPERS, HOME, INSTALLER_SETTINGS, NODE, PACKAGES, PREVIOUS, PROJECT, SKILLS,
-    VENV, WORKSPACE,
+    STAND_INS, VENV, WORKSPACE,
 };
 use crate::base::scratch::{Scratch, ScratchSpace};
 
 const MOUNT_POINTS: &[&str] = &[
     "/usr", "/proc", "/dev", "/tmp", "/home", WORKSPACE, SKILLS, PROJECT, HELPERS, VENV, PACKAGES,
-    PREVIOUS, NODE, DATA, FOLDERS,
+    PREVIOUS, NODE, DATA, FOLDERS, STAND_INS,
 ];
 
 const LINKS_INTO_USR: &[&str] = &["/bin", "/sbin", "/lib", "/lib64"];
@@ -43,6 +43,7 @@ const COPIED: &[&str] = &[
     "/etc/ImageMagick-6",
     "/etc/ImageMagick-7",
     "/etc/R",
+    "/etc/chromium.d",
     "/etc/java-17-openjdk",
     "/etc/java-21-openjdk",
 ];
@@ -68,12 +69,21 @@ pub struct Root {
 
 impl Root {
     /// `tools` is copied, so that no sandbox has a way to the installed file.
-    pub fn build(scratch: &ScratchSpace, tools: Option<&File>) -> anyhow::Result<Self> {
+    pub fn build(
+        scratch: &ScratchSpace,
+        tools: Option<&File>,
+        toolchains: &[PathBuf],
+    ) -> anyhow::Result<Self> {
         let root = Self { sources: change_times(), folder: scratch.folder()? };
         let inside = |path: &str| root.path().join(path.trim_start_matches('/'));
         for folder in MOUNT_POINTS.iter().chain(&["/etc/ssl", "/etc/bulkhead", "/var/cache"]) {
             fs::create_dir_all(inside(folder))?;
         }
+        // Before any link is made, which this would follow out of the root.
+        toolchains.iter().try_for_each(|it| fs::create_dir_all(inside(&it.to_string_lossy())))?;
+        let python = inside(STAND_INS).join("python");
+        fs::write(&python, "#!/bin/sh\nexec python3 \"$@\"\n")?;
+        fs::set_permissions(python, fs::Permissions::from_mode(0o555))?;
         INSTALLER_SETTINGS.iter().try_for_each(|mount_point| fs::write(inside(mount_point), ""))?;
         symlink("/tmp", inside("/var/tmp"))?;
         // Node looks in each folder above a script, for `import` as well as for `require`.

@@ -17,14 +17,15 @@ use tokio::time::{sleep, timeout};
 use tokio_util::task::TaskTracker;
 
 use super::cgroup::Group;
-use super::init::{Confined, Ended, KILLED, Orders};
+use super::init::{Confined, Orders};
+use super::reaper::{Ended, KILLED};
 use super::root::Root;
 use super::{descriptors, listen};
 
 const START_TIMEOUT: Duration = Duration::from_secs(60);
 /// How long past its time limit the init ends a command that execd has not.
 pub const BACKSTOP: Duration = Duration::from_secs(5);
-const WATCH_INTERVAL: Duration = Duration::from_millis(50);
+pub const WATCH_INTERVAL: Duration = Duration::from_millis(50);
 /// Removing an empty sandbox keeps the kernel busy, so settling gets to go first.
 const HEAD_START: Duration = Duration::from_millis(1);
 /// The most that is read from the init, or from a bubblewrap that failed.
@@ -57,6 +58,7 @@ pub struct Sandbox {
     pub(super) dismantling: TaskTracker,
     pub(super) started: Instant,
     pub(super) timeout: Duration,
+    pub(super) is_computer: bool,
     pub landlock: bool,
     /// Present if the plan had addresses to listen on.
     pub sockets: Option<listen::Sockets>,
@@ -124,12 +126,12 @@ impl Sandbox {
                 }
             }
         };
-        let time_limit = sleep(self.timeout);
+        let (time_limit, has_limits) = (sleep(self.timeout), !self.is_computer);
         let (ended, cut_short) = tokio::select! {
             biased;
             ended = self.receive::<Ended>() => (ended.ok(), None),
             ending = interruption => (None, Some(ending)),
-            ending = watch_limits => (None, Some(ending)),
+            ending = watch_limits, if has_limits => (None, Some(ending)),
             () = time_limit => (None, Some(Ending::TimeLimit)),
         };
         // The init reports only once the command's processes are gone, and the cgroup must agree.
@@ -195,12 +197,12 @@ impl Sandbox {
         let _ = self.control.get_mut().get_mut().shutdown().await;
         // A busy command could keep the init from being scheduled, so it is not only asked.
         if let Some(group) = &self.group {
-            group.kill();
+            group.kill_and_thaw();
         }
         if timeout(START_TIMEOUT, self.bubblewrap.0.wait()).await.is_err() {
             self.bubblewrap.kill();
         }
-        while self.group.as_ref().is_some_and(|group| group.kill()) {
+        while self.group.as_ref().is_some_and(|group| group.kill_and_thaw()) {
             sleep(Duration::from_millis(2)).await;
         }
     }

@@ -132,7 +132,7 @@ impl Tunnel {
     /// Tells a sandbox of the hosts, with files that are written to `folder`.
     pub fn equip(&self, plan: &mut Plan, folder: &Path) -> Result<()> {
         let mut hosts = String::from("127.0.0.1 localhost sandbox\n::1 localhost\n");
-        let mut direct = String::from("localhost,127.0.0.1");
+        let mut direct = String::from("localhost,127.0.0.1,0.0.0.0,::1");
         for Host { name, inside } in &self.hosts {
             hosts += &format!("{} {name}\n", inside.ip());
             direct += &format!(",{name}");

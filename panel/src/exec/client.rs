@@ -8,6 +8,7 @@ use std::time::Duration;
 use bulkhead_proto::wire::backups_client::BackupsClient;
 use bulkhead_proto::wire::bundles_client::BundlesClient;
 use bulkhead_proto::wire::checkpoints_client::CheckpointsClient;
+use bulkhead_proto::wire::computers_client::ComputersClient;
 use bulkhead_proto::wire::daemon_client::DaemonClient;
 use bulkhead_proto::wire::jobs_client::JobsClient;
 use bulkhead_proto::wire::servers_client::ServersClient;
@@ -55,6 +56,10 @@ impl Execd {
 
     pub fn workspaces(&self) -> WorkspacesClient<Connection> {
         WorkspacesClient::new(self.0.clone())
+    }
+
+    pub fn computers(&self) -> ComputersClient<Connection> {
+        ComputersClient::new(self.0.clone())
     }
 
     pub fn servers(&self) -> ServersClient<Connection> {

@@ -193,7 +193,7 @@ impl Sandboxes {
                     last_words = text::tail(&last_words, MAX_COMPLAINT_CHARS).into();
                     Some(listen(output))
                 }
-                CommandOutput::Queued(_) | CommandOutput::Started => Some(listen(output)),
+                CommandOutput::Queued(..) | CommandOutput::Started => Some(listen(output)),
             };
             OptionFuture::from(heard).map(drop)
         };

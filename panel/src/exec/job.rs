@@ -3,19 +3,22 @@
 use std::future::{Ready, ready};
 
 use bulkhead_advice::Adviser;
+use bulkhead_proto::wire::queued::Reason;
 use bulkhead_proto::wire::{run_reply, run_request};
 use bulkhead_proto::{MAX_CHUNK_BYTES, wire};
 use bytes::Bytes;
 use futures_util::stream::{self, BoxStream};
 use futures_util::{Stream, StreamExt, TryStreamExt};
 use serde::{Deserialize, Serialize};
+use tokio::sync::mpsc;
+use tokio_stream::wrappers::ReceiverStream;
 use tokio_util::sync::CancellationToken;
 use tonic::Streaming;
 use utoipa::ToSchema;
 
 use super::bundles::{self, Bundle};
 use super::client::{Execd, cut_off};
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::text;
 
 /// What the panel sends after the job itself.
@@ -25,13 +28,27 @@ pub struct Feed(BoxStream<'static, run_request::Part>);
 pub struct Run {
     first: Option<wire::RunReply>,
     replies: Streaming<wire::RunReply>,
+    adviser: Adviser,
+    number: u64,
+    detached: bool,
 }
 
 pub enum CommandOutput {
-    Queued(u32),
+    Queued(u32, WaitingFor),
     Started,
     Stdout(Bytes),
     Stderr(Bytes),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum WaitingFor {
+    /// Every slot of the site is taken.
+    Site,
+    /// The user's commands in other chats, or their subagents'.
+    OwnCommands,
+    /// Something else is changing the workspace.
+    Workspace,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -45,6 +62,7 @@ pub enum Ending {
     Quota,
     Cancelled,
     KilledByOperator,
+    ComputerEnded,
 }
 
 impl From<wire::Ending> for Ending {
@@ -58,6 +76,17 @@ impl From<wire::Ending> for Ending {
             wire::Ending::Quota => Self::Quota,
             wire::Ending::Cancelled => Self::Cancelled,
             wire::Ending::KilledByOperator => Self::KilledByOperator,
+            wire::Ending::ComputerEnded => Self::ComputerEnded,
+        }
+    }
+}
+
+impl From<Reason> for WaitingFor {
+    fn from(reason: Reason) -> Self {
+        match reason {
+            Reason::Site => Self::Site,
+            Reason::User => Self::OwnCommands,
+            Reason::Workspace => Self::Workspace,
         }
     }
 }
@@ -71,6 +100,12 @@ impl Feed {
     pub fn until(cancel: CancellationToken) -> Self {
         let cancelled = stream::once(cancel.cancelled_owned());
         Self(cancelled.map(|()| run_request::Part::Cancel(wire::Empty {})).boxed())
+    }
+
+    /// What is sent to `parts`, until it is cancelled.
+    pub fn typed(parts: mpsc::Receiver<run_request::Part>, cancel: CancellationToken) -> Self {
+        let typed = ReceiverStream::new(parts).take_until(cancel.clone().cancelled_owned());
+        Self(typed.chain(Self::until(cancel).0).boxed())
     }
 
     /// After a failed read there is no `InputEnd`, so nothing runs on half a file.
@@ -93,7 +128,6 @@ impl Feed {
 }
 
 impl Execd {
-    /// Publishes those of `bundles` that execd lacks, and calls `feed` for each attempt.
     pub async fn run<Fed: Future<Output = Result<Feed>>, Heard: Future<Output = ()>>(
         &self,
         job: wire::Job,
@@ -101,37 +135,85 @@ impl Execd {
         feed: impl Fn() -> Fed,
         listen: impl FnMut(CommandOutput) -> Heard,
     ) -> Result<wire::Finished> {
+        self.supplied(job, bundles, feed).await?.drain(listen).await
+    }
+
+    /// Publishes those of `bundles` that execd lacks, and calls `feed` for each attempt.
+    pub async fn supplied<Fed: Future<Output = Result<Feed>>>(
+        &self,
+        job: wire::Job,
+        bundles: Vec<Bundle>,
+        feed: impl Fn() -> Fed,
+    ) -> Result<Run> {
         let attempt = || async { self.start(job.clone(), feed().await?).await };
-        bundles::supplying(self, bundles, attempt).await?.drain(listen).await
+        bundles::supplying(self, bundles, attempt).await
     }
 
     pub async fn start(&self, job: wire::Job, feed: Feed) -> Result<Run> {
         let mut replies = self.jobs().run(feed.after(job)).await?.into_inner();
         // A refusal comes in place of the first reply.
-        Ok(Run { first: replies.message().await?, replies })
+        let first = replies.message().await?;
+        Ok(Run { first, replies, adviser: Adviser::default(), number: 0, detached: false })
     }
 }
 
 impl Run {
     /// The result's notes say which limit or rule the job met, and what to do instead.
     pub async fn drain<Heard: Future<Output = ()>>(
-        self,
+        mut self,
+        listen: impl FnMut(CommandOutput) -> Heard,
+    ) -> Result<wire::Finished> {
+        self.until_result(listen).await
+    }
+
+    /// As `drain`. A process that `is_detached` afterwards has a second result to come.
+    pub async fn until_result<Heard: Future<Output = ()>>(
+        &mut self,
         mut listen: impl FnMut(CommandOutput) -> Heard,
     ) -> Result<wire::Finished> {
-        let (Self { first: mut next, mut replies }, mut adviser) = (self, Adviser::default());
-        while let Some(mut reply) = next {
-            adviser.follow(&mut reply);
-            let output = match reply.part.ok_or_else(cut_off)? {
-                run_reply::Part::Queued(position) => CommandOutput::Queued(position),
+        loop {
+            let output = match self.next().await? {
+                run_reply::Part::Queued(it) => CommandOutput::Queued(it.place, it.reason().into()),
                 run_reply::Part::Started(_) => CommandOutput::Started,
                 run_reply::Part::Stdout(bytes) => CommandOutput::Stdout(bytes),
                 run_reply::Part::Stderr(bytes) => CommandOutput::Stderr(bytes),
-                run_reply::Part::Finished(end) => return Ok(end),
+                run_reply::Part::Finished(end) | run_reply::Part::Detached(end) => return Ok(end),
             };
             listen(output).await;
-            next = replies.message().await?;
         }
-        Err(cut_off())
+    }
+
+    pub async fn until_started(&mut self) -> Result<wire::Started> {
+        loop {
+            match self.next().await? {
+                run_reply::Part::Started(started) => return Ok(started),
+                run_reply::Part::Queued(_) => {}
+                _ => return Err(Error::Conflict("It was stopped before it could start.".into())),
+            }
+        }
+    }
+
+    /// Its number in execd's log, once it has started.
+    pub fn number(&self) -> u64 {
+        self.number
+    }
+
+    pub fn is_detached(&self) -> bool {
+        self.detached
+    }
+
+    async fn next(&mut self) -> Result<run_reply::Part> {
+        let mut reply = match self.first.take() {
+            Some(first) => first,
+            None => self.replies.message().await?.ok_or_else(cut_off)?,
+        };
+        self.adviser.follow(&mut reply);
+        match &reply.part {
+            Some(run_reply::Part::Started(started)) => self.number = started.run,
+            Some(run_reply::Part::Detached(_)) => self.detached = true,
+            _ => {}
+        }
+        reply.part.ok_or_else(cut_off)
     }
 }
 

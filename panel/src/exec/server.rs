@@ -94,7 +94,7 @@ impl Sandboxes {
         let attempt = || async {
             let (stdin, typed) = duplex(PIPE_BYTES);
             let input = ReaderStream::with_capacity(typed, PIPE_BYTES).map_err(Error::internal);
-            Ok((stdin, tunnel.execd.start(job.clone(), Feed::input(input)).await?))
+            Ok((stdin, tunnel.execd().start(job.clone(), Feed::input(input)).await?))
         };
         let (stdin, run) =
             bundles::supplying(&self.execd, Vec::from_iter(helpers), attempt).await?;
@@ -130,7 +130,7 @@ async fn relay(run: Run, pipes: [DuplexStream; 2], _tunnel: Tunnel) -> Result<Se
         let _ = match output {
             CommandOutput::Stdout(data) => stdout.lock().await.write_all(&data).await,
             CommandOutput::Stderr(data) => stderr.lock().await.write_all(&data).await,
-            CommandOutput::Queued(_) | CommandOutput::Started => Ok(()),
+            CommandOutput::Queued(..) | CommandOutput::Started => Ok(()),
         };
     };
     let end = run.drain(pass_on).await?;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use crate::exec::client::Execd;
 use crate::exec::{Sandboxes, TunnelPolicy};
 use crate::features::accounts::Accounts;
+use crate::features::computers::Computers;
 use crate::features::documents::Documents;
 use crate::features::mcp::Mcp;
 use crate::features::packages::Packages;
@@ -18,6 +19,7 @@ pub struct Core {
     pub db: Db,
     pub vault: Arc<Vault>,
     pub accounts: Accounts,
+    pub computers: Arc<Computers>,
     pub documents: Documents,
     pub egress: Egress,
     pub execd: Execd,
@@ -41,6 +43,7 @@ impl Core {
         let sandboxes = Sandboxes::new(db.clone(), egress.clone(), execd.clone(), tunnel_policy);
         Ok(Self {
             accounts: Accounts::new(db.clone(), vault.clone(), egress.clone()),
+            computers: Computers::new(db.clone(), execd.clone(), sandboxes.clone()),
             documents: Documents::new(execd.clone()),
             mcp: Mcp::new(db.clone(), vault.clone(), egress.clone(), sandboxes.clone()),
             packages: Packages::new(db.clone(), execd.clone(), sandboxes.clone()),

@@ -2,6 +2,7 @@
 
 pub mod accounts;
 pub mod chats;
+pub mod computers;
 pub mod core;
 pub mod documents;
 pub mod live_access;

@@ -114,6 +114,7 @@ async fn revert(
     workspace: Workspace,
     Json(revert): Json<Revert>,
 ) -> Result<Json<Changes>> {
+    app.core.computers.settle(workspace.chat()).await;
     let changes = match (revert.message, revert.step, revert.redo) {
         (Some(reply), None, redo) => workspace.revert_reply(reply, redo).await?,
         (None, Some(step), false) => workspace.revert_step(step).await?,

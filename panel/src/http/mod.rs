@@ -5,6 +5,7 @@ mod approvals;
 pub mod assets;
 mod auth;
 mod chats;
+mod computer;
 mod cookies;
 mod download;
 mod extract;
@@ -133,5 +134,6 @@ fn routes() -> Routes {
         .merge(skills::routes())
         .merge(workspace::routes())
         .merge(history::routes())
+        .merge(computer::routes())
         .merge(preview::routes())
 }

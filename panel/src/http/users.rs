@@ -16,6 +16,7 @@ use crate::features::accounts::groups::{self, Group, GroupChange};
 use crate::features::accounts::invitations::{self, Invitation, NewInvitation};
 use crate::features::accounts::manage::{self, Account, AccountChange};
 use crate::features::accounts::sso::config::Sso;
+use crate::features::computers::Why;
 use crate::features::projects::handover::{self, Handover};
 use crate::ops::account_deletion;
 use crate::store::secrets::Secret;
@@ -120,6 +121,7 @@ async fn change_account(app: &App, id: String, change: AccountChange) -> Result<
     if !account.active {
         app.recheck_streams();
         app.turns.stop_all(&account.id).await;
+        app.core.computers.end_for_user(&account.id, Why::Changed).await;
     }
     Ok(account)
 }

@@ -2,6 +2,7 @@
 
 pub mod account_deletion;
 pub mod backup;
+pub mod computers;
 pub mod config;
 pub mod confine;
 pub mod import;

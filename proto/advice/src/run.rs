@@ -39,7 +39,7 @@ const RULES: &[(&[&str], &str)] = &[
     (
         &["Read-only file system", "EROFS"],
         "Only /workspace, /tmp and the home folder are writable, and only /workspace is kept \
-         after the command.",
+         for good.",
     ),
     (
         &["No space left on device", "ENOSPC"],
@@ -65,13 +65,13 @@ pub struct Adviser {
 }
 
 impl Adviser {
-    /// Give it each reply in turn. It adds its advice to the notes of the last.
+    /// Give it each reply in turn. It adds its advice to the notes of each result.
     pub fn follow(&mut self, reply: &mut RunReply) {
         match &mut reply.part {
-            Some(Part::Started(limits)) => self.limits = *limits,
+            Some(Part::Started(started)) => self.limits = started.limits.unwrap_or_default(),
             Some(Part::Stdout(data)) => self.stdout.add(data),
             Some(Part::Stderr(data)) => self.stderr.add(data),
-            Some(Part::Finished(end)) => {
+            Some(Part::Finished(end) | Part::Detached(end)) => {
                 end.notes.splice(0..0, for_ending(end.ending(), self.limits));
                 end.notes.extend(end.execd_stopping.then(|| EXECD_STOPPED.into()));
                 end.notes.extend(for_output(end.status, &self.stdout, &self.stderr));
@@ -113,10 +113,7 @@ const EXECD_STOPPED: &str = "The command service was stopped or restarted meanwh
 fn for_ending(ending: Ending, limits: Limits) -> Option<String> {
     let Limits { seconds, memory_mib, processes, .. } = limits;
     Some(match ending {
-        Ending::TimeLimit => format!(
-            "The command was stopped at its time limit of {seconds} s. Do less at a time, or ask \
-             for a longer timeout."
-        ),
+        Ending::TimeLimit => format!("The command was stopped at its time limit of {seconds} s."),
         Ending::MemoryLimit => format!(
             "The command was stopped at its memory limit of {memory_mib} MiB, which includes files \
              in /tmp. Work on less data at a time, or ask an admin to raise the limit."
@@ -130,5 +127,6 @@ fn for_ending(ending: Ending, limits: Limits) -> Option<String> {
         }
         // For a quota, settling knows which one it was.
         Ending::Exited | Ending::Signalled | Ending::Cancelled | Ending::Quota => return None,
+        Ending::ComputerEnded => return None,
     })
 }

@@ -875,6 +875,42 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/chats/{id}/computer": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Asking neither starts a computer nor keeps it from idling. */
+        get: operations["show_computer"];
+        put?: never;
+        post?: never;
+        /** Ends all of its processes, and empties its `/tmp`. The workspace stays. */
+        delete: operations["end_computer"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/chats/{id}/computer/processes/{process}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The last few processes that have ended are still there. */
+        get: operations["show_process"];
+        put?: never;
+        post?: never;
+        /** Kills it, with all that it started. */
+        delete: operations["stop_process"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/chats/{id}/continue": {
         parameters: {
             query?: never;
@@ -2211,7 +2247,7 @@ export interface components {
             turns?: number | null;
         };
         /** @enum {string} */
-        Cause: "command" | "write" | "make_folder" | "move" | "delete" | "extract" | "undo" | "revert" | "redo" | "outside";
+        Cause: "command" | "background" | "terminal" | "write" | "make_folder" | "move" | "delete" | "extract" | "undo" | "revert" | "redo" | "outside";
         /** @enum {string} */
         ChangeKind: "added" | "modified" | "deleted";
         /** @description The difference between two checkpoints. */
@@ -2376,6 +2412,13 @@ export interface components {
             /** @default false */
             enabled?: boolean;
             /**
+             * Format: int32
+             * @description A computer ends after this long without a turn, terminal or preview.
+             * @default 900
+             */
+            idle_seconds?: number;
+            /**
+             * @description For a chat's computer as a whole. `seconds` is for a call that asks for no other time.
              * @default {
              *       "seconds": 60,
              *       "memory_mib": 512,
@@ -2385,12 +2428,33 @@ export interface components {
              */
             limits?: components["schemas"]["Limits"];
             /**
+             * Format: int32
+             * @description The longest time that a call may ask for.
+             * @default 600
+             */
+            max_seconds?: number;
+            /**
              * @description Each `host:port` that a command may ask to reach. With none, commands have no network.
              * @default []
              */
             network_hosts?: string[];
             /** @default null */
             only?: string[] | null;
+        };
+        ComputerState: {
+            /**
+             * Format: int64
+             * @description With the files in `/tmp` and the home folder.
+             */
+            memory_bytes: number;
+            /** Format: int64 */
+            memory_limit_bytes: number;
+            /** @description The TCP ports that programs listen on. */
+            ports: number[];
+            /** @description What runs in the background, the oldest first. */
+            processes: components["schemas"]["ProcessState"][];
+            /** @description Whether the chat has a computer now. */
+            running: boolean;
         };
         /** @description What the kernel enforces on this process. */
         Confinement: {
@@ -2439,7 +2503,7 @@ export interface components {
         /** @enum {string} */
         Effort: "low" | "medium" | "high";
         /** @enum {string} */
-        Ending: "exited" | "signalled" | "time_limit" | "memory_limit" | "process_limit" | "quota" | "cancelled" | "killed_by_operator";
+        Ending: "exited" | "signalled" | "time_limit" | "memory_limit" | "process_limit" | "quota" | "cancelled" | "killed_by_operator" | "computer_ended";
         /** @description What an authenticator app needs. It is shown this once. */
         Enrolment: {
             /** @description An SVG path on a square of `qr_size` units. */
@@ -2498,6 +2562,7 @@ export interface components {
             queue_position?: number | null;
             /** @enum {string} */
             type: "tool_started";
+            waiting_for?: components["schemas"]["WaitingFor"] | null;
         } | {
             call: string;
             /** Format: int64 */
@@ -3602,6 +3667,27 @@ export interface components {
             /** @description Always `about:blank`: the status says what kind of problem it is. */
             type: string;
         };
+        /** @enum {string} */
+        ProcessKind: "command" | "python" | "terminal";
+        ProcessOutput: {
+            end?: components["schemas"]["CommandEnd"] | null;
+            /** @description The last 128 KiB of both streams, since it went into the background. */
+            output: string;
+        };
+        ProcessState: {
+            /** @description The start of it. Empty for a Python kernel or a terminal. */
+            command: string;
+            /**
+             * Format: int64
+             * @description Its run number in `bulkheadctl ps` and the audit log.
+             */
+            id: number;
+            kind: components["schemas"]["ProcessKind"];
+            /** Format: int64 */
+            memory_bytes: number;
+            /** Format: int64 */
+            started_at: number;
+        };
         Project: {
             id: string;
             instructions: string;
@@ -3873,7 +3959,9 @@ export interface components {
              *         "memory_mib": 512,
              *         "processes": 64,
              *         "cpu_percent": 100
-             *       }
+             *       },
+             *       "max_seconds": 600,
+             *       "idle_seconds": 900
              *     }
              */
             commands?: components["schemas"]["CommandSettings"];
@@ -3955,6 +4043,15 @@ export interface components {
         };
         /** @enum {string} */
         Shelf: "current" | "archived";
+        /** @description The first rows and columns of a larger one. */
+        ShownTable: {
+            columns: string[];
+            rows: string[][];
+            /** Format: int64 */
+            total_columns: number;
+            /** Format: int64 */
+            total_rows: number;
+        };
         /**
          * @description What a person without an invitation may do.
          * @enum {string}
@@ -4207,6 +4304,11 @@ export interface components {
             outcome_unknown?: boolean;
             /** @description What the model is told. */
             output: string;
+            /**
+             * Format: int64
+             * @description The id of what it left running in the chat's computer.
+             */
+            process?: number | null;
             /** @description The web pages that it found or read. */
             sources?: components["schemas"]["Source"][];
             /**
@@ -4214,6 +4316,8 @@ export interface components {
              * @description Undo with this to get the workspace as it was before the call.
              */
             step?: number | null;
+            /** @description The data frames that Python code showed. */
+            tables?: components["schemas"]["ShownTable"][];
         };
         ToolUse: {
             /** @description An object, or the model's text if that was not JSON. */
@@ -4230,6 +4334,7 @@ export interface components {
             /** @description The gate has let it through. */
             started: boolean;
             tool: string;
+            waiting_for?: components["schemas"]["WaitingFor"] | null;
         };
         Undo: {
             /**
@@ -4284,6 +4389,8 @@ export interface components {
             preferences: components["schemas"]["Preferences"];
             username: string;
         };
+        /** @enum {string} */
+        WaitingFor: "site" | "own_commands" | "workspace";
         WebSettings: {
             /** @default false */
             enabled?: boolean;
@@ -6641,6 +6748,124 @@ export interface operations {
                 content: {
                     "application/json": components["schemas"]["ChatView"];
                 };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    show_computer: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ComputerState"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    end_computer: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    show_process: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                process: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProcessOutput"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    stop_process: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                process: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
             };
             /** @description An error */
             default: {

@@ -14,6 +14,8 @@ import { Overlay } from "@/ui/Dialog";
 import { Callout, Empty, Failure, Loading } from "@/ui/Feedback";
 import { Menu } from "@/ui/Menu";
 import { TopBar } from "@/ui/TopBar";
+import { refreshComputer } from "@/workspace/computer/api";
+import { ComputerButton } from "@/workspace/computer/ComputerButton";
 import { DropHint } from "@/workspace/DropHint";
 import { closePane, openPane, usePane } from "@/workspace/pane";
 import { useDropZone } from "@/workspace/picked";
@@ -139,6 +141,10 @@ function Header() {
     useAttention.setState({ open: { id, running, needs_you: needsYou } });
     return () => useAttention.setState({ open: undefined });
   }, [id, running, needsYou]);
+  const results = useChat(
+    (chat) => chat.messages.at(-1)?.parts.filter((part) => part.type === "tool" && part.result).length,
+  );
+  useEffect(() => void (results && refreshComputer(id)), [id, results, running]);
   // The sidebar shows these too.
   useEffect(() => void refreshChats(), [title, pinned, archived, running, needsYou]);
 
@@ -154,6 +160,7 @@ function Header() {
           {t("chat.eraseNow")}
         </Button>
       )}
+      <ComputerButton chat={id} />
       <Button
         variant="ghost"
         icon={FolderOpen}

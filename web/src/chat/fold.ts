@@ -35,7 +35,11 @@ export function fold(chat: Chat, event: Api["Event"]): Chat {
       }));
     }
     case "tool_started":
-      return withCall(chat, event, () => ({ started: true, queue_position: event.queue_position }));
+      return withCall(chat, event, () => ({
+        started: true,
+        queue_position: event.queue_position,
+        waiting_for: event.waiting_for,
+      }));
     case "tool_output":
       return withCall(chat, event, (call) => ({ live_output: call.live_output + event.text }));
     case "tool_result": {

@@ -62,6 +62,8 @@ const texts = {
   keepFiles: "Keep the files as they are",
   queued: "Queued",
   takeBack: "Take back",
+  askPython: "Run this Python code?",
+  askInput: "Send this to the running process?",
   askCommand: "Run this command?",
   askTool: "Let the model use {{tool}}?",
   reason_command: "Commands need your approval before they run.",

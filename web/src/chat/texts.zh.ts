@@ -62,6 +62,8 @@ export default {
   keepFiles: "保持文件不变",
   queued: "排队中",
   takeBack: "撤回",
+  askPython: "运行这段 Python 代码？",
+  askInput: "把这些内容发送给正在运行的进程？",
   askCommand: "运行这条命令？",
   askTool: "允许模型使用 {{tool}}？",
   reason_command: "命令需要你批准后才会运行。",

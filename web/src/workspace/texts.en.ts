@@ -47,6 +47,8 @@ const texts = {
   fileCount_one: "{{count}} file",
   fileCount_other: "{{count}} files",
   cause_command: "Command changed",
+  cause_background: "Changed in the background",
+  cause_terminal: "Changed in the terminal",
   cause_write: "Wrote",
   cause_make_folder: "Made a folder",
   cause_move: "Moved",

@@ -46,6 +46,8 @@ export default {
   byYou: "你",
   fileCount_other: "{{count}} 个文件",
   cause_command: "命令修改了",
+  cause_background: "后台修改了",
+  cause_terminal: "在终端中修改了",
   cause_write: "写入了",
   cause_make_folder: "新建了文件夹",
   cause_move: "移动了",

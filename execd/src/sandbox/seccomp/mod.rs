@@ -38,7 +38,7 @@ pub struct Filters {
 }
 
 impl Filters {
-    pub fn compile() -> Result<Self> {
+    pub fn compile(ptrace: bool) -> Result<Self> {
         let load_number = ((BPF_LD | BPF_ABS) as u16, 0, 0, NUMBER);
         let mut allowed = vec![
             load_number,
@@ -52,7 +52,8 @@ impl Filters {
             allowed.push(((BPF_JMP | BPF_JEQ) as u16, 0, program.len().try_into()?, call as u32));
             allowed.extend(program);
         }
-        let mut plain = [table::ALLOWED, table::ALLOWED_ON_THIS_ARCHITECTURE].concat();
+        let tracing = if ptrace { table::TRACING } else { &[] };
+        let mut plain = [table::ALLOWED, table::ALLOWED_ON_THIS_ARCHITECTURE, tracing].concat();
         plain.sort_unstable();
         // In groups, because the kernel runs the filter for every call's number as it loads it.
         for group in plain.chunks(plain.len().isqrt()) {
@@ -133,7 +134,7 @@ mod tests {
     }
 
     fn program(links: Links) -> [BpfProgram; 2] {
-        Filters::compile().unwrap().programs(links)
+        Filters::compile(false).unwrap().programs(links)
     }
 
     fn run_one(program: &[sock_filter], abi: u32, call: u32, arguments: [u32; 6]) -> u32 {

@@ -1,8 +1,8 @@
 //! Every system call that a command may make. Any other fails with ENOSYS.
 //!
 //! Absent on purpose: mounts (old and new), `pivot_root`, `chroot`, `unshare`, `setns`, `clone3`
-//! (a filter cannot read its flags; libc falls back to `clone`), io_uring, `ptrace`,
-//! `process_vm_*`, `pidfd_getfd`, `bpf`, keyrings, `userfaultfd`, `perf_event_open`, `vmsplice`,
+//! (a filter cannot read its flags; libc falls back to `clone`), io_uring, those in
+//! `TRACING`, `pidfd_getfd`, `bpf`, keyrings, `userfaultfd`, `perf_event_open`, `vmsplice`,
 //! `personality`, file handles, modules, `sync` of whole disks, and setting the clock.
 
 use libc::*;
@@ -51,10 +51,11 @@ pub const ALLOWED: &[c_long] = &[
     SYS_kill, SYS_tkill, SYS_tgkill, SYS_pidfd_send_signal, SYS_rt_sigaction, SYS_rt_sigprocmask,
     SYS_rt_sigreturn, SYS_rt_sigpending, SYS_rt_sigsuspend, SYS_rt_sigtimedwait,
     SYS_rt_sigqueueinfo, SYS_rt_tgsigqueueinfo, SYS_sigaltstack,
-    // Identity. Only one uid is mapped, so the setters can change nothing.
+    // Identity. Only one uid is mapped, so the setters can change nothing, and there is no
+    // capability to set. Chromium insists on dropping them all the same.
     SYS_getuid, SYS_geteuid, SYS_getresuid, SYS_getgid, SYS_getegid, SYS_getresgid, SYS_getgroups,
     SYS_setuid, SYS_setreuid, SYS_setresuid, SYS_setgid, SYS_setregid, SYS_setresgid,
-    SYS_setgroups, SYS_setfsuid, SYS_setfsgid, SYS_capget,
+    SYS_setgroups, SYS_setfsuid, SYS_setfsgid, SYS_capget, SYS_capset,
     // Time.
     SYS_clock_gettime, SYS_clock_getres, SYS_clock_nanosleep, SYS_nanosleep, SYS_gettimeofday,
     SYS_getitimer, SYS_setitimer, SYS_timer_create, SYS_timer_settime, SYS_timer_gettime,
@@ -70,7 +71,10 @@ pub const ALLOWED: &[c_long] = &[
     SYS_uname, SYS_sysinfo, SYS_getrandom,
 ];
 
-/// Older forms of the calls above, which arm64 never had.
+/// For debuggers, if the operator allows them. The init cannot be traced, since it is not dumpable.
+pub const TRACING: &[c_long] = &[SYS_ptrace, SYS_process_vm_readv, SYS_process_vm_writev];
+
+/// Older forms of the calls in `ALLOWED`, which arm64 never had.
 #[cfg(target_arch = "x86_64")]
 #[rustfmt::skip]
 pub const ALLOWED_ON_THIS_ARCHITECTURE: &[c_long] = &[

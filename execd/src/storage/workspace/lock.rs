@@ -12,7 +12,7 @@ use tokio::sync::OwnedMutexGuard;
 use super::history::{Author, COPIES, copy_path};
 use super::intent::{AfterCrash, Intent};
 use super::manifest::{Delta, Manifest};
-use super::{FILES, Target, Workspace, Workspaces};
+use super::{FILES, Stillness, Target, Workspace, Workspaces};
 use crate::base::error::{Error, Result};
 use crate::base::scratch::sync_parent;
 use crate::base::threads::{blocking, locked};
@@ -27,6 +27,8 @@ pub enum State {
     /// The files may differ from the newest checkpoint.
     #[default]
     Unsettled,
+    /// They may, because its computer has run.
+    Stirred,
     Settled,
     Erased,
 }
@@ -35,10 +37,12 @@ pub enum State {
 pub struct Locked {
     store: Arc<Workspaces>,
     pub(super) workspace: Arc<Workspace>,
+    /// Before `state`, so that it is given up first.
+    pub(super) stillness: Option<Stillness>,
     state: OwnedMutexGuard<State>,
     pub(super) files: Tree,
     pub(super) owner: String,
-    author: Author,
+    pub(super) author: Author,
 }
 
 impl Workspaces {
@@ -67,17 +71,28 @@ impl Workspaces {
         workspace: Arc<Workspace>,
         target: Option<Target>,
     ) -> Result<Locked> {
-        let state = workspace.lock.clone().lock_owned().await;
+        let mut state = workspace.lock.clone().lock_owned().await;
+        let stillness = workspace.keep_still().await?;
+        if *state == State::Settled && stillness.as_ref().is_some_and(|it| it.stirred) {
+            *state = State::Stirred;
+        }
         let (found, store, folder) = (*state, self.clone(), workspace.folder.clone());
         let site = self.site.clone();
         let open = move || -> Result<Locked> {
             let files = Tree::open(&workspace.folder.join(FILES))?;
             let owner = workspace.owner(target.as_ref());
             let author = target.map(|target| target.author).unwrap_or_default();
-            Ok(Locked { store, workspace, state, files, owner, author })
+            Ok(Locked { store, workspace, stillness, state, files, owner, author })
         };
         match found {
             State::Settled => open(),
+            State::Stirred => {
+                blocking(move || {
+                    let mut locked = open()?;
+                    locked.settle_background().map(|()| locked)
+                })
+                .await
+            }
             State::Erased => {
                 Err(Error::NotFound("The workspace was deleted with its chat.".into()))
             }
@@ -181,6 +196,9 @@ impl Locked {
         self.workspace.account(self.owner.clone())?;
         Intent::clear(&self.workspace.folder)?;
         *self.state = State::Settled;
+        if self.stillness.is_some() {
+            self.wait_for_next_tick()?;
+        }
         // The step stands even if there is no room to rewrite a log.
         if step.after != step.before
             && let Err(error) = self.trim_history().and_then(|()| self.store.make_room(self))

@@ -12,6 +12,7 @@ mod ledger;
 mod lock;
 mod manifest;
 mod read;
+mod resident;
 mod restore;
 mod scan;
 mod settle;
@@ -36,9 +37,11 @@ use self::ledger::{Ledger, Summary};
 pub use self::lock::Locked;
 use self::lock::State;
 pub use self::manifest::{Node, Stamp};
+use self::resident::Tenancy;
+pub use self::resident::{Resident, Stillness};
 pub use self::restore::Undo;
 pub use self::scan::measure;
-pub use self::settle::Settled;
+pub use self::settle::{Settled, Watch};
 use crate::base::config::Quota;
 use crate::base::error::{Error, Result};
 use crate::base::scratch::{ScratchSpace, create_private_folder, if_found, sync_parent};
@@ -89,6 +92,7 @@ pub struct Workspace {
     lock: Arc<tokio::sync::Mutex<State>>,
     /// Held only briefly, so that reads do not wait for a command.
     history: Mutex<Option<History>>,
+    tenancy: Mutex<Tenancy>,
 }
 
 impl Site {
@@ -131,8 +135,11 @@ impl Workspaces {
         let now = open.values().map(|(used, _)| used + 1).max().unwrap_or(0);
         let (used, workspace) = open.entry(id.clone()).or_insert_with(|| {
             let (id, folder) = (id.clone(), self.folder.join(id.as_str()));
-            let (lock, history) = Default::default();
-            (now, Arc::new(Workspace { id, folder, site: self.site.clone(), lock, history }))
+            let (lock, history, tenancy) = Default::default();
+            (
+                now,
+                Arc::new(Workspace { id, folder, site: self.site.clone(), lock, history, tenancy }),
+            )
         });
         *used = now;
         let workspace = workspace.clone();

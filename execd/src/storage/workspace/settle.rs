@@ -66,7 +66,13 @@ impl Locked {
         budget.check(head.usage()).and(budget.check_disk(free, 0)).map_err(|excess| {
             Error::Exhausted(format!("No command can run until there is room. {excess}"))
         })?;
-        // A write within the same clock tick as the last one would leave ctime as it is.
+        self.wait_for_next_tick()?;
+        self.begin(if all_or_nothing { AfterCrash::RollBack } else { AfterCrash::Keep })
+    }
+
+    /// A write within the same clock tick as the last one would leave ctime as it is.
+    pub(super) fn wait_for_next_tick(&self) -> Result<()> {
+        let head = self.head()?;
         for _ in 0..MAX_TICK_WAIT_MS {
             let now = clock_gettime(ClockId::RealtimeCoarse);
             if now.tv_sec * 1_000_000_000 + now.tv_nsec > head.newest_change_ns() {
@@ -74,7 +80,7 @@ impl Locked {
             }
             std::thread::sleep(Duration::from_millis(1));
         }
-        self.begin(if all_or_nothing { AfterCrash::RollBack } else { AfterCrash::Keep })
+        Ok(())
     }
 
     pub fn bytes(&self) -> Result<u64> {
@@ -85,15 +91,16 @@ impl Locked {
         Watch { workspace: self.workspace.clone(), owner: self.owner.clone() }
     }
 
-    /// No process of the command may be left.
+    /// No process that can reach the files may be running.
     pub fn settle(&mut self) -> Result<Settled> {
         let mut notes = Vec::new();
         let scanned = self.scan_and_tidy(self.head()?, &mut notes);
-        let scan = match scanned {
+        let mut scan = match scanned {
             Err(Stopped::Over(excess)) => return self.roll_back_for(excess),
             Err(Stopped::Failed(errno)) => return Err(errno.into()),
             Ok(scan) => scan,
         };
+        scan.touched.extend(self.mapped_files()?);
         let files = scan.touched.iter().filter(|(_, it)| tree::kind(it) == FileType::RegularFile);
         let site = &self.workspace.site;
         // Half of the floor may be used here, so that another job's excess does not undo this one.
@@ -190,6 +197,14 @@ pub(super) fn keep_copy(
     }
     let contents = Contents { digest, size: size(stat), mode: stat.st_mode & 0o777 };
     Ok(Node { file: Some(contents), stamp: Stamp::of(stat) })
+}
+
+impl Watch {
+    /// Also returns the bytes that the workspace holds.
+    pub fn without_lock(workspace: Arc<Workspace>) -> (Self, u64) {
+        let summary = workspace.summary().unwrap_or_default();
+        (Self { workspace, owner: summary.user }, summary.bytes)
+    }
 }
 
 impl Watched for Watch {

@@ -7,6 +7,7 @@ use utoipa::ToSchema;
 
 use crate::agent::gate::approvals::{Approval, Decision};
 use crate::base::error::Result;
+use crate::exec::WaitingFor;
 use crate::features::chats::queue::QueuedMessage;
 use crate::features::chats::{Message, Outcome, Part, Status, ToolResult};
 
@@ -49,6 +50,7 @@ pub enum Event {
         message: i64,
         call: String,
         queue_position: Option<u32>,
+        waiting_for: Option<WaitingFor>,
     },
     ToolOutput {
         message: i64,
@@ -80,7 +82,7 @@ pub enum Event {
     Title {
         title: String,
     },
-    /// A person changed the workspace.
+    /// A person, or something in the background, changed the workspace.
     Files {
         checkpoint: u64,
         /// Every reply whose changes are now taken back.

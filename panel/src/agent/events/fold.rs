@@ -24,10 +24,10 @@ pub fn store(db: &Connection, event: &Event) -> Result<()> {
             };
             tree::append_part(db, *message, Part::Tool(Box::new(tool)))
         }
-        Event::ToolStarted { message, call, queue_position } => {
+        Event::ToolStarted { message, call, queue_position, waiting_for } => {
             tree::update_call(db, *message, call, |tool| {
                 tool.started = true;
-                tool.queue_position = *queue_position;
+                (tool.queue_position, tool.waiting_for) = (*queue_position, *waiting_for);
             })
         }
         Event::ToolOutput { message, call, text } => {
@@ -35,7 +35,7 @@ pub fn store(db: &Connection, event: &Event) -> Result<()> {
         }
         Event::ToolResult { message, call, result, .. } => {
             tree::update_call(db, *message, call, |tool| {
-                tool.queue_position = None;
+                (tool.queue_position, tool.waiting_for) = (None, None);
                 tool.live_output.clear();
                 tool.result = Some(result.clone());
             })

@@ -5,6 +5,8 @@ use rusqlite::Connection;
 use crate::base::error::{Error, Result};
 use crate::features::accounts::User;
 use crate::features::chats::{Chat, OwnedChat};
+use crate::features::computers::host::Host;
+use crate::features::packages;
 use crate::features::projects::ChatProject;
 use crate::features::skills::UsableSkill;
 use crate::features::web::engine::SearchEngine;
@@ -24,6 +26,9 @@ pub struct Facts {
     pub agent: Agent,
     pub project: Option<ChatProject>,
     pub has_search_engine: bool,
+    pub host: Host,
+    /// When the site's Python environment was installed.
+    pub site_python: Option<i64>,
     /// Those shared with the user, whether or not this chat may use skills.
     pub(super) shared_skills: Vec<UsableSkill>,
 }
@@ -41,6 +46,8 @@ impl Facts {
             settings: Settings::load(db)?,
             agent,
             project: ChatProject::load(db, chat)?,
+            host: Host::load(db)?,
+            site_python: packages::site_installed_at(db)?,
             has_search_engine: SearchEngine::load(db)?.is_some(),
         })
     }

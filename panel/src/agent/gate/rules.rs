@@ -21,13 +21,14 @@ use crate::base::text;
 use crate::exec::{Purpose, Reach, TunnelSpec};
 use crate::features::accounts::User;
 use crate::features::chats::{self, OwnedChat};
+use crate::features::computers::View;
 use crate::features::mcp::{self, Ask, Callable};
 use crate::features::packages::PackageList;
 use crate::features::projects::ChatProject;
 use crate::features::skills::{ChatSkills, UsableSkill};
 use crate::features::web::provenance::{self, Origin};
 use crate::features::web::{WebAddress, copies};
-use crate::store::settings::{Capability, Settings};
+use crate::store::settings::{Capability, Limits, Settings};
 
 const MAX_SUBAGENTS_PER_TURN: usize = 4;
 // Which address a model picks can spell out a little of what it has read, so each kind is rationed.
@@ -45,6 +46,8 @@ const MAX_QUOTED_CHARS: usize = 500;
 #[derive(Clone, Copy)]
 pub enum Group {
     Commands,
+    /// For what runs in the background of the chat's computer.
+    Processes,
     Installs,
     Files,
     Conversion,
@@ -83,7 +86,10 @@ pub enum Action<'a> {
     },
     SearchTools,
     Install(&'a PackageList),
+    /// Python code and a process's input are commands too.
     RunCommand,
+    /// Reads the output of a background process, or ends it.
+    TendProcess,
     RunCommandOnline(&'a Online),
 }
 
@@ -128,6 +134,14 @@ impl Facts {
         project.filter(|_| self.may_use(Capability::Projects).is_ok())
     }
 
+    /// Whether anything may outlive the command that started it. Where each command is asked
+    /// about, nothing may act between the answers.
+    pub fn commands_last(&self) -> bool {
+        let asks_each_time =
+            self.settings.commands.always_ask || self.user.preferences.ask_every_time;
+        self.host.runs_computers && !asks_each_time
+    }
+
     /// What the model may do with skills.
     pub fn skills(&self) -> ChatSkills {
         if self.may_use(Capability::Skills).is_err() {
@@ -143,7 +157,7 @@ pub(super) fn may_call(facts: &Facts, group: Group) -> Result<(), String> {
     let needs = |capability| facts.may_use(capability);
     let unless = |holds: bool, why: &str| if holds { Ok(()) } else { Err(why.to_owned()) };
     match group {
-        Group::Commands => needs(Capability::Commands),
+        Group::Commands | Group::Processes => needs(Capability::Commands),
         Group::Installs => needs(Capability::Commands).and(unless(
             facts.settings.packages.in_chats,
             "Installing packages in chats is switched off on this site. An admin can switch it on.",
@@ -168,6 +182,7 @@ pub fn is_offered(facts: &Facts, group: Group) -> bool {
         Group::Project => facts.readable_project().is_some(),
         Group::Skills => !facts.shared_skills.is_empty(),
         Group::SkillScripts => facts.shared_skills.iter().any(UsableSkill::has_scripts),
+        Group::Processes => facts.commands_last(),
         Group::ToolSearch => false,
         Group::WebSearch => facts.has_search_engine,
         _ => true,
@@ -272,7 +287,7 @@ pub(super) fn rule_for(
         }
         Action::RunCommand if commands.always_ask => always_ask(Reason::AdminChoseAlways),
         Action::RunCommand if commands.confirm || every_time => ask(Reason::Command, ""),
-        Action::RunCommand => Rule::Run,
+        Action::RunCommand | Action::TendProcess => Rule::Run,
     })
 }
 
@@ -443,6 +458,20 @@ pub fn command_hosts(facts: &Facts, names: Option<&[String]>) -> Result<Vec<Targ
         hosts.extend(new);
     }
     Ok(hosts)
+}
+
+/// What the chat's computer may have now, if it may have one. It ends when this changes.
+pub fn computer_view(facts: &Facts) -> Result<View, String> {
+    facts.may_use(Capability::Commands)?;
+    let skills = facts.skills().usable.into_iter();
+    Ok(View {
+        limits: Limits { seconds: 0, ..facts.settings.commands.limits },
+        skills: skills.map(UsableSkill::into_name_and_bundle).collect(),
+        project: facts.readable_project().map(|project| project.bundle.clone()),
+        site_python: facts.site_python,
+        username: facts.user.username.clone(),
+        for_the_model: facts.commands_last(),
+    })
 }
 
 /// Whether a sandbox may connect to `target`. A server's hosts are fixed until the server ends.

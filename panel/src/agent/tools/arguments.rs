@@ -9,6 +9,7 @@ use crate::base::fields::checked_line;
 use crate::features::workspaces;
 
 const MAX_QUERY_CHARS: usize = 400;
+const MAX_CODE_BYTES: usize = 100_000;
 
 /// The error is worded so that the model can correct itself.
 pub fn parse<T: DeserializeOwned>(arguments: &Value) -> Result<T, String> {
@@ -37,4 +38,15 @@ impl<'de> Deserialize<'de> for Path {
 pub fn query<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
     let query = String::deserialize(deserializer)?.replace(char::is_control, " ");
     checked_line("query", &query, MAX_QUERY_CHARS).map_err(D::Error::custom)
+}
+
+/// A command, or Python code.
+pub fn code<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    let code = String::deserialize(deserializer)?;
+    if code.trim().is_empty() || code.len() > MAX_CODE_BYTES || code.contains('\0') {
+        return Err(D::Error::custom(format!(
+            "give 1 to {MAX_CODE_BYTES} bytes without NUL; put a longer script in a file"
+        )));
+    }
+    Ok(code)
 }

@@ -4,13 +4,14 @@ use futures_util::future::BoxFuture;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use crate::agent::gate::{Agent, AllowedBy, Facts};
+use crate::agent::computer;
+use crate::agent::gate::{AllowedBy, Facts};
 use crate::base::error::{Error, Result};
 use crate::base::text;
+use crate::exec::WaitingFor;
 use crate::exec::bundles::Bundle;
 use crate::features::chats::Message;
 use crate::features::core::Core;
-use crate::features::projects;
 use crate::features::workspaces::Workspace;
 
 /// What the loop lends a tool for one call.
@@ -29,7 +30,7 @@ pub struct Host<'a> {
 
 pub enum Progress {
     /// `None` once it has left the queue.
-    Queued(Option<u32>),
+    Queued(Option<(u32, WaitingFor)>),
     Output(String),
 }
 
@@ -49,13 +50,7 @@ impl Context<'_> {
 
     /// What a command is shown at `/project`, as access stands now.
     pub async fn project_bundle(&self) -> Result<Option<Bundle>> {
-        let (chat, pool) = (self.workspace.chat().clone(), self.host.core.db.clone());
-        let bundle = self.host.core.db.read(move |db| {
-            let facts = Facts::load(db, &chat, Agent::Main)?;
-            let member = facts.readable_project().map(|project| &project.member);
-            member.map(|member| projects::documents::bundle(db, pool, member)).transpose()
-        });
-        bundle.await
+        computer::project_bundle(self.host.core, self.workspace.chat()).await
     }
 
     /// One page of `text`, counted from 1, with a line that says how to get the next.

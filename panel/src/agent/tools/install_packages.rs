@@ -11,6 +11,7 @@ use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::exec::Manager;
 use crate::features::chats::ToolResult;
+use crate::features::computers::Why;
 use crate::features::packages::PackageList;
 use crate::features::workspaces::Workspace;
 
@@ -94,7 +95,12 @@ impl Tool for InstallPackages {
             None => format!("{} (already there, or not needed on this system)", wanted.name()),
         };
         let lines: Vec<_> = list.requirements.iter().map(describe).collect();
-        let output = format!("Installed for this chat:\n{}", lines.join("\n"));
+        let mut output = format!("Installed for this chat:\n{}", lines.join("\n"));
+        if let Some(computer) = host.core.computers.find(context.workspace.chat()) {
+            computer.end(Why::Packages).await;
+            output +=
+                "\n[To show them, the computer restarts: its processes and variables are gone.]";
+        }
         Ok(ToolResult {
             ok: true,
             output: text::clip(&output, host.max_chars).into(),

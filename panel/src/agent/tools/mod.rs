@@ -11,12 +11,16 @@ mod mcp;
 mod project_read;
 mod project_search;
 mod read_skill_file;
+mod report;
 mod run_command;
+mod run_python;
 mod run_skill_script;
 mod schemas;
 mod search_tools;
 mod server_tools;
+mod shell;
 mod spawn_subagent;
+mod stop_process;
 mod tool;
 mod watch;
 mod web_fetch;
@@ -26,6 +30,7 @@ mod workspace_edit;
 mod workspace_list;
 mod workspace_read;
 mod workspace_write;
+mod write_stdin;
 
 use std::time::Instant;
 
@@ -52,6 +57,9 @@ const MAX_PROBLEM_CHARS: usize = 500;
 /// Models are told of them in this order, so that the prompt's prefix stays cacheable.
 const TOOLS: &[Listed] = &[
     Listed::of::<run_command::RunCommand>(),
+    Listed::of::<run_python::RunPython>(),
+    Listed::of::<write_stdin::WriteStdin>(),
+    Listed::of::<stop_process::StopProcess>(),
     Listed::of::<install_packages::InstallPackages>(),
     Listed::of::<workspace_list::WorkspaceList>(),
     Listed::of::<workspace_read::WorkspaceRead>(),

@@ -1,31 +1,41 @@
 use rusqlite::Connection;
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 use serde_json::json;
 
 use super::context::Context;
+use super::report::Report;
+use super::shell::{self, Shell};
 use super::tool::{Resolve, Spec, Tool};
 use super::watch::Watch;
+use super::{arguments, write_stdin};
 use crate::agent::gate::rules::{self, Online};
 use crate::agent::gate::{Action, Facts, Group};
 use crate::base::error::{Error, Result};
 use crate::exec::bundles::Bundle;
 use crate::exec::{Purpose, TunnelSpec};
 use crate::features::chats::{Ending, ToolResult};
-use crate::features::skills;
-use crate::features::workspaces::{Command, Finished, Workspace};
-use crate::store::settings::CommandSettings;
+use crate::features::computers::Program;
+use crate::features::computers::programs::Keep;
+use crate::features::workspaces::{Command, Workspace};
 
-const MAX_COMMAND_BYTES: usize = 100_000;
-const MAX_LISTED_CHANGES: usize = 20;
 const MAX_LISTED_HOSTS: usize = 10;
+/// No command may run this long, so a larger `timeout` is in milliseconds.
+const MAX_PLAIN_SECONDS: f64 = 1999.0;
 
+/// Also takes the names that models know from other agents.
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Arguments {
-    #[serde(deserialize_with = "command")]
+    #[serde(alias = "cmd", deserialize_with = "arguments::code")]
     command: String,
-    timeout_seconds: Option<u32>,
+    workdir: Option<String>,
+    timeout_seconds: Option<f64>,
+    timeout: Option<f64>,
+    timeout_ms: Option<f64>,
+    run_in_background: Option<bool>,
     network: Option<Network>,
+    #[serde(rename = "description")]
+    _description: Option<String>,
 }
 
 /// `true` means every host that the admin listed.
@@ -39,7 +49,9 @@ enum Network {
 
 pub struct RunCommand {
     command: String,
-    timeout_seconds: Option<u32>,
+    keep: Keep,
+    seconds: Option<f64>,
+    in_background: bool,
     online: Option<Online>,
 }
 
@@ -61,16 +73,6 @@ impl Network {
     }
 }
 
-fn command<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
-    let command = String::deserialize(deserializer)?;
-    if command.trim().is_empty() || command.len() > MAX_COMMAND_BYTES || command.contains('\0') {
-        return Err(serde::de::Error::custom(format!(
-            "give 1 to {MAX_COMMAND_BYTES} bytes without NUL; put a longer script in a file"
-        )));
-    }
-    Ok(command)
-}
-
 impl Resolve for RunCommand {
     type Arguments = Arguments;
     /// The workspace's newest checkpoint.
@@ -78,7 +80,7 @@ impl Resolve for RunCommand {
 
     async fn look_up(given: &Arguments, workspace: &Workspace) -> Option<Result<u64>> {
         given.network.as_ref().filter(|it| it.is_wanted())?;
-        Some(workspace.newest_checkpoint().await)
+        Some(workspace.settled_checkpoint().await)
     }
 
     fn resolve(
@@ -87,6 +89,14 @@ impl Resolve for RunCommand {
         _: &Connection,
         facts: &Facts,
     ) -> Result<Self> {
+        let in_background = given.run_in_background == Some(true);
+        if in_background && given.network.as_ref().is_some_and(Network::is_wanted) {
+            return Err(Error::invalid("A command with `network` cannot run in the background."));
+        } else if in_background && !facts.commands_last() {
+            return Err(Error::invalid(
+                "Nothing outlives its command here. Start it with & and use it in the same command.",
+            ));
+        }
         let online = match given.network.filter(Network::is_wanted) {
             None => None,
             Some(network) => Some(Online {
@@ -95,7 +105,19 @@ impl Resolve for RunCommand {
                 project: facts.readable_project().map(|it| it.bundle.clone()),
             }),
         };
-        Ok(Self { command: given.command, timeout_seconds: given.timeout_seconds, online })
+        let timeout = given
+            .timeout
+            .map(|it| if it > MAX_PLAIN_SECONDS || it == 1000.0 { it / 1000.0 } else { it });
+        let seconds = given.timeout_seconds.or(given.timeout_ms.map(|it| it / 1000.0)).or(timeout);
+        let (command, keep) = match given.workdir.filter(|it| !it.is_empty()) {
+            None => (given.command, Keep::VariablesAndFolder),
+            Some(folder) => {
+                let top = if folder.starts_with('/') { "" } else { "/workspace/" };
+                let folder = folder.replace('\'', r"'\''");
+                (format!("cd '{top}{folder}' || exit; {}", given.command), Keep::Variables)
+            }
+        };
+        Ok(Self { command, keep, seconds, in_background, online })
     }
 }
 
@@ -104,17 +126,35 @@ impl Tool for RunCommand {
     const GROUP: Group = Group::Commands;
 
     fn spec(facts: &Facts) -> Spec {
-        let CommandSettings { limits, network_hosts, .. } = &facts.settings.commands;
-        let description = format!(
-            "Run a bash command in a sandbox, in /workspace, without network or stdin. Only files in \
-         /workspace persist. Limits: {} s, {} MiB.",
-            limits.seconds, limits.memory_mib
+        let (commands, programs) = (&facts.settings.commands, &facts.host.programs);
+        let place = match facts.commands_last() {
+            true => {
+                "this chat's sandboxed computer, first in /workspace. The folder, exported \
+                 variables, /tmp and background processes last between calls, until it idles."
+            }
+            false => "a new sandbox, in /workspace. Nothing but /workspace outlasts it.",
+        };
+        let mut description = format!(
+            "Run bash in {place} No network or stdin. Limits: {} s (ask for up to {}), {} MiB, {} \
+             processes.",
+            commands.limits.seconds,
+            commands.longest_seconds(),
+            commands.limits.memory_mib,
+            commands.limits.processes
         );
+        if !programs.is_empty() {
+            description += &format!(" Has {}.", programs.join(", "));
+        }
         let mut properties =
             json!({ "command": { "type": "string" }, "timeout_seconds": { "type": "integer" } });
-        if !network_hosts.is_empty() {
-            let hosts = json!({ "type": "string", "enum": network_hosts });
-            let description = "Hosts that it needs after all. The user is asked.";
+        if facts.commands_last() {
+            properties["run_in_background"] =
+                json!({ "type": "boolean", "description": "For servers and long jobs." });
+        }
+        if !commands.network_hosts.is_empty() {
+            let hosts = json!({ "type": "string", "enum": commands.network_hosts });
+            let description =
+                "Hosts that it needs after all. The user is asked, and it runs in a new sandbox.";
             properties["network"] =
                 json!({ "type": "array", "items": hosts, "description": description });
         }
@@ -126,24 +166,37 @@ impl Tool for RunCommand {
     }
 
     async fn run(self, context: &Context<'_>) -> Result<ToolResult> {
-        let mut limits = context.facts.settings.commands.limits;
-        limits.seconds = self
-            .timeout_seconds
-            .filter(|seconds| *seconds > 0)
-            .map_or(limits.seconds, |seconds| seconds.min(limits.seconds));
-        let argv = vec!["bash".into(), "-c".into(), self.command];
-        let skills = skills::bundles_by_name(&context.host.core.db, &context.facts.skills().usable);
-        let project = context.project_bundle().await?;
-        let command =
-            Command { argv, limits, skills, project, with_packages: true, ..Command::default() };
-        match self.online {
-            None => run_shown(context, command).await,
-            Some(online) => run_online(context, command, online).await,
+        let program = Program::command(self.command);
+        if self.in_background {
+            return run_in_background(context, program).await;
         }
+        let (shell, mut watch) = (Shell::new(context, self.seconds), Watch::new(&context.host));
+        let report = match self.online {
+            None => shell.run(program, self.keep, |output| watch.show(output)).await?,
+            Some(online) => {
+                run_online(context, shell.alone(program).await?, online, &mut watch).await?
+            }
+        };
+        Ok(shell.advise(report).with_output(watch).into())
     }
 }
 
-async fn run_online(context: &Context<'_>, command: Command, online: Online) -> Result<ToolResult> {
+async fn run_in_background(context: &Context<'_>, program: Program) -> Result<ToolResult> {
+    let start = async {
+        let computer = shell::computer(context).await?;
+        let program = program.in_shell(shell::name(context), Keep::Nothing);
+        Ok((computer.spawn(&context.workspace, program).await?, computer))
+    };
+    let (process, computer) = context.unless_stopped(start).await?;
+    write_stdin::report_start(context, &computer, &process).await
+}
+
+async fn run_online(
+    context: &Context<'_>,
+    command: Command,
+    online: Online,
+    watch: &mut Watch<'_>,
+) -> Result<Report> {
     if command.project.as_ref().map(Bundle::id) != online.project.as_deref() {
         return Err(Error::Conflict(
             "The project changed after this command was approved, so it did not run. Ask again."
@@ -156,61 +209,11 @@ async fn run_online(context: &Context<'_>, command: Command, online: Online) -> 
     let (tunnel, mut blocked) = context.host.core.sandboxes.open_tunnel(network).await?;
     let (tunnel_id, only_at_checkpoint) = (Some(tunnel.id().into()), Some(online.checkpoint));
     let command = Command { tunnel: tunnel_id, only_at_checkpoint, ..command };
-    let mut result = run_shown(context, command).await?;
-    if result.command.as_ref().is_some_and(|end| end.ending == Ending::Exited) {
+    let finished =
+        context.workspace.run(command, context.host.stop, |output| watch.show(output)).await?;
+    if finished.end.ending == Ending::Exited {
         tunnel.linger();
     }
-    for blocked in std::iter::from_fn(|| blocked.try_recv().ok()).take(MAX_LISTED_HOSTS) {
-        result.output += &format!("\n[{blocked}]");
-    }
-    Ok(result)
-}
-
-/// Runs a command while the person watches its output, and words the result for the model.
-pub async fn run_shown(context: &Context<'_>, command: Command) -> Result<ToolResult> {
-    let mut watch = Watch::new(&context.host);
-    let listen = |output| watch.show(output);
-    let finished = context.workspace.run(command, context.host.stop, listen).await?;
-
-    let result = ToolResult {
-        ok: finished.end.ending == Ending::Exited && finished.end.status == 0,
-        output: describe(watch.stdout.finish(), &watch.stderr.finish(), &finished),
-        command: Some(finished.end),
-        ..ToolResult::default()
-    };
-    Ok(result.with_step(finished.changes))
-}
-
-fn describe(stdout: String, stderr: &str, finished: &Finished) -> String {
-    let mut sections = vec![stdout];
-    if !stderr.is_empty() {
-        sections.push(format!("[stderr]\n{stderr}"));
-    }
-    let status = finished.end.status;
-    sections.push(match finished.end.ending {
-        Ending::Exited if status == 0 => String::new(),
-        Ending::Exited => format!("[exit code {status}]"),
-        Ending::Signalled => format!("[ended by signal {}]", status - 128),
-        Ending::TimeLimit => "[ended: time limit]".into(),
-        Ending::MemoryLimit => "[ended: memory limit]".into(),
-        Ending::ProcessLimit => "[ended: process limit]".into(),
-        Ending::Quota => "[ended: disk quota]".into(),
-        Ending::Cancelled => "[cancelled]".into(),
-        Ending::KilledByOperator => "[killed by the operator]".into(),
-    });
-    sections.extend(finished.notes.iter().map(|note| format!("[{note}]")));
-    if let Some(changes) = finished.changes.as_ref().filter(|changes| changes.total > 0) {
-        let listed = &changes.files[..changes.files.len().min(MAX_LISTED_CHANGES)];
-        sections
-            .push(format!("[{}]", crate::features::chats::describe_changes(listed, changes.total)));
-    }
-
-    let mut output = String::new();
-    for section in sections.iter().filter(|section| !section.is_empty()) {
-        if !output.is_empty() && !output.ends_with('\n') {
-            output.push('\n');
-        }
-        output.push_str(section);
-    }
-    if output.is_empty() { "[no output]".into() } else { output }
+    let blocked = std::iter::from_fn(|| blocked.try_recv().ok()).take(MAX_LISTED_HOSTS);
+    Ok(Report::from(finished).with_notes(blocked.map(|it| it.to_string())))
 }

@@ -3,8 +3,9 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::context::Context;
-use super::run_command;
+use super::report::Report;
 use super::tool::{Resolve, Spec, Tool};
+use super::watch::Watch;
 use crate::agent::gate::{Action, Facts, Group};
 use crate::base::error::Result;
 use crate::features::chats::ToolResult;
@@ -67,7 +68,10 @@ impl Tool for RunSkillScript {
             limits: context.facts.settings.commands.limits,
             ..Command::default()
         };
-        let mut result = run_command::run_shown(context, command).await?;
+        let mut watch = Watch::new(&context.host);
+        let finished =
+            context.workspace.run(command, context.host.stop, |output| watch.show(output));
+        let mut result: ToolResult = Report::from(finished.await?).with_output(watch).into();
 
         let lacks_program = result.command.as_ref().is_some_and(|end| end.status == NOT_FOUND);
         if lacks_program || (!result.ok && result.output.contains("ModuleNotFoundError")) {

@@ -22,9 +22,9 @@ impl<'a> Watch<'a> {
     pub fn show(&mut self, output: CommandOutput) -> impl Future<Output = ()> + use<'a> {
         let shown = |text: String| (!text.is_empty()).then_some(Progress::Output(text));
         let news = match output {
-            CommandOutput::Queued(position) => {
+            CommandOutput::Queued(position, why) => {
                 self.queued = true;
-                Some(Progress::Queued(Some(position)))
+                Some(Progress::Queued(Some((position, why))))
             }
             CommandOutput::Started => self.queued.then_some(Progress::Queued(None)),
             CommandOutput::Stdout(bytes) => shown(self.stdout.push(&bytes)),

@@ -34,6 +34,7 @@ impl Tool for WorkspaceList {
     }
 
     async fn run(self, context: &Context<'_>) -> Result<ToolResult> {
+        context.host.core.computers.settle(context.workspace.chat()).await;
         let path = match &self.path {
             Some(path) => context.stored_path(path).await?,
             None => parse_path("")?,

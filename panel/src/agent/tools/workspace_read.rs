@@ -8,6 +8,7 @@ use super::context::{Context, page_index, with_page_number};
 use super::tool::{Spec, Tool};
 use crate::agent::gate::{Action, Facts, Group};
 use crate::base::error::{Error, Result};
+use crate::base::text;
 use crate::features::chats::{ToolResult, images};
 use crate::features::documents::{self, Contents, File, Layout, SCAN_CHARS};
 use crate::features::providers::Image;
@@ -24,6 +25,11 @@ pub struct WorkspaceRead {
     path: Path,
     page: Option<usize>,
     as_image: Option<bool>,
+    #[serde(alias = "offset")]
+    start_line: Option<usize>,
+    end_line: Option<usize>,
+    /// A number of lines, as other agents name it.
+    limit: Option<usize>,
 }
 
 impl Tool for WorkspaceRead {
@@ -34,6 +40,8 @@ impl Tool for WorkspaceRead {
         let properties = json!({
             "path": { "type": "string" },
             "page": { "type": "integer" },
+            "start_line": { "type": "integer" },
+            "end_line": { "type": "integer" },
             "as_image": { "type": "boolean" },
         });
         let description = "Read a text, PDF, office or mail file, in pages, or look at an image. as_image \
@@ -78,6 +86,11 @@ async fn read(context: &Context<'_>, call: WorkspaceRead) -> Result<(String, Vec
             Ok((format!("Page {number} of {path}:"), file.page_images(&[number]).await?))
         }
         (Contents::Document(_), false) => read_document(context, &file, call.page).await,
+        (Contents::Other, _) if call.start_line.or(call.end_line).or(call.limit).is_some() => {
+            let first = call.start_line.unwrap_or(1).max(1);
+            let last = call.end_line.or(call.limit.map(|count| first.saturating_add(count) - 1));
+            Ok((read_lines(context, path, first, last).await?, vec![]))
+        }
         (Contents::Other, _) => Ok((read_text(context, path, file.size, call.page).await?, vec![])),
     }
 }
@@ -127,6 +140,39 @@ async fn read_text(
         return Ok("[empty file]".into());
     }
     Ok(with_encoding(context.page(&file.content, number)?, file.encoding))
+}
+
+/// Counted from 1, with both ends.
+async fn read_lines(
+    context: &Context<'_>,
+    path: &WorkspacePath,
+    first: usize,
+    last: Option<usize>,
+) -> Result<String> {
+    let file = match context.workspace.open_text(path, None).await {
+        Err(Error::Invalid(_)) => return Err(documents::unreadable(path.as_str())),
+        Err(Error::TooLarge(_)) => {
+            return Err(Error::invalid(
+                "That file is too large to read by line. Read it by page, or use a command.",
+            ));
+        }
+        opened => opened?.file,
+    };
+    let lines = || file.content.split_inclusive('\n');
+    let (count, last) = (lines().count(), last.unwrap_or(usize::MAX));
+    let wanted: String = lines().take(last).skip(first - 1).collect();
+    if wanted.is_empty() {
+        return Err(Error::Invalid(format!("There are no such lines. The file has {count}.")));
+    }
+    let shown = text::first_page(&wanted, context.host.page_chars);
+    let end = first + shown.lines().count() - 1;
+    let more = match (shown.len() < wanted.len(), shown.ends_with('\n')) {
+        (false, _) => String::new(),
+        (true, true) => format!(" Call again with start_line={}.", end + 1),
+        (true, false) => format!(" Line {end} is cut short; read the file by page for all of it."),
+    };
+    let shown = shown.strip_suffix('\n').unwrap_or(shown);
+    Ok(with_encoding(format!("{shown}\n[Lines {first} to {end} of {count}.{more}]"), file.encoding))
 }
 
 /// A program that the model writes for this file has to know.

@@ -112,6 +112,7 @@ impl Run {
                         message,
                         call: proposal.call_id,
                         queue_position: None,
+                        waiting_for: None,
                     };
                     events.record(said_by(proposal.agent, started))?;
                 }
@@ -146,8 +147,9 @@ impl Run {
                 let (message, call) = (self.message, call.call.clone());
                 let _ = self
                     .stream(match report {
-                        Progress::Queued(queue_position) => {
-                            Event::ToolStarted { message, call, queue_position }
+                        Progress::Queued(place) => {
+                            let (queue_position, waiting_for) = place.unzip();
+                            Event::ToolStarted { message, call, queue_position, waiting_for }
                         }
                         Progress::Output(text) => Event::ToolOutput { message, call, text },
                     })

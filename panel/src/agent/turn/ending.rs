@@ -91,6 +91,10 @@ impl Run {
         {
             let _ = timeout(start::EXECD_PATIENCE, workspace.reconcile_when_settled()).await;
         }
+        if started().next().is_some() {
+            let _ =
+                timeout(start::EXECD_PATIENCE, self.core.computers.settle(&self.room.chat)).await;
+        }
         match self.agent() {
             _ if started().next().is_none() => Ok(None),
             Agent::Main => workspace.changes_of(id).await,

@@ -222,6 +222,7 @@ fn add(
 /// A chat goes on without execd, so if that is down or slow the model is told nothing.
 async fn untold(core: &Core, chat: &OwnedChat, replaces: Option<i64>) -> Option<Untold> {
     let workspace = Workspace::new(&core.db, &core.execd, chat, Actor::Person);
+    let _ = timeout(EXECD_PATIENCE, core.computers.settle(chat)).await;
     timeout(EXECD_PATIENCE, workspace.untold(replaces)).await.ok()?.ok()?
 }
 

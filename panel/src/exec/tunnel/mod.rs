@@ -78,7 +78,7 @@ pub enum Blocked {
 pub struct Tunnel {
     id: String,
     /// The tunnel's own connection.
-    pub(super) execd: Execd,
+    execd: Execd,
     _relay: AbortOnDropHandle<()>,
 }
 
@@ -130,6 +130,10 @@ impl Sandboxes {
 impl Tunnel {
     pub fn id(&self) -> &str {
         &self.id
+    }
+
+    pub fn execd(&self) -> &Execd {
+        &self.execd
     }
 
     /// For a command that ended by itself, and may have written just before.

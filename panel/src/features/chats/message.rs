@@ -1,12 +1,13 @@
 //! What a message holds. These types are both the API and the stored form.
 
+use bulkhead_proto::wire;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
 use super::PageErrors;
 use crate::base::text::quoted;
-pub use crate::exec::Ending;
+pub use crate::exec::{Ending, WaitingFor};
 use crate::features::providers::Usage;
 use crate::store::db::stored_as_text;
 
@@ -139,6 +140,8 @@ pub struct ToolUse {
     pub started: bool,
     /// Its place among commands waiting for a slot, from 1.
     pub queue_position: Option<u32>,
+    /// With `queue_position`: why.
+    pub waiting_for: Option<WaitingFor>,
     /// Output so far. Emptied when the result arrives.
     pub live_output: String,
     pub result: Option<ToolResult>,
@@ -164,6 +167,21 @@ pub struct ToolResult {
     /// The web pages that it found or read.
     #[serde(default)]
     pub sources: Vec<Source>,
+    /// The data frames that Python code showed.
+    #[serde(default)]
+    pub tables: Vec<Table>,
+    /// The id of what it left running in the chat's computer.
+    pub process: Option<u64>,
+}
+
+/// The first rows and columns of a larger one.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[schema(as = ShownTable)]
+pub struct Table {
+    pub columns: Vec<String>,
+    pub rows: Vec<Vec<String>>,
+    pub total_rows: u64,
+    pub total_columns: u64,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -262,6 +280,34 @@ pub fn text_of(parts: &[Part]) -> String {
         _ => None,
     });
     texts.collect::<Vec<_>>().join("\n\n")
+}
+
+impl CommandEnd {
+    pub fn succeeded(&self) -> bool {
+        self.ending == Ending::Exited && self.status == 0
+    }
+
+    /// For the model.
+    pub fn describe(&self) -> String {
+        match self.ending {
+            Ending::Exited => format!("exit code {}", self.status),
+            Ending::Signalled => format!("ended by signal {}", self.status - 128),
+            Ending::TimeLimit => "ended: time limit".into(),
+            Ending::MemoryLimit => "ended: memory limit".into(),
+            Ending::ProcessLimit => "ended: process limit".into(),
+            Ending::Quota => "ended: disk quota".into(),
+            Ending::Cancelled => "cancelled".into(),
+            Ending::KilledByOperator => "killed by the operator".into(),
+            Ending::ComputerEnded => "ended with the chat's computer".into(),
+        }
+    }
+}
+
+impl From<&wire::Finished> for CommandEnd {
+    fn from(end: &wire::Finished) -> Self {
+        let wire::Finished { status, cpu_ms, peak_memory_bytes, .. } = *end;
+        Self { ending: end.ending().into(), status, cpu_ms, peak_memory_bytes }
+    }
 }
 
 impl ToolResult {

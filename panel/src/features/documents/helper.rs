@@ -134,6 +134,8 @@ pub fn result(printed: Printed, ending: Ending, status: i32) -> Result<Vec<u8>> 
         (Quota, _) => {
             Error::TooLarge("The workspace has no room for it. Delete some files.".into())
         }
-        (Cancelled | KilledByOperator, _) => Error::Unavailable("It was stopped.".into()),
+        (Cancelled | ComputerEnded | KilledByOperator, _) => {
+            Error::Unavailable("It was stopped.".into())
+        }
     })
 }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 pub use self::list::PackageList;
-pub use self::site::SitePython;
+pub use self::site::{SitePython, site_installed_at};
 use crate::exec::Sandboxes;
 use crate::exec::client::Execd;
 use crate::store::db::Db;

@@ -153,3 +153,7 @@ impl Packages {
         self.db.write(|db| db.run("DELETE FROM site_python", [])).await.map(drop)
     }
 }
+
+pub fn site_installed_at(db: &rusqlite::Connection) -> Result<Option<i64>> {
+    Ok(db.value("SELECT installed_at FROM site_python", [])?.flatten())
+}

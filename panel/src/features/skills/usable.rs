@@ -41,6 +41,10 @@ pub struct ChatSkills {
 }
 
 impl UsableSkill {
+    pub fn into_name_and_bundle(self) -> (String, String) {
+        (self.name, self.bundle)
+    }
+
     /// The only constructor.
     pub fn all(db: &Connection, user: &User) -> Result<Vec<Self>> {
         let rows = db.all("SELECT * FROM skills ORDER BY name", [], |row| {

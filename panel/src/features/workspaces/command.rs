@@ -7,7 +7,7 @@ use futures_util::future;
 use tokio_util::sync::CancellationToken;
 
 use super::Workspace;
-use super::history::Cause;
+use super::history::{Cause, Label};
 use crate::base::error::Result;
 use crate::exec::bundles::Bundle;
 use crate::exec::{CommandOutput, Feed, SITE_VENV, chat_packages};
@@ -17,6 +17,7 @@ use crate::store::settings::Limits;
 #[derive(Default)]
 pub struct Command {
     pub argv: Vec<String>,
+    pub environment: HashMap<String, String>,
     pub limits: Limits,
     /// By name, to show at `/skills/<name>`.
     pub skills: HashMap<String, Bundle>,
@@ -57,13 +58,13 @@ impl Workspace {
             project: id(project),
             packages: packages.unwrap_or_default(),
             only_at_checkpoint: command.only_at_checkpoint.unwrap_or(0),
-            all_or_nothing: false,
+            ..wire::Command::default()
         };
         let job = wire::Job {
             target: self.changing_target(&self.label(Cause::Command)),
             argv: command.argv,
             limits: Some(command.limits.into()),
-            environment: HashMap::new(),
+            environment: command.environment,
             helpers: id(helpers),
             venv: SITE_VENV.into(),
             tunnel: command.tunnel.unwrap_or_default(),
@@ -78,17 +79,23 @@ impl Workspace {
         self.finish(finished).await
     }
 
-    async fn finish(&self, finished: wire::Finished) -> Result<Finished> {
-        let ending = finished.ending().into();
-        let wire::Finished { status, cpu_ms, peak_memory_bytes, step, notes, .. } = finished;
-        let changes = match step {
+    /// For a process in the chat's computer, with the author of what it changes in the background.
+    /// Its result must be given to `finish`, unless it starts there.
+    pub fn process_target(
+        &self,
+        in_background: Cause,
+    ) -> (Option<wire::Target>, Option<wire::Author>) {
+        // Without the call, whose result says only what it did in the foreground.
+        let later = self.changing_target(&Label { cause: in_background, ..Label::default() });
+        (self.changing_target(&self.label(Cause::Command)), later.and_then(|it| it.author))
+    }
+
+    pub async fn finish(&self, finished: wire::Finished) -> Result<Finished> {
+        let end = CommandEnd::from(&finished);
+        let changes = match finished.step {
             Some(step) => Some(self.record(self.label(Cause::Command), step).await?),
             None => None,
         };
-        Ok(Finished {
-            end: CommandEnd { ending, status, cpu_ms, peak_memory_bytes },
-            changes,
-            notes,
-        })
+        Ok(Finished { end, changes, notes: finished.notes })
     }
 }

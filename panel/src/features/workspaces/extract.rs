@@ -28,7 +28,7 @@ impl Workspace {
             self.execd.workspaces().list(list).await?.into_inner().usage.unwrap_or_default();
 
         let (from, to) = (format!("/workspace/{archive}"), format!("/workspace/{into}"));
-        let kind = wire::Command { all_or_nothing: true, ..Default::default() };
+        let kind = wire::Command { all_or_nothing: true, as_helper: true, ..Default::default() };
         let job = wire::Job {
             target: self.changing_target(&self.label(Cause::Extract)),
             argv: vec![

@@ -22,6 +22,9 @@ pub type Span = Range<u64>;
 #[serde(rename_all = "snake_case")]
 pub enum Cause {
     Command,
+    /// Processes that run between commands.
+    Background,
+    Terminal,
     Write,
     MakeFolder,
     Move,

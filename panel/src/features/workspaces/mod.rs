@@ -69,7 +69,7 @@ impl Workspace {
         &self.chat
     }
 
-    fn target(&self) -> wire::Target {
+    pub fn target(&self) -> wire::Target {
         let (workspace, user) = (self.chat.id().to_owned(), self.chat.user_id().to_owned());
         wire::Target { workspace, user, author: None }
     }

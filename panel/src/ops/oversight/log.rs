@@ -263,8 +263,10 @@ async fn runs(core: &Core, filter: &Filter, before: i64, count: usize) -> Result
         && let Some(record) = stream.message().await?
     {
         let command = match &record.argv[..] {
+            _ if record.role == "computer" => None,
             [] => None,
             [shell, flag, script] if shell == "bash" && flag == "-c" => Some(script.clone()),
+            [input] if record.event == "input" => Some(input.clone()),
             argv => Some(json!(argv).to_string()),
         };
         let clipped = command.map(|command| text::clip(&command, MAX_COMMAND_CHARS).into_owned());
@@ -287,7 +289,11 @@ fn as_admins_see_it(db: &Connection, mut record: AuditRecord) -> Result<AuditEnt
         number: record.number.cast_signed(),
         at: record.time_ms,
         kind: AuditKind::Run,
-        action: format!("run_{}", record.event),
+        action: format!(
+            "{}_{}",
+            if record.role == "computer" { "computer" } else { "run" },
+            record.event
+        ),
         username: None,
         user_id: Some(record.user).filter(|id| !id.is_empty()),
         address: None,

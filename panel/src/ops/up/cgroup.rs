@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::account::Account;
 
 const ROOT: &str = "/sys/fs/cgroup";
-const V1_CONTROLLERS: [&str; 4] = ["memory", "pids", "cpu", "cpuacct"];
+const V1_CONTROLLERS: [&str; 5] = ["memory", "pids", "cpu", "cpuacct", "freezer"];
 const V2_CONTROLLERS: [&str; 3] = ["memory", "pids", "cpu"];
 /// Followed by the pid of the `up` that made the group.
 const PREFIX: &str = "bulkhead-up-";
@@ -58,6 +58,8 @@ impl Drop for Cgroup {
     fn drop(&mut self) {
         let Placement::Groups(groups) = &self.0 else { return };
         let deadline = Instant::now() + EMPTYING;
+        // Once without waiting, so that the freezer's has been thawed.
+        groups.iter().for_each(|group| drop(remove(group)));
         for group in groups {
             while let Err(error) = remove(group) {
                 if Instant::now() > deadline {
@@ -198,6 +200,8 @@ fn children(group: &Path) -> io::Result<Vec<PathBuf>> {
 }
 
 fn remove(group: &Path) -> io::Result<()> {
+    // On version 1, what a killed execd had frozen can die only once it is thawed.
+    let _ = fs::write(group.join("freezer.state"), "THAWED");
     let removed = children(group)
         .and_then(|children| children.iter().try_for_each(|child| remove(child)))
         .and_then(|()| fs::remove_dir(group));

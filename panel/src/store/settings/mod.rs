@@ -89,7 +89,12 @@ pub struct CommandSettings {
     /// Each `host:port` that a command may ask to reach. With none, commands have no network.
     #[schema(value_type = Vec<String>)]
     pub network_hosts: Vec<Target>,
+    /// For a chat's computer as a whole. `seconds` is for a call that asks for no other time.
     pub limits: Limits,
+    /// The longest time that a call may ask for.
+    pub max_seconds: u32,
+    /// A computer ends after this long without a turn, terminal or preview.
+    pub idle_seconds: u32,
 }
 
 /// The switch of a capability that has no other setting.
@@ -191,10 +196,16 @@ impl Settings {
     }
 }
 
+impl CommandSettings {
+    pub fn longest_seconds(&self) -> u32 {
+        self.max_seconds.max(self.limits.seconds)
+    }
+}
+
 impl Limits {
-    /// Enough for compiling and for large documents.
+    /// For software and data work, and for large documents.
     pub const ROOMY: Self =
-        Self { seconds: 600, memory_mib: 2048, processes: 256, cpu_percent: 200 };
+        Self { seconds: 600, memory_mib: 2048, processes: 512, cpu_percent: 200 };
     const FLOOR: Self = Self { seconds: 1, memory_mib: 16, processes: 8, cpu_percent: 10 };
 
     pub fn within(self, ceilings: Self) -> Self {
@@ -262,6 +273,8 @@ impl Default for CommandSettings {
             always_ask: false,
             network_hosts: Vec::new(),
             limits: Limits::default(),
+            max_seconds: 600,
+            idle_seconds: 15 * 60,
         }
     }
 }

@@ -31,6 +31,7 @@ const texts = {
   files: "File tools",
   filesText: "Read and change this chat's files.",
   commands: "Commands",
+  processInput: "Input to processes",
   commandsText: "In a sandbox, offline unless you allow a host.",
   projects: "Project documents",
   projectsText: "Search and read the project's documents.",

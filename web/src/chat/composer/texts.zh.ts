@@ -33,6 +33,7 @@ export default {
   files: "文件工具",
   filesText: "读取和修改本对话的文件。",
   commands: "命令",
+  processInput: "向进程输入",
   commandsText: "在沙箱中运行，未经你批准不能联网。",
   projects: "项目文档",
   projectsText: "搜索和阅读本对话所属项目的文档。",

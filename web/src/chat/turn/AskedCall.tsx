@@ -9,6 +9,8 @@ import { Terms } from "./Terms";
 
 const headings = new Map<string, TextKey>([
   ["run_command", "chat.askCommand"],
+  ["run_python", "chat.askPython"],
+  ["write_stdin", "chat.askInput"],
   ["install_packages", "network.askInstall"],
   ["web_fetch", "research.askFetch"],
 ]);
@@ -39,7 +41,7 @@ export function AskedCall({ approval, className }: { approval: Api["Approval"]; 
       <CallDetails tool={tool} given={given} className={boxed} />
       {address && <Origin origin={address.origin} />}
       <Terms {...terms} />
-      {tool === "run_command" && terms.hosts.length === 0 && (
+      {["run_command", "run_python", "write_stdin"].includes(tool) && terms.hosts.length === 0 && (
         <ul className="flex flex-wrap gap-x-4 gap-y-1 text-faint text-sm *:flex *:items-center *:gap-1.5">
           <li>
             <FolderOpen className="size-3.5" />

@@ -6,6 +6,7 @@ import { Markdown } from "@/markdown/Markdown";
 import { Spinner } from "@/ui/Button";
 import { Fold } from "@/ui/Fold";
 import { type Section, sections } from "./calls";
+import { Shown } from "./Shown";
 import { Steps } from "./Steps";
 
 /** The body of a reply, in the order in which it happened. */
@@ -28,7 +29,17 @@ function Part({ section, live }: { section: Section; live: boolean }) {
     case "text":
       return <Markdown text={section.text} live={live} />;
     case "steps":
-      return <Steps steps={section.steps} live={live} />;
+      return (
+        <>
+          <Steps steps={section.steps} live={live} />
+          {section.steps.map(
+            (step) =>
+              step.type === "tool" &&
+              step.tool === "run_python" &&
+              step.result && <Shown key={step.call} result={step.result} />,
+          )}
+        </>
+      );
     case "retrying": {
       const values = { cause: fromServer(section.cause), wait: formatDuration(section.wait_ms) };
       return <Note icon={RefreshCw} live={live} text={t(live ? "turn.retrying" : "turn.retried", values)} />;

@@ -6,6 +6,7 @@ import type { Api } from "@/api/client";
 import { connectionsQuery } from "@/api/mcp";
 import { t } from "@/i18n";
 import { formatBytes, formatDuration } from "@/i18n/format";
+import { withoutTerminalCodes } from "@/lib/terminal";
 import { Growing } from "@/markdown/Growing";
 import { Markdown } from "@/markdown/Markdown";
 import { Spinner } from "@/ui/Button";
@@ -84,8 +85,11 @@ function Activity({ steps, asked }: { steps: Step[]; asked: boolean }) {
     );
   }
   let label = steps.at(-1)?.type === "reasoning" ? t("turn.thinking") : t("turn.working");
-  if (open?.queue_position) label = t("turn.queuePosition", { position: open.queue_position });
+  if (open?.queue_position)
+    label = t(`turn.waitingFor_${open.waiting_for ?? "site"}`, { position: open.queue_position });
   else if (open?.tool === "run_command") label = t("turn.runningCommand");
+  else if (open?.tool === "run_python") label = t("turn.runningPython");
+  else if (open?.tool === "write_stdin") label = t("turn.awaitingProcess");
   else if (open?.tool === "install_packages") label = t("turn.installing");
   else if (open?.tool === "spawn_subagent") label = t("turn.delegating");
   return (
@@ -120,7 +124,11 @@ const ToolStep = memo(function ToolStep({ step }: { step: Api["ToolUse"] }) {
   return (
     <Fold
       summary={summary}
-      open={step.started && !step.result && ["run_command", "install_packages", "spawn_subagent"].includes(step.tool)}
+      open={
+        step.started &&
+        !step.result &&
+        ["run_command", "run_python", "install_packages", "spawn_subagent"].includes(step.tool)
+      }
     >
       <ToolDetails step={step} />
     </Fold>
@@ -145,9 +153,10 @@ function ToolDetails({ step }: { step: Api["ToolUse"] }) {
       {output && (!subagent || !result?.ok) && (
         <Output text={output} live={!result} wraps={!!result && (!result.ok || !result.command)} />
       )}
-      {result?.images?.map((image, index) => (
-        <img key={index} src={chat.imageUrl(image)} alt={t("markdown.image")} className="max-h-64 p-3" />
-      ))}
+      {step.tool !== "run_python" &&
+        result?.images?.map((image, index) => (
+          <img key={index} src={chat.imageUrl(image)} alt={t("markdown.image")} className="max-h-64 p-3" />
+        ))}
       {result?.command && (
         <p className="px-3.5 py-1.5 text-faint text-xs">
           {t("turn.resources", {
@@ -173,9 +182,6 @@ function Failure({ step: { started, result } }: { step: Api["ToolUse"] }) {
   );
 }
 
-// biome-ignore lint/suspicious/noControlCharactersInRegex: a terminal's colour and cursor codes
-const TERMINAL_CODES = /\x1b\[[\d;?]*[A-Za-z]/g;
-
 /** What a command prints may be in columns, so it scrolls. Errors and other tools' results are sentences. */
 function Output({ text, live, wraps }: { text: string; live: boolean; wraps: boolean }) {
   const { scroller, content } = useFollow(live);
@@ -190,7 +196,7 @@ function Output({ text, live, wraps }: { text: string; live: boolean; wraps: boo
         ref={content}
         className={`px-3.5 py-2.5 font-mono text-sm text-soft ${wraps ? "wrap-anywhere whitespace-pre-wrap" : "whitespace-pre"}`}
       >
-        <Growing text={text.replace(TERMINAL_CODES, "")} />
+        <Growing text={withoutTerminalCodes(text)} />
       </div>
     </section>
   );

@@ -1,6 +1,8 @@
 import {
   BookOpen,
   Bot,
+  CircleStop,
+  Code,
   FileOutput,
   FilePen,
   FileSearch,
@@ -30,6 +32,9 @@ interface ToolLook {
 
 const tools = new Map<string, ToolLook>([
   ["run_command", { icon: SquareTerminal, subject: "command", summary: "turn.ranCommands" }],
+  ["run_python", { icon: Code, subject: "code", summary: "turn.ranPython" }],
+  ["write_stdin", { icon: SquareTerminal, subject: "chars", verb: "turn.process", summary: "turn.checkedProcesses" }],
+  ["stop_process", { icon: CircleStop, verb: "turn.stopProcess", summary: "turn.stoppedProcesses" }],
   ["install_packages", { icon: Package, subject: "file", verb: "turn.install", summary: "turn.ranInstalls" }],
   ["workspace_list", { icon: FolderOpen, subject: "path", verb: "turn.list", summary: "turn.listedFiles" }],
   ["workspace_read", { icon: FileSearch, subject: "path", verb: "turn.read", summary: "turn.readFiles" }],
@@ -71,7 +76,10 @@ function spell(value: unknown) {
 export function describeCall(tool: string, given: unknown, connections?: Api["McpConnection"][]) {
   const look = tools.get(tool) ?? otherTool;
   const entries = typeof given === "object" && given ? Object.entries(given) : [["arguments", given] as const];
-  const main = entries.find(([name, value]) => name === look.subject && typeof value === "string");
+  const main = entries.find(
+    ([name, value]) =>
+      (name === look.subject || (tool === "run_command" && name === "cmd")) && typeof value === "string",
+  );
   return {
     icon: look.icon,
     verb: look === otherTool ? toolName(tool, connections) : look.verb && t(look.verb),

@@ -51,7 +51,9 @@ export default function Commands() {
               />
             </Rows>
           </Section>
-          <Limits saved={commands.limits} />
+          <Limits
+            saved={{ ...commands.limits, max_seconds: commands.max_seconds, idle_seconds: commands.idle_seconds }}
+          />
         </>
       )}
     </Loaded>
@@ -80,36 +82,64 @@ export function CommandSwitches({ commands, locked }: { commands: CommandSetting
   );
 }
 
-const units = { seconds: "s", memory_mib: "MiB", processes: undefined, cpu_percent: "%" };
+/** For set-up, where the preset is the only limit on offer. */
+export function RoomySwitch({ commands }: { commands: CommandSettings }) {
+  const edit = useEditSettings();
+  const presets = useQuery(sandboxQuery).data?.presets;
+  if (!presets) return null;
+  const { memory_mib = 0, processes = 0 } = presets.roomy;
+  return (
+    <SwitchRow
+      title={t("admin.roomy")}
+      description={t("admin.roomyText", { memory: formatNumber(memory_mib), processes })}
+      disabled={!commands.enabled}
+      checked={commands.limits.memory_mib === memory_mib && commands.limits.processes === processes}
+      onChange={(on) => edit.mutate({ commands: { limits: presets[on ? "roomy" : "default"] } })}
+    />
+  );
+}
+
+const units = {
+  memory_mib: "MiB",
+  processes: undefined,
+  cpu_percent: "%",
+  seconds: "s",
+  max_seconds: "s",
+  idle_seconds: "s",
+};
 const limitNames = Object.keys(units) as (keyof typeof units)[];
 
-function Limits({ saved }: { saved: CommandSettings["limits"] }) {
+function Limits({ saved }: { saved: Record<keyof typeof units, number> }) {
   const report = useQuery(sandboxQuery).data;
   // The fields that were left alone follow what is saved.
   const [edits, setEdits] = useState<Partial<Record<keyof typeof units, string | number>>>({});
   const typed = { ...saved, ...edits };
-  const equals = (limits: Partial<typeof saved>) => limitNames.every((name) => Number(typed[name]) === limits[name]);
+  const equals = (limits: Partial<typeof saved>) =>
+    limitNames.every((name) => !(name in limits) || Number(typed[name]) === limits[name]);
+  const ceilings: Partial<typeof saved> = { ...report?.ceilings, max_seconds: report?.ceilings.seconds };
   const presets = report && (
     <Segmented
       label={t("admin.preset")}
       value={(["default", "roomy"] as const).find((name) => equals(report.presets[name]))}
       options={{ default: t("admin.presetDefault"), roomy: t("admin.presetRoomy") }}
-      onChange={(name) => setEdits(report.presets[name])}
+      onChange={(name) => setEdits({ ...edits, ...report.presets[name] })}
     />
   );
   const save = () => {
-    const limits = Object.fromEntries(limitNames.map((name) => [name, Number(typed[name])]));
-    return editSettings({ commands: { limits } }).then(() => setEdits({}));
+    const { max_seconds, idle_seconds, ...limits } = Object.fromEntries(
+      limitNames.map((name) => [name, Number(typed[name])]),
+    );
+    return editSettings({ commands: { limits, max_seconds, idle_seconds } }).then(() => setEdits({}));
   };
   return (
     <Section title={t("admin.limits")} description={t("admin.limitsText")} action={presets}>
       <FormCard submit={save} changed={!equals(saved)}>
-        <div className="grid grid-cols-2 gap-4 lg:grid-cols-4">
+        <div className="grid grid-cols-2 gap-4 lg:grid-cols-3">
           {limitNames.map((name) => (
             <TextField
               key={name}
               label={t(`admin.${name}`)}
-              hint={report && t("admin.ceiling", { value: formatNumber(report.ceilings[name] ?? 0) })}
+              hint={ceilings[name] ? t("admin.ceiling", { value: formatNumber(ceilings[name]) }) : undefined}
               unit={units[name]}
               inputMode="numeric"
               pattern="\d{1,9}"

@@ -8,7 +8,7 @@ import { modelsQuery, sessionQuery, setSession } from "@/api/session";
 import { t } from "@/i18n";
 import { navigate } from "@/lib/address";
 import { sandboxQuery, settingsQuery, useEditSettings } from "@/screens/admin/api";
-import { CommandSwitches } from "@/screens/admin/Commands";
+import { CommandSwitches, RoomySwitch } from "@/screens/admin/Commands";
 import { SelfCheck } from "@/screens/admin/SelfCheck";
 import { AddProvider } from "@/screens/providers/AddProvider";
 import { Button, buttonClass } from "@/ui/Button";
@@ -96,6 +96,7 @@ function Sandbox() {
         {({ commands, web }) => (
           <Rows>
             <CommandSwitches commands={commands} locked={!sound && !commands.enabled} />
+            <RoomySwitch commands={commands} />
             <SwitchRow
               title={t("research.enable")}
               description={t("research.enableText")}

@@ -129,7 +129,7 @@ const nameOf = ({ action }: Entry) => textOr(`oversight.action_${action}`, actio
 
 function gistOf({ action, target, detail }: Entry) {
   const facts = detail as Record<string, string | number | undefined>;
-  if (action === "run_start") return t("oversight.commandWithheld");
+  if (action === "run_start" || action === "run_input") return t("oversight.commandWithheld");
   if (action === "run_finish") return `${facts.ending} ${facts.status} · ${formatDuration(Number(facts.wall_ms))}`;
   if (action === "approval") return `${facts.tool} · ${t(decisions[facts.decision as Api["Decision"]])}`;
   if (action === "admin") {

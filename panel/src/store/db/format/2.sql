@@ -226,3 +226,15 @@ ALTER TABLE new_steps RENAME TO steps;
 CREATE INDEX steps_by_chat ON steps (chat_id, to_checkpoint);
 CREATE INDEX steps_by_reply ON steps (reply_id) WHERE reply_id NOT NULL;
 CREATE INDEX steps_undone ON steps (chat_id, reply_id) WHERE undone;
+
+-- Why each chat's last computer ended, which the model is told when it finds a new one.
+CREATE TABLE computers (
+    chat_id TEXT PRIMARY KEY REFERENCES chats (id) ON DELETE CASCADE,
+    ending  TEXT NOT NULL
+) STRICT, WITHOUT ROWID;
+
+-- What execd last said of its machine, as one JSON document.
+CREATE TABLE command_host (
+    only     INTEGER PRIMARY KEY CHECK (only = 1),
+    document TEXT NOT NULL
+) STRICT;

@@ -1,27 +1,29 @@
 //! Memory, process and CPU limits, on cgroup v1 or v2, beneath the group that execd started in.
+//!
+//! A sandbox has one group. Computers share a parent that caps their memory, and each has a child
+//! for its init and one for each process, so that a process is measured and ended alone.
+
+mod group;
 
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail};
-use bulkhead_proto::wire::{Ending, Limits};
-use rustix::process::{Pid, Signal};
+use bulkhead_proto::wire::Limits;
+use rustix::process::Pid;
 
-use crate::base::config::MIB;
-use crate::base::scratch::if_found;
+pub use self::group::{Group, OWN_PROCESSES};
+use crate::base::threads::locked;
 
-/// Short, so that a throttled command is slowed evenly instead of being frozen in bursts.
-const CPU_PERIOD_MICROS: u64 = 20_000;
-/// The init, which does not count against a command's limit.
-pub const OWN_PROCESSES: u64 = 1;
 const LAST_PROCESSES: Duration = Duration::from_secs(10);
 const GROUP_PREFIX: &str = "sandbox-";
 /// In v2 a group that limits its children cannot hold a process, so execd moves here.
 const V2_LEAF: &str = "execd";
+const V2_CONTROLLERS: &str = "+memory +pids +cpu";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Version {
@@ -37,29 +39,22 @@ struct Folders {
     pids: PathBuf,
     cpu: PathBuf,
     cpuacct: PathBuf,
+    /// Only computers need it.
+    freezer: Option<PathBuf>,
 }
 
 /// The group that execd was given.
 pub struct Cgroups {
     own: Folders,
     next: AtomicU64,
-}
-
-/// One sandbox's group. Dropping it removes it.
-pub struct Group(Folders);
-
-#[derive(Clone, Copy, Default)]
-pub struct Use {
-    pub cpu_ms: u64,
-    pub memory_bytes: u64,
-    pub processes: u64,
+    computers: Mutex<Weak<Group>>,
 }
 
 impl Cgroups {
     pub fn adopt() -> anyhow::Result<Self> {
         let membership = fs::read_to_string("/proc/self/cgroup")?;
         let mounts = fs::read("/proc/self/mountinfo")?;
-        let own = locate(&membership, &String::from_utf8_lossy(&mounts))?;
+        let mut own = locate(&membership, &String::from_utf8_lossy(&mounts))?;
         if own.version == Version::V2 {
             let offered = fs::read_to_string(own.memory.join("cgroup.controllers"))?;
             for controller in ["memory", "pids", "cpu"] {
@@ -70,16 +65,15 @@ impl Cgroups {
             let leaf = own.memory.join(V2_LEAF);
             fs::create_dir_all(&leaf).context("execd does not own its cgroup")?;
             set(&leaf, "cgroup.procs", 0).context("cannot move execd within its cgroup")?;
-            if let Err(error) = set(&own.memory, "cgroup.subtree_control", "+memory +pids +cpu") {
+            if let Err(error) = set(&own.memory, "cgroup.subtree_control", V2_CONTROLLERS) {
                 leave_leaf(&own.memory)?;
                 bail!("another process shares execd's cgroup: {error}");
             }
         }
-        for folder in own.distinct() {
-            rustix::fs::access(folder, rustix::fs::Access::WRITE_OK)
-                .context("execd does not own its cgroup")?;
-        }
-        let cgroups = Self { own, next: AtomicU64::new(1) };
+        let owns = |folder: &Path| rustix::fs::access(folder, rustix::fs::Access::WRITE_OK);
+        own.freezer.take_if(|folder| owns(folder).is_err());
+        own.distinct().into_iter().try_for_each(owns).context("execd does not own its cgroup")?;
+        let cgroups = Self { own, next: AtomicU64::new(1), computers: Mutex::default() };
         cgroups.remove_abandoned();
         Ok(cgroups)
     }
@@ -88,36 +82,33 @@ impl Cgroups {
         self.own.version
     }
 
-    pub fn create(&self, limits: Limits) -> io::Result<Group> {
-        let number = self.next.fetch_add(1, Ordering::Relaxed);
-        let group =
-            Group(self.own.child(&format!("{GROUP_PREFIX}{}-{number}", std::process::id())));
-        let Folders { version, memory, pids, cpu, .. } = &group.0;
-        group.0.distinct().into_iter().try_for_each(fs::create_dir)?;
+    pub fn can_freeze(&self) -> bool {
+        self.own.freezer.is_some()
+    }
 
-        let bytes = u64::from(limits.memory_mib) * MIB;
-        let cpu_micros = CPU_PERIOD_MICROS * u64::from(limits.cpu_percent) / 100;
-        set(pids, "pids.max", u64::from(limits.processes) + OWN_PROCESSES)?;
-        // The swap files are missing where the kernel does not account for swap.
-        match version {
-            Version::V2 => {
-                set(memory, "memory.max", bytes)?;
-                if_found(set(memory, "memory.swap.max", 0))?;
-                set(cpu, "cpu.max", format!("{cpu_micros} {CPU_PERIOD_MICROS}"))?;
-            }
-            Version::V1 => {
-                set(memory, "memory.limit_in_bytes", bytes)?;
-                if_found(set(memory, "memory.memsw.limit_in_bytes", bytes))?;
-                set(memory, "memory.swappiness", 0)?;
-                set(cpu, "cpu.cfs_period_us", CPU_PERIOD_MICROS)?;
-                match set(cpu, "cpu.cfs_quota_us", cpu_micros) {
-                    // v1 refuses a share above an ancestor's, whose tighter one then applies.
-                    Err(error) if error.kind() == io::ErrorKind::InvalidInput => {}
-                    result => result?,
-                }
-            }
-        }
-        Ok(group)
+    pub fn create(&self, limits: Limits) -> io::Result<Group> {
+        Group::for_sandbox(Folders { freezer: None, ..self.own.child(&self.new_name()) }, limits)
+    }
+
+    /// All computers together get `total_bytes` of memory.
+    pub fn create_computer(&self, limits: Limits, total_bytes: u64) -> io::Result<Group> {
+        let mut shared = locked(&self.computers);
+        let parent = match shared.upgrade() {
+            Some(parent) => parent,
+            None => Arc::new(Group::for_computers(self.own.child(&self.new_name()), total_bytes)?),
+        };
+        *shared = Arc::downgrade(&parent);
+        parent.for_computer(&self.new_name(), limits)
+    }
+
+    pub fn memory_of_computers(&self) -> u64 {
+        let parent = locked(&self.computers).upgrade();
+        parent.map_or(0, |parent| parent.memory_bytes())
+    }
+
+    fn new_name(&self) -> String {
+        let number = self.next.fetch_add(1, Ordering::Relaxed);
+        format!("{GROUP_PREFIX}{}-{number}", std::process::id())
     }
 
     /// Leaves execd's group as it was found.
@@ -138,81 +129,17 @@ impl Cgroups {
     fn remove_abandoned(&self) {
         let deadline = Instant::now() + LAST_PROCESSES;
         let entries = self.own.distinct().into_iter().flat_map(fs::read_dir).flatten().flatten();
-        for entry in entries {
-            let name = entry.file_name();
-            let owner = name.to_str().and_then(|name| name.strip_prefix(GROUP_PREFIX));
+        for name in entries.filter_map(|entry| entry.file_name().into_string().ok()) {
+            let owner = name.strip_prefix(GROUP_PREFIX);
             let owner = owner.and_then(|rest| Pid::from_raw(rest.split('-').next()?.parse().ok()?));
             let gone = |pid| rustix::process::test_kill_process(pid).is_err();
             if owner.is_some_and(|pid| pid == rustix::process::getpid() || gone(pid)) {
-                while kill_members(&entry.path()) && Instant::now() < deadline {
+                let group = Group::abandoned(self.own.child(&name));
+                while group.kill_and_thaw() && Instant::now() < deadline {
                     std::thread::sleep(Duration::from_millis(2));
                 }
-                remove(&entry.path());
             }
         }
-    }
-}
-
-impl Group {
-    /// Files to which a process with one thread writes "0" to join.
-    pub fn joins(&self) -> io::Result<Vec<OwnedFd>> {
-        // Moving one's own thread spares a kernel-wide lock that can take milliseconds.
-        let file = self.pick("tasks", "cgroup.procs");
-        let open = |folder: &Path| Ok(File::options().write(true).open(folder.join(file))?.into());
-        self.0.distinct().into_iter().map(open).collect()
-    }
-
-    /// The limit that has cost the command a process, if any.
-    pub fn limit_hit(&self) -> Option<Ending> {
-        if get(&self.0.memory, self.pick("memory.oom_control", "memory.events"), "oom_kill ") > 0 {
-            Some(Ending::MemoryLimit)
-        } else {
-            (get(&self.0.pids, "pids.events", "max ") > 0).then_some(Ending::ProcessLimit)
-        }
-    }
-
-    pub fn cpu_ms(&self) -> u64 {
-        match self.0.version {
-            Version::V1 => get(&self.0.cpuacct, "cpuacct.usage", "") / 1_000_000,
-            Version::V2 => get(&self.0.cpu, "cpu.stat", "usage_usec ") / 1000,
-        }
-    }
-
-    /// 0 on v2 before Linux 5.19.
-    pub fn peak_memory_bytes(&self) -> u64 {
-        get(&self.0.memory, self.pick("memory.max_usage_in_bytes", "memory.peak"), "")
-    }
-
-    pub fn current_use(&self) -> Use {
-        let memory_file = self.pick("memory.usage_in_bytes", "memory.current");
-        Use {
-            cpu_ms: self.cpu_ms(),
-            memory_bytes: get(&self.0.memory, memory_file, ""),
-            processes: self.processes(),
-        }
-    }
-
-    pub fn processes(&self) -> u64 {
-        get(&self.0.pids, "pids.current", "").saturating_sub(OWN_PROCESSES)
-    }
-
-    pub fn members(&self) -> Vec<i32> {
-        members(&self.0.pids)
-    }
-
-    /// Kills every process, and tells whether there was any.
-    pub fn kill(&self) -> bool {
-        kill_members(&self.0.pids)
-    }
-
-    fn pick(&self, v1: &'static str, v2: &'static str) -> &'static str {
-        if self.0.version == Version::V1 { v1 } else { v2 }
-    }
-}
-
-impl Drop for Group {
-    fn drop(&mut self) {
-        self.0.distinct().into_iter().for_each(remove);
     }
 }
 
@@ -224,11 +151,13 @@ impl Folders {
             pids: self.pids.join(name),
             cpu: self.cpu.join(name),
             cpuacct: self.cpuacct.join(name),
+            freezer: self.freezer.as_ref().map(|it| it.join(name)),
         }
     }
 
     fn distinct(&self) -> Vec<&Path> {
         let mut folders: Vec<&Path> = vec![&self.memory, &self.pids, &self.cpu, &self.cpuacct];
+        folders.extend(self.freezer.as_deref());
         folders.sort();
         folders.dedup();
         folders
@@ -265,21 +194,8 @@ fn locate(membership: &str, mounts: &str) -> anyhow::Result<Folders> {
         pids: folder("pids")?,
         cpu: folder("cpu")?,
         cpuacct: folder("cpuacct")?,
+        freezer: folder("freezer").ok(),
     })
-}
-
-fn members(group: &Path) -> Vec<i32> {
-    let listed = fs::read_to_string(group.join("cgroup.procs")).unwrap_or_default();
-    listed.lines().filter_map(|pid| pid.parse().ok()).collect()
-}
-
-fn kill_members(group: &Path) -> bool {
-    let pids: Vec<_> = members(group).into_iter().filter_map(Pid::from_raw).collect();
-    for &pid in &pids {
-        // It may have ended by itself since it was listed.
-        let _ = rustix::process::kill_process(pid, Signal::KILL);
-    }
-    !pids.is_empty()
 }
 
 fn leave_leaf(own: &Path) -> io::Result<()> {
@@ -289,18 +205,6 @@ fn leave_leaf(own: &Path) -> io::Result<()> {
 
 fn set(folder: &Path, file: &str, value: impl ToString) -> io::Result<()> {
     File::options().write(true).open(folder.join(file))?.write_all(value.to_string().as_bytes())
-}
-
-/// The number after `key` in a file of counters, or 0.
-fn get(folder: &Path, file: &str, key: &str) -> u64 {
-    let text = fs::read_to_string(folder.join(file)).unwrap_or_default();
-    text.lines().find_map(|line| line.strip_prefix(key)?.parse().ok()).unwrap_or(0)
-}
-
-fn remove(folder: &Path) {
-    if let Err(error) = if_found(fs::remove_dir(folder)) {
-        tracing::warn!("cannot remove the cgroup {}: {error}", folder.display());
-    }
 }
 
 #[cfg(test)]

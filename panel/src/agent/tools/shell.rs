@@ -1,0 +1,134 @@
+//! Where a model's command or Python code runs: in the chat's computer, or else alone in a sandbox.
+
+use std::time::Duration;
+
+use futures_util::future::OptionFuture;
+
+use super::context::Context;
+use super::report::Report;
+use crate::agent::computer::open_for;
+use crate::agent::gate::Agent;
+use crate::base::error::{Error, Result};
+use crate::exec::CommandOutput;
+use crate::features::chats::Ending;
+use crate::features::computers::programs::{self, Keep};
+use crate::features::computers::{Computer, Hold, Kind, Process, Program, Ran};
+use crate::features::skills;
+use crate::features::workspaces::Command;
+use crate::store::settings::Limits;
+
+const LAST_WORD: Duration = Duration::from_secs(2);
+
+pub struct Shell<'a> {
+    context: &'a Context<'a>,
+    /// The time limit that the call gets.
+    seconds: u32,
+}
+
+impl<'a> Shell<'a> {
+    pub fn new(context: &'a Context<'a>, asked_seconds: Option<f64>) -> Self {
+        let commands = &context.facts.settings.commands;
+        let asked = asked_seconds.filter(|seconds| *seconds > 0.0).map(|it| it.ceil() as u32);
+        let seconds =
+            asked.map_or(commands.limits.seconds, |it| it.min(commands.longest_seconds()));
+        Self { context, seconds }
+    }
+
+    pub async fn run<Heard: Future<Output = ()>>(
+        &self,
+        program: Program,
+        keep: Keep,
+        listen: impl FnMut(CommandOutput) -> Heard,
+    ) -> Result<Report> {
+        let Context { workspace, host, facts, .. } = self.context;
+        let opened =
+            facts.commands_last().then(|| self.context.unless_stopped(computer(self.context)));
+        let computer = match OptionFuture::from(opened).await {
+            Some(Ok(computer)) => computer,
+            without @ (None | Some(Err(Error::TooLarge(_)))) => {
+                let no_room = without.and_then(Result::err).map(|why| {
+                    format!("This ran in a new sandbox, of which only /workspace lasts. {why}")
+                });
+                let finished = workspace.run(self.alone(program).await?, host.stop, listen).await?;
+                return Ok(Report::from(finished).with_notes(no_room));
+            }
+            Some(Err(error)) => return Err(error),
+        };
+        let (kind, program) = (program.kind, program.in_shell(name(self.context), keep));
+        let Ran { finished, process } =
+            computer.run(workspace, (program, self.seconds), host.stop, listen).await?;
+        if kind == Kind::Python && finished.end.status == programs::KERNEL_DIED {
+            // execd will say why in a moment.
+            for kernel in computer.processes().iter().filter(|it| it.kind() == Kind::Python) {
+                let _ = tokio::time::timeout(LAST_WORD, kernel.ended()).await;
+            }
+        }
+        let left = process.filter(|it| it.kind() == Kind::Command).map(|it| it.id());
+        let note =
+            left.map(|id| format!("What it started goes on in the background as process {id}."));
+        let report = Report { process: left, ..Report::from(finished) };
+        Ok(report.with_notes(note).with_notes(computer.take_news()))
+    }
+
+    /// For a sandbox of its own.
+    pub async fn alone(&self, program: Program) -> Result<Command> {
+        let Context { host, facts, .. } = self.context;
+        Ok(Command {
+            argv: program.argv,
+            environment: programs::git_identity(&facts.user.username),
+            limits: Limits { seconds: self.seconds, ..facts.settings.commands.limits },
+            skills: skills::bundles_by_name(&host.core.db, &facts.skills().usable),
+            project: self.context.project_bundle().await?,
+            helpers: (program.kind == Kind::Python).then(programs::helpers),
+            with_packages: true,
+            ..Command::default()
+        })
+    }
+
+    /// After a time limit, says what the model can really do about it.
+    pub fn advise(&self, mut report: Report) -> Report {
+        let facts = &self.context.facts;
+        let longest = facts.settings.commands.longest_seconds();
+        let timed_out = report.end.as_ref().is_some_and(|end| end.ending == Ending::TimeLimit);
+        if let Some(note) = report.notes.first_mut().filter(|_| timed_out) {
+            *note += " Do less at a time";
+            if self.seconds < longest {
+                *note += &format!(", or set timeout_seconds (up to {longest})");
+            }
+            *note += if facts.commands_last() {
+                ", or use run_command's run_in_background."
+            } else {
+                "."
+            };
+        }
+        report
+    }
+}
+
+pub async fn computer(context: &Context<'_>) -> Result<Hold> {
+    open_for(context.host.core, &context.facts).await
+}
+
+/// A subagent's `cd` must not move its parent.
+pub fn name(context: &Context<'_>) -> &'static str {
+    if context.facts.agent == Agent::Main { "main" } else { "subagent" }
+}
+
+/// Never a person's terminal.
+pub fn find_process(context: &Context<'_>, id: u64) -> Result<(Hold, Process)> {
+    let computer = context.host.core.computers.find(context.workspace.chat());
+    let own = |computer: &Computer| {
+        computer.processes().into_iter().filter(|it| it.kind() != Kind::Terminal)
+    };
+    if let Some((computer, process)) =
+        computer.as_ref().and_then(|it| Some((it, own(it).find(|it| it.id() == id)?)))
+    {
+        return Ok((computer.hold(), process));
+    }
+    let running = computer.iter().flat_map(own).filter(Process::is_running);
+    let listed: Vec<_> = running.map(|it| format!("{} ({})", it.id(), it.name())).collect();
+    let listed = if listed.is_empty() { "nothing".into() } else { listed.join(", ") };
+    Err(Error::NotFound(format!(
+        "There is no process {id}; it may have gone with an earlier computer. Running now: {listed}."
+    )))
+}

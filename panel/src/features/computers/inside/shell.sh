@@ -1,0 +1,19 @@
+# shellcheck shell=bash
+# bash reads this before a command in a computer. It enters the folder and the exported variables
+# that the last command left in the file BULKHEAD_SHELL. BULKHEAD_KEEP says which of them this
+# command leaves there in turn.
+
+__shell=$BULKHEAD_SHELL __keep=$BULKHEAD_KEEP
+unset BASH_ENV BULKHEAD_SHELL BULKHEAD_KEEP
+# shellcheck source=/dev/null
+[[ ! -e $__shell ]] || source "$__shell"
+__folder=$PWD
+
+__leave() {
+  [[ $__keep != all ]] || __folder=$PWD
+  export -p
+  printf 'cd -- %q 2>/dev/null || echo "[The folder is gone, so this runs in /workspace.]" >&2\n' "$__folder"
+}
+
+# Nothing of it may show, even under `set -x`.
+[[ -z $__keep ]] || trap '{ set +eux; __leave >|"$__shell"; } 2>/dev/null' EXIT

@@ -1,0 +1,5 @@
+# shellcheck shell=bash
+# bash reads this when a person opens a terminal.
+
+PS1='\[\e[1;34m\]\w\[\e[0m\] \$ '
+alias ls='ls --color=auto' grep='grep --color=auto'

@@ -1,0 +1,94 @@
+//! How each kind of program is started. The files in `inside` are shown at `/helpers`.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use super::Kind;
+use crate::exec::bundles::Bundle;
+
+const FILES: &[(&str, &str)] = &[
+    ("cell.py", include_str!("inside/cell.py")),
+    ("kernel.py", include_str!("inside/kernel.py")),
+    ("shell.sh", include_str!("inside/shell.sh")),
+    ("shown.py", include_str!("inside/shown.py")),
+    ("terminal.sh", include_str!("inside/terminal.sh")),
+];
+
+/// The exit status of `cell.py`.
+pub const KERNEL_DIED: i32 = 3;
+
+#[derive(Clone)]
+pub struct Program {
+    pub kind: Kind,
+    /// What was asked for comes last, where the audit log looks for it.
+    pub argv: Vec<String>,
+    pub environment: HashMap<String, String>,
+}
+
+/// What of a command's shell the next one starts with.
+#[derive(Clone, Copy)]
+pub enum Keep {
+    Nothing,
+    Variables,
+    VariablesAndFolder,
+}
+
+pub fn helpers() -> Bundle {
+    static BUNDLE: LazyLock<Bundle> = LazyLock::new(|| Bundle::built_in(FILES));
+    BUNDLE.clone()
+}
+
+/// So that commits carry the person's name. The address is the account's, if its name is one.
+pub fn git_identity(username: &str) -> HashMap<String, String> {
+    let address = match username.contains('@') {
+        true => username.to_owned(),
+        false => format!("{}@localhost", username.replace(' ', ".")),
+    };
+    let of = |role| {
+        [
+            (format!("GIT_{role}_NAME"), username.into()),
+            (format!("GIT_{role}_EMAIL"), address.clone()),
+        ]
+    };
+    ["AUTHOR", "COMMITTER"].into_iter().flat_map(of).collect()
+}
+
+impl Program {
+    pub fn command(command: String) -> Self {
+        Self::new(Kind::Command, ["bash", "-c", &command])
+    }
+
+    /// Through bash, so that a virtual environment which a command activated holds.
+    pub fn python(code: &str) -> Self {
+        Self::new(Kind::Python, ["bash", "-c", r#"exec python3 /helpers/cell.py "$0""#, code])
+    }
+
+    pub fn terminal() -> Self {
+        let program = Self::new(Kind::Terminal, ["bash", "--rcfile", "/helpers/terminal.sh"]);
+        program.with([("TERM", "xterm-256color"), ("SHELL", "/bin/bash")])
+    }
+
+    /// Starts it where the last command of the shell with this name left off.
+    pub fn in_shell(self, name: &str, keep: Keep) -> Self {
+        let keep = match keep {
+            Keep::Nothing => "",
+            Keep::Variables => "variables",
+            Keep::VariablesAndFolder => "all",
+        };
+        let state = format!("/dev/shm/.shell-{name}");
+        self.with([
+            ("BASH_ENV", "/helpers/shell.sh"),
+            ("BULKHEAD_SHELL", &state),
+            ("BULKHEAD_KEEP", keep),
+        ])
+    }
+
+    fn new<const N: usize>(kind: Kind, argv: [&str; N]) -> Self {
+        Self { kind, argv: argv.map(String::from).into(), environment: HashMap::new() }
+    }
+
+    fn with<const N: usize>(mut self, variables: [(&str, &str); N]) -> Self {
+        self.environment.extend(variables.map(|(name, value)| (name.into(), value.into())));
+        self
+    }
+}

@@ -1,0 +1,24 @@
+const texts = {
+  title: "Computer",
+  running_one: "{{count}} running · {{memory}}",
+  running_other: "{{count}} running · {{memory}}",
+  about: "This chat's commands run here. Ending it stops what runs and empties /tmp. The workspace stays.",
+  ended: "This chat's computer has ended. The next command starts a new one.",
+  memory: "Memory",
+  memoryUsed: "{{used}} of {{max}} memory",
+  nothing: "Nothing runs in the background.",
+  python: "Python, with its variables",
+  terminal: "Terminal",
+  since: "{{memory}} · since {{time}}",
+  output: "Output",
+  noOutput: "No output yet.",
+  stop: "Stop",
+  end: "End the computer",
+};
+export default texts;
+
+declare module "@/i18n" {
+  interface Catalogues {
+    computer: typeof texts;
+  }
+}
