@@ -286,8 +286,18 @@ async fn kept_versions_that_fill_the_quota_refuse_writes_until_they_are_freed() 
     );
     chat.post("/workspace/free", json!({ "before": largest["checkpoint"] })).await.ok();
     assert_eq!(age().await, "unknown");
-    let then_or_now = site.admin.file(&chat.id, "big?checkpoint=3&or_current=true").await;
-    assert!(then_or_now.unwrap().starts_with('1'));
+    let then = async |at| {
+        site.admin
+            .get(&format!("/chats/{}/files/big?checkpoint={at}&or_current=true", chat.id))
+            .await
+    };
+    assert_eq!(then(3).await.status, 409, "a later file must not pass for that one");
+    chat.put("small", "1").await.ok();
+    chat.post("/workspace/free", json!({ "before": 5 })).await.ok();
+    assert_eq!(then(4).await.bytes[0], b'1');
+    assert!(
+        chat.told(json!({ "text": "Next" })).await.ends_with("modified \"big\", added \"small\"]")
+    );
     chat.put("big", version(b'3')).await.ok();
 }
 
@@ -320,4 +330,51 @@ async fn what_the_operator_does_to_a_workspace_reaches_its_history() {
     lost.client().erase(lost.target.clone()).await.unwrap();
     chat.put("c", "1").await.ok();
     assert_eq!(causes().await, json!(["write"]));
+}
+
+#[tokio::test]
+async fn the_model_is_not_told_of_what_it_has_since_changed_itself() {
+    let site = Site::with_commands().await;
+    let chat = Chat::new(&site).await;
+    let later = Reply::new()
+        .gate("changed")
+        .tool_call("run_command", json!({ "command": "echo 2 | tee w f" }));
+    site.fake.push(command("touch w")).push(later).push(Reply::new().text("Done."));
+    let mut events = site.admin.begin(&chat.id, "Go").await;
+    events.wait_for("tool_result").await;
+    chat.delete("w").await;
+    chat.put("f", "1").await.ok();
+    site.fake.release("changed");
+    events.finish().await;
+    chat.delete("f").await;
+    assert_eq!(
+        chat.told(json!({ "text": "Next" })).await,
+        "Next\n\n[In the workspace, the user deleted \"f\"]"
+    );
+}
+
+#[tokio::test]
+async fn a_reply_that_ends_while_execd_is_down_still_has_its_changes() {
+    let site = Site::start().await;
+    let chat = Chat::new(&site).await;
+    let write = |content| {
+        Reply::new().tool_call("workspace_write", json!({ "path": "a", "content": content }))
+    };
+    site.fake.push(write("1")).push(write("2")).push(Reply::new().text("Done").gate("down"));
+    let mut events = site.admin.begin(&chat.id, "Go").await;
+    events.wait_for("text").await;
+    site.instance.keep_execd_down().await;
+    site.fake.release("down");
+    let changes = events.finish().await.data["changes"].take();
+    assert_eq!(changes["files"], json!([{ "path": "a", "kind": "added", "size": 1 }]));
+}
+
+#[tokio::test]
+async fn a_long_list_of_what_a_restore_would_do_begins_with_its_removals() {
+    let site = Site::with_commands().await;
+    let chat = Chat::new(&site).await;
+    chat.run(&["touch {1..250}", "rm *"]).await;
+    chat.put("thesis", "mine").await.ok();
+    let first = chat.get("/workspace/changes?before=4&after=2").await["files"][0].take();
+    assert_eq!(first, json!({ "path": "thesis", "kind": "deleted", "size": 4 }));
 }

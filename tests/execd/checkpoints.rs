@@ -30,7 +30,7 @@ async fn a_step_can_be_compared_undone_and_redone_after_a_crash() {
     site.execd.answering().await;
 
     let spans = vec![Span { before: step.before, after: step.after }];
-    let request = CompareRequest { target: chat.target(), spans };
+    let request = CompareRequest { target: chat.target(), spans, since_others: false };
     assert_eq!(chat.checkpoints().compare(request).await.unwrap().into_inner(), step);
     assert_eq!(chat.read_at("edited", step.before).await.unwrap(), "old\n");
     assert_refused(chat.read_at("tool", step.after).await, Code::NotFound, "does not exist");

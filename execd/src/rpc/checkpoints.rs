@@ -22,9 +22,9 @@ impl Checkpoints for Service {
     }
 
     async fn compare(&self, request: Request<CompareRequest>) -> Reply<Step> {
-        let CompareRequest { target, spans } = request.into_inner();
+        let CompareRequest { target, spans, since_others } = request.into_inner();
         let (_, workspace) = self.workspace(target)?;
-        Ok(Response::new(blocking(move || workspace.compare(&ranges(spans))).await?))
+        Ok(Response::new(blocking(move || workspace.compare(&ranges(spans), since_others)).await?))
     }
 
     async fn restore(&self, request: Request<RestoreRequest>) -> Reply<Step> {

@@ -57,16 +57,11 @@ impl Storage {
             Workspaces::open(folder.join(WORKSPACES), quota, scratch.clone())?;
         let workspaces = Arc::new(workspaces);
 
+        let writers = Arc::new(Writers::on_disk_of(&folder)?);
+
         tokio::task::spawn_blocking(move || drop(left_behind));
         tokio::spawn(recover(workspaces.clone(), unsettled));
-        Ok(Self {
-            folder,
-            bundles,
-            scratch,
-            workspaces,
-            writers: Arc::default(),
-            _only_instance: only_instance,
-        })
+        Ok(Self { folder, bundles, scratch, workspaces, writers, _only_instance: only_instance })
     }
 
     /// What an MCP server keeps for one user, or the folder that holds those of all users.

@@ -1,10 +1,11 @@
 //! Looking at a folder again and again while a job writes to it.
 
 use std::collections::HashMap;
-use std::fs;
 use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
+use std::{fs, io};
 
 use crate::base::config::MIB;
 use crate::base::error::Result;
@@ -15,6 +16,7 @@ use crate::storage::quota::Excess;
 const REST_PER_WALK: u32 = 10;
 /// How long the disk may stay low with no job to blame, before every job is stopped.
 const MAX_UNEXPLAINED: Duration = Duration::from_secs(1);
+const MAX_WAIT_FOR_OTHERS: Duration = Duration::from_millis(700);
 
 pub trait Watched: Send + Sync + 'static {
     const INTERVAL: Duration;
@@ -26,9 +28,12 @@ pub trait Watched: Send + Sync + 'static {
     fn walk(&self) -> Result<Result<u64, Excess>>;
 }
 
-/// While the disk is low, how much of it each job has taken.
-#[derive(Default)]
-pub struct Writers(Mutex<HashMap<u64, u64>>);
+/// The jobs that write to the state folder's disk.
+pub struct Writers {
+    device: u64,
+    /// How much of it each has taken. That is known only while the disk is low.
+    taken: Mutex<HashMap<u64, Option<u64>>>,
+}
 
 /// A job that may write. Hold it until its writes are undone, so that no other is blamed for them.
 pub struct Writer {
@@ -45,14 +50,17 @@ pub async fn until_excess<Folder: Watched>(
     processes: impl Fn() -> Vec<i32> + Send + Sync + 'static,
 ) -> Excess {
     let (watched, mut next_walk) = (Arc::new((folder, processes)), Instant::now());
-    let (mut grown, mut explained) = (0, Instant::now());
+    let (mut grown, mut healthy, mut explained) = (0, Instant::now(), Instant::now());
+    let device = writer.all.device;
+    writer.report(None);
     loop {
         tokio::time::sleep(Folder::INTERVAL).await;
         let (watched, started) = (watched.clone(), Instant::now());
         let walk = started >= next_walk;
         let look = move || {
             let (folder, processes) = &*watched;
-            let low = folder.check_disk()?.map(|excess| (excess, deleted_but_open(&processes())));
+            let low =
+                folder.check_disk()?.map(|excess| (excess, deleted_but_open(&processes(), device)));
             let size = match (walk || low.is_some()).then(|| folder.walk()).transpose()? {
                 // A folder that is moved during a walk can be counted twice.
                 Some(Err(_)) => Some(folder.walk()?),
@@ -70,41 +78,53 @@ pub async fn until_excess<Folder: Watched>(
             }
             None => {}
         }
-        match low.map(|(excess, hidden)| (excess, writer.is_to_blame(grown + hidden))) {
+        match low
+            .map(|(excess, hidden)| (excess, writer.is_to_blame(grown + hidden, healthy.elapsed())))
+        {
             Some((excess, Some(true))) => return excess,
             Some((excess, None)) if explained.elapsed() > MAX_UNEXPLAINED => return excess,
             Some((_, None)) => {}
             Some((_, Some(false))) => explained = Instant::now(),
             None => {
-                locked(&writer.all.0).remove(&writer.run);
-                explained = Instant::now();
+                writer.report(None);
+                (healthy, explained) = (Instant::now(), Instant::now());
             }
         }
     }
 }
 
+impl Writers {
+    pub fn on_disk_of(folder: &Path) -> io::Result<Self> {
+        Ok(Self { device: folder.metadata()?.dev(), taken: Mutex::default() })
+    }
+}
+
 impl Writer {
-    /// `None` if no job is. Never at this job's first look, when others may not have looked yet.
-    fn is_to_blame(&self, taken: u64) -> Option<bool> {
-        let mut all = locked(&self.all.0);
-        let has_looked = all.insert(self.run, taken).is_some();
-        let (run, _) = all.iter().filter(|(_, it)| **it >= MIB).max_by_key(|(_, it)| **it)?;
-        Some(has_looked && *run == self.run)
+    fn report(&self, taken: Option<u64>) {
+        locked(&self.all.taken).insert(self.run, taken);
+    }
+
+    /// `None` if no job is. Not before all have looked, since some look less often than others.
+    fn is_to_blame(&self, taken: u64, low_for: Duration) -> Option<bool> {
+        self.report(Some(taken));
+        let all = locked(&self.all.taken);
+        let have_looked = all.values().all(Option::is_some) || low_for > MAX_WAIT_FOR_OTHERS;
+        let (run, _) = all.iter().filter(|(_, it)| **it >= Some(MIB)).max_by_key(|(_, it)| **it)?;
+        Some(have_looked && *run == self.run)
     }
 }
 
 impl Drop for Writer {
     fn drop(&mut self) {
-        locked(&self.all.0).remove(&self.run);
+        locked(&self.all.taken).remove(&self.run);
     }
 }
 
 /// The bytes that these processes hold in files without a name, which no walk can find.
-fn deleted_but_open(processes: &[i32]) -> u64 {
+fn deleted_but_open(processes: &[i32], device: u64) -> u64 {
     let descriptors = processes.iter().flat_map(|pid| fs::read_dir(format!("/proc/{pid}/fd")));
     let files = descriptors.flatten().filter_map(|entry| fs::metadata(entry.ok()?.path()).ok());
-    let deleted = files.filter(|file| file.is_file() && file.nlink() == 0);
-    let sizes: HashMap<_, _> =
-        deleted.map(|it| ((it.dev(), it.ino()), it.blocks() * 512)).collect();
+    let deleted = files.filter(|file| file.dev() == device && file.nlink() == 0);
+    let sizes: HashMap<_, _> = deleted.map(|it| (it.ino(), it.blocks() * 512)).collect();
     sizes.values().sum()
 }

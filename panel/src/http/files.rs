@@ -66,7 +66,8 @@ async fn list_files(
 struct ReadQuery {
     /// The file as it was at this checkpoint.
     checkpoint: Option<u64>,
-    /// Gives the file as it is, if that checkpoint is no longer stored or did not have it.
+    /// Gives the file as it is if the checkpoint did not have it, or is no longer stored and the
+    /// file has not changed since.
     or_current: Option<bool>,
     /// Saves even an image instead of showing it.
     download: Option<bool>,
@@ -83,12 +84,14 @@ async fn get_file(
 ) -> Result<Response> {
     let (path, range) = (parse_path(&file.path)?, download::requested_range(&headers));
     let (offset, length) = range.unwrap_or_default();
-    let opened = match workspace.open(&path, query.checkpoint, offset, length).await {
-        Err(Error::Conflict(_) | Error::NotFound(_)) if query.or_current == Some(true) => {
-            workspace.open(&path, None, offset, length).await?
-        }
-        opened => opened?,
+    let opened = workspace.open(&path, query.checkpoint, offset, length).await;
+    let is_as_now = match (&opened, query.checkpoint.filter(|_| query.or_current == Some(true))) {
+        (Err(Error::NotFound(_)), Some(_)) => true,
+        (Err(Error::Conflict(_)), Some(then)) => !workspace.may_have_changed(&path, then).await?,
+        _ => false,
     };
+    let opened =
+        if is_as_now { workspace.open(&path, None, offset, length).await? } else { opened? };
     let kind = download::file_headers(path.name(), query.download == Some(true));
     Ok(ranges::send(opened, range, kind))
 }

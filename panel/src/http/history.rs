@@ -57,7 +57,7 @@ async fn compare_checkpoints(
     workspace: Workspace,
     Query(between): Query<Between>,
 ) -> Result<Json<Changes>> {
-    workspace.compare(std::slice::from_ref(&(between.before..between.after))).await.map(Json)
+    workspace.compare(std::slice::from_ref(&(between.before..between.after)), false).await.map(Json)
 }
 
 #[derive(Deserialize, IntoParams)]

@@ -4,7 +4,7 @@ import { baseName } from "@/lib/paths";
 
 const HISTORY_PAGE = 50;
 
-/** With a checkpoint, the file as it was then, or as it is if that version is not stored. */
+/** With a checkpoint, the file as it was then. One that did not exist yet is given as it is. */
 export function fileUrl(chat: string, path: string, checkpoint?: number) {
   const encoded = path.split("/").map(encodeURIComponent).join("/");
   return `${API_ROOT}/chats/${chat}/files/${encoded}${checkpoint ? `?checkpoint=${checkpoint}&or_current=true` : ""}`;

@@ -27,6 +27,11 @@ struct Edit {
 
 impl Effect {
     pub fn of(history: &History, spans: &[Span]) -> Result<Self> {
+        Self::replay(history, spans, false)
+    }
+
+    /// With `since_others`, a path starts afresh whenever a step between the spans changes it.
+    pub fn replay(history: &History, spans: &[Span], since_others: bool) -> Result<Self> {
         if !spans.iter().flat_map(|span| [span.start, span.end]).is_sorted() {
             return Err(Error::Invalid(
                 "The steps are out of order. Name the oldest first.".into(),
@@ -46,6 +51,8 @@ impl Effect {
                     let edit = edits.entry(path.clone()).or_insert(untouched);
                     edit.shared |= !same(edit.after, old);
                     edit.after = *node;
+                } else if since_others {
+                    edits.remove(path);
                 }
             }
         }
@@ -58,8 +65,11 @@ impl Effect {
         self
     }
 
+    /// Of a restore, the removals come first, so that a long list cannot hide them.
     pub fn step(&self, before: u64, after: u64) -> Step {
-        describe(self.0.iter().map(|(path, edit)| (path, edit.before, edit.after)), before, after)
+        let mut paths = Vec::from_iter(self.0.iter().map(|(path, it)| (path, it.before, it.after)));
+        paths.sort_by_key(|(_, _, new)| before > after && new.is_some());
+        describe(paths.into_iter(), before, after)
     }
 
     /// `head` without this effect. Refuses if that would lose any other change.

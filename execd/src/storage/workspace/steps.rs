@@ -39,12 +39,12 @@ impl Workspace {
         })
     }
 
-    pub fn compare(&self, spans: &[Span]) -> Result<Step> {
+    pub fn compare(&self, spans: &[Span], since_others: bool) -> Result<Step> {
         let effect = self.history(|history| match spans {
             [back] if back.start > back.end => {
                 Ok(Effect::of(history, std::slice::from_ref(&(back.end..back.start)))?.reversed())
             }
-            _ => Effect::of(history, spans),
+            _ => Effect::replay(history, spans, since_others),
         })?;
         let ends = spans.first().zip(spans.last()).map(|(first, last)| (first.start, last.end));
         let (before, after) = ends.unwrap_or_default();

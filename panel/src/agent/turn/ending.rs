@@ -18,6 +18,7 @@ use crate::features::chats::{
 use crate::features::workspaces::{Actor, Workspace};
 
 const SAVE_RETRY: Duration = Duration::from_secs(2);
+const EXECD_PATIENCE: Duration = Duration::from_secs(2);
 const EXECD_RETRY: Duration = Duration::from_millis(50);
 
 impl Run {
@@ -79,7 +80,7 @@ impl Run {
         let started = || message.calls().filter(|call| call.started);
         if started().any(|call| call.result.is_none()) {
             // After a restart, execd may still be starting, or settling what was cut off.
-            let _ = timeout(start::EXECD_PATIENCE, async {
+            let _ = timeout(EXECD_PATIENCE, async {
                 while workspace.reconcile_when_settled().await.is_err() {
                     sleep(EXECD_RETRY).await;
                 }
@@ -89,11 +90,10 @@ impl Run {
             .filter_map(|call| call.result.as_ref())
             .any(|it| !it.ok && it.step.is_none())
         {
-            let _ = timeout(start::EXECD_PATIENCE, workspace.reconcile_when_settled()).await;
+            let _ = timeout(EXECD_PATIENCE, workspace.reconcile_when_settled()).await;
         }
         if started().next().is_some() {
-            let _ =
-                timeout(start::EXECD_PATIENCE, self.core.computers.settle(&self.room.chat)).await;
+            let _ = timeout(EXECD_PATIENCE, self.core.computers.settle(&self.room.chat)).await;
         }
         match self.agent() {
             _ if started().next().is_none() => Ok(None),

@@ -1,11 +1,9 @@
 //! The ways a turn begins: send, edit, regenerate, continue, or the next queued message.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
-use tokio::time::timeout;
 use utoipa::ToSchema;
 
 use super::{Turns, agent, attachments, title};
@@ -24,7 +22,6 @@ const MAX_TEXT_CHARS: usize = 1_000_000;
 const MAX_ATTACHMENTS: usize = 50;
 const MAX_REQUEST_ID_CHARS: usize = 128;
 const MAX_TOLD_CHANGES: usize = 20;
-pub(super) const EXECD_PATIENCE: Duration = Duration::from_secs(2);
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -103,6 +100,8 @@ impl Turns {
         id: i64,
         parent_for: fn(&Message) -> Option<i64>,
     ) -> Result<Accepted> {
+        let workspace = Workspace::new(&self.core.db, &self.core.execd, chat, Actor::Person);
+        workspace.reconcile_for_turn().await?;
         let room = self.room(chat).await?;
         let mut journal = room.journal.lock().await;
         let reply = journal.commit(move |db, chat, events| {
@@ -219,11 +218,10 @@ fn add(
     Ok(message)
 }
 
-/// A chat goes on without execd, so if that is down or slow the model is told nothing.
 async fn untold(core: &Core, chat: &OwnedChat, replaces: Option<i64>) -> Option<Untold> {
     let workspace = Workspace::new(&core.db, &core.execd, chat, Actor::Person);
     let _ = timeout(EXECD_PATIENCE, core.computers.settle(chat)).await;
-    timeout(EXECD_PATIENCE, workspace.untold(replaces)).await.ok()?.ok()?
+    workspace.untold(replaces).await.ok()?
 }
 
 /// What the model has not heard of: changes other than the attachments, and attachments that are gone.

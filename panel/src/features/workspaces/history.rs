@@ -13,7 +13,7 @@ use crate::store::db::{Json, Queries, stored_as_text};
 
 const PAGE_SIZE: usize = 50;
 /// As many as execd lists for one step.
-const MAX_LISTED_FILES: usize = 200;
+pub(super) const MAX_LISTED_FILES: usize = 200;
 
 /// The steps from one checkpoint to a later one.
 pub type Span = Range<u64>;

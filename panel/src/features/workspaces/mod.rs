@@ -5,6 +5,7 @@ mod editing;
 pub mod erasure;
 mod extract;
 mod files;
+mod folded;
 pub mod history;
 mod reconcile;
 pub mod storage;

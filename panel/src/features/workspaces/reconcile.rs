@@ -6,7 +6,7 @@ use bulkhead_proto::wire;
 use rusqlite::Connection;
 
 use super::history::{self, Label, NewStep, Step};
-use super::{Workspace, erasure};
+use super::{Workspace, erasure, folded};
 use crate::base::clock::now_ms;
 use crate::base::error::{Error, Result};
 use crate::features::chats::{Changes, Chat, OwnedChat, Status, tree};
@@ -75,40 +75,16 @@ impl Workspace {
                 continue;
             }
             if !steps.is_empty() {
-                for reply in self.db.write(move |db| record_missed(db, &chat, steps)).await? {
-                    self.correct_outcome(reply).await?;
-                }
+                self.db.write(move |db| record_missed(db, &chat, steps)).await?;
             }
             if !more {
                 return Ok(stored);
             }
         }
     }
-
-    /// A reply that has ended turns out to have changed more than it says.
-    async fn correct_outcome(&self, reply: i64) -> Result<()> {
-        let (changes, chat) = (self.changes_of(reply).await?, self.chat.clone());
-        self.db
-            .write(move |db| {
-                let mut message = tree::load(db, &chat, reply)?;
-                if message.status == Status::Running {
-                    return Ok(());
-                }
-                let last = changes.as_ref().map_or(0, |changes| changes.after);
-                (message.checkpoint, message.outcome.changes) =
-                    (message.checkpoint.max(last), changes);
-                tree::finish(db, &chat, &message)
-            })
-            .await
-    }
 }
 
-/// Returns the replies that gained a step.
-fn record_missed(
-    db: &Connection,
-    chat: &OwnedChat,
-    steps: Vec<wire::PastStep>,
-) -> Result<BTreeSet<i64>> {
+fn record_missed(db: &Connection, chat: &OwnedChat, steps: Vec<wire::PastStep>) -> Result<()> {
     let mut replies = BTreeSet::new();
     for wire::PastStep { step, author, time_ms } in steps {
         let (mut changes, author) =
@@ -129,7 +105,19 @@ fn record_missed(
         history::record(db, chat, &NewStep { label, reply, changes, created_at: time_ms })?;
         replies.extend(reply);
     }
-    Ok(replies)
+    replies.into_iter().try_for_each(|reply| correct_outcome(db, chat, reply))
+}
+
+/// A reply that has ended turns out to have changed more than it says.
+fn correct_outcome(db: &Connection, chat: &OwnedChat, reply: i64) -> Result<()> {
+    let mut message = tree::load(db, chat, reply)?;
+    if message.status == Status::Running {
+        return Ok(());
+    }
+    let changes = folded::changes(db, chat, &history::of_reply(db, reply, None)?, false)?;
+    message.checkpoint = message.checkpoint.max(changes.after);
+    message.outcome.changes = Some(changes);
+    tree::finish(db, chat, &message)
 }
 
 /// Gives a call that was answered with "outcome unknown" the changes that it made.

@@ -1,14 +1,19 @@
 //! Comparing checkpoints, taking changes back, and freeing earlier versions.
 
+use std::time::Duration;
+
 use bulkhead_proto::{WorkspacePath, wire};
 use serde::Serialize;
+use tokio::time::timeout;
 use utoipa::ToSchema;
 
-use super::Workspace;
 use super::history::{self, Cause, Label, Span};
-use super::undone::Undo;
+use super::undone::{self, Undo};
+use super::{Workspace, folded};
 use crate::base::error::{Error, Result};
 use crate::features::chats::{Changes, Chat, Role, tree};
+
+const COMPARE_PATIENCE: Duration = Duration::from_secs(1);
 
 /// A file as it was at a checkpoint, beside the file as it is.
 #[derive(Serialize, ToSchema)]
@@ -18,7 +23,7 @@ pub enum Age {
     Current,
     Changed,
     Deleted,
-    /// That checkpoint is no longer stored.
+    /// That checkpoint is no longer stored, and the file may have changed since.
     Unknown,
 }
 
@@ -30,15 +35,33 @@ impl Workspace {
         Ok(match (version(checkpoint).await, version(newest).await) {
             (Ok(then), Ok(now)) if then != now => Age::Changed,
             (Ok(_), Err(Error::NotFound(_) | Error::Invalid(_))) => Age::Deleted,
-            (Err(Error::Conflict(_)), _) => Age::Unknown,
+            (Err(Error::Conflict(_)), _) if self.may_have_changed(path, checkpoint).await? => {
+                Age::Unknown
+            }
             _ => Age::Current,
         })
     }
 
+    pub async fn may_have_changed(&self, path: &WorkspacePath, since: u64) -> Result<bool> {
+        let (chat, path) = (self.chat.clone(), path.to_string());
+        self.db.read(move |db| folded::may_have_changed(db, &chat, &path, since)).await
+    }
+
     /// What the steps in these spans changed, and nothing that happened between them.
-    pub async fn compare(&self, spans: &[Span]) -> Result<Changes> {
-        let request = wire::CompareRequest { target: Some(self.target()), spans: on_wire(spans) };
+    pub async fn compare(&self, spans: &[Span], since_others: bool) -> Result<Changes> {
+        let (target, spans) = (Some(self.target()), on_wire(spans));
+        let request = wire::CompareRequest { target, spans, since_others };
         Ok(self.execd.checkpoints().compare(request).await?.into_inner().into())
+    }
+
+    /// The same, if need be without execd, which may be away or have freed those checkpoints.
+    pub(super) async fn summarise(&self, spans: Vec<Span>, since_others: bool) -> Result<Changes> {
+        if let Ok(Ok(changes)) = timeout(COMPARE_PATIENCE, self.compare(&spans, since_others)).await
+        {
+            return Ok(changes);
+        }
+        let chat = self.chat.clone();
+        self.db.read(move |db| folded::changes(db, &chat, &spans, since_others)).await
     }
 
     /// All that a reply and its subagents did to the workspace.
@@ -52,7 +75,7 @@ impl Workspace {
         if steps.is_empty() {
             Ok(None)
         } else {
-            self.compare(&history::joined(steps)).await.map(Some)
+            self.summarise(history::joined(steps), false).await.map(Some)
         }
     }
 
@@ -93,14 +116,25 @@ impl Workspace {
                     "That message is not a reply. Name a reply, or a step.",
                 ));
             }
-            history::of_reply(db, reply, Some(redo))
+            Ok((history::of_reply(db, reply, Some(redo))?, history::of_reply(db, reply, None)?))
         });
         let (cause, undo) = if redo {
             (Cause::Redo, Undo::Redo(reply))
         } else {
             (Cause::Revert, Undo::Reply(reply))
         };
-        self.revert(cause, undo, &spans.await?).await
+        let (pending, all) = spans.await?;
+        let changes = match self.revert(cause, undo, &pending).await {
+            // Where a step was undone alone, the checkpoints around it may have been evicted.
+            Err(Error::Conflict(_)) if pending != all => self.revert(cause, undo, &all).await?,
+            changes => changes?,
+        };
+        if changes.after == changes.before {
+            // The files were that way already, so there is no step to say so.
+            let chat = self.chat.clone();
+            self.db.write(move |db| undone::mark(db, &chat, undo)).await?;
+        }
+        Ok(changes)
     }
 
     async fn revert(&self, cause: Cause, undo: Undo, spans: &[Span]) -> Result<Changes> {

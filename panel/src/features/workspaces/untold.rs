@@ -1,5 +1,7 @@
 //! What has changed in a workspace that the model, on one branch, does not know of.
 
+use std::time::Duration;
+
 use rusqlite::Connection;
 
 use super::Workspace;
@@ -9,6 +11,7 @@ use crate::features::chats::{Changes, Chat, OwnedChat, Role, tree};
 
 /// A workspace that has never held anything.
 const EMPTY: u64 = 1;
+const EXECD_PATIENCE: Duration = Duration::from_secs(1);
 
 pub struct Untold {
     pub changes: Changes,
@@ -17,27 +20,36 @@ pub struct Untold {
 }
 
 impl Workspace {
+    /// Returns false, without waiting for execd, for a chat that has never had a file or a tool.
+    /// A chat goes on without execd, so it is no failure if that is down or slow.
+    pub async fn reconcile_for_turn(&self) -> Result<bool> {
+        let chat = self.chat.clone();
+        let chat = self.db.read(move |db| Chat::load(db, &chat)).await?;
+        let may_have_files = chat.checkpoint != EMPTY || chat.read_private;
+        if may_have_files {
+            let _ = tokio::time::timeout(EXECD_PATIENCE, self.reconcile()).await;
+        }
+        Ok(may_have_files)
+    }
+
     /// For a message that replaces another, or else one that follows the branch on show.
     pub async fn untold(&self, replaces: Option<i64>) -> Result<Option<Untold>> {
-        let chat = self.chat.clone();
-        let Chat { checkpoint, leaf, .. } = self.db.read(move |db| Chat::load(db, &chat)).await?;
-        // A chat without files does not wait for execd.
-        if checkpoint == EMPTY {
+        if !self.reconcile_for_turn().await? {
             return Ok(None);
         }
-        self.reconcile().await?;
         let chat = self.chat.clone();
         let found = self.db.read(move |db| {
+            let leaf = Chat::load(db, &chat)?.leaf;
             let parent =
                 replaces.map_or(Ok(leaf), |id| tree::load(db, &chat, id).map(|it| it.parent));
             let spans = untold_spans(db, &chat, parent?)?;
             Ok((!history::are_a_persons(db, &chat, &spans)?, spans))
         });
         let (by_others, spans) = found.await?;
-        if spans.is_empty() {
+        if spans.iter().all(Span::is_empty) {
             return Ok(None);
         }
-        Ok(Some(Untold { changes: self.compare(&spans).await?, by_others }))
+        Ok(Some(Untold { changes: self.summarise(spans, true).await?, by_others }))
     }
 }
 
@@ -56,5 +68,9 @@ fn untold_spans(db: &Connection, chat: &OwnedChat, mut parent: Option<i64>) -> R
     own.sort_by_key(|span| span.start);
     let starts = std::iter::once(told).chain(own.iter().map(|span| span.end));
     let ends = own.iter().map(|span| span.start).chain([Chat::load(db, chat)?.checkpoint]);
-    Ok(starts.zip(ends).map(|(start, end)| start..end).filter(|span| !span.is_empty()).collect())
+    Ok(starts
+        .zip(ends)
+        .map(|(start, end)| start..end)
+        .filter(|span| span.start <= span.end)
+        .collect())
 }

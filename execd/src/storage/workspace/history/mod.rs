@@ -197,7 +197,7 @@ impl History {
             Err(_) if number == FIRST => Ok(&[]),
             Err(_) if (FIRST..self.newest()).contains(&number) => Err(Error::Refused(format!(
                 "Checkpoint {number} is no longer stored: it was freed, evicted as a step within a \
-                 reply, or left out of a restore from a backup. Choose a whole reply or a later step."
+                 reply, or left out of a restore from a backup. Choose a later one."
             ))),
             Err(_) => Err(Error::NotFound(format!(
                 "This workspace has no checkpoint {number}; its newest is {}.",
