@@ -3,12 +3,14 @@
 
 mod connection;
 mod id;
+mod link;
 mod path;
 mod pipe;
 pub mod tools;
 
 pub use connection::{Connection, MAX_CHUNK_BYTES, PROTOCOL_HEADER, PROTOCOL_VERSION, connect};
 pub use id::{Id, InvalidId};
+pub use link::link_stays_inside;
 pub use path::{InvalidPath, MAX_PATH_BYTES, WorkspacePath};
 pub use pipe::{read_part, write_part};
 

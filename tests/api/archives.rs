@@ -76,7 +76,7 @@ async fn a_folder_downloads_as_a_zip_that_other_programs_read() {
 }
 
 #[tokio::test]
-async fn an_ordinary_zip_is_unpacked_and_its_links_are_listed() {
+async fn an_ordinary_zip_is_unpacked_with_the_links_that_stay_inside() {
     let (site, chat) = start("").await;
     let names = [
         "top/.env",
@@ -85,14 +85,15 @@ async fn an_ordinary_zip_is_unpacked_and_its_links_are_listed() {
         "top/中文.txt",
         "__MACOSX/top/._run.sh",
         "top/link@",
+        "top/link/beneath@",
         "../up",
         "/absolute",
     ];
     chat.write("in.zip", archive(&names.map(|name| (name, &b"echo ran"[..])))).await.unwrap();
     let extracted = extract(&site, &chat, "to").await.ok();
-    assert_eq!(extracted["skipped"], json!(["top/link", "../up", "/absolute"]));
-    let expected =
-        [".env", "run.sh", "windows.txt", "中文.txt"].map(|name| format!("added to/top/{name}"));
+    assert_eq!(extracted["skipped"], json!(["../up", "/absolute", "top/link/beneath"]));
+    let expected = [".env", "link", "run.sh", "windows.txt", "中文.txt"]
+        .map(|name| format!("added to/top/{name}"));
     assert_eq!(changes(&extracted), expected);
     assert_eq!(chat.output("to/top/run.sh").await, "ran\n");
 }
@@ -181,4 +182,24 @@ async fn a_command_cannot_change_the_program_that_unpacks() {
     let script = "/opt/bulkhead-tools --version > /dev/null && echo ran
         chmod u+w /opt/bulkhead-tools || echo refused";
     assert_eq!(chat.run(script).await.stdout, "ran\nrefused\n");
+}
+
+#[tokio::test]
+async fn a_repository_with_links_is_zipped_unzipped_changed_and_committed_cleanly() {
+    let (site, chat) = start("").await;
+    let git = "git -c user.name=A -c user.email=a@example.com";
+    chat.output(&format!(
+        "git init -q repo; cd repo; mkdir docs; echo one > README; ln -s ../README docs/index
+        git add -A; {git} commit -qm First; ln -s /etc/passwd absolute; ln -s ../../up docs/out"
+    ))
+    .await;
+    let zip =
+        site.admin.get(&format!("/chats/{}/workspace/zip?path=repo", chat.target.workspace)).await;
+    chat.write("in.zip", zip.bytes).await.unwrap();
+    assert_eq!(extract(&site, &chat, "copy").await.ok()["skipped"], json!([]));
+    let work = format!(
+        "cd copy; git status --short; echo two >> docs/index; {git} commit -qam Second
+        git show --format= --name-status; find . -type l"
+    );
+    assert_eq!(chat.output(&work).await, "M\tREADME\n./docs/index\n");
 }

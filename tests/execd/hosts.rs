@@ -180,7 +180,7 @@ async fn without_landlock_links_are_refused_everywhere() {
         let filter =
             SeccompFilter::new(rules, SeccompAction::Allow, missing, arch.try_into().unwrap());
         seccompiler::apply_filter(&BpfProgram::try_from(filter.unwrap()).unwrap()).unwrap();
-        Alone::spawn(RLIMITS_ONLY, EXECD_UID)
+        Alone::spawn(&format!("{RLIMITS_ONLY}\nlinks = false"), EXECD_UID)
     };
     let alone = std::thread::spawn(without_landlock).join().unwrap();
     let execd = alone.connect().await;

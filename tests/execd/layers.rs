@@ -128,8 +128,7 @@ async fn a_command_cannot_read_signal_or_limit_the_init() {
 }
 
 #[tokio::test]
-async fn links_fifos_and_sockets_are_refused_in_the_workspace_only() {
-    let site = Site::start().await;
+async fn fifos_sockets_and_by_choice_links_are_refused_in_the_workspace_only() {
     let script = r#"for folder in /workspace /tmp; do
         cd $folder
         ln -s target link && echo $folder link
@@ -137,7 +136,15 @@ async fn links_fifos_and_sockets_are_refused_in_the_workspace_only() {
         python3 -c 'import socket; socket.socket(socket.AF_UNIX).bind("socket")' && echo $folder socket
     done
     mv link fifo /workspace; ls -A /workspace"#;
-    assert_eq!(site.chat().run(script).await.stdout, "/tmp link\n/tmp fifo\n/tmp socket\n");
+    let in_tmp = "/tmp link\n/tmp fifo\n/tmp socket\n";
+    assert_eq!(
+        Site::with("[sandbox]\nlinks = false").await.chat().run(script).await.stdout,
+        in_tmp
+    );
+    assert_eq!(
+        Site::start().await.chat().run(script).await.stdout,
+        format!("/workspace link\n{in_tmp}link\n")
+    );
 }
 
 #[tokio::test]

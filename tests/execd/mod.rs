@@ -15,6 +15,7 @@ mod hosts;
 mod layers;
 mod lifetime;
 mod limits;
+mod links;
 mod ordinary;
 mod queue;
 mod quota;

@@ -118,7 +118,7 @@ async fn a_gigabyte_of_binary_output_passes_through_in_flat_memory() {
 
 #[tokio::test]
 async fn a_refusal_comes_with_the_rule_and_a_way_forward() {
-    let site = Site::start().await;
+    let site = Site::with("[sandbox]\nlinks = false").await;
     for (script, words) in [
         ("ln -s a b; true", "cannot be made in /workspace"),
         ("python3 -m venv --without-pip v", "python3 -m venv /tmp/v"),

@@ -41,7 +41,7 @@ async fn hard_links_count_for_each_name_and_change_together() {
 async fn a_sparse_file_counts_at_its_apparent_size() {
     let site = Site::start().await;
     let chat = site.chat();
-    let ran = chat.run("truncate -s 250M 1 2 3 4 5").await;
+    let ran = chat.run("truncate -s 1000M 1 2 3 4 5").await;
     assert_eq!(ran.ending(), Ending::Quota);
     assert_eq!(chat.output("ls").await, "");
 }

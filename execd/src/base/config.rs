@@ -100,6 +100,8 @@ pub struct Quota {
 pub struct Sandbox {
     pub bubblewrap: PathBuf,
     pub allow_without_cgroup: bool,
+    /// Whether symbolic links can be made in a workspace.
+    pub links: bool,
     /// Where Node.js is installed, if that is outside `/usr`.
     pub node: Option<PathBuf>,
     /// Shown under their own paths, since installed programs hold those.
@@ -172,6 +174,7 @@ impl Default for Sandbox {
         Self {
             bubblewrap: "/usr/bin/bwrap".into(),
             allow_without_cgroup: false,
+            links: true,
             node: None,
             toolchains: Vec::new(),
             environment: BTreeMap::new(),

@@ -47,8 +47,18 @@ impl Tree {
         self.file(path)
     }
 
+    pub fn within(&self, folder: &str) -> Result<Self> {
+        self.unlocked_folder(folder).map(Self)
+    }
+
+    /// Of a link, the link's own.
     pub fn stat(&self, path: &str) -> Result<Stat> {
-        fs::fstat(resolve(self.0.as_fd(), path.as_bytes(), OFlags::PATH, 0)?)
+        fs::fstat(resolve(self.0.as_fd(), path.as_bytes(), OFlags::PATH | OFlags::NOFOLLOW, 0)?)
+    }
+
+    pub fn link_target(&self, path: &[u8]) -> Result<CString> {
+        let (parent, name) = split(path);
+        fs::readlinkat(self.folder(parent)?, name, Vec::new())
     }
 
     pub fn create_file(&self, path: &str, mode: u32) -> Result<File> {

@@ -113,6 +113,7 @@ pub fn equip(
         }
     };
     let writer = Writer { all: daemon.storage.writers.clone(), run, bytes_at_start };
+    plan.links = daemon.config.sandbox.links;
     plan.read_only.append(&mut shown.mounts);
     plan.show_programs(&daemon.config.sandbox);
     // Last, so that these win.

@@ -42,6 +42,8 @@ pub struct Orders {
     pub argv: Vec<String>,
     pub environment: Vec<(String, String)>,
     pub max_file_bytes: u64,
+    /// Whether the workspace may hold symbolic links.
+    pub links: bool,
     /// Folders in place of a workspace, and whether each may hold symbolic links.
     pub writable: Vec<(String, bool)>,
     pub filters: Filters,
@@ -87,8 +89,10 @@ pub fn main() -> anyhow::Result<()> {
         (&control).read_exact(&mut [0])?;
     }
     set_rlimits(&orders).context("cannot set rlimits")?;
-    let landlock = landlock::apply(&orders.writable).context("cannot apply Landlock")?;
-    let links_everywhere = !orders.writable.is_empty() && orders.writable.iter().all(|it| it.1);
+    let landlock =
+        landlock::apply(&orders.writable, orders.links).context("cannot apply Landlock")?;
+    let links_everywhere =
+        (orders.links || !orders.writable.is_empty()) && orders.writable.iter().all(|it| it.1);
     orders
         .filters
         .apply(if landlock || links_everywhere { Links::Allowed } else { Links::Denied })

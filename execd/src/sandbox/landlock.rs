@@ -1,4 +1,4 @@
-//! Keeps links, FIFOs, sockets and devices out of the workspace.
+//! Keeps FIFOs, sockets and devices out of the workspace, and links if the operator says so.
 
 use landlock::{
     AccessFs, CompatLevel, Compatible, PathBeneath, PathFd, Ruleset, RulesetAttr,
@@ -11,7 +11,7 @@ use super::plan::{TEMPORARY_FOLDERS, WORKSPACE};
 /// where it would refuse every rename between folders.
 ///
 /// `writable` names further folders, and whether each may hold symbolic links.
-pub fn apply(writable: &[(String, bool)]) -> anyhow::Result<bool> {
+pub fn apply(writable: &[(String, bool)], links_in_workspace: bool) -> anyhow::Result<bool> {
     let special = AccessFs::MakeSym | AccessFs::MakeFifo | AccessFs::MakeSock;
     let handled = special | AccessFs::MakeChar | AccessFs::MakeBlock | AccessFs::Refer;
     let strict = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
@@ -22,11 +22,11 @@ pub fn apply(writable: &[(String, bool)]) -> anyhow::Result<bool> {
         rules =
             rules.add_rule(PathBeneath::new(PathFd::new(folder)?, special | AccessFs::Refer))?;
     }
-    for (folder, links) in writable {
+    for (folder, links) in writable.iter().chain([&(WORKSPACE.into(), links_in_workspace)]) {
         let access =
             if *links { AccessFs::Refer | AccessFs::MakeSym } else { AccessFs::Refer.into() };
         rules = rules.add_rule(PathBeneath::new(PathFd::new(folder)?, access))?;
     }
-    rules.add_rule(PathBeneath::new(PathFd::new(WORKSPACE)?, AccessFs::Refer))?.restrict_self()?;
+    rules.restrict_self()?;
     Ok(true)
 }

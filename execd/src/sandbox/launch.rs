@@ -129,6 +129,7 @@ impl Launcher {
             argv: if computer.is_some() { Vec::new() } else { plan.argv },
             environment: plan.environment,
             max_file_bytes: plan.max_file_bytes,
+            links: plan.links,
             writable: plan.writable.into_iter().map(|it| (it.mount.inside, it.links)).collect(),
             filters: self.filters.clone(),
             tunnel: !plan.listen.is_empty(),

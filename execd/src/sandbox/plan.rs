@@ -28,7 +28,7 @@ const SYSTEM_PROGRAMS: &str = "/usr/local/bin:/usr/bin:/bin";
 const PROGRAMS: [(&str, &str); 4] =
     [(PACKAGES, "bin"), (PACKAGES, "node_modules/.bin"), (VENV, "bin"), (NODE, "bin")];
 pub const HOME: &str = "/home/sandbox";
-/// Fresh for each sandbox, and the only places where links, FIFOs and sockets can be made.
+/// Fresh for each sandbox, and the only places where FIFOs and sockets can be made.
 pub const TEMPORARY_FOLDERS: [&str; 3] = ["/tmp", "/home", "/dev/shm"];
 /// As a plan's program, runs one of this binary's own subcommands.
 pub const OWN_BINARY: &str = "/proc/self/exe";
@@ -42,6 +42,8 @@ pub struct Plan {
     pub max_file_bytes: u64,
     /// With `writable`, the only host folders that the command can write to.
     pub workspace: Option<PathBuf>,
+    /// Whether symbolic links can be made in the workspace.
+    pub links: bool,
     pub writable: Vec<Writable>,
     pub read_only: Vec<Mount>,
     /// The working folder, unless there is a workspace.
@@ -94,6 +96,7 @@ impl Plan {
             timeout: Duration::from_secs(limits.seconds.into()),
             max_file_bytes,
             workspace: None,
+            links: false,
             writable: Vec::new(),
             read_only: Vec::new(),
             start_in: HOME,

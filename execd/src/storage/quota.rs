@@ -49,6 +49,10 @@ pub enum Excess {
         "Installed packages are limited to {0} MiB and {1} files. Install fewer, or ask the operator to raise the limit."
     )]
     Install(u32, u32),
+    #[error(
+        "Folders such as node_modules and virtual environments are limited to {0} MiB and {1} files in a workspace, so they were removed. Install less, or ask the operator to raise the limit."
+    )]
+    Rebuildable(u32, u32),
 }
 
 impl From<Excess> for Error {

@@ -2,12 +2,12 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufReader, Read};
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{OpenOptionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Context;
-use bulkhead_proto::{WorkspacePath, tools};
+use bulkhead_proto::{MAX_PATH_BYTES, WorkspacePath, link_stays_inside, tools};
 
 const FILE_MODE: u32 = 0o644;
 const MAX_SKIPPED: usize = 200;
@@ -47,6 +47,7 @@ impl Unzip {
     fn unpack(&self) -> anyhow::Result<Report> {
         let mut archive = zip::ZipArchive::new(BufReader::new(File::open(&self.archive)?))?;
         let (mut left, mut skipped) = (self.max_bytes, Vec::new());
+        let mut links = Vec::new();
         fs::create_dir_all(&self.folder).context("cannot make the folder to unpack into")?;
         for index in 0..archive.len() {
             let mut entry = archive.by_index(index)?;
@@ -59,13 +60,14 @@ impl Unzip {
             if name.split('/').next() == Some(MAC_METADATA) {
                 continue;
             }
-            let Some(path) = WorkspacePath::parse(&name).ok().filter(|_| !entry.is_symlink())
-            else {
-                if skipped.len() < MAX_SKIPPED {
-                    skipped.push(name.chars().take(MAX_SKIPPED_NAME_CHARS).collect());
-                }
+            let Ok(path) = WorkspacePath::parse(&name) else {
+                note_skipped(&mut skipped, &name);
                 continue;
             };
+            if entry.is_symlink() {
+                links.push((index, path));
+                continue;
+            }
             let path = self.folder.join(path.as_str());
             let written = if name.ends_with('/') {
                 fs::create_dir_all(path).map(|()| 0)
@@ -79,7 +81,31 @@ impl Unzip {
                 None => return Ok(Report::TooLarge),
             }
         }
+        // Last, so that nothing of the archive is written through one.
+        for (index, path) in links {
+            let target = io::read_to_string(archive.by_index(index)?.take(MAX_PATH_BYTES as u64));
+            let target = target.ok().filter(|target| link_stays_inside(path.as_str(), target));
+            if target.is_none_or(|target| self.link(&path, &target).is_err()) {
+                note_skipped(&mut skipped, path.as_str());
+            }
+        }
         Ok(Report::Unpacked { skipped })
+    }
+
+    fn link(&self, path: &WorkspacePath, target: &str) -> io::Result<()> {
+        let link = self.folder.join(path.as_str());
+        // Beneath another link, its `..` would start from somewhere else.
+        if link.ancestors().skip(1).any(Path::is_symlink) {
+            return Err(io::ErrorKind::InvalidInput.into());
+        }
+        make_way(&link)?;
+        symlink(target, link)
+    }
+}
+
+fn note_skipped(skipped: &mut Vec<String>, name: &str) {
+    if skipped.len() < MAX_SKIPPED {
+        skipped.push(name.chars().take(MAX_SKIPPED_NAME_CHARS).collect());
     }
 }
 
@@ -89,13 +115,17 @@ fn is_garbled(name: &str, raw: &[u8]) -> bool {
     name.as_bytes() != raw && name.chars().any(|it| !it.is_ascii() && !('À'..='ÿ').contains(&it))
 }
 
-fn write(path: &Path, mode: u32, mut contents: impl Read) -> io::Result<u64> {
+fn make_way(path: &Path) -> io::Result<()> {
     path.parent().map(fs::create_dir_all).transpose()?;
     // Writing in place would change the file's other names too, or the archive itself.
     match fs::remove_file(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-        removed => removed?,
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        removed => removed,
     }
+}
+
+fn write(path: &Path, mode: u32, mut contents: impl Read) -> io::Result<u64> {
+    make_way(path)?;
     io::copy(
         &mut contents,
         &mut File::options().write(true).create_new(true).mode(mode).open(path)?,

@@ -75,7 +75,7 @@ async fn move_file(
 #[derive(Serialize, ToSchema)]
 struct Extracted {
     changes: Changes,
-    /// Links and unusable names, which were left out.
+    /// Links that lead outside the archive, and unusable names, which were left out.
     skipped: Vec<String>,
 }
 

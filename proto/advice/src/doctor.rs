@@ -122,11 +122,11 @@ fn detail_and_fix(check: &Check) -> (String, String) {
         ("view", _) => proof("Host files are hidden and system folders are read-only"),
         ("init", _) => proof("A command cannot read the sandbox's init"),
         ("landlock", Warning) => say(
-            "The kernel has no usable Landlock, so seccomp refuses links everywhere, which breaks \
-             Python virtual environments.",
+            "The kernel has no usable Landlock, so commands can make FIFOs and sockets in a \
+             workspace, and `links = false` refuses links everywhere.",
             "Use Linux 5.19 or later, with `landlock` in its `lsm=` boot option.",
         ),
-        ("landlock", _) => proof("A link in the workspace is refused"),
+        ("landlock", _) => proof("Special files can be kept out of a workspace"),
         ("seccomp", _) => proof("Forbidden system calls are refused"),
         ("tools", Passed) => proof(&format!("Commands can use {all}")),
         ("tools", _) => say(&format!("Commands cannot use {all}."), &install_fix(&check.seen)),

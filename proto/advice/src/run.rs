@@ -33,8 +33,8 @@ const RULES: &[(&[&str], &str)] = &[
             "os.symlink(",
             "os.mkfifo(",
         ],
-        "Symbolic links, FIFOs and sockets cannot be made in /workspace. Copy the file instead, or \
-         try /tmp, as with `python3 -m venv /tmp/v`.",
+        "FIFOs and sockets cannot be made in /workspace, and neither can symbolic links if the \
+         operator has switched them off. Try /tmp, as with `python3 -m venv /tmp/v`.",
     ),
     (
         &["Read-only file system", "EROFS"],

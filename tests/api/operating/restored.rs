@@ -28,9 +28,9 @@ async fn chats_files_skills_and_projects_come_back_and_old_steps_are_not_reused(
     let chat = site.admin.post("/chats", new).await.id();
     shell(&site, &chat, "echo draft > '中文 (1).txt'").await;
     let make = "echo final > '中文 (1).txt'; cp '中文 (1).txt' twin; : > nothing; mkdir -p empty/too
-        printf '#!/bin/sh\\necho ran' > tool; chmod +x tool; seq 200000 > long; touch -d 2020-02-02 long";
+        printf '#!/bin/sh\\necho ran' > tool; chmod +x tool; ln -s /etc/passwd link; seq 200000 > long; touch -d 2020-02-02 long";
     let old_step = shell(&site, &chat, make).await["step"].take();
-    let look = "./tool; find . -mindepth 1 -printf '%y %m %p\\n' | sort; date -Ir long
+    let look = "./tool; find . -mindepth 1 -printf '%y %m %p\\n' | sort; date -Ir long; readlink link
         find . -type f -exec sha256sum {} + | sort; cat /project/fees.md /skills/payroll/reference/rates.md";
     let before = shell(&site, &chat, look).await["output"].take();
     assert_has(&before, "40 euros\nOvertime");
@@ -48,6 +48,7 @@ async fn chats_files_skills_and_projects_come_back_and_old_steps_are_not_reused(
         (site.admin.open(&streaming).await["messages"][1]["status"] == "interrupted").then_some(())
     })
     .await;
+    assert_has(&shell(&site, &chat, "true").await["output"], "/workspace is as it was");
     let after = shell(&site, &chat, look).await;
     assert_eq!((&after["output"], &after["changes"]), (&before, &Value::Null));
 

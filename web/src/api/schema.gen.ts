@@ -2628,6 +2628,8 @@ export interface components {
             folder: boolean;
             /** Format: int64 */
             modified_at: number;
+            link?: string | null;
+            rebuildable: boolean;
             path: string;
             /** Format: int64 */
             size: number;

@@ -7,6 +7,7 @@ import {
   FolderDown,
   FolderOpen,
   FolderPlus,
+  Link2,
   MoreHorizontal,
   PackageOpen,
   Pencil,
@@ -60,10 +61,11 @@ export function Tree({ chat, folder = "" }: { chat: string; folder?: string }) {
   );
 }
 
-function Entry({ chat, entry: { path, folder, size } }: { chat: string; entry: Api["FileEntry"] }) {
+function Entry({ chat, entry }: { chat: string; entry: Api["FileEntry"] }) {
+  const { path, folder, size, link, rebuildable } = entry;
   const [open, setOpen] = useState(false);
   const extraction = useMutation({ mutationFn: () => extractBeside(chat, path) });
-  const Icon = folder ? Folder : iconOf(path);
+  const Icon = link ? Link2 : folder ? Folder : iconOf(path);
   const name = baseName(path);
   return (
     <li>
@@ -81,13 +83,15 @@ function Entry({ chat, entry: { path, folder, size } }: { chat: string; entry: A
           {folder ? (
             <ChevronRight className={clsx("size-3.5 text-faint transition-transform", open && "rotate-90")} />
           ) : (
-            <span className="ml-auto shrink-0 text-faint text-xs tabular-nums">{formatBytes(size)}</span>
+            <span className="ml-auto max-w-1/2 shrink-0 truncate text-faint text-xs tabular-nums">
+              {link ? <Exact>{`→ ${link}`}</Exact> : formatBytes(size)}
+            </span>
           )}
         </button>
         <Menu
           trigger={<IconButton small icon={MoreHorizontal} label={t("ui.actionsFor", { name })} className="on-hover" />}
         >
-          {folder ? (
+          {link || rebuildable ? null : folder ? (
             <>
               <MenuItem icon={Upload} onClick={() => pickFiles("files", (picked) => uploadInto(chat, path, picked))}>
                 {t("workspace.uploadHere")}
@@ -104,15 +108,19 @@ function Entry({ chat, entry: { path, folder, size } }: { chat: string; entry: A
               {t("ui.download")}
             </MenuItem>
           )}
-          {!folder && extensionOf(path) === "zip" && (
+          {!folder && !link && extensionOf(path) === "zip" && (
             <MenuItem icon={PackageOpen} onClick={() => extraction.mutate()}>
               {t("workspace.extract")}
             </MenuItem>
           )}
-          <MenuItem icon={Pencil} onClick={() => askRename(chat, path)}>
-            {t("workspace.renameOrMove")}
-          </MenuItem>
-          <MenuSeparator />
+          {!rebuildable && (
+            <>
+              <MenuItem icon={Pencil} onClick={() => askRename(chat, path)}>
+                {t("workspace.renameOrMove")}
+              </MenuItem>
+              <MenuSeparator />
+            </>
+          )}
           <MenuItem icon={Trash2} danger onClick={() => deleteEntry(chat, path)}>
             {t("ui.delete")}
           </MenuItem>
@@ -120,7 +128,11 @@ function Entry({ chat, entry: { path, folder, size } }: { chat: string; entry: A
       </div>
       {open && (
         <div className="ml-4 border-l pl-1">
-          <Tree chat={chat} folder={path} />
+          {rebuildable ? (
+            <p className="px-2 py-1 text-faint text-sm">{t("workspace.rebuildable", { size: formatBytes(size) })}</p>
+          ) : (
+            <Tree chat={chat} folder={path} />
+          )}
         </div>
       )}
     </li>

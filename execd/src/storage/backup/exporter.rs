@@ -69,11 +69,15 @@ impl Exporter {
         Ok(())
     }
 
-    /// A workspace's file, with its `contents`, or a folder.
+    /// A workspace's file or link, with its `contents`, or a folder.
     pub fn node(&self, path: &str, node: &Node, contents: Option<File>) -> io::Result<()> {
         let (path, modified_ms) = (path.into(), node.stamp.modified_ms);
         let item = Item { path, modified_ms, ..Item::default() };
         match node.file.zip(contents) {
+            Some((link, contents)) if link.is_link() => {
+                let (kind, link_target) = (item::Kind::Link.into(), io::read_to_string(contents)?);
+                self.send(Part::Item(Item { kind, mode: 0o777, link_target, ..item }))
+            }
             Some((file, contents)) => {
                 self.file(Item { mode: file.mode, size: file.size, ..item }, contents)
             }

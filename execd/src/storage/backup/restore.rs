@@ -8,7 +8,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use bulkhead_proto::wire::backup_part::{Item, Part, Root, item};
 use bulkhead_proto::{Id, WorkspacePath, read_part};
 use rustix::fs::{CWD, RenameFlags};
@@ -91,10 +91,7 @@ impl Destination {
                 self.tree.create_folder(&path)?;
                 File::from(self.tree.folder(&path)?).set_permissions(permissions(0o700))?;
             }
-            item::Kind::Link => {
-                ensure!(self.root.server, "a workspace cannot hold a link");
-                self.tree.create_link(&path, &item.link_target)?;
-            }
+            item::Kind::Link => self.tree.create_link(&path, &item.link_target)?,
             item::Kind::File => {
                 let (mut file, mut written) = (self.tree.create_file(&path, 0o600)?, 0);
                 while written < item.size {

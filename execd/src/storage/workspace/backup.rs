@@ -6,15 +6,13 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rustix::fs::FileType;
-
 use super::history::{COPIES, History, copy_path};
-use super::manifest::{Contents, Delta, Manifest, Node, Stamp};
+use super::manifest::{Contents, Delta, Manifest};
 use super::settle::keep_copy;
 use super::{FILES, SUMMARY, Workspace, summarise};
 use crate::base::error::Result;
 use crate::base::scratch::Scratch;
-use crate::base::tree::{self, Tree};
+use crate::base::tree::Tree;
 
 /// The newest checkpoint, which stays readable though it is evicted or its workspace erased.
 pub struct Pinned {
@@ -60,12 +58,8 @@ pub fn adopt(folder: &Path, owner: String, checkpoint: u64, paths: Vec<String>) 
     let (files, mut delta) = (Tree::open(&folder.join(FILES))?, Delta::new());
     let mut copied = HashSet::new();
     for path in paths {
-        let stat = files.stat(&path)?;
-        let node = if tree::kind(&stat) == FileType::Directory {
-            Node { file: None, stamp: Stamp::of(&stat) }
-        } else {
-            keep_copy(folder, files.file(&path)?.0, &stat, |digest| Ok(copied.insert(digest)))?
-        };
+        let is_new = |digest| Ok(copied.insert(digest));
+        let node = keep_copy(folder, &files, &path, &files.stat(&path)?, is_new)?;
         delta.insert(path, Some(node));
     }
     let summary = summarise(&History::begin_at(folder, checkpoint, delta)?, owner);

@@ -11,6 +11,7 @@ use super::history::copy_path;
 use super::intent::AfterCrash;
 use super::manifest::{Contents, Delta, Digest, Manifest, Node, Stamp};
 use super::read::version;
+use super::rebuildable::Rebuildable;
 use super::{Locked, Target, Workspace, explain, is_a_folder, not_found};
 use crate::base::error::{Error, Result};
 use crate::base::scratch::Scratch;
@@ -67,6 +68,7 @@ impl Locked {
         if_version: &str,
     ) -> Result<Step> {
         let head = self.head()?;
+        self.require_writable(&head, path)?;
         if head.is_folder(path.as_str()) {
             return Err(is_a_folder(path));
         }
@@ -90,20 +92,22 @@ impl Locked {
                     copy_path(&this.workspace.folder, contents.digest),
                 )?;
             }
-            let (staged, file) = this.stage_copy(contents)?;
-            file.sync_data()?;
+            let staged = this.stage_copy(contents)?;
+            File::open(staged.path())?.sync_data()?;
             this.files.install(staged.path(), path.as_str()).map_err(explain(path))
         })
     }
 
     pub fn make_folder(&mut self, path: &WorkspacePath) -> Result<Step> {
         let head = self.head()?;
+        self.require_writable(&head, path)?;
         let delta = missing_folders(&head, tree::ancestors(path.as_str()).chain([path.as_str()]))?;
         self.apply(head, delta, path, 0, |_| Ok(()))
     }
 
     pub fn rename(&mut self, from: &WorkspacePath, to: &WorkspacePath) -> Result<Step> {
         let head = self.head()?;
+        self.workspace.rebuildable().require_outside(from.as_str())?;
         let moved = subtree(&head, from)?;
         if to.is_top() || head.get(to.as_str()).is_some() {
             return Err(Error::Exists(format!(
@@ -115,6 +119,7 @@ impl Locked {
                 "\"{from}\" cannot be moved into itself. Choose a place outside it."
             )));
         }
+        self.require_writable(&head, to)?;
         let mut delta = missing_folders(&head, tree::ancestors(to.as_str()))?;
         for (path, node) in moved {
             let new_path = format!("{to}{}", &path[from.as_str().len()..]);
@@ -130,16 +135,36 @@ impl Locked {
             delta.insert(path, None);
         }
         self.apply(head, delta, to, 0, |this| {
-            this.files.rename(from.as_str(), to.as_str()).map_err(explain(from))
+            this.files.rename(from.as_str(), to.as_str()).map_err(explain(from))?;
+            this.follow(from, Some(to));
+            Ok(())
         })
     }
 
     pub fn delete(&mut self, path: &WorkspacePath) -> Result<Step> {
         let head = self.head()?;
-        let delta = subtree(&head, path)?.into_iter().map(|(path, _)| (path, None)).collect();
+        let rebuildable = self.workspace.rebuildable();
+        let gone = match rebuildable.folders.contains_key(path.as_str()) {
+            true => Vec::new(),
+            false => rebuildable.require_outside(path.as_str()).and(subtree(&head, path))?,
+        };
+        let delta = gone.into_iter().map(|(path, _)| (path, None)).collect();
         self.apply(head, delta, path, 0, |this| {
-            this.files.remove(path.as_str()).map_err(explain(path))
+            this.files.remove(path.as_str()).map_err(explain(path))?;
+            this.follow(path, None);
+            Ok(())
         })
+    }
+
+    fn require_writable(&self, head: &Manifest, path: &WorkspacePath) -> Result<()> {
+        self.workspace.rebuildable().require_outside(path.as_str())?;
+        self.workspace.require_no_link(path, |path| Ok(head.get(path).copied()))
+    }
+
+    fn follow(&self, from: &WorkspacePath, to: Option<&WorkspacePath>) {
+        let mut rebuildable = Rebuildable::clone(&self.workspace.rebuildable());
+        rebuildable.follow(from.as_str(), to.map(WorkspacePath::as_str));
+        self.workspace.set_rebuildable(rebuildable);
     }
 
     /// Claims the quota for `delta`, makes its new folders, lets `finish` do the rest, and commits.

@@ -20,6 +20,8 @@ pub struct Summary {
     /// The part of `old_bytes` that only intermediate steps hold.
     #[serde(default)]
     pub evictable_bytes: u64,
+    #[serde(default)]
+    pub rebuildable_bytes: u64,
     pub changed_ms: i64,
 }
 
@@ -30,7 +32,7 @@ impl Summary {
 
     /// What counts against the quotas of its user and the site.
     pub fn lasting_bytes(&self) -> u64 {
-        self.bytes + self.kept_bytes()
+        self.bytes + self.rebuildable_bytes + self.kept_bytes()
     }
 }
 
@@ -87,9 +89,9 @@ impl Ledger {
         self.adjust(user, |total| total.staged_bytes -= staged);
     }
 
-    /// What a workspace's files may take, beside the versions that it keeps already.
+    /// What a workspace's files may take, beside its kept versions and rebuildable folders.
     pub fn budget(&self, quota: Quota, workspace: &Id, user: &str) -> Budget {
-        let kept = self.workspaces.get(workspace).map_or(0, Summary::kept_bytes);
+        let kept = self.workspaces.get(workspace).map_or(0, |own| own.lasting_bytes() - own.bytes);
         let ((left, excess), mut budget) =
             (self.left_for(quota, workspace, user), Budget::new(quota));
         if left.saturating_sub(kept) < budget.most.bytes {
@@ -113,7 +115,10 @@ impl Ledger {
             if lasting > left {
                 return Err(excess);
             }
-            self.set(workspace, Some(Summary { bytes: lasting - own.kept_bytes(), ..own }));
+            self.set(
+                workspace,
+                Some(Summary { bytes: own.bytes + lasting - own.lasting_bytes(), ..own }),
+            );
         }
         Ok(())
     }

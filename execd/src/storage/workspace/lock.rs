@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use bulkhead_proto::Id;
 use bulkhead_proto::wire::Step;
+use rustix::io::Errno;
 use tokio::sync::OwnedMutexGuard;
 
 use super::history::{Author, COPIES, copy_path};
@@ -42,6 +43,8 @@ pub struct Locked {
     state: OwnedMutexGuard<State>,
     pub(super) files: Tree,
     pub(super) owner: String,
+    /// While a person's archive is unpacked, none of its folders becomes rebuildable.
+    pub(super) unpacking: bool,
     pub(super) author: Author,
 }
 
@@ -82,7 +85,16 @@ impl Workspaces {
             let files = Tree::open(&workspace.folder.join(FILES))?;
             let owner = workspace.owner(target.as_ref());
             let author = target.map(|target| target.author).unwrap_or_default();
-            Ok(Locked { store, workspace, stillness, state, files, owner, author })
+            Ok(Locked {
+                store,
+                workspace,
+                stillness,
+                state,
+                files,
+                owner,
+                author,
+                unpacking: false,
+            })
         };
         match found {
             State::Settled => open(),
@@ -135,10 +147,14 @@ impl Locked {
         {
             return Ok(Err(low));
         }
-        self.claim_quota(delta)
+        self.claim_quota(delta, self.workspace.rebuildable().bytes())
     }
 
-    pub(super) fn claim_quota(&self, delta: &Delta) -> Result<Result<(), Excess>> {
+    pub(super) fn claim_quota(
+        &self,
+        delta: &Delta,
+        rebuildable_bytes: u64,
+    ) -> Result<Result<(), Excess>> {
         let Workspace { id, site, .. } = &*self.workspace;
         let (present, usage, kept, records) = self.workspace.history(|history| {
             let (head, kept) = (history.head(), history.kept_bytes_after(delta, &self.author));
@@ -156,7 +172,12 @@ impl Locked {
             if records.is_some_and(|records| records > most_records) {
                 return Err(Excess::History(budget.records()));
             }
-            locked(&site.ledger).claim(site.quota, id, &self.owner, usage.bytes + kept)
+            locked(&site.ledger).claim(
+                site.quota,
+                id,
+                &self.owner,
+                usage.bytes + kept + rebuildable_bytes,
+            )
         };
         Ok(fits())
     }
@@ -215,7 +236,9 @@ impl Locked {
         }
         for (path, node) in delta {
             if let Some(file) = node.and_then(|node| node.file) {
-                self.files.file(path)?.0.sync_all()?;
+                if !file.is_link() {
+                    self.files.file(path)?.0.sync_all()?;
+                }
                 File::open(copy_path(&self.workspace.folder, file.digest))?.sync_all()?;
             }
         }
@@ -224,8 +247,8 @@ impl Locked {
         for folder in folders {
             match self.files.folder(folder) {
                 Ok(folder) => rustix::fs::fsync(folder)?,
-                // The change removed it too.
-                Err(rustix::io::Errno::NOENT | rustix::io::Errno::NOTDIR) => {}
+                // The change removed or replaced it too.
+                Err(Errno::NOENT | Errno::NOTDIR | Errno::LOOP) => {}
                 Err(errno) => return Err(errno.into()),
             }
         }

@@ -1,15 +1,17 @@
 //! What a workspace holds at one moment.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::ops::Bound;
 
 use bulkhead_proto::wire::{Change, Step, change};
 use rustix::fs::Stat;
 use serde::{Deserialize, Serialize};
 
+use crate::base::tree;
 use crate::storage::quota::Usage;
 
 const MAX_LISTED_CHANGES: usize = 200;
+pub const LINK_MODE: u32 = libc::S_IFLNK | 0o777;
 
 /// The name of a stored copy of a file's contents.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -20,6 +22,7 @@ pub struct Digest(pub blake3::Hash);
 pub struct Contents {
     pub digest: Digest,
     pub size: u64,
+    /// The permissions, or `LINK_MODE` for a link, whose contents are its target.
     pub mode: u32,
 }
 
@@ -134,21 +137,34 @@ pub fn same(old: Option<Node>, new: Option<Node>) -> bool {
     old.map(|old| old.file) == new.map(|new| new.file)
 }
 
-/// A step, from what each path held before it and after.
+/// A step, from what each path held before it and after. A `.git` folder counts as one file.
 pub fn describe<'a>(
     paths: impl Iterator<Item = (&'a String, Option<Node>, Option<Node>)>,
     before: u64,
     after: u64,
 ) -> Step {
-    let mut changes = paths.filter_map(|(path, old, new)| {
-        let (kind, file) = match (old.and_then(|it| it.file), new.and_then(|it| it.file)) {
-            (None, Some(new)) => (change::Kind::Added, new),
-            (Some(old), Some(new)) if old != new => (change::Kind::Modified, new),
-            (Some(old), None) => (change::Kind::Deleted, old),
-            _ => return None,
-        };
-        Some(Change { path: path.clone(), kind: kind.into(), size: file.size })
-    });
+    let mut repositories = HashSet::new();
+    let mut changes =
+        paths.filter(|(_, old, new)| !same(*old, *new)).filter_map(|(path, old, new)| {
+            let is_folder = [old, new].iter().flatten().all(|node| node.file.is_none());
+            let mut folders = tree::ancestors(path).chain(is_folder.then_some(path.as_str()));
+            if let Some(git) = folders.find(|folder| tree::split(folder.as_bytes()).1 == b".git") {
+                let kind = match (git == path, old) {
+                    (true, None) => change::Kind::Added,
+                    (true, Some(_)) => change::Kind::Deleted,
+                    (false, _) => change::Kind::Modified,
+                };
+                let change = Change { path: format!("{git}/"), kind: kind.into(), size: 0 };
+                return repositories.insert(git).then_some(change);
+            }
+            let (kind, file) = match (old.and_then(|it| it.file), new.and_then(|it| it.file)) {
+                (None, Some(new)) => (change::Kind::Added, new),
+                (Some(old), Some(new)) if old != new => (change::Kind::Modified, new),
+                (Some(old), None) => (change::Kind::Deleted, old),
+                _ => return None,
+            };
+            Some(Change { path: path.clone(), kind: kind.into(), size: file.size })
+        });
     let listed: Vec<_> = changes.by_ref().take(MAX_LISTED_CHANGES).collect();
     let total_changes = (listed.len() + changes.count()) as u32;
     Step { before, after, changes: listed, total_changes }
@@ -164,6 +180,12 @@ impl Usage {
         if let Some(new) = new {
             self.add(path.len(), new.size());
         }
+    }
+}
+
+impl Contents {
+    pub fn is_link(self) -> bool {
+        self.mode == LINK_MODE
     }
 }
 

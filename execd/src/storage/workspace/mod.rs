@@ -12,6 +12,7 @@ mod ledger;
 mod lock;
 mod manifest;
 mod read;
+mod rebuildable;
 mod resident;
 mod restore;
 mod scan;
@@ -37,6 +38,7 @@ use self::ledger::{Ledger, Summary};
 pub use self::lock::Locked;
 use self::lock::State;
 pub use self::manifest::{Node, Stamp};
+use self::rebuildable::Rebuildable;
 use self::resident::Tenancy;
 pub use self::resident::{Resident, Stillness};
 pub use self::restore::Undo;
@@ -92,6 +94,7 @@ pub struct Workspace {
     lock: Arc<tokio::sync::Mutex<State>>,
     /// Held only briefly, so that reads do not wait for a command.
     history: Mutex<Option<History>>,
+    rebuildable: Mutex<Option<Arc<Rebuildable>>>,
     tenancy: Mutex<Tenancy>,
 }
 
@@ -135,10 +138,18 @@ impl Workspaces {
         let now = open.values().map(|(used, _)| used + 1).max().unwrap_or(0);
         let (used, workspace) = open.entry(id.clone()).or_insert_with(|| {
             let (id, folder) = (id.clone(), self.folder.join(id.as_str()));
-            let (lock, history, tenancy) = Default::default();
+            let (lock, history, rebuildable, tenancy) = Default::default();
             (
                 now,
-                Arc::new(Workspace { id, folder, site: self.site.clone(), lock, history, tenancy }),
+                Arc::new(Workspace {
+                    id,
+                    folder,
+                    site: self.site.clone(),
+                    lock,
+                    history,
+                    rebuildable,
+                    tenancy,
+                }),
             )
         });
         *used = now;
@@ -183,7 +194,7 @@ impl Workspaces {
         own.sort_by_key(|(_, summary)| std::cmp::Reverse(summary.lasting_bytes()));
         let describe = |(id, summary): &(&Id, &Summary)| wire::storage::Workspace {
             workspace: id.to_string(),
-            bytes: summary.bytes,
+            bytes: summary.bytes + summary.rebuildable_bytes,
             kept_bytes: summary.kept_bytes(),
         };
         wire::Storage {
@@ -219,6 +230,19 @@ impl Workspace {
         }
     }
 
+    fn rebuildable(&self) -> Arc<Rebuildable> {
+        let load = || Arc::new(Rebuildable::load(&self.folder));
+        locked(&self.rebuildable).get_or_insert_with(load).clone()
+    }
+
+    /// The lock must be held.
+    fn set_rebuildable(&self, new: Rebuildable) {
+        if new.folders != self.rebuildable().folders {
+            new.save(&self.folder);
+        }
+        *locked(&self.rebuildable) = Some(Arc::new(new));
+    }
+
     fn summary(&self) -> Option<Summary> {
         locked(&self.site.ledger).workspaces().get(&self.id).cloned()
     }
@@ -244,6 +268,7 @@ impl Workspace {
     /// Brings the ledger up to date. The lock must be held.
     fn account(&self, owner: String) -> Result<()> {
         let summary = self.history(|history| Ok(summarise(history, owner)))?;
+        let summary = Summary { rebuildable_bytes: self.rebuildable().bytes(), ..summary };
         if self.summary().as_ref() != Some(&summary) {
             let text = serde_json::to_vec(&summary).map_err(anyhow::Error::from)?;
             locked(&self.site.ledger).set(&self.id, Some(summary));
@@ -264,6 +289,7 @@ fn summarise(history: &History, user: String) -> Summary {
         checkpoints: checkpoints.len() as u64,
         old_bytes: versions.old_bytes,
         evictable_bytes: versions.old_bytes - versions.kept_bytes,
+        rebuildable_bytes: 0,
         changed_ms: checkpoints.last().map_or(0, |checkpoint| checkpoint.time_ms),
     }
 }
@@ -274,7 +300,7 @@ fn explain(path: &WorkspacePath) -> impl Fn(Errno) -> Error {
         Errno::NOENT | Errno::NOTDIR => not_found(path),
         Errno::ISDIR => is_a_folder(path),
         Errno::LOOP | Errno::XDEV | Errno::NXIO => Error::Invalid(format!(
-            "\"{path}\" is or passes through a link or special file, which a workspace cannot hold. \
+            "\"{path}\" is or passes through a link or special file, which is never opened. \
              Use another path."
         )),
         Errno::ACCESS => Error::Refused(format!(

@@ -2,7 +2,7 @@
 
 use std::fs::{File, Permissions};
 use std::io;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{PermissionsExt, symlink};
 
 use bulkhead_proto::wire::Step;
 use rustix::fs::{AtFlags, FileType};
@@ -14,6 +14,7 @@ use super::effect::{Effect, Span};
 use super::history::copy_path;
 use super::intent::AfterCrash;
 use super::manifest::{Contents, Delta, Manifest, Node, Stamp};
+use super::rebuildable::Rebuildable;
 use crate::base::error::{Error, Result};
 use crate::base::scratch::Scratch;
 use crate::base::tree;
@@ -64,17 +65,30 @@ impl Locked {
         self.commit(delta)
     }
 
-    /// A new file with these contents, ready to be installed.
-    pub(super) fn stage_copy(&self, contents: Contents) -> Result<(Scratch, File)> {
-        let (scratch, mut file) = self.workspace.site.scratch.file()?;
-        io::copy(&mut File::open(copy_path(&self.workspace.folder, contents.digest))?, &mut file)?;
-        file.set_permissions(Permissions::from_mode(contents.mode))?;
-        Ok((scratch, file))
+    /// A new file or link with these contents, ready to be installed.
+    pub(super) fn stage_copy(&self, contents: Contents) -> Result<Scratch> {
+        let staged = self.workspace.site.scratch.name();
+        if contents.is_link() {
+            symlink(self.workspace.link_target(contents)?, staged.path())?;
+        } else {
+            let mut file = File::create_new(staged.path())?;
+            io::copy(
+                &mut File::open(copy_path(&self.workspace.folder, contents.digest))?,
+                &mut file,
+            )?;
+            file.set_permissions(Permissions::from_mode(contents.mode))?;
+        }
+        Ok(staged)
     }
 
     fn make_files_match(&self, goal: &Manifest) -> Result<Delta> {
         let head = self.head()?;
         let mut delta = head.delta_to(goal);
+        let mut rebuildable = Rebuildable::clone(&self.workspace.rebuildable());
+        rebuildable.folders.retain(|path, _| {
+            goal.get(path).is_none() && goal.is_folder(tree::ancestors(path).last().unwrap_or(""))
+        });
+        self.workspace.set_rebuildable(rebuildable);
         // Removing comes first, since the disk may be nearly full.
         let folders = goal.nodes().iter().filter(|(_, node)| node.file.is_none());
         for folder in std::iter::once("").chain(folders.map(|(path, _)| path.as_str())) {
@@ -88,24 +102,30 @@ impl Locked {
             {
                 continue;
             }
-            let (staged, file) = self.stage_copy(contents)?;
-            self.files.install(staged.path(), path)?;
-            let stamp = Stamp::of(&rustix::fs::fstat(file)?);
+            self.files.install(self.stage_copy(contents)?.path(), path)?;
+            let stamp = Stamp::of(&self.files.stat(path)?);
             delta.insert(path.clone(), Some(Node { file: node.file, stamp }));
         }
         Ok(delta)
     }
 
-    /// Makes sure that the folder exists and directly holds nothing that `goal` does not.
+    /// Makes sure that the folder exists and directly holds nothing but what `goal` does, and
+    /// rebuildable folders.
     fn prune(&self, path: &str, goal: &Manifest) -> Result<()> {
         let folder = match self.files.unlocked_folder(path) {
             Err(Errno::NOENT) => return Ok(self.files.create_folder(path)?),
             folder => folder?,
         };
+        let rebuildable = self.workspace.rebuildable();
         for name in tree::names(&folder)? {
             let path = tree::join(path.as_bytes(), name.as_bytes());
-            let wanted = str::from_utf8(&path).ok().and_then(|path| goal.get(path));
+            let text = str::from_utf8(&path).ok();
+            let wanted = text.and_then(|path| match rebuildable.folders.contains_key(path) {
+                true => Some(&Node::NEW_FOLDER),
+                false => goal.get(path),
+            });
             let wanted = wanted.map(|node| match node.file {
+                Some(file) if file.is_link() => FileType::Symlink,
                 Some(_) => FileType::RegularFile,
                 None => FileType::Directory,
             });

@@ -6,7 +6,8 @@ use bulkhead_proto::MAX_PATH_BYTES;
 use rustix::fs::{AtFlags, FileType, Stat};
 use rustix::io::Errno;
 
-use super::manifest::{Manifest, size};
+use super::manifest::{Manifest, Stamp, size};
+use crate::base::error::Error;
 use crate::base::tree::{self, Tree};
 use crate::storage::quota::{Budget, Excess, Usage};
 
@@ -16,7 +17,9 @@ pub struct Scan {
     /// New folders, and files that are new or may have changed.
     pub touched: Vec<(String, Stat)>,
     pub gone: Vec<String>,
-    /// Neither file nor folder.
+    /// Not entered.
+    pub rebuildable: Vec<(String, Stamp)>,
+    /// Neither file, folder nor link.
     pub special: Vec<Vec<u8>>,
     /// Whose last name is not UTF-8. A folder comes before what it holds.
     pub misnamed: Vec<Vec<u8>>,
@@ -27,20 +30,31 @@ pub enum Stopped {
     #[error(transparent)]
     Over(#[from] Excess),
     #[error(transparent)]
-    Failed(#[from] Errno),
+    Failed(#[from] Error),
+}
+
+impl From<Errno> for Stopped {
+    fn from(errno: Errno) -> Self {
+        Self::Failed(errno.into())
+    }
 }
 
 /// The bytes in any hostile folder, or `None` if it is over the budget.
-pub fn measure(files: &Tree, budget: Budget) -> Result<Option<u64>, Errno> {
-    match scan(files, &Manifest::default(), budget) {
+pub fn measure(files: &Tree, budget: Budget) -> Result<Option<u64>, Error> {
+    match scan(files, &Manifest::default(), budget, |_| false) {
         Ok(found) => Ok(Some(found.usage.bytes)),
         Err(Stopped::Over(_)) => Ok(None),
-        Err(Stopped::Failed(errno)) => Err(errno),
+        Err(Stopped::Failed(error)) => Err(error),
     }
 }
 
 /// Stops at the first excess, so the budget bounds its time and memory too.
-pub fn scan(files: &Tree, head: &Manifest, budget: Budget) -> Result<Scan, Stopped> {
+pub fn scan(
+    files: &Tree,
+    head: &Manifest,
+    budget: Budget,
+    is_rebuildable: impl Fn(&str) -> bool,
+) -> Result<Scan, Stopped> {
     let budget = budget.admitting(head.usage());
     let mut scan = Scan::default();
     let mut still_there: Vec<&str> = Vec::with_capacity(head.nodes().len());
@@ -65,7 +79,8 @@ pub fn scan(files: &Tree, head: &Manifest, budget: Budget) -> Result<Scan, Stopp
             if path.len() > MAX_PATH_BYTES {
                 return Err(Excess::Paths.into());
             }
-            let is_file = tree::kind(&stat) == FileType::RegularFile;
+            let is_link = tree::kind(&stat) == FileType::Symlink;
+            let is_file = is_link || tree::kind(&stat) == FileType::RegularFile;
             let is_folder = tree::kind(&stat) == FileType::Directory;
             let text = str::from_utf8(&path).ok();
             let known = text.and_then(|text| head.nodes().get_key_value(text));
@@ -80,8 +95,14 @@ pub fn scan(files: &Tree, head: &Manifest, budget: Budget) -> Result<Scan, Stopp
             scan.usage.add(path.len(), if is_file { size(&stat) } else { 0 });
             budget.check(scan.usage)?;
 
-            if !is_file && !is_folder {
+            // A link is copied as text, as in a backup.
+            let is_garbled = || files.link_target(&path).is_ok_and(|it| it.to_str().is_err());
+            if !is_file && !is_folder || is_link && !untouched && is_garbled() {
                 scan.special.push(path.clone());
+                return Ok(());
+            }
+            if let Some(text) = text.filter(|text| is_folder && is_rebuildable(text)) {
+                scan.rebuildable.push((text.to_owned(), Stamp::of(&stat)));
                 return Ok(());
             }
             if is_folder {

@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 use std::fs::File;
-use std::io::{self, Seek};
+use std::io::{self, Read, Seek};
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use bulkhead_proto::wire::Step;
@@ -14,10 +14,12 @@ use rustix::time::{ClockId, clock_gettime};
 
 use super::history::copy_path;
 use super::intent::AfterCrash;
-use super::manifest::{Contents, Delta, Digest, Manifest, Node, Stamp, size};
+use super::manifest::{Contents, Delta, Digest, LINK_MODE, Node, Stamp, size};
+use super::rebuildable::{Rebuildable, is_rebuildable};
 use super::scan::{Scan, Stopped, scan};
 use super::{FILES, Locked, Workspace};
 use crate::base::error::{Error, Result};
+use crate::base::threads::locked;
 use crate::base::tree::{self, Tree};
 use crate::storage::quota::{Excess, bytes};
 use crate::storage::watch::Watched;
@@ -45,6 +47,8 @@ impl From<Step> for Settled {
 pub struct Watch {
     workspace: Arc<Workspace>,
     owner: String,
+    /// As of its last walk.
+    rebuildable: Mutex<Option<Rebuildable>>,
 }
 
 impl Locked {
@@ -67,6 +71,7 @@ impl Locked {
             Error::Exhausted(format!("No command can run until there is room. {excess}"))
         })?;
         self.wait_for_next_tick()?;
+        self.unpacking = all_or_nothing;
         self.begin(if all_or_nothing { AfterCrash::RollBack } else { AfterCrash::Keep })
     }
 
@@ -84,21 +89,25 @@ impl Locked {
     }
 
     pub fn bytes(&self) -> Result<u64> {
-        Ok(self.head()?.usage().bytes)
+        Ok(self.head()?.usage().bytes + self.workspace.rebuildable().bytes())
     }
 
     pub fn watch(&self) -> Watch {
-        Watch { workspace: self.workspace.clone(), owner: self.owner.clone() }
+        Watch {
+            workspace: self.workspace.clone(),
+            owner: self.owner.clone(),
+            rebuildable: Mutex::default(),
+        }
     }
 
     /// No process that can reach the files may be running.
     pub fn settle(&mut self) -> Result<Settled> {
         let mut notes = Vec::new();
-        let scanned = self.scan_and_tidy(self.head()?, &mut notes);
-        let mut scan = match scanned {
+        let scanned = self.scan_and_tidy(&mut notes);
+        let (mut scan, rebuildable) = match scanned {
             Err(Stopped::Over(excess)) => return self.roll_back_for(excess),
-            Err(Stopped::Failed(errno)) => return Err(errno.into()),
-            Ok(scan) => scan,
+            Err(Stopped::Failed(error)) => return Err(error),
+            Ok(found) => found,
         };
         scan.touched.extend(self.mapped_files()?);
         let files = scan.touched.iter().filter(|(_, it)| tree::kind(it) == FileType::RegularFile);
@@ -113,39 +122,47 @@ impl Locked {
         let mut delta: Delta = scan.gone.into_iter().map(|path| (path, None)).collect();
         let mut copied = HashSet::new();
         for (path, stat) in scan.touched {
-            let node = match tree::kind(&stat) {
-                FileType::Directory => Node { file: None, stamp: Stamp::of(&stat) },
-                _ => self.file_node(&path, &mut copied)?,
+            let is_new = |digest| {
+                Ok(copied.insert(digest)
+                    && !self.workspace.history(|it| Ok(it.versions().has(digest)))?)
             };
+            let node = keep_copy(&self.workspace.folder, &self.files, &path, &stat, is_new)?;
             delta.insert(path, Some(node));
         }
-        if let Err(excess) = self.claim_quota(&delta)? {
+        if let Err(excess) = self.claim_quota(&delta, rebuildable.bytes())? {
             self.workspace.history(|history| history.remove_stray_copies())?;
             return self.roll_back_for(excess);
         }
+        self.workspace.set_rebuildable(rebuildable);
         Ok(Settled { step: self.commit(delta)?, notes, excess: None })
     }
 
     pub fn roll_back_for(&mut self, excess: Excess) -> Result<Settled> {
+        if let Excess::Rebuildable(..) = excess {
+            // Rolling back then removes them, like anything else that no checkpoint has.
+            self.workspace.set_rebuildable(Rebuildable::default());
+        }
         let note = format!("The command's changes to the workspace were undone. {excess}");
         Ok(Settled { step: self.roll_back()?, notes: vec![note], excess: Some(excess) })
     }
 
-    /// Leaves only files and folders whose names the API can spell.
-    fn scan_and_tidy(&self, head: Arc<Manifest>, notes: &mut Vec<String>) -> Result<Scan, Stopped> {
-        let found = scan(&self.files, &head, self.budget())?;
+    /// Leaves only files, folders and links that the API can spell.
+    fn scan_and_tidy(&self, notes: &mut Vec<String>) -> Result<(Scan, Rebuildable), Stopped> {
+        let known = self.workspace.rebuildable();
+        let survey = || self.workspace.survey(&self.files, &self.owner, &known, self.unpacking);
+        let (found, rebuildable) = survey()?;
         if found.special.is_empty() && found.misnamed.is_empty() {
-            return Ok(found);
+            return Ok((found, rebuildable));
         }
         found.special.iter().try_for_each(|path| self.files.remove(path))?;
         let renamed = found.misnamed.iter().rev().map(|path| self.give_utf8_name(path));
         let renamed = renamed.collect::<Result<Vec<_>, _>>()?;
         notes.extend(note(
-            "A workspace holds only files and folders, so these were removed",
+            "A workspace holds only files, folders and links, so these were removed",
             &found.special,
         ));
         notes.extend(note("Names that were not UTF-8 were changed to", &renamed));
-        scan(&self.files, &head, self.budget())
+        survey()
     }
 
     /// Spells each stray byte as in a URL, and returns the new name.
@@ -171,39 +188,72 @@ impl Locked {
             }
         }
     }
-
-    /// `copied` holds what this step has copied, which the history does not know of yet.
-    fn file_node(&self, path: &str, copied: &mut HashSet<Digest>) -> Result<Node> {
-        let (file, stat) = self.files.unlocked_file(path)?;
-        let is_new = |digest| {
-            Ok(copied.insert(digest)
-                && !self.workspace.history(|it| Ok(it.versions().has(digest)))?)
-        };
-        keep_copy(&self.workspace.folder, file, &stat, is_new)
-    }
 }
 
-/// Describes a file, and copies it into the workspace's history if its contents are new there.
+/// Describes what is at `path`, and copies it into the history if its contents are new there.
 pub(super) fn keep_copy(
     workspace: &Path,
-    mut file: File,
+    files: &Tree,
+    path: &str,
     stat: &Stat,
     is_new: impl FnOnce(Digest) -> Result<bool>,
 ) -> Result<Node> {
-    let digest = Digest(blake3::Hasher::new().update_reader(&file)?.finalize());
+    let (digest, stat, mode) = match tree::kind(stat) {
+        FileType::Directory => return Ok(Node { file: None, stamp: Stamp::of(stat) }),
+        FileType::Symlink => {
+            let target = io::Cursor::new(files.link_target(path.as_bytes())?.into_bytes());
+            (copy_if_new(workspace, target, is_new)?, *stat, LINK_MODE)
+        }
+        _ => {
+            let (file, stat) = files.unlocked_file(path)?;
+            (copy_if_new(workspace, file, is_new)?, stat, stat.st_mode & 0o777)
+        }
+    };
+    Ok(Node { file: Some(Contents { digest, size: size(&stat), mode }), stamp: Stamp::of(&stat) })
+}
+
+fn copy_if_new(
+    workspace: &Path,
+    mut contents: impl Read + Seek,
+    is_new: impl FnOnce(Digest) -> Result<bool>,
+) -> Result<Digest> {
+    let digest = Digest(blake3::Hasher::new().update_reader(&mut contents)?.finalize());
     if is_new(digest)? {
-        file.rewind()?;
-        io::copy(&mut file, &mut File::create(copy_path(workspace, digest))?)?;
+        contents.rewind()?;
+        io::copy(&mut contents, &mut File::create(copy_path(workspace, digest))?)?;
     }
-    let contents = Contents { digest, size: size(stat), mode: stat.st_mode & 0o777 };
-    Ok(Node { file: Some(contents), stamp: Stamp::of(stat) })
+    Ok(digest)
+}
+
+impl Workspace {
+    /// Walks all but the rebuildable folders, and measures those. With `only_known`, finds no new one.
+    fn survey(
+        &self,
+        files: &Tree,
+        owner: &str,
+        known: &Rebuildable,
+        only_known: bool,
+    ) -> Result<(Scan, Rebuildable), Stopped> {
+        let (head, held_files) = self.history(|it| Ok((it.head(), it.held_files())))?;
+        let mut found = scan(files, &head, self.budget(owner), |folder| {
+            (!only_known || known.folders.contains_key(folder))
+                && is_rebuildable(files, &held_files, folder)
+        })?;
+        let free = self.site.scratch.free_bytes().map_err(Error::from)?;
+        let rebuildable =
+            known.measure(files, std::mem::take(&mut found.rebuildable), self.site.quota, free)?;
+        Ok((found, rebuildable))
+    }
 }
 
 impl Watch {
     /// Also returns the bytes that the workspace holds.
     pub fn without_lock(workspace: Arc<Workspace>) -> (Self, u64) {
         let summary = workspace.summary().unwrap_or_default();
-        (Self { workspace, owner: summary.user }, summary.bytes)
+        (
+            Self { workspace, owner: summary.user, rebuildable: Mutex::default() },
+            summary.bytes + summary.rebuildable_bytes,
+        )
     }
 }
 
@@ -217,11 +267,12 @@ impl Watched for Watch {
 
     fn walk(&self) -> Result<Result<u64, Excess>> {
         let files = Tree::open(&self.workspace.folder.join(FILES))?;
-        let head = self.workspace.history(|history| Ok(history.head()))?;
-        match scan(&files, &head, self.workspace.budget(&self.owner)) {
+        let mut last = locked(&self.rebuildable);
+        let known = last.get_or_insert_with(|| Rebuildable::clone(&self.workspace.rebuildable()));
+        match self.workspace.survey(&files, &self.owner, known, false) {
             Err(Stopped::Over(excess)) => Ok(Err(excess)),
-            Err(Stopped::Failed(errno)) => Err(errno.into()),
-            Ok(scan) => Ok(Ok(scan.usage.bytes)),
+            Err(Stopped::Failed(error)) => Err(error),
+            Ok((scan, rebuildable)) => Ok(Ok(scan.usage.bytes + last.insert(rebuildable).bytes())),
         }
     }
 }

@@ -52,9 +52,14 @@ impl Tool for WorkspaceList {
                 next = listing.next;
             }
         }
-        let line = |entry: &FileEntry| match entry.folder {
-            true => format!("{} folder\n", quoted(&entry.path)),
-            false => format!("{} {} bytes\n", quoted(&entry.path), entry.size),
+        let line = |entry: &FileEntry| {
+            let what = match entry {
+                FileEntry { link: Some(target), .. } => format!("link to {}", quoted(target)),
+                FileEntry { rebuildable: true, .. } => "folder, contents not listed".into(),
+                FileEntry { folder: true, .. } => "folder".into(),
+                FileEntry { size, .. } => format!("{size} bytes"),
+            };
+            format!("{} {what}\n", quoted(&entry.path))
         };
         Ok(ToolResult::success(
             context.page(&entries.iter().map(line).collect::<String>(), self.page)?,

@@ -1,9 +1,11 @@
 //! The ways a turn begins: send, edit, regenerate, continue, or the next queued message.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
+use tokio::time::timeout;
 use utoipa::ToSchema;
 
 use super::{Turns, agent, attachments, title};
@@ -22,6 +24,7 @@ const MAX_TEXT_CHARS: usize = 1_000_000;
 const MAX_ATTACHMENTS: usize = 50;
 const MAX_REQUEST_ID_CHARS: usize = 128;
 const MAX_TOLD_CHANGES: usize = 20;
+const SETTLE_PATIENCE: Duration = Duration::from_secs(2);
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -220,7 +223,7 @@ fn add(
 
 async fn untold(core: &Core, chat: &OwnedChat, replaces: Option<i64>) -> Option<Untold> {
     let workspace = Workspace::new(&core.db, &core.execd, chat, Actor::Person);
-    let _ = timeout(EXECD_PATIENCE, core.computers.settle(chat)).await;
+    let _ = timeout(SETTLE_PATIENCE, core.computers.settle(chat)).await;
     workspace.untold(replaces).await.ok()?
 }
 

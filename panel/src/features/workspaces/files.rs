@@ -34,6 +34,10 @@ pub struct FileEntry {
     pub folder: bool,
     pub size: u64,
     pub modified_at: i64,
+    /// Where it points, if it is a symbolic link. The API never follows one.
+    pub link: Option<String>,
+    /// A folder such as `node_modules`. It is not checkpointed, and its contents are not listed.
+    pub rebuildable: bool,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -87,6 +91,8 @@ impl Workspace {
             folder: entry.folder,
             size: entry.size,
             modified_at: entry.modified_ms,
+            link: Some(entry.link_target).filter(|target| !target.is_empty()),
+            rebuildable: entry.rebuildable,
         };
         Ok(FileListing {
             items: listing.entries.into_iter().map(entry).collect(),

@@ -3,9 +3,9 @@
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use bulkhead_proto::WorkspacePath;
 use bulkhead_proto::wire::backup_part::{Item, Part, item};
 use bulkhead_proto::wire::{self, Parts};
+use bulkhead_proto::{WorkspacePath, link_stays_inside};
 use bytes::Bytes;
 use futures_util::StreamExt;
 use futures_util::stream::{self, BoxStream};
@@ -67,7 +67,10 @@ fn begin(archive: &mut Archive, item: &Item) -> ZipResult<()> {
             let options = options.compression_level(Some(2)).unix_permissions(item.mode);
             archive.start_file(name, options.large_file(item.size >= ZIP64_BYTES))
         }
-        // A workspace holds none.
+        item::Kind::Link if link_stays_inside(&item.path, &item.link_target) => {
+            archive.add_symlink(name, &item.link_target, options)
+        }
+        // Unpacked, it would lead to the person's own files.
         item::Kind::Link => Ok(()),
     }
 }

@@ -24,7 +24,9 @@ export function TurnChanges({ message, changes }: { message: Api["Message"]; cha
     onSuccess: ({ before, after }) => before === after && toast(t("workspace.nothingToUndo")),
   });
 
-  const made = undone ? [] : changes.files.filter((file) => file.kind === "added").slice(0, MAX_CARDS);
+  const made = undone
+    ? []
+    : changes.files.filter((file) => file.kind === "added" && !file.path.endsWith("/")).slice(0, MAX_CARDS);
   return (
     <div className="flex flex-col gap-2">
       {made.length > 0 && (

@@ -6,7 +6,7 @@
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
@@ -20,6 +20,7 @@ use super::manifest::{Delta, Digest, Manifest, Node};
 use super::versions::Versions;
 use crate::base::error::{Error, Result};
 use crate::base::scratch::{ScratchSpace, if_found, sync_parent};
+use crate::base::tree;
 
 pub const COPIES: &str = "copies";
 const LOG: &str = "checkpoints";
@@ -54,6 +55,8 @@ pub struct History {
     /// The number of paths in all deltas.
     records: u64,
     intermediates: usize,
+    /// The folders that hold a file at some checkpoint.
+    held_files: Arc<HashSet<String>>,
 }
 
 impl History {
@@ -95,6 +98,10 @@ impl History {
 
     pub fn records(&self) -> u64 {
         self.records
+    }
+
+    pub fn held_files(&self) -> Arc<HashSet<String>> {
+        self.held_files.clone()
     }
 
     pub fn versions(&self) -> &Versions {
@@ -233,7 +240,14 @@ impl History {
         }
         for (path, node) in &checkpoint.delta {
             let old = Arc::make_mut(&mut self.head).set(path, *node);
-            node.and_then(|node| node.file).inspect(|file| self.versions.enter_head(*file));
+            if let Some(file) = node.and_then(|node| node.file) {
+                self.versions.enter_head(file);
+                for folder in tree::ancestors(path) {
+                    if !self.held_files.contains(folder) {
+                        Arc::make_mut(&mut self.held_files).insert(folder.into());
+                    }
+                }
+            }
             old.and_then(|node| node.file).inspect(|file| self.versions.leave_head(*file));
         }
         self.records += checkpoint.delta.len() as u64;

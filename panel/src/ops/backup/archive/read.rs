@@ -27,7 +27,6 @@ pub enum Content {
 /// The root whose items are being read.
 struct CurrentRoot {
     prefix: String,
-    server: bool,
     seen: HashMap<String, item::Kind>,
 }
 
@@ -73,7 +72,7 @@ pub fn read(
             (_, _, None) => {
                 let (prefix, root) = root(&name, &mut entry).with_context(|| refusal(&name))?;
                 totals.add_root(&root);
-                within = Some(CurrentRoot { prefix, server: root.server, seen: HashMap::new() });
+                within = Some(CurrentRoot { prefix, seen: HashMap::new() });
                 Content::Root(root)
             }
         };
@@ -109,8 +108,8 @@ impl CurrentRoot {
         let kind = match header.entry_type() {
             EntryType::Regular => item::Kind::File,
             EntryType::Directory if entry.size() == 0 => item::Kind::Folder,
-            EntryType::Symlink if entry.size() == 0 && self.server => item::Kind::Link,
-            _ => bail!("it is a link or a special file"),
+            EntryType::Symlink if entry.size() == 0 => item::Kind::Link,
+            _ => bail!("it is a hard link or a special file"),
         };
         let parent = path.as_str().rsplit_once('/').map(|(parent, _)| self.seen.get(parent));
         ensure!(parent.is_none_or(|it| it == Some(&item::Kind::Folder)), "it is in no folder");

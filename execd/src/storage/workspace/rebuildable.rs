@@ -1,0 +1,121 @@
+//! Folders that a tool can make again, such as `node_modules`. They stay out of checkpoints.
+//!
+//! They can hold far more files than the rest, so one is walked only when it may have grown.
+
+use std::collections::{BTreeMap, HashSet};
+use std::fs;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::manifest::{Manifest, Stamp};
+use super::scan::{Stopped, scan};
+use crate::base::config::{MIB, Quota};
+use crate::base::error::{Error, Result};
+use crate::base::tree::{self, Tree};
+use crate::storage::quota::{Budget, Excess, Usage};
+
+const FILE: &str = "rebuildable";
+const NAMES: [&[u8]; 2] = [b"node_modules", b"__pycache__"];
+const MARKERS: [&str; 2] = ["pyvenv.cfg", "CACHEDIR.TAG"];
+/// Once the disk has lost this much, to anyone, every folder is measured again.
+const MAX_UNMEASURED_BYTES: u64 = 16 * MIB;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Rebuildable {
+    pub folders: BTreeMap<String, Measured>,
+    /// The most that the disk has had free since they were all measured.
+    #[serde(skip)]
+    free_bytes: u64,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Measured {
+    pub bytes: u64,
+    entries: u64,
+    pub stamp: Stamp,
+}
+
+/// `held_files` are the folders that have ever held a checkpointed file. None of them is
+/// rebuildable, so that a marker cannot switch off undo.
+pub fn is_rebuildable(files: &Tree, held_files: &HashSet<String>, folder: &str) -> bool {
+    let has = |marker| files.stat(&format!("{folder}/{marker}")).is_ok();
+    !held_files.contains(folder)
+        && (NAMES.contains(&tree::split(folder.as_bytes()).1) || MARKERS.into_iter().any(has))
+}
+
+impl Rebuildable {
+    /// If the file is lost, the next walk finds them again.
+    pub fn load(workspace: &Path) -> Self {
+        let text = fs::read(workspace.join(FILE)).unwrap_or_default();
+        serde_json::from_slice(&text).unwrap_or_default()
+    }
+
+    pub fn save(&self, workspace: &Path) {
+        let _ = serde_json::to_vec(self).map(|text| fs::write(workspace.join(FILE), text));
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.folders.values().map(|folder| folder.bytes).sum()
+    }
+
+    /// The folders that a walk has `found`, with their sizes.
+    pub fn measure(
+        &self,
+        files: &Tree,
+        found: Vec<(String, Stamp)>,
+        quota: Quota,
+        free_bytes: u64,
+    ) -> Result<Self, Stopped> {
+        let (mib, entries) = (quota.install_mib, quota.install_entries);
+        let full = Excess::Rebuildable(mib, entries);
+        let budget = Budget::new(Quota {
+            file_mib: mib,
+            workspace_mib: mib,
+            workspace_entries: entries,
+            ..quota
+        });
+        let trusted = self.free_bytes != 0 && self.free_bytes <= free_bytes + MAX_UNMEASURED_BYTES;
+        let free_bytes = if trusted { free_bytes.max(self.free_bytes) } else { free_bytes };
+        let (mut folders, mut total) = (BTreeMap::new(), Usage::default());
+        for (path, stamp) in found {
+            let measured = match self.folders.get(&path).filter(|it| trusted && it.stamp == stamp) {
+                Some(known) => *known,
+                None => {
+                    match scan(&files.within(&path)?, &Manifest::default(), budget, |_| false) {
+                        Ok(it) => {
+                            Measured { bytes: it.usage.bytes, entries: it.usage.entries, stamp }
+                        }
+                        Err(Stopped::Over(_)) => return Err(full.into()),
+                        Err(failed) => return Err(failed),
+                    }
+                }
+            };
+            (total.bytes, total.entries) =
+                (total.bytes + measured.bytes, total.entries + measured.entries);
+            budget.check(total).map_err(|_| full)?;
+            folders.insert(path, measured);
+        }
+        Ok(Self { folders, free_bytes })
+    }
+
+    /// What the API wrote there would be neither listed nor kept.
+    pub fn require_outside(&self, path: &str) -> Result<()> {
+        match tree::ancestors(path).chain([path]).find(|it| self.folders.contains_key(*it)) {
+            None => Ok(()),
+            Some(folder) => Err(Error::Refused(format!(
+                "\"{folder}\" is a folder that tools rebuild, so undo does not cover it and only \
+                 commands can list or change it. Choose another place, or use a command."
+            ))),
+        }
+    }
+
+    /// Follows a folder that was moved, or with `None` deleted.
+    pub fn follow(&mut self, from: &str, to: Option<&str>) {
+        let inside = |path: &String| path == from || tree::ancestors(path).any(|it| it == from);
+        let moved: Vec<_> = self.folders.extract_if(.., |path, _| inside(path)).collect();
+        let renamed =
+            |(path, it): (String, _)| Some((format!("{}{}", to?, &path[from.len()..]), it));
+        self.folders.extend(moved.into_iter().filter_map(renamed));
+    }
+}
