@@ -134,6 +134,9 @@ const EXPECTED: &str = "
     admin POST /admin/providers/models
     admin POST /admin/providers/test
     admin-only-refused POST /admin/providers/find-local
+    admin GET /admin/known-models
+    admin POST /admin/known-models/apply
+    admin-only-refused POST /admin/known-models/refresh
     admin GET /admin/search-engine
     admin PUT /admin/search-engine
     admin POST /admin/search-engine/test

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::json;
 
 use crate::corpus::Corpus;
-use crate::panel::Panel;
+use crate::panel::{MODEL, Panel};
 use crate::source;
 use crate::stamps::Reader;
 use crate::timing::Samples;
@@ -18,6 +18,29 @@ pub async fn run(rounds: u32) {
     for length in [0, 1000] {
         println!("  after {length} messages: {:.2} ms added", added(&panel, length, rounds).await);
     }
+    through_the_api(&panel, rounds).await;
+}
+
+async fn through_the_api(panel: &Panel, rounds: u32) {
+    let token =
+        panel.admin.post("/me/tokens", json!({ "name": "bench", "scope": "models" })).await.ok();
+    let messages = [json!({ "role": "user", "content": source::prompt(1) })];
+    let routes = [
+        (panel.source.clone(), source::request(&messages)),
+        (
+            panel.instance.url(),
+            source::request_to(MODEL, token["token"].as_str().unwrap(), &messages),
+        ),
+    ];
+    let mut samples = [Samples::default(), Samples::default()];
+    for _ in 0..rounds.min(100) {
+        for ((url, request), samples) in routes.iter().zip(&mut samples) {
+            samples.time(async { Reader::send(url, request).await.delays(1).await }).await;
+            tokio::time::sleep(PAUSE).await;
+        }
+    }
+    let [direct, ours] = samples.map(|samples| samples.median());
+    println!("  through /v1: {:.2} ms added ({ours:.2} - {direct:.2})", ours - direct);
 }
 
 /// In milliseconds, in a chat of `length` messages.

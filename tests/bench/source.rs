@@ -63,11 +63,15 @@ fn next_call(count: usize) -> String {
 
 /// The whole request for a reply to `messages`.
 pub fn request(messages: &[Value]) -> String {
-    let body = json!({ "model": "model", "stream": true, "messages": messages }).to_string();
-    let length = body.len();
-    format!(
-        "POST /v1/chat/completions HTTP/1.1\r\nhost: x\r\ncontent-length: {length}\r\n\r\n{body}"
-    )
+    request_to("model", "", messages)
+}
+
+/// The same for any OpenAI-compatible server.
+pub fn request_to(model: &str, token: &str, messages: &[Value]) -> String {
+    let body = json!({ "model": model, "stream": true, "messages": messages }).to_string();
+    let headers =
+        format!("host: x\r\nauthorization: Bearer {token}\r\ncontent-length: {}", body.len());
+    format!("POST /v1/chat/completions HTTP/1.1\r\n{headers}\r\n\r\n{body}")
 }
 
 async fn serve(connection: TcpStream) -> std::io::Result<()> {

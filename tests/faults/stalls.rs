@@ -53,6 +53,7 @@ async fn a_stalled_provider_and_a_hung_mcp_server_hold_up_only_their_own_turns()
         (chat, events)
     };
 
+    site.set_model(&site.fake_id, json!({ "max_silence_seconds": 120 })).await;
     let (hung_chat, mut hung) = call(admin, "notes__hang").await;
     let stalled_chat = admin.new_chat().await;
     let mut stalled = admin.begin(&stalled_chat, "Stall").await;
@@ -63,7 +64,7 @@ async fn a_stalled_provider_and_a_hung_mcp_server_hold_up_only_their_own_turns()
 
     if at_length(false, true) {
         tokio::time::sleep(OUTWAITED).await;
-        assert_has(&stalled.finish().await.data["error"], "120 s");
+        assert_has(&stalled.finish().await.data["error"], "120 seconds");
         assert_has(&hung.wait_for("tool_result").await.data["output"], "did not answer");
     } else {
         for (chat, events) in [(&stalled_chat, &mut stalled), (&hung_chat, &mut hung)] {

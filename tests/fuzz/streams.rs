@@ -16,6 +16,8 @@ fn decode(kind: Kind, bytes: &[u8], chunk: usize) -> [String; 3] {
         match output {
             Output::Text(more) => text += &more,
             Output::Reasoning(more) => reasoning += &more,
+            Output::TextWasReasoning => reasoning += &std::mem::take(&mut text),
+            Output::Image(_) => {}
             other => panic!("a stream cannot cause {other:?}"),
         }
     }

@@ -15,7 +15,7 @@ let person = {};
 const provider = new Provider(issuer, {
   clients: [{ client_id: "bulkhead", client_secret: clientSecret, redirect_uris: [redirectUri] }],
   pkce: { required: () => true },
-  claims: { email: ["email", "email_verified"], profile: ["preferred_username", "groups"] },
+  claims: { email: ["email", "email_verified", "xms_edov"], profile: ["preferred_username", "groups"] },
   features: { devInteractions: { enabled: false } },
   findAccount: (_, accountId) => ({ accountId, claims: () => person }),
 });

@@ -9,6 +9,7 @@ use crate::features::accounts::Accounts;
 use crate::features::computers::Computers;
 use crate::features::documents::Documents;
 use crate::features::mcp::Mcp;
+use crate::features::model_api::ModelApi;
 use crate::features::packages::Packages;
 use crate::features::providers::Providers;
 use crate::net::egress::{Egress, Outbound, SystemResolver};
@@ -24,6 +25,7 @@ pub struct Core {
     pub egress: Egress,
     pub execd: Execd,
     pub mcp: Arc<Mcp>,
+    pub model_api: ModelApi,
     pub packages: Arc<Packages>,
     pub providers: Providers,
     pub sandboxes: Sandboxes,
@@ -41,13 +43,15 @@ impl Core {
         let egress = Egress::open(&outbound.or_environment(), Arc::new(SystemResolver))?;
         let execd = Execd::new(execd_socket)?;
         let sandboxes = Sandboxes::new(db.clone(), egress.clone(), execd.clone(), tunnel_policy);
+        let providers = Providers::new(db.clone(), vault.clone(), egress.clone());
         Ok(Self {
             accounts: Accounts::new(db.clone(), vault.clone(), egress.clone()),
             computers: Computers::new(db.clone(), execd.clone(), sandboxes.clone()),
             documents: Documents::new(execd.clone()),
             mcp: Mcp::new(db.clone(), vault.clone(), egress.clone(), sandboxes.clone()),
             packages: Packages::new(db.clone(), execd.clone(), sandboxes.clone()),
-            providers: Providers::new(db.clone(), vault.clone(), egress.clone()),
+            model_api: ModelApi::new(db.clone(), providers.clone()),
+            providers,
             sandboxes,
             execd,
             db,

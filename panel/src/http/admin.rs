@@ -10,6 +10,7 @@ use super::auth::Admin;
 use super::extract::{Json, Query};
 use super::{AppState, Routes};
 use crate::base::error::Result;
+use crate::features::providers;
 use crate::ops::self_check::{self, SandboxReport};
 use crate::store::settings::Settings;
 
@@ -33,7 +34,11 @@ async fn edit_settings(
         Some(_) => self_check::ceilings(&app.core.execd).await.ok(),
         None => None,
     };
-    app.core.db.write(move |db| Settings::update(db, &patch, ceilings)).await.map(Json)
+    let saved = app.core.db.write(move |db| {
+        let (before, after) = (Settings::load(db)?, Settings::update(db, &patch, ceilings)?);
+        providers::check_task_models(db, &before.task_models, &after.task_models).map(|()| after)
+    });
+    saved.await.map(Json)
 }
 
 #[derive(Deserialize, IntoParams)]

@@ -12,7 +12,7 @@ use serde::Deserialize;
 use super::extract::Path;
 use super::{App, cookies, trail};
 use crate::base::error::{Error, Result};
-use crate::features::accounts::logins::{self, Credential, Kind};
+use crate::features::accounts::logins::{self, Credential, Kind, Scope};
 use crate::features::accounts::{User, Visitor};
 use crate::features::chats::OwnedChat;
 use crate::features::live_access::LiveAccess;
@@ -73,10 +73,33 @@ fn client_address(peer: IpAddr, headers: &HeaderMap, proxies: &[IpAddr]) -> IpAd
     address
 }
 
-/// Finds the caller and runs `check` for them, in one read.
 async fn as_caller<T: Send + 'static>(
     headers: &HeaderMap,
     app: &App,
+    check: impl FnOnce(&Connection, User) -> Result<T> + Send + 'static,
+) -> Result<T> {
+    within_scope(headers, app, Scope::All, check).await
+}
+
+/// For the OpenAI-compatible API, which takes a token of any scope and no cookie.
+pub async fn as_token_holder<T: Send + 'static>(
+    headers: &HeaderMap,
+    app: &App,
+    check: fn(&Connection, User) -> Result<T>,
+) -> Result<T> {
+    if credential(headers).is_none_or(|it| it.kind != Kind::Token) {
+        return Err(Error::Unauthenticated(
+            "Give an API token from your settings as the API key.".into(),
+        ));
+    }
+    within_scope(headers, app, Scope::Models, check).await
+}
+
+/// Finds the caller and runs `check` for them, in one read.
+async fn within_scope<T: Send + 'static>(
+    headers: &HeaderMap,
+    app: &App,
+    needed: Scope,
     check: impl FnOnce(&Connection, User) -> Result<T> + Send + 'static,
 ) -> Result<T> {
     let stranger = || Error::Unauthenticated("You are not logged in. Log in and try again.".into());
@@ -96,6 +119,12 @@ async fn as_caller<T: Send + 'static>(
         }
         if holder.use_is_news {
             drop(writer.write(move |db| logins::note_use(db, &credential)));
+        }
+        if ![Scope::All, needed].contains(&holder.scope) {
+            return Err(Error::Forbidden(
+                "This token is only for the models at /v1. Make another one in your settings."
+                    .into(),
+            ));
         }
         check(db, holder.user)
     });

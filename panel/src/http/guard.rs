@@ -20,7 +20,7 @@ const INERT: [(HeaderName, &str); 5] = [
 ];
 
 pub async fn guard(State(app): AppState, request: Request, next: Next) -> Response {
-    let mut response = if request.method().is_safe() {
+    let response = if request.method().is_safe() {
         next.run(request).await
     } else if let Err(refusal) = check_origin(request.headers(), app.public_url.as_ref()) {
         refusal.into_response()
@@ -28,6 +28,10 @@ pub async fn guard(State(app): AppState, request: Request, next: Next) -> Respon
         // In a task of its own, so that hanging up cannot leave a change half made.
         tokio::spawn(next.run(request).in_current_span()).await.map_err(Error::from).into_response()
     };
+    inert(response)
+}
+
+pub fn inert(mut response: Response) -> Response {
     for (name, value) in INERT {
         response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
     }

@@ -230,6 +230,8 @@ struct NewToken {
     name: String,
     /// From 1 to 366; 90 if left out.
     days: Option<u32>,
+    #[serde(default)]
+    scope: logins::Scope,
 }
 
 /// A token that is shown this once.
@@ -253,7 +255,9 @@ async fn create_token(
     Json(new): Json<NewToken>,
 ) -> Result<(StatusCode, Json<Issued>)> {
     let days = new.days.unwrap_or(DEFAULT_TOKEN_DAYS);
-    let made =
-        app.core.db.write(move |db| logins::make_token(db, &user.id, &visitor, &new.name, days));
+    let made = app
+        .core
+        .db
+        .write(move |db| logins::make_token(db, &user.id, &visitor, &new.name, days, new.scope));
     made.await.map(Issued::reply)
 }

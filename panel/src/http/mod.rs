@@ -16,6 +16,7 @@ mod import;
 mod mcp;
 mod me;
 mod messages;
+mod model_api;
 mod monitoring;
 mod observe;
 mod openapi;
@@ -104,6 +105,7 @@ pub fn router(app: Arc<App>) -> Router {
         .layer(middleware::from_fn_with_state(app.clone(), observe::observe));
     Router::new()
         .nest(&format!("{}{PREFIX}", app.base()), api)
+        .nest(&format!("{}/v1", app.base()), model_api::router(&app))
         .fallback(assets::serve)
         .layer(middleware::from_fn_with_state(app.clone(), preview::divert))
         .with_state(app)

@@ -2,12 +2,15 @@
 
 use axum::extract::State;
 use axum::http::StatusCode;
+use serde::Deserialize;
+use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::auth::{Admin, Caller};
 use super::extract::{Json, Path};
 use super::{AppState, Items, Routes};
 use crate::base::error::Result;
+use crate::features::providers::known::{self, KnownModels};
 use crate::features::providers::{
     Check, LocalServer, Model, ModelSettings, NewProvider, Preset, Provider, ProviderChange,
     ProviderDraft, presets,
@@ -24,12 +27,17 @@ pub(super) fn routes() -> Routes {
         .routes(routes!(list_offered_models))
         .routes(routes!(test_provider))
         .routes(routes!(find_local_servers))
+        .routes(routes!(list_known_models))
+        .routes(routes!(refresh_known_models))
+        .routes(routes!(apply_known_models))
 }
 
-/// Those that are open to you.
+/// The chat models that are open to you.
 #[utoipa::path(get, path = "/models", responses((status = 200, body = Items<Model>)))]
 async fn list_models(State(app): AppState, Caller(user): Caller) -> Result<Json<Items<Model>>> {
-    Ok(Json(Items { items: app.core.db.read(move |db| models::open_to(db, &user)).await? }))
+    let mut items = app.core.db.read(move |db| models::open_to(db, &user)).await?;
+    items.retain(|model| model.settings.chat);
+    Ok(Json(Items { items }))
 }
 
 #[utoipa::path(get, path = "/admin/providers", responses((status = 200, body = Items<Provider>)))]
@@ -109,4 +117,43 @@ async fn test_provider(
 async fn find_local_servers(State(app): AppState, _: Admin) -> Json<Items<LocalServer>> {
     let usual: Vec<_> = presets().into_iter().filter(|preset| preset.local).collect();
     Json(Items { items: app.core.providers.find_local(&usual).await })
+}
+
+/// The prices and context sizes that the public table of models offers for the saved models.
+#[utoipa::path(get, path = "/admin/known-models", responses((status = 200, body = KnownModels)))]
+async fn list_known_models(State(app): AppState, _: Admin) -> Result<Json<KnownModels>> {
+    app.core.db.read(known::offers).await.map(Json)
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct TableAddress {
+    /// Of a copy of the table; by default, the original's.
+    url: Option<String>,
+}
+
+/// Fetches the current table. No model changes until an offer is applied.
+#[utoipa::path(post, path = "/admin/known-models/refresh", request_body = TableAddress, responses((status = 200, body = KnownModels)))]
+async fn refresh_known_models(
+    State(app): AppState,
+    _: Admin,
+    Json(table): Json<TableAddress>,
+) -> Result<Json<KnownModels>> {
+    app.core.providers.refresh_known_models(table.url).await.map(Json)
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct OfferChoice {
+    /// Each as `provider/model`.
+    models: Vec<String>,
+}
+
+#[utoipa::path(post, path = "/admin/known-models/apply", request_body = OfferChoice, responses((status = 200, body = KnownModels)))]
+async fn apply_known_models(
+    State(app): AppState,
+    _: Admin,
+    Json(choice): Json<OfferChoice>,
+) -> Result<Json<KnownModels>> {
+    app.core.db.write(move |db| known::apply_offers(db, &choice.models)).await.map(Json)
 }

@@ -187,3 +187,65 @@ async fn the_client_secret_is_write_only_and_stays_with_its_provider() {
     world.admin.delete("/admin/sso").await.ok();
     assert_eq!(world.instance.visitor().post("/sso/start", json!({})).await.status, 409);
 }
+
+#[tokio::test]
+async fn a_prepared_account_is_claimed_as_entra_and_authentik_vouch_for_an_address() {
+    let world = World::start(json!({})).await;
+    let prepare =
+        async |name: &str| world.admin.post("/admin/users", json!({ "username": name })).await.id();
+    let (entra, authentik) = (prepare("a@example.com").await, prepare("b@example.com").await);
+    let from_entra =
+        |verified: bool| json!({ "sub": "1", "email": "a@example.com", "xms_edov": verified });
+    let refusal = world.sign_on(&from_entra(false)).await.unwrap_err();
+    assert!(refusal.contains("verified address") && !refusal.contains("password"), "{refusal}");
+    assert_eq!(world.sign_on(&from_entra(true)).await.unwrap()["id"], entra);
+
+    let from_authentik = json!({ "sub": "2", "email": "b@example.com", "email_verified": false });
+    assert!(world.sign_on(&from_authentik).await.is_err());
+    world.configure(json!({ "trust_emails": true }), None).await.ok();
+    assert_eq!(world.sign_on(&from_authentik).await.unwrap()["id"], authentik);
+}
+
+#[tokio::test]
+async fn only_verified_addresses_at_the_listed_domains_get_in() {
+    let world = World::start(json!({ "create_accounts": true })).await;
+    let known = person("1", "a@elsewhere.example", &[]);
+    world.sign_on(&known).await.unwrap();
+    world
+        .configure(json!({ "create_accounts": true, "email_domains": [" @Example.com"] }), None)
+        .await
+        .ok();
+    world.sign_on(&person("2", "b@EXAMPLE.com", &[])).await.unwrap();
+    for outsider in [
+        known,
+        person("3", "c@notexample.com", &[]),
+        person("4", "d@example.com@else.example", &[]),
+    ] {
+        assert!(world.sign_on(&outsider).await.unwrap_err().contains("not at a domain"));
+    }
+    assert!(
+        world
+            .sign_on(&json!({ "sub": "5", "email": "e@example.com" }))
+            .await
+            .unwrap_err()
+            .contains("not verified")
+    );
+    assert_has(
+        &world.configure(json!({ "email_domains": ["*.example.com"] }), None).await.body["detail"],
+        "not a mail domain",
+    );
+}
+
+#[tokio::test]
+async fn groups_that_the_provider_could_not_list_change_nothing_and_admit_nobody() {
+    let world = World::start(json!({ "create_accounts": true, "admin_group": "ops" })).await;
+    world.sign_on(&person("1", "a@example.com", &["ops"])).await.unwrap();
+    let overage = json!({
+        "sub": "1", "email": "a@example.com",
+        "_claim_names": { "groups": "src1" }, "_claim_sources": { "src1": { "endpoint": "https://graph.example" } },
+    });
+    assert_eq!(world.sign_on(&overage).await.unwrap()["admin"], true);
+    assert_eq!(audited(&world.instance, "sso_groups_unknown").len(), 1);
+    world.configure(json!({ "required_group": "ops" }), None).await.ok();
+    assert!(world.sign_on(&overage).await.unwrap_err().contains("too many groups"));
+}

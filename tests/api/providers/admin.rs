@@ -104,3 +104,13 @@ async fn the_test_call_explains_what_is_wrong() {
         .await;
     assert_has(&check.text(), "cannot be reached");
 }
+
+#[tokio::test]
+async fn a_fallback_that_was_deleted_is_not_shown() {
+    let site = Site::start().await;
+    let spare = site.add("spare", "openai-chat", &site.fake.base_url(), "").await;
+    site.set_model(&site.fake_id, json!({ "fallbacks": ["spare/m"] })).await;
+    site.admin.delete(&format!("/admin/providers/{spare}")).await.ok();
+    assert_eq!(site.provider(&site.fake_id).await["models"][0]["fallbacks"], json!([]));
+    site.set_model(&site.fake_id, json!({ "vision": false })).await;
+}

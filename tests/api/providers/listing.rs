@@ -110,3 +110,45 @@ async fn a_local_server_s_window_is_the_one_it_runs_with() {
         assert_eq!(offered(&site, "openai-chat", "", pages, &fields).await, expected);
     }
 }
+
+#[tokio::test]
+async fn a_cloud_model_and_a_router_s_models_have_their_own_windows() {
+    let site = Site::start().await;
+    let ollama = json!({
+        "/v1/models": { "data": [{ "id": "big:120b-cloud", "owned_by": "library" }] },
+        "/api/show": { "model_info": { "general.architecture": "big", "big.context_length": 131_072 } },
+    });
+    let routed = |id: &str, meta: Value, args: &[&str]| json!({ "id": id, "owned_by": "llamacpp", "meta": meta, "status": { "args": args } });
+    let router = json!({
+        "/v1/models": { "data": [
+            routed("loaded", json!({ "n_ctx": 9000 }), &[]),
+            routed("preset", json!(null), &["llama-server", "--ctx-size", "65536", "--parallel", "2"]),
+            routed("plain", json!(null), &[]),
+        ] },
+        "/props": { "default_generation_settings": { "n_ctx": 512 } },
+    });
+    for (pages, expected) in
+        [(ollama, json!([[131_072]])), (router, json!([[9000], [32_768], [4096]]))]
+    {
+        assert_eq!(offered(&site, "openai-chat", "", pages, &["context_tokens"]).await, expected);
+    }
+}
+
+#[tokio::test]
+async fn retired_models_and_those_that_do_not_chat_are_not_offered() {
+    let site = Site::start().await;
+    let pages = json!({ "/v1/models": { "data": [
+        { "id": "inactive", "active": false },
+        { "id": "shut", "shutdown_date": "2020-01-01" },
+        { "id": "deprecated", "deprecation": "2020-01-01T12:00:00Z" },
+        { "id": "ocr", "capabilities": { "completion_chat": false } },
+        { "id": "painter", "architecture": { "output_modalities": ["image"] } },
+        { "id": "davinci-002" },
+        { "id": "leaving", "shutdown_date": "2999-01-01" },
+        { "id": "mistral-small", "capabilities": { "completion_chat": true, "reasoning": true } },
+        { "id": "openai/gpt-oss-20b", "active": true },
+    ] } });
+    let expected =
+        json!([["leaving", false], ["mistral-small", true], ["openai/gpt-oss-20b", true]]);
+    assert_eq!(offered(&site, "openai-chat", "", pages, &["name", "effort"]).await, expected);
+}

@@ -2,11 +2,19 @@
 
 mod admin;
 mod aimock;
+mod clouds;
 mod conversation;
+mod costs;
+mod embeddings;
 mod failures;
+mod images;
 mod listing;
+mod mock;
+mod model_api;
+mod refusals;
 mod secrets;
 mod strict;
+mod tasks;
 mod wire;
 
 use axum::Router;

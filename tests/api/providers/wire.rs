@@ -194,3 +194,30 @@ async fn a_model_that_refuses_images_answers_without_them_and_says_so() {
     assert!(sent[0].contains(PNG) && !sent[1].contains(PNG));
     assert_has(&sent[1], "An image is left out");
 }
+
+#[tokio::test]
+async fn text_before_a_lone_closing_tag_is_stored_as_reasoning() {
+    let site = Site::start().await;
+    site.fake
+        .push(Reply::new().text("Let me see.\n").delay_ms(20).text("</th").text("ink>\n\nFour"));
+    let chat = site.admin.new_chat().await;
+    assert_eq!(site.turn(&chat, "2 + 2?", "completed").await.named("text_was_reasoning").len(), 1);
+    assert_eq!(
+        site.admin.open(&chat).await["messages"][1]["parts"],
+        json!([{ "type": "reasoning", "text": "Let me see.\n" }, { "type": "text", "text": "Four" }]),
+    );
+}
+
+#[tokio::test]
+async fn mistral_s_thinking_goes_back_as_a_part_of_the_content() {
+    let site = Site::start().await;
+    let thinking =
+        |text| json!({ "type": "thinking", "thinking": [{ "type": "text", "text": text }] });
+    let pieces = ["H", "m"].map(|text| frame(json!({ "content": [thinking(text)] })));
+    site.fake.push(Reply::new().raw(pieces.concat()).text("Yes")).push(Reply::new().text("Yes"));
+    let chat = site.admin.new_chat().await;
+    site.turn(&chat, "Hi", "completed").await;
+    site.turn(&chat, "Hi", "completed").await;
+    let sent = &site.fake.requests()[1].body["messages"][2]["content"];
+    assert_eq!(*sent, json!([thinking("Hm"), { "type": "text", "text": "Yes" }]));
+}

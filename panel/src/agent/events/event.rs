@@ -29,7 +29,11 @@ pub enum Event {
         message: i64,
         text: String,
     },
-    /// Appends a notice or a summary.
+    /// The message's last part, if it is text, has turned out to be reasoning.
+    TextWasReasoning {
+        message: i64,
+    },
+    /// Appends a notice, a summary or an image.
     Part {
         message: i64,
         part: Part,

@@ -14,6 +14,7 @@ pub fn store(db: &Connection, event: &Event) -> Result<()> {
         Event::Reasoning { message, text } => {
             tree::append_part(db, *message, Part::Reasoning { text: text.clone() })
         }
+        Event::TextWasReasoning { message } => tree::turn_text_into_reasoning(db, *message),
         Event::Part { message, part } => tree::append_part(db, *message, part.clone()),
         Event::ToolCall { message, call, tool, arguments } => {
             let tool = ToolUse {

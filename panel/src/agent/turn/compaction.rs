@@ -1,14 +1,15 @@
 //! Replaces old messages with a summary, where the person can see it, before the window overflows.
 
 use super::agent::{Run, said_by};
-use super::context::{self, Context, item_tokens};
+use super::context::{self, Context};
 use super::history::{Block, History};
 use super::model;
 use crate::agent::events::Event;
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::features::chats::{Part, Place};
-use crate::features::providers::{Item, Purpose};
+use crate::features::providers::estimate::{item_tokens, tokens};
+use crate::features::providers::{self, Item, Model, Purpose};
 
 /// Each piece is one model call. A longer history loses its middle, and the summary says so.
 const MAX_PIECES: usize = 12;
@@ -25,11 +26,21 @@ impl Run {
             return Ok(false);
         }
         self.stream(Event::Part { message: self.message, part: Part::Compacting }).await?;
-        let Some(mut text) =
-            self.summarise(context, cut, (room / 5).min(MAX_SUMMARY_TOKENS)).await?
-        else {
-            return Ok(false);
-        };
+        let max_tokens = (room / 5).min(MAX_SUMMARY_TOKENS);
+        let named =
+            self.core.db.read(|db| providers::task_model(db, |models| models.summary)).await?;
+        let named = named.filter(|model| model.id != context.model.id);
+        let mut summary = self
+            .summarise(named.as_ref().unwrap_or(&context.model), context, cut, max_tokens)
+            .await;
+        // A chat must not stop because the admin's model for summaries has.
+        if let (Err(error), Some(_)) = (&summary, named) {
+            let part =
+                Part::FallingBack { cause: error.to_string(), model: context.model.id.clone() };
+            self.stream(Event::Part { message: self.message, part }).await?;
+            summary = self.summarise(&context.model, context, cut, max_tokens).await;
+        }
+        let Some(mut text) = summary? else { return Ok(false) };
         // A cut in the middle of a turn must not cost the model its task.
         if matches!(blocks[cut].item, Item::Assistant { .. })
             && let Some(request) =
@@ -42,14 +53,18 @@ impl Run {
 
     async fn summarise(
         &mut self,
+        model: &Model,
         context: &Context,
         cut: usize,
         max_tokens: u32,
     ) -> Result<Option<String>> {
         let transcript = transcript(&context.history.blocks[..cut]);
-        let chars_per_token =
-            transcript.chars().count() as f32 / context::tokens(&transcript).max(1) as f32;
-        let piece_chars = (context.budget as f32 * 0.6 * chars_per_token) as usize;
+        let chars_per_token = transcript.chars().count() as f32 / tokens(&transcript).max(1) as f32;
+        let room = context::output_room(model);
+        // After an overflow, the chat's own model has a lower budget than its settings say.
+        let budget =
+            if model.id == context.model.id { context.budget } else { model.context_tokens - room };
+        let piece_chars = (budget as f32 * 0.6 * chars_per_token) as usize;
         let shortened = text::clip(&transcript, piece_chars * MAX_PIECES);
         let instructions = format!(
             "Summarise the conversation for the assistant that will carry it on. Keep the user's goals \
@@ -65,10 +80,10 @@ impl Run {
             } else {
                 format!("Summary so far:\n{summary}\n\n{piece}")
             };
-            let room = context::output_room(&context.model);
+
             let request =
                 context::side_request(Purpose::Summary, &self.room.chat, &instructions, text, room);
-            let answer = model::ask_quietly(&self.core, &self.room.chat, &context.model, request);
+            let answer = model::ask_quietly(&self.core, &self.room.chat, model, request);
             let Some(answer) = self.stop.run_until_cancelled(answer).await else { return Ok(None) };
             let (answer, call) = answer.map_err(|failure| {
                 Error::Upstream(format!(
@@ -102,13 +117,13 @@ impl Run {
 
 const REQUEST_HEADING: &str = "\n\nThe request being worked on:\n";
 
-/// The newest blocks that fit in `tokens` stay as they are, and the very newest always does.
+/// The newest blocks that fit in `room` stay as they are, and the very newest always does.
 /// Something is always given up if it can be, since the provider may count more than we do.
-fn first_kept(blocks: &[Block], tokens: u32) -> usize {
+fn first_kept(blocks: &[Block], room: u32) -> usize {
     let mut used = 0;
     let fitting = blocks.iter().rev().take_while(|block| {
         used += item_tokens(&block.item);
-        used <= tokens
+        used <= room
     });
     let last = blocks.len().saturating_sub(1);
     match blocks.len() - fitting.count() {
@@ -147,6 +162,6 @@ fn transcript(blocks: &[Block]) -> String {
 }
 
 fn fitted(summary: &str, max_tokens: u32) -> String {
-    let share = max_tokens as f32 / context::tokens(summary).max(1) as f32;
+    let share = max_tokens as f32 / tokens(summary).max(1) as f32;
     text::clip(summary, (summary.chars().count() as f32 * share) as usize).into_owned()
 }

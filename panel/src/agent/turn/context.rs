@@ -9,13 +9,15 @@ use crate::agent::tools;
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::features::chats::OwnedChat;
+use crate::features::providers::estimate::{item_tokens, result_tokens, tokens, tool_tokens};
 use crate::features::providers::{self, Effort, Item, Model, Purpose, Request, ToolSpec};
 
 const MAX_RESULT_CHARS: usize = 30_000;
 const MIN_RESULT_CHARS: usize = 200;
+const MIN_REFUSED_TOKENS: u32 = 256;
 const USUAL_OUTPUT_TOKENS: u32 = 8192;
-const IMAGE_TOKENS: u32 = 1200;
-const ITEM_TOKENS: u32 = 8;
+const TOO_LONG: &str =
+    "[A message is left out: it was too long for this model, and was not answered.]";
 const CONTINUE: &str = "Continue exactly where you stopped, without repeating yourself.";
 
 pub struct Context {
@@ -23,10 +25,13 @@ pub struct Context {
     pub history: History,
     /// The most tokens that a request may have, leaving room for the answer.
     pub budget: u32,
+    /// What the PDFs in the history add to our count.
+    pub pdf_tokens: u32,
     cache_key: String,
     system: String,
     tools: Vec<ToolSpec>,
     effort: Option<Effort>,
+    temperature: Option<f64>,
     /// Set aside at the first clipping: a clip of a clip would miscount what is left out.
     whole_results: Vec<String>,
 }
@@ -41,12 +46,14 @@ impl Context {
             false => Default::default(),
         };
         Ok(Self {
-            history: history::load(db, chat, reply, task, model.vision)?,
+            history: history::load(db, chat, reply, task, &model)?,
             budget: model.context_tokens - output_room(&model),
             cache_key: chat.id().to_owned(),
             system: prompt::system(&facts, !tools.is_empty()) + &about_tools,
             effort: facts.chat.options.effort,
             whole_results: Vec::new(),
+            temperature: facts.chat.options.temperature,
+            pdf_tokens: 0,
             tools,
             model,
         })
@@ -54,10 +61,7 @@ impl Context {
 
     /// What every request costs before any message.
     pub fn fixed_tokens(&self) -> u32 {
-        let tool = |tool: &ToolSpec| {
-            tokens(&tool.name) + tokens(&tool.description) + tokens(&tool.parameters.to_string())
-        };
-        tokens(&self.system) + self.tools.iter().map(tool).sum::<u32>()
+        tokens(&self.system) + self.tools.iter().map(tool_tokens).sum::<u32>()
     }
 
     /// Our estimate, or the provider's last count plus what is new, whichever is more.
@@ -74,8 +78,9 @@ impl Context {
         self.estimate().max(measured.unwrap_or(0))
     }
 
-    fn estimate(&self) -> u32 {
+    pub fn estimate(&self) -> u32 {
         self.fixed_tokens()
+            + self.pdf_tokens
             + self.history.summary.as_deref().map_or(0, tokens)
             + block_tokens(&self.history.blocks)
     }
@@ -89,6 +94,19 @@ impl Context {
                 Err(self.too_long(self.fixed_tokens() + item_tokens(item)))
             }
             _ => Ok(()),
+        }
+    }
+
+    /// An earlier message that was refused for its length would otherwise be paid for as a summary.
+    pub fn leave_out_refused_messages(&mut self) {
+        let room = self.budget.saturating_sub(self.fixed_tokens());
+        let mut next_is_user = false;
+        for block in self.history.blocks.iter_mut().rev() {
+            let is_user = matches!(block.item, Item::User { .. });
+            if is_user && next_is_user && item_tokens(&block.item) > room.max(MIN_REFUSED_TOKENS) {
+                block.item = Item::User { text: TOO_LONG.into(), images: Vec::new() };
+            }
+            next_is_user = is_user;
         }
     }
 
@@ -123,21 +141,18 @@ impl Context {
                 items.push(user(CONTINUE.into()));
             }
         }
-        let Self { model, cache_key, system, tools, effort, .. } = self;
-        let purpose = Purpose::Reply;
-        Ok((
-            model,
-            Request {
-                purpose,
-                cache_key,
-                system,
-                items,
-                tools,
-                effort,
-                max_output_tokens: None,
-                estimated_tokens,
-            },
-        ))
+        let Self { model, cache_key, system, tools, effort, temperature, .. } = self;
+        let request = Request {
+            cache_key,
+            system,
+            items,
+            tools,
+            effort,
+            temperature,
+            estimated_tokens,
+            ..Request::default()
+        };
+        Ok((model, request))
     }
 
     fn clip_results(&mut self, max_chars: usize) {
@@ -176,9 +191,9 @@ pub fn side_request(
         estimated_tokens: tokens(system) + tokens(&text),
         system: system.to_owned(),
         items: vec![Item::User { text, images: Vec::new() }],
-        tools: Vec::new(),
         effort: Some(Effort::Low),
         max_output_tokens: Some(max_output_tokens),
+        ..Request::default()
     }
 }
 
@@ -191,35 +206,6 @@ pub fn result_chars(model: &Model, calls: usize) -> usize {
     (model.context_tokens as usize / 2 / calls.max(1)).clamp(MIN_RESULT_CHARS, MAX_RESULT_CHARS)
 }
 
-/// Errs high for prose: a token for 3.5 ASCII characters, and one for any other character.
-pub fn tokens(text: &str) -> u32 {
-    if text.is_ascii() {
-        return (text.len() * 2).div_ceil(7) as u32;
-    }
-    let ascii = text.bytes().filter(u8::is_ascii).count();
-    ((ascii * 2).div_ceil(7) + text.chars().count() - ascii) as u32
-}
-
 pub fn block_tokens(blocks: &[Block]) -> u32 {
     blocks.iter().map(|block| item_tokens(&block.item)).sum()
-}
-
-pub fn item_tokens(item: &Item) -> u32 {
-    ITEM_TOKENS
-        + match item {
-            Item::User { text, images } => tokens(text) + IMAGE_TOKENS * images.len() as u32,
-            Item::Assistant { text, calls, .. } => {
-                let arguments =
-                    calls.iter().map(|call| ITEM_TOKENS + tokens(&call.arguments.to_string()));
-                tokens(text) + arguments.sum::<u32>() + result_tokens(item)
-            }
-        }
-}
-
-fn result_tokens(item: &Item) -> u32 {
-    let Item::Assistant { calls, .. } = item else { return 0 };
-    calls
-        .iter()
-        .map(|call| ITEM_TOKENS + tokens(&call.output) + IMAGE_TOKENS * call.images.len() as u32)
-        .sum()
 }

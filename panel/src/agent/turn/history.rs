@@ -9,11 +9,14 @@ use crate::features::chats::tree::{self, Round};
 use crate::features::chats::{
     Message, OwnedChat, Part, Place, Role, describe_changes, images, text_of,
 };
-use crate::features::providers::{AnsweredCall, Image, Item};
+use crate::features::providers::{AnsweredCall, Image, Item, Model};
 
 /// Older images are left out, which keeps a request within every provider's size limit.
 const MAX_IMAGES: usize = 20;
-const MAX_IMAGE_BYTES: usize = 14 << 20;
+pub const MAX_IMAGE_BYTES: usize = 14 << 20;
+const IMAGE_REFUSED: &str = "[An image is left out: the provider refused it.]";
+const IMAGE_MADE: &str = "[The assistant made an image, which the user sees.]";
+const MADE_IMAGES_FOLLOW: &str = "[The first image here is the one that the assistant made.]";
 
 pub struct History {
     /// Stands for everything before the first block.
@@ -21,12 +24,16 @@ pub struct History {
     pub blocks: Vec<Block>,
     /// What the provider counted at its last call, if no summary has been made since.
     pub measured: Option<Measured>,
+    /// The ids of the images and PDFs that this model has refused.
+    pub refused: Vec<String>,
 }
 
 /// A person's message, or one model call with its results. Never split.
 pub struct Block {
     pub place: Place,
     pub item: Item,
+    /// The path and size of each PDF that came with a message.
+    pub pdfs: Vec<(String, u64)>,
 }
 
 pub struct Measured {
@@ -42,15 +49,21 @@ pub fn load(
     chat: &OwnedChat,
     reply: i64,
     task: Option<&str>,
-    vision: bool,
+    model: &Model,
 ) -> Result<History> {
     let mut image_budget = ImageBudget {
         db,
         chat,
-        count: if vision { MAX_IMAGES } else { 0 },
+        count: if model.vision { MAX_IMAGES } else { 0 },
         bytes: MAX_IMAGE_BYTES,
+        refused: images::refused_by(db, chat, &model.id)?,
     };
-    let mut history = History { summary: None, blocks: Vec::new(), measured: None };
+    let mut history = History {
+        summary: None,
+        blocks: Vec::new(),
+        measured: None,
+        refused: image_budget.refused.clone(),
+    };
     let (mut next, mut resume) = (Some(reply), Place { message: 0, part: 0 });
     while let Some(id) = next.filter(|id| *id >= resume.message) {
         let message = tree::load(db, chat, id)?;
@@ -71,7 +84,7 @@ pub fn load(
     }
     if let Some(task) = task.filter(|_| history.summary.is_none()) {
         let item = Item::User { text: task.to_owned(), images: Vec::new() };
-        history.blocks.push(Block { place: resume, item });
+        history.blocks.push(Block { place: resume, item, pdfs: Vec::new() });
     }
     history.blocks.reverse();
     Ok(history)
@@ -94,13 +107,17 @@ fn measured(message: &Message) -> Option<Measured> {
 }
 
 fn user_block(message: &Message, image_budget: &mut ImageBudget) -> Result<Block> {
-    let (mut lines, mut images) = (Vec::new(), Vec::new());
+    let (mut lines, mut images, mut pdfs) = (Vec::new(), Vec::new(), Vec::new());
     for part in &message.parts {
         match part {
             Part::Text { text } if !text.is_empty() => lines.push(text.clone()),
             Part::Attachment { path, size, image } => {
                 lines.push(format!("[Attached in the workspace: {}, {size} bytes]", quoted(path)));
                 images.extend(image_budget.take(image.as_slice())?);
+                lines.extend(image_budget.note(image.as_slice()).map(str::to_owned));
+                if path.to_lowercase().ends_with(".pdf") {
+                    pdfs.push((path.clone(), *size));
+                }
             }
             Part::PageErrors(errors) => lines.push(errors.describe()),
             Part::FilesChanged { files, total, by_others } => {
@@ -112,7 +129,7 @@ fn user_block(message: &Message, image_budget: &mut ImageBudget) -> Result<Block
         }
     }
     let item = Item::User { text: lines.join("\n\n"), images };
-    Ok(Block { place: Place { message: message.id, part: 0 }, item })
+    Ok(Block { place: Place { message: message.id, part: 0 }, item, pdfs })
 }
 
 /// Newest first. Text after the last round was cut off, and counts as a round without a replay.
@@ -142,12 +159,33 @@ fn push_rounds(
                 ),
                 ok: result.ok,
                 images: image_budget.take(&result.images)?,
-                output: result.output,
+                output: match image_budget.note(&result.images) {
+                    Some(note) => format!("{}\n{note}", result.output),
+                    None => result.output,
+                },
             });
         }
-        let text = text_of(parts);
+        let mut text = text_of(parts);
+        let mut made = parts.iter().filter_map(|part| match part {
+            Part::Image { id } => Some(id.clone()),
+            _ => None,
+        });
+        if let Some(newest) = made.next_back() {
+            text = format!("{text}\n\n{IMAGE_MADE}").trim_start().to_owned();
+            // Only a user's message can hold an image, and the next one may ask to change it.
+            if let Some(Block { item: Item::User { text, images }, .. }) = blocks.last_mut()
+                && let Some(image) = image_budget.take(&[newest])?.pop()
+            {
+                *text = format!("{MADE_IMAGES_FOLLOW}\n\n{text}");
+                images.insert(0, image);
+            }
+        }
         if !text.trim().is_empty() || !calls.is_empty() {
-            blocks.push(Block { place, item: Item::Assistant { text, calls, replay } });
+            blocks.push(Block {
+                place,
+                item: Item::Assistant { text, calls, replay },
+                pdfs: Vec::new(),
+            });
         }
     }
     Ok(())
@@ -159,12 +197,17 @@ struct ImageBudget<'a> {
     chat: &'a OwnedChat,
     count: usize,
     bytes: usize,
+    refused: Vec<String>,
 }
 
 impl ImageBudget<'_> {
+    fn note(&self, ids: &[String]) -> Option<&'static str> {
+        ids.iter().any(|id| self.refused.contains(id)).then_some(IMAGE_REFUSED)
+    }
+
     fn take(&mut self, ids: &[String]) -> Result<Vec<Image>> {
         let mut taken = Vec::new();
-        for id in ids {
+        for id in ids.iter().filter(|id| !self.refused.contains(id)) {
             if self.count == 0 {
                 break;
             }

@@ -4,13 +4,15 @@ use std::time::{Duration, Instant};
 
 use super::agent::Run;
 use super::context::Context;
-use super::meter::Meter;
+
 use crate::agent::events::Event;
 use crate::base::error::{Error, Result};
-use crate::features::chats::{OwnedChat, Part, Stats};
+use crate::features::chats::{OwnedChat, Part, Stats, images};
 use crate::features::core::Core;
-use crate::features::providers::{Completion, Failure, Listener, Model, Output, Request, Usage};
-use crate::features::usage;
+use crate::features::providers::{
+    Completion, Failure, Image, Listener, Model, Output, Request, Usage,
+};
+use crate::features::usage::{self, Meter};
 
 /// Over a shorter time, a speed says more about buffering than about the model.
 const MIN_TIMED: Duration = Duration::from_millis(50);
@@ -39,7 +41,10 @@ impl Run {
                 ask(&self.core, &self.room.chat, &model, request, |output| self.relay(output));
             match self.stop.run_until_cancelled(call).await {
                 None => return Ok(None),
-                Some(Ok(call)) => return Ok(Some(self.account(call, &model))),
+                Some(Ok(call)) => {
+                    self.note_refused_images(&call.completion).await?;
+                    return Ok(Some(self.account(call, &model)));
+                }
                 Some(Err(failure)) if failure.overflow && !overflowed => overflowed = true,
                 Some(Err(failure)) => return Err(Error::Upstream(failure.message)),
             }
@@ -55,12 +60,16 @@ impl Run {
             context.budget = context.tokens().min(full_budget) * 2 / 3;
         }
         let target = context.budget;
+        context.leave_out_refused_messages();
         if !self.stop.is_cancelled() && context.tokens() > target && self.compact(&context).await? {
             context = self.load_context().await?;
+            context.leave_out_refused_messages();
         }
         context.budget = full_budget;
         if overflowed {
             context.shrink_results(target);
+        } else {
+            self.add_pdfs(&mut context).await;
         }
         context.into_request()
     }
@@ -75,6 +84,14 @@ impl Run {
         let event = match output {
             Output::Text(text) => Event::Text { message, text },
             Output::Reasoning(text) => Event::Reasoning { message, text },
+            Output::TextWasReasoning => Event::TextWasReasoning { message },
+            Output::Image(image) => match self.keep(image).await {
+                Ok(id) => Event::Part { message, part: Part::Image { id } },
+                Err(error) => Event::Text {
+                    message,
+                    text: format!("\n\n[An image is left out. {error}]\n\n"),
+                },
+            },
             Output::Retrying { cause, wait } => Event::Part {
                 message,
                 part: Part::Retrying { cause, wait_ms: wait.as_millis() as u64 },
@@ -84,6 +101,23 @@ impl Run {
             }
         };
         let _ = self.stream(event).await;
+    }
+
+    /// Stores an image that the model made, as the kind that its bytes show.
+    async fn keep(&self, Image { data, .. }: Image) -> Result<String> {
+        let media_type = images::media_type(&data)
+            .ok_or_else(|| Error::invalid("It is not a PNG, JPEG, GIF or WebP."))?;
+        let (chat, image) = (self.room.chat.clone(), Image { media_type: media_type.into(), data });
+        self.core.db.write(move |db| images::store(db, &chat, &image)).await
+    }
+
+    async fn note_refused_images(&self, completion: &Completion) -> Result<()> {
+        for image in &completion.refused_images {
+            let (chat, model) = (self.room.chat.clone(), completion.model.clone());
+            let id = images::id_of(&chat, image);
+            self.core.db.write(move |db| images::mark_refused(db, &chat, &model, &id)).await?;
+        }
+        Ok(())
     }
 
     fn account(&mut self, call: Measured, model: &Model) -> Completion {
@@ -117,8 +151,10 @@ pub async fn ask_quietly(
 ) -> Result<(String, Measured), Failure> {
     let mut answer = String::new();
     let listen = |output| {
-        if let Output::Text(text) = output {
-            answer.push_str(&text);
+        match output {
+            Output::Text(text) => answer.push_str(&text),
+            Output::TextWasReasoning => answer.clear(),
+            _ => {}
         }
         std::future::ready(())
     };
@@ -134,9 +170,9 @@ async fn ask<Heard: Future<Output = ()> + Send>(
     request: Request,
     mut listen: impl FnMut(Output) -> Heard + Send,
 ) -> Result<Measured, Failure> {
-    let (asker, model) = (chat.clone(), model.clone());
-    let model = core.db.read(move |db| usage::admit(db, &asker, model)).await?;
-    let mut meter = Meter::start(&core.db, chat, &model, &request);
+    let (asker, model, purpose) = (chat.clone(), model.clone(), request.purpose);
+    let model = core.db.read(move |db| usage::admit(db, &asker, model, purpose)).await?;
+    let mut meter = Meter::start(&core.db, chat.user_id(), &model, &request);
     let (began, mut first_output) = (Instant::now(), None);
     let listener = Listener::new(|output| {
         if matches!(output, Output::Text(_) | Output::Reasoning(_)) {

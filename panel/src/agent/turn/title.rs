@@ -8,7 +8,7 @@ use super::{context, model};
 use crate::agent::events::{Event, Room};
 use crate::base::error::Result;
 use crate::base::text;
-use crate::features::chats::{self, Chat, OwnedChat, Part, text_of, tree};
+use crate::features::chats::{self, Chat, OwnedChat, Part, Role, text_of, tree};
 use crate::features::core::Core;
 use crate::features::providers::{self, Purpose};
 use crate::store::settings::Settings;
@@ -40,27 +40,16 @@ pub async fn generate(core: Arc<Core>, room: Arc<Room>, reply: i64) -> Result<()
             return Ok(None);
         };
         chats::set_title(db, chat, &title, true)?;
-        let excerpt = |message: &chats::Message| {
-            text::head(&text_of(&message.parts), EXCERPT_CHARS).to_owned()
+        let model = match providers::task_model(db, |models| models.title)? {
+            Some(model) => model,
+            None => providers::find_model(db, &options.model)?,
         };
-        let excerpts: Vec<_> =
-            tree::branch(db, chat, Some(reply), 2)?.iter().map(excerpt).collect();
-        Ok(Some((
-            title,
-            providers::find_model(db, &options.model)?,
-            excerpts.join("\n\nAssistant: "),
-        )))
+        Ok(Some((title, model, excerpt(db, chat, reply)?)))
     });
     let Some((provisional, model, excerpt)) = claimed.await? else { return Ok(()) };
 
     let limit = MAX_OUTPUT_TOKENS.min(context::output_room(&model));
-    let request = context::side_request(
-        Purpose::Title,
-        &room.chat,
-        INSTRUCTIONS,
-        format!("User: {excerpt}"),
-        limit,
-    );
+    let request = context::side_request(Purpose::Title, &room.chat, INSTRUCTIONS, excerpt, limit);
     let answer = room
         .closed
         .run_until_cancelled(model::ask_quietly(&core, &room.chat, &model, request))
@@ -78,6 +67,18 @@ pub async fn generate(core: Arc<Core>, room: Arc<Room>, reply: i64) -> Result<()
         events.record(Event::Title { title })
     })
     .await
+}
+
+/// The start of the question and of its answer, which is several replies if it was continued.
+fn excerpt(db: &Connection, chat: &OwnedChat, reply: i64) -> Result<String> {
+    let (mut message, mut answer) = (tree::load(db, chat, reply)?, String::new());
+    while let (Role::Assistant, Some(parent)) = (message.role, message.parent) {
+        answer.insert_str(0, text::head(&text_of(&message.parts), EXCERPT_CHARS));
+        message = tree::load(db, chat, parent)?;
+    }
+    let question = text_of(&message.parts);
+    let [question, answer] = [&question, &answer].map(|said| text::head(said, EXCERPT_CHARS));
+    Ok(format!("User: {question}\n\nAssistant: {answer}"))
 }
 
 fn undecorated(answer: &str) -> Option<String> {

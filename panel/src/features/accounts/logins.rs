@@ -32,6 +32,18 @@ pub enum Kind {
 }
 stored_as_text!(Kind);
 
+/// What a token may be used for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[schema(as = TokenScope)]
+pub enum Scope {
+    #[default]
+    All,
+    /// Only the OpenAI-compatible API at `/v1`.
+    Models,
+}
+stored_as_text!(Scope);
+
 /// What a request presents. A cookie is no token, and a token is no cookie.
 #[derive(Clone)]
 pub struct Credential {
@@ -46,6 +58,7 @@ pub struct Login {
     pub label: String,
     /// Where it was made.
     pub address: String,
+    pub scope: Scope,
     /// This request came with it.
     pub current: bool,
     pub created_at: i64,
@@ -56,6 +69,7 @@ pub struct Login {
 
 pub struct LoginOwner {
     pub user: User,
+    pub scope: Scope,
     /// The caller should see to `note_use`.
     pub use_is_news: bool,
 }
@@ -82,6 +96,7 @@ pub fn make_token(
     visitor: &Visitor,
     name: &str,
     days: u32,
+    scope: Scope,
 ) -> Result<(String, Secret)> {
     User::find_active(db, user_id)?.ok_or_else(|| Error::no_such("user"))?;
     let name = checked_line("name", name, MAX_LABEL_CHARS)?;
@@ -94,7 +109,8 @@ pub fn make_token(
     let secret = Secret::new(format!("{TOKEN_PREFIX}{}", Secret::random().expose()));
     let token = Credential { kind: Kind::Token, secret };
     let id = insert(db, user_id, visitor, &token, &name, i64::from(days) * DAY_MS)?;
-    let detail = json!({ "name": name, "days": days });
+    db.run("UPDATE logins SET scope = ? WHERE id = ?", params![scope, id])?;
+    let detail = json!({ "name": name, "days": days, "scope": scope });
     audit::record(db, visitor.acting_as(Some(user_id)), "token_made", &id, detail)?;
     Ok((id, token.secret))
 }
@@ -119,14 +135,15 @@ fn insert(
 
 pub fn holder(db: &Connection, credential: &Credential) -> Result<Option<LoginOwner>> {
     let now = now_ms();
-    let found: Option<(String, Option<i64>)> = db.first(
-        "SELECT user_id, used_at FROM logins WHERE token_hash = ? AND kind = ? AND expires_at > ?",
+    let found: Option<(String, Option<i64>, Scope)> = db.first(
+        "SELECT user_id, used_at, scope FROM logins
+         WHERE token_hash = ? AND kind = ? AND expires_at > ?",
         params![credential.secret.digest(), credential.kind, now],
         |row| row.try_into(),
     )?;
-    let Some((user_id, used_at)) = found else { return Ok(None) };
+    let Some((user_id, used_at, scope)) = found else { return Ok(None) };
     let use_is_news = used_at.is_none_or(|at| at < now - USE_PRECISION_MS);
-    Ok(User::find_active(db, &user_id)?.map(|user| LoginOwner { user, use_is_news }))
+    Ok(User::find_active(db, &user_id)?.map(|user| LoginOwner { user, scope, use_is_news }))
 }
 
 pub fn note_use(db: &Connection, credential: &Credential) -> Result<()> {
@@ -174,6 +191,7 @@ impl Login {
             id: row.get("id")?,
             label: row.get("label")?,
             address: row.get("address")?,
+            scope: row.get("scope")?,
             current: row.get("is_current")?,
             created_at: row.get("created_at")?,
             used_at: row.get("used_at")?,

@@ -10,7 +10,7 @@ use crate::base::clock::{DAY_MS, now_ms};
 use crate::base::error::{Error, Result};
 use crate::base::fields::{MAX_INSTRUCTION_CHARS, check_length, checked_line};
 use crate::base::{patch, random};
-use crate::features::providers::Effort;
+use crate::features::providers::{Effort, check_temperature};
 use crate::store::db::{Json, Queries};
 use crate::store::settings::Capability;
 
@@ -48,6 +48,8 @@ pub struct ChatOptions {
     #[serde(default)]
     pub instructions: String,
     pub effort: Option<Effort>,
+    /// From 0 to 2; `null` leaves it to the model's settings.
+    pub temperature: Option<f64>,
     /// Tools that this chat does not offer the model, though the site allows them.
     #[serde(default)]
     pub disabled: Vec<Capability>,
@@ -81,6 +83,7 @@ impl Chat {
         temporary: bool,
     ) -> Result<OwnedChat> {
         check_length("instructions", &options.instructions, MAX_INSTRUCTION_CHARS)?;
+        check_temperature(options.temperature)?;
         let id = random::id();
         db.run(
             "INSERT INTO chats (id, user_id, options, temporary, created_at, updated_at)
@@ -115,6 +118,7 @@ impl Chat {
         let Self { title, pinned, archived, options, .. } = Self::load(db, chat)?;
         let after = patch::merged(&ChatEdit { title, pinned, archived, options }, patch)?;
         check_length("instructions", &after.options.instructions, MAX_INSTRUCTION_CHARS)?;
+        check_temperature(after.options.temperature)?;
         if patch.get("title").is_some() {
             set_title(db, chat, &checked_line("title", &after.title, MAX_TITLE_CHARS)?, true)?;
         }

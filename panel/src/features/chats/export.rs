@@ -45,6 +45,7 @@ pub fn markdown(db: &Connection, chat: &OwnedChat) -> Result<Vec<u8>> {
                 Part::PageErrors(page) => {
                     blocks.push(fenced("page-errors", &page.errors.join("\n")))
                 }
+                Part::Image { id } => blocks.push(fenced("image", &id)),
                 Part::Tool(tool) => {
                     blocks
                         .push(fenced("tool-call", &format!("{} {:#}", tool.tool, tool.arguments)));

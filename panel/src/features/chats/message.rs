@@ -96,6 +96,10 @@ pub enum Part {
         size: u64,
         image: Option<String>,
     },
+    /// One that the model made, at `/chats/{id}/images/{image}`.
+    Image {
+        id: String,
+    },
     /// How the workspace differs from what the model last knew on this branch; the model is told.
     FilesChanged {
         files: Vec<FileChange>,

@@ -132,6 +132,13 @@ pub fn append_part(db: &Connection, message: i64, part: Part) -> Result<()> {
     }
 }
 
+pub fn turn_text_into_reasoning(db: &Connection, message: i64) -> Result<()> {
+    let sql = "UPDATE parts SET part = json_set(part, '$.type', 'reasoning')
+               WHERE message_id = ?1 AND part ->> 'type' = 'text'
+                   AND position = (SELECT max(position) FROM parts WHERE message_id = ?1)";
+    db.run(sql, [message]).map(drop)
+}
+
 pub fn update_call(
     db: &Connection,
     message: i64,

@@ -61,6 +61,11 @@ impl Document {
         Page { text: &self.text, start: 0, scans: &self.scans }
     }
 
+    /// Zero unless it is a PDF.
+    pub fn pdf_pages(&self) -> u32 {
+        self.text.lines().filter(|line| line.starts_with("--- PDF page ")).count() as u32
+    }
+
     /// Never empty. No page has more than `max_chars` characters or `max_scans` scanned pages.
     pub fn pages(&self, max_chars: usize, max_scans: usize) -> Vec<Page<'_>> {
         let (mut pages, mut start, mut scans) = (Vec::new(), 0, &self.scans[..]);

@@ -68,13 +68,18 @@ impl<'a> File<'a> {
     /// As it is if providers take it; otherwise upright, scaled down and as JPEG.
     pub async fn picture(&self) -> Result<Image> {
         let Contents::Picture(kind) = self.contents else { return Err(self.is_not("an image")) };
+        let mut as_it_is = None;
         if self.size <= images::MAX_BYTES {
             let mut opened = self.workspace.open(self.path, None, 0, Some(self.size)).await?;
-            if let Some(image) = images::showable(opened.collect().await?.into()) {
-                return Ok(image);
-            }
+            as_it_is = images::showable(opened.collect().await?.into());
         }
-        images::showable(self.run(&["picture", kind]).await?).ok_or_else(|| self.too_detailed())
+        if let Some(image) = as_it_is.take_if(|image| images::suits_every_provider(image)) {
+            return Ok(image);
+        }
+        let converted = self.run(&["picture", kind]).await;
+        let converted =
+            converted.and_then(|jpeg| images::showable(jpeg).ok_or_else(|| self.too_detailed()));
+        converted.or_else(|error| as_it_is.ok_or(error))
     }
 
     pub async fn document(&self) -> Result<Arc<Document>> {

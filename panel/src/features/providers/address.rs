@@ -48,8 +48,8 @@ impl Address {
         self.0.host_str().unwrap_or_default()
     }
 
-    pub fn scheme(&self) -> &str {
-        self.0.scheme()
+    pub fn has_host_of(&self, url: &Url) -> bool {
+        url.scheme() == self.0.scheme() && url.host_str() == Some(self.host())
     }
 
     pub fn path(&self) -> &str {

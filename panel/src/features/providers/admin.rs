@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::endpoint::Access;
 use super::form::{self, NewProvider, ProviderChange, ProviderDraft};
 use super::store::{self, Provider, SealedAccess};
-use super::{ModelSettings, Providers};
+use super::{ModelSettings, Providers, known};
 use crate::base::error::{Error, Result};
 use crate::base::random;
 
@@ -23,7 +23,7 @@ impl Providers {
         let name = form::checked_name(&new.name)?;
         let access = form::new_access(new.kind, &new.base_url, new.api_key, new.headers)?;
         let models = match new.models {
-            Some(names) => self.describe(&access, &form::checked_model_names(&names)?).await,
+            Some(names) => self.describe(&access, form::checked_model_names(&names)?).await?,
             None => self.listing(&access, LISTING_TIMEOUT).await?,
         };
         let sealed = SealedAccess::new(&self.vault, &random::id(), &access)?;
@@ -42,7 +42,7 @@ impl Providers {
         let access =
             form::changed_access(&self.vault, &before, base_url.as_deref(), api_key, headers)?;
         let models = match models {
-            Some(names) => Some(self.describe(&access, &form::checked_model_names(&names)?).await),
+            Some(names) => Some(self.describe(&access, form::checked_model_names(&names)?).await?),
             None => None,
         };
         let after = SealedAccess::new(&self.vault, &before.id, &access)?;
@@ -75,7 +75,15 @@ impl Providers {
                         "A model cannot be its own fallback. Choose another.",
                     ));
                 }
-                store::set_model_settings(db, &id, &model)?;
+                let name = model.name.clone();
+                let replace = |stored: &mut ModelSettings| {
+                    model.context_from_server &= !stored.context_from_server
+                        || model.context_tokens == stored.context_tokens;
+                    *stored = model;
+                };
+                if !store::update_model(db, &id, &name, replace)? {
+                    return Err(Error::no_such("model"));
+                }
                 store::provider(db, &id)
             })
             .await
@@ -112,18 +120,28 @@ impl Providers {
         Ok((access, models))
     }
 
-    async fn describe(&self, access: &Access, names: &[String]) -> Vec<ModelSettings> {
-        let listed = self.listing(access, DETAILS_TIMEOUT).await.unwrap_or_default();
-        let listed: HashMap<_, _> =
-            listed.iter().map(|model| (model.name.as_str(), model)).collect();
-        let describe = |name: &String| {
-            // Ollama lists the default tag, which people leave out.
-            let tagged = || listed.get(format!("{name}:latest").as_str());
-            match listed.get(name.as_str()).or_else(tagged) {
-                Some(&model) => ModelSettings { name: name.clone(), ..model.clone() },
-                None => access.kind.adapter().assumed(name),
-            }
-        };
-        names.iter().map(describe).collect()
+    /// What the provider's listing says of these models, or else what is known of their names.
+    pub(super) async fn describe(
+        &self,
+        access: &Access,
+        names: Vec<String>,
+    ) -> Result<Vec<ModelSettings>> {
+        let listed = self.all_listed(access, DETAILS_TIMEOUT).await.unwrap_or_default();
+        let (kind, address) = (access.kind, access.address.clone());
+        self.db
+            .read(move |db| {
+                let listed: HashMap<_, _> =
+                    listed.iter().map(|model| (model.name.as_str(), model)).collect();
+                let describe = |name: &String| {
+                    // Ollama lists the default tag, which people leave out.
+                    let tagged = || listed.get(format!("{name}:latest").as_str());
+                    match listed.get(name.as_str()).or_else(tagged) {
+                        Some(&model) => Ok(ModelSettings { name: name.clone(), ..model.clone() }),
+                        None => known::starting_settings(db, kind, &address, name),
+                    }
+                };
+                names.iter().map(describe).collect()
+            })
+            .await
     }
 }

@@ -6,18 +6,16 @@ use serde::Serialize;
 use serde_json::json;
 use utoipa::ToSchema;
 
-use super::complete::attempt;
+use super::complete::{Retries, Target};
 use super::endpoint::Access;
-use super::fault::Fault;
 use super::form::{self, ProviderDraft};
-use super::prompt::{LeftOut, Prompt};
 use super::stream::Listener;
-use super::{Item, Model, ModelSettings, Providers, Purpose, Request, ToolSpec};
+use super::{Item, Model, ModelSettings, OptionalPart, Providers, Request, ToolSpec, store};
 use crate::base::error::{Error, Result};
 
 const LISTING_TIMEOUT: Duration = Duration::from_secs(15);
 /// A local server may have to load the model first.
-const ANSWER_TIMEOUT: Duration = Duration::from_secs(90);
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(300);
 
 #[derive(Serialize, ToSchema)]
 #[schema(as = ProviderCheck)]
@@ -25,55 +23,65 @@ pub struct Check {
     pub ok: bool,
     /// What worked, or the cause and the way forward.
     pub message: String,
+    /// What the model answered only without. Chats leave it out too.
+    pub refused: Vec<OptionalPart>,
 }
 
 impl Providers {
     /// A failing provider is a result; only a bad draft is an error.
     pub async fn check(&self, draft: ProviderDraft) -> Result<Check> {
         let wanted = draft.model.as_deref().map(form::checked_model_name).transpose()?;
+        let id = draft.id.clone();
         let (access, saved) = self.draft_access(draft).await?;
-        Ok(match self.say_hello(&access, wanted, saved).await {
-            Ok(message) => Check { ok: true, message },
-            Err(error) => Check { ok: false, message: error.to_string() },
-        })
+        // What a test at another address finds out is not the saved provider's.
+        let stored =
+            self.db.read(move |db| id.map(|id| store::sealed(db, &id)).transpose()).await?;
+        let stored = stored.filter(|stored| stored.base_url == access.address.as_str());
+        let provider_id = stored.map(|stored| stored.id).unwrap_or_default();
+        let tried = async {
+            let model = Model::new("", self.model_to_test(&access, wanted, saved).await?);
+            self.say_hello(&Target { provider_id: &provider_id, access: &access, model: &model })
+                .await
+        };
+        Ok(tried.await.unwrap_or_else(|error| Check {
+            ok: false,
+            message: error.to_string(),
+            refused: Vec::new(),
+        }))
     }
 
-    async fn say_hello(
+    async fn model_to_test(
         &self,
         access: &Access,
         wanted: Option<String>,
         saved: Vec<ModelSettings>,
-    ) -> Result<String> {
-        let pick = |models: Vec<ModelSettings>| {
-            models.into_iter().find(|model| wanted.as_ref().is_none_or(|name| *name == model.name))
+    ) -> Result<ModelSettings> {
+        let is_wanted =
+            |model: &ModelSettings| wanted.as_ref().map_or(model.chat, |name| *name == model.name);
+        let found = match (saved.into_iter().find(is_wanted), wanted) {
+            (Some(settings), _) => Some(settings),
+            (None, Some(name)) => self.describe(access, vec![name]).await?.pop(),
+            (None, None) => self.listing(access, LISTING_TIMEOUT).await?.into_iter().next(),
         };
-        let settings = match (pick(saved), &wanted) {
-            (Some(settings), _) => settings,
-            (None, Some(name)) => (self.listing(access, LISTING_TIMEOUT).await.ok())
-                .and_then(pick)
-                .unwrap_or_else(|| access.kind.adapter().assumed(name)),
-            (None, None) => {
-                pick(self.listing(access, LISTING_TIMEOUT).await?).ok_or_else(|| {
-                    Error::invalid(
-                        "The provider lists no chat models. Enter a model's name to test it.",
-                    )
-                })?
-            }
-        };
-        let (model, request) = (Model::new("", settings), greeting());
-        let endpoint = self.endpoint(access).await.map_err(Fault::into_error)?;
-        let prompt = Prompt::new(&request, &model, "", &access.address, LeftOut::default());
-        let mut nobody = Listener::new(|_| async {});
-        let started = Instant::now();
-        tokio::time::timeout(ANSWER_TIMEOUT, attempt(&endpoint, &prompt, &mut nobody))
-            .await
-            .map_err(|_| Error::Upstream("The model did not answer in time. Try again.".into()))?
-            .map_err(|fault| Error::Upstream(fault.explain(&endpoint.redactor)))?;
-        Ok(format!("{} answered in {:.1} s.", model.name, started.elapsed().as_secs_f32()))
+        found.ok_or_else(|| {
+            Error::invalid("The provider lists no chat models. Enter a model's name to test it.")
+        })
+    }
+
+    async fn say_hello(&self, target: &Target<'_>) -> Result<Check> {
+        let (request, mut nobody, started) =
+            (greeting(), Listener::new(|_| async {}), Instant::now());
+        let answer = self.ask(target, &request, Retries::none(), &mut nobody);
+        let completion = tokio::time::timeout(ANSWER_TIMEOUT, answer).await.map_err(|_| {
+            Error::Upstream("The model did not answer in time. Try again.".into())
+        })??;
+        let message =
+            format!("{} answered in {:.1} s.", target.model.name, started.elapsed().as_secs_f32());
+        Ok(Check { ok: true, message, refused: completion.refused_parts })
     }
 }
 
-/// It offers a tool, since some servers refuse only requests that do.
+/// It has all that a chat's request has, since some servers refuse only a tool or a high limit.
 fn greeting() -> Request {
     let tool = ToolSpec {
         name: "wait".into(),
@@ -81,13 +89,10 @@ fn greeting() -> Request {
         parameters: json!({ "type": "object" }),
     };
     Request {
-        purpose: Purpose::Reply,
-        cache_key: String::new(),
+        cache_key: "connection-test".into(),
         system: "This is a connection test.".into(),
         items: vec![Item::User { text: "Say OK.".into(), images: Vec::new() }],
         tools: vec![tool],
-        effort: None,
-        max_output_tokens: Some(16),
-        estimated_tokens: 0,
+        ..Request::default()
     }
 }

@@ -2,12 +2,16 @@
 
 use std::time::Duration;
 
-use super::endpoint::Endpoint;
+use super::endpoint::{Access, Endpoint};
 use super::fault::{Fault, NextStep};
-use super::prompt::{LeftOut, Prompt};
+use super::prompt::Prompt;
 use super::reply::Ending;
+use super::simplify::Simplifier;
 use super::stream::{self, Listener, Parser};
-use super::{Completion, Failure, Model, Output, Providers, Replay, Request, store};
+use super::{
+    CallerOptions, Completion, Failure, Model, OptionalPart, Output, Providers, Replay, Request,
+    store,
+};
 use crate::base::error::Error;
 use crate::base::random;
 use crate::store::secrets::Redactor;
@@ -17,6 +21,17 @@ const FIRST_WAIT: Duration = Duration::from_millis(500);
 /// Asked to wait longer than this, we move on or fail.
 const MAX_WAIT: Duration = Duration::from_secs(60);
 
+/// Whom a call goes to.
+pub struct Target<'a> {
+    /// Empty for a provider that is not saved as it is being tried.
+    pub provider_id: &'a str,
+    pub access: &'a Access,
+    pub model: &'a Model,
+}
+
+/// How many more times a passing fault may be waited out.
+pub struct Retries(u32);
+
 impl Providers {
     /// Streams the reply to `listener`. Dropping the future cancels the call.
     pub async fn complete(
@@ -25,7 +40,7 @@ impl Providers {
         request: Request,
         mut listener: Listener<'_>,
     ) -> Result<Completion, Failure> {
-        let mut failure = match self.ask(model, &request, &mut listener).await {
+        let mut failure = match self.ask_saved(model, &request, &mut listener).await {
             Err(failure) if !failure.overflow => failure,
             outcome => return outcome,
         };
@@ -40,7 +55,7 @@ impl Providers {
             };
             let notice = Output::FallingBack { cause: failure.message, model: fallback.id.clone() };
             (listener.notify)(notice).await;
-            failure = match self.ask(&fallback, &request, &mut listener).await {
+            failure = match self.ask_saved(&fallback, &request, &mut listener).await {
                 Ok(completion) => return Ok(completion),
                 // A fallback's small window is no reason to compact the chat.
                 Err(failure) => Failure { overflow: false, ..failure },
@@ -49,110 +64,162 @@ impl Providers {
         Err(failure)
     }
 
-    async fn ask(
+    async fn ask_saved(
         &self,
         model: &Model,
         request: &Request,
         listener: &mut Listener<'_>,
     ) -> Result<Completion, Failure> {
-        let name = model.provider.clone();
-        let sealed = self.db.read(move |db| store::sealed_by_name(db, &name)).await?;
-        let access = sealed.open(&self.vault)?;
-        let mut left_out = LeftOut::default();
-        let mut retries = 0;
+        let (provider_id, access) = self.access_to(model).await?;
+        let target = Target { provider_id: &provider_id, access: &access, model };
+        self.ask(&target, request, Retries::usual(), listener).await
+    }
+
+    pub(super) async fn ask(
+        &self,
+        target: &Target<'_>,
+        request: &Request,
+        mut retries: Retries,
+        listener: &mut Listener<'_>,
+    ) -> Result<Completion, Failure> {
+        let Target { provider_id, access, model } = *target;
+        let mut simplifier = Simplifier::default();
+        let mut all_images = None;
         loop {
-            let prompt = Prompt::new(request, model, &sealed.id, &access.address, left_out);
-            let (fault, redactor) = match self.endpoint(&access).await {
-                Ok(endpoint) => match attempt(&endpoint, &prompt, listener).await {
-                    Ok(ending) => return Ok(completion(ending, model, &sealed.id, left_out)),
-                    Err(fault) => {
-                        if let (Some(401), Some(identity)) =
-                            (fault.status, &endpoint.token_identity)
-                        {
-                            self.tokens.forget(identity);
-                        }
-                        (fault, endpoint.redactor)
+            let prompt =
+                Prompt::new(request, model, provider_id, &access.address, &simplifier.left_out);
+            let all_images = all_images.get_or_insert_with(|| prompt.images.clone());
+            let (fault, redactor) = match self.endpoint(access).await {
+                Ok(endpoint) => match attempt(&endpoint, &prompt, simplifier.notices(), listener)
+                    .await
+                {
+                    Ok(ending) => {
+                        let mut completion = completion(ending, target, &simplifier);
+                        completion.refused_images = simplifier.refused_images(all_images);
+                        self.remember_refusals(target, request, &completion.refused_parts).await;
+                        self.reread_context(target, endpoint);
+                        return Ok(completion);
                     }
+                    Err(fault) => (fault, endpoint.redactor),
                 },
                 Err(fault) => (fault, Redactor::default()),
             };
-            let cause = fault.explain(&redactor);
-            // The provider's words may quote the chat, so the log does without them.
-            tracing::warn!(model = model.id, status = fault.status, "{}", fault.summary());
-            self.count_fault();
+            self.note_fault(target.access, model, &fault);
+            let failure = fault.failure(&redactor);
             match fault.next_step {
-                _ if listener.has_output => {
-                    return Err(Failure { message: cause, overflow: false });
-                }
-                NextStep::DropReplays if prompt.has_replays() => left_out.replays = true,
-                NextStep::DropImages
-                    if model.vision && !left_out.images && request.has_images() =>
-                {
-                    left_out.images = true;
-                    (listener.notify)(Output::Retrying { cause, wait: Duration::ZERO }).await;
-                }
-                NextStep::Retry(asked) if retries < MAX_RETRIES && asked <= Some(MAX_WAIT) => {
-                    let wait = asked.unwrap_or_else(|| backoff(retries));
-                    retries += 1;
-                    (listener.notify)(Output::Retrying { cause, wait }).await;
+                _ if listener.has_output => return Err(Failure { overflow: false, ..failure }),
+                NextStep::GiveUp => return Err(failure),
+                NextStep::Retry(asked) => {
+                    let Some(wait) = retries.next_wait(asked) else { return Err(failure) };
+                    (listener.notify)(Output::Retrying { cause: failure.message, wait }).await;
                     tokio::time::sleep(wait).await;
                 }
-                next_step => {
-                    return Err(Failure {
-                        message: cause,
-                        overflow: next_step == NextStep::Shorten,
-                    });
-                }
+                NextStep::DropReplays if prompt.has_replays() => simplifier.left_out.replays = true,
+                _ => simplifier.after(&prompt, &fault, failure, fault.details(&redactor))?,
             }
         }
     }
+
+    /// One person's unusual request must not change the model for everyone.
+    async fn remember_refusals(
+        &self,
+        target: &Target<'_>,
+        request: &Request,
+        parts: &[OptionalPart],
+    ) {
+        let is_usual = |part: &OptionalPart| {
+            *part != OptionalPart::Temperature || request.temperature <= Some(1.0)
+        };
+        let parts: Vec<_> = parts.iter().copied().filter(is_usual).collect();
+        if parts.is_empty() || request.options != CallerOptions::default() {
+            return;
+        }
+        let (id, name) = (target.provider_id.to_owned(), target.model.name.clone());
+        let saved = self.db.write(move |db| {
+            store::update_model(db, &id, &name, |settings| {
+                settings.refused.extend(parts);
+                settings.refused.sort();
+                settings.refused.dedup();
+            })
+        });
+        // If this is lost, the next call finds it out again.
+        let _ = saved.await;
+    }
 }
 
-pub async fn attempt(
+async fn attempt(
     endpoint: &Endpoint,
     prompt: &Prompt<'_>,
+    notices: Vec<String>,
     listener: &mut Listener<'_>,
 ) -> Result<Ending, Fault> {
-    let adapter = endpoint.kind.adapter();
-    let response = endpoint.post(adapter.request(prompt), prompt.purpose).await?;
+    let (adapter, silence) = (endpoint.kind.adapter(), prompt.model.max_silence());
+    let mut post = adapter.request(prompt);
+    if !prompt.model.settings.extra_body.is_empty() {
+        json_patch::merge(&mut post.body, &prompt.model.settings.extra_body.clone().into());
+    }
+    let response = endpoint.post(post, prompt.purpose, silence).await?;
+    for cause in notices {
+        (listener.notify)(Output::Retrying { cause, wait: Duration::ZERO }).await;
+    }
     let parser = Parser::new(adapter.decoder(), &endpoint.redactor);
-    stream::read(response, parser, listener).await
+    stream::read(response, parser, silence, listener).await
 }
 
-fn completion(ending: Ending, model: &Model, provider_id: &str, left_out: LeftOut) -> Completion {
-    let priced = model.prices.zip(ending.usage);
+fn completion(
+    ending: Ending,
+    Target { provider_id, model, .. }: &Target,
+    simplifier: &Simplifier,
+) -> Completion {
+    let priced = model.prices.as_ref().zip(ending.usage);
     Completion {
         model: model.id.clone(),
         finish: ending.finish,
         calls: ending.calls,
         usage: ending.usage,
-        cost: priced.map(|(prices, usage)| prices.cost(usage, ending.cache_write_tokens)),
+        cost: ending
+            .cost
+            .or(priced.map(|(prices, usage)| prices.cost(usage, ending.cache_write_tokens))),
         replay: ending.replay.map(|blocks| Replay {
-            provider_id: provider_id.to_owned(),
+            provider_id: (*provider_id).to_owned(),
             model: model.name.clone(),
             blocks,
-            restarted: left_out.replays,
+            restarted: simplifier.left_out.replays,
         }),
+        refused_parts: simplifier.refused_parts(),
+        refused_images: Vec::new(),
     }
 }
 
 /// A fallback must be able to do all that the chosen model would have done.
 fn can_take(fallback: &Model, chosen: &Model, request: &Request) -> bool {
     let needs_tools = chosen.tools && !request.tools.is_empty();
-    let needs_vision = chosen.vision && request.has_images();
     request.estimated_tokens < fallback.context_tokens
         && (fallback.tools || !needs_tools)
-        && (fallback.vision || !needs_vision)
+        && request.images().all(|image| fallback.can_see(image) || !chosen.can_see(image))
 }
 
-/// Doubles each time, less up to a quarter so that waiting chats spread out.
-fn backoff(retries: u32) -> Duration {
-    let [jitter] = random::bytes();
-    (FIRST_WAIT * (1 << retries)).mul_f32(1.0 - f32::from(jitter) / 1024.0)
+impl Retries {
+    pub fn usual() -> Self {
+        Self(MAX_RETRIES)
+    }
+
+    pub fn none() -> Self {
+        Self(0)
+    }
+
+    /// Unless the provider `asked` for one, it doubles each time, less up to a quarter so that
+    /// waiting chats spread out.
+    pub fn next_wait(&mut self, asked: Option<Duration>) -> Option<Duration> {
+        let done = MAX_RETRIES - self.0;
+        self.0 = self.0.checked_sub(1).filter(|_| asked <= Some(MAX_WAIT))?;
+        let [jitter] = random::bytes();
+        Some(asked.unwrap_or((FIRST_WAIT * (1 << done)).mul_f32(1.0 - f32::from(jitter) / 1024.0)))
+    }
 }
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        Self { message: error.to_string(), overflow: false }
+        Self { message: error.to_string(), overflow: false, status: None }
     }
 }

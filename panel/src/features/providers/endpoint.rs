@@ -5,19 +5,19 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
-use reqwest::{Client, RequestBuilder, Response};
+use reqwest::{Client, Request, RequestBuilder, Response};
 use serde_json::Value;
 use url::Url;
 
 use super::address::Address;
 use super::fault::Fault;
+use super::model::USUAL_SILENCE;
 use super::tokens::TokenSource;
-use super::{Kind, Providers, Purpose};
+use super::{Kind, Model, Providers, Purpose, store};
 use crate::base::error::{Error, Result};
 use crate::net::egress::headers::sensitive;
 use crate::store::secrets::{Redactor, Secret};
 
-pub const MAX_SILENCE: Duration = Duration::from_secs(120);
 const MAX_JSON_BYTES: usize = 8 << 20;
 /// Their values are no credentials, and may well occur in a reply.
 const PUBLIC_HEADERS: &[&str] = &[
@@ -62,6 +62,14 @@ pub enum Credential {
     /// The header's name, what precedes the key in its value, and the key.
     Header(&'static str, &'static str, Secret),
     Token(Box<dyn TokenSource>),
+    Signer(Box<dyn Signer>),
+}
+
+/// For a credential that signs each request.
+pub trait Signer: Send + Sync {
+    fn secrets(&self) -> Vec<&Secret>;
+
+    fn sign(&self, request: &mut Request) -> Result<()>;
 }
 
 impl Credential {
@@ -92,24 +100,46 @@ pub struct Endpoint {
     pub address: Address,
     /// Knows every credential that this provider is given.
     pub redactor: Redactor,
-    /// Whose access token is in use, if any is.
-    pub token_identity: Option<Vec<u8>>,
+    signer: Option<Box<dyn Signer>>,
     roots: Vec<String>,
     headers: HeaderMap,
     client: Client,
 }
 
 impl Providers {
+    /// Also gives the provider's id.
+    pub(super) async fn access_to(&self, model: &Model) -> Result<(String, Access)> {
+        let name = model.provider.clone();
+        let sealed = self.db.read(move |db| store::sealed_by_name(db, &name)).await?;
+        let sealed = sealed.ok_or_else(|| Error::no_such("provider"))?;
+        Ok((sealed.id.clone(), sealed.open(&self.vault)?))
+    }
+
+    pub(super) fn note_fault(&self, access: &Access, model: &Model, fault: &Fault) {
+        // The provider's words may quote the chat, so the log does without them.
+        tracing::warn!(model = model.id, status = fault.status, "{}", fault.summary());
+        self.faults.add(1);
+        if fault.status == Some(401)
+            && let Ok(Connection { credential: Credential::Token(source), .. }) =
+                access.kind.adapter().connection(access)
+        {
+            self.tokens.forget(&source.identity());
+        }
+    }
+
     pub(super) async fn endpoint(&self, access: &Access) -> Result<Endpoint, Fault> {
         let Access { kind, address, headers: custom, .. } = access;
         let client = self.egress.configured().clone();
         let Connection { roots, credential, headers: fixed } = kind.adapter().connection(access)?;
-        let mut token_identity = None;
+        let mut signer = None;
         let key = match credential {
             Credential::None => None,
+            Credential::Signer(own) => {
+                signer = Some(own);
+                None
+            }
             Credential::Header(name, scheme, key) => Some((name, scheme, key)),
             Credential::Token(source) => {
-                token_identity = Some(source.identity());
                 Some(("authorization", "Bearer ", self.tokens.get(&client, &*source).await?))
             }
         };
@@ -129,13 +159,15 @@ impl Providers {
             );
         }
         let private = custom.iter().filter(|(name, _)| !PUBLIC_HEADERS.contains(&name.as_str()));
-        let redactor =
-            Redactor::new(key.iter().map(|(.., key)| key).chain(private.map(|(_, value)| value)));
+        let signing = signer.iter().flat_map(|signer| signer.secrets());
+        let redactor = Redactor::new(
+            key.iter().map(|(.., key)| key).chain(signing).chain(private.map(|(_, value)| value)),
+        );
         Ok(Endpoint {
             kind: *kind,
             address: address.clone(),
             redactor,
-            token_identity,
+            signer,
             roots,
             headers,
             client,
@@ -144,15 +176,20 @@ impl Providers {
 }
 
 impl Endpoint {
-    pub async fn post(&self, post: Post, purpose: Purpose) -> Result<Response, Fault> {
+    pub async fn post(
+        &self,
+        post: Post,
+        purpose: Purpose,
+        silence: Duration,
+    ) -> Result<Response, Fault> {
         let Post { path, query, body } = post;
         let bytes = Bytes::from(serde_json::to_vec(&body).map_err(Error::from)?);
         drop(body);
-        self.under_a_root(&path, |url| {
+        self.under_a_root(&path, silence, |url| {
             let request = self.client.post(url).query(query);
             let request = request.header(CONTENT_TYPE, "application/json").body(bytes.clone());
             match purpose {
-                Purpose::Reply => request,
+                Purpose::Reply | Purpose::Api => request,
                 Purpose::Title => request.header("x-bulkhead-purpose", "title"),
                 Purpose::Summary => request.header("x-bulkhead-purpose", "summary"),
             }
@@ -161,7 +198,10 @@ impl Endpoint {
     }
 
     pub async fn get(&self, path: &str, query: &[(&str, &str)]) -> Result<Value, Fault> {
-        read_json(self.under_a_root(path, |url| self.client.get(url).query(query)).await?).await
+        read_json(
+            self.under_a_root(path, USUAL_SILENCE, |url| self.client.get(url).query(query)).await?,
+        )
+        .await
     }
 
     /// For what a server offers beside the API, such as Ollama's `/api/show`. A body makes it a POST.
@@ -177,17 +217,27 @@ impl Endpoint {
             Some(body) => self.client.post(url).json(&body),
             None => self.client.get(url),
         };
-        read_json(send(request.query(query).headers(self.headers.clone())).await?).await
+        read_json(self.send(request.query(query), USUAL_SILENCE).await?).await
+    }
+
+    async fn send(&self, request: RequestBuilder, silence: Duration) -> Result<Response, Fault> {
+        let mut request =
+            request.headers(self.headers.clone()).build().map_err(Fault::unreachable)?;
+        if let Some(signer) = &self.signer {
+            signer.sign(&mut request)?;
+        }
+        send(RequestBuilder::from_parts(self.client.clone(), request), silence).await
     }
 
     async fn under_a_root(
         &self,
         path: &str,
+        silence: Duration,
         request: impl Fn(Url) -> RequestBuilder,
     ) -> Result<Response, Fault> {
         let under = |root: &str| {
             let url = self.address.with_path(&format!("{root}{path}"));
-            send(request(url).headers(self.headers.clone()))
+            self.send(request(url), silence)
         };
         let is_missing = |fault: &Fault| matches!(fault.status, Some(404 | 405));
         match (under(&self.roots[0]).await, self.roots.get(1)) {
@@ -199,8 +249,8 @@ impl Endpoint {
     }
 }
 
-pub async fn send(request: RequestBuilder) -> Result<Response, Fault> {
-    let response = unless_silent(request.send()).await?.map_err(Fault::unreachable)?;
+pub async fn send(request: RequestBuilder, silence: Duration) -> Result<Response, Fault> {
+    let response = unless_silent(silence, request.send()).await?.map_err(Fault::unreachable)?;
     if response.status().is_success() {
         Ok(response)
     } else {
@@ -208,15 +258,18 @@ pub async fn send(request: RequestBuilder) -> Result<Response, Fault> {
     }
 }
 
-pub async fn next_chunk(response: &mut Response) -> Result<Option<Bytes>, Fault> {
-    unless_silent(response.chunk()).await?.map_err(|_| Fault::ended_early())
+pub async fn next_chunk(
+    response: &mut Response,
+    silence: Duration,
+) -> Result<Option<Bytes>, Fault> {
+    unless_silent(silence, response.chunk()).await?.map_err(|_| Fault::ended_early())
 }
 
-async fn unless_silent<T>(work: impl Future<Output = T>) -> Result<T, Fault> {
-    tokio::time::timeout(MAX_SILENCE, work).await.map_err(|_| {
+async fn unless_silent<T>(silence: Duration, work: impl Future<Output = T>) -> Result<T, Fault> {
+    tokio::time::timeout(silence, work).await.map_err(|_| {
         Fault::new(format!(
-            "The provider sent nothing for {} seconds. Try again or choose another model.",
-            MAX_SILENCE.as_secs()
+            "The provider sent nothing for {} seconds. Try again, or have an admin allow this model a longer silence.",
+            silence.as_secs()
         ))
     })
 }
@@ -225,7 +278,7 @@ async fn unless_silent<T>(work: impl Future<Output = T>) -> Result<T, Fault> {
 pub async fn read_up_to(mut response: Response, limit: usize) -> Result<Vec<u8>, Fault> {
     let mut body = Vec::new();
     while body.len() <= limit
-        && let Some(chunk) = next_chunk(&mut response).await?
+        && let Some(chunk) = next_chunk(&mut response, USUAL_SILENCE).await?
     {
         body.extend_from_slice(&chunk);
     }

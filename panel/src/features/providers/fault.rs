@@ -6,6 +6,7 @@ use reqwest::Response;
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
+use super::Failure;
 use super::endpoint::read_up_to;
 use crate::base::error::Error;
 use crate::base::text::one_line;
@@ -13,6 +14,8 @@ use crate::store::secrets::Redactor;
 
 const MAX_ERROR_BYTES: usize = 64 * 1024;
 const MAX_QUOTE_CHARS: usize = 500;
+pub const NO_VISION_SUMMARY: &str =
+    "This model cannot read images. An admin should turn vision off in its settings.";
 const ERROR_BODY_TIMEOUT: Duration = Duration::from_secs(10);
 const UNREADABLE: &str = "The provider's answer is not in the expected format. An admin should check its kind and base URL.";
 
@@ -31,10 +34,26 @@ const OVERFLOW: &[&str] = &[
     "input token count",
     "request_too_large",
 ];
-const STALE_REPLAY: &[&str] =
-    &["signature", "different conversation", "encrypted", "reasoning_content", "type 'reasoning'"];
-const NO_VISION: &[&str] =
-    &["image_url", "image input", "support image", "support vision", "multimodal", "multi-modal"];
+const STALE_REPLAY: &[&str] = &[
+    "signature",
+    "different conversation",
+    "encrypted",
+    "reasoning_content",
+    "type 'reasoning'",
+    "redacted_thinking",
+];
+const NO_VISION: &[&str] = &[
+    "image_url is only supported",
+    "variant `image_url`",
+    "content must be a string",
+    "image input",
+    "support image",
+    "support vision",
+    "multimodal",
+    "multi-modal",
+];
+const OVER_RATE: &[&str] = &["tokens per min"];
+const FILTERED: &[&str] = &["content_filter", "content_policy_violation"];
 const NO_TOOLS: &[&str] = &["support tool", "tool-call-parser", "--jinja"];
 const NO_CREDIT: &[&str] = &["insufficient_quota", "credit balance"];
 const BAD_KEY: &[&str] = &["api_key_invalid", "invalid_api_key", "authentication_error"];
@@ -47,6 +66,9 @@ pub enum NextStep {
     Shorten,
     DropReplays,
     DropImages,
+    DropOutputLimit,
+    /// The request is refused for a reason that we do not know.
+    Simplify,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -57,6 +79,8 @@ pub struct Fault {
     summary: String,
     /// The peer's words, which leave only through `explain`.
     quote: String,
+    /// The field that the peer objects to, if it names one.
+    field: String,
 }
 
 impl Fault {
@@ -66,6 +90,7 @@ impl Fault {
             status: None,
             summary: summary.into(),
             quote: String::new(),
+            field: String::new(),
         }
     }
 
@@ -83,6 +108,11 @@ impl Fault {
 
     pub fn discarded(reason: String) -> Self {
         Self::temporary("The provider discarded the model's reply. Try again.").quoting(reason)
+    }
+
+    pub fn stopped(reason: String) -> Self {
+        Self::new("The provider stopped this reply. Rephrase, or try another model.")
+            .quoting(reason)
     }
 
     pub fn too_large(what: &str) -> Self {
@@ -171,6 +201,17 @@ impl Fault {
                 NextStep::GiveUp,
                 "The provider denied access. An admin should check what the API key may use.",
             ),
+            _ if says(OVER_RATE) && says(&["request too large"]) => (
+                NextStep::DropOutputLimit,
+                "This request needs more tokens than the provider's account may use in a minute. Start a new chat, or have an admin raise the account's tier.",
+            ),
+            _ if refused && says(FILTERED) => (
+                NextStep::GiveUp,
+                "The provider's content filter refused this request. Rephrase, or try another model.",
+            ),
+            _ if refused && says(&["tool_use_failed"]) => {
+                (retry, "The provider discarded the model's reply. Try again.")
+            }
             Some(429) => (retry, "The provider's rate limit was reached. Try again shortly."),
             _ if status == Some(413) || says(OVERFLOW) => (
                 NextStep::Shorten,
@@ -184,20 +225,31 @@ impl Fault {
                 NextStep::DropReplays,
                 "The provider refused this chat's earlier reasoning. Try again in a new chat.",
             ),
-            _ if (refused || matches!(status, Some(404 | 500))) && says(NO_VISION) => (
-                NextStep::DropImages,
-                "This model cannot read images. An admin should turn vision off in its settings.",
-            ),
+            _ if (refused || matches!(status, Some(404 | 500))) && says(NO_VISION) => {
+                (NextStep::DropImages, NO_VISION_SUMMARY)
+            }
             Some(404 | 405) => (
                 NextStep::GiveUp,
                 "The provider has no such model or path. An admin should check the model's name and the base URL.",
             ),
             Some(408 | 409 | 500..) => (retry, "The provider is failing or overloaded. Try again."),
-            None if says(&["overloaded", "server_error", "api_error", "rate_limit"]) => {
+            None if says(&[
+                "overloaded",
+                "server_error",
+                "api_error",
+                "rate_limit",
+                "throttling",
+                "unavailable",
+            ]) =>
+            {
                 (retry, "The provider is failing or overloaded. Try again.")
             }
             _ => (
-                NextStep::GiveUp,
+                if matches!(status, Some(400 | 422)) {
+                    NextStep::Simplify
+                } else {
+                    NextStep::GiveUp
+                },
                 "The provider reported an error. Try again or choose another model.",
             ),
         };
@@ -207,13 +259,21 @@ impl Fault {
             error,
             &body["detail"],
             &body["message"],
+            &body["Message"],
         ];
         let quote = match messages.iter().find_map(|message| message.as_str()) {
             Some(page) if page.trim_start().starts_with('<') => "a web page".to_owned(),
             Some(message) => message.to_owned(),
             None => error.to_string(),
         };
-        Self { next_step, status, summary: summary.to_owned(), quote }
+        let field = error["param"].as_str().unwrap_or_default().to_owned();
+        Self { next_step, status, summary: summary.to_owned(), quote, field }
+    }
+
+    /// Whether the peer used one of these lower-case words.
+    pub fn mentions(&self, words: &[&str]) -> bool {
+        let said = format!("{} {}", self.field, self.quote).to_lowercase();
+        words.iter().any(|word| said.contains(word))
     }
 
     /// For a fault of the token endpoint, which was given a credential of its own.
@@ -230,16 +290,24 @@ impl Fault {
         &self.summary
     }
 
-    /// Safe to show: redacted first, and only then shortened.
     pub fn explain(&self, redactor: &Redactor) -> String {
+        format!("{}{}", self.summary, self.details(redactor))
+    }
+
+    /// The status and the peer's words in brackets. Safe to show: redacted first, and only then shortened.
+    pub fn details(&self, redactor: &Redactor) -> String {
         let quote = one_line(&redactor.error(&self.quote), MAX_QUOTE_CHARS);
-        let summary = &self.summary;
         match (self.status, quote.is_empty()) {
-            (Some(status), true) => format!("{summary} (HTTP {status})"),
-            (Some(status), false) => format!("{summary} (HTTP {status}: {quote})"),
-            (None, true) => summary.clone(),
-            (None, false) => format!("{summary} ({quote})"),
+            (Some(status), true) => format!(" (HTTP {status})"),
+            (Some(status), false) => format!(" (HTTP {status}: {quote})"),
+            (None, true) => String::new(),
+            (None, false) => format!(" ({quote})"),
         }
+    }
+
+    pub fn failure(&self, redactor: &Redactor) -> Failure {
+        let overflow = matches!(self.next_step, NextStep::Shorten | NextStep::DropOutputLimit);
+        Failure { message: self.explain(redactor), overflow, status: self.status }
     }
 }
 

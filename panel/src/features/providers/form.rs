@@ -21,6 +21,20 @@ const MAX_MODEL_NAME_CHARS: usize = 256;
 const MAX_CREDENTIAL_CHARS: usize = 16_384;
 const MAX_HEADERS: usize = 32;
 const MAX_FALLBACKS: usize = 8;
+const MAX_EXTRA_CHARS: usize = 16_384;
+const SILENCE_SECONDS: std::ops::RangeInclusive<u32> = 1..=7200;
+/// With `tools` among the extra fields, a provider would run tools that pass no gate.
+const OWN_FIELDS: &[&str] = &[
+    "model",
+    "stream",
+    "messages",
+    "input",
+    "contents",
+    "system",
+    "instructions",
+    "systemInstruction",
+    "tools",
+];
 pub const CONTEXT_TOKENS: std::ops::RangeInclusive<u32> = 512..=100_000_000;
 
 /// By name. `null` removes a header; one that is not named stays.
@@ -183,14 +197,32 @@ pub fn checked_model_names(names: &[String]) -> Result<Vec<String>> {
     Ok(names)
 }
 
+pub fn check_temperature(temperature: Option<f64>) -> Result<()> {
+    match temperature {
+        Some(value) if !(0.0..=2.0).contains(&value) => {
+            Err(Error::invalid("The temperature must be between 0 and 2, or be left empty."))
+        }
+        _ => Ok(()),
+    }
+}
+
 pub fn check_settings(model: &ModelSettings) -> Result<()> {
+    check_temperature(model.temperature)?;
+    check_length("extra fields", &serde_json::to_string(&model.extra_body)?, MAX_EXTRA_CHARS)?;
     let problem = if !CONTEXT_TOKENS.contains(&model.context_tokens) {
         let (min, max) = CONTEXT_TOKENS.into_inner();
         format!("The context size must be between {min} and {max} tokens.")
     } else if model.max_output_tokens == Some(0) {
         "The output limit must be at least 1 token, or be left empty.".into()
-    } else if model.prices.is_some_and(|prices| !prices.are_valid()) {
-        "A price is in US dollars per million tokens, between 0 and 1,000,000.".into()
+    } else if model.prices.as_ref().is_some_and(|prices| !prices.are_valid()) {
+        "A price is in US dollars per million tokens, between 0 and 1,000,000, in at most 8 tiers."
+            .into()
+    } else if model.max_silence_seconds.is_some_and(|seconds| !SILENCE_SECONDS.contains(&seconds)) {
+        "The longest silence must be between 1 and 7,200 seconds, or be left empty.".into()
+    } else if let Some(field) =
+        OWN_FIELDS.iter().find(|field| model.extra_body.contains_key(**field))
+    {
+        format!("Bulkhead fills in the field {field} itself. Remove it from the extra fields.")
     } else if model.fallbacks.len() > MAX_FALLBACKS {
         format!("A model can have at most {MAX_FALLBACKS} fallbacks.")
     } else {

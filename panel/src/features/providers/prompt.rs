@@ -3,12 +3,18 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
+use parking_lot::Mutex;
 use serde_json::Value;
 
 use super::address::Address;
-use super::{AnsweredCall, Effort, Image, Item, Model, Purpose, Replay, Request, schema};
+use super::optional::nearest_effort;
+use super::{
+    AnsweredCall, CallerOptions, Effort, Image, Item, Model, OptionalPart, Purpose, Replay,
+    Request, ToolSpec, schema,
+};
 
-const IMAGE_LEFT_OUT: &str = "[An image is left out: this model cannot see images.]";
+const IMAGE_LEFT_OUT: &str = "[An image is left out: this model cannot take it.]";
+const PDF_LEFT_OUT: &str = "[A PDF's pages are not shown: this model cannot take them.]";
 const MIN_OUTPUT_TOKENS: u32 = 256;
 
 pub struct Prompt<'a> {
@@ -20,10 +26,15 @@ pub struct Prompt<'a> {
     /// None is empty, and no two user turns are neighbours.
     pub turns: Vec<Turn<'a>>,
     pub tools: Vec<Tool<'a>>,
-    pub effort: Option<Effort>,
-    pub max_output_tokens: Option<u32>,
+    pub options: &'a CallerOptions,
     /// What the context has left for the reply.
     pub room: u32,
+    /// Those that are sent, newest first.
+    pub images: Vec<&'a Image>,
+    request: &'a Request,
+    left_out: Vec<OptionalPart>,
+    /// The optional parts that the adapter has put in.
+    sent: Mutex<Vec<OptionalPart>>,
 }
 
 pub enum Turn<'a> {
@@ -45,20 +56,23 @@ pub struct Call<'a> {
     pub arguments: &'a Value,
     pub ok: bool,
     pub output: Cow<'a, str>,
-    pub images: &'a [Image],
+    pub images: Vec<&'a Image>,
 }
 
 pub struct Tool<'a> {
     pub name: &'a str,
     pub description: &'a str,
     pub parameters: Value,
+    pub strict: bool,
 }
 
 /// What a provider has just refused, and is therefore not sent again.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 pub struct LeftOut {
     pub replays: bool,
-    pub images: bool,
+    pub parts: Vec<OptionalPart>,
+    /// All but so many of the newest images.
+    pub images_kept: Option<usize>,
 }
 
 impl<'a> Prompt<'a> {
@@ -67,17 +81,20 @@ impl<'a> Prompt<'a> {
         model: &'a Model,
         provider_id: &str,
         address: &'a Address,
-        left_out: LeftOut,
+        left_out: &LeftOut,
     ) -> Self {
         // Servers refuse a limit that does not fit beside the prompt, whose size we only estimate.
         let left = model.context_tokens.saturating_sub(request.estimated_tokens);
         let room = (left / 4 * 3).max(MIN_OUTPUT_TOKENS);
-        let limits = [request.max_output_tokens, model.max_output_tokens.map(|max| max.min(room))];
         let tools = request.tools.iter().filter(|_| model.tools).map(|tool| Tool {
             name: &tool.name,
             description: &tool.description,
             parameters: schema::portable(&tool.parameters),
+            strict: request.options.strict_tools.contains(&tool.name),
         });
+        let mut images: Vec<_> = request.images().filter(|image| model.can_see(image)).collect();
+        images.reverse();
+        images.truncate(left_out.images_kept.unwrap_or(usize::MAX));
         let mut prompt = Self {
             model,
             address,
@@ -86,12 +103,14 @@ impl<'a> Prompt<'a> {
             system: &request.system,
             turns: Vec::with_capacity(request.items.len()),
             tools: tools.collect(),
-            effort: request.effort.filter(|_| model.effort),
-            max_output_tokens: limits.into_iter().flatten().min(),
+            options: &request.options,
             room,
+            images,
+            request,
+            left_out: [&model.settings.refused[..], &left_out.parts].concat(),
+            sent: Mutex::default(),
         };
 
-        let vision = model.vision && !left_out.images;
         let is_own = |replay: &Replay| {
             !left_out.replays && replay.provider_id == provider_id && replay.model == model.name
         };
@@ -101,13 +120,13 @@ impl<'a> Prompt<'a> {
         for (position, item) in request.items.iter().enumerate() {
             match item {
                 Item::User { text, images } => {
-                    let (text, images) = visible(text, images, vision);
+                    let (text, images) = visible(text, images, &prompt.images);
                     prompt.add_user(text, images);
                 }
                 Item::Assistant { text, calls, replay } => {
                     let valid = |replay: &&Replay| is_own(replay) && Some(position) >= restart;
                     let replay = replay.as_ref().filter(valid).map(|replay| &replay.blocks);
-                    let calls = calls.iter().map(|call| Call::new(call, vision)).collect();
+                    let calls = calls.iter().map(|call| Call::new(call, &prompt.images)).collect();
                     prompt.add_assistant(text, calls, replay);
                 }
             }
@@ -115,19 +134,71 @@ impl<'a> Prompt<'a> {
         prompt
     }
 
+    /// An adapter asks this just before it adds `part`, which is then given up if the provider refuses.
+    pub fn may_send(&self, part: OptionalPart) -> bool {
+        let allowed = !self.left_out.contains(&part);
+        self.sent.lock().extend(allowed.then_some(part));
+        allowed
+    }
+
+    /// In the order in which they are given up.
+    pub fn optional_parts(&self) -> Vec<OptionalPart> {
+        let mut parts = self.sent.lock().clone();
+        parts.sort();
+        parts
+    }
+
+    /// A caller of the API could not be told that an image was left out.
+    pub fn droppable_images(&self) -> usize {
+        if self.purpose == Purpose::Api { 0 } else { self.images.len() }
+    }
+
+    /// The one that was asked for, or the nearest that the model takes.
+    pub fn effort(&self) -> Option<Effort> {
+        let wanted = self.request.effort.filter(|_| self.model.effort);
+        let mut levels = std::iter::successors(wanted, |level| nearest_effort(*level));
+        levels.find(|level| self.may_send(OptionalPart::effort(*level)))
+    }
+
+    pub fn max_output_tokens(&self) -> Option<u32> {
+        let own = self.model.max_output_tokens.map(|max| max.min(self.room));
+        match self.request.max_output_tokens {
+            Some(asked) => Some(own.map_or(asked, |own| own.min(asked))),
+            None => own.filter(|_| self.may_send(OptionalPart::OutputLimit)),
+        }
+    }
+
+    /// The temperature and `top_p`.
+    pub fn sampling(&self) -> (Option<f64>, Option<f64>) {
+        match (self.request.temperature.or(self.model.settings.temperature), self.options.top_p) {
+            (None, None) => (None, None),
+            _ if !self.may_send(OptionalPart::Temperature) => (None, None),
+            wanted => wanted,
+        }
+    }
+
+    /// Writing a cache costs extra, and nothing continues a title, a summary or a lone question.
+    pub fn is_worth_caching(&self) -> bool {
+        match self.purpose {
+            Purpose::Reply => true,
+            Purpose::Title | Purpose::Summary => false,
+            Purpose::Api => self.turns.len() > 1 || !self.tools.is_empty(),
+        }
+    }
+
     pub fn has_replays(&self) -> bool {
         self.turns.iter().any(|turn| matches!(turn, Turn::Assistant { replay: Some(_), .. }))
     }
 
     /// Many chat templates insist that the roles alternate.
-    fn add_user(&mut self, new_text: Cow<'a, str>, new_images: &'a [Image]) {
+    fn add_user(&mut self, new_text: Cow<'a, str>, new_images: Vec<&'a Image>) {
         if let Some(Turn::User { text, images }) = self.turns.last_mut() {
             append(text, &new_text);
             images.extend(new_images);
         } else {
             let blank = new_text.trim().is_empty() && new_images.is_empty();
             let text = if blank { "(empty)".into() } else { new_text };
-            self.turns.push(Turn::User { text, images: new_images.iter().collect() });
+            self.turns.push(Turn::User { text, images: new_images });
         }
     }
 
@@ -152,14 +223,12 @@ impl<'a> Prompt<'a> {
 }
 
 impl<'a> Call<'a> {
-    fn new(call: &'a AnsweredCall, vision: bool) -> Self {
-        let (output, images) = visible(&call.output, &call.images, vision);
-        let is_portable = (1..=64).contains(&call.tool.len())
-            && call.tool.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
+    fn new(call: &'a AnsweredCall, sent: &[&Image]) -> Self {
+        let (output, images) = visible(&call.output, &call.images, sent);
         Self {
             id: &call.id,
             // A name that the model made up must not make every later request invalid.
-            tool: if is_portable { &call.tool } else { "unknown_tool" },
+            tool: if ToolSpec::is_valid_name(&call.tool) { &call.tool } else { "unknown_tool" },
             arguments: &call.arguments,
             ok: call.ok,
             output: if output.trim().is_empty() { "(no output)".into() } else { output },
@@ -168,13 +237,18 @@ impl<'a> Call<'a> {
     }
 }
 
-fn visible<'a>(text: &'a str, images: &'a [Image], vision: bool) -> (Cow<'a, str>, &'a [Image]) {
+fn visible<'a>(
+    text: &'a str,
+    images: &'a [Image],
+    sent: &[&Image],
+) -> (Cow<'a, str>, Vec<&'a Image>) {
     let mut text = Cow::from(text);
-    if vision {
-        return (text, images);
+    let is_sent = |image: &&Image| sent.iter().any(|sent| std::ptr::eq(*sent, *image));
+    let (shown, hidden): (Vec<_>, Vec<_>) = images.iter().partition(is_sent);
+    for image in hidden {
+        append(&mut text, if image.is_pdf() { PDF_LEFT_OUT } else { IMAGE_LEFT_OUT });
     }
-    images.iter().for_each(|_| append(&mut text, IMAGE_LEFT_OUT));
-    (text, &[])
+    (text, shown)
 }
 
 fn append(text: &mut Cow<str>, paragraph: &str) {

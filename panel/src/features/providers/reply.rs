@@ -3,20 +3,26 @@
 use serde_json::Value;
 
 use super::fault::Fault;
-use super::{Finish, Output, RawCall, Usage};
+use super::{Finish, Image, Output, RawCall, Usage};
 use crate::store::secrets::{RedactingStream, Redactor};
 
 const MAX_REPLY_BYTES: usize = 8 << 20;
 const MAX_CALLS: usize = 128;
 const MAX_BLOCKS: usize = 4096;
+const IMAGE_LEFT_OUT: &str =
+    "\n\n[An image is left out: the provider did not send it in a form that can be kept.]\n\n";
 
 /// How a stream ended.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Ending {
     pub finish: Finish,
     pub calls: Vec<RawCall>,
     pub usage: Option<Usage>,
     pub cache_write_tokens: u32,
+    /// In US dollars, if the provider said.
+    pub cost: Option<f64>,
+    /// A reason for finishing that we do not know.
+    pub unknown_finish: Option<String>,
     pub replay: Option<Value>,
 }
 
@@ -24,6 +30,7 @@ pub struct Reply {
     redactor: Redactor,
     stream: RedactingStream,
     in_reasoning: bool,
+    has_answer: bool,
     bytes: usize,
     ready: Vec<Output>,
 }
@@ -34,6 +41,7 @@ impl Reply {
             redactor: redactor.clone(),
             stream: redactor.stream(),
             in_reasoning: false,
+            has_answer: false,
             bytes: 0,
             ready: Vec::new(),
         }
@@ -45,6 +53,22 @@ impl Reply {
 
     pub fn reasoning(&mut self, text: &str) -> Result<(), Fault> {
         self.show(true, text)
+    }
+
+    pub fn text_was_reasoning(&mut self) {
+        self.flush();
+        self.has_answer = false;
+        self.ready.push(Output::TextWasReasoning);
+    }
+
+    /// `None` for one that was not in the reply itself, or was damaged.
+    pub fn image(&mut self, image: Option<Image>) -> Result<(), Fault> {
+        let Some(image) = image else { return self.text(IMAGE_LEFT_OUT) };
+        self.keep(image.data.len())?;
+        self.flush();
+        self.has_answer = true;
+        self.ready.push(Output::Image(image));
+        Ok(())
     }
 
     /// Accounts for what an adapter keeps without showing it.
@@ -61,6 +85,11 @@ impl Reply {
         if ending.finish != Finish::Done {
             // Calls may be half written, and so may a credential that is being held back.
             return Ok(Ending { calls: Vec::new(), replay: None, ..ending });
+        }
+        if let Some(reason) =
+            ending.unknown_finish.take().filter(|_| !self.has_answer && ending.calls.is_empty())
+        {
+            return Err(Fault::stopped(reason));
         }
         if ending.calls.len() > MAX_CALLS {
             return Err(Fault::too_large("128 tool calls"));
@@ -86,6 +115,7 @@ impl Reply {
             return Ok(());
         }
         self.keep(text.len())?;
+        self.has_answer |= !reasoning;
         if reasoning != self.in_reasoning {
             self.flush();
             self.in_reasoning = reasoning;

@@ -62,10 +62,14 @@ impl SealedAccess {
     pub fn open(&self, vault: &Vault) -> Result<Access> {
         Ok(Access {
             kind: self.kind,
-            address: Address::parse(&self.base_url)?,
+            address: self.address()?,
             api_key: self.open_key(vault)?,
             headers: self.open_headers(vault)?,
         })
+    }
+
+    pub fn address(&self) -> Result<Address> {
+        Address::parse(&self.base_url)
     }
 
     pub fn open_key(&self, vault: &Vault) -> Result<Option<Secret>> {
@@ -96,13 +100,17 @@ impl SealedAccess {
 
 /// `id` is `provider/model`; only the model's name may hold further slashes.
 pub fn find_model(db: &Connection, id: &str) -> Result<Model> {
-    let sql = "SELECT p.name, m.settings FROM providers p JOIN models m ON m.provider_id = p.id
-               WHERE p.name = ? AND m.name = ?";
-    db.first(sql, id.split_once('/').unwrap_or_default(), read_model)?.ok_or_else(|| {
+    listed_model(db, id)?.ok_or_else(|| {
         Error::Invalid(format!(
             "There is no model named \"{id:.200}\". Choose another, or ask an admin to add it."
         ))
     })
+}
+
+pub fn listed_model(db: &Connection, id: &str) -> Result<Option<Model>> {
+    let sql = "SELECT p.name, m.settings FROM providers p JOIN models m ON m.provider_id = p.id
+               WHERE p.name = ? AND m.name = ?";
+    db.first(sql, id.split_once('/').unwrap_or_default(), read_model)
 }
 
 /// In the order in which they were added.
@@ -121,17 +129,22 @@ pub fn sealed(db: &Connection, id: &str) -> Result<SealedAccess> {
         .ok_or_else(|| Error::no_such("provider"))
 }
 
-pub fn sealed_by_name(db: &Connection, name: &str) -> Result<SealedAccess> {
-    db.first("SELECT * FROM providers WHERE name = ?", [name], SealedAccess::read)?
-        .ok_or_else(|| Error::no_such("provider"))
+pub fn sealed_by_name(db: &Connection, name: &str) -> Result<Option<SealedAccess>> {
+    db.first("SELECT * FROM providers WHERE name = ?", [name], SealedAccess::read)
 }
 
+/// A fallback that has been deleted is not shown, though it works again if its model comes back.
 pub fn provider(db: &Connection, id: &str) -> Result<Provider> {
     let sealed = sealed(db, id)?;
-    let models = "SELECT settings FROM models WHERE provider_id = ? ORDER BY rowid";
+    let sql = "SELECT settings FROM models WHERE provider_id = ? ORDER BY rowid";
+    let mut models: Vec<ModelSettings> =
+        db.all(sql, [id], |row| Ok(row.get::<_, Json<_>>(0)?.0))?;
+    for model in &mut models {
+        model.fallbacks.retain(|id| !matches!(listed_model(db, id), Ok(None)));
+    }
     Ok(Provider {
         name: db.value("SELECT name FROM providers WHERE id = ?", [id])?.unwrap_or_default(),
-        models: db.all(models, [id], |row| Ok(row.get::<_, Json<_>>(0)?.0))?,
+        models,
         id: sealed.id,
         kind: sealed.kind,
         base_url: sealed.base_url,
@@ -190,10 +203,17 @@ pub fn set_models(db: &Connection, id: &str, models: &[ModelSettings]) -> Result
     Ok(())
 }
 
-pub fn set_model_settings(db: &Connection, id: &str, model: &ModelSettings) -> Result<()> {
+/// Returns whether the provider has such a model.
+pub fn update_model(
+    db: &Connection,
+    id: &str,
+    name: &str,
+    change: impl FnOnce(&mut ModelSettings),
+) -> Result<bool> {
+    let stored =
+        db.value("SELECT settings FROM models WHERE provider_id = ? AND name = ?", [id, name])?;
+    let Some(Json(mut settings)) = stored else { return Ok(false) };
+    change(&mut settings);
     let sql = "UPDATE models SET settings = ? WHERE provider_id = ? AND name = ?";
-    match db.run(sql, params![Json(model), id, model.name])? {
-        0 => Err(Error::no_such("model")),
-        _ => Ok(()),
-    }
+    db.run(sql, params![Json(settings), id, name]).map(|_| true)
 }

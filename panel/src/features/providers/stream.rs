@@ -39,11 +39,22 @@ impl Parser {
         self.decoder.is_over()
     }
 
-    pub fn feed(&mut self, mut bytes: &[u8]) -> Result<(), Fault> {
+    fn count(&mut self, bytes: &[u8]) -> Result<(), Fault> {
         self.bytes += bytes.len();
         if self.bytes > MAX_STREAM_BYTES {
-            return Err(Fault::too_large("256 MiB on the wire"));
+            Err(Fault::too_large("256 MiB on the wire"))
+        } else {
+            Ok(())
         }
+    }
+
+    pub fn feed_binary(&mut self, bytes: &[u8]) -> Result<(), Fault> {
+        self.count(bytes)?;
+        self.decoder.binary(bytes, &mut self.reply)
+    }
+
+    pub fn feed(&mut self, mut bytes: &[u8]) -> Result<(), Fault> {
+        self.count(bytes)?;
         while !self.is_over()
             && let Some(event) = self.events.next(&mut bytes)
         {
@@ -89,6 +100,7 @@ impl<'a> Listener<'a> {
 pub async fn read(
     mut response: Response,
     mut parser: Parser,
+    silence: Duration,
     listener: &mut Listener<'_>,
 ) -> Result<Ending, Fault> {
     let media_type = response.headers().get(CONTENT_TYPE).map_or(&[][..], |value| value.as_bytes());
@@ -99,11 +111,12 @@ pub async fn read(
         // An error with status 200, or a server that does not stream.
         parser.decoder.event(&read_json(response).await?.to_string(), &mut parser.reply)?;
     } else {
-        let started = Instant::now();
+        let (started, is_binary) =
+            (Instant::now(), parser.decoder.binary_type() == Some(media_type));
         while !parser.is_over()
-            && let Some(chunk) = next_chunk(&mut response).await?
+            && let Some(chunk) = next_chunk(&mut response, silence).await?
         {
-            let fed = parser.feed(&chunk);
+            let fed = if is_binary { parser.feed_binary(&chunk) } else { parser.feed(&chunk) };
             listener.pass_on(&mut parser.reply).await;
             fed?;
             if started.elapsed() > MAX_STREAM_TIME {

@@ -11,6 +11,7 @@ use super::fault::Fault;
 use crate::base::error::Result;
 use crate::store::secrets::{Redactor, Secret};
 
+const TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_LIFETIME_SECONDS: u64 = 3600;
 const RENEW_EARLY_SECONDS: u64 = 300;
 
@@ -47,7 +48,7 @@ impl Tokens {
             source.token_request()?;
         let mut form: Vec<_> = fields.iter().map(|(name, value)| (*name, value.as_str())).collect();
         form.push((field, proof.expose()));
-        let answer = async { read_json(send(client.post(url).form(&form)).await?).await };
+        let answer = async { read_json(send(client.post(url).form(&form), TIMEOUT).await?).await };
         let answer =
             answer.await.map_err(|fault| fault.in_sign_in(if_refused, &Redactor::new([&proof])))?;
         let token = answer["access_token"]

@@ -5,13 +5,14 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::ledger::{self, Month};
+use super::models;
 use crate::base::error::{Error, Result};
 use crate::features::accounts::{User, groups};
-use crate::features::chats::{OwnedChat, tree};
 use crate::store::db::{Json, Queries};
 
 const EVERYONE: &str = "everyone";
 const MAX_AMOUNT: f64 = 1e15;
+const USED_UP: &str = "for this month is used up";
 
 /// What is `null` is not limited here.
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -36,6 +37,9 @@ pub struct UsageLimit {
     /// For all of them added up. Nothing outranks it.
     #[serde(default)]
     pub together: Caps,
+    /// The models that its caps in dollars do not hold for, since they have no prices. Only given out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unpriced_models: Vec<String>,
 }
 
 /// Caps that hold for a person, and how much of them has gone this month.
@@ -48,18 +52,30 @@ pub struct Allowance {
     pub caps: Caps,
     pub tokens_used: u64,
     pub dollars_used: f64,
+    /// Your models that the cap in dollars does not hold for, since they have no prices.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(required = false)]
+    pub unpriced_models: Vec<String>,
     /// Who draws on it; `None` for everyone.
     #[serde(skip)]
     user_ids: Option<Vec<String>>,
 }
 
 pub fn list(db: &Connection) -> Result<Vec<UsageLimit>> {
-    db.all("SELECT * FROM usage_limits ORDER BY subject != ?, rowid", [EVERYONE], from_row)
+    let mut limits =
+        db.all("SELECT * FROM usage_limits ORDER BY subject != ?, rowid", [EVERYONE], from_row)?;
+    let unpriced = models::unpriced(db, None)?;
+    for limit in
+        limits.iter_mut().filter(|limit| limit.each.dollars.or(limit.together.dollars).is_some())
+    {
+        limit.unpriced_models.clone_from(&unpriced);
+    }
+    Ok(limits)
 }
 
 /// A limit without any cap is removed.
 pub fn set(db: &Connection, limit: &UsageLimit) -> Result<()> {
-    let UsageLimit { subject, each, together } = limit;
+    let UsageLimit { subject, each, together, .. } = limit;
     let amounts = [each, together].map(|caps| [caps.tokens.map(|it| it as f64), caps.dollars]);
     if !amounts.iter().flatten().flatten().all(|amount| (0.0..=MAX_AMOUNT).contains(amount)) {
         return Err(Error::Invalid(format!("A budget is a number from 0 to {MAX_AMOUNT}.")));
@@ -79,15 +95,31 @@ pub fn set(db: &Connection, limit: &UsageLimit) -> Result<()> {
     .map(drop)
 }
 
-/// Every one of them must have room for a call to be made.
 pub fn allowances(db: &Connection, user: &User) -> Result<Vec<Allowance>> {
+    let mut allowances = binding(db, user)?;
+    for allowance in allowances.iter_mut().filter(|allowance| allowance.caps.dollars.is_some()) {
+        allowance.unpriced_models = models::unpriced(db, Some(user))?;
+    }
+    Ok(allowances)
+}
+
+/// Every one of them must have room for a call to be made.
+fn binding(db: &Connection, user: &User) -> Result<Vec<Allowance>> {
     let sql = "SELECT * FROM usage_limits
                WHERE subject IN (?, ?) OR subject IN (SELECT value FROM json_each(?))";
     let limits = db.all(sql, params![EVERYONE, user.id, Json(&user.groups)], from_row)?;
     let mut allowances = Vec::new();
     let mut add = |caps: Caps, shared, group, user_ids: Option<Vec<String>>| -> Result<()> {
         let (tokens_used, dollars_used) = ledger::spent(db, user_ids.as_deref())?;
-        allowances.push(Allowance { shared, group, caps, tokens_used, dollars_used, user_ids });
+        allowances.push(Allowance {
+            shared,
+            group,
+            caps,
+            tokens_used,
+            dollars_used,
+            unpriced_models: Vec::new(),
+            user_ids,
+        });
         Ok(())
     };
     let (own, alone) = (personal_caps(&limits, &user.id), || Some(vec![user.id.clone()]));
@@ -107,13 +139,18 @@ pub fn allowances(db: &Connection, user: &User) -> Result<Vec<Allowance>> {
     Ok(allowances)
 }
 
-/// Turns are served in the order in which they began, so two that race cannot both get the last place.
-pub(super) fn check(db: &Connection, user: &User, chat: &OwnedChat) -> Result<()> {
-    for allowance in allowances(db, user)? {
+/// `earlier` gives the owners of the replies that began before this one and still run, or `None`
+/// for a call that is no reply. So two that race cannot both get the last place.
+pub(super) fn check(
+    db: &Connection,
+    user: &User,
+    earlier: impl Fn() -> Result<Option<Vec<String>>>,
+) -> Result<()> {
+    for allowance in binding(db, user)? {
         let Allowance { caps, user_ids, .. } = &allowance;
         let used_up = |budget: String| {
             Err(Error::TooMany(format!(
-                "{} budget of {budget} for this month is used up. It starts again on {}, or an \
+                "{} budget of {budget} {USED_UP}. It starts again on {}, or an \
                  admin can raise it.",
                 allowance.whose(),
                 Month::current().next_begins()
@@ -131,8 +168,7 @@ pub(super) fn check(db: &Connection, user: &User, chat: &OwnedChat) -> Result<()
         }
         let Some(turns) = caps.turns else { continue };
         let counts = |owner: &&String| user_ids.as_ref().is_none_or(|ids| ids.contains(owner));
-        if tree::owners_of_earlier_turns(db, chat)?.iter().filter(counts).count() >= turns as usize
-        {
+        if earlier()?.is_some_and(|owners| owners.iter().filter(counts).count() >= turns as usize) {
             return Err(Error::TooMany(format!(
                 "{} limit on replies at once is {turns}, counting those that wait for approval. \
                  Try again when one has ended.",
@@ -141,6 +177,11 @@ pub(super) fn check(db: &Connection, user: &User, chat: &OwnedChat) -> Result<()
         }
     }
     Ok(())
+}
+
+/// Whether a refusal is for a budget, and not for the replies at once.
+pub fn is_used_up(refusal: &Error) -> bool {
+    refusal.to_string().contains(USED_UP)
 }
 
 impl Allowance {
@@ -173,7 +214,7 @@ fn personal_caps(limits: &[UsageLimit], user_id: &str) -> Caps {
 
 fn from_row(row: &Row) -> rusqlite::Result<UsageLimit> {
     let (subject, Json(each), Json(together)) = row.try_into()?;
-    Ok(UsageLimit { subject, each, together })
+    Ok(UsageLimit { subject, each, together, unpriced_models: Vec::new() })
 }
 
 #[cfg(test)]
@@ -186,6 +227,7 @@ mod tests {
             subject: subject.into(),
             each: Caps { tokens, dollars, turns },
             together: Caps::default(),
+            unpriced_models: Vec::new(),
         };
         let limits = [
             limit(EVERYONE, Some(1), Some(1.0), Some(1)),

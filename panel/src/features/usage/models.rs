@@ -8,7 +8,7 @@ use crate::base::error::{Error, Result};
 use crate::features::accounts::User;
 use crate::features::providers::{self, Model};
 use crate::store::db::{Json, Queries};
-use crate::store::settings::Audience;
+use crate::store::settings::{Audience, Settings};
 
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -47,12 +47,30 @@ pub fn open_to(db: &Connection, user: &User) -> Result<Vec<Model>> {
     Ok(open)
 }
 
-/// Whether the model exists, and this user may choose it.
-pub fn check_choice(db: &Connection, user_id: &str, id: &str) -> Result<()> {
-    check(db, &User::load(db, user_id)?, &providers::find_model(db, id)?.id)
+/// Those without prices, of the task models and of all others or those open to `user`.
+pub(super) fn unpriced(db: &Connection, user: Option<&User>) -> Result<Vec<String>> {
+    let mut models = user.map_or_else(|| providers::list_models(db), |user| open_to(db, user))?;
+    for id in Settings::load(db)?.task_models.all() {
+        if !models.iter().any(|model| model.id == *id) {
+            models.extend(providers::find_any(db, id)?);
+        }
+    }
+    Ok(models.into_iter().filter(|model| model.prices.is_none()).map(|model| model.id).collect())
 }
 
-pub(super) fn check(db: &Connection, user: &User, id: &str) -> Result<()> {
+/// Whether the model exists, and this user may choose it for a chat.
+pub fn check_choice(db: &Connection, user_id: &str, id: &str) -> Result<()> {
+    let model = providers::find_model(db, id)?;
+    if !model.settings.chat {
+        return Err(Error::Invalid(format!(
+            "The model {} is not for chats. Choose another.",
+            model.id
+        )));
+    }
+    check(db, &User::load(db, user_id)?, &model.id)
+}
+
+pub fn check(db: &Connection, user: &User, id: &str) -> Result<()> {
     if user.is_among(&audience(db, id)?) {
         return Ok(());
     }

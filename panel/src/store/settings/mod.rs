@@ -1,6 +1,7 @@
 //! The site's settings: one document that admins edit and the gate reads at every call.
 
 mod packages;
+mod task_models;
 
 use bulkhead_proto::wire;
 use rusqlite::Connection;
@@ -9,6 +10,7 @@ use serde_json::Value;
 use utoipa::ToSchema;
 
 pub use self::packages::{PackageSettings, check_hosts};
+pub use self::task_models::TaskModels;
 use crate::base::error::{Error, Result};
 use crate::base::patch;
 use crate::base::target::Target;
@@ -28,11 +30,14 @@ pub struct Settings {
     pub files: OnByDefault,
     /// Every MCP server at once. Each also has its own switch and audience.
     pub mcp: OnByDefault,
+    /// The OpenAI-compatible API at `/v1`.
+    pub model_api: OnByDefault,
     /// The model's access to project documents.
     pub projects: OnByDefault,
     pub packages: PackageSettings,
     pub skills: OnByDefault,
     pub subagents: SubagentSettings,
+    pub task_models: TaskModels,
     pub web: WebSettings,
 }
 
@@ -72,7 +77,7 @@ pub enum SignUp {
 pub struct ChatSettings {
     /// `provider/model`, for people who have not chosen one.
     pub default_model: Option<String>,
-    /// Ask the chat's model for a title after the first reply.
+    /// Ask a model for a title after the first reply.
     pub titles: bool,
 }
 

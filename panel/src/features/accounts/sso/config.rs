@@ -12,6 +12,7 @@ use crate::store::db::{Json, Queries};
 use crate::store::secrets::{Secret, Vault};
 
 const MAX_FIELD_CHARS: usize = 500;
+const MAX_DOMAINS: usize = 100;
 
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -29,6 +30,10 @@ pub struct SsoOptions {
     pub admin_group: String,
     /// Make an account for anyone whom the provider vouches for.
     pub create_accounts: bool,
+    /// If not empty, only people with a verified address at one of these domains get in.
+    pub email_domains: Vec<String>,
+    /// Take every address as verified. Only for a provider at which people cannot change their own.
+    pub trust_emails: bool,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -147,8 +152,29 @@ impl SsoOptions {
             required_group: optional("required group", &self.required_group)?,
             admin_group: optional("admin group", &self.admin_group)?,
             create_accounts: self.create_accounts,
+            email_domains: checked_domains(&self.email_domains)?,
+            trust_emails: self.trust_emails,
         })
     }
+}
+
+fn checked_domains(given: &[String]) -> Result<Vec<String>> {
+    if given.len() > MAX_DOMAINS {
+        return Err(Error::Invalid(format!(
+            "The list can hold {MAX_DOMAINS} mail domains. Remove some."
+        )));
+    }
+    let domain = |text: &String| {
+        let domain = text.trim().trim_start_matches('@').to_lowercase();
+        let is_plain = domain.chars().all(|c| c.is_alphanumeric() || ".-".contains(c));
+        if is_plain && (1..=253).contains(&domain.len()) {
+            return Ok(domain);
+        }
+        Err(Error::Invalid(format!(
+            "\"{text:.100}\" is not a mail domain. Give each one whole, as in example.com."
+        )))
+    };
+    given.iter().map(domain).collect()
 }
 
 impl Default for SsoOptions {
@@ -162,6 +188,8 @@ impl Default for SsoOptions {
             required_group: String::new(),
             admin_group: String::new(),
             create_accounts: false,
+            email_domains: Vec::new(),
+            trust_emails: false,
         }
     }
 }

@@ -108,8 +108,10 @@ pub async fn claims(
         if more.get("sub") != claims.get("sub") {
             return Err(unsound("user info", "it is about someone else"));
         }
-        if claims.contains_key("email") && claims.get("email") != more.get("email") {
-            more.remove("email_verified");
+        // A statement that an address is verified holds only for the address that it came with.
+        if claims.get("email") != more.get("email") {
+            let overruled = if claims.contains_key("email") { &mut more } else { &mut claims };
+            overruled.retain(|name, _| name != "email_verified" && name != "xms_edov");
         }
         more.append(&mut claims);
         claims = more;

@@ -2,12 +2,14 @@
 //! Decoders ignore the events and fields that they do not know.
 
 mod anthropic;
+mod bedrock;
 mod gemini;
 mod openai_chat;
 mod openai_responses;
 #[cfg(test)]
 mod tests;
 mod vertex;
+mod vertex_claude;
 mod wire;
 
 use futures_util::FutureExt;
@@ -17,6 +19,7 @@ use serde_json::Value;
 use utoipa::ToSchema;
 
 use super::address::Address;
+use super::embeddings::Embedder;
 use super::endpoint::{Access, Connection, Endpoint, Post};
 use super::fault::Fault;
 use super::presets::Preset;
@@ -37,13 +40,22 @@ pub enum Kind {
     Anthropic,
     Gemini,
     Vertex,
+    VertexClaude,
+    Bedrock,
 }
 stored_as_text!(Kind);
 
 impl Kind {
     /// In the order in which the form offers them.
-    pub const ALL: &[Self] =
-        &[Self::OpenaiResponses, Self::Anthropic, Self::Gemini, Self::Vertex, Self::OpenaiChat];
+    pub const ALL: &[Self] = &[
+        Self::OpenaiResponses,
+        Self::Anthropic,
+        Self::Gemini,
+        Self::Vertex,
+        Self::VertexClaude,
+        Self::Bedrock,
+        Self::OpenaiChat,
+    ];
 
     pub fn adapter(self) -> &'static dyn Adapter {
         match self {
@@ -52,6 +64,8 @@ impl Kind {
             Self::Anthropic => &anthropic::Anthropic,
             Self::Gemini => &gemini::Gemini,
             Self::Vertex => &vertex::Vertex,
+            Self::VertexClaude => &vertex_claude::VertexClaude,
+            Self::Bedrock => &bedrock::Bedrock,
         }
     }
 }
@@ -78,19 +92,38 @@ pub trait Adapter: Sync {
     /// For a model of which the provider says nothing.
     fn assumed(&self, name: &str) -> ModelSettings;
 
-    /// One entry of the listing, unless it is no chat model.
-    fn describe(&self, entry: &Value) -> Option<ModelSettings> {
-        listing::describe(entry, self.assumed(listing::name_of(entry)?))
+    /// What precedes its models' names in the public table of models, likeliest first.
+    fn table_prefixes(&self, _: &Address) -> &'static [&'static str] {
+        &[""]
     }
 
-    /// Adds what a server says of its models outside the listing, whose entries are given.
+    /// The name for requests, from the one in the listing.
+    fn model_name<'a>(&self, listed: &'a str) -> &'a str {
+        listed
+    }
+
+    /// Adds what a model's entry in the listing says.
+    fn describe(&self, entry: &Value, known: ModelSettings) -> ModelSettings {
+        listing::describe(entry, known)
+    }
+
+    /// Adds what a server says outside its listing. Each model has its entry at the same place.
     fn refine<'a>(
         &self,
         _: &'a Endpoint,
-        _entries: &[Value],
+        _entries: &'a [Value],
         _: &'a mut [ModelSettings],
     ) -> BoxFuture<'a, ()> {
         async {}.boxed()
+    }
+
+    /// The window that a local server has loaded this model with.
+    fn loaded_context<'a>(&self, _: &'a Endpoint, _model: &'a str) -> BoxFuture<'a, Option<u32>> {
+        async { None }.boxed()
+    }
+
+    fn embedder(&self) -> Option<&'static dyn Embedder> {
+        None
     }
 
     fn request(&self, prompt: &Prompt) -> Post;
@@ -101,6 +134,16 @@ pub trait Adapter: Sync {
 pub trait Decoder: Send {
     /// Takes the data of one server-sent event.
     fn event(&mut self, data: &str, reply: &mut Reply) -> Result<(), Fault>;
+
+    /// The media type of the protocol's own framing, if it has one beside server-sent events.
+    fn binary_type(&self) -> Option<&'static [u8]> {
+        None
+    }
+
+    /// Takes the next bytes of a response of that type.
+    fn binary(&mut self, _: &[u8], _: &mut Reply) -> Result<(), Fault> {
+        Ok(())
+    }
 
     /// Whether the protocol's last event has come.
     fn is_over(&self) -> bool;

@@ -82,7 +82,7 @@ fn sample(kind: Kind, pieces: &[&str], arguments: &Value) -> Vec<Value> {
                 } },
             ]),
         ),
-        Kind::Anthropic => (
+        Kind::Anthropic | Kind::VertexClaude | Kind::Bedrock => (
             json!([
                 { "type": "message_start", "message": { "usage": {
                     "input_tokens": 10, "cache_creation_input_tokens": 30, "cache_read_input_tokens": 60, "output_tokens": 1,
@@ -162,6 +162,34 @@ proptest! {
         let deltas = chars.chunks(size).map(|piece| chat(json!({ "content": String::from_iter(piece) })));
         let events: Vec<_> = deltas.chain([chat_end("stop")]).collect();
         prop_assert_eq!(decode_events(Kind::OpenaiChat, &events).outputs, said(&reasoning, answer));
+    }
+
+    #[test]
+    fn other_tags_and_a_lone_closing_one_split_alike_for_any_chunking(
+        (text, reasoning, answer) in prop::sample::select(&[
+            ("<thought>Hm</thought>Yes", "Hm", "Yes"),
+            ("[THINK]Hm[/THINK]Yes", "Hm", "Yes"),
+            ("Hm, a < b.\n</think>\n\nYes </think>", "Hm, a < b.\n", "Yes </think>"),
+            ("Hm. </think>\nYes", "Hm. ", "Yes"),
+            ("</think>\nYes", "", "Yes"),
+            ("Close it with </think> here.", "", "Close it with </think> here."),
+            ("```\n</think>\n```", "", "```\n</think>\n```"),
+            ("As in <think>a</think>.", "", "As in <think>a</think>."),
+        ]),
+        size in 1..12usize,
+    ) {
+        let chars: Vec<_> = text.chars().collect();
+        let deltas = chars.chunks(size).map(|piece| chat(json!({ "content": String::from_iter(piece) })));
+        let events: Vec<_> = deltas.chain([chat_end("stop")]).collect();
+        let (mut thought, mut said) = (String::new(), String::new());
+        for output in decode_events(Kind::OpenaiChat, &events).outputs {
+            match output {
+                Output::Reasoning(more) => thought += &more,
+                Output::Text(more) => said += &more,
+                _ => thought += &std::mem::take(&mut said),
+            }
+        }
+        prop_assert_eq!((&*thought, &*said), (reasoning, answer));
     }
 
     #[test]
@@ -263,6 +291,28 @@ fn a_reply_that_is_cut_off_runs_no_calls() {
 
     let blocked = json!({ "promptFeedback": { "blockReason": "SAFETY" } });
     assert_eq!(decode_events(Kind::Gemini, &[blocked]).ending.unwrap().finish, Finish::Filtered);
+}
+
+#[test]
+fn an_unknown_reason_for_finishing_is_never_an_empty_success() {
+    let gemini = |reason: &str| {
+        decode_events(Kind::Gemini, &[json!({ "candidates": [{ "finishReason": reason }] })]).ending
+    };
+    assert_eq!(gemini("MODEL_ARMOR").unwrap().finish, Finish::Filtered);
+    let claude = [
+        json!({ "type": "message_delta", "delta": { "stop_reason": "NEW" } }),
+        json!({ "type": "message_stop" }),
+    ];
+    for ending in [
+        gemini("NEW"),
+        decode_events(Kind::OpenaiChat, &[chat_end("NEW")]).ending,
+        decode_events(Kind::Anthropic, &claude).ending,
+    ] {
+        assert_eq!(ending, Err(Fault::stopped("NEW".into())));
+    }
+    let answered =
+        decode_events(Kind::OpenaiChat, &[chat(json!({ "content": "Yes" })), chat_end("eos")]);
+    assert_eq!(answered.ending.unwrap().finish, Finish::Done);
 }
 
 #[test]

@@ -2,13 +2,12 @@
 
 use std::collections::HashSet;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
+use crate::features::providers::Effort;
 use crate::features::providers::fault::Fault;
 use crate::features::providers::prompt::Call;
-use crate::features::providers::{Effort, Image};
 
 pub fn parse<'a, T: serde::Deserialize<'a>>(data: &'a str) -> Result<T, Fault> {
     serde_json::from_str(data).map_err(Fault::unreadable)
@@ -69,20 +68,38 @@ pub fn received_ids<'a>(
     ids.map(|id| (!id.is_empty() && seen.insert(id)).then_some(id)).collect()
 }
 
+/// The levels above `High` get no more, since some models take no more.
 pub fn thinking_budget(effort: Effort) -> u32 {
     match effort {
+        Effort::None => 0,
         Effort::Low => 2048,
         Effort::Medium => 8192,
-        Effort::High => 24_576,
+        Effort::High | Effort::Xhigh | Effort::Max => 24_576,
     }
 }
 
-pub fn base64(image: &Image) -> String {
-    STANDARD.encode(&image.data)
+/// Sets `field` of an object, if there is a value.
+pub fn set(object: &mut Value, field: &str, value: Option<impl Into<Value>>) {
+    if let Some(value) = value {
+        object[field] = value.into();
+    }
 }
 
-pub fn data_url(image: &Image) -> String {
-    format!("data:{};base64,{}", image.media_type, base64(image))
+/// A name as one segment of a path, whatever it holds.
+pub fn segment(name: &str) -> String {
+    const RESERVED: &AsciiSet =
+        &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'@');
+    utf8_percent_encode(name, RESERVED).to_string()
+}
+
+/// What gateways such as OpenRouter, and xAI, say that a call has cost, in US dollars.
+pub fn reported_cost(usage: &Value) -> Option<f64> {
+    let own = usage["cost"].as_f64().or(usage["cost"]["total_cost"].as_f64());
+    let own = own.or(usage["cost_in_usd_ticks"].as_f64().map(|ticks| ticks / 1e10))?;
+    // With the customer's own key, `cost` is only the gateway's fee.
+    let upstream = usage["cost_details"]["upstream_inference_cost"].as_f64();
+    let upstream = upstream.filter(|_| usage["is_byok"] == true).unwrap_or(0.0);
+    Some(own + upstream).filter(|cost| (0.0..1e6).contains(cost))
 }
 
 pub fn text_of(value: &Value) -> &str {

@@ -17,6 +17,24 @@ UPDATE users SET waiting = 1 WHERE NOT active
     AND id IN (SELECT user_id FROM audit WHERE action = 'signed_up')
     AND NOT EXISTS (SELECT 1 FROM audit WHERE action = 'login' AND user_id = users.id);
 
+-- accounts: tokens
+
+ALTER TABLE logins ADD COLUMN scope TEXT NOT NULL DEFAULT 'all';
+
+-- providers
+
+-- The public table of models, once an admin has fetched it.
+CREATE TABLE known_models (name TEXT PRIMARY KEY, entry TEXT NOT NULL) STRICT, WITHOUT ROWID;
+CREATE TABLE known_models_source (
+    only       INTEGER PRIMARY KEY CHECK (only = 1),
+    url        TEXT NOT NULL,
+    fetched_at INTEGER NOT NULL
+) STRICT;
+
+-- This was the size of a local model that was not loaded when it was added.
+UPDATE models SET settings = json_set(settings, '$.context_from_server', json('true'))
+WHERE settings ->> 'context_tokens' = 4096;
+
 -- mcp
 
 ALTER TABLE mcp_servers ADD COLUMN confirmed INTEGER NOT NULL DEFAULT 0; -- which of its tools only read
@@ -79,6 +97,14 @@ WHERE NOT temporary AND call_id IS NULL AND status != 'running'
 ORDER BY messages.id;
 INSERT INTO search (rowid, owner, words)
 SELECT (1 << 50) + number, user_id, separated(title) FROM chats WHERE NOT temporary ORDER BY number;
+
+-- What a model's provider has refused in a chat: an image, or a PDF by the same kind of id.
+CREATE TABLE refused_images (
+    chat_id  TEXT NOT NULL REFERENCES chats (id) ON DELETE CASCADE,
+    model    TEXT NOT NULL,
+    image_id TEXT NOT NULL,
+    PRIMARY KEY (chat_id, model, image_id)
+) STRICT, WITHOUT ROWID;
 
 -- projects
 

@@ -9,6 +9,8 @@ use crate::features::providers::kinds::wire::{count, extend_field, parse, text_o
 use crate::features::providers::reply::{Ending, Reply, push_block};
 use crate::features::providers::{Finish, RawCall, Usage};
 
+const USUAL_STOPS: [&str; 3] = ["end_turn", "tool_use", "stop_sequence"];
+
 #[derive(Deserialize)]
 struct Event<'a> {
     #[serde(rename = "type", borrow, default)]
@@ -42,7 +44,7 @@ pub struct Stream {
     blocks: Vec<Block>,
     /// Fresh input, input written to the cache, input read from it, and output.
     tokens: Option<[u32; 4]>,
-    finish: Option<Finish>,
+    stop_reason: Option<String>,
     over: bool,
 }
 
@@ -69,7 +71,7 @@ impl Decoder for Stream {
             }
             "message_delta" => {
                 self.add_usage(&event.usage.unwrap_or_default());
-                self.finish = delta.stop_reason.map(finish).transpose()?.or(self.finish);
+                self.stop_reason = delta.stop_reason.or(self.stop_reason.take());
             }
             "message_stop" => self.over = true,
             _ => {}
@@ -105,7 +107,12 @@ impl Decoder for Stream {
             replay.push(value);
         }
         Ok(Ending {
-            finish: self.finish.unwrap_or(Finish::Done),
+            finish: self.stop_reason.as_deref().map_or(Ok(Finish::Done), finish)?,
+            unknown_finish: self
+                .stop_reason
+                .take()
+                .filter(|reason| !USUAL_STOPS.contains(&reason.as_str())),
+            cost: None,
             calls,
             usage: self.tokens.map(|[fresh, written, read, output]| Usage {
                 input_tokens: fresh.saturating_add(written).saturating_add(read),
@@ -157,12 +164,12 @@ impl Block {
     }
 }
 
-fn finish(stop_reason: String) -> Result<Finish, Fault> {
-    match stop_reason.as_str() {
+fn finish(stop_reason: &str) -> Result<Finish, Fault> {
+    match stop_reason {
         // A paused turn goes on the same way as one that was cut off.
         "max_tokens" | "model_context_window_exceeded" | "pause_turn" => Ok(Finish::Length),
         "refusal" => Ok(Finish::Filtered),
-        "schema_enforcement_failed" => Err(Fault::discarded(stop_reason)),
+        "schema_enforcement_failed" => Err(Fault::discarded(stop_reason.to_owned())),
         _ => Ok(Finish::Done),
     }
 }

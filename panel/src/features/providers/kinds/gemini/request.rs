@@ -2,20 +2,12 @@
 
 use serde_json::{Value, json};
 
-use crate::features::providers::Image;
-use crate::features::providers::kinds::wire::{
-    Messages, base64, object, own_blocks, text_of, thinking_budget,
-};
+use crate::features::providers::kinds::wire::{Messages, object, own_blocks, set, thinking_budget};
 use crate::features::providers::prompt::{Call, Prompt, Turn};
+use crate::features::providers::{Effort, Format, Image, OptionalPart, ToolChoice};
 
 /// Google's documented stand-in on a call that another model made.
 const NO_SIGNATURE: &str = "skip_thought_signature_validator";
-
-pub fn path(prompt: &Prompt) -> String {
-    let model = prompt.model.name.trim_start_matches("models/");
-    // The name is one segment of the path, whatever it holds.
-    format!("/models/{}:streamGenerateContent", model.replace(['/', '\\'], "%2F"))
-}
 
 pub fn body(prompt: &Prompt) -> Value {
     let mut contents = Messages::default();
@@ -41,24 +33,68 @@ pub fn body(prompt: &Prompt) -> Value {
             })
         });
         body["tools"] = json!([{ "functionDeclarations": Value::from_iter(declarations) }]);
-    }
-    if let Some(limit) = prompt.max_output_tokens {
-        body["generationConfig"]["maxOutputTokens"] = limit.into();
-    }
-    if prompt.model.effort {
-        let thinking = &mut body["generationConfig"]["thinkingConfig"];
-        thinking["includeThoughts"] = true.into();
-        match prompt.effort {
-            Some(effort) if prompt.model.effort_as_budget => {
-                thinking["thinkingBudget"] = thinking_budget(effort).into();
+        let choice = match &prompt.options.tool_choice {
+            ToolChoice::Auto => None,
+            ToolChoice::None => Some(json!({ "mode": "NONE" })),
+            ToolChoice::Required => Some(json!({ "mode": "ANY" })),
+            ToolChoice::Named(name) => {
+                Some(json!({ "mode": "ANY", "allowedFunctionNames": [name] }))
             }
-            Some(effort) => {
-                thinking["thinkingLevel"] = text_of(&json!(effort)).to_uppercase().into()
-            }
-            None => {}
-        }
+        };
+        set(
+            &mut body,
+            "toolConfig",
+            choice.map(|choice| json!({ "functionCallingConfig": choice })),
+        );
     }
+    set(
+        &mut body,
+        "generationConfig",
+        Some(generation_config(prompt)).filter(|config| !config.is_null()),
+    );
     body
+}
+
+fn generation_config(prompt: &Prompt) -> Value {
+    let ((temperature, top_p), options) = (prompt.sampling(), prompt.options);
+    let mut config = Value::Null;
+    set(&mut config, "maxOutputTokens", prompt.max_output_tokens());
+    set(&mut config, "temperature", temperature);
+    set(&mut config, "topP", top_p);
+    set(&mut config, "seed", options.seed);
+    set(&mut config, "stopSequences", (!options.stop.is_empty()).then(|| options.stop.clone()));
+    set(
+        &mut config,
+        "responseMimeType",
+        (options.format != Format::Text).then_some("application/json"),
+    );
+    if let Format::Schema { schema, .. } = &options.format {
+        config["responseJsonSchema"] = schema.clone();
+    }
+    let effort = prompt.effort();
+    if prompt.model.effort
+        && effort != Some(Effort::None)
+        && prompt.may_send(OptionalPart::ReasoningSummary)
+    {
+        config["thinkingConfig"]["includeThoughts"] = true.into();
+    }
+    match effort {
+        Some(effort) if prompt.model.settings.effort_as_budget => {
+            config["thinkingConfig"]["thinkingBudget"] = thinking_budget(effort).into();
+        }
+        Some(effort) => config["thinkingConfig"]["thinkingLevel"] = thinking_level(effort).into(),
+        None => {}
+    }
+    config
+}
+
+fn thinking_level(effort: Effort) -> &'static str {
+    match effort {
+        Effort::None => "MINIMAL",
+        Effort::Low => "LOW",
+        Effort::Medium => "MEDIUM",
+        Effort::High | Effort::Xhigh | Effort::Max => "HIGH",
+    }
 }
 
 fn add_round(contents: &mut Messages, text: &str, calls: &[Call], replay: Option<&Value>) {
@@ -91,7 +127,7 @@ fn add_round(contents: &mut Messages, text: &str, calls: &[Call], replay: Option
     let results = results.collect();
     contents.join("model", said);
     contents.join("user", results);
-    let images = parts("", calls.iter().flat_map(|call| call.images));
+    let images = parts("", calls.iter().flat_map(|call| call.images.iter().copied()));
     if !images.is_empty() {
         contents.0.push(("user", images));
     }
@@ -99,7 +135,7 @@ fn add_round(contents: &mut Messages, text: &str, calls: &[Call], replay: Option
 
 fn parts<'a>(text: &str, images: impl Iterator<Item = &'a Image>) -> Vec<Value> {
     let images = images.map(|image| {
-        let data = object! { "mimeType": image.media_type.as_str(), "data": base64(image) };
+        let data = object! { "mimeType": image.media_type.as_str(), "data": image.base64() };
         object! { "inlineData": data }
     });
     images.chain((!text.is_empty()).then(|| object! { "text": text })).collect()

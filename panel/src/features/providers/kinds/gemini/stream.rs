@@ -8,7 +8,7 @@ use crate::features::providers::fault::Fault;
 use crate::features::providers::kinds::Decoder;
 use crate::features::providers::kinds::wire::{count, extend_field, parse, text_of, weight};
 use crate::features::providers::reply::{Ending, Reply, push_block};
-use crate::features::providers::{Finish, RawCall, Usage};
+use crate::features::providers::{Finish, Image, RawCall, Usage};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -53,7 +53,8 @@ impl Decoder for Stream {
             self.add(part, reply)?;
         }
         let reason = candidate.finish_reason.filter(|reason| !reason.ends_with("UNSPECIFIED"));
-        self.finish = reason.map(finish).transpose()?.or(self.finish);
+        let has_calls = self.parts.iter().any(is_call);
+        self.finish = reason.map(|reason| finish(reason, has_calls)).transpose()?.or(self.finish);
         Ok(())
     }
 
@@ -78,6 +79,8 @@ impl Decoder for Stream {
                     .saturating_add(count(&usage["thoughtsTokenCount"])),
             }),
             cache_write_tokens: 0,
+            cost: None,
+            unknown_finish: None,
             replay: Some(self.parts.drain(..).collect()),
         })
     }
@@ -87,6 +90,11 @@ impl Stream {
     fn add(&mut self, part: Value, reply: &mut Reply) -> Result<(), Fault> {
         let text = text_of(&part["text"]);
         let is_thought = |part: &Value| part["thought"] == true;
+        // The chat keeps the image, so the replay need not.
+        if let Some(data) = part.get("inlineData") {
+            let image = Image::from_base64(text_of(&data["mimeType"]), text_of(&data["data"]));
+            return if is_thought(&part) { Ok(()) } else { reply.image(image) };
+        }
         if is_thought(&part) {
             reply.reasoning(text)?
         } else {
@@ -112,15 +120,26 @@ impl Stream {
     }
 }
 
-fn finish(reason: String) -> Result<Finish, Fault> {
+/// Google keeps adding reasons for cutting a reply short. A whole call shows that it was not.
+fn finish(reason: String, has_calls: bool) -> Result<Finish, Fault> {
     let names = |words: &[&str]| words.iter().any(|word| reason.contains(word));
     if names(&["MAX_TOKENS", "CONTINUATION"]) {
         Ok(Finish::Length)
-    } else if names(&["SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED", "SPII", "LANGUAGE"]) {
+    } else if names(&[
+        "SAFETY",
+        "RECITATION",
+        "BLOCKLIST",
+        "PROHIBITED",
+        "SPII",
+        "LANGUAGE",
+        "ARMOR",
+    ]) {
         Ok(Finish::Filtered)
     } else if names(&["MALFORMED", "UNEXPECTED", "TOO_MANY", "MISSING", "OTHER"]) {
         Err(Fault::discarded(reason))
-    } else {
+    } else if reason == "STOP" || has_calls {
         Ok(Finish::Done)
+    } else {
+        Err(Fault::stopped(reason))
     }
 }

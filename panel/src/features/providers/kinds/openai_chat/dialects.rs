@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::request;
 use crate::features::providers::address::Address;
 use crate::features::providers::prompt::{LeftOut, Prompt};
-use crate::features::providers::{Item, Kind, Model, Purpose, Replay, Request};
+use crate::features::providers::{Item, Kind, Model, Replay, Request};
 
 fn body(base_url: &str, name: &str, reasoning: Option<Value>) -> Value {
     let user = || Item::User { text: "Hi".into(), images: Vec::new() };
@@ -16,22 +16,18 @@ fn body(base_url: &str, name: &str, reasoning: Option<Value>) -> Value {
         restarted: false,
     });
     let asked = Request {
-        purpose: Purpose::Reply,
-        cache_key: String::new(),
-        system: String::new(),
         items: vec![
             user(),
             Item::Assistant { text: "Yes".into(), calls: Vec::new(), replay },
             user(),
         ],
-        tools: Vec::new(),
-        effort: None,
+
         max_output_tokens: Some(7),
-        estimated_tokens: 0,
+        ..Request::default()
     };
     let model = Model::new("provider", Kind::OpenaiChat.adapter().assumed(name));
     let address = Address::parse(base_url).unwrap();
-    request::body(&Prompt::new(&asked, &model, "id", &address, LeftOut::default()))
+    request::body(&Prompt::new(&asked, &model, "id", &address, &LeftOut::default()))
 }
 
 #[test]
@@ -49,6 +45,7 @@ fn the_output_limit_goes_by_the_name_that_each_provider_takes() {
 fn openrouter_is_asked_to_cache_only_for_models_that_need_asking() {
     let caching = |name| body("https://openrouter.ai/api/v1", name, None)["cache_control"].take();
     assert_eq!(caching("anthropic/claude"), json!({ "type": "ephemeral" }));
+    assert_eq!(caching("~anthropic/claude-latest"), json!({ "type": "ephemeral" }));
     assert_eq!(caching("openai/gpt"), Value::Null);
 }
 

@@ -4,22 +4,45 @@ use serde_json::{Value, json};
 
 use crate::features::providers::ModelSettings;
 use crate::features::providers::endpoint::Endpoint;
-use crate::features::providers::listing::{includes, token_count};
+use crate::features::providers::listing::{all_pages, includes, token_count};
 
-/// What Ollama and LM Studio load a model with, whatever it was trained for, unless told otherwise.
+/// What these servers load a model with, whatever it was trained for, unless told otherwise.
 const USUAL_CONTEXT_TOKENS: u32 = 4096;
 
 #[derive(Clone, Copy)]
-pub enum LocalProduct {
+enum Product {
     Ollama,
     LlamaCpp,
     LmStudio,
 }
 
-impl LocalProduct {
-    pub fn that_listed(entry: &Value) -> Option<Self> {
+pub async fn refine(endpoint: &Endpoint, entries: &[Value], models: &mut [ModelSettings]) {
+    let Some(product) = entries.iter().find_map(Product::that_listed) else { return };
+    // This stands if the server is too slow to say more.
+    for (entry, model) in entries.iter().zip(&mut *models) {
+        model.context_tokens = token_count(&entry["meta"]["n_ctx"]).unwrap_or(USUAL_CONTEXT_TOKENS);
+        model.context_from_server = true;
+    }
+    let state = product.state(endpoint).await;
+    for (entry, model) in entries.iter().zip(models) {
+        let context = product.read(endpoint, &state, entry, model).await;
+        model.context_tokens = context.unwrap_or(model.context_tokens);
+    }
+}
+
+pub async fn loaded_context(endpoint: &Endpoint, name: &str) -> Option<u32> {
+    let listed = all_pages(endpoint).await.ok()?;
+    let product = listed.iter().find_map(|(_, entry)| Product::that_listed(entry))?;
+    let names = [name.to_owned(), format!("{name}:latest")];
+    let (name, entry) = listed.iter().find(|(listed, _)| names.contains(listed))?;
+    let mut model = ModelSettings::plain(name, USUAL_CONTEXT_TOKENS);
+    product.read(endpoint, &product.state(endpoint).await, entry, &mut model).await
+}
+
+impl Product {
+    fn that_listed(entry: &Value) -> Option<Self> {
         match entry["owned_by"].as_str()? {
-            "library" => Some(Self::Ollama),
+            "library" | "ollama" => Some(Self::Ollama),
             "llamacpp" => Some(Self::LlamaCpp),
             "organization_owner" => Some(Self::LmStudio),
             // Ollama names the publisher of a model that is not from its own library.
@@ -31,60 +54,84 @@ impl LocalProduct {
         }
     }
 
-    pub async fn refine(self, endpoint: &Endpoint, models: &mut [ModelSettings]) {
-        if !matches!(self, Self::LlamaCpp) {
-            models.iter_mut().for_each(|model| model.context_tokens = USUAL_CONTEXT_TOKENS);
-        }
-        let ask =
-            |path| async move { endpoint.outside_api(path, &[], None).await.unwrap_or_default() };
+    async fn state(self, endpoint: &Endpoint) -> Value {
+        let path = match self {
+            Self::Ollama => "/api/ps",
+            Self::LlamaCpp => "/props",
+            Self::LmStudio => "/api/v0/models",
+        };
+        endpoint.outside_api(path, &[], None).await.unwrap_or_default()
+    }
+
+    /// Fills in what the model can do. Returns its window, if the server knows that yet.
+    async fn read(
+        self,
+        endpoint: &Endpoint,
+        state: &Value,
+        entry: &Value,
+        model: &mut ModelSettings,
+    ) -> Option<u32> {
         match self {
-            Self::Ollama => {
-                let loaded = ask("/api/ps").await;
-                for model in models {
-                    let body = Some(json!({ "model": model.name }));
-                    let shown =
-                        endpoint.outside_api("/api/show", &[], body).await.unwrap_or_default();
-                    from_ollama(entry(&loaded["models"], "name", &model.name), &shown, model);
-                }
+            Self::Ollama => from_ollama(endpoint, state, model).await,
+            // A router's `/props` are not those of its models.
+            Self::LlamaCpp if entry["status"].is_object() => {
+                token_count(&entry["meta"]["n_ctx"]).or_else(|| slot_size(&entry["status"]["args"]))
             }
             Self::LlamaCpp => {
-                let server = ask("/props").await;
-                let context = token_count(&server["default_generation_settings"]["n_ctx"]);
-                for model in models {
-                    model.context_tokens = context.unwrap_or(model.context_tokens);
-                    model.vision = server["modalities"]["vision"].as_bool().unwrap_or(model.vision);
-                }
+                model.vision = state["modalities"]["vision"].as_bool().unwrap_or(model.vision);
+                token_count(&state["default_generation_settings"]["n_ctx"])
+                    .or(token_count(&entry["meta"]["n_ctx"]))
             }
             Self::LmStudio => {
-                let all = ask("/api/v0/models").await;
-                for model in models {
-                    let details = entry(&all["data"], "id", &model.name);
-                    let loaded = token_count(&details["loaded_context_length"]);
-                    model.context_tokens = loaded.unwrap_or(USUAL_CONTEXT_TOKENS);
-                    model.vision = details["type"] != "llm";
-                }
+                let details = find(&state["data"], "id", &model.name);
+                model.vision = details["type"] != "llm";
+                model.chat &= details["type"] != "embeddings";
+                token_count(&details["loaded_context_length"])
             }
         }
     }
 }
 
-fn entry<'a>(list: &'a Value, field: &str, name: &str) -> &'a Value {
+fn find<'a>(list: &'a Value, field: &str, name: &str) -> &'a Value {
     list.as_array().into_iter().flatten().find(|entry| entry[field] == name).unwrap_or(&Value::Null)
 }
 
-/// Ollama silently cuts a prompt to its window, so the trained size is only an upper bound.
-fn from_ollama(loaded: &Value, shown: &Value, model: &mut ModelSettings) {
+/// From the arguments that llama.cpp's router will start a model with. Slots share the context.
+fn slot_size(arguments: &Value) -> Option<u32> {
+    let number = |names: [&str; 2]| {
+        let pair = arguments
+            .as_array()?
+            .windows(2)
+            .rfind(|pair| names.iter().any(|name| pair[0] == *name))?;
+        pair[1].as_str()?.parse::<u64>().ok()
+    };
+    token_count(
+        &(number(["--ctx-size", "-c"])? / number(["--parallel", "-np"]).unwrap_or(1).max(1)).into(),
+    )
+}
+
+/// Ollama silently cuts a prompt to its window, so only a cloud model gets the size it was trained for.
+async fn from_ollama(endpoint: &Endpoint, state: &Value, model: &mut ModelSettings) -> Option<u32> {
+    let body = Some(json!({ "model": model.name }));
+    let shown = endpoint.outside_api("/api/show", &[], body).await.unwrap_or_default();
+    let can = |capability| includes(&shown["capabilities"], capability);
+    model.chat &= can("completion") != Some(false);
+    model.tools = can("tools").unwrap_or(model.tools);
+    model.vision = can("vision").unwrap_or(model.vision);
+    model.effort = can("thinking").unwrap_or(model.effort);
+
+    let info = &shown["model_info"];
+    let family = info["general.architecture"].as_str().unwrap_or_default();
+    let trained = token_count(&info[format!("{family}.context_length")]);
+    let in_cloud = shown["remote_host"].is_string()
+        || endpoint.address.host() == "ollama.com"
+        || ["-cloud", ":cloud"].iter().any(|end| model.name.ends_with(end));
     let parameters = shown["parameters"].as_str().unwrap_or_default();
     let configured = parameters
         .lines()
         .find_map(|line| token_count(&line.strip_prefix("num_ctx")?.trim().parse().ok()?));
-    let known = token_count(&loaded["context_length"]).or(configured);
-    let info = &shown["model_info"];
-    let family = info["general.architecture"].as_str().unwrap_or_default();
-    let trained = token_count(&info[format!("{family}.context_length")]).unwrap_or(u32::MAX);
-    model.context_tokens = known.unwrap_or(USUAL_CONTEXT_TOKENS).min(trained);
-    let can = |capability| includes(&shown["capabilities"], capability);
-    model.tools = can("tools").unwrap_or(model.tools);
-    model.vision = can("vision").unwrap_or(model.vision);
-    model.effort = can("thinking").unwrap_or(model.effort);
+    let loaded = token_count(&find(&state["models"], "name", &model.name)["context_length"]);
+    let cap = |tokens: u32| tokens.min(trained.unwrap_or(u32::MAX));
+    model.context_tokens = cap(model.context_tokens);
+    trained.filter(|_| in_cloud).or(loaded).or(configured).map(cap)
 }

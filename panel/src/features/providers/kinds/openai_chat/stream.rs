@@ -1,20 +1,24 @@
 //! The chunks of a Chat Completions reply.
 
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::call_fragments::{Calls, Fragment};
 use super::think_tags::ThinkTags;
 use crate::features::providers::fault::Fault;
 use crate::features::providers::kinds::Decoder;
-use crate::features::providers::kinds::wire::{count, extend_field, parse, text_of, weight};
+use crate::features::providers::kinds::wire::{
+    count, extend_field, parse, reported_cost, text_of, weight,
+};
 use crate::features::providers::reply::{Ending, Reply, push_block};
-use crate::features::providers::{Finish, Usage};
+use crate::features::providers::{Finish, Image, Usage};
 
 #[derive(Deserialize)]
 struct Chunk {
     choices: Option<Vec<Choice>>,
     usage: Option<Value>,
+    /// Where Groq may put the usage.
+    x_groq: Option<Value>,
     error: Option<Value>,
 }
 
@@ -34,6 +38,7 @@ struct Delta {
     reasoning: Option<String>,
     reasoning_details: Option<Vec<Value>>,
     tool_calls: Option<Vec<Fragment>>,
+    images: Option<Vec<Value>>,
 }
 
 #[derive(Default)]
@@ -42,6 +47,9 @@ pub struct Stream {
     reasoning_content: Option<String>,
     reasoning: String,
     reasoning_details: Vec<Value>,
+    /// Mistral's part of that type.
+    thinking: Option<Value>,
+    unknown_finish: Option<String>,
     calls: Calls,
     usage: Option<Value>,
     finish: Option<Finish>,
@@ -58,7 +66,8 @@ impl Decoder for Stream {
         if let Some(error) = chunk.error {
             return Err(Fault::from_event(&error));
         }
-        self.usage = chunk.usage.or(self.usage.take());
+        let from_groq = chunk.x_groq.and_then(|extra| extra.get("usage").cloned());
+        self.usage = chunk.usage.or(from_groq).or(self.usage.take());
         let Some(choice) = chunk.choices.into_iter().flatten().next() else { return Ok(()) };
         if let Some(delta) = choice.delta.or(choice.message) {
             self.delta(delta, reply)?;
@@ -70,7 +79,11 @@ impl Decoder for Stream {
             Some("error" | "abort" | "insufficient_system_resource") => {
                 return Err(Fault::ended_early());
             }
-            Some(_) => Some(Finish::Done),
+            Some("stop" | "tool_calls") => Some(Finish::Done),
+            Some(other) => {
+                self.unknown_finish = Some(other.to_owned());
+                Some(Finish::Done)
+            }
         };
         Ok(())
     }
@@ -89,15 +102,31 @@ impl Decoder for Stream {
             finish,
             replay: self.replay(),
             calls: self.calls.take(),
+            cost: usage.as_ref().and_then(reported_cost),
+            unknown_finish: self.unknown_finish.take(),
             cache_write_tokens: count(&details["cache_write_tokens"]),
             usage: usage.as_ref().map(|usage| Usage {
                 input_tokens: count(&usage["prompt_tokens"]),
                 cached_tokens: count(&details["cached_tokens"])
                     .max(count(&usage["prompt_cache_hit_tokens"])),
-                output_tokens: count(&usage["completion_tokens"]),
+                output_tokens: output_tokens(usage),
             }),
         })
     }
+}
+
+/// xAI and Gemini leave reasoning out of `completion_tokens`, which the total shows.
+fn output_tokens(usage: &Value) -> u32 {
+    let completion = count(&usage["completion_tokens"]);
+    let reasoning = count(&usage["completion_tokens_details"]["reasoning_tokens"]);
+    let by_parts =
+        if reasoning > completion { completion.saturating_add(reasoning) } else { completion };
+    by_parts.max(count(&usage["total_tokens"]).saturating_sub(count(&usage["prompt_tokens"])))
+}
+
+/// As OpenRouter and LiteLLM send one that the model made.
+fn image(part: &Value) -> Option<Image> {
+    Image::from_data_url(part["image_url"]["url"].as_str()?)
 }
 
 impl Stream {
@@ -118,25 +147,47 @@ impl Stream {
             reply.keep(weight(&detail))?;
             self.add_detail(detail)?;
         }
+        if !self.reasoning.is_empty()
+            || self.reasoning_content.as_ref().is_some_and(|text| !text.is_empty())
+        {
+            self.think_tags.note_reasoning();
+        }
         match delta.content {
             Some(Value::String(text)) => self.think_tags.push(&text, reply)?,
             // Mistral's reasoning models send typed parts.
             Some(Value::Array(parts)) => {
                 for part in parts {
-                    for thought in part["thinking"].as_array().into_iter().flatten() {
-                        reply.reasoning(text_of(&thought["text"]))?;
+                    if part["thinking"].is_array() {
+                        self.add_thinking(&part, reply)?;
+                    } else if part["type"] == "image_url" {
+                        reply.image(image(&part))?;
                     }
                     self.think_tags.push(text_of(&part["text"]), reply)?;
                 }
             }
             _ => {}
         }
+        delta.images.iter().flatten().try_for_each(|part| reply.image(image(part)))?;
         reply.text(&delta.refusal.unwrap_or_default())?;
         delta
             .tool_calls
             .into_iter()
             .flatten()
             .try_for_each(|fragment| self.calls.add(fragment, reply))
+    }
+
+    fn add_thinking(&mut self, part: &Value, reply: &mut Reply) -> Result<(), Fault> {
+        let whole = self.thinking.get_or_insert_with(
+            || json!({ "type": "thinking", "thinking": [{ "type": "text", "text": "" }] }),
+        );
+        for thought in part["thinking"].as_array().into_iter().flatten() {
+            reply.reasoning(text_of(&thought["text"]))?;
+            extend_field(&mut whole["thinking"][0], "text", text_of(&thought["text"]));
+        }
+        if let Some(signature) = part["signature"].as_str() {
+            whole["signature"] = signature.into();
+        }
+        Ok(())
     }
 
     /// OpenRouter streams each block of reasoning in pieces, with its signature last.
@@ -167,6 +218,9 @@ impl Stream {
             replay.insert("reasoning_details".into(), self.reasoning_details.drain(..).collect());
         } else if !self.reasoning.is_empty() && !self.calls.is_empty() {
             replay.insert("reasoning".into(), std::mem::take(&mut self.reasoning).into());
+        }
+        if let Some(thinking) = self.thinking.take() {
+            replay.insert("thinking".into(), thinking);
         }
         if !self.calls.is_empty() {
             replay.insert("calls".into(), self.calls.replay());

@@ -10,10 +10,13 @@ use super::openai_chat::OpenaiChat;
 use super::{Adapter, Decoder, Kind};
 use crate::base::error::Result;
 use crate::features::providers::ModelSettings;
+use crate::features::providers::address::Address;
+use crate::features::providers::embeddings::Embedder;
 use crate::features::providers::endpoint::{Access, Connection, Endpoint, Post};
 use crate::features::providers::fault::Fault;
 use crate::features::providers::presets::Preset;
 use crate::features::providers::prompt::Prompt;
+use crate::store::secrets::Secret;
 
 pub struct OpenaiResponses;
 
@@ -22,8 +25,13 @@ impl Adapter for OpenaiResponses {
         let hosted = |label, name, url| Preset::hosted(label, name, Kind::OpenaiResponses, url);
         vec![
             hosted("OpenAI", "openai", "https://api.openai.com/v1"),
-            hosted("Azure OpenAI", "azure", "https://RESOURCE.openai.azure.com/openai/v1").with_hint("Replace RESOURCE with your resource's name, and enter your deployments as the models."),
+            hosted("Azure OpenAI", "azure", "https://RESOURCE.openai.azure.com/openai/v1").with_hint("Replace RESOURCE with your resource's name, and enter your deployments as the models. \
+                 For Entra ID, paste the JSON from `az ad sp create-for-rbac` as the key."),
         ]
+    }
+
+    fn checked_key(&self, address: &Address, key: Option<Secret>) -> Result<Option<Secret>> {
+        OpenaiChat.checked_key(address, key)
     }
 
     fn connection(&self, access: &Access) -> Result<Connection> {
@@ -47,10 +55,26 @@ impl Adapter for OpenaiResponses {
     fn refine<'a>(
         &self,
         endpoint: &'a Endpoint,
-        entries: &[Value],
+        entries: &'a [Value],
         models: &'a mut [ModelSettings],
     ) -> BoxFuture<'a, ()> {
         OpenaiChat.refine(endpoint, entries, models)
+    }
+
+    fn table_prefixes(&self, address: &Address) -> &'static [&'static str] {
+        OpenaiChat.table_prefixes(address)
+    }
+
+    fn loaded_context<'a>(
+        &self,
+        endpoint: &'a Endpoint,
+        model: &'a str,
+    ) -> BoxFuture<'a, Option<u32>> {
+        OpenaiChat.loaded_context(endpoint, model)
+    }
+
+    fn embedder(&self) -> Option<&'static dyn Embedder> {
+        OpenaiChat.embedder()
     }
 
     fn request(&self, prompt: &Prompt) -> Post {

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::features::providers::Image;
-use crate::features::providers::kinds::wire::{data_url, object, own_blocks, received_ids};
+use crate::features::providers::kinds::wire::{object, own_blocks, received_ids, set};
 use crate::features::providers::prompt::{Call, Prompt, Turn};
+use crate::features::providers::{Format, Image, OptionalPart, ToolChoice};
 
 const MIN_OUTPUT_TOKENS: u32 = 16;
 
@@ -26,32 +26,60 @@ pub fn body(prompt: &Prompt) -> Value {
         "stream": true,
         "store": false,
     };
-    if !prompt.tools.is_empty() {
-        let tools = prompt.tools.iter().map(|tool| {
-            json!({
-                "type": "function", "name": tool.name, "description": tool.description,
-                "parameters": tool.parameters, "strict": false,
-            })
-        });
-        body["tools"] = tools.collect();
-    }
-    if let Some(limit) = prompt.max_output_tokens {
-        body["max_output_tokens"] = limit.max(MIN_OUTPUT_TOKENS).into();
-    }
-    if prompt.model.effort {
+    add_tools(&mut body, prompt);
+    set(
+        &mut body,
+        "max_output_tokens",
+        prompt.max_output_tokens().map(|limit| limit.max(MIN_OUTPUT_TOKENS)),
+    );
+    if prompt.model.effort && prompt.may_send(OptionalPart::ReasoningSummary) {
         body["reasoning"] = json!({ "summary": "auto" });
     }
-    if let Some(effort) = prompt.effort {
+    if let Some(effort) = prompt.effort() {
         body["reasoning"]["effort"] = json!(effort);
     }
-    // These are the models that refuse to be asked for reasoning.
-    if !["gpt-3", "gpt-4"].iter().any(|old| prompt.model.name.starts_with(old)) {
+    // These models are known to refuse it.
+    if !["gpt-3", "gpt-4"].iter().any(|old| prompt.model.name.starts_with(old))
+        && prompt.may_send(OptionalPart::EncryptedReasoning)
+    {
         body["include"] = json!(["reasoning.encrypted_content"]);
     }
-    if !prompt.cache_key.is_empty() {
+    if !prompt.cache_key.is_empty() && prompt.may_send(OptionalPart::CacheHints) {
         body["prompt_cache_key"] = prompt.cache_key.into();
     }
+    let (temperature, top_p) = prompt.sampling();
+    set(&mut body, "temperature", temperature);
+    set(&mut body, "top_p", top_p);
+    match &prompt.options.format {
+        Format::Text => {}
+        Format::Json => body["text"]["format"] = json!({ "type": "json_object" }),
+        Format::Schema { name, schema, strict } => {
+            body["text"]["format"] =
+                json!({ "type": "json_schema", "name": name, "schema": schema, "strict": strict });
+        }
+    }
     body
+}
+
+fn add_tools(body: &mut Value, prompt: &Prompt) {
+    if prompt.tools.is_empty() {
+        return;
+    }
+    let tools = prompt.tools.iter().map(|tool| {
+        json!({
+            "type": "function", "name": tool.name, "description": tool.description,
+            "parameters": tool.parameters, "strict": tool.strict,
+        })
+    });
+    body["tools"] = tools.collect();
+    let choice = match &prompt.options.tool_choice {
+        ToolChoice::Auto => None,
+        ToolChoice::None => Some(json!("none")),
+        ToolChoice::Required => Some(json!("required")),
+        ToolChoice::Named(name) => Some(json!({ "type": "function", "name": name })),
+    };
+    set(body, "tool_choice", choice);
+    set(body, "parallel_tool_calls", prompt.options.one_call_at_most.then_some(false));
 }
 
 fn add_round(input: &mut Vec<Value>, text: &str, calls: &[Call], replay: Option<&Value>) {
@@ -76,7 +104,7 @@ fn add_round(input: &mut Vec<Value>, text: &str, calls: &[Call], replay: Option<
         }
     };
     input.extend(calls.iter().zip(ids).map(|(call, id)| {
-        let output = content(&call.output, call.images.iter());
+        let output = content(&call.output, call.images.iter().copied());
         object! { "type": "function_call_output", "call_id": id, "output": output }
     }));
 }
@@ -87,7 +115,11 @@ fn content<'a>(text: &str, images: impl ExactSizeIterator<Item = &'a Image>) -> 
     }
     let text = (!text.is_empty()).then(|| object! { "type": "input_text", "text": text });
     let images = images.map(|image| {
-        object! { "type": "input_image", "image_url": data_url(image), "detail": "auto" }
+        if image.is_pdf() {
+            object! { "type": "input_file", "filename": "document.pdf", "file_data": image.data_url() }
+        } else {
+            object! { "type": "input_image", "image_url": image.data_url(), "detail": "auto" }
+        }
     });
     text.into_iter().chain(images).collect()
 }

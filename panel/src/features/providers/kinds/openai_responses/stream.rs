@@ -6,9 +6,9 @@ use serde_json::Value;
 use super::request::is_call;
 use crate::features::providers::fault::Fault;
 use crate::features::providers::kinds::Decoder;
-use crate::features::providers::kinds::wire::{count, parse, text_of, weight};
+use crate::features::providers::kinds::wire::{count, parse, reported_cost, text_of, weight};
 use crate::features::providers::reply::{Ending, Reply, push_block};
-use crate::features::providers::{Finish, RawCall, Usage};
+use crate::features::providers::{Finish, Image, RawCall, Usage};
 
 #[derive(Deserialize)]
 struct Event<'a> {
@@ -95,6 +95,8 @@ impl Decoder for Stream {
         Ok(Ending {
             finish,
             calls: calls.collect(),
+            cost: usage.as_ref().and_then(reported_cost),
+            unknown_finish: None,
             cache_write_tokens: count(&details["cache_write_tokens"]),
             usage: usage.as_ref().map(|usage| Usage {
                 input_tokens: count(&usage["input_tokens"]),
@@ -115,6 +117,9 @@ impl Stream {
                 }
             }
             "message" | "function_call" => {}
+            "image_generation_call" => {
+                return reply.image(Image::from_base64("image/png", text_of(&item["result"])));
+            }
             // Without its content it only refers to something that was not stored.
             "reasoning"
                 if item["encrypted_content"].is_string() || item["content"][0].is_object() => {}

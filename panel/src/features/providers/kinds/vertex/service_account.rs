@@ -37,9 +37,8 @@ impl ServiceAccount {
             )
         })?;
         // The file may come from anyone, so it cannot choose whom the panel calls.
-        let beside_provider = Url::parse(&account.token_uri).is_ok_and(|uri| {
-            uri.scheme() == address.scheme() && uri.host_str() == Some(address.host())
-        });
+        let beside_provider =
+            Url::parse(&account.token_uri).is_ok_and(|uri| address.has_host_of(&uri));
         if !beside_provider && !GOOGLE_TOKEN_URIS.contains(&account.token_uri.as_str()) {
             return Err(Error::invalid(
                 "The service account's token_uri is neither Google's nor on the base URL's host. \
@@ -50,15 +49,15 @@ impl ServiceAccount {
     }
 
     /// Unless the base URL names them, the project is the account's and the location the host's.
-    pub fn publisher_path(&self, address: &Address, root: &str) -> String {
+    pub fn location_path(&self, address: &Address, root: &str) -> String {
         if root.contains("/projects/") {
-            return format!("{}/publishers/google", root.trim_end_matches("/publishers/google"));
+            return root.split("/publishers/").next().unwrap_or(root).to_owned();
         }
         let host = address.host();
         let multi_region = || host.strip_prefix("aiplatform.")?.strip_suffix(".rep.googleapis.com");
         let region = host.strip_suffix("-aiplatform.googleapis.com");
         let location = region.or_else(multi_region).unwrap_or("global");
-        format!("{root}/projects/{}/locations/{location}/publishers/google", self.project_id)
+        format!("{root}/projects/{}/locations/{location}", self.project_id)
     }
 
     pub fn signing_key(&self) -> Result<RsaKeyPair> {

@@ -1,10 +1,10 @@
-//! Charges a model call to its chat's owner, however the call ends.
+//! Charges a model call to a user, however the call ends.
 
-use super::context;
+use super::record;
 use crate::base::error::Result;
-use crate::features::chats::OwnedChat;
+use crate::features::providers::estimate::{IMAGE_TOKENS, tokens};
 use crate::features::providers::{Completion, Model, Output, Request, Usage};
-use crate::features::usage;
+
 use crate::store::db::Db;
 
 /// Dropped in the middle of a call, as when a turn is stopped, it charges what it has counted.
@@ -18,10 +18,10 @@ pub struct Meter {
 }
 
 impl Meter {
-    pub fn start(db: &Db, chat: &OwnedChat, model: &Model, request: &Request) -> Self {
+    pub fn start(db: &Db, user_id: &str, model: &Model, request: &Request) -> Self {
         Self {
             db: db.clone(),
-            user_id: chat.user_id().to_owned(),
+            user_id: user_id.to_owned(),
             model: model.id.clone(),
             counted: Usage { input_tokens: request.estimated_tokens, ..Usage::default() },
             open: true,
@@ -31,17 +31,18 @@ impl Meter {
     pub fn count(&mut self, output: &Output) {
         match output {
             Output::Text(text) | Output::Reasoning(text) => {
-                self.counted.output_tokens += context::tokens(text);
+                self.counted.output_tokens += tokens(text);
             }
             Output::FallingBack { model, .. } => self.model.clone_from(model),
-            Output::Retrying { .. } => {}
+            Output::Image(_) => self.counted.output_tokens += IMAGE_TOKENS,
+            Output::Retrying { .. } | Output::TextWasReasoning => {}
         }
     }
 
     /// Charges and returns the provider's count, or ours if it gave none.
     pub async fn completed(mut self, completion: &Completion) -> Result<Usage> {
         self.counted.output_tokens +=
-            completion.calls.iter().map(|call| context::tokens(&call.arguments)).sum::<u32>();
+            completion.calls.iter().map(|call| tokens(&call.arguments)).sum::<u32>();
         let usage = completion.usage.unwrap_or(self.counted);
         self.charge(usage, completion.cost).await.map(|()| usage)
     }
@@ -58,7 +59,7 @@ impl Meter {
     ) -> impl Future<Output = Result<()>> + use<> {
         self.open = false;
         let (user_id, model) = (self.user_id.clone(), self.model.clone());
-        self.db.write(move |db| usage::record(db, &user_id, &model, usage, cost))
+        self.db.write(move |db| record(db, &user_id, &model, usage, cost))
     }
 }
 

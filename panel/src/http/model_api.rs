@@ -1,0 +1,106 @@
+//! The OpenAI-compatible API. It takes only tokens, so no other site can use a browser's login here.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+
+use axum::body::Body;
+use axum::extract::rejection::BytesRejection;
+use axum::extract::{DefaultBodyLimit, FromRequestParts, Path, State};
+use axum::http::request::Parts;
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use axum::{Json, Router, middleware};
+use bytes::Bytes;
+use futures_util::StreamExt;
+use serde_json::Value;
+
+use super::{App, AppState, auth, guard, observe, streams};
+use crate::features::model_api::{Answer, ApiError, ApiUser};
+
+/// Room for images, as the providers themselves allow.
+const MAX_BODY_BYTES: usize = 32 << 20;
+
+type Outcome<T> = Result<T, ApiError>;
+
+/// Unlike the panel's own API, a request here ends when its caller hangs up.
+pub(super) fn router(app: &Arc<App>) -> Router<Arc<App>> {
+    let missing = "This API has GET /v1/models, POST /v1/chat/completions and POST /v1/embeddings.";
+    Router::new()
+        .route("/models", get(list_models))
+        .route("/models/{*id}", get(get_model))
+        .route("/chat/completions", post(complete))
+        .route("/embeddings", post(embed))
+        .fallback(async move || ApiError::new(404, missing))
+        .method_not_allowed_fallback(async move || ApiError::new(405, missing))
+        .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
+        .layer(middleware::from_fn_with_state(app.clone(), streams::end_with_login))
+        .layer(middleware::map_response(async |response| guard::inert(response)))
+        .layer(middleware::from_fn_with_state(app.clone(), observe::observe))
+}
+
+async fn list_models(State(app): AppState, user: ApiUser) -> Outcome<Json<Value>> {
+    app.core.model_api.models(user).await.map(Json)
+}
+
+async fn get_model(
+    State(app): AppState,
+    user: ApiUser,
+    Path(id): Path<String>,
+) -> Outcome<Json<Value>> {
+    app.core.model_api.model(user, id).await.map(Json)
+}
+
+async fn complete(
+    State(app): AppState,
+    user: ApiUser,
+    body: Result<Bytes, BytesRejection>,
+) -> Outcome<Response> {
+    Ok(match app.core.model_api.complete(user, body?).await? {
+        Answer::Whole(answer) => Json(answer).into_response(),
+        Answer::Stream(events) => {
+            let events = events.take_until(app.stopping.clone().cancelled_owned());
+            let headers = [("content-type", "text/event-stream"), ("x-accel-buffering", "no")];
+            (headers, Body::from_stream(events.map(Ok::<_, Infallible>))).into_response()
+        }
+    })
+}
+
+async fn embed(
+    State(app): AppState,
+    user: ApiUser,
+    body: Result<Bytes, BytesRejection>,
+) -> Outcome<Response> {
+    let answer = app.core.model_api.embed(user, body?).await?;
+    Ok(([(header::CONTENT_TYPE, "application/json")], answer).into_response())
+}
+
+impl FromRequestParts<Arc<App>> for ApiUser {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Outcome<Self> {
+        Ok(auth::as_token_holder(&parts.headers, app, Self::check).await?)
+    }
+}
+
+impl From<BytesRejection> for ApiError {
+    fn from(refusal: BytesRejection) -> Self {
+        match refusal.status() {
+            StatusCode::PAYLOAD_TOO_LARGE => {
+                Self::new(413, "The request is larger than 32 MiB. Send fewer or smaller images.")
+            }
+            _ => Self::new(400, "The request was cut off. Send it again."),
+        }
+    }
+}
+
+impl IntoResponse for ApiError {
+    fn into_response(self) -> Response {
+        let status = StatusCode::from_u16(self.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+        let mut response = (status, Json(self.body())).into_response();
+        if self.is_final() {
+            response.headers_mut().insert("x-should-retry", HeaderValue::from_static("false"));
+        }
+        response
+    }
+}
