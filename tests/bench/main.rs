@@ -6,6 +6,7 @@ mod chores;
 mod commands;
 mod computer;
 mod corpus;
+mod documents;
 mod first_token;
 mod footprint;
 mod history;
@@ -34,6 +35,9 @@ struct Arguments {
     /// How many streams `crowd` holds
     #[arg(long, default_value_t = 1000)]
     streams: usize,
+    /// The files that `documents` reads; NAME.md among them has the text expected of NAME
+    #[arg(long)]
+    documents: Option<PathBuf>,
     /// A folder in which npm has installed @anthropic-ai/sandbox-runtime and @openai/codex
     #[arg(long)]
     peers: Option<PathBuf>,
@@ -55,6 +59,7 @@ enum Subject {
     Crowd,
     FirstToken,
     History,
+    Documents,
     Transfers,
     Chores,
     Agentdojo,
@@ -62,7 +67,8 @@ enum Subject {
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
-    let Arguments { subjects, rounds, streams, peers, open_terminal, traces } = Arguments::parse();
+    let Arguments { subjects, rounds, streams, documents, peers, open_terminal, traces } =
+        Arguments::parse();
     let (_, most) = getrlimit(Resource::RLIMIT_NOFILE).unwrap();
     setrlimit(Resource::RLIMIT_NOFILE, most, most).unwrap();
     for subject in if subjects.is_empty() { Subject::value_variants() } else { &subjects } {
@@ -76,6 +82,7 @@ async fn main() {
             Subject::Crowd => streams::crowd(streams).await,
             Subject::FirstToken => first_token::run(rounds).await,
             Subject::History => history::run(rounds).await,
+            Subject::Documents => documents::run(documents.as_deref(), rounds).await,
             Subject::Transfers => transfers::run().await,
             Subject::Chores => chores::run().await,
             Subject::Agentdojo => agentdojo::run(traces.as_deref()).await,

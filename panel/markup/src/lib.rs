@@ -13,7 +13,7 @@ use dom_query::NodeRef;
 pub use encoding::declared_encoding;
 pub use script::Script;
 
-/// Merged cells cover more than two million places of the tables' grids.
+/// Merged cells cover more than 200,000 places of the tables' grids.
 #[derive(Debug)]
 pub struct TooComplex;
 
@@ -27,6 +27,8 @@ pub fn markdown(root: &NodeRef) -> Result<String, TooComplex> {
 #[cfg(test)]
 mod tests {
     use dom_query::Document;
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -92,5 +94,24 @@ mod tests {
         let html =
             format!("<table><tr>{}{}", "<td colspan=999 rowspan=0>a".repeat(9), "<tr>".repeat(999));
         assert!(markdown(&Document::from(html).root()).is_err());
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn each_number_comes_out_once_however_its_blocks_are_nested(
+            tags in prop::collection::vec(
+                "<table><tr><td>|<tr><td>|<td (col|row)span=[0-3]>|<ul><li>|<p>|<dd>|<br>|</table><p>",
+                0..24,
+            ),
+        ) {
+            let html: String = tags.iter().zip(100..).map(|(tag, n)| format!("{tag}<b>{n}</b><br>")).collect();
+            let text = markdown(&Document::from(html).root()).unwrap();
+            let mut numbers: Vec<usize> =
+                text.split(|c: char| !c.is_ascii_digit()).filter_map(|it| it.parse().ok()).collect();
+            numbers.sort_unstable();
+            prop_assert!(numbers.into_iter().eq(100..100 + tags.len()), "{text}");
+        }
     }
 }

@@ -4,7 +4,7 @@ use dom_query::NodeRef;
 
 use crate::flow::{State, Writer};
 
-pub const MAX_COVERED: usize = 2_000_000;
+pub const MAX_COVERED: usize = 200_000;
 const MAX_NESTED_BYTES: usize = 1000;
 const MAX_REPEATED_BYTES: usize = 60;
 

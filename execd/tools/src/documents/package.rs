@@ -46,6 +46,9 @@ impl<'a> Package<'a> {
     }
 
     pub fn text(&mut self, part: &str) -> Option<String> {
+        if let Some(text) = self.changed.get(part) {
+            return Some(text.clone());
+        }
         let mut bytes = Vec::new();
         self.archive.by_name(part).ok()?.take(MAX_PART_BYTES).read_to_end(&mut bytes).ok()?;
         let text = UTF_8.decode(&bytes).0;

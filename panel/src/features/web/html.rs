@@ -100,7 +100,9 @@ fn is_named_as_menu(node: &NodeRef) -> bool {
     let names = format!("{} {class} {id} {role}", node.node_name().unwrap_or_default());
     let names = names.to_ascii_lowercase();
     // The links to a thread's next page stay.
-    MENU_NAMES.iter().any(|name| names.contains(name)) && !names.contains("pagin")
+    let is_menu =
+        |word: &str| MENU_NAMES.iter().any(|it| word.starts_with(it) || word.ends_with(it));
+    names.split([' ', '-', '_']).any(is_menu) && !names.contains("pagin")
 }
 
 fn resolve_links(page: &Document, base: &Url) -> Vec<WebAddress> {

@@ -87,6 +87,6 @@ pub fn check_shape(page: &Document) -> Result<()> {
 pub fn too_complex() -> Error {
     Error::TooLarge(format!(
         "The page is too complex to read: the limits are {MAX_NODES} nodes, nested {MAX_DEPTH} \
-         deep, and two million merged cells. Try another source."
+         deep, and 200000 merged cells. Try another source."
     ))
 }

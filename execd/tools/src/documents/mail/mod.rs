@@ -33,7 +33,11 @@ impl Attachment {
 pub fn internet(bytes: &[u8]) -> Result<Prose> {
     let decoded = Encoding::for_bom(bytes).map(|_| UTF_8.decode(bytes).0);
     let bytes = decoded.as_deref().map_or(bytes, str::as_bytes).trim_ascii_start();
-    let message = MessageParser::default().parse(bytes);
+    // Old Macs end lines with CR alone.
+    let has_line_feeds = bytes.contains(&b'\n');
+    let line_end = |byte: &u8| if *byte == b'\r' && !has_line_feeds { b'\n' } else { *byte };
+    let bytes: Vec<_> = bytes.iter().map(line_end).collect();
+    let message = MessageParser::default().parse(&bytes);
     let message = message.ok_or_else(|| Problem::damaged("it has no mail headers"))?;
     let mut html = heading(&[
         ("Subject", message.subject().unwrap_or_default().into()),

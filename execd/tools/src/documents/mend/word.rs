@@ -15,6 +15,7 @@ use crate::documents::prose::escaped;
 
 pub const NAMESPACE: &str = "http://schemas.openxmlformats.org/wordprocessingml/2006/main";
 const MAX_STYLE_DEPTH: usize = 16;
+const MAX_KEPT_STYLES_BYTES: usize = 100_000;
 const MAX_MOVED_BYTES: usize = 16;
 const MAX_QUOTED_CHARS: usize = 80;
 /// The places in the fonts Symbol and Wingdings of the signs that change a value's meaning.
@@ -44,6 +45,7 @@ pub fn mend(package: &mut Package, extras: &mut Extras) {
     let parts =
         |kind: &'static str| links.iter().filter(move |it| it.kind == kind).map(|it| &it.target);
     let lists = parts("numbering").find_map(|part| package.read(part, |_, root| Lists::read(root)));
+    parts("styles").for_each(|part| drop_table_styles(package, part));
     let mut mender = Mender {
         extras,
         styles: None,
@@ -133,6 +135,21 @@ impl Mender<'_> {
             attribute(comment, "author").filter(|name| !name.is_empty()).unwrap_or("someone");
         self.extras.aside(&format!("Comment by {author}{about}"), &words(comment));
     }
+}
+
+/// They say nothing about text, and in many generated files parsing them is most of the work.
+fn drop_table_styles(package: &mut Package, part: &str) {
+    let Some(text) = package.text(part).filter(|text| text.len() > MAX_KEPT_STYLES_BYTES) else {
+        return;
+    };
+    let styles = text.split_inclusive("</w:style>");
+    let is_table = |style: &str| {
+        style.trim_start().starts_with("<w:style w:type=\"table\"")
+            && style.ends_with("</w:style>")
+            && style.matches("<w:style ").count() == 1
+    };
+    let kept = styles.filter(|style| !is_table(style));
+    package.replace(part, kept.collect());
 }
 
 fn text_element(text: &str) -> String {

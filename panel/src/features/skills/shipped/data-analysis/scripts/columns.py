@@ -1,5 +1,6 @@
 """The SQL that gives a column its real type. A later value that does not fit is an error."""
 
+import unicodedata
 from typing import Any
 
 from sources import Unclear, note
@@ -23,10 +24,12 @@ DATES = {
     "month-first": (YEAR_LAST, ["%m-%d-%y", "%m-%d-%Y"]),
     "named": ("[A-Za-z]{3}", NAMED),
 }
-MINUS, APOSTROPHE = "\u2212", "\u2019"
+# The minus sign and full-width forms.
+WIDE = "\u2212" + "".join(chr(ord(sign) + 0xFEE0) for sign in "-+.,0123456789")
+APOSTROPHE = "\u2019"
 MACROS = rf"""
 CREATE MACRO bare(x) AS regexp_replace(regexp_replace(
-    regexp_replace(replace(x, '{MINUS}', '-'), '\pZ*({UNIT})\pZ*', '', 'g'),
+    regexp_replace(translate(x, '{WIDE}', '--+.,0123456789'), '\pZ*({UNIT})\pZ*', '', 'g'),
     '[\pZ''{APOSTROPHE}](\d\d\d)\b', '\1', 'g'), '^\((.+)\)$|^(.+)-$', '-\1\2');
 CREATE MACRO local_time(x) AS regexp_replace(regexp_replace(x, '{ZONE}', '\1'),
     '^(\d+)[-./](\d+)[-./](\d+)(?:[T ](\d)|$)', '\1-\2-\3 \4');
@@ -56,7 +59,7 @@ class Column:
         return self.ask(f"first({self.cell})", f"regexp_matches({self.cell}, '{pattern}')")
 
     def is_number(self, mark: str) -> str:
-        has_digit = rf"regexp_matches({self.cell}, '^[^eE]*\d|EUR')"
+        has_digit = rf"regexp_matches({self.cell}, '^[^eE]*\p{{Nd}}|EUR')"
         return f"({has_digit} AND regexp_full_match(bare({self.cell}), '{NUMBERS[mark]}'))"
 
     def typed(self, decimal: str | None, dates: str | None) -> str:
@@ -69,8 +72,17 @@ class Column:
         if 2 * self.ask("count(*)", self.is_number(decimal or ".")) > self.count:
             odd = self.ask(f"first({self.cell})", f"NOT {self.is_number(decimal or '.')}")
             note(f"{self.name!r} stays text" + (f", because of {odd!r}." if odd else "."))
+        self.note_spellings()
         # In a code, case may count.
         return f"nfc_normalize({self.cell})" + ("" if self.has(r"\d") else " COLLATE NOCASE")
+
+    def note_spellings(self) -> None:
+        usual: dict[str, str] = {}
+        for text in self.ask(f"list(DISTINCT nfc_normalize(lower({self.cell})))") or []:
+            other = usual.setdefault(unicodedata.normalize("NFKC", text).removesuffix("."), text)
+            if other != text:
+                note(f"{self.name!r} has both {other!r} and {text!r}, which count as different.")
+                return
 
     def number(self, decimal: str | None) -> str | None:
         unit = f"regexp_extract({self.cell}, '{UNIT}')"

@@ -32,6 +32,7 @@ class Layout(NamedTuple):
     header: int
     # For each column its name, or "" for one that is empty.
     names: list[str]
+    decimal: str | None
 
 
 def note(text: str) -> None:
@@ -56,7 +57,9 @@ def find(
             note(f"Row {header} was taken to name the columns. The option header picks another.")
     if header is None or not 0 < header < len(rows):
         raise Unclear("There is no table: it needs a row of column names with data below it.")
-    return Layout(path, separator, header, names_of(rows[header - 1 :]))
+    return Layout(
+        path, separator, header, names_of(rows[header - 1 :]), "." if is_workbook else None
+    )
 
 
 def export(workbook: Path, sheet: str | None, target: Path) -> Path:

@@ -62,7 +62,7 @@ def load(
     db.execute(f"CREATE OR REPLACE TABLE sample AS FROM ({rows}) LIMIT {SAMPLE_ROWS}")
     columns = [Column(db, cell, title) for cell, title in names.items()]
     shown = {column.marks[0] for column in columns if len(column.marks) == 1}
-    decimal = decimal or (shown.pop() if len(shown) == 1 else None)
+    decimal = decimal or layout.decimal or (shown.pop() if len(shown) == 1 else None)
     values = (
         f"{it.cell if it.name in text else it.typed(decimal, dates)} AS {quoted(it.name)}"
         for it in columns
@@ -114,7 +114,7 @@ def is_footer(last: list[Any], first: Sequence[str | None], totals: str | None) 
         return bool(is_total) and totals != "keep"
     # Alone in its row, a sentence is a remark. So is any word that follows a total.
     follows_total = any(row[0] for row in last)
-    is_sentence = re.search(r"[^\W\d].*(: | .* .* )", filled[0]) is not None
+    is_sentence = re.search(r"[^\W\d].*(: | .* .* )|^\W+$", filled[0]) is not None
     return follows_total or is_sentence or (is_figure(first[0]) and not is_figure(filled[0]))
 
 
@@ -125,9 +125,8 @@ def is_figure(cell: str | None) -> bool:
 def is_units(first: list[Any]) -> bool:
     """A row of units has no digit, and stands only above numbers."""
     places = [place for place, cell in enumerate(first[0]) if cell] if len(first) > 1 else []
-    return bool(places) and all(
+    return any(repr(first[0][place]) not in GAPS for place in places) and all(
         not re.search(r"\d", first[0][place])
-        and repr(first[0][place]) not in GAPS
         and all(is_figure(row[place] or "0") for row in first[1:])
         for place in places
     )
