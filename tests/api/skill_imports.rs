@@ -44,10 +44,7 @@ async fn an_import_replaces_only_the_skills_that_were_chosen() {
     let (admin, old, new) = (&site.admin, manifest("Old"), manifest("New"));
     import(admin, "", zip_of(&[("a/SKILL.md", &old), ("b/SKILL.md", &old)])).await.ok();
     let archive = zip_of(&[("a/SKILL.md", &new), ("b/SKILL.md", &new), ("c/SKILL.md", &new)]);
-    assert_has(
-        &import(admin, "", archive.clone()).await.body["detail"],
-        "named a, and one named b",
-    );
+    assert_has(&import(admin, "", archive.clone()).await.body["detail"], "named a, b.");
     assert_eq!(import(admin, "?replace_only=a", archive.clone()).await.status, 409);
 
     let plan = admin.request(Method::POST, "/admin/skills/plan").body(archive.clone());

@@ -81,7 +81,7 @@ pub fn add(
     if !unchosen.is_empty() {
         return Err(Error::Conflict(format!(
             "There is already a skill named {}. Say which to replace, or choose other names.",
-            unchosen.join(", and one named ")
+            unchosen.join(", ")
         )));
     }
     let wanted = candidates.iter().filter(|candidate| !choices.keep.contains(&candidate.name));
