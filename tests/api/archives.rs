@@ -203,3 +203,14 @@ async fn a_repository_with_links_is_zipped_unzipped_changed_and_committed_cleanl
     );
     assert_eq!(chat.output(&work).await, "M\tREADME\n./docs/index\n");
 }
+
+#[tokio::test]
+async fn nothing_is_unpacked_through_a_link_or_out_of_reach_of_undo() {
+    let (site, chat) = start("").await;
+    chat.output("mkdir -p to/marked; touch to/marked/CACHEDIR.TAG; ln -s /tmp to/away").await;
+    let names = ["away/a", "marked/a", "new/CACHEDIR.TAG", "new/node_modules/a"];
+    chat.write("in.zip", archive(&names.map(|name| (name, &b"mine"[..])))).await.unwrap();
+    let extracted = extract(&site, &chat, "to").await.ok();
+    assert_eq!(extracted["skipped"], json!(["away/a", "marked/a"]));
+    assert_eq!(changes(&extracted), ["added to/new/CACHEDIR.TAG", "added to/new/node_modules/a"]);
+}

@@ -108,7 +108,9 @@ async fn rebuildable_folders_count_against_the_install_quota_and_the_users() {
         format!("mkdir -p node_modules/deep; head -c 30M /dev/zero > node_modules/deep/{name}")
     };
     chat.output(&format!("touch kept; {}", fill("a"))).await;
-    assert_says(&other.run(&fill("a")).await.notes(), "Your workspaces together");
+    other.output("mkdir node_modules").await;
+    assert_says(&other.run(&fill("a")).await.notes(), "were removed: \"node_modules\"");
+    assert_eq!(other.output("ls").await, "");
     let ran = chat.run("truncate -s 30M node_modules/b").await;
     assert_eq!(ran.ending(), Ending::Quota);
     assert_says(&ran.notes(), "limited to 40 MiB");

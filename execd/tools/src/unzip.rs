@@ -1,5 +1,6 @@
 //! Unpacks a zip archive.
 
+use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{self, BufReader, Read};
 use std::os::unix::fs::{OpenOptionsExt, symlink};
@@ -47,7 +48,7 @@ impl Unzip {
     fn unpack(&self) -> anyhow::Result<Report> {
         let mut archive = zip::ZipArchive::new(BufReader::new(File::open(&self.archive)?))?;
         let (mut left, mut skipped) = (self.max_bytes, Vec::new());
-        let mut links = Vec::new();
+        let (mut links, mut folders) = (Vec::new(), Folders::default());
         fs::create_dir_all(&self.folder).context("cannot make the folder to unpack into")?;
         for index in 0..archive.len() {
             let mut entry = archive.by_index(index)?;
@@ -60,7 +61,8 @@ impl Unzip {
             if name.split('/').next() == Some(MAC_METADATA) {
                 continue;
             }
-            let Ok(path) = WorkspacePath::parse(&name) else {
+            let path = WorkspacePath::parse(&name).ok();
+            let Some(path) = path.filter(|it| folders.keep(&self.folder.join(it.as_str()))) else {
                 note_skipped(&mut skipped, &name);
                 continue;
             };
@@ -100,6 +102,26 @@ impl Unzip {
         }
         make_way(&link)?;
         symlink(target, link)
+    }
+}
+
+/// Whether each folder, as it was before anything was unpacked into it, keeps what it is given.
+#[derive(Default)]
+struct Folders(HashMap<PathBuf, bool>);
+
+impl Folders {
+    /// Beneath a link a file would land elsewhere, and in a rebuildable folder outside undo.
+    fn keep(&mut self, file: &Path) -> bool {
+        let keeps = |folder: &Path| {
+            let is_named = tools::REBUILDABLE_NAMES.iter().any(|name| folder.ends_with(name));
+            let is_marked = tools::REBUILDABLE_MARKERS
+                .iter()
+                .any(|name| folder.join(name).symlink_metadata().is_ok());
+            !(folder.is_symlink() || is_marked || is_named && folder.exists())
+        };
+        // The top of the workspace is never rebuildable.
+        let mut folders = file.ancestors().skip(1).take_while(|it| it.components().count() > 2);
+        folders.all(|folder| *self.0.entry(folder.into()).or_insert_with(|| keeps(folder)))
     }
 }
 

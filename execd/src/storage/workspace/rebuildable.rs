@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::fs;
 use std::path::Path;
 
+use bulkhead_proto::tools::{REBUILDABLE_MARKERS, REBUILDABLE_NAMES};
 use serde::{Deserialize, Serialize};
 
 use super::manifest::{Manifest, Stamp};
@@ -16,8 +17,6 @@ use crate::base::tree::{self, Tree};
 use crate::storage::quota::{Budget, Excess, Usage};
 
 const FILE: &str = "rebuildable";
-const NAMES: [&[u8]; 2] = [b"node_modules", b"__pycache__"];
-const MARKERS: [&str; 2] = ["pyvenv.cfg", "CACHEDIR.TAG"];
 /// Once the disk has lost this much, to anyone, every folder is measured again.
 const MAX_UNMEASURED_BYTES: u64 = 16 * MIB;
 
@@ -40,8 +39,9 @@ pub struct Measured {
 /// rebuildable, so that a marker cannot switch off undo.
 pub fn is_rebuildable(files: &Tree, held_files: &HashSet<String>, folder: &str) -> bool {
     let has = |marker| files.stat(&format!("{folder}/{marker}")).is_ok();
+    let name = folder.rsplit('/').next().unwrap_or(folder);
     !held_files.contains(folder)
-        && (NAMES.contains(&tree::split(folder.as_bytes()).1) || MARKERS.into_iter().any(has))
+        && (REBUILDABLE_NAMES.contains(&name) || REBUILDABLE_MARKERS.into_iter().any(has))
 }
 
 impl Rebuildable {
@@ -97,6 +97,19 @@ impl Rebuildable {
             folders.insert(path, measured);
         }
         Ok(Self { folders, free_bytes })
+    }
+
+    /// Those that have not grown since they were measured.
+    pub fn not_grown(&self, files: &Tree, quota: Quota) -> Self {
+        let has_not_grown = |(path, was): &(&String, &Measured)| {
+            let now = Self::default().measure(files, vec![((*path).clone(), was.stamp)], quota, 0);
+            now.is_ok_and(|now| {
+                now.folders.values().all(|it| it.bytes <= was.bytes && it.entries <= was.entries)
+            })
+        };
+        let folders =
+            self.folders.iter().filter(has_not_grown).map(|(path, it)| (path.clone(), *it));
+        Self { folders: folders.collect(), free_bytes: 0 }
     }
 
     /// What the API wrote there would be neither listed nor kept.

@@ -138,12 +138,25 @@ impl Locked {
     }
 
     pub fn roll_back_for(&mut self, excess: Excess) -> Result<Settled> {
-        if let Excess::Rebuildable(..) = excess {
-            // Rolling back then removes them, like anything else that no checkpoint has.
-            self.workspace.set_rebuildable(Rebuildable::default());
-        }
-        let note = format!("The command's changes to the workspace were undone. {excess}");
-        Ok(Settled { step: self.roll_back()?, notes: vec![note], excess: Some(excess) })
+        // No checkpoint says what a rebuildable folder held, so one that may be the cause goes.
+        let known = self.workspace.rebuildable();
+        let left = match excess {
+            Excess::Rebuildable(..) => Rebuildable::default(),
+            Excess::User(_) | Excess::Site(_) | Excess::Disk(_) => {
+                known.not_grown(&self.files, self.workspace.site.quota)
+            }
+            _ => Rebuildable::clone(&known),
+        };
+        let gone = known.folders.keys().filter(|path| !left.folders.contains_key(*path));
+        let gone = Vec::from_iter(gone.map(|path| path.clone().into_bytes()));
+        let removed = note("These folders, which tools can rebuild, were removed", &gone);
+        self.workspace.set_rebuildable(left);
+        let undone = format!("The command's changes to the workspace were undone. {excess}");
+        Ok(Settled {
+            step: self.roll_back()?,
+            notes: [undone].into_iter().chain(removed).collect(),
+            excess: Some(excess),
+        })
     }
 
     /// Leaves only files, folders and links that the API can spell.
