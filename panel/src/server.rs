@@ -64,6 +64,7 @@ pub async fn run(
         core,
         turns,
         previews,
+        terminals: Default::default(),
         public_url: config.public_url,
         trusted_proxies: config.trusted_proxies,
         setup_token,

@@ -28,6 +28,7 @@ mod shipped_skills;
 mod skill_imports;
 mod skills;
 mod subagents;
+mod terminal;
 mod turns;
 mod undo;
 mod up;

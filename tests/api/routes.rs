@@ -76,6 +76,7 @@ const EXPECTED: &str = "
     owner PUT /chats/{chat}/text/{file}
     owner GET /chats/{chat}/preview/{file}
     owner GET /chats/{chat}/printed/{file}
+    owner GET /chats/{chat}/terminal
     owner PUT /chats/{chat}/previews/{viewer}
     owner GET /chats/{chat}/previews/{viewer}/frame
     owner POST /chats/{chat}/workspace/folders

@@ -33,6 +33,10 @@ test("a page has absolute paths, its neighbours, forms and storage, and follows 
   await app.pane.getByRole("listitem").getByText("index.html", { exact: true }).click();
   await expect(app.preview.locator("p")).toHaveText("Rice, visit 3, CSS1Compat");
   await order(app);
+
+  // The form added an entry to the browser's history, after the pane's own.
+  await app.button("Close workspace").click();
+  await expect.poll(() => app.page.evaluate(() => history.state?.pane)).toBeUndefined();
 });
 
 test("a page's errors are shown, and one click sends them to the model", async ({ app, model, expectedErrors }) => {
@@ -69,7 +73,11 @@ test("without a site of its own, a page is shown under a path @desktop", async (
   await order(app);
 });
 
-test("behind nginx, a page has a site under the preview domain @desktop", async ({ page, model, sites }) => {
+test("behind nginx, a page has a site under the preview domain, and WebSockets pass @desktop", async ({
+  page,
+  model,
+  sites,
+}) => {
   const site = await Site.behindNginx();
   sites.push(site);
   await setUp(site, model, page.request);
@@ -79,6 +87,10 @@ test("behind nginx, a page has a site under the preview domain @desktop", async 
   await expect(app.preview.locator("p")).toHaveText("Tea, visit 1, CSS1Compat");
   expect(await app.preview.locator("p").evaluate(() => location.hostname)).toMatch(/^\w{32}\.previews\.localhost$/);
   await order(app);
+
+  await app.button("All files").click();
+  await app.button("Terminal").click();
+  await expect(app.pane.locator(".xterm-rows")).toContainText("/workspace $");
 });
 
 test("a browser that cannot hold a page in asks before it shows one @desktop", async ({ app, model }) => {

@@ -33,6 +33,7 @@ pub mod samples;
 mod script;
 mod seeded;
 mod site;
+mod socket;
 mod wait;
 
 pub use asker::{Asker, Outcome};
@@ -48,4 +49,5 @@ pub use provider::{FakeProvider, MODEL, Recorded, SUMMARY, TITLE};
 pub use script::{Reply, Step};
 pub use seeded::{Seeded, at_length};
 pub use site::{Site, assert_has};
+pub use socket::Socket;
 pub use wait::{PATIENCE, eventually, within};

@@ -39,7 +39,7 @@ pub fn inert(mut response: Response) -> Response {
 }
 
 /// Browsers say where a request comes from, and pages cannot forge that. Scripts say nothing.
-fn check_origin(headers: &HeaderMap, public_url: Option<&Url>) -> Result<()> {
+pub fn check_origin(headers: &HeaderMap, public_url: Option<&Url>) -> Result<()> {
     let text = |name: &str| headers.get(name).map(|value| value.to_str().unwrap_or_default());
     let ours = match (text("sec-fetch-site"), text("origin")) {
         (Some(site), _) => site == "same-origin" || site == "none",

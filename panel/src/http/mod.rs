@@ -33,6 +33,7 @@ mod session;
 mod skills;
 mod sso;
 mod streams;
+mod terminal;
 mod trail;
 mod usage;
 mod users;
@@ -53,6 +54,7 @@ use crate::agent::turn::Turns;
 use crate::base::error::Error;
 use crate::features::core::Core;
 use crate::features::previews::Previews;
+use crate::ops::terminals::Terminals;
 use crate::store::secrets::Secret;
 
 const PREFIX: &str = "/api/v1";
@@ -62,6 +64,7 @@ pub struct App {
     pub core: Arc<Core>,
     pub turns: Turns,
     pub previews: Previews,
+    pub terminals: Terminals,
     pub public_url: Option<url::Url>,
     pub trusted_proxies: Vec<std::net::IpAddr>,
     /// Present if there was no account when the panel started.
@@ -138,4 +141,5 @@ fn routes() -> Routes {
         .merge(history::routes())
         .merge(computer::routes())
         .merge(preview::routes())
+        .merge(terminal::routes())
 }

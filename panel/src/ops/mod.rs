@@ -12,4 +12,5 @@ pub mod notify;
 pub mod oversight;
 pub mod rescue;
 pub mod self_check;
+pub mod terminals;
 pub mod up;

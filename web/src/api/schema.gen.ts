@@ -1186,6 +1186,27 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/chats/{id}/terminal": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * A WebSocket to your shell in the chat's computer. Binary messages are keys and output; the first
+         *     from the server is what was printed before. Text messages are JSON: `{resize: {rows, columns}}`
+         *     and `{pause: bool}` from you, and `{ended, detail}` as the server's last.
+         */
+        get: operations["open_terminal"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/chats/{id}/text/{path}": {
         parameters: {
             query?: never;
@@ -3632,6 +3653,7 @@ export interface components {
              */
             mcp_servers?: string[];
         };
+        /** @description Either `page` or `port`. */
         PreviewRequest: {
             /**
              * Format: int64
@@ -3641,7 +3663,12 @@ export interface components {
             /** @description Asks for an opaque origin under the panel's address, even if it could have its own site. */
             opaque?: boolean;
             /** @description A file of the workspace. */
-            page: string;
+            page?: string | null;
+            /**
+             * Format: int32
+             * @description A port on which something listens in the chat's computer.
+             */
+            port?: number | null;
         };
         /** @description US dollars per million tokens. */
         Prices: {
@@ -7521,6 +7548,37 @@ export interface operations {
         requestBody?: never;
         responses: {
             204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    open_terminal: {
+        parameters: {
+            query: {
+                rows: number;
+                columns: number;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            101: {
                 headers: {
                     [name: string]: unknown;
                 };

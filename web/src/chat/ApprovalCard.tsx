@@ -22,7 +22,7 @@ interface Note {
 /** A card ignores answers this long, so that a click or key meant for something else cannot approve it. */
 const ARMING_MS = 400;
 
-export function ApprovalCard() {
+export default function ApprovalCard() {
   const approvals = useChat((chat) => chat.approvals);
   // Fixed when they are opened, so that one which arrives later is not answered unseen.
   const [opened, setOpened] = useState<string[]>([]);

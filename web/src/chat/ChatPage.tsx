@@ -19,7 +19,7 @@ import { ComputerButton } from "@/workspace/computer/ComputerButton";
 import { DropHint } from "@/workspace/DropHint";
 import { closePane, openPane, usePane } from "@/workspace/pane";
 import { useDropZone } from "@/workspace/picked";
-import { ApprovalCard } from "./ApprovalCard";
+import { Ports } from "@/workspace/preview/Ports";
 import { type ChatPatch, editChat, refreshChats, send, stop } from "./api";
 import { useAttention } from "./attention";
 import { BranchFiles } from "./Branches";
@@ -35,6 +35,7 @@ import { Messages } from "./Messages";
 import { Queue } from "./Queue";
 import { useFollow } from "./useFollow";
 
+const ApprovalCard = lazy(() => import("./ApprovalCard"));
 const Pane = lazy(() => import("@/workspace/Pane"));
 
 export function ChatPage({ id }: { id: string }) {
@@ -75,6 +76,7 @@ function Conversation({ offline }: { offline: boolean }) {
   const temporary = useChat((chat) => chat.temporary);
   const archived = useChat((chat) => chat.archived);
   const running = useChat(isRunning);
+  const asking = useChat((chat) => chat.approvals.length > 0);
   const follow = useFollow();
   const drop = useDropZone((picked) => attach(id, picked));
   const edit = useMutation({ mutationFn: (patch: ChatPatch) => editChat(id, patch).then(fetch) });
@@ -99,8 +101,13 @@ function Conversation({ offline }: { offline: boolean }) {
             {t("chat.isArchived")}
           </Callout>
         )}
+        <Ports chat={id} />
         <BranchFiles />
-        <ApprovalCard />
+        {asking && (
+          <Boundary>
+            <ApprovalCard />
+          </Boundary>
+        )}
         <Queue />
         <Composer
           draft={id}
@@ -180,7 +187,7 @@ function Header() {
 
 function Workspace() {
   const id = useChatId();
-  const { chat, path } = usePane();
+  const { chat, path, view } = usePane();
   const latest = useChat(({ checkpoint }) => checkpoint);
   const beside = useVeryWide();
   if (chat !== id) return null;
@@ -192,7 +199,7 @@ function Workspace() {
   return beside ? (
     <aside
       aria-label={t("workspace.title")}
-      className={clsx("flex shrink-0 flex-col border-l", path ? "w-1/2" : "w-88")}
+      className={clsx("flex shrink-0 flex-col border-l", path || view ? "w-1/2" : "w-88")}
     >
       {pane}
     </aside>

@@ -1,6 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
-import { FolderDown, FolderPlus, FolderUp, HardDrive, MoreHorizontal, Upload, X } from "lucide-react";
+import { FolderDown, FolderPlus, FolderUp, HardDrive, MoreHorizontal, SquareTerminal, Upload, X } from "lucide-react";
 import { useState } from "react";
+import { useSession } from "@/api/session";
 import { t } from "@/i18n";
 import { formatBytes, formatNumber } from "@/i18n/format";
 import { IconButton } from "@/ui/Button";
@@ -9,23 +10,25 @@ import { Menu, MenuItem } from "@/ui/Menu";
 import { Segmented } from "@/ui/Segmented";
 import { askNewFolder } from "./actions";
 import { stateQuery, zipUrl } from "./api";
+import { ComputerView } from "./ComputerView";
 import { DropHint } from "./DropHint";
 import { editedPaths, useEdits } from "./edits";
 import { FileView } from "./FileView";
 import { History } from "./History";
-import { closePane, openPane, usePane } from "./pane";
+import { closePane, openPane, openView, usePane } from "./pane";
 import { pickFiles, useDropZone } from "./picked";
 import { Storage } from "./Storage";
 import { Tree } from "./Tree";
 import { UploadProgress, uploadInto } from "./Uploads";
 
 export default function Pane({ chat, latest }: { chat: string; latest: number }) {
-  const { path, at } = usePane();
+  const { path, at, view } = usePane();
   return (
     <>
       {path && <FileView key={`${at}/${path}`} chat={chat} path={path} at={at} latest={latest} />}
+      {view && <ComputerView key={view} chat={chat} view={view} />}
       {/* Hidden rather than dropped, so that open folders stay open. */}
-      <div hidden={!!path} className="flex min-h-0 flex-1 flex-col">
+      <div hidden={!!(path || view)} className="flex min-h-0 flex-1 flex-col">
         <Browser chat={chat} />
       </div>
     </>
@@ -35,6 +38,7 @@ export default function Pane({ chat, latest }: { chat: string; latest: number })
 function Browser({ chat }: { chat: string }) {
   const [tab, setTab] = useState<"files" | "history">("files");
   const [storage, setStorage] = useState(false);
+  const mayRun = useSession().capabilities.includes("commands");
   const drop = useDropZone((picked) => uploadInto(chat, "", picked));
   const upload = (what: "files" | "folder") => pickFiles(what, (picked) => uploadInto(chat, "", picked));
   return (
@@ -46,12 +50,11 @@ function Browser({ chat }: { chat: string }) {
           onChange={setTab}
           options={{ files: t("workspace.files"), history: t("workspace.history") }}
         />
-        <IconButton
-          icon={Upload}
-          label={t("workspace.uploadFiles")}
-          onClick={() => upload("files")}
-          className="ml-auto"
-        />
+        <span className="flex-1" />
+        {mayRun && (
+          <IconButton icon={SquareTerminal} label={t("terminal.title")} onClick={() => openView(chat, "terminal")} />
+        )}
+        <IconButton icon={Upload} label={t("workspace.uploadFiles")} onClick={() => upload("files")} />
         <Menu trigger={<IconButton icon={MoreHorizontal} label={t("workspace.actions")} />}>
           <MenuItem icon={FolderUp} onClick={() => upload("folder")}>
             {t("workspace.uploadFolder")}

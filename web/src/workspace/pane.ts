@@ -1,5 +1,8 @@
 import { create } from "zustand";
 
+/** The terminal, or the preview of a port. */
+export type View = "terminal" | number;
+
 interface Pane {
   /** The chat whose workspace is on show, if any is. */
   chat?: string;
@@ -7,11 +10,13 @@ interface Pane {
   path?: string;
   /** Shows it as it was at this checkpoint. */
   at?: number;
+  /** Takes the place of the files. */
+  view?: View;
 }
 
 export const usePane = create<Pane>(() => ({}));
 
-const CLOSED: Pane = { chat: undefined, path: undefined, at: undefined };
+const CLOSED: Pane = { chat: undefined, path: undefined, at: undefined, view: undefined };
 
 // An open pane has an entry of its own in the browser's history, so that Back closes it and stays in the chat.
 
@@ -24,7 +29,12 @@ function record() {
 }
 
 export function openPane(chat: string, path?: string, at?: number) {
-  usePane.setState({ chat, path, at });
+  usePane.setState({ ...CLOSED, chat, path, at });
+  record();
+}
+
+export function openView(chat: string, view: View) {
+  usePane.setState({ ...CLOSED, chat, view });
   record();
 }
 

@@ -6,15 +6,14 @@ use bytes::Bytes;
 use tokio::sync::mpsc;
 use tokio_util::sync::DropGuard;
 
-use super::{Computer, Hold, Process, Program};
+use super::{Computer, Process, Program};
 use crate::base::error::Result;
 
-/// It holds the computer. Dropping it ends the shell, and all that was started from it.
+/// Dropping it ends the shell, and all that was started from it.
 pub struct Terminal {
     output: mpsc::Receiver<Bytes>,
     keyboard: Keyboard,
     _stop: DropGuard,
-    _hold: Hold,
 }
 
 #[derive(Clone)]
@@ -29,7 +28,7 @@ impl Computer {
             let sender = &sender;
             process.follow(run, |data| async move { _ = sender.send(data).await }).await;
         });
-        Ok(Terminal { output, keyboard, _stop: stop, _hold: self.hold() })
+        Ok(Terminal { output, keyboard, _stop: stop })
     }
 }
 

@@ -28,7 +28,11 @@ const MAX_VIEWERS_PER_USER: usize = 32;
 #[derive(Clone, Debug)]
 pub enum Source {
     /// The whole workspace, for a page in `folder`.
-    Files { folder: WorkspacePath, checkpoint: Option<u64> },
+    Files {
+        folder: WorkspacePath,
+        checkpoint: Option<u64>,
+    },
+    Port(u16),
 }
 
 pub struct Preview {

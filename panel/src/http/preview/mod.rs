@@ -2,9 +2,12 @@
 
 mod files;
 mod headers;
+mod passing;
+mod port;
 mod reporter;
 mod site;
 
+use std::num::NonZeroU16;
 use std::sync::Arc;
 
 use axum::extract::State;
@@ -21,9 +24,10 @@ use super::extract::{Json, Path};
 use super::{App, AppState, Routes};
 use crate::base::error::{Error, Result};
 use crate::features::chats::OwnedChat;
-use crate::features::live_access::LiveAccess;
+use crate::features::live_access::{LiveAccess, RECHECK};
 use crate::features::previews::{Preview, Source, Viewer};
 use crate::features::workspaces::parse_path;
+use crate::store::settings::Capability;
 
 pub(super) fn routes() -> Routes {
     Routes::default().routes(routes!(open_preview, close_preview)).routes(routes!(preview_frame))
@@ -34,13 +38,17 @@ struct ViewerId {
     viewer: String,
 }
 
+/// Either `page` or `port`.
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct PreviewRequest {
     /// A file of the workspace.
-    page: String,
+    page: Option<String>,
     /// Shows the page's workspace as it was at this checkpoint.
     checkpoint: Option<u64>,
+    /// A port on which something listens in the chat's computer.
+    #[schema(value_type = Option<u16>, minimum = 1)]
+    port: Option<NonZeroU16>,
     /// Asks for an opaque origin under the panel's address, even if it could have its own site.
     #[serde(default)]
     opaque: bool,
@@ -58,13 +66,15 @@ struct OpenPreview {
 #[utoipa::path(put, path = "/chats/{id}/previews/{viewer}", request_body = PreviewRequest, responses((status = 200, body = OpenPreview)))]
 async fn open_preview(
     State(app): AppState,
-    access: LiveAccess,
+    mut access: LiveAccess,
     Path(ViewerId { viewer }): Path<ViewerId>,
     headers: HeaderMap,
     Json(request): Json<PreviewRequest>,
 ) -> Result<Json<OpenPreview>> {
     Id::parse(&viewer).map_err(Error::invalid)?;
     let source = request.source()?;
+    access.needs = matches!(source, Source::Port(_)).then_some(Capability::Commands);
+    access.check(&app.core.db).await?;
     let panel = panel_address(&app, &headers)?;
     let viewer = Viewer { id: &viewer, panel: &panel, opaque: request.opaque };
     let (preview, is_new) = app.previews.open(access, source, &viewer)?;
@@ -79,9 +89,21 @@ async fn close_in_the_end(app: Arc<App>, preview: Arc<Preview>) {
     tokio::select! {
         _ = preview.access.lost(&app.core.db, app.revocations.subscribe()) => {}
         () = app.previews.abandoned(&preview) => {}
+        () = hold_computer(&app, &preview), if matches!(preview.source, Source::Port(_)) => {}
         () = app.stopping.cancelled() => {}
     }
     app.previews.close(&preview);
+}
+
+/// Keeps whichever computer the chat has from idling, and never returns.
+async fn hold_computer(app: &App, preview: &Preview) {
+    loop {
+        if let Some(computer) = app.core.computers.find(&preview.access.chat) {
+            let _hold = computer.hold();
+            computer.ended().await;
+        }
+        tokio::time::sleep(RECHECK).await;
+    }
 }
 
 #[utoipa::path(delete, path = "/chats/{id}/previews/{viewer}", responses((status = 204)))]
@@ -118,9 +140,15 @@ async fn preview_frame(
 
 impl PreviewRequest {
     fn source(&self) -> Result<Source> {
-        let page = parse_path(&self.page)?;
-        let folder = page.as_str().rsplit_once('/').map_or("", |(folder, _)| folder);
-        Ok(Source::Files { folder: parse_path(folder)?, checkpoint: self.checkpoint })
+        match (&self.page, self.port, self.checkpoint) {
+            (Some(page), None, checkpoint) => {
+                let page = parse_path(page)?;
+                let folder = page.as_str().rsplit_once('/').map_or("", |(folder, _)| folder);
+                Ok(Source::Files { folder: parse_path(folder)?, checkpoint })
+            }
+            (None, Some(port), None) => Ok(Source::Port(port.get())),
+            _ => Err(Error::invalid("Name a page, with a checkpoint if you like, or else a port.")),
+        }
     }
 }
 

@@ -11,7 +11,7 @@ use axum::response::{Html, IntoResponse, Redirect, Response};
 use futures_util::StreamExt;
 
 use super::headers::{self, KEY_COOKIE, text};
-use super::{files, reporter};
+use super::{files, port, reporter};
 use crate::base::error::{Error, Result};
 use crate::features::previews::{Address, Preview, Source, not_open};
 use crate::features::workspaces::{Actor, Workspace};
@@ -145,6 +145,9 @@ async fn answer(
         (_, Source::Files { folder, checkpoint }) => {
             let files = files::Files { workspace, folder, checkpoint: *checkpoint };
             files.answer(address, target, is_page, &request.into_parts().0).await
+        }
+        (_, Source::Port(port)) => {
+            port::relay(&app.core.computers, preview, *port, target, request).await
         }
     }
 }

@@ -22,7 +22,7 @@ interface LivePreviewProps {
 export default function LivePreview({ chat, source, version }: LivePreviewProps) {
   const [opaque, setOpaque] = useState(false);
   const [unreachable, setUnreachable] = useState(false);
-  const [path, setPath] = useState(`/${source.page.split("/").map(encodeURIComponent).join("/")}`);
+  const [path, setPath] = useState(`/${(source.page ?? "").split("/").map(encodeURIComponent).join("/")}`);
   const [loads, setLoads] = useState(0);
   const [errors, setErrors] = useState<string[]>([]);
   const { lease, frame } = useLease(chat, source, opaque);
@@ -69,7 +69,7 @@ export default function LivePreview({ chat, source, version }: LivePreviewProps)
             <Frame
               key={`${root} ${loads} ${version}`}
               chat={chat}
-              title={source.page}
+              title={source.page ?? t("preview.port", { port: String(source.port) })}
               frame={frame}
               address={root + path}
               onReport={hear}
@@ -79,7 +79,7 @@ export default function LivePreview({ chat, source, version }: LivePreviewProps)
           {errors.length > 0 && (
             <PageErrors
               chat={chat}
-              page={path.slice(1)}
+              page={source.port ? `localhost:${source.port}${path}` : path.slice(1)}
               errors={errors}
               onDone={(seen) => setErrors((known) => known.filter((error) => !seen.includes(error)))}
             />

@@ -1,6 +1,5 @@
 const texts = {
   port: "Port {{port}}",
-  ports: "Live previews",
   openPort: "Preview port {{port}}",
   notListening: "Nothing listens on port {{port}}",
   notListeningText: "The preview returns when its server does. Start it in the terminal, or ask the model to.",

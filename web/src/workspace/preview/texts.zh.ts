@@ -2,7 +2,6 @@ import type { Translation } from "@/i18n";
 
 export default {
   port: "端口 {{port}}",
-  ports: "实时预览",
   openPort: "预览端口 {{port}}",
   notListening: "端口 {{port}} 上没有程序在监听",
   notListeningText: "服务器重新启动后，预览会自动恢复。可以在终端里启动它，或让模型来启动。",
