@@ -1,8 +1,10 @@
 import type { Token, Tokens } from "marked";
-import { expect, test } from "vitest";
+import { beforeAll, expect, test } from "vitest";
 import { cutBlock } from "./cut";
 import { showTabs } from "./fences";
-import { GrowingParser, parse } from "./parse";
+import { GrowingParser, loadMarkCloser, parse } from "./parse";
+
+beforeAll(loadMarkCloser);
 
 function ofType(tokens: Token[], type: string): string[] {
   return tokens.flatMap((token) => [

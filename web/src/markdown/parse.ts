@@ -1,6 +1,5 @@
 import { Marked, type Token } from "marked";
 import cjkFriendly from "marked-cjk-friendly";
-import remend from "remend";
 import { extraExtensions } from "./extras";
 import { hideTabs, openFence } from "./fences";
 import { formulaInParagraph, mathExtensions, openFormula } from "./math";
@@ -21,12 +20,28 @@ const marked = new Marked(cjkFriendly(), {
 
 export const parse = (text: string): Token[] => marked.lexer(hideTabs(text));
 
+/** Until the library has come, a line is held back from its first mark. */
+let closeMarks = (line: string) => line.replace(/[*_~`[].*/, "");
+let loading: Promise<void> | undefined;
+
+/** Only a reply that is being written needs it, so it is not in the first script. */
+export function loadMarkCloser(): Promise<void> {
+  loading ??= import("remend").then(
+    ({ default: remend }) => {
+      closeMarks = (line) => remend(line, { linkMode: "text-only", katex: false });
+    },
+    () => {},
+  );
+  return loading;
+}
+
 /** Parses a text that keeps growing, at a cost that follows its last blocks instead of its length. */
 export class GrowingParser {
   private settled: Token[] = [];
   private source = "";
 
   parse(growing: string): Token[] {
+    loadMarkCloser();
     const text = hideTabs(growing.replace(/\r\n?/g, "\n"));
     if (!text.startsWith(this.source)) {
       this.settled = [];
@@ -54,7 +69,7 @@ function complete(text: string): string {
   const lastLine = text.lastIndexOf("\n") + 1;
   const line = text.slice(lastLine);
   const bareMarker = /^s*([-*+=#>`]+|\d+\.?)\s*$/.test(line) && !line.includes("```");
-  const shown = text.slice(0, lastLine) + (bareMarker ? "" : remend(line, { linkMode: "text-only", katex: false }));
+  const shown = text.slice(0, lastLine) + (bareMarker ? "" : closeMarks(line));
   // A table's header is a paragraph until the line of dashes beneath it is whole.
   return shown.replace(/(^|\n\n|^[^|\n].*\n)\|.*(\n[-|: ]*)?$/, "$1").replace(/\\\((?:(?!\\\)).)*$/, "");
 }
