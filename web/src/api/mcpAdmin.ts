@@ -1,5 +1,6 @@
 import { queryOptions, useMutation } from "@tanstack/react-query";
 import { type Api, api, ok, refresh, withId } from "./client";
+import { latest, rebase } from "./rebase";
 
 /** Every setting has a default, so the document calls them optional; a reply has them all. */
 export type Server = Api["McpServer"] & Required<Api["McpSettings"]>;
@@ -38,8 +39,14 @@ export function watched<T>(request: Promise<T>) {
 export const editServer = (id: string, body: Api["McpServerForm"]) =>
   watched(ok(api.PATCH("/admin/mcp-servers/{id}", { ...withId(id), body })));
 
-export const useEditServer = (id: string) =>
-  useMutation({ mutationFn: (body: Api["McpServerForm"]) => editServer(id, body) });
+/** The server as it is now, or as it was if it has been deleted, which saving will then say. */
+export const latestServer = async (seen: Server) =>
+  (await latest(serversQuery)).find(({ id }) => id === seen.id) ?? seen;
+
+export const useEditServer = (seen: Server) =>
+  useMutation({
+    mutationFn: async (body: Api["McpServerForm"]) => editServer(seen.id, rebase(seen, body, await latestServer(seen))),
+  });
 
 export const editTools = (id: string, body: Api["McpToolChanges"]) =>
   watched(ok(api.PATCH("/admin/mcp-servers/{id}/tools", { ...withId(id), body })));

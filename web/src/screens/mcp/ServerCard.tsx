@@ -22,7 +22,7 @@ const stateTones: Partial<Record<Api["McpState"], Tone>> = { ready: "good", fail
 export function ServerCard({ server }: { server: Server }) {
   const { id, name, launch, state } = server;
   const [dialog, setDialog] = useState<"edit" | "log">();
-  const edit = useEditServer(id);
+  const edit = useEditServer(server);
   const restart = useMutation({
     mutationFn: (update: boolean) =>
       watched(ok(api.POST("/admin/mcp-servers/{id}/restart", { ...withId(id), body: { update } }))),
@@ -116,13 +116,14 @@ function Progress({ id }: { id: string }) {
   return (
     <div role="status" className="flex items-center gap-3 px-4 py-3 text-soft">
       <Spinner />
-      <span className="truncate font-mono text-sm">{last?.text ?? t("mcp.state_waiting")}</span>
+      <span className="truncate font-mono text-sm">{last ? fromServer(last.text) : t("mcp.state_waiting")}</span>
     </div>
   );
 }
 
-function Hosts({ server: { id, launch, hosts, refused } }: { server: Server }) {
-  const edit = useEditServer(id);
+function Hosts({ server }: { server: Server }) {
+  const { launch, hosts, refused } = server;
+  const edit = useEditServer(server);
   if (launch.kind === "remote" && hosts.length + refused.length === 0) return null;
   const askHost = (name?: string) =>
     ask({

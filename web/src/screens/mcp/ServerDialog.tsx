@@ -1,7 +1,8 @@
 import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { CONNECTIONS_PAGE } from "@/api/mcp";
-import { editServer, foldersQuery, type Server } from "@/api/mcpAdmin";
+import { editServer, foldersQuery, latestServer, type Server } from "@/api/mcpAdmin";
+import { rebase } from "@/api/rebase";
 import { publicAddress } from "@/api/session";
 import { t } from "@/i18n";
 import { splitList } from "@/i18n/format";
@@ -9,34 +10,45 @@ import { type Header, Headers, headerChanges } from "@/screens/providers/Headers
 import { Checkbox, TextArea, TextField } from "@/ui/Field";
 import { FormDialog } from "@/ui/forms";
 
-export function ServerDialog({ server, onClose }: { server: Server; onClose: () => void }) {
+/** What the dialog edits, as its fields hold it. */
+const fieldsOf = ({ launch, personal, folders, client_id, timeout_seconds, idle_seconds, memory_mib }: Server) => ({
+  personal,
+  folders,
+  client_id: client_id ?? "",
+  timeout_seconds,
+  idle_seconds,
+  memory_mib,
+  ...(launch.kind === "remote" ? { url: launch.url } : { command: launch.command, args: launch.args.join("\n") }),
+});
+
+export function ServerDialog({ server: live, onClose }: { server: Server; onClose: () => void }) {
+  const [server] = useState(live);
   const { launch } = server;
   const [secrets, setSecrets] = useState<Header[]>(server.secrets.map((name) => ({ name, value: "", saved: true })));
   const [folders, setFolders] = useState(server.folders);
-  const submit = (field: (name: string) => string) => {
+  const submit = async (field: (name: string) => string) => {
+    const current = await latestServer(server);
+    const merged = <T,>(typed: T) => rebase(fieldsOf(server), typed, fieldsOf(current));
     const changes = headerChanges(secrets, server.secrets);
-    const common = {
+    const common = merged({
       personal: splitList(field("personal")),
       timeout_seconds: Number(field("timeout")),
       idle_seconds: Number(field("idle")),
-    };
-    if (launch.kind === "remote") {
-      const client = {
-        client_id: field("client_id"),
-        client_secret: field("client_id") ? field("secret") || null : "",
-      };
-      return editServer(server.id, { ...common, ...client, url: field("url"), headers: changes });
+    });
+    if (current.launch.kind === "remote") {
+      const place = merged({ url: field("url"), client_id: field("client_id") });
+      const client_secret = place.client_id ? field("secret") || null : "";
+      return editServer(server.id, { ...common, ...place, client_secret, headers: changes });
     }
-    // An argument that holds a line break survives only if the list is left alone.
-    const untouched = field("args").replaceAll("\r\n", "\n") === launch.args.join("\n");
-    return editServer(server.id, {
-      ...common,
+    const { args, ...program } = merged({
       command: field("command"),
-      args: untouched ? launch.args : field("args").split(/\r?\n/).filter(Boolean),
-      env: changes,
+      args: field("args").replaceAll("\r\n", "\n"),
       folders,
       memory_mib: Number(field("memory")),
     });
+    // An argument that holds a line break survives only if the list is left alone.
+    const list = args === current.launch.args.join("\n") ? current.launch.args : args.split("\n").filter(Boolean);
+    return editServer(server.id, { ...common, ...program, args: list, env: changes });
   };
   const variable = { name: t("mcp.variable"), add: t("mcp.addVariable"), remove: t("mcp.removeVariable") };
   const number = { type: "number", min: 1, required: true };

@@ -1,6 +1,7 @@
 import { queryOptions, useMutation, useQuery } from "@tanstack/react-query";
-import { useState } from "react";
+import { useRef, useState } from "react";
 import { type Api, api, ok, refresh } from "@/api/client";
+import { latest } from "@/api/rebase";
 import { t } from "@/i18n";
 import { splitList } from "@/i18n/format";
 import { AudienceRow } from "@/screens/admin/Audience";
@@ -57,6 +58,7 @@ function Engine({ saved }: { saved: Api["SearchEngine"] | null | undefined }) {
   const [kind, setKind] = useState<Api["SearchEngineKind"] | "">(saved?.kind ?? "");
   const [address, setAddress] = useState(saved?.base_url ?? "");
   const [key, setKey] = useState("");
+  const seen = useRef(saved);
   const ownServer = kind === "searxng";
   const hadKey = saved?.has_key && saved.kind === kind;
   const site = (text: string) => text.trim().replace(/\/+$/, "");
@@ -65,8 +67,12 @@ function Engine({ saved }: { saved: Api["SearchEngine"] | null | undefined }) {
     mutationFn: async (action: "test" | "save") => {
       const body = kind && { kind, base_url: address, api_key: key || (losesKey && ownServer ? "" : undefined) };
       if (body && action === "test") return ok(api.POST("/admin/search-engine/test", { body }));
+      // The engine, its address and its key belong together, so they are saved whole or not at all.
+      const placeOf = (engine: typeof saved) => `${engine?.kind} ${engine?.base_url}`;
+      if (placeOf(seen.current) !== placeOf((await latest(engineQuery)).engine)) throw new Error(t("ui.outOfDate"));
       await (body ? ok(api.PUT("/admin/search-engine", { body })) : ok(api.DELETE("/admin/search-engine")));
       setKey("");
+      seen.current = (await latest(engineQuery)).engine;
       await refresh(...engineQuery.queryKey);
       toast(t("ui.saved"));
     },
