@@ -1,4 +1,3 @@
-import clsx from "clsx";
 import type { Token, Tokens } from "marked";
 import { memo, type ReactNode, useRef } from "react";
 import { t } from "@/i18n";
@@ -12,7 +11,7 @@ const WRAPS_FROM = 20;
 export function Table({ table, show }: { table: Tokens.Table; show: Show }) {
   const element = useRef<HTMLTableElement>(null);
   return (
-    <div className="figure relative">
+    <div className="figure">
       <div className="overflow-x-auto rounded-xl border" tabIndex={0}>
         <table ref={element} className="data-table">
           <thead>
@@ -25,7 +24,7 @@ export function Table({ table, show }: { table: Tokens.Table; show: Show }) {
           </tbody>
         </table>
       </div>
-      <div className="absolute top-1 right-1 flex rounded-lg bg-sunken">
+      <div className="-mb-2 flex justify-end">
         <CopyButton text={table.raw.trim()} html={() => asHtml(element.current)} label={t("markdown.copyTable")} />
       </div>
     </div>
@@ -52,7 +51,7 @@ const Row = memo(
           <Cell
             key={index}
             align={align ?? undefined}
-            className={clsx("last:pr-11", text.length < WRAPS_FROM ? "whitespace-nowrap" : "min-w-48")}
+            className={text.length < WRAPS_FROM ? "whitespace-nowrap" : "min-w-48"}
           >
             {show(tokens)}
           </Cell>

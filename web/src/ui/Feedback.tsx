@@ -133,7 +133,7 @@ export function Keys({ children }: { children: string }) {
   return (
     <kbd
       aria-hidden
-      className="-mr-1 pointer-coarse:hidden rounded border border-current/25 px-1 font-normal font-sans text-[0.6875rem] leading-4 max-sm:hidden"
+      className="-mr-1 pointer-coarse:hidden whitespace-nowrap rounded border border-current/25 px-1 font-normal font-sans text-[0.6875rem] leading-4 max-sm:hidden"
     >
       {children}
     </kbd>

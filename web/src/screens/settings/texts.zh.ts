@@ -7,7 +7,7 @@ export default {
   instructionsText: "会在每个对话中提供给模型。",
   instructionsExample: "回答尽量简洁，使用公制单位。",
   defaultModel: "默认模型",
-  lastUsed: "上次使用的模型",
+  lastUsed: "上次使用",
   askAlways: "每次都询问我",
   askAlwaysText: "无论对话或站点如何授权，命令都会等待你的批准。",
   browser: "此浏览器",
