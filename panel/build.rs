@@ -31,7 +31,21 @@ fn main() -> Result<()> {
         None => build_web(&root.join("web"), out.join("dist"))?,
     };
     ensure!(dist.join("index.html").is_file(), "{} holds no index.html", dist.display());
+    list_codes(&root.join("panel/src/http/codes"), &out)?;
     write_table(&dist, &out)
+}
+
+/// The web app reads the whole folder too, so a new file needs no mention anywhere.
+fn list_codes(folder: &Path, out: &Path) -> Result<()> {
+    println!("cargo::rerun-if-changed={}", folder.display());
+    let mut names = files(folder, "")?;
+    names.retain(|name| name.ends_with(".json") && name != "/parts.json");
+    names.sort();
+    let mut list = String::new();
+    for name in names {
+        writeln!(list, "include_str!({:?}),", folder.join(&name[1..]))?;
+    }
+    Ok(fs::write(out.join("codes.rs"), format!("&[\n{list}]"))?)
 }
 
 fn build_web(web: &Path, dist: PathBuf) -> Result<PathBuf> {
@@ -41,8 +55,6 @@ fn build_web(web: &Path, dist: PathBuf) -> Result<PathBuf> {
             println!("cargo::rerun-if-changed={}", entry.path().display());
         }
     }
-    // The app translates the server's messages from this catalogue.
-    println!("cargo::rerun-if-changed=src/http/codes");
     let modified = |file| fs::metadata(web.join(file)).and_then(|file| file.modified()).ok();
     if modified("node_modules/.package-lock.json") < modified("package-lock.json") {
         npm(web, &["ci", "--include=dev", "--no-audit", "--no-fund"])?;

@@ -5,6 +5,7 @@ mod approvals;
 pub mod assets;
 mod auth;
 mod chats;
+mod codes;
 mod computer;
 mod cookies;
 mod download;

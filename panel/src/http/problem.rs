@@ -5,6 +5,7 @@ use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 use utoipa::ToSchema;
 
+use super::codes;
 use crate::base::error::Error;
 
 #[derive(Serialize, ToSchema)]
@@ -15,6 +16,11 @@ pub struct Problem {
     status: u16,
     /// The cause and the way forward, for people.
     detail: String,
+    /// Names the message, and stays the same if that is reworded. `other` for one that has no name.
+    code: &'static str,
+    /// The values in the message, by name.
+    #[schema(value_type = std::collections::HashMap<String, String>)]
+    params: codes::Params,
 }
 
 impl IntoResponse for Error {
@@ -47,7 +53,9 @@ pub async fn wrong_method(method: Method) -> Response {
 
 pub fn respond(status: StatusCode, detail: String) -> Response {
     let title = status.canonical_reason().unwrap_or_default();
-    let problem = Problem { r#type: "about:blank", title, status: status.as_u16(), detail };
+    let (code, params) = codes::identify(&detail).unwrap_or(("other", codes::Params::new()));
+    let problem =
+        Problem { r#type: "about:blank", title, status: status.as_u16(), detail, code, params };
     (status, [(header::CONTENT_TYPE, "application/problem+json")], axum::Json(problem))
         .into_response()
 }

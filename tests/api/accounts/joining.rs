@@ -25,7 +25,9 @@ async fn sign_up_is_closed_unless_opened() {
     visitor.log_in("alice", PASSWORD).await.ok();
 
     admin.change_settings(json!({ "accounts": { "sign_up": "open" } })).await;
-    assert_eq!(sign_up(&visitor, "Alice ", &Value::Null).await.status, 409);
+    let taken = sign_up(&visitor, "Alice ", &Value::Null).await;
+    assert_eq!((taken.status, &taken.body["code"]), (409, &json!("username_taken")));
+    assert_eq!(taken.body["params"], json!({ "username": "alice" }));
     assert_eq!(sign_up(&visitor, "bob", &Value::Null).await.ok()["user"]["admin"], false);
 }
 
