@@ -1,6 +1,6 @@
 import { Square, SquareCheck } from "lucide-react";
 import type { MarkedToken, Token } from "marked";
-import { Fragment, lazy, memo, type ReactNode, useMemo, useState } from "react";
+import { Fragment, lazy, memo, type ReactNode, useEffect, useMemo, useState } from "react";
 import { t } from "@/i18n";
 import { Boundary } from "@/ui/Boundary";
 import { CodeBlock } from "./CodeBlock";
@@ -9,7 +9,7 @@ import { showTabs } from "./fences";
 import { Growing } from "./Growing";
 import { Image, Link } from "./Links";
 import type { MathToken } from "./math";
-import { GrowingParser, parse } from "./parse";
+import { GrowingParser, loadMarkCloser, parse } from "./parse";
 import { Table } from "./Table";
 
 const Formula = lazy(() => import("./Formula"));
@@ -34,7 +34,9 @@ export const Markdown = memo(function Markdown(props: MarkdownProps) {
 
 function Blocks({ text, live }: MarkdownProps) {
   const [parser] = useState(() => new GrowingParser());
-  const tokens = useMemo(() => (live ? parser.parse(text) : parse(text)), [parser, text, live]);
+  const [closesMarks, setClosesMarks] = useState(false);
+  useEffect(() => void (live && loadMarkCloser().then(() => setClosesMarks(true))), [live]);
+  const tokens = useMemo(() => (live ? parser.parse(text) : parse(text)), [parser, text, live, closesMarks]);
   return tokens.map((token, index) => <Block key={index} token={token} live={!!live && index === tokens.length - 1} />);
 }
 

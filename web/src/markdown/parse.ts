@@ -41,7 +41,6 @@ export class GrowingParser {
   private source = "";
 
   parse(growing: string): Token[] {
-    loadMarkCloser();
     const text = hideTabs(growing.replace(/\r\n?/g, "\n"));
     if (!text.startsWith(this.source)) {
       this.settled = [];
