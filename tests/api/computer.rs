@@ -45,6 +45,7 @@ async fn the_folder_variables_and_tmp_last_and_the_model_is_told_of_a_new_comput
         &run(&site, &chat, "pwd").await["output"],
         "/workspace\n[stderr]\n[The folder is gone",
     );
+    assert_eq!(run(&site, &chat, "echo $PWD").await["output"], "/workspace\n");
 
     assert_eq!(site.admin.delete(&format!("/chats/{chat}/computer")).await.status, 204);
     let anew = run(&site, &chat, look).await;

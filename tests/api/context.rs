@@ -33,12 +33,19 @@ async fn the_prompt_is_small_and_each_request_extends_the_one_before() {
         "commands": { "enabled": true, "confirm": false }, "subagents": { "enabled": true },
     }))
     .await;
+    let knows_the_host = async || {
+        site.admin.turn(&site.admin.new_chat().await, "Hello").await;
+        let requests = site.fake.requests();
+        requests.last()?.body["tools"].to_string().contains("Has python3").then_some(requests.len())
+    };
+    let earlier = bulkhead_tests::eventually("the self-check's findings", knows_the_host).await;
     let chat = site.admin.new_chat().await;
     for path in ["a", "b"] {
         site.call(&chat, "workspace_write", json!({ "path": path, "content": "x" })).await;
     }
-    let bodies: Vec<Value> = site.fake.requests().into_iter().map(|request| request.body).collect();
-    assert!(bodies[0].to_string().len() < 5000, "{}", bodies[0]);
+    let bodies: Vec<Value> =
+        site.fake.requests().drain(earlier..).map(|request| request.body).collect();
+    assert!(bodies[0].to_string().len() < 7000, "{}", bodies[0]);
     for pair in bodies.windows(2) {
         assert_eq!(pair[0]["tools"], pair[1]["tools"]);
         assert!(

@@ -31,7 +31,9 @@ async fn variables_outlast_errors_time_limits_and_other_commands() {
     let endless = json!({ "code": "x.append(3)\nwhile True: pass", "timeout_seconds": 1 });
     assert_eq!(site.call(&chat, "run_python", endless).await["command"]["ending"], "time_limit");
     let hog = json!({ "command": "python -c 'b\"x\" * (600 << 20)'" });
-    assert_eq!(site.call(&chat, "run_command", hog).await["command"]["ending"], "memory_limit");
+    let hog = site.call(&chat, "run_command", hog).await;
+    assert_eq!(hog["command"]["ending"], "memory_limit");
+    assert_has(&hog["output"], "share that limit");
 
     let code = "import asyncio, multiprocessing\ndef double(n): return 2 * n\nawait asyncio.sleep(0)\n\
         with multiprocessing.Pool(2) as pool: doubled = pool.map(double, x)\ndoubled";

@@ -36,7 +36,7 @@ test("an admin checks the sandbox, sets limits, adds a user, and that user logs 
   await app.field("Memory").fill("99999999");
   await app.button("Save").click();
   await expect(page.getByText("A command can have at most")).toBeVisible();
-  await page.getByRole("radio", { name: "Roomy, for builds" }).check();
+  await page.getByRole("radio", { name: "Software and data" }).check();
   await app.button("Save").click();
   await expect(app.button("Save")).toBeHidden();
   await app.button("Choose").click();
@@ -45,7 +45,7 @@ test("an admin checks the sandbox, sets limits, adds a user, and that user logs 
   await app.button("Save", app.dialog).click();
   await expect(app.dialog).toBeHidden();
   await page.reload();
-  await expect(app.field("Time")).toHaveValue("600");
+  await expect(app.field("Time for a command")).toHaveValue("600");
   await app.look("commands");
 
   await app.sidebar();

@@ -156,7 +156,7 @@ test("someone who is elsewhere is notified, once they have asked for it @desktop
     .toEqual(["An approval is waiting for you.", "The reply is ready."]);
 });
 
-test("a waiting command shows its place in the queue @desktop", async ({ app, model, page }) => {
+test("a waiting command says what it waits for @desktop", async ({ app, model, page }) => {
   await model.will([command("echo busy; sleep 50")]);
   await app.send("First chat");
   await app.button("Allow once").click();
@@ -167,7 +167,7 @@ test("a waiting command shows its place in the queue @desktop", async ({ app, mo
   await app.go("New chat");
   await app.send("Second chat");
   await app.button("Allow once").click();
-  await expect(app.reply).toContainText("number 1 in line");
+  await expect(app.reply).toContainText("Waiting for your other command");
   await expect(page.getByRole("link", { name: "First chat Running" })).toBeVisible();
   await post(page.request, `${first}/stop`, {});
   await app.finished("Both ran");

@@ -50,7 +50,7 @@ async fn a_computer_is_frozen_while_a_command_runs_or_the_host_writes() {
     let still = "before=$(wc -l < ticks); sleep 0.3; test $before = $(wc -l < ticks)";
     chat.process_output("until [ -s ticks ]; do sleep 0.01; done").await;
     assert_eq!(chat.output(still).await, "");
-    assert_eq!(chat.process(still).await.0.finished.status, 1, "it runs again afterwards");
+    chat.process_output(": > ticks; until [ -s ticks ]; do sleep 0.01; done").await;
 
     // Nothing new starts in it either, even when it is empty.
     counter.cancel().await;

@@ -140,6 +140,8 @@ impl Round<'_> {
         let replies = self.replies(chat, self.converse("commands", chat, script).await).await;
         self.recovered().await;
         self.assert_settled(chat).await;
+        // Commands after the crash have a new computer. This cannot reach the one before it.
+        self.person.delete(&format!("/chats/{chat}/computer")).await.ok();
         assert_eq!(footprint::processes_named(&format!("left-{chat}")), 0);
         let ran = self.person.file(chat, "ran").await.unwrap_or_default();
         for (number, reply) in replies.iter().enumerate() {

@@ -75,3 +75,21 @@ pub async fn a_table_is_loaded_once_and_used_three_times() {
     assert_has(&chat.python("rows").await["output"], "This is a new computer");
     chat.admin.delete(&format!("/chats/{}", chat.id)).await.ok();
 }
+
+pub async fn a_repository_with_links_is_unzipped_changed_and_committed_cleanly() {
+    let chat = Chat::new().await;
+    let make = "git init -q repo; (cd repo; echo one > README; ln -s README index; git add -A; git commit -qm First)";
+    assert_eq!(chat.run(make).await["ok"], true);
+    let workspace = format!("/chats/{}/workspace", chat.id);
+    let zip = chat.admin.get(&format!("{workspace}/zip?path=repo")).await.bytes;
+    chat.admin.put_bytes(&format!("/chats/{}/files/in.zip", chat.id), zip).await.ok();
+    chat.admin
+        .post(&format!("{workspace}/extract"), json!({ "from": "in.zip", "to": "copy" }))
+        .await
+        .ok();
+
+    chat.run("cd copy; echo two >> index; git commit -qam Second").await;
+    let shown = chat.run("git show --format=%an --name-status; find . -type l").await;
+    assert_eq!(shown["output"], "admin\n\nM\tREADME\n./index\n");
+    chat.admin.delete(&format!("/chats/{}", chat.id)).await.ok();
+}

@@ -3,7 +3,7 @@
 
 # The package's dependencies, a login session with its own systemd, and what the tests run.
 GUEST_PACKAGES=(systemd systemd-sysv dbus libpam-systemd bubblewrap ca-certificates passwd
-  python3 poppler-utils procps)
+  python3 poppler-utils procps git)
 # Only a guest that hangs waits this out.
 BOOT_LIMIT=30m
 

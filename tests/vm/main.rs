@@ -54,6 +54,7 @@ async fn main() {
                 sandbox::an_install_is_shown_to_later_commands,
                 computer::a_server_outlasts_an_edit_its_undo_and_a_command_over_the_limit,
                 computer::a_table_is_loaded_once_and_used_three_times,
+                computer::a_repository_with_links_is_unzipped_changed_and_committed_cleanly,
                 tools::a_document_and_an_mcp_server_work,
                 units::either_restarts_without_the_other,
                 units::stopping_execd_settles_its_commands,

@@ -1,7 +1,7 @@
 import { useMutation } from "@tanstack/react-query";
 import clsx from "clsx";
 import { Archive, FolderOpen, MessageSquareDashed, MessageSquareOff, MoreHorizontal } from "lucide-react";
-import { lazy, useEffect, useState } from "react";
+import { lazy, Suspense, useEffect, useState } from "react";
 import { Link } from "wouter";
 import { useStore } from "zustand";
 import { hasStatus } from "@/api/client";
@@ -14,8 +14,6 @@ import { Overlay } from "@/ui/Dialog";
 import { Callout, Empty, Failure, Loading } from "@/ui/Feedback";
 import { Menu } from "@/ui/Menu";
 import { TopBar } from "@/ui/TopBar";
-import { refreshComputer } from "@/workspace/computer/api";
-import { ComputerButton } from "@/workspace/computer/ComputerButton";
 import { DropHint } from "@/workspace/DropHint";
 import { closePane, openPane, usePane } from "@/workspace/pane";
 import { useDropZone } from "@/workspace/picked";
@@ -36,6 +34,7 @@ import { Queue } from "./Queue";
 import { useFollow } from "./useFollow";
 
 const ApprovalCard = lazy(() => import("./ApprovalCard"));
+const ComputerButton = lazy(() => import("@/workspace/computer/ComputerButton"));
 const Pane = lazy(() => import("@/workspace/Pane"));
 
 export function ChatPage({ id }: { id: string }) {
@@ -141,6 +140,9 @@ function Header() {
   const temporary = useChat((chat) => chat.temporary);
   const running = useChat(isRunning);
   const needsYou = useChat((chat) => chat.approvals.length > 0);
+  const calls = useChat(({ messages }) =>
+    messages.reduce((sum, { parts }) => sum + parts.filter((part) => part.type === "tool" && part.result).length, 0),
+  );
   const paneOpen = usePane((pane) => pane.chat === id);
   const toggle = () => (paneOpen ? closePane() : openPane(id));
   useShortcut("shift+e", toggle);
@@ -148,10 +150,6 @@ function Header() {
     useAttention.setState({ open: { id, running, needs_you: needsYou } });
     return () => useAttention.setState({ open: undefined });
   }, [id, running, needsYou]);
-  const results = useChat(
-    (chat) => chat.messages.at(-1)?.parts.filter((part) => part.type === "tool" && part.result).length,
-  );
-  useEffect(() => void (results && refreshComputer(id)), [id, results, running]);
   // The sidebar shows these too.
   useEffect(() => void refreshChats(), [title, pinned, archived, running, needsYou]);
 
@@ -167,7 +165,11 @@ function Header() {
           {t("chat.eraseNow")}
         </Button>
       )}
-      <ComputerButton chat={id} />
+      {(calls > 0 || paneOpen) && (
+        <Suspense>
+          <ComputerButton chat={id} calls={calls} />
+        </Suspense>
+      )}
       <Button
         variant="ghost"
         icon={FolderOpen}

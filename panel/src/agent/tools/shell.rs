@@ -66,6 +66,9 @@ impl<'a> Shell<'a> {
         let left = process.filter(|it| it.kind() == Kind::Command).map(|it| it.id());
         let note =
             left.map(|id| format!("What it started goes on in the background as process {id}."));
+        let is_shared = matches!(finished.end.ending, Ending::MemoryLimit | Ending::ProcessLimit);
+        let sharers = running(&computer).filter(|_| is_shared);
+        let note = note.or(sharers.map(|it| format!("These processes share that limit: {it}.")));
         let report = Report { process: left, ..Report::from(finished) };
         Ok(report.with_notes(note).with_notes(computer.take_news()))
     }
@@ -114,21 +117,27 @@ pub fn name(context: &Context<'_>) -> &'static str {
     if context.facts.agent == Agent::Main { "main" } else { "subagent" }
 }
 
-/// Never a person's terminal.
 pub fn find_process(context: &Context<'_>, id: u64) -> Result<(Hold, Process)> {
     let computer = context.host.core.computers.find(context.workspace.chat());
-    let own = |computer: &Computer| {
-        computer.processes().into_iter().filter(|it| it.kind() != Kind::Terminal)
+    let find = |computer: &Computer| {
+        Some((computer.hold(), models_own(computer).find(|it| it.id() == id)?))
     };
-    if let Some((computer, process)) =
-        computer.as_ref().and_then(|it| Some((it, own(it).find(|it| it.id() == id)?)))
-    {
-        return Ok((computer.hold(), process));
-    }
-    let running = computer.iter().flat_map(own).filter(Process::is_running);
+    computer.as_ref().and_then(find).ok_or_else(|| {
+        let listed = computer.as_ref().and_then(running).unwrap_or("nothing".into());
+        Error::NotFound(format!(
+            "There is no process {id}; it may have gone with an earlier computer. Running now: {listed}."
+        ))
+    })
+}
+
+/// Never a person's terminal.
+fn models_own(computer: &Computer) -> impl Iterator<Item = Process> {
+    computer.processes().into_iter().filter(|it| it.kind() != Kind::Terminal)
+}
+
+/// A list for the model, unless it is empty.
+fn running(computer: &Computer) -> Option<String> {
+    let running = models_own(computer).filter(Process::is_running);
     let listed: Vec<_> = running.map(|it| format!("{} ({})", it.id(), it.name())).collect();
-    let listed = if listed.is_empty() { "nothing".into() } else { listed.join(", ") };
-    Err(Error::NotFound(format!(
-        "There is no process {id}; it may have gone with an earlier computer. Running now: {listed}."
-    )))
+    (!listed.is_empty()).then(|| listed.join(", "))
 }

@@ -1,4 +1,5 @@
 import { ArrowRightLeft, type LucideIcon, RefreshCw, Shrink } from "lucide-react";
+import { lazy, Suspense } from "react";
 import type { Api } from "@/api/client";
 import { fromServer, t } from "@/i18n";
 import { formatDuration } from "@/i18n/format";
@@ -6,8 +7,9 @@ import { Markdown } from "@/markdown/Markdown";
 import { Spinner } from "@/ui/Button";
 import { Fold } from "@/ui/Fold";
 import { type Section, sections } from "./calls";
-import { Shown } from "./Shown";
 import { Steps } from "./Steps";
+
+const Shown = lazy(() => import("./Shown"));
 
 /** The body of a reply, in the order in which it happened. */
 export function Parts({ message }: { message: Api["Message"] }) {
@@ -36,7 +38,11 @@ function Part({ section, live }: { section: Section; live: boolean }) {
             (step) =>
               step.type === "tool" &&
               step.tool === "run_python" &&
-              step.result && <Shown key={step.call} result={step.result} />,
+              step.result && (
+                <Suspense key={step.call}>
+                  <Shown result={step.result} />
+                </Suspense>
+              ),
           )}
         </>
       );

@@ -4,7 +4,7 @@ import { formatNumber, looksNumeric } from "@/i18n/format";
 import { useLiveChat } from "../live";
 
 /** The figures and tables of Python code, which belong to the reply and so stay outside its folded steps. */
-export function Shown({ result }: { result: Api["ToolResult"] }) {
+export default function Shown({ result }: { result: Api["ToolResult"] }) {
   const chat = useLiveChat();
   return (
     <>

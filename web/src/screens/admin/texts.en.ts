@@ -32,7 +32,7 @@ const texts = {
   permission: "Permission",
   permissionText: "A command sees only its chat's files, has no network, and can be undone.",
   enable: "Let models run commands",
-  enableText: "For analysing data, running code and making files, each in a fresh sandbox.",
+  enableText: "For analysing data, running code and making files, in a sandbox for each chat.",
   dontAsk: "Don't ask for offline, undoable commands",
   dontAskText: "They run at once. Each person can still choose to be asked.",
   alwaysAsk: "Always ask",

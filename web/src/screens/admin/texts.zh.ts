@@ -34,7 +34,7 @@ export default {
   permission: "权限",
   permissionText: "命令只能看到所在对话的文件，没有网络，并且可以撤销。",
   enable: "允许模型运行命令",
-  enableText: "用于分析数据、运行代码和生成文件，每次都在全新的沙箱中进行。",
+  enableText: "用于分析数据、运行代码和生成文件，每个对话都有自己的沙箱。",
   dontAsk: "离线且可撤销的命令无需询问",
   dontAskText: "这类命令将直接运行。每位用户仍可自行选择每次询问。",
   alwaysAsk: "始终询问",

@@ -1,17 +1,17 @@
 import { useQuery } from "@tanstack/react-query";
 import { Monitor } from "lucide-react";
-import { lazy, Suspense, useState } from "react";
+import { useEffect, useState } from "react";
 import { t } from "@/i18n";
 import { formatBytes } from "@/i18n/format";
 import { Button } from "@/ui/Button";
-import { computerQuery } from "./api";
+import { computerQuery, refreshComputer } from "./api";
+import { ComputerDialog } from "./ComputerDialog";
 
-const ComputerDialog = lazy(() => import("./ComputerDialog"));
-
-/** Shows while the chat has a computer, and says how much runs in it. */
-export function ComputerButton({ chat }: { chat: string }) {
+/** Shows while the chat has a computer, and says how much runs in it. It looks again whenever `calls` changes. */
+export default function ComputerButton({ chat, calls }: { chat: string; calls: number }) {
   const computer = useQuery(computerQuery(chat)).data;
   const [open, setOpen] = useState(false);
+  useEffect(() => void refreshComputer(chat), [chat, calls]);
   if (!computer || !(computer.running || open)) return null;
   const count = computer.processes.length;
   return (
@@ -29,7 +29,7 @@ export function ComputerButton({ chat }: { chat: string }) {
             : t("computer.title")}
         </span>
       </Button>
-      <Suspense>{open && <ComputerDialog chat={chat} computer={computer} onClose={() => setOpen(false)} />}</Suspense>
+      {open && <ComputerDialog chat={chat} computer={computer} onClose={() => setOpen(false)} />}
     </>
   );
 }

@@ -16,7 +16,7 @@ interface ComputerDialogProps {
   onClose: () => void;
 }
 
-export default function ComputerDialog({ chat, computer, onClose }: ComputerDialogProps) {
+export function ComputerDialog({ chat, computer, onClose }: ComputerDialogProps) {
   const ending = useMutation({ mutationFn: () => endComputer(chat), onSuccess: onClose });
   const { running, memory_bytes: used, memory_limit_bytes: limit, processes } = computer;
   return (

@@ -5,6 +5,12 @@
 
 __shell=$BULKHEAD_SHELL __keep=$BULKHEAD_KEEP
 unset BASH_ENV BULKHEAD_SHELL BULKHEAD_KEEP
+
+__lost() {
+  echo "[The folder is gone, so this runs in /workspace.]" >&2
+  cd /workspace || return
+}
+
 # shellcheck source=/dev/null
 [[ ! -e $__shell ]] || source "$__shell"
 __folder=$PWD
@@ -12,7 +18,7 @@ __folder=$PWD
 __leave() {
   [[ $__keep != all ]] || __folder=$PWD
   export -p
-  printf 'cd -- %q 2>/dev/null || echo "[The folder is gone, so this runs in /workspace.]" >&2\n' "$__folder"
+  printf 'cd -- %q 2>/dev/null || __lost\n' "$__folder"
 }
 
 # Nothing of it may show, even under `set -x`.
