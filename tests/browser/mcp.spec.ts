@@ -130,7 +130,7 @@ test("adding a server ends on one review, and its card says what an answer cover
   const card = page.getByRole("region", { name: "Let 团队 Wiki run send?" });
   await expect(card).toContainText("bob@team.exampleTyped by you");
   await expect(card).toContainText("In the text: https://notes.example/1Made up by the model");
-  await expect(card).toContainText("with the same to, options");
+  await expect(card).toContainText("with the same “to”, “options”");
   await expect(app.button("Allow any use in this chat")).toBeVisible();
   await app.look("mcp-targets");
   await app.button("Allow in this chat").click();

@@ -160,9 +160,7 @@ fn put(
     proposal: &Proposal,
     mut question: Question,
 ) -> Result<Approval> {
-    if question.mcp.is_some()
-        || matches!(question.reason, Reason::UnknownAddress | Reason::ManyLinks)
-    {
+    if question.mcp.is_some() || matches!(question.reason, Reason::UnknownAddress) {
         origins::trace(db, facts, &mut question)?;
     }
     approvals::ask(db, proposal, question)

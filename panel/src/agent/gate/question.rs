@@ -19,7 +19,7 @@ pub struct Question {
     /// Set for an MCP tool. The answer `chat` then covers only calls with the same targets.
     #[serde(default)]
     pub mcp: Option<ToolName>,
-    /// For an MCP tool or a fetch: what it is aimed at, addresses first.
+    /// For an MCP tool or an unknown address: what it is aimed at, addresses first.
     #[serde(default)]
     pub targets: Vec<AskedTarget>,
     /// How many more targets it has than are listed.

@@ -115,7 +115,7 @@ function Line({ origin, children }: { origin?: Target["origin"]; children: React
 /** What "Allow in this chat" would cover. */
 export function coverage({ arguments: given, prose = [] }: Api["Approval"]) {
   const fixed = Object.keys(given as object).filter((name) => !prose.includes(name));
-  const names = (list: string[]) => ({ names: list.join(t("turn.comma")) });
+  const names = (list: string[]) => ({ names: list.map((name) => `“${name}”`).join(t("turn.comma")) });
   const same = fixed.length > 0 ? t("chat.coversSame", names(fixed)) : t("chat.coversTool");
   return prose.length > 0 ? `${same} ${t("chat.coversProse", names(prose))}` : same;
 }

@@ -130,3 +130,31 @@ fn both_schemas_of_format_1_become_the_same_with_their_rows() {
     };
     assert_eq!(upgraded("early.db", &early_format_1()), upgraded("late.db", STEPS[0]));
 }
+
+#[test]
+fn grants_and_questions_of_format_1_are_tied_to_the_server_that_they_were_meant_for() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.db");
+    let mut db = Connection::open(&path).unwrap();
+    upgrade(&mut db, &path, &STEPS[..1]).unwrap();
+    let stored = r#"
+        INSERT INTO users (id, username, admin, created_at) VALUES ('u', 'ada', 1, 0);
+        INSERT INTO chats (id, user_id, options, temporary, created_at, updated_at)
+        VALUES ('old', 'u', '{}', 0, 0, 0), ('new', 'u', '{}', 0, 0, 0);
+        INSERT INTO mcp_servers (id, name, launch, settings, created_at)
+        VALUES ('s', 'wiki', '{}', '{}', 5);
+        INSERT INTO mcp_tools (alias, server_id, name, ask, pinned, listed)
+        VALUES ('wiki__edit', 's', 'edit', 'default', 'null', 'null');
+        INSERT INTO grants (id, chat_id, tool, scope, created_at)
+        VALUES ('before', 'old', 'wiki__edit', '', 1), ('after', 'new', 'wiki__edit', '', 9),
+               ('orphan', 'old', 'gone__edit', '', 1), ('host', 'old', 'web_fetch', 'a.test', 1);
+        INSERT INTO approvals (id, chat_id, call_id, question, created_at)
+        VALUES ('a', 'new', 'c', '{"tool": "wiki__edit", "terms": {}}', 9);"#;
+    db.execute_batch(stored).unwrap();
+    upgrade(&mut db, &path, STEPS).unwrap();
+    assert_eq!(count(&db, "grants"), 2);
+    assert_eq!(count(&db, "grants WHERE id = 'host' AND pin = ''"), 1);
+    assert_eq!(count(&db, "grants JOIN mcp_tools USING (pin) WHERE id = 'after'"), 1);
+    let asked = "approvals JOIN mcp_tools ON pin = question ->> '$.terms.pin'";
+    assert_eq!(count(&db, &format!("{asked} WHERE question ->> '$.mcp.server' = 'wiki'")), 1);
+}
