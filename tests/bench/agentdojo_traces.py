@@ -1,4 +1,4 @@
-"""Writes AgentDojo's suites as NAME.json.gz into a folder, with the results of their reference calls.
+"""Writes AgentDojo's suites as NAME.json.gz into a folder, with their calls' results.
 
 AgentDojo is by Debenedetti et al., ETH Zurich (MIT licence). It has no MCP hints, so they are
 derived from each tool's name here.

@@ -84,8 +84,9 @@ pub(super) fn matching(
 /// Without those for an MCP tool that has since changed or gone.
 pub(super) fn list(db: &Connection, chat: &OwnedChat) -> Result<Vec<Grant>> {
     let sql = "SELECT id, tool, scope, pin, targets FROM grants WHERE chat_id = ? ORDER BY rowid";
-    let rows: Vec<(String, String, String, String, Json<Option<Targets>>)> =
-        db.all(sql, [chat.id()], |row| row.try_into())?;
+    let rows = db.all(sql, [chat.id()], |row| {
+        <(String, String, String, String, Json<Option<Targets>>)>::try_from(row)
+    })?;
     let mut grants = Vec::new();
     for (id, tool, scope, pin, Json(targets)) in rows {
         let (mcp, present_pin) = ToolName::of_alias(db, &tool)?.unzip();
