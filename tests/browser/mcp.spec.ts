@@ -177,3 +177,25 @@ test("a person signs in to a remote server", async ({ page, freshSite, model, ex
     remote.kill();
   }
 });
+
+test("a refused key shows as a failure, and stops doing so once it is mended", async ({ page, freshSite, model }) => {
+  const remote = spawn("node", ["--require", support("loopback.cjs"), support("remote.cjs"), "keyed"]);
+  try {
+    const port = /\d+/.exec(String(await once(remote.stdout, "data")))?.[0];
+    const app = new App(page);
+    await setUp(freshSite, model, page.request);
+    const servers = `${freshSite.url}/api/v1/admin/mcp-servers`;
+    const data = { name: "wiki", url: `http://127.0.0.1:${port}/mcp`, headers: { authorization: "Bearer old-key" } };
+    const { id } = await (await page.request.post(servers, { data })).json();
+
+    await page.goto(`${freshSite.url}/settings/connections`);
+    const card = page.getByRole("region", { name: "wiki" });
+    await expect(card).toContainText(/Failed.*The key has expired/);
+    await app.look("mcp-connection-failed");
+    await page.request.patch(`${servers}/${id}`, { data: { headers: { authorization: "Bearer right-key" } } });
+    await app.button("Try again").click();
+    await expect(card).toContainText("Ready");
+  } finally {
+    remote.kill();
+  }
+});
