@@ -89,7 +89,6 @@ impl Sandboxes {
                 bundle: bundle.unwrap_or_default(),
                 folders,
             })),
-            ..wire::Job::default()
         };
         let attempt = || async {
             let (stdin, typed) = duplex(PIPE_BYTES);

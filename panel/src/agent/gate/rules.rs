@@ -101,6 +101,7 @@ pub struct Online {
     pub project: Option<String>,
 }
 
+#[expect(clippy::large_enum_variant, reason = "one exists at a time, and is matched at once")]
 pub(super) enum Rule {
     Run,
     /// Runs, and uses up a part of this ration.
