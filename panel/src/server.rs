@@ -75,6 +75,7 @@ pub async fn run(
     tokio::spawn(erase_workspaces(app.clone()));
     tokio::spawn(look_after_computers(app.clone()));
     tokio::spawn(purge_indexes(app.clone()));
+    tokio::spawn(index_projects(app.clone()));
     tokio::spawn(tidy(app.clone(), config.state_dir));
     tokio::spawn(app.core.mcp.clone().keep_reviewing());
 
@@ -137,6 +138,17 @@ async fn purge_indexes(app: Arc<App>) {
         let _ = app.core.db.purge_due_indexes().await;
         tokio::time::sleep(ERASE_EVERY).await;
     }
+}
+
+async fn index_projects(app: Arc<App>) {
+    let Core { db, execd, providers, .. } = &*app.core;
+    let rereading = async {
+        loop {
+            let _ = projects::rereading::reread_outdated(db, execd).await;
+            tokio::time::sleep(TIDY_EVERY).await;
+        }
+    };
+    tokio::join!(rereading, projects::search::keep_indexing(db, providers));
 }
 
 async fn tidy(app: Arc<App>, state: PathBuf) {

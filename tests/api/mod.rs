@@ -18,6 +18,7 @@ mod operating;
 mod oversight;
 mod packages;
 mod previews;
+mod project_search;
 mod projects;
 mod providers;
 mod python;

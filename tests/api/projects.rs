@@ -275,7 +275,7 @@ async fn documents_are_kept_as_uploaded_and_a_bad_upload_loses_nothing() {
     assert_eq!(page.header("content-type"), "application/octet-stream");
     assert!(page.header("content-disposition").starts_with("attachment"));
 
-    for name in ["..%2Fup", "a%2Fb", "%00", &"x".repeat(300)] {
+    for name in ["..%2Fup", "a%2F%2Fb", "%00", &"x".repeat(300)] {
         assert_eq!(site.admin.put_bytes(&project.document(name), "x").await.status, 400, "{name}");
     }
     let fees = project.document("fees.md");

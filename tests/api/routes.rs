@@ -95,7 +95,9 @@ const EXPECTED: &str = "
     owner PATCH /projects/{project}
     owner GET /projects/{project}/chats
     owner GET /projects/{project}/documents/{file}
+    owner GET /projects/{project}/passages/{file}
     owner PUT /projects/{project}/documents/{file}
+    owner PUT /projects/{project}/archives/{file}
     owner POST /projects/{project}/members
     shared PATCH /mcp-servers/{server}/connection
     shared POST /mcp-servers/{server}/sign-in

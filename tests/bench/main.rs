@@ -11,6 +11,7 @@ mod first_token;
 mod footprint;
 mod history;
 mod mcp;
+mod meaning;
 mod nginx;
 mod panel;
 mod source;
@@ -47,6 +48,9 @@ struct Arguments {
     /// A folder of AgentDojo traces; without it, they are made from its Python package
     #[arg(long)]
     traces: Option<PathBuf>,
+    /// The base URL of a real embeddings server and its model, whose results `meaning` then scores
+    #[arg(long, num_args = 2, value_names = ["URL", "MODEL"])]
+    embeddings: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
@@ -63,12 +67,21 @@ enum Subject {
     Transfers,
     Chores,
     Agentdojo,
+    Meaning,
 }
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
-    let Arguments { subjects, rounds, streams, documents, peers, open_terminal, traces } =
-        Arguments::parse();
+    let Arguments {
+        subjects,
+        rounds,
+        streams,
+        documents,
+        peers,
+        open_terminal,
+        traces,
+        embeddings,
+    } = Arguments::parse();
     let (_, most) = getrlimit(Resource::RLIMIT_NOFILE).unwrap();
     setrlimit(Resource::RLIMIT_NOFILE, most, most).unwrap();
     for subject in if subjects.is_empty() { Subject::value_variants() } else { &subjects } {
@@ -84,6 +97,10 @@ async fn main() {
             Subject::History => history::run(rounds).await,
             Subject::Documents => documents::run(documents.as_deref(), rounds).await,
             Subject::Transfers => transfers::run().await,
+            Subject::Meaning => match &embeddings[..] {
+                [url, model] => meaning::quality(url, model).await,
+                _ => meaning::speed().await,
+            },
             Subject::Chores => chores::run().await,
             Subject::Agentdojo => agentdojo::run(traces.as_deref()).await,
         }

@@ -19,6 +19,7 @@
 
 mod asker;
 mod client;
+mod embedder;
 mod events;
 pub mod execd;
 pub mod footprint;
@@ -38,6 +39,7 @@ mod wait;
 
 pub use asker::{Asker, Outcome};
 pub use client::{Client, PASSWORD, Response};
+pub use embedder::FakeEmbedder;
 pub use events::{Event, Events};
 pub use index::Index;
 pub use instance::{Daemon, Instance, Options, READY, open_folder};

@@ -4,6 +4,7 @@
 #![forbid(unsafe_code)]
 
 mod documents;
+mod entries;
 mod skills;
 mod unzip;
 
@@ -19,6 +20,8 @@ enum Tool {
     Read(documents::Read),
     /// Print the skills in a zip archive
     Skills(skills::Skills),
+    /// Print some of the files of a zip archive
+    Entries(entries::Entries),
     /// Unpack a zip archive, and print the names that were left out as JSON
     Unzip(unzip::Unzip),
 }
@@ -27,6 +30,7 @@ pub fn main() -> ExitCode {
     match Tool::parse() {
         Tool::Read(read) => read.main(),
         Tool::Skills(skills) => skills.main(),
+        Tool::Entries(entries) => entries.main(),
         Tool::Unzip(unzip) => unzip.main(),
     }
 }

@@ -11,9 +11,9 @@ use bulkhead_proto::{WorkspacePath, tools};
 use serde::Serialize;
 use zip::ZipArchive;
 
+use crate::entries::path_of_file;
+
 const MANIFEST: &str = "SKILL.md";
-/// What operating systems and tools leave in a folder.
-const LITTER: &[&str] = &["__MACOSX", ".DS_Store", "Thumbs.db", ".git", "__pycache__"];
 const MAX_SKIPPED: usize = 200;
 
 #[derive(clap::Args)]
@@ -51,11 +51,7 @@ impl Skills {
         let (mut paths, mut listing) = (Vec::new(), Listing::default());
         for index in 0..archive.len() {
             let entry = archive.by_index_raw(index)?;
-            // Some Windows tools separate names with backslashes.
-            let name = entry.name()?.replace('\\', "/");
-            if name.ends_with('/') || name.split('/').any(|part| LITTER.contains(&part)) {
-                continue;
-            }
+            let Some(name) = path_of_file(&entry.name()?) else { continue };
             match WorkspacePath::parse(&name) {
                 Ok(path) if !entry.is_symlink() => paths.push((path, index)),
                 _ if listing.skipped.len() < MAX_SKIPPED => listing.skipped.push(name),

@@ -133,7 +133,7 @@ fn note_skipped(skipped: &mut Vec<String>, name: &str) {
 
 /// Windows may write names in its own code page without saying which. They are read as western,
 /// which turns any other script into symbols.
-fn is_garbled(name: &str, raw: &[u8]) -> bool {
+pub fn is_garbled(name: &str, raw: &[u8]) -> bool {
     name.as_bytes() != raw && name.chars().any(|it| !it.is_ascii() && !('À'..='ÿ').contains(&it))
 }
 

@@ -10,7 +10,7 @@ use super::auth::Admin;
 use super::extract::{Json, Query};
 use super::{AppState, Routes};
 use crate::base::error::Result;
-use crate::features::providers;
+use crate::features::{projects, providers};
 use crate::ops::self_check::{self, SandboxReport};
 use crate::store::settings::Settings;
 
@@ -38,7 +38,7 @@ async fn edit_settings(
         let (before, after) = (Settings::load(db)?, Settings::update(db, &patch, ceilings)?);
         providers::check_task_models(db, &before.task_models, &after.task_models).map(|()| after)
     });
-    saved.await.map(Json)
+    saved.await.inspect(|_| projects::search::wake_indexer()).map(Json)
 }
 
 #[derive(Deserialize, IntoParams)]

@@ -19,8 +19,11 @@ use super::{App, AppState, Items, Routes, files};
 use crate::agent::gate::approvals;
 use crate::base::error::{Error, Result};
 use crate::features::chats::{self, ChatPage};
+use crate::features::projects::archives::{self, UnpackedArchive};
 use crate::features::projects::documents::{self, ProjectDocument};
 use crate::features::projects::members::{self, ProjectMember};
+use crate::features::projects::passages::{self, Passage};
+use crate::features::projects::search::{self, IndexProgress};
 use crate::features::projects::{
     self, Membership, Project, ProjectEdit, ProjectRole, ProjectSummary,
 };
@@ -31,6 +34,8 @@ pub(super) fn routes() -> Routes {
         .routes(routes!(open_project, edit_project, delete_project))
         .routes(routes!(list_project_chats))
         .routes(routes!(get_project_document, put_project_document, delete_project_document))
+        .routes(routes!(get_project_passage))
+        .routes(routes!(put_project_archive))
         .routes(routes!(share_project))
         .routes(routes!(remove_project_member))
 }
@@ -52,6 +57,8 @@ struct ProjectView {
     /// The names of your groups that it is shared with.
     your_groups: Vec<String>,
     max_document_bytes: usize,
+    /// `null` if the site has no embedding model, and so searches by keywords alone.
+    indexing: Option<IndexProgress>,
 }
 
 fn view(db: &Connection, member: &Membership) -> Result<Json<ProjectView>> {
@@ -61,6 +68,7 @@ fn view(db: &Connection, member: &Membership) -> Result<Json<ProjectView>> {
         members: members::list(db, member)?,
         your_groups: members::groups_of(db, member)?,
         max_document_bytes: documents::MAX_DOCUMENT_BYTES,
+        indexing: search::progress(db, member)?,
     }))
 }
 
@@ -136,7 +144,7 @@ struct DocumentPath {
 }
 
 /// The bytes as they were uploaded.
-#[utoipa::path(get, path = "/projects/{id}/documents/{name}",
+#[utoipa::path(get, path = "/projects/{id}/documents/{*name}",
     responses((status = 200, body = Binary, content_type = "application/octet-stream")))]
 async fn get_project_document(
     State(app): AppState,
@@ -148,8 +156,33 @@ async fn get_project_document(
     Ok((headers, contents).into_response())
 }
 
-/// For editors. Adds or replaces a document, and answers once it can be searched.
-#[utoipa::path(put, path = "/projects/{id}/documents/{name}",
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct PassageQuery {
+    /// From 1.
+    part: Option<usize>,
+    /// Without `part`: the first passage of this page of a PDF.
+    page: Option<usize>,
+}
+
+/// One passage of a document's text, as a reply cites it.
+#[utoipa::path(get, path = "/projects/{id}/passages/{*name}", params(PassageQuery), responses((status = 200, body = Passage)))]
+async fn get_project_passage(
+    State(app): AppState,
+    member: Membership,
+    Path(DocumentPath { name }): Path<DocumentPath>,
+    Query(PassageQuery { part, page }): Query<PassageQuery>,
+) -> Result<Json<Passage>> {
+    let passage = app.core.db.read(move |db| {
+        let document = documents::find_alike(db, &member, &name)?;
+        let document = document.ok_or_else(|| Error::no_such("document"))?;
+        passages::find(db, &member, &document, part, page)?.ok_or_else(|| Error::no_such("passage"))
+    });
+    passage.await.map(Json)
+}
+
+/// For editors. Adds or replaces a document, and answers once it can be found by its words.
+#[utoipa::path(put, path = "/projects/{id}/documents/{*name}",
     request_body(content = Binary, content_type = "application/octet-stream"),
     responses((status = 200, body = ProjectDocument)))]
 async fn put_project_document(
@@ -161,14 +194,29 @@ async fn put_project_document(
     documents::put(&app.core.db, &app.core.execd, member, name, files::upload(body)).await.map(Json)
 }
 
-/// For editors.
-#[utoipa::path(delete, path = "/projects/{id}/documents/{name}", responses((status = 204)))]
+/// For editors. Unpacks a zip archive into the folder `name`, replacing documents of the same name.
+#[utoipa::path(put, path = "/projects/{id}/archives/{*name}",
+    request_body(content = Binary, content_type = "application/zip"),
+    responses((status = 200, body = UnpackedArchive)))]
+async fn put_project_archive(
+    State(app): AppState,
+    member: Membership,
+    Path(DocumentPath { name }): Path<DocumentPath>,
+    body: Body,
+) -> Result<Json<UnpackedArchive>> {
+    archives::unpack(&app.core.db, &app.core.execd, member, name, files::upload(body))
+        .await
+        .map(Json)
+}
+
+/// For editors. The name of a folder deletes all that is in it.
+#[utoipa::path(delete, path = "/projects/{id}/documents/{*name}", responses((status = 204)))]
 async fn delete_project_document(
     State(app): AppState,
     member: Membership,
     Path(DocumentPath { name }): Path<DocumentPath>,
 ) -> Result<StatusCode> {
-    app.core.db.write(move |db| documents::delete(db, &member, &name)).await?;
+    documents::delete(&app.core.db, member, name).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

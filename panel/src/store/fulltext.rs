@@ -90,9 +90,9 @@ impl Query {
         expression
     }
 
-    /// An FTS5 expression that needs any word, for ranking by a question in plain language.
+    /// FTS5 phrases of which any may occur, for ranking by a question in plain language.
     /// In scripts without spaces, each pair of neighbouring characters stands in for a word.
-    pub fn loose_expression(&self) -> String {
+    pub fn loose_phrases(&self) -> BTreeSet<String> {
         let text = separated(&self.words.join(" "));
         let tokens: Vec<_> = text.split_whitespace().collect();
         let is_syllable =
@@ -102,7 +102,7 @@ impl Query {
         let phrases = (self.words.iter().map(|word| phrase(word)))
             .chain(words.map(|word| phrase(word)))
             .chain(pairs.map(|pair| phrase(&pair.concat())));
-        Vec::from_iter(phrases.collect::<BTreeSet<_>>()).join(" OR ")
+        phrases.collect()
     }
 
     /// Up to `reach` characters after the first word found, and a third as many before it.

@@ -1,12 +1,13 @@
 import { infiniteQueryOptions, queryOptions, useQuery } from "@tanstack/react-query";
+import type { CitedPlace } from "@/lib/paths";
 import { API_ROOT, type Api, api, ok, refresh, withId } from "./client";
 
 export type Project = Api["ProjectView"];
 
 export const projectPath = (id: string) => `/p/${id}`;
 export const newChatPath = (id: string) => `/?project=${id}`;
-export const documentUrl = (id: string, name: string) =>
-  `${API_ROOT}/projects/${id}/documents/${encodeURIComponent(name)}`;
+export const documentUrl = (id: string, name: string, as: "documents" | "archives" = "documents") =>
+  `${API_ROOT}/projects/${id}/${as}/${name.split("/").map(encodeURIComponent).join("/")}`;
 
 export const projectsQuery = queryOptions({
   queryKey: ["projects"],
@@ -17,6 +18,14 @@ export const projectQuery = (id: string) =>
   queryOptions({
     queryKey: ["projects", id],
     queryFn: () => ok(api.GET("/projects/{id}", withId(id))),
+    staleTime: 0,
+    refetchInterval: ({ state: { data } }) => !!data?.indexing && data.indexing.done < data.indexing.total && 2000,
+  });
+
+export const passageQuery = (id: string, { document: name, ...query }: CitedPlace) =>
+  queryOptions({
+    queryKey: ["projects", id, name, query],
+    queryFn: () => ok(api.GET("/projects/{id}/passages/{name}", { params: { path: { id, name }, query } })),
     staleTime: 0,
   });
 

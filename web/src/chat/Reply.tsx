@@ -13,6 +13,7 @@ import { continueReply, regenerate } from "./api";
 import { Versions } from "./Branches";
 import { isRunning, textOf } from "./fold";
 import { useChat, useChatId, useLiveChat } from "./live";
+import { Citations, Citing } from "./turn/Citations";
 import { Parts } from "./turn/Parts";
 import { Sources } from "./turn/Sources";
 import { Stats } from "./turn/Stats";
@@ -34,9 +35,12 @@ export function Reply({ message, last }: ReplyProps) {
       {readOnly ? (
         <Parts message={message} />
       ) : (
-        <WorkspaceLinks chat={chat} checkpoint={running ? undefined : message.checkpoint}>
-          <Parts message={message} />
-        </WorkspaceLinks>
+        <Citing message={message}>
+          <WorkspaceLinks chat={chat} checkpoint={running ? undefined : message.checkpoint}>
+            <Parts message={message} />
+          </WorkspaceLinks>
+          {!running && <Citations parts={message.parts} />}
+        </Citing>
       )}
       {!running && <Sources parts={message.parts} />}
       {!readOnly && changes && changes.total > 0 && <TurnChanges message={message} changes={changes} />}

@@ -22,6 +22,19 @@ export function workspacePath(href: string, folder = ""): string | undefined {
   return names.join("/") || undefined;
 }
 
+/** A place in one of a project's documents. With neither number, its start. */
+export interface CitedPlace {
+  document: string;
+  part?: number;
+  page?: number;
+}
+
+/** What a link such as `/project/fees.pdf#page=2` cites. */
+export function citedPlace(href: string): CitedPlace | undefined {
+  const [, path, unit, number] = /^\/project\/(.+?)(?:#(part|page)=(\d{1,9}))?$/s.exec(href) ?? [];
+  return path ? { document: decoded(path), ...(unit && { [unit]: Number(number) }) } : undefined;
+}
+
 function decoded(path: string) {
   try {
     return decodeURIComponent(path);

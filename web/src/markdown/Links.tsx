@@ -1,7 +1,7 @@
 import { ImageOff } from "lucide-react";
 import { createContext, type ReactNode, use } from "react";
 import { t } from "@/i18n";
-import { workspacePath } from "@/lib/paths";
+import { type CitedPlace, citedPlace, workspacePath } from "@/lib/paths";
 
 /** How rendered Markdown reaches the workspace that its relative links name. */
 export interface LinkedFiles {
@@ -12,6 +12,9 @@ export interface LinkedFiles {
 
 export const LinkedFilesContext = createContext<LinkedFiles | undefined>(undefined);
 
+/** Opens a passage of a project's document. */
+export const CitingContext = createContext<((place: CitedPlace) => void) | undefined>(undefined);
+
 function outsideUrl(href: string) {
   const url = URL.canParse(href) ? new URL(href) : undefined;
   return url && ["http:", "https:", "mailto:"].includes(url.protocol) ? url : undefined;
@@ -20,9 +23,11 @@ function outsideUrl(href: string) {
 export function Link({ href, text, children }: { href: string; text: string; children: ReactNode }) {
   const files = use(LinkedFilesContext);
   const path = workspacePath(href, files?.folder);
-  if (files && path) {
+  const [cite, cited] = [use(CitingContext), citedPlace(href)];
+  const open = cite && cited ? () => cite(cited) : files && path && (() => files.open(path));
+  if (open) {
     return (
-      <button type="button" className="link text-left" title={path} onClick={() => files.open(path)}>
+      <button type="button" className="link text-left" title={cited?.document ?? path} onClick={open}>
         {children}
       </button>
     );

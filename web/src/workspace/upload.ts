@@ -38,7 +38,7 @@ export function uploadTo(
       throw new Error(t("workspace.tooLarge", { size: formatBytes(file.size), max: formatBytes(max) }));
     }
     signal?.throwIfAborted();
-    await put(url, file, progress, signal);
+    return put(url, file, progress, signal);
   });
   queue = done
     .catch(() => {})
@@ -50,7 +50,7 @@ export function uploadTo(
 
 // fetch cannot report how much of a body has been sent.
 function put(url: string, file: File, progress: Progress, signal?: AbortSignal) {
-  return new Promise<void>((resolve, reject) => {
+  return new Promise<unknown>((resolve, reject) => {
     const request = new XMLHttpRequest();
     request.open("PUT", url);
     for (const [name, value] of Object.entries(ownerHeaders())) request.setRequestHeader(name, value);
@@ -58,7 +58,7 @@ function put(url: string, file: File, progress: Progress, signal?: AbortSignal) 
     request.upload.onprogress = (event) => progress(event.loaded / (event.total || 1));
     request.onloadend = () =>
       request.status >= 200 && request.status < 300
-        ? resolve()
+        ? resolve(request.response)
         : loadServerTexts().then(() => reject(new ApiError(request.status, request.response)));
     signal?.addEventListener("abort", () => request.abort());
     request.send(file);

@@ -1,3 +1,4 @@
+use rusqlite::Connection;
 use serde::Deserialize;
 use serde_json::json;
 
@@ -6,15 +7,18 @@ use super::tool::{Spec, Tool};
 use crate::agent::gate::{Action, Facts, Group};
 use crate::base::error::{Error, Result};
 use crate::base::text::quoted;
-use crate::features::chats::ToolResult;
+use crate::features::chats::{ToolResult, images};
+use crate::features::documents::looking;
 use crate::features::projects::documents::{self, ProjectDocument};
-use crate::features::projects::{self, passages};
+use crate::features::projects::{self, Membership, passages};
 
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ProjectRead {
     path: Option<String>,
     part: Option<usize>,
+    page: Option<usize>,
+    as_image: Option<bool>,
 }
 
 impl Tool for ProjectRead {
@@ -22,11 +26,15 @@ impl Tool for ProjectRead {
     const GROUP: Group = Group::Project;
 
     fn spec(_: &Facts) -> Spec {
-        Spec::new(
-            "Read a project document from a part on. Without a path, list them.",
-            &[],
-            json!({ "path": { "type": "string" }, "part": { "type": "integer" } }),
-        )
+        let properties = json!({
+            "path": { "type": "string" },
+            "part": { "type": "integer" },
+            "page": { "type": "integer" },
+            "as_image": { "type": "boolean" },
+        });
+        let description = "Read a project document from a part or a PDF's page on, or look at a \
+        picture. as_image shows a page as printed. Without a path, list them.";
+        Spec::new(description, &[], properties)
     }
 
     fn action(&self) -> Action<'_> {
@@ -34,33 +42,95 @@ impl Tool for ProjectRead {
     }
 
     async fn run(self, context: &Context<'_>) -> Result<ToolResult> {
-        let (chat, max_chars) = (context.workspace.chat().clone(), context.host.max_chars);
-        let first = self.part.unwrap_or(1).max(1);
-        let output = context.host.core.db.read(move |db| {
-            let member = projects::membership_for(db, &chat)?;
-            let path = self.path.unwrap_or_default();
-            let name = path.strip_prefix("/project/").unwrap_or(&path);
-            if ["", ".", "/", "/project"].contains(&name) {
-                return listing(&documents::list(db, &member)?, first, max_chars);
-            }
-            let document = documents::find_alike(db, &member, name)?.ok_or_else(|| {
-                let name = quoted(name);
-                Error::NotFound(format!(
-                    "There is no {name}. Call without a path to list documents."
-                ))
-            })?;
-            if let Some(problem) = document.problem {
-                return Err(Error::Invalid(problem));
-            }
-            let parts = passages::read(db, &document, first, max_chars)?;
-            continued(&parts, first, document.parts)
-        });
-        output.await.map(ToolResult::success)
+        let (db, max_chars) = (&context.host.core.db, context.host.max_chars);
+        let (chat, Self { path, part, page, as_image }) = (context.workspace.chat().clone(), self);
+        let member = db.read(move |db| projects::membership_for(db, &chat)).await?;
+        let (path, part, page) =
+            (path.unwrap_or_default(), part.map(|it| it.max(1)), page.map(|it| it.max(1)));
+        let name = path.strip_prefix("/project/").unwrap_or(&path).trim_end_matches('/');
+        let name = if [".", "/project"].contains(&name) { "" } else { name }.to_owned();
+
+        let reader = member.clone();
+        let wanted = name.clone();
+        let Some(document) = db.read(move |db| documents::find_alike(db, &reader, &wanted)).await?
+        else {
+            let listed =
+                db.read(move |db| listing(db, &member, &name, part.unwrap_or(1), max_chars));
+            return listed.await.map(ToolResult::success);
+        };
+        if as_image == Some(true)
+            || context.host.vision && looking::is_named_as_picture(&document.name)
+        {
+            return context
+                .unless_stopped(look(context, member, document.name, page.unwrap_or(1)))
+                .await;
+        }
+        db.read(move |db| read(db, &member, document, (part, page), max_chars)).await
     }
 }
 
-/// Here each document's line counts as a part.
-fn listing(documents: &[ProjectDocument], first: usize, max_chars: usize) -> Result<String> {
+fn read(
+    db: &Connection,
+    member: &Membership,
+    document: ProjectDocument,
+    (part, page): (Option<usize>, Option<usize>),
+    max_chars: usize,
+) -> Result<ToolResult> {
+    if let Some(problem) = document.problem {
+        return Err(Error::Invalid(problem));
+    }
+    let start = passages::find(db, member, &document, part, page)?.map(|it| it.citation);
+    if let (None, None, Some(page)) = (&start, part, page) {
+        return Err(Error::Invalid(format!(
+            "It has no page {page}. Only a PDF has pages; give a part."
+        )));
+    }
+    let first = start.as_ref().map(|start| start.part).or(part).unwrap_or(1);
+    let output =
+        continued(&passages::read(db, &document, first, max_chars)?, first, document.parts)?;
+    Ok(ToolResult { citations: Vec::from_iter(start), ..ToolResult::success(output) })
+}
+
+async fn look(
+    context: &Context<'_>,
+    member: Membership,
+    name: String,
+    page: usize,
+) -> Result<ToolResult> {
+    let (core, chat, shown) = (context.host.core, context.workspace.chat().clone(), quoted(&name));
+    if !context.host.vision {
+        return Err(Error::Invalid(format!(
+            "This model cannot see images, so it cannot look at {shown}."
+        )));
+    }
+    let wanted = name.clone();
+    let contents = core.db.read(move |db| documents::contents(db, &member, &wanted)).await?;
+    let (image, page) =
+        looking::image_of(&core.execd, chat.user_id(), &name, contents.into(), page).await?;
+    let image = core.db.write(move |db| images::store(db, &chat, &image)).await?;
+    let output =
+        page.map_or(format!("The image {shown}:"), |page| format!("Page {page} of {shown}:"));
+    Ok(ToolResult { images: vec![image], ..ToolResult::success(output) })
+}
+
+/// Of a folder, or with "" of all. Here each document's line counts as a part.
+fn listing(
+    db: &Connection,
+    member: &Membership,
+    folder: &str,
+    first: usize,
+    max_chars: usize,
+) -> Result<String> {
+    let (mut documents, prefix) = (documents::list(db, member)?, format!("{folder}/"));
+    if !folder.is_empty() {
+        documents.retain(|document| document.name.starts_with(&prefix));
+        if documents.is_empty() {
+            let name = quoted(folder);
+            return Err(Error::NotFound(format!(
+                "There is no {name}. Call without a path to list documents."
+            )));
+        }
+    }
     let lines = documents.iter().skip(first - 1).map(|document| {
         format!("{} {} bytes, {} parts\n", quoted(&document.name), document.size, document.parts)
     });

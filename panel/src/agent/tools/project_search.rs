@@ -1,3 +1,4 @@
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -5,11 +6,12 @@ use super::arguments;
 use super::context::Context;
 use super::tool::{Spec, Tool};
 use crate::agent::gate::{Action, Facts, Group};
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
 use crate::base::text::{self, quoted};
-use crate::features::chats::ToolResult;
-use crate::features::projects::{self, passages};
-use crate::store::fulltext::Query;
+use crate::features::chats::{Citation, ToolResult};
+use crate::features::projects;
+use crate::features::projects::passages::{PASSAGE_CHARS, Passage};
+use crate::features::projects::search::{self, Found};
 
 const MAX_PASSAGES: usize = 6;
 
@@ -26,7 +28,11 @@ impl Tool for ProjectSearch {
 
     fn spec(_: &Facts) -> Spec {
         let properties = json!({ "query": { "type": "string" } });
-        Spec::new("Search the project's documents by keywords.", &["query"], properties)
+        Spec::new(
+            "Search the project's documents, by a question or keywords.",
+            &["query"],
+            properties,
+        )
     }
 
     fn action(&self) -> Action<'_> {
@@ -34,26 +40,38 @@ impl Tool for ProjectSearch {
     }
 
     async fn run(self, context: &Context<'_>) -> Result<ToolResult> {
-        let Self { query } = self;
-        let query =
-            Query::parse(&query)?.ok_or_else(|| Error::invalid("Give words to search for."))?;
-        let (chat, max_chars) = (context.workspace.chat().clone(), context.host.max_chars);
-        let count = (max_chars / passages::PASSAGE_CHARS).clamp(1, MAX_PASSAGES);
-        let found = context.host.core.db.read(move |db| {
-            passages::search(db, &projects::membership_for(db, &chat)?, &query, count)
-        });
-        let entries = found.await?.into_iter().map(|passages::Passage { document, part, text }| {
-            format!(
-                "--- {}, part {part} ---\n{}",
-                quoted(&document),
-                text::clip(text.trim(), max_chars)
-            )
-        });
-        Ok(ToolResult::success(match entries.collect::<Vec<_>>().join("\n\n") {
-            none if none.is_empty() => {
-                "Nothing was found. Try other words, or project_read.".into()
-            }
-            entries => entries,
-        }))
+        let (core, max_chars) = (context.host.core, context.host.max_chars);
+        let chat = context.workspace.chat().clone();
+        let member = core.db.read(move |db| projects::membership_for(db, &chat)).await?;
+        let count = (max_chars / PASSAGE_CHARS).clamp(1, MAX_PASSAGES);
+        let searching = search::search(&core.db, &core.providers, member, self.query, count);
+        let Found { passages, shortfall } = context.unless_stopped(searching).await?;
+
+        let mut entries: Vec<_> = passages.iter().map(|it| entry(it, max_chars)).collect();
+        if entries.is_empty() {
+            entries.push("Nothing was found. Try other words, or project_read.".into());
+        }
+        entries.extend(shortfall.map(|shortfall| format!("[{shortfall}]")));
+        let citations = passages.into_iter().map(|passage| passage.citation).collect();
+        Ok(ToolResult { citations, ..ToolResult::success(entries.join("\n\n")) })
     }
+}
+
+fn entry(Passage { citation, text, .. }: &Passage, max_chars: usize) -> String {
+    let Citation { document, part, page, .. } = citation;
+    let name = document.rsplit('/').next().unwrap_or_default();
+    let label = name.replace(['[', ']', '\\', '`', '*', '<'], " ");
+    let page = page.map(|page| format!(", p. {page}")).unwrap_or_default();
+    let escaped = |c: char| match c {
+        _ if c.is_whitespace() || "%#?()<>\\".contains(c) => {
+            utf8_percent_encode(&c.to_string(), NON_ALPHANUMERIC).to_string()
+        }
+        _ => c.to_string(),
+    };
+    let path: String = document.chars().map(escaped).collect();
+    format!(
+        "--- {}, part {part} ---\n{}\nCite as: [{label}{page}](/project/{path}#part={part})",
+        quoted(document),
+        text::clip(text.trim(), max_chars)
+    )
 }

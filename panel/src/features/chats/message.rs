@@ -171,6 +171,9 @@ pub struct ToolResult {
     /// The web pages that it found or read.
     #[serde(default)]
     pub sources: Vec<Source>,
+    /// The passages of a project's documents that it found, or the first that it read.
+    #[serde(default)]
+    pub citations: Vec<Citation>,
     /// The data frames that Python code showed.
     #[serde(default)]
     pub tables: Vec<Table>,
@@ -186,6 +189,16 @@ pub struct Table {
     pub rows: Vec<Vec<String>>,
     pub total_rows: u64,
     pub total_columns: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Citation {
+    pub project: String,
+    pub document: String,
+    /// The passage's number, from 1.
+    pub part: usize,
+    /// Only in a PDF.
+    pub page: Option<usize>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]

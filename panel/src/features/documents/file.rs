@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 
 use super::cache::Key;
 use super::helper::{self, Source};
-use super::{Document, Documents, cannot, format, ocr};
+use super::{Document, Documents, cannot, format, looking, ocr};
 use crate::base::error::{Error, Result};
 use crate::features::chats::images;
 use crate::features::providers::Image;
@@ -65,7 +65,6 @@ impl<'a> File<'a> {
         })
     }
 
-    /// As it is if providers take it; otherwise upright, scaled down and as JPEG.
     pub async fn picture(&self) -> Result<Image> {
         let Contents::Picture(kind) = self.contents else { return Err(self.is_not("an image")) };
         let mut as_it_is = None;
@@ -73,13 +72,8 @@ impl<'a> File<'a> {
             let mut opened = self.workspace.open(self.path, None, 0, Some(self.size)).await?;
             as_it_is = images::showable(opened.collect().await?.into());
         }
-        if let Some(image) = as_it_is.take_if(|image| images::suits_every_provider(image)) {
-            return Ok(image);
-        }
-        let converted = self.run(&["picture", kind]).await;
-        let converted =
-            converted.and_then(|jpeg| images::showable(jpeg).ok_or_else(|| self.too_detailed()));
-        converted.or_else(|error| as_it_is.ok_or(error))
+        let (execd, name) = (&self.documents.execd, self.path.as_str());
+        looking::picture(execd, &self.source(), name, kind, as_it_is).await
     }
 
     pub async fn document(&self) -> Result<Arc<Document>> {
@@ -112,16 +106,8 @@ impl<'a> File<'a> {
 
     /// These pages, from 1, as they would be printed.
     pub async fn page_images(&self, numbers: &[usize]) -> Result<Vec<Image>> {
-        let numbers: Vec<_> = numbers.iter().map(usize::to_string).collect();
-        let mut job = vec!["pages", self.document_kind()?];
-        job.extend(numbers.iter().map(String::as_str));
-        let mut printed = self.run(&job).await?;
-        let mut next = || {
-            let length = u32::from_be_bytes(*printed.first_chunk()?) as usize;
-            let framed = (printed.len() >= 4 + length).then(|| printed.split_to(4 + length))?;
-            images::showable(framed.slice(4..))
-        };
-        numbers.iter().map(|_| next().ok_or_else(|| self.too_detailed())).collect()
+        let (execd, kind) = (&self.documents.execd, self.document_kind()?);
+        looking::pages(execd, &self.source(), self.path.as_str(), kind, numbers).await
     }
 
     pub async fn pdf(&self) -> Result<Bytes> {
@@ -158,9 +144,5 @@ impl<'a> File<'a> {
 
     fn is_not(&self, what: &str) -> Error {
         Error::Invalid(format!("{} is not {what}.", self.path))
-    }
-
-    fn too_detailed(&self) -> Error {
-        Error::TooLarge(format!("{} gave no image that a model takes. Save it smaller.", self.path))
     }
 }

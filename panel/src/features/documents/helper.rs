@@ -21,7 +21,7 @@ pub const LIMITS: Limits =
 pub const MAX_OUTPUT_BYTES: usize = 32 << 20;
 /// What the queue and the audit log call a run that belongs to no chat.
 const NO_WORKSPACE: &str = "documents";
-const INPUT: &str = "/tmp/input";
+pub const INPUT: &str = "/tmp/input";
 const NOT_FOUND: u8 = 127;
 
 const FILES: &[(&str, &str)] = &[
@@ -64,7 +64,7 @@ pub async fn render(execd: &Execd, source: &Source<'_>, job: &[&str]) -> Result<
 }
 
 /// The sandbox has no workspace, and dropping the future ends it.
-async fn run(
+pub async fn run(
     execd: &Execd,
     source: &Source<'_>,
     argv: Vec<String>,

@@ -1,5 +1,6 @@
 //! Documents and pictures: read, shown and converted. Every parser runs in a sandbox.
 
+pub mod archive;
 mod cache;
 mod convert;
 mod document;
@@ -7,6 +8,7 @@ mod file;
 mod format;
 mod helper;
 mod long_text;
+pub mod looking;
 mod ocr;
 
 use bytes::Bytes;

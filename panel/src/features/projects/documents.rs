@@ -5,13 +5,14 @@ use bytes::Bytes;
 use futures_util::{Stream, StreamExt, stream};
 use rusqlite::{Connection, Row, params};
 use serde::Serialize;
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, SemaphorePermit};
 use utoipa::ToSchema;
 
 use super::passages::Prepared;
-use super::{Membership, ProjectRole};
+use super::{Membership, ProjectRole, search};
 use crate::base::clock::now_ms;
 use crate::base::error::{Error, Result};
+use crate::base::text::quoted;
 use crate::base::{chunks, folding, random};
 use crate::exec::bundles::{self, Bundle, BundleFile};
 use crate::exec::client::Execd;
@@ -19,7 +20,7 @@ use crate::features::documents;
 use crate::store::db::{Db, Queries};
 
 pub const MAX_DOCUMENT_BYTES: usize = 32 << 20;
-const MAX_DOCUMENTS: usize = 1000;
+pub(super) const MAX_DOCUMENTS: usize = 1000;
 /// Across all the projects that one person owns.
 const MAX_OWNED_BYTES: u64 = 1 << 30;
 
@@ -30,6 +31,7 @@ static UPLOADS: Semaphore = Semaphore::const_new(8);
 pub struct ProjectDocument {
     #[serde(skip)]
     pub(super) id: i64,
+    /// With its folders, if it is in any.
     pub name: String,
     pub size: u64,
     /// How many passages its text has.
@@ -40,7 +42,7 @@ pub struct ProjectDocument {
 }
 
 impl ProjectDocument {
-    fn from_row(row: &Row) -> rusqlite::Result<Self> {
+    pub(super) fn from_row(row: &Row) -> rusqlite::Result<Self> {
         let (id, name, size, parts, problem, created_at) = row.try_into()?;
         Ok(Self { id, name, size, parts, problem, created_at })
     }
@@ -80,7 +82,7 @@ pub fn contents(db: &Connection, member: &Membership, name: &str) -> Result<Vec<
     contents_of(db, document.id)
 }
 
-fn contents_of(db: &Connection, id: i64) -> Result<Vec<u8>> {
+pub(super) fn contents_of(db: &Connection, id: i64) -> Result<Vec<u8>> {
     db.value("SELECT contents FROM project_documents WHERE id = ?", [id])?.ok_or_else(|| {
         Error::Conflict("The project's documents have just changed. Try again.".into())
     })
@@ -94,26 +96,77 @@ pub async fn put(
     name: String,
     upload: impl Stream<Item = Result<Bytes>>,
 ) -> Result<ProjectDocument> {
-    check_name(&name)?;
-    let editor = member.clone();
-    db.read(move |db| editor.require(db, ProjectRole::Editor)).await?;
-    let _slot = UPLOADS.acquire().await;
-    let contents = Bytes::from(chunks::collect_up_to(upload, MAX_DOCUMENT_BYTES, too_large).await?);
-    let text = match documents::to_text(execd, member.user_id(), &name, contents.clone()).await {
-        Ok(text) => tokio::task::spawn_blocking(move || Prepared::new(&text)).await?,
-        // The fault is the file's, so another try would end the same way.
-        Err(problem @ (Error::Invalid(_) | Error::TooLarge(_))) => Err(problem),
-        Err(error) => return Err(error),
-    };
-    db.write(move |db| store(db, &member, &name, &contents, text)).await
+    let (contents, _slot) = receive(db, &member, &name, upload).await?;
+    add(db, execd, member, name, contents).await
 }
 
-fn check_name(name: &str) -> Result<()> {
+/// Keep the slot for as long as the bytes.
+pub(super) async fn receive(
+    db: &Db,
+    member: &Membership,
+    name: &str,
+    upload: impl Stream<Item = Result<Bytes>>,
+) -> Result<(Bytes, SemaphorePermit<'static>)> {
+    check_name(name)?;
+    let editor = member.clone();
+    db.read(move |db| editor.require(db, ProjectRole::Editor)).await?;
+    let slot = UPLOADS.acquire().await.map_err(Error::internal)?;
+    Ok((chunks::collect_up_to(upload, MAX_DOCUMENT_BYTES, too_large).await?.into(), slot))
+}
+
+pub(super) async fn add(
+    db: &Db,
+    execd: &Execd,
+    member: Membership,
+    name: String,
+    contents: Bytes,
+) -> Result<ProjectDocument> {
+    let text = text_of(execd, member.user_id(), &name, contents.clone()).await?;
+    let stored = db.write(move |db| store(db, &member, &name, &contents, text)).await;
+    search::wake_indexer();
+    stored
+}
+
+/// The inner error is the file's fault, so another try would end the same way.
+pub(super) async fn text_of(
+    execd: &Execd,
+    user_id: &str,
+    name: &str,
+    contents: Bytes,
+) -> Result<Result<Prepared>> {
+    match documents::to_text(execd, user_id, name, contents).await {
+        Ok(text) => Ok(tokio::task::spawn_blocking(move || Prepared::new(&text)).await?),
+        Err(problem @ (Error::Invalid(_) | Error::TooLarge(_))) => Ok(Err(problem)),
+        Err(error) => Err(error),
+    }
+}
+
+pub(super) fn check_name(name: &str) -> Result<()> {
     match WorkspacePath::parse(name) {
-        Ok(path) if !path.is_top() && path.name() == name => Ok(()),
-        Ok(_) => Err(Error::invalid("A document needs a file name, without a folder.")),
+        Ok(path) if !path.is_top() && path.as_str() == name => Ok(()),
+        Ok(_) => Err(Error::invalid("A document needs a name such as notes.md or 2027/notes.md.")),
         Err(error) => Err(Error::Invalid(format!("That name cannot be used: {error}."))),
     }
+}
+
+/// Commands see the documents as files, so no name can be both a file and a folder.
+fn check_place(db: &Connection, member: &Membership, name: &str) -> Result<()> {
+    let mut folders = name.match_indices('/').map(|(end, _)| &name[..end]);
+    let file = folders.find_map(|folder| find(db, member, folder).transpose()).transpose()?;
+    let taken = file.map(|file| file.name).or(first_in(db, member, name)?.map(|_| name.to_owned()));
+    taken.map_or(Ok(()), |taken| {
+        Err(Error::Conflict(format!(
+            "{} would be both a file and a folder in this project. Rename or delete one of them.",
+            quoted(&taken)
+        )))
+    })
+}
+
+fn first_in(db: &Connection, member: &Membership, folder: &str) -> Result<Option<String>> {
+    // "0" is the character after "/".
+    let sql = "SELECT name FROM project_documents
+               WHERE project_id = ?1 AND name > ?2 || '/' AND name < ?2 || '0'";
+    db.value(sql, [member.project_id(), folder])
 }
 
 fn too_large() -> Error {
@@ -131,6 +184,7 @@ fn store(
     text: Result<Prepared>,
 ) -> Result<ProjectDocument> {
     member.require(db, ProjectRole::Editor)?;
+    check_place(db, member, name)?;
     discard(db, member, name)?;
     check_room(db, member, contents.len() as u64)?;
     let parts = text.as_ref().map_or(0, Prepared::parts);
@@ -142,7 +196,7 @@ fn store(
     )?;
     let document = find(db, member, name)?.ok_or(Error::Internal)?;
     if let Ok(text) = text {
-        text.store(db, member, &document)?;
+        text.store(db, member.project_id(), &document)?;
     }
     Ok(document)
 }
@@ -166,19 +220,30 @@ fn check_room(db: &Connection, member: &Membership, size: u64) -> Result<()> {
     Ok(())
 }
 
-pub fn delete(db: &Connection, member: &Membership, name: &str) -> Result<()> {
-    member.require(db, ProjectRole::Editor)?;
-    discard(db, member, name)?.then_some(()).ok_or_else(|| Error::no_such("document"))
+/// A document, or all that are in a folder: one at a time, so that other writes get in between.
+pub async fn delete(db: &Db, member: Membership, name: String) -> Result<()> {
+    let delete_one = |member: Membership, name: String| {
+        db.write(move |db| {
+            member.require(db, ProjectRole::Editor)?;
+            let next =
+                find(db, &member, &name)?.map(|it| it.name).or(first_in(db, &member, &name)?);
+            next.map_or(Ok(false), |next| discard(db, &member, &next).map(|()| true))
+        })
+    };
+    if !delete_one(member.clone(), name.clone()).await? {
+        return Err(Error::no_such("document"));
+    }
+    while delete_one(member.clone(), name.clone()).await? {}
+    Ok(())
 }
 
 /// Removes the document if there is one. Either way, the copy that sandboxes see is outdated.
-fn discard(db: &Connection, member: &Membership, name: &str) -> Result<bool> {
+fn discard(db: &Connection, member: &Membership, name: &str) -> Result<()> {
     let project = member.project_id();
     bundles::doom(db, &bundle_id(db, member)?)?;
     db.run("UPDATE projects SET bundle_id = ? WHERE id = ?", [&random::id(), project])?;
-    Ok(db
-        .run("DELETE FROM project_documents WHERE project_id = ? AND name = ?", [project, name])?
-        > 0)
+    db.run("DELETE FROM project_documents WHERE project_id = ? AND name = ?", [project, name])
+        .map(drop)
 }
 
 pub(super) fn bundle_id(db: &Connection, member: &Membership) -> Result<String> {

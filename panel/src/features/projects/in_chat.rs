@@ -43,6 +43,7 @@ impl ChatProject {
             let names: Vec<_> = self.documents.iter().map(|name| quoted(name)).collect();
             prompt +=
                 &format!(" Its documents, at /project in commands, include {}.", names.join(", "));
+            prompt += " Cite what you take from them with links, as in [a.pdf, p. 2](/project/a.pdf#page=2).";
         }
         match self.project.instructions.trim() {
             "" => prompt,

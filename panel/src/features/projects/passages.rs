@@ -1,27 +1,36 @@
 //! Documents' text, cut into numbered passages to search and to read.
 
 use rusqlite::{Connection, params};
+use serde::Serialize;
+use utoipa::ToSchema;
 
 use super::Membership;
 use super::documents::ProjectDocument;
 use crate::base::error::{Error, Result};
 use crate::base::text;
+use crate::features::chats::Citation;
 use crate::store::db::Queries;
-use crate::store::fulltext::{Query, separated};
+use crate::store::fulltext::separated;
 
 pub const PASSAGE_CHARS: usize = 1500;
 /// Indexing holds up every other write.
 const MAX_TEXT_BYTES: usize = 10 << 20;
+const PAGE_HEADING: &str = "--- PDF page ";
 
+#[derive(Serialize, ToSchema)]
 pub struct Passage {
-    pub document: String,
-    /// From 1.
-    pub part: usize,
+    #[serde(flatten)]
+    pub citation: Citation,
+    /// How many passages its document has.
+    pub parts: usize,
+    /// When its document was uploaded.
+    pub created_at: i64,
     pub text: String,
 }
 
-/// Each passage with the form in which it is indexed. Joined, the passages are the whole text.
-pub(super) struct Prepared(Vec<(String, String)>);
+/// Each passage with its page and the form in which it is indexed. Joined, the passages are the
+/// whole text.
+pub(super) struct Prepared(Vec<(String, Option<usize>, String)>);
 
 impl Prepared {
     pub fn new(text: &str) -> Result<Self> {
@@ -31,20 +40,24 @@ impl Prepared {
                 MAX_TEXT_BYTES >> 20
             )));
         }
-        Ok(Self(cut(text).map(|passage| (passage.to_owned(), separated(passage))).collect()))
+        let passages = pages(text).into_iter().flat_map(|(number, page)| {
+            let passages = cut(page, |rest| text::head(rest, PASSAGE_CHARS));
+            passages.map(move |passage| (passage.to_owned(), number, separated(passage)))
+        });
+        Ok(Self(passages.collect()))
     }
 
     pub fn parts(&self) -> usize {
         self.0.len()
     }
 
-    pub fn store(self, db: &Connection, member: &Membership, of: &ProjectDocument) -> Result<()> {
+    pub fn store(self, db: &Connection, project: &str, of: &ProjectDocument) -> Result<()> {
         let name = separated(&of.name);
         let mut rows = Vec::new();
-        for (part, (text, words)) in (1..).zip(self.0) {
+        for (part, (text, page, words)) in (1..).zip(self.0) {
             db.run(
-                "INSERT INTO project_passages (document_id, part, text) VALUES (?, ?, ?)",
-                params![of.id, part, text],
+                "INSERT INTO project_passages (document_id, part, page, text) VALUES (?, ?, ?, ?)",
+                params![of.id, part, page, text],
             )?;
             rows.push((db.last_insert_rowid(), words));
         }
@@ -52,17 +65,50 @@ impl Prepared {
         for (row, words) in rows {
             db.run(
                 "INSERT INTO project_search (rowid, project, name, words) VALUES (?, ?, ?, ?)",
-                params![row, member.project_id(), name, words],
+                params![row, project, name, words],
             )?;
         }
         Ok(())
     }
 }
 
-/// Ends each passage at the last line, sentence or word that ends in its second half.
-fn cut(mut rest: &str) -> impl Iterator<Item = &str> {
+/// The pages of a PDF, which begin with the reader's headings. Any other text is one, with no number.
+fn pages(text: &str) -> Vec<(Option<usize>, &str)> {
+    if !text.starts_with(&format!("{PAGE_HEADING}1 ")) {
+        return vec![(None, text)];
+    }
+    let (mut pages, mut rest) = (Vec::new(), text);
+    while !rest.is_empty() {
+        let next = format!("\n{PAGE_HEADING}{} ", pages.len() + 2);
+        let page;
+        (page, rest) = rest.split_at(rest.find(&next).map_or(rest.len(), |at| at + 1));
+        pages.push((Some(pages.len() + 1), page));
+    }
+    pages
+}
+
+fn without_heading(passage: &str) -> &str {
+    let below = passage.strip_prefix(PAGE_HEADING).and_then(|rest| rest.split_once('\n'));
+    below.map_or(passage, |(_, text)| text)
+}
+
+/// What is embedded of a passage, in parts that are about equally long. Never none.
+pub(super) fn pieces(passage: &str, max_bytes: usize) -> Vec<&str> {
+    let text = without_heading(passage).trim();
+    if text.len() <= max_bytes {
+        return vec![text];
+    }
+    let even = text.len().div_ceil(text.len().div_ceil(max_bytes));
+    let head = |rest| {
+        if str::len(rest) <= max_bytes { rest } else { &rest[..rest.floor_char_boundary(even)] }
+    };
+    cut(text, head).collect()
+}
+
+/// Ends each part at the last line, sentence or word that ends in the second half of `head`.
+fn cut<'a>(mut rest: &'a str, head: impl Fn(&'a str) -> &'a str) -> impl Iterator<Item = &'a str> {
     std::iter::from_fn(move || {
-        let most = text::head(rest, PASSAGE_CHARS);
+        let most = head(rest);
         let end_after = |marks: &[char]| {
             let (at, mark) = most.rmatch_indices(marks).next()?;
             (most.len() < rest.len() && at > most.len() / 2).then_some(at + mark.len())
@@ -75,31 +121,47 @@ fn cut(mut rest: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-/// The best passages with every word; if there are none, the best with some of them.
-pub fn search(
-    db: &Connection,
-    member: &Membership,
-    query: &Query,
-    count: usize,
-) -> Result<Vec<Passage>> {
-    let best = |words: String| {
-        db.all(
-            "SELECT name, part, text FROM (
-                 SELECT rowid AS passage, bm25(project_search, 0, 2, 1) AS score FROM project_search
-                 WHERE project_search MATCH ?1 ORDER BY score LIMIT ?2)
-             JOIN project_passages ON project_passages.id = passage
-             JOIN project_documents ON project_documents.id = document_id
-             WHERE project_id = ?3 ORDER BY score",
-            params![
-                format!("project: \"{}\" AND {{name words}}: ({words})", member.project_id()),
-                count,
-                member.project_id()
-            ],
-            |row| Ok(Passage { document: row.get(0)?, part: row.get(1)?, text: row.get(2)? }),
+/// In that order, less those that are gone or in another project.
+pub(super) fn load(db: &Connection, member: &Membership, ids: &[i64]) -> Result<Vec<Passage>> {
+    let load = |id| {
+        db.first(
+            "SELECT project_id, name, part, page, parts, created_at, text
+             FROM project_passages JOIN project_documents ON project_documents.id = document_id
+             WHERE project_passages.id = ? AND project_id = ?",
+            params![id, member.project_id()],
+            |row| {
+                let (project, document, part, page, parts, created_at, text): (
+                    _,
+                    _,
+                    _,
+                    _,
+                    _,
+                    _,
+                    String,
+                ) = row.try_into()?;
+                let citation = Citation { project, document, part, page };
+                Ok(Passage { citation, parts, created_at, text: without_heading(&text).to_owned() })
+            },
         )
     };
-    let exact = best(query.expression())?;
-    if exact.is_empty() { best(query.loose_expression()) } else { Ok(exact) }
+    ids.iter().filter_map(|id| load(id).transpose()).collect()
+}
+
+/// The passage of that number, or else the first of that page, or else the first of all.
+pub fn find(
+    db: &Connection,
+    member: &Membership,
+    of: &ProjectDocument,
+    part: Option<usize>,
+    page: Option<usize>,
+) -> Result<Option<Passage>> {
+    let [part, page] = [part, page].map(|it| it.map(|number| number.min(of.parts + 1)));
+    let id = db.value(
+        "SELECT id FROM project_passages WHERE document_id = ?1
+         AND iif(?2 IS NULL, ?3 IS NULL OR page = ?3, part = ?2) ORDER BY part LIMIT 1",
+        params![of.id, part, page],
+    )?;
+    Ok(load(db, member, id.as_slice())?.pop())
 }
 
 /// Passages from part `first` on.
@@ -145,11 +207,14 @@ mod tests {
 
         #[test]
         fn passages_lose_nothing_and_split_no_word(text in "([a-z中🦀]{1,20}[ \n。]){0,600}") {
-            let passages: Vec<_> = cut(&text).collect();
+            let passages: Vec<_> = cut(&text, |rest| text::head(rest, PASSAGE_CHARS)).collect();
             prop_assert_eq!(&passages.concat(), &text);
             for passage in passages {
                 prop_assert!(passage.chars().count() <= PASSAGE_CHARS);
                 prop_assert!(passage.ends_with([' ', '\n', '。']));
+                let pieces = pieces(passage, 400);
+                prop_assert!(pieces.iter().all(|piece| piece.len() <= 400));
+                prop_assert_eq!(pieces.concat(), passage.trim());
             }
         }
     }

@@ -28,8 +28,9 @@ import { Sheet } from "@/ui/Sheet";
 import { TopBar } from "@/ui/TopBar";
 import { DropHint } from "@/workspace/DropHint";
 import { useDropZone } from "@/workspace/picked";
-import { Documents, useUploads } from "./Documents";
+import { Documents } from "./Documents";
 import { People } from "./People";
+import { useUploads } from "./uploads";
 
 export default function ProjectPage({ params: { id } }: { params: { id: string } }) {
   const query = useQuery(projectQuery(id));

@@ -112,6 +112,38 @@ DROP TRIGGER doom_project_bundle;
 CREATE TRIGGER doom_project_bundle AFTER DELETE ON projects
 BEGIN INSERT INTO doomed_bundles (id) VALUES (old.bundle_id); END;
 
+ALTER TABLE project_passages ADD COLUMN page INTEGER; -- only in a PDF
+
+-- Documents whose text came from the readers of format 1, without pages or scans.
+CREATE TABLE project_rereads (
+    document_id INTEGER PRIMARY KEY REFERENCES project_documents ON DELETE CASCADE
+) STRICT;
+INSERT INTO project_rereads (document_id) SELECT id FROM project_documents;
+
+-- How far a document has been embedded. Apart from its row, which an update would write whole.
+CREATE TABLE project_indexing (
+    document_id INTEGER PRIMARY KEY REFERENCES project_documents ON DELETE CASCADE,
+    model       TEXT NOT NULL,
+    dimensions  INTEGER,
+    done        INTEGER NOT NULL DEFAULT 0, -- passages
+    failures    INTEGER NOT NULL DEFAULT 0,
+    problem     TEXT -- of the last try
+) STRICT;
+
+CREATE TABLE project_signs (
+    document_id INTEGER NOT NULL REFERENCES project_indexing ON DELETE CASCADE,
+    first_part  INTEGER NOT NULL,
+    signs       BLOB NOT NULL,
+    UNIQUE (document_id, first_part)
+) STRICT;
+
+CREATE TABLE project_vectors (
+    passage_id  INTEGER PRIMARY KEY,
+    document_id INTEGER NOT NULL REFERENCES project_indexing ON DELETE CASCADE,
+    vectors     BLOB NOT NULL
+) STRICT;
+CREATE INDEX project_vectors_by_document ON project_vectors (document_id);
+
 -- Words are now folded.
 INSERT INTO project_search (project_search) VALUES ('delete-all');
 INSERT INTO project_search (project_search, rank) VALUES ('usermerge', 2), ('deletemerge', 50);
