@@ -57,7 +57,12 @@ impl Audit {
         let intact = |text| Line::parse(text).filter(|(line, _)| line.is_intact());
         let lines = old.split_inclusive(|&byte| byte == b'\n').map(intact);
         // Nothing may vouch for a damaged file, which stays for `verify` to find.
-        let Some(lines) = lines.collect::<Option<Vec<_>>>() else { return Ok(()) };
+        let Some(lines) = lines.collect::<Option<Vec<_>>>() else {
+            if String::from_utf8_lossy(&old).contains(r#""argv":"#) {
+                tracing::warn!("audit/{name} is damaged, so its commands stay until it expires");
+            }
+            return Ok(());
+        };
         if lines.iter().all(|(_, record)| record.argv.is_empty()) {
             return Ok(());
         }

@@ -81,6 +81,21 @@ async fn the_words_of_a_deleted_chat_project_or_document_are_nowhere() {
 }
 
 #[tokio::test]
+async fn a_backup_lacks_a_project_whose_deletion_was_cut_off() {
+    let mut site = Site::start().await;
+    let project = site.admin.post("/projects", json!({ "name": WORD })).await.id();
+    site.admin.put_bytes(&format!("/projects/{project}/documents/a.md"), WORD).await.ok();
+    // As a crash after the deletion's first step leaves it.
+    let db = rusqlite::Connection::open(site.instance.data_dir().join("panel/bulkhead.db"));
+    db.unwrap().execute("DELETE FROM project_members", []).unwrap();
+    assert_eq!(backed_up_with(SOUGHT, &site.instance).await, "");
+
+    site.instance.restart().await;
+    let is_gone = || files_with(SOUGHT, site.instance.data_dir()).is_empty();
+    eventually("the deletion to end", async || is_gone().then_some(())).await;
+}
+
+#[tokio::test]
 async fn after_a_clean_stop_the_database_file_alone_has_every_chat_and_no_deleted_one() {
     let mut site = Site::start().await;
     let (kept, deleted) = (site.admin.new_chat().await, site.admin.new_chat().await);

@@ -28,14 +28,27 @@ pub async fn delete_all_of(db: &Db, owner_id: String) -> Result<()> {
     finish_deletions(db).await
 }
 
-/// Of those that were cut off, which are the projects without members.
+/// Of those that were cut off.
 pub async fn finish_deletions(db: &Db) -> Result<()> {
-    let sql = "SELECT id FROM projects
-               WHERE NOT EXISTS (SELECT 1 FROM project_members WHERE project_id = projects.id)";
-    for project in db.read(|db| db.all(sql, [], |row| row.get(0))).await? {
+    for project in db.read(half_deleted).await? {
         erase(db, project).await?;
     }
     Ok(())
+}
+
+/// For a copy of the database that nobody else uses. Returns whether there were any.
+pub fn finish_deletions_in(copy: &Connection) -> Result<bool> {
+    let projects = half_deleted(copy)?;
+    for project in &projects {
+        copy.run("DELETE FROM projects WHERE id = ?", [project])?;
+    }
+    Ok(!projects.is_empty())
+}
+
+fn half_deleted(db: &Connection) -> Result<Vec<String>> {
+    let sql = "SELECT id FROM projects
+               WHERE NOT EXISTS (SELECT 1 FROM project_members WHERE project_id = projects.id)";
+    db.all(sql, [], |row| row.get(0))
 }
 
 fn close(db: &Connection, project: &str) -> Result<()> {

@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use nix::sys::statvfs::statvfs;
 use rusqlite::Connection;
 
+use crate::features::projects::deletion;
 use crate::store::db::{self, Queries};
 
 /// What the running panel must still have once the copies are made.
@@ -49,7 +50,8 @@ pub fn take(live: &Connection, scratch: &Scratch) -> Result<PathBuf> {
         [],
     )?;
     let had_temporary = copy.run("DELETE FROM chats WHERE temporary", [])? > 0;
-    if !db::purge_indexes_of(&copy)? && !had_temporary {
+    let had_projects = deletion::finish_deletions_in(&copy)?;
+    if !db::purge_indexes_of(&copy)? && !had_temporary && !had_projects {
         return Ok(whole);
     }
     // Deleted rows leave traces in the gaps of pages. A second copy takes only the living ones.
