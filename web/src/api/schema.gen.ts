@@ -170,6 +170,56 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/admin/known-models": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The prices and context sizes that the public table of models offers for the saved models. */
+        get: operations["list_known_models"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/admin/known-models/apply": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post: operations["apply_known_models"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/admin/known-models/refresh": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Fetches the current table. No model changes until an offer is applied. */
+        post: operations["refresh_known_models"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/admin/limits": {
         parameters: {
             query?: never;
@@ -1851,7 +1901,7 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Those that are open to you. */
+        /** The chat models that are open to you. */
         get: operations["list_models"];
         put?: never;
         post?: never;
@@ -2174,6 +2224,8 @@ export interface components {
             shared: boolean;
             /** Format: int64 */
             tokens_used: number;
+            /** @description Your models that the cap in dollars does not hold for, since they have no prices. */
+            unpriced_models?: string[];
         };
         Answer: {
             decision: components["schemas"]["Decision"];
@@ -2330,6 +2382,11 @@ export interface components {
             model: string;
             /** @description The id of the project that it is in. That project may since have gone. */
             project?: string | null;
+            /**
+             * Format: double
+             * @description From 0 to 2; `null` leaves it to the model's settings.
+             */
+            temperature?: number | null;
         };
         ChatPage: {
             items: components["schemas"]["ChatSummary"][];
@@ -2363,7 +2420,7 @@ export interface components {
              */
             default_model?: string | null;
             /**
-             * @description Ask the chat's model for a title after the first reply.
+             * @description Ask a model for a title after the first reply.
              * @default true
              */
             titles?: boolean;
@@ -2522,7 +2579,7 @@ export interface components {
             type: "workbook";
         };
         /** @enum {string} */
-        Effort: "low" | "medium" | "high";
+        Effort: "none" | "low" | "medium" | "high" | "xhigh" | "max";
         /** @enum {string} */
         Ending: "exited" | "signalled" | "time_limit" | "memory_limit" | "process_limit" | "quota" | "cancelled" | "killed_by_operator" | "computer_ended";
         /** @description What an authenticator app needs. It is shown this once. */
@@ -2553,6 +2610,11 @@ export interface components {
             text: string;
             /** @enum {string} */
             type: "reasoning";
+        } | {
+            /** Format: int64 */
+            message: number;
+            /** @enum {string} */
+            type: "text_was_reasoning";
         } | {
             /** Format: int64 */
             message: number;
@@ -2636,7 +2698,7 @@ export interface components {
         };
         Extracted: {
             changes: components["schemas"]["Changes"];
-            /** @description Links and unusable names, which were left out. */
+            /** @description Links that lead outside the archive, and unusable names, which were left out. */
             skipped: string[];
         };
         FileChange: {
@@ -2647,11 +2709,13 @@ export interface components {
         };
         FileEntry: {
             folder: boolean;
+            /** @description Where it points, if it is a symbolic link. The API never follows one. */
+            link?: string | null;
             /** Format: int64 */
             modified_at: number;
-            link?: string | null;
-            rebuildable: boolean;
             path: string;
+            /** @description A folder such as `node_modules`. It is not checkpointed, and its contents are not listed. */
+            rebuildable: boolean;
             /** Format: int64 */
             size: number;
         };
@@ -2823,6 +2887,8 @@ export interface components {
                 shared: boolean;
                 /** Format: int64 */
                 tokens_used: number;
+                /** @description Your models that the cap in dollars does not hold for, since they have no prices. */
+                unpriced_models?: string[];
             }[];
         };
         Items_Group: {
@@ -2918,6 +2984,7 @@ export interface components {
                 id: string;
                 /** @description A browser's `User-Agent`, or a token's name. */
                 label: string;
+                scope: components["schemas"]["TokenScope"];
                 /**
                  * Format: int64
                  * @description To within five minutes.
@@ -2979,6 +3046,8 @@ export interface components {
                 context_tokens: number;
                 /** @description Whether it takes a reasoning effort. */
                 effort: boolean;
+                /** @description The levels that it is not known to refuse. */
+                efforts: components["schemas"]["Effort"][];
                 /** @description `provider/model`. */
                 id: string;
                 /** Format: int32 */
@@ -2986,6 +3055,8 @@ export interface components {
                 name: string;
                 prices?: components["schemas"]["Prices"] | null;
                 provider: string;
+                /** @description False if it is known to refuse a temperature. */
+                takes_temperature: boolean;
                 tools: boolean;
                 vision: boolean;
             }[];
@@ -3000,19 +3071,44 @@ export interface components {
         };
         Items_ModelSettings: {
             items: {
+                /** @description False for one that people cannot choose for a chat, such as an embedding model. */
+                chat?: boolean;
+                /**
+                 * @description Read the context size again from a local server that has loaded the model. Changing the
+                 *     size by hand switches this off.
+                 */
+                context_from_server?: boolean;
                 /** Format: int32 */
                 context_tokens: number;
                 /** @description Whether it takes a reasoning effort. */
                 effort: boolean;
                 /** @description Older Claude and Gemini models take the effort as a number of tokens. */
                 effort_as_budget: boolean;
+                /** @description A merge patch for the body of each request. It is not kept secret from admins. */
+                extra_body?: {
+                    [key: string]: unknown;
+                };
                 /** @description Ids of the models to try, in order, when this one fails before any output. */
                 fallbacks: string[];
                 /** Format: int32 */
                 max_output_tokens?: number | null;
+                /**
+                 * Format: int32
+                 * @description How long it may send nothing; 600 if absent.
+                 */
+                max_silence_seconds?: number | null;
                 /** @description As the provider knows it. */
                 name: string;
+                /** @description Whether attached PDFs are sent to it as they are. */
+                pdf?: boolean;
                 prices?: components["schemas"]["Prices"] | null;
+                /** @description What the provider has refused, and is no longer sent. Remove one to try it again. */
+                refused?: components["schemas"]["OptionalPart"][];
+                /**
+                 * Format: double
+                 * @description For chats that set none.
+                 */
+                temperature?: number | null;
                 tools: boolean;
                 vision: boolean;
             }[];
@@ -3094,7 +3190,31 @@ export interface components {
                 subject: string;
                 /** @description For all of them added up. Nothing outranks it. */
                 together?: components["schemas"]["Caps"];
+                /** @description The models that its caps in dollars do not hold for, since they have no prices. Only given out. */
+                unpriced_models?: string[];
             }[];
+        };
+        KnownModelOffer: {
+            /**
+             * Format: int32
+             * @description Only for a model that still has the size that is assumed when nothing is known.
+             */
+            context_tokens?: number | null;
+            /** @description `provider/model`. */
+            model: string;
+            prices?: components["schemas"]["Prices"] | null;
+            /** @description The model has prices of its own, which these would replace. */
+            replaces_prices: boolean;
+        };
+        KnownModels: {
+            /**
+             * Format: int64
+             * @description `null` while only the built-in extract is known.
+             */
+            fetched_at?: number | null;
+            offers: components["schemas"]["KnownModelOffer"][];
+            /** @description Where the table was last fetched, or would be. */
+            url: string;
         };
         /** @description Both already within the ceilings. */
         LimitPresets: {
@@ -3175,6 +3295,7 @@ export interface components {
             id: string;
             /** @description A browser's `User-Agent`, or a token's name. */
             label: string;
+            scope: components["schemas"]["TokenScope"];
             /**
              * Format: int64
              * @description To within five minutes.
@@ -3417,6 +3538,8 @@ export interface components {
             context_tokens: number;
             /** @description Whether it takes a reasoning effort. */
             effort: boolean;
+            /** @description The levels that it is not known to refuse. */
+            efforts: components["schemas"]["Effort"][];
             /** @description `provider/model`. */
             id: string;
             /** Format: int32 */
@@ -3424,6 +3547,8 @@ export interface components {
             name: string;
             prices?: components["schemas"]["Prices"] | null;
             provider: string;
+            /** @description False if it is known to refuse a temperature. */
+            takes_temperature: boolean;
             tools: boolean;
             vision: boolean;
         };
@@ -3435,19 +3560,44 @@ export interface components {
         };
         /** @description Read from the provider where it says, and editable. */
         ModelSettings: {
+            /** @description False for one that people cannot choose for a chat, such as an embedding model. */
+            chat?: boolean;
+            /**
+             * @description Read the context size again from a local server that has loaded the model. Changing the
+             *     size by hand switches this off.
+             */
+            context_from_server?: boolean;
             /** Format: int32 */
             context_tokens: number;
             /** @description Whether it takes a reasoning effort. */
             effort: boolean;
             /** @description Older Claude and Gemini models take the effort as a number of tokens. */
             effort_as_budget: boolean;
+            /** @description A merge patch for the body of each request. It is not kept secret from admins. */
+            extra_body?: {
+                [key: string]: unknown;
+            };
             /** @description Ids of the models to try, in order, when this one fails before any output. */
             fallbacks: string[];
             /** Format: int32 */
             max_output_tokens?: number | null;
+            /**
+             * Format: int32
+             * @description How long it may send nothing; 600 if absent.
+             */
+            max_silence_seconds?: number | null;
             /** @description As the provider knows it. */
             name: string;
+            /** @description Whether attached PDFs are sent to it as they are. */
+            pdf?: boolean;
             prices?: components["schemas"]["Prices"] | null;
+            /** @description What the provider has refused, and is no longer sent. Remove one to try it again. */
+            refused?: components["schemas"]["OptionalPart"][];
+            /**
+             * Format: double
+             * @description For chats that set none.
+             */
+            temperature?: number | null;
             tools: boolean;
             vision: boolean;
         };
@@ -3495,6 +3645,7 @@ export interface components {
              */
             days?: number | null;
             name: string;
+            scope?: components["schemas"]["TokenScope"];
         };
         NewUser: {
             admin?: boolean | null;
@@ -3502,6 +3653,10 @@ export interface components {
             groups?: string[] | null;
             password?: components["schemas"]["Secret"] | null;
             username: string;
+        };
+        OfferChoice: {
+            /** @description Each as `provider/model`. */
+            models: string[];
         };
         /** @description The switch of a capability that has no other setting. */
         OnByDefault: {
@@ -3516,6 +3671,11 @@ export interface components {
             /** @description Every address of the preview is this, followed by a path. */
             root: string;
         };
+        /**
+         * @description In the order in which they are given up: the least missed first.
+         * @enum {string}
+         */
+        OptionalPart: "tool_streaming" | "reasoning_summary" | "encrypted_reasoning" | "cache_hints" | "max_tokens_name" | "output_limit" | "temperature" | "effort_none" | "effort_low" | "effort_medium" | "effort_high" | "effort_xhigh" | "effort_max" | "thinking" | "usage_report";
         Outcome: {
             changes?: components["schemas"]["Changes"] | null;
             error?: string | null;
@@ -3594,6 +3754,10 @@ export interface components {
             /** @enum {string} */
             type: "attachment";
         } | {
+            id: string;
+            /** @enum {string} */
+            type: "image";
+        } | {
             /** @description Not all of it is the person's doing. */
             by_others?: boolean;
             files: components["schemas"]["FileChange"][];
@@ -3670,6 +3834,19 @@ export interface components {
              */
             port?: number | null;
         };
+        /** @description The prices of a whole call whose input is longer than `above_tokens`. */
+        PriceTier: {
+            /** Format: int32 */
+            above_tokens: number;
+            /** Format: double */
+            cache_read?: number | null;
+            /** Format: double */
+            cache_write?: number | null;
+            /** Format: double */
+            input: number;
+            /** Format: double */
+            output: number;
+        };
         /** @description US dollars per million tokens. */
         Prices: {
             /**
@@ -3684,6 +3861,7 @@ export interface components {
             cache_write?: number | null;
             /** Format: double */
             input: number;
+            long_context?: components["schemas"]["PriceTier"][];
             /** Format: double */
             output: number;
         };
@@ -3803,6 +3981,8 @@ export interface components {
             /** @description What worked, or the cause and the way forward. */
             message: string;
             ok: boolean;
+            /** @description What the model answered only without. Chats leave it out too. */
+            refused: components["schemas"]["OptionalPart"][];
         };
         /** @description A provider as it stands in a form, saved or not. */
         ProviderDraft: {
@@ -3821,7 +4001,7 @@ export interface components {
          * @description The protocol that a provider speaks.
          * @enum {string}
          */
-        ProviderKind: "openai-chat" | "openai-responses" | "anthropic" | "gemini" | "vertex";
+        ProviderKind: "openai-chat" | "openai-responses" | "anthropic" | "gemini" | "vertex" | "vertex-claude" | "bedrock";
         ProviderPreset: {
             base_url: string;
             hint?: string | null;
@@ -4018,6 +4198,14 @@ export interface components {
              */
             mcp?: components["schemas"]["OnByDefault"];
             /**
+             * @description The OpenAI-compatible API at `/v1`.
+             * @default {
+             *       "enabled": true,
+             *       "only": null
+             *     }
+             */
+            model_api?: components["schemas"]["OnByDefault"];
+            /**
              * @default {
              *       "in_chats": true,
              *       "python_index": null,
@@ -4048,6 +4236,16 @@ export interface components {
              *     }
              */
             subagents?: components["schemas"]["SubagentSettings"];
+            /**
+             * @default {
+             *       "title": null,
+             *       "summary": null,
+             *       "embedding": null,
+             *       "image": null,
+             *       "transcription": null
+             *     }
+             */
+            task_models?: components["schemas"]["TaskModels"];
             /**
              * @default {
              *       "enabled": false,
@@ -4190,6 +4388,11 @@ export interface components {
              */
             create_accounts?: boolean;
             /**
+             * @description If not empty, only people with a verified address at one of these domains get in.
+             * @default []
+             */
+            email_domains?: string[];
+            /**
              * @description A claim's name, or a path such as `realm_access.roles`.
              * @default groups
              */
@@ -4208,6 +4411,11 @@ export interface components {
             required_group?: string;
             /** @default openid email profile */
             scopes?: string;
+            /**
+             * @description Take every address as verified. Only for a provider at which people cannot change their own.
+             * @default false
+             */
+            trust_emails?: boolean;
         };
         SsoRedirect: {
             /** @description Send the browser here. */
@@ -4279,6 +4487,10 @@ export interface components {
             /** @default null */
             only?: string[] | null;
         };
+        TableAddress: {
+            /** @description Of a copy of the table; by default, the original's. */
+            url?: string | null;
+        };
         TargetOrigin: {
             /** @enum {string} */
             kind: "typed";
@@ -4299,6 +4511,25 @@ export interface components {
         } | {
             /** @enum {string} */
             kind: "unknown";
+        };
+        /** @description Each is `provider/model`, whether or not it is listed for chat. */
+        TaskModels: {
+            /** @default null */
+            embedding?: string | null;
+            /** @default null */
+            image?: string | null;
+            /**
+             * @description `null` leaves the summaries of long chats to each chat's own model.
+             * @default null
+             */
+            summary?: string | null;
+            /**
+             * @description `null` leaves titles to each chat's own model.
+             * @default null
+             */
+            title?: string | null;
+            /** @default null */
+            transcription?: string | null;
         };
         /** @description An answer counts only while these are what they were when the person was asked. */
         Terms: {
@@ -4321,6 +4552,11 @@ export interface components {
             /** @description The version that was opened; absent to overwrite whatever is there, or to make the file. */
             version?: string | null;
         };
+        /**
+         * @description What a token may be used for.
+         * @enum {string}
+         */
+        TokenScope: "all" | "models";
         ToolResult: {
             changes?: components["schemas"]["Changes"] | null;
             command?: components["schemas"]["CommandEnd"] | null;
@@ -4398,6 +4634,8 @@ export interface components {
             subject: string;
             /** @description For all of them added up. Nothing outranks it. */
             together?: components["schemas"]["Caps"];
+            /** @description The models that its caps in dollars do not hold for, since they have no prices. Only given out. */
+            unpriced_models?: string[];
         };
         UsageReport: {
             /** @description In order, without the days on which nothing was used. */
@@ -4841,6 +5079,98 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_known_models: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["KnownModels"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    apply_known_models: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["OfferChoice"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["KnownModels"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    refresh_known_models: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["TableAddress"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["KnownModels"];
+                };
             };
             /** @description An error */
             default: {
@@ -7047,7 +7377,10 @@ export interface operations {
             query?: {
                 /** @description The file as it was at this checkpoint. */
                 checkpoint?: number;
-                /** @description Gives the file as it is, if that checkpoint is no longer stored or did not have it. */
+                /**
+                 * @description Gives the file as it is if the checkpoint did not have it, or is no longer stored and the
+                 *     file has not changed since.
+                 */
                 or_current?: boolean;
                 /** @description Saves even an image instead of showing it. */
                 download?: boolean;
@@ -7600,7 +7933,10 @@ export interface operations {
             query?: {
                 /** @description The file as it was at this checkpoint. */
                 checkpoint?: number;
-                /** @description Gives the file as it is, if that checkpoint is no longer stored or did not have it. */
+                /**
+                 * @description Gives the file as it is if the checkpoint did not have it, or is no longer stored and the
+                 *     file has not changed since.
+                 */
                 or_current?: boolean;
                 /** @description Saves even an image instead of showing it. */
                 download?: boolean;

@@ -26,6 +26,11 @@ export function fold(chat: Chat, event: Api["Event"]): Chat {
           ? { parts: parts.with(-1, { type: event.type, text: last.text + event.text }) }
           : { parts: [...parts, { type: event.type, text: event.text }] };
       });
+    case "text_was_reasoning":
+      return withMessage(chat, event.message, ({ parts }) => {
+        const last = parts.at(-1);
+        return last?.type === "text" ? { parts: parts.with(-1, { ...last, type: "reasoning" }) } : {};
+      });
     case "part":
       return withMessage(chat, event.message, ({ parts }) => ({ parts: [...parts, event.part] }));
     case "tool_call": {

@@ -20,6 +20,7 @@ const FILES_SETTLE_MS = 150;
 const effects: Record<Api["Event"]["type"], "batch" | "show" | "fetch"> = {
   text: "batch",
   reasoning: "batch",
+  text_was_reasoning: "show",
   tool_output: "batch",
   subagent: "batch",
   part: "show",

@@ -99,11 +99,11 @@ export function Composer<Sent>(props: ComposerProps<Sent>) {
           <Reach {...choice} model={model}>
             {grants}
           </Reach>
-          <Instructions {...choice} />
+          <Instructions {...choice} model={model} />
           <div className="flex-1" />
           {meter}
           <ModelPicker {...choice} models={models} />
-          {model?.effort && <EffortPicker {...choice} />}
+          {!!model?.efforts.length && <EffortPicker {...choice} levels={model.efforts} />}
           {onStop && (
             <IconButton
               icon={Square}

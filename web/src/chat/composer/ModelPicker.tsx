@@ -57,9 +57,8 @@ export function ModelPicker({ options, onOptions, models }: OptionsProps & { mod
   );
 }
 
-const efforts = ["auto", "low", "medium", "high"] as const;
-
-export function EffortPicker({ options, onOptions }: OptionsProps) {
+export function EffortPicker({ options, onOptions, levels }: OptionsProps & { levels: Api["Effort"][] }) {
+  const efforts = ["auto" as const, ...levels];
   const effort = options.effort ?? "auto";
   const name = t(`composer.effort_${effort}`);
   const trigger = (

@@ -6,8 +6,13 @@ import { formatDuration } from "@/i18n/format";
 import { Markdown } from "@/markdown/Markdown";
 import { Spinner } from "@/ui/Button";
 import { Fold } from "@/ui/Fold";
+import { useLiveChat } from "../live";
 import { type Section, sections } from "./calls";
 import { Steps } from "./Steps";
+import { useSilence } from "./useSilence";
+
+/** A shorter pause is only the model drawing breath. */
+const LONG_SILENCE_MS = 5000;
 
 const Shown = lazy(() => import("./Shown"));
 
@@ -15,13 +20,15 @@ const Shown = lazy(() => import("./Shown"));
 export function Parts({ message }: { message: Api["Message"] }) {
   const running = message.status === "running";
   const all = sections(message.parts);
-  const waiting = running && [undefined, "summary"].includes(all.at(-1)?.type);
+  const silence = useSilence(message);
+  const isLong = silence >= LONG_SILENCE_MS;
+  const waiting = isLong || (running && [undefined, "summary"].includes(all.at(-1)?.type));
   return (
     <>
       {all.map((section, index) => (
         <Part key={index} section={section} live={running && index === all.length - 1} />
       ))}
-      {waiting && <Note live text={t("turn.waiting")} />}
+      {waiting && <Note live text={t("turn.waiting")} time={isLong ? formatDuration(silence) : undefined} />}
     </>
   );
 }
@@ -46,9 +53,12 @@ function Part({ section, live }: { section: Section; live: boolean }) {
           )}
         </>
       );
+    case "image":
+      return <MadeImage id={section.id} />;
     case "retrying": {
+      const isDue = live && section.wait_ms > 0;
       const values = { cause: fromServer(section.cause), wait: formatDuration(section.wait_ms) };
-      return <Note icon={RefreshCw} live={live} text={t(live ? "turn.retrying" : "turn.retried", values)} />;
+      return <Note icon={RefreshCw} live={live} text={t(isDue ? "turn.retrying" : "turn.retried", values)} />;
     }
     case "falling_back":
       return (
@@ -80,11 +90,26 @@ function Part({ section, live }: { section: Section; live: boolean }) {
   }
 }
 
-function Note({ icon: Icon, live, text }: { icon?: LucideIcon; live: boolean; text: string }) {
+function MadeImage({ id }: { id: string }) {
+  const source = useLiveChat().imageUrl(id);
+  return (
+    <a href={source} download="image" className="self-start">
+      <img src={source} alt={t("markdown.image")} className="max-h-96 max-w-full rounded-lg border" />
+    </a>
+  );
+}
+
+function Note({ icon: Icon, live, text, time }: { icon?: LucideIcon; live: boolean; text: string; time?: string }) {
   return (
     <p role="status" className="wrap-anywhere flex gap-2 py-[3px] text-faint">
       {live || !Icon ? <Spinner className="mt-[3px]" /> : <Icon className="mt-[3px]" />}
       {text}
+      {/* Hidden from screen readers, which would announce every second. */}
+      {time && (
+        <span aria-hidden className="tabular-nums">
+          {time}
+        </span>
+      )}
     </p>
   );
 }

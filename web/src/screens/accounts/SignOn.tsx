@@ -1,17 +1,52 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
+import { useState } from "react";
 import { type Api, api, ok, refresh } from "@/api/client";
 import { t } from "@/i18n";
+import { splitList } from "@/i18n/format";
 import { ask } from "@/ui/ask";
 import { Button } from "@/ui/Button";
 import { DialogActions } from "@/ui/Dialog";
-import { Badge, Failure, Loaded } from "@/ui/Feedback";
-import { Checkbox, Form, TextField } from "@/ui/Field";
+import { Badge, Callout, Failure, Loaded } from "@/ui/Feedback";
+import { Checkbox, Form, SelectField, TextField } from "@/ui/Field";
 import { Section } from "@/ui/Settings";
 import { toast } from "@/ui/Toasts";
 import { Copyable } from "./dialogs";
 
 const changed = () => Promise.all([refresh("admin", "sso"), refresh("session")]);
 const fields = ["name", "issuer", "client_id", "scopes", "groups_claim", "required_group", "admin_group"] as const;
+
+const RECIPES = {
+  entra: { name: "Microsoft Entra ID", issuer: "https://login.microsoftonline.com/TENANT_ID/v2.0" },
+  google: { name: "Google", issuer: "https://accounts.google.com" },
+  keycloak: { name: "Keycloak", issuer: "https://HOST/realms/REALM" },
+  authentik: { name: "Authentik", issuer: "https://HOST/application/o/SLUG/" },
+};
+
+function Recipes() {
+  const [chosen, setChosen] = useState<keyof typeof RECIPES | "">("");
+  return (
+    <>
+      <SelectField
+        label={t("accounts.recipe")}
+        value={chosen}
+        onChange={({ target }) => setChosen(target.value as typeof chosen)}
+      >
+        <option value="">{t("accounts.noRecipe")}</option>
+        {Object.entries(RECIPES).map(([key, { name }]) => (
+          <option key={key} value={key}>
+            {name}
+          </option>
+        ))}
+      </SelectField>
+      {chosen && (
+        <Callout>
+          <p>{t("accounts.recipeIssuer", { issuer: RECIPES[chosen].issuer })}</p>
+          <p>{t(`accounts.recipe_${chosen}`)}</p>
+        </Callout>
+      )}
+    </>
+  );
+}
 
 export default function SignOn() {
   const saved = useQuery({ queryKey: ["admin", "sso"], queryFn: () => ok(api.GET("/admin/sso")) });
@@ -46,6 +81,8 @@ function Provider({ enabled, options, has_client_secret }: Api["SsoView"]) {
       options: {
         ...Object.fromEntries(fields.map((name) => [name, field(name)])),
         create_accounts: !!field("create_accounts"),
+        email_domains: splitList(field("email_domains")),
+        trust_emails: !!field("trust_emails"),
       },
       client_secret: field("client_secret") || null,
     });
@@ -70,6 +107,7 @@ function Provider({ enabled, options, has_client_secret }: Api["SsoView"]) {
   );
   return (
     <Form className="card p-4" onSubmit={submit}>
+      <Recipes />
       {text("issuer", t("accounts.issuerHint"))}
       <div className="grid gap-4 sm:grid-cols-2">
         {text("client_id")}
@@ -86,6 +124,15 @@ function Provider({ enabled, options, has_client_secret }: Api["SsoView"]) {
         {text("admin_group", t("accounts.adminGroupHint"))}
       </div>
       {text("groups_claim", t("accounts.groupsClaimHint"))}
+      <TextField
+        name="email_domains"
+        label={t("accounts.emailDomains")}
+        hint={t("accounts.emailDomainsHint")}
+        defaultValue={options.email_domains?.join(", ")}
+        autoComplete="off"
+        autoCapitalize="none"
+      />
+      <Checkbox name="trust_emails" label={t("accounts.trustEmails")} defaultChecked={options.trust_emails} />
       <Checkbox name="create_accounts" label={t("accounts.createAccounts")} defaultChecked={options.create_accounts} />
       <Failure error={save.error} />
       <DialogActions>

@@ -4,6 +4,7 @@ import { useState } from "react";
 import { type Api, api, ok, refresh, withId } from "@/api/client";
 import { t } from "@/i18n";
 import { formatDay } from "@/i18n/format";
+import { fullAddress } from "@/lib/address";
 import { ask } from "@/ui/ask";
 import { Button } from "@/ui/Button";
 import { Failure } from "@/ui/Feedback";
@@ -27,7 +28,8 @@ export function Tokens() {
   const [making, setMaking] = useState(false);
   const [made, setMade] = useState("");
   const submit = async (field: (name: string) => string) => {
-    setMade((await ok(api.POST("/me/tokens", { body: { name: field("name"), days: Number(field("days")) } }))).token);
+    const body = { name: field("name"), days: Number(field("days")), scope: field("scope") as Api["TokenScope"] };
+    setMade((await ok(api.POST("/me/tokens", { body }))).token);
     refresh("me");
   };
   const make = (
@@ -44,7 +46,7 @@ export function Tokens() {
             <Row
               key={token.id}
               title={token.label}
-              description={`${lastUse(token)} · ${t("accounts.expires", { day: formatDay(token.expires_at) })}`}
+              description={`${t(`accounts.scope_${token.scope}`)} · ${lastUse(token)} · ${t("accounts.expires", { day: formatDay(token.expires_at) })}`}
             >
               <Button size="sm" onClick={() => revoke(token)}>
                 {t("accounts.revoke")}
@@ -61,6 +63,17 @@ export function Tokens() {
           onClose={() => setMaking(false)}
         >
           <TextField name="name" label={t("accounts.name")} autoComplete="off" required />
+          <SelectField
+            name="scope"
+            label={t("accounts.scope")}
+            hint={t("accounts.scopeHint", { address: fullAddress("/v1") })}
+          >
+            {(["all", "models"] as const).map((scope) => (
+              <option key={scope} value={scope}>
+                {t(`accounts.scope_${scope}`)}
+              </option>
+            ))}
+          </SelectField>
           <SelectField name="days" label={t("accounts.lifetime")} defaultValue={90}>
             {[7, 30, 90, 365].map((days) => (
               <option key={days} value={days}>

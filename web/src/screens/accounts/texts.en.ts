@@ -81,6 +81,20 @@ const texts = {
   admin_group: "Admin group",
   adminGroupHint: "Optional. Each sign-on grants or removes admin.",
   createAccounts: "Make an account for anyone whom the provider lets in",
+  emailDomains: "Mail domains",
+  emailDomainsHint: "Optional. Only people with a verified address at one of these get in, as in example.com.",
+  trustEmails: "Take every address as verified. Only if people cannot change their own at the provider.",
+  recipe: "Show the steps for",
+  noRecipe: "Choose a provider",
+  recipeIssuer: "The issuer is {{issuer}}",
+  recipe_entra:
+    "Under Token configuration, add the optional ID token claims email and xms_edov. For groups, add a groups claim with only the groups assigned to the application, and enter their object ids here.",
+  recipe_google:
+    "Make an OAuth client of the type Web application. Any Google account can sign on, so enter your mail domains below. Google sends no groups.",
+  recipe_keycloak:
+    "Switch Client authentication on. For groups, add a Group Membership mapper with the claim name groups and Full group path off. People need Email verified.",
+  recipe_authentik:
+    "Choose a signing key in the provider. Authentik calls no address verified, so tick “Take every address as verified” if people cannot change their own.",
   ssoOffTitle: "Turn off single sign-on?",
   ssoOffText: "These settings are removed. People who have no password cannot log in until you reset it.",
   waysIn: "How you log in",
@@ -111,6 +125,10 @@ const texts = {
   neverUsed: "Never used",
   tokens: "API tokens",
   tokensText: "A token lets a script act as you.",
+  scope: "It may use",
+  scope_all: "Everything",
+  scope_models: "Only the models",
+  scopeHint: "For an editor or an OpenAI client, choose only the models, and give it {{address}} as the base URL.",
   newToken: "New token",
   makeToken: "Make token",
   lifetime: "Expires after",

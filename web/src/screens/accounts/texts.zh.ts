@@ -78,6 +78,20 @@ export default {
   admin_group: "管理员用户组",
   adminGroupHint: "选填。每次单点登录都会据此授予或取消管理员身份。",
   createAccounts: "为身份提供方认可的任何人自动创建账号",
+  emailDomains: "邮箱域名",
+  emailDomainsHint: "选填。只有在这些域名下拥有已验证邮箱的人才能登录，例如 example.com。",
+  trustEmails: "将所有邮箱视为已验证。仅适用于用户无法在身份提供方自行更改邮箱的情况。",
+  recipe: "查看设置步骤",
+  noRecipe: "选择身份提供方",
+  recipeIssuer: "颁发者为 {{issuer}}",
+  recipe_entra:
+    "在“令牌配置”中为 ID 令牌添加可选声明 email 和 xms_edov。如需用户组，请添加组声明并只包含分配给该应用的组，然后在此填写这些组的对象 ID。",
+  recipe_google:
+    "创建类型为“Web 应用”的 OAuth 客户端。任何 Google 账号都可以登录，因此请在下方填写你的邮箱域名。Google 不提供用户组。",
+  recipe_keycloak:
+    "开启“客户端认证”。如需用户组，请添加 Group Membership 映射器，声明名称为 groups，并关闭 Full group path。用户须已标记“邮箱已验证”。",
+  recipe_authentik:
+    "请在提供程序中选择签名密钥。Authentik 不会将任何邮箱标记为已验证，如果用户无法自行更改邮箱，请勾选“将所有邮箱视为已验证”。",
   ssoOffTitle: "关闭单点登录？",
   ssoOffText: "这些设置将被删除。没有密码的用户在你为其重置密码之前无法登录。",
   waysIn: "登录方式",
@@ -107,6 +121,10 @@ export default {
   neverUsed: "从未使用",
   tokens: "API 令牌",
   tokensText: "脚本可以凭令牌以你的身份操作。",
+  scope: "可用范围",
+  scope_all: "全部",
+  scope_models: "仅限模型",
+  scopeHint: "用于编辑器或 OpenAI 客户端时，请选择“仅限模型”，并将基础 URL 设为 {{address}}。",
   newToken: "新建令牌",
   makeToken: "生成令牌",
   lifetime: "有效期",

@@ -72,6 +72,7 @@ const texts = {
   action_recovery_codes_renewed: "Made new recovery codes",
   action_sso_connected: "Connected single sign-on",
   action_sso_disconnected: "Disconnected single sign-on",
+  action_sso_groups_unknown: "Signed on with too many groups to list",
   action_sso_mapped: "Changed by single sign-on",
   action_user_deleted: "Deleted a user",
   action_key_rotated: "Rotated the key",

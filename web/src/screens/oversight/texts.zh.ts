@@ -74,6 +74,7 @@ export default {
   action_recovery_codes_renewed: "生成了新的恢复码",
   action_sso_connected: "关联了单点登录",
   action_sso_disconnected: "取消关联了单点登录",
+  action_sso_groups_unknown: "单点登录时用户组过多，未能列出",
   action_sso_mapped: "由单点登录更改",
   action_user_deleted: "删除了用户",
   action_key_rotated: "轮换了密钥",

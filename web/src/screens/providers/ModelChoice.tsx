@@ -18,12 +18,15 @@ export function ModelChoice({ offered = [], chosen, onChange, listing, onList }:
   const [typed, setTyped] = useState("");
   const [own, setOwn] = useState(chosen);
   const name = typed.trim();
-  const known = [...new Set([...own, ...offered])];
+  const known = [...new Set([...own, ...offered, ...chosen])];
   const shown = known.filter((model) => model.toLowerCase().includes(name.toLowerCase()));
+  const choose = (model: string) => {
+    onChange([...new Set([...chosen, model])]);
+    setTyped("");
+  };
   const add = () => {
     setOwn([name, ...own]);
-    onChange([...new Set([...chosen, name])]);
-    setTyped("");
+    choose(name);
   };
   return (
     <fieldset className="min-w-0">
@@ -47,7 +50,10 @@ export function ModelChoice({ offered = [], chosen, onChange, listing, onList }:
           onKeyDown={(event) => {
             if (event.key !== "Enter" || isComposing(event)) return;
             event.preventDefault();
-            if (name) add();
+            // Text that matches something is a filter. It picks a model only if it leaves no doubt which.
+            const meant = shown.length === 1 ? shown[0] : shown.find((model) => model === name);
+            if (name && meant) choose(meant);
+            else if (name && shown.length === 0) add();
           }}
           className="h-9 w-full rounded-lg px-3 pointer-coarse:text-[1rem] -outline-offset-1"
         />

@@ -1,14 +1,24 @@
 import { X } from "lucide-react";
 import { useState } from "react";
 import { type Api, api, ok, withId } from "@/api/client";
+import { latest, rebase } from "@/api/rebase";
 import { t } from "@/i18n";
 import { ModelSelect } from "@/screens/settings/ModelSelect";
 import { IconButton } from "@/ui/Button";
-import { Checkbox, TextField } from "@/ui/Field";
+import { Checkbox, TextArea, TextField } from "@/ui/Field";
 import { FormDialog } from "@/ui/forms";
-import { refreshProviders } from "./api";
+import { kinds, providersQuery, refreshProviders } from "./api";
+import { numberIn, PriceFields, readPrices } from "./PriceFields";
 
-const priceNames = ["input", "output", "cache_read", "cache_write"] as const;
+const TRAITS = ["chat", "tools", "vision", "pdf", "effort", "effort_as_budget", "context_from_server"] as const;
+
+function readExtra(text: string): Record<string, unknown> {
+  try {
+    const fields = JSON.parse(text.trim() || "{}");
+    if (fields?.constructor === Object) return fields;
+  } catch {}
+  throw new Error(t("providers.badExtra"));
+}
 
 interface ModelDialogProps {
   provider: Api["Provider"];
@@ -18,34 +28,36 @@ interface ModelDialogProps {
 
 export function ModelDialog({ provider, model, onClose }: ModelDialogProps) {
   const [fallbacks, setFallbacks] = useState(model.fallbacks);
-  const save = (field: (name: string) => string) => {
-    const number = (name: string) => (field(name) === "" ? null : Number(field(name)));
-    const prices = {
-      input: number("input") ?? 0,
-      output: number("output") ?? 0,
-      cache_read: number("cache_read"),
-      cache_write: number("cache_write"),
-    };
-    const body = {
-      name: model.name,
+  const traits = TRAITS.filter((trait) =>
+    trait === "effort_as_budget"
+      ? kinds[provider.kind].budgeted
+      : trait !== "context_from_server" || provider.kind.startsWith("openai"),
+  );
+  const save = async (field: (name: string) => string) => {
+    const wanted = {
+      ...model,
+      ...Object.fromEntries(traits.map((trait) => [trait, !!field(trait)])),
       context_tokens: Number(field("context_tokens")),
-      max_output_tokens: number("max_output_tokens"),
-      tools: !!field("tools"),
-      vision: !!field("vision"),
-      effort: !!field("effort"),
-      effort_as_budget: !!field("effort_as_budget"),
-      prices: priceNames.some(field) ? prices : null,
+      max_output_tokens: numberIn(field, "max_output_tokens"),
+      temperature: numberIn(field, "temperature"),
+      max_silence_seconds: numberIn(field, "max_silence_seconds"),
+      extra_body: readExtra(field("extra_body")),
+      refused: model.refused?.filter((part) => field(`refused.${part}`)),
+      prices: readPrices(field),
       fallbacks,
     };
-    return ok(api.PUT("/admin/providers/{id}/model", { ...withId(provider.id), body })).then(refreshProviders);
+    // The panel itself changes a model's settings, as it learns of a refusal or of the context size.
+    const current = (await latest(providersQuery))
+      .find(({ id }) => id === provider.id)
+      ?.models.find(({ name }) => name === model.name);
+    const body = rebase(model, wanted, current ?? model);
+    await ok(api.PUT("/admin/providers/{id}/model", { ...withId(provider.id), body }));
+    await refreshProviders();
   };
-  const budgeted = ["anthropic", "gemini", "vertex"].includes(provider.kind);
-  const traits = (["tools", "vision", "effort", "effort_as_budget"] as const).filter(
-    (trait) => budgeted || trait !== "effort_as_budget",
-  );
+  const extra = Object.keys(model.extra_body ?? {}).length > 0 ? JSON.stringify(model.extra_body, null, 2) : "";
   return (
     <FormDialog width="md" title={model.name} description={t("providers.modelText")} onClose={onClose} submit={save}>
-      <div className="grid grid-cols-2 gap-4">
+      <div className="grid grid-cols-2 items-end gap-4">
         <TextField
           name="context_tokens"
           type="number"
@@ -62,28 +74,41 @@ export function ModelDialog({ provider, model, onClose }: ModelDialogProps) {
           placeholder={t("providers.providersOwn")}
           defaultValue={model.max_output_tokens ?? ""}
         />
+        <TextField
+          name="temperature"
+          type="number"
+          min={0}
+          max={2}
+          step="any"
+          label={t("providers.temperature")}
+          placeholder={t("providers.providersOwn")}
+          defaultValue={model.temperature ?? ""}
+        />
+        <TextField
+          name="max_silence_seconds"
+          type="number"
+          min={1}
+          max={7200}
+          label={t("providers.silence")}
+          placeholder="600"
+          defaultValue={model.max_silence_seconds ?? ""}
+        />
       </div>
       <div className="grid gap-x-4 sm:grid-cols-2">
         {traits.map((trait) => (
           <Checkbox key={trait} name={trait} label={t(`providers.${trait}`)} defaultChecked={model[trait]} />
         ))}
       </div>
-      <fieldset>
-        <legend className="mb-2 font-semibold">{t("providers.prices")}</legend>
-        <div className="grid grid-cols-2 gap-3 sm:grid-cols-4">
-          {priceNames.map((name) => (
-            <TextField
-              key={name}
-              name={name}
-              type="number"
-              min={0}
-              step="any"
-              label={t(`providers.price_${name}`)}
-              defaultValue={model.prices?.[name] ?? ""}
-            />
+      {!!model.refused?.length && (
+        <fieldset className="min-w-0">
+          <legend className="font-semibold">{t("providers.refused")}</legend>
+          <p className="mb-1 text-faint text-sm">{t("providers.refusedText")}</p>
+          {model.refused.map((part) => (
+            <Checkbox key={part} name={`refused.${part}`} label={t(`providers.part_${part}`)} defaultChecked />
           ))}
-        </div>
-      </fieldset>
+        </fieldset>
+      )}
+      <PriceFields prices={model.prices} />
       <fieldset className="min-w-0">
         <legend className="font-semibold">{t("providers.fallbacks")}</legend>
         <p className="mb-2 text-faint text-sm">{t("providers.fallbacksText")}</p>
@@ -108,6 +133,16 @@ export function ModelDialog({ provider, model, onClose }: ModelDialogProps) {
           onChange={(id) => id && setFallbacks([...fallbacks, id])}
         />
       </fieldset>
+      <TextArea
+        mono
+        rows={2}
+        spellCheck={false}
+        name="extra_body"
+        label={t("providers.extra")}
+        hint={t("providers.extraHint")}
+        placeholder='{"top_k": 40}'
+        defaultValue={extra}
+      />
     </FormDialog>
   );
 }

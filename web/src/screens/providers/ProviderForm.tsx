@@ -1,7 +1,7 @@
 import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
 import { type Api, api, ok, withId } from "@/api/client";
-import { t } from "@/i18n";
+import { fromServer, t } from "@/i18n";
 import { Button } from "@/ui/Button";
 import { DialogActions } from "@/ui/Dialog";
 import { Callout, Failure } from "@/ui/Feedback";
@@ -9,6 +9,7 @@ import { Form, SelectField, TextArea, TextField } from "@/ui/Field";
 import { createProvider, kinds, refreshProviders, testProvider } from "./api";
 import { type Header, Headers, headerChanges } from "./Headers";
 import { ModelChoice } from "./ModelChoice";
+import { TestResult } from "./TestResult";
 
 export type Start = Pick<Api["ProviderPreset"], "name" | "kind" | "base_url" | "hint">;
 
@@ -41,13 +42,23 @@ export function ProviderForm({ start, saved, onDone, onCancel }: ProviderFormPro
   };
   const draft = saved ? { ...access, id: saved.id } : { ...access, kind };
   const meta = { inline: true };
+  // Each remembers what it was asked, so that its outcome goes when the form no longer says that.
   const list = useMutation({
-    mutationFn: async () =>
-      (await ok(api.POST("/admin/providers/models", { body: draft }))).items.map((model) => model.name),
+    mutationFn: async (body: Api["ProviderDraft"]) =>
+      (await ok(api.POST("/admin/providers/models", { body }))).items.map((model) => model.name),
     onSuccess: (offered) => models.length === 0 && offered.length <= CHOOSE_ALL_UP_TO && setModels(offered),
     meta,
   });
-  const test = useMutation({ mutationFn: () => testProvider({ ...draft, model: models[0] }), meta });
+  const test = useMutation({ mutationFn: testProvider, meta });
+  const toTest = {
+    ...draft,
+    model: models.find((name) => saved?.models.find((model) => model.name === name)?.chat !== false),
+  };
+  const isFor = (asked: unknown, now: unknown) => JSON.stringify(asked) === JSON.stringify(now);
+  const [listed, tested] = [
+    isFor(list.variables, draft) ? list : undefined,
+    isFor(test.variables, toTest) ? test : undefined,
+  ];
   const save = useMutation({
     mutationFn: () =>
       saved
@@ -57,20 +68,21 @@ export function ProviderForm({ start, saved, onDone, onCancel }: ProviderFormPro
     meta,
   });
   /** Only the latest attempt's outcome is shown. */
-  const attempt = (action: { mutate: () => void }) => {
+  const attempt = (start: () => void) => {
     for (const other of [list, test, save]) if (other !== list || list.isError) other.reset();
-    action.mutate();
+    start();
   };
+  const connect = () => attempt(() => list.mutate(draft));
 
-  const connecting = models.length === 0 && !list.data;
+  const connecting = models.length === 0 && !listed?.data;
   const key = {
-    label: t(kind === "vertex" ? "providers.serviceAccount" : "providers.key"),
+    label: t(kinds[kind].keyFile ? "providers.serviceAccount" : "providers.key"),
     hint: t(saved?.has_api_key ? "providers.keyKept" : "providers.keyHint"),
     ...bind("api_key"),
   };
   return (
-    <Form onSubmit={() => attempt(connecting ? list : save)}>
-      {start.hint && <Callout>{start.hint}</Callout>}
+    <Form onSubmit={() => (connecting ? connect() : attempt(save.mutate))}>
+      {start.hint && <Callout>{fromServer(start.hint)}</Callout>}
       {!saved && (
         <div className="grid gap-4 sm:grid-cols-2">
           <TextField
@@ -82,7 +94,7 @@ export function ProviderForm({ start, saved, onDone, onCancel }: ProviderFormPro
             {...bind("name")}
           />
           <SelectField label={t("providers.kind")} {...bind("kind")}>
-            {Object.entries(kinds).map(([value, label]) => (
+            {Object.entries(kinds).map(([value, { label }]) => (
               <option key={value} value={value}>
                 {label}
               </option>
@@ -91,7 +103,7 @@ export function ProviderForm({ start, saved, onDone, onCancel }: ProviderFormPro
         </div>
       )}
       <TextField label={t("providers.baseUrl")} required inputMode="url" autoComplete="off" {...bind("base_url")} />
-      {kind === "vertex" ? (
+      {kinds[kind].keyFile ? (
         <TextArea mono spellCheck={false} {...key} />
       ) : (
         <TextField type="password" autoComplete="new-password" autoFocus={!saved && !!start.name} {...key} />
@@ -99,21 +111,21 @@ export function ProviderForm({ start, saved, onDone, onCancel }: ProviderFormPro
       <Headers headers={headers} onChange={setHeaders} />
       {(!connecting || list.isError || saved) && (
         <ModelChoice
-          offered={list.data}
+          offered={listed?.data}
           chosen={models}
           onChange={setModels}
           listing={list.isPending}
-          onList={() => attempt(list)}
+          onList={connect}
         />
       )}
-      <Failure error={list.error ?? test.error ?? save.error} />
-      {test.data && <Callout tone={test.data.ok ? "good" : "bad"}>{test.data.message}</Callout>}
+      <Failure error={listed?.error ?? tested?.error ?? save.error} />
+      {tested?.data && <TestResult check={tested.data} />}
       <DialogActions>
         <Button variant="ghost" className="mr-auto" onClick={onCancel}>
           {t(saved ? "ui.cancel" : "ui.back")}
         </Button>
         {models.length > 0 && (
-          <Button busy={test.isPending} onClick={() => attempt(test)}>
+          <Button busy={test.isPending} onClick={() => attempt(() => test.mutate(toTest))}>
             {t("providers.test")}
           </Button>
         )}

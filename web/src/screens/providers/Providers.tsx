@@ -4,20 +4,24 @@ import { useState } from "react";
 import { type Api, api, ok, withId } from "@/api/client";
 import { describeModel } from "@/chat/composer/ModelPicker";
 import { t } from "@/i18n";
-import { formatMoney } from "@/i18n/format";
-import { settingsQuery, useEditSettings } from "@/screens/admin/api";
+import { fullAddress } from "@/lib/address";
+import { AudienceRow } from "@/screens/admin/Audience";
+import { editSettings, settingsQuery, useEditSettings } from "@/screens/admin/api";
 import { ModelSelect } from "@/screens/settings/ModelSelect";
 import { ask } from "@/ui/ask";
 import { Button, IconButton } from "@/ui/Button";
 import { Dialog } from "@/ui/Dialog";
-import { Callout, Empty, Loaded } from "@/ui/Feedback";
+import { Empty, Loaded } from "@/ui/Feedback";
 import { Menu, MenuItem } from "@/ui/Menu";
 import { Card, Row, Rows, Section, SwitchRow } from "@/ui/Settings";
 import { AddProvider } from "./AddProvider";
 import { kinds, providersQuery, refreshProviders, testProvider } from "./api";
+import { describePrices, KnownModels } from "./KnownModels";
 import { ModelAccess } from "./ModelAccess";
 import { ModelDialog } from "./ModelDialog";
 import { ProviderForm } from "./ProviderForm";
+import { TaskModels } from "./TaskModels";
+import { partNames, TestResult } from "./TestResult";
 
 const MODELS_AT_FIRST = 6;
 
@@ -44,6 +48,9 @@ export default function Providers() {
         </Loaded>
       </Section>
       <Defaults />
+      <TaskModels />
+      <KnownModels />
+      <ModelApi />
       {adding && (
         <Dialog sticky width="md" title={t("providers.add")} onClose={() => setAdding(false)}>
           <AddProvider onDone={() => setAdding(false)} />
@@ -58,7 +65,7 @@ function Provider({ provider }: { provider: Api["Provider"] }) {
   const [editing, setEditing] = useState(false);
   const [tuning, setTuning] = useState<Api["ModelSettings"]>();
   const [all, setAll] = useState(false);
-  const test = useMutation({ mutationFn: () => testProvider({ id }) });
+  const test = useMutation({ mutationFn: () => testProvider({ id }), onSuccess: refreshProviders });
   const askDelete = () =>
     ask({
       title: t("providers.deleteTitle", { name }),
@@ -83,16 +90,13 @@ function Provider({ provider }: { provider: Api["Provider"] }) {
     </>
   );
   return (
-    <Card name={name} description={`${kinds[kind]} · ${base_url}`} actions={actions}>
-      {test.data && (
-        <Callout tone={test.data.ok ? "good" : "bad"} className="rounded-none!">
-          {test.data.message}
-        </Callout>
-      )}
+    <Card name={name} description={`${kinds[kind].label} · ${base_url}`} actions={actions}>
+      {test.data && <TestResult check={test.data} className="rounded-none!" />}
       {models.slice(0, all ? undefined : MODELS_AT_FIRST).map((model) => {
         const notes = [
-          describeModel(model),
-          model.prices && `${formatMoney(model.prices.input)} / ${formatMoney(model.prices.output)}`,
+          model.chat === false ? t("providers.notForChats") : describeModel(model),
+          model.prices ? describePrices(model.prices) : t("providers.noPrices"),
+          model.refused?.length && t("providers.leftOut", { parts: partNames(model.refused) }),
           model.fallbacks.length > 0 && t("providers.fallsBackTo", { models: model.fallbacks.join(", ") }),
         ];
         return (
@@ -150,6 +154,31 @@ function Defaults() {
           checked={chats.titles}
           onChange={(titles) => edit.mutate({ chats: { titles } })}
         />
+      </Rows>
+    </Section>
+  );
+}
+
+function ModelApi() {
+  const edit = useEditSettings();
+  const saved = useQuery(settingsQuery).data?.model_api;
+  if (!saved) return null;
+  return (
+    <Section title={t("providers.api")}>
+      <Rows>
+        <SwitchRow
+          title={t("providers.apiSwitch")}
+          description={t("providers.apiText", { address: fullAddress("/v1") })}
+          checked={saved.enabled}
+          onChange={(enabled) => edit.mutate({ model_api: { enabled } })}
+        />
+        {saved.enabled && (
+          <AudienceRow
+            title={t("providers.apiAudience")}
+            only={saved.only}
+            onChange={(only) => editSettings({ model_api: { only } })}
+          />
+        )}
       </Rows>
     </Section>
   );

@@ -16,15 +16,36 @@ export const localServersQuery = queryOptions({
   queryFn: async () => (await ok(api.POST("/admin/providers/find-local"))).items,
 });
 
-export const refreshProviders = () => Promise.all([refresh("admin", "providers"), refresh("models")]);
+export const knownModelsQuery = queryOptions({
+  queryKey: ["admin", "known models"],
+  queryFn: () => ok(api.GET("/admin/known-models")),
+});
+
+export const refreshProviders = () =>
+  Promise.all([
+    refresh("admin", "providers"),
+    refresh(...knownModelsQuery.queryKey),
+    refresh("admin", "limits"),
+    refresh("models"),
+  ]);
 
 export const createProvider = (body: Api["NewProvider"]) => ok(api.POST("/admin/providers", { body }));
 export const testProvider = (body: Api["ProviderDraft"]) => ok(api.POST("/admin/providers/test", { body }));
 
-export const kinds: Record<Api["ProviderKind"], string> = {
-  "openai-chat": "OpenAI Chat Completions",
-  "openai-responses": "OpenAI Responses",
-  anthropic: "Anthropic Messages",
-  gemini: "Gemini",
-  vertex: "Vertex AI",
+interface Kind {
+  label: string;
+  /** Its credential is a service account's key file. */
+  keyFile?: boolean;
+  /** Some of its models take the effort as a number of tokens. */
+  budgeted?: boolean;
+}
+
+export const kinds: Record<Api["ProviderKind"], Kind> = {
+  "openai-chat": { label: "OpenAI Chat Completions" },
+  "openai-responses": { label: "OpenAI Responses" },
+  anthropic: { label: "Anthropic Messages", budgeted: true },
+  gemini: { label: "Gemini", budgeted: true },
+  vertex: { label: "Vertex AI (Gemini)", keyFile: true, budgeted: true },
+  "vertex-claude": { label: "Vertex AI (Claude)", keyFile: true, budgeted: true },
+  bedrock: { label: "Amazon Bedrock (Claude)", budgeted: true },
 };

@@ -14,6 +14,7 @@ import { FormDialog } from "@/ui/forms";
 import { Row, Rows, Section } from "@/ui/Settings";
 import { limitsQuery } from "./api";
 import { formatDollars } from "./measures";
+import { Unpriced } from "./Unpriced";
 
 type Limit = Api["UsageLimit"];
 
@@ -79,6 +80,7 @@ export default function Limits() {
   return (
     <>
       <Section title={t("usage.budgets")} description={t("usage.budgetsText")} action={add}>
+        <Unpriced limits={query.data} />
         <Loaded query={query}>
           {(limits) => (
             <Rows>

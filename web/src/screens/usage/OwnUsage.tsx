@@ -8,6 +8,7 @@ import { allowancesQuery, ownUsageQuery } from "./api";
 import { Gauge } from "./charts";
 import { measures } from "./measures";
 import { Report } from "./Report";
+import { Unpriced } from "./Unpriced";
 
 const WARN_FROM = 0.9;
 
@@ -18,6 +19,7 @@ export default function OwnUsage() {
     <>
       {allowances.length > 0 && (
         <Section title={t("usage.yourLimits")} description={t("usage.yourLimitsText")}>
+          <Unpriced limits={allowances} />
           <Rows>
             {allowances.map((allowance, index) => (
               <Allowance key={index} allowance={allowance} />

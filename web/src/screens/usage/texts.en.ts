@@ -22,6 +22,10 @@ const texts = {
   budgets: "Budgets and replies at once",
   budgetsText:
     "A user's own limit outranks their groups', and a group's outranks everyone's. A shared limit always holds.",
+  unpriced_one:
+    "Budgets in dollars do not hold for {{names}}, which has no prices. An admin can enter them under Models.",
+  unpriced_other:
+    "Budgets in dollars do not hold for {{count}} models that have no prices: {{names}}. An admin can enter them under Models.",
   noLimits: "Nobody has a limit",
   addLimit: "Add limit",
   editLimit: "Edit limit",

@@ -23,6 +23,7 @@ export default {
   sharedWithSite: "{{name}}（全站共用）",
   budgets: "预算与同时回复数",
   budgetsText: "用户自己的限额优先于用户组，用户组的限额优先于全站限额。共用的限额始终有效。",
+  unpriced_other: "美元预算对 {{count}} 个未设价格的模型不起作用：{{names}}。管理员可以在“模型”中填写价格。",
   noLimits: "尚未设置限额",
   addLimit: "添加限额",
   editLimit: "编辑限额",
