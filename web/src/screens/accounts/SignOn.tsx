@@ -1,6 +1,7 @@
-import { useMutation, useQuery } from "@tanstack/react-query";
+import { queryOptions, useMutation, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { type Api, api, ok, refresh } from "@/api/client";
+import { latest, rebase } from "@/api/rebase";
 import { t } from "@/i18n";
 import { splitList } from "@/i18n/format";
 import { ask } from "@/ui/ask";
@@ -12,6 +13,7 @@ import { Section } from "@/ui/Settings";
 import { toast } from "@/ui/Toasts";
 import { Copyable } from "./dialogs";
 
+const ssoQuery = queryOptions({ queryKey: ["admin", "sso"], queryFn: () => ok(api.GET("/admin/sso")) });
 const changed = () => Promise.all([refresh("admin", "sso"), refresh("session")]);
 const fields = ["name", "issuer", "client_id", "scopes", "groups_claim", "required_group", "admin_group"] as const;
 
@@ -49,7 +51,7 @@ function Recipes() {
 }
 
 export default function SignOn() {
-  const saved = useQuery({ queryKey: ["admin", "sso"], queryFn: () => ok(api.GET("/admin/sso")) });
+  const saved = useQuery(ssoQuery);
   return (
     <Loaded query={saved}>
       {(sso) => (
@@ -72,7 +74,10 @@ export default function SignOn() {
 
 function Provider({ enabled, options, has_client_secret }: Api["SsoView"]) {
   const save = useMutation({
-    mutationFn: (body: Api["SsoForm"]) => ok(api.PUT("/admin/sso", { body })),
+    mutationFn: async (form: Api["SsoForm"]) => {
+      const merged = rebase(options, form.options, (await latest(ssoQuery)).options);
+      return ok(api.PUT("/admin/sso", { body: { ...form, options: merged } }));
+    },
     onSuccess: () => changed().then(() => toast(t("ui.saved"))),
     meta: { inline: true },
   });

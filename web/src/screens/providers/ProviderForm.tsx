@@ -1,12 +1,13 @@
 import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
 import { type Api, api, ok, withId } from "@/api/client";
+import { latest, rebase } from "@/api/rebase";
 import { fromServer, t } from "@/i18n";
 import { Button } from "@/ui/Button";
 import { DialogActions } from "@/ui/Dialog";
 import { Callout, Failure } from "@/ui/Feedback";
 import { Form, SelectField, TextArea, TextField } from "@/ui/Field";
-import { createProvider, kinds, refreshProviders, testProvider } from "./api";
+import { createProvider, kinds, providersQuery, refreshProviders, testProvider } from "./api";
 import { type Header, Headers, headerChanges } from "./Headers";
 import { ModelChoice } from "./ModelChoice";
 import { TestResult } from "./TestResult";
@@ -59,10 +60,16 @@ export function ProviderForm({ start, saved, onDone, onCancel }: ProviderFormPro
     isFor(list.variables, draft) ? list : undefined,
     isFor(test.variables, toTest) ? test : undefined,
   ];
+  const [seen] = useState(saved);
+  const changes = async (id: string) => {
+    const fieldsOf = (it = seen) => ({ base_url: it?.base_url, models: it?.models.map(({ name }) => name) });
+    const current = (await latest(providersQuery)).find((provider) => provider.id === id);
+    return { ...access, ...rebase(fieldsOf(), { base_url, models }, fieldsOf(current)) };
+  };
   const save = useMutation({
-    mutationFn: () =>
+    mutationFn: async () =>
       saved
-        ? ok(api.PATCH("/admin/providers/{id}", { ...withId(saved.id), body: { ...access, models } }))
+        ? ok(api.PATCH("/admin/providers/{id}", { ...withId(saved.id), body: await changes(saved.id) }))
         : createProvider({ ...access, headers: access.headers as Record<string, string>, name, kind, models }),
     onSuccess: () => refreshProviders().then(onDone),
     meta,
