@@ -334,3 +334,28 @@ async fn nothing_left_running_shares_a_network_grant() {
     assert_has(&after["output"], "example.test was refused");
     assert_eq!(echo.connections.load(SeqCst), 1);
 }
+
+#[tokio::test]
+async fn a_process_that_keeps_writing_is_named_in_the_refusal_and_is_no_use_of_the_chat() {
+    let echo = Echo::start().await;
+    let site = site_with(json!([echo.host()])).await;
+    let chat = site.admin.new_chat().await;
+    let call = async |arguments| {
+        Asker::Main.call(&site, &chat, "run_command", arguments, "once").await.result
+    };
+    let logger = "echo up; while :; do echo >> log; done";
+    let id = call(json!({ "command": logger, "run_in_background": true })).await["process"].take();
+    let refused = call(json!({ "command": echo.ping(), "network": true })).await;
+    assert_has(
+        &refused["output"],
+        &format!("did not run. Ask again. These run in the background: {id} (echo up"),
+    );
+    assert_eq!(echo.connections.load(SeqCst), 0);
+
+    let before = site.admin.open(&chat).await;
+    tokio::time::sleep(std::time::Duration::from_millis(200)).await;
+    site.admin.delete(&format!("/chats/{chat}/computer")).await.ok();
+    let after = site.admin.open(&chat).await;
+    assert!(after["checkpoint"].as_u64() > before["checkpoint"].as_u64());
+    assert_eq!(after["updated_at"], before["updated_at"]);
+}

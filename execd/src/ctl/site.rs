@@ -149,7 +149,7 @@ pub async fn set_paused(session: Session, paused: bool) -> Result<()> {
     Ok(match (session.json, paused) {
         (true, _) => output::json(&json!({ "paused": paused })),
         (false, true) => line(
-            "Paused. Computers and MCP servers stop. Other commands go on; `bulkheadctl kill --all` ends them.",
+            "Paused. MCP servers stop, and so do chats' computers with every command in them. A job with a sandbox of its own goes on; `bulkheadctl kill --all` ends those.",
         ),
         (false, false) => line("Resumed."),
     }?)

@@ -121,7 +121,8 @@ impl Queue {
         found.map(|entry| entry.stop(ending)).count() > 0
     }
 
-    /// Running commands go on; waiting ones are refused. What lasts ends, or it would take more work.
+    /// Waiting jobs are refused. What lasts ends, or it would take more work, and a computer takes
+    /// its commands along. Other running jobs go on.
     pub fn set_paused(&self, paused: bool) {
         let mut state = locked(&self.state);
         state.paused = paused;

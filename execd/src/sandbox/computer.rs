@@ -151,7 +151,7 @@ impl Resident for Computer {
     fn keep_still(self: Arc<Self>) -> BoxFuture<Stillness, Error> {
         Box::pin(async move {
             let gate = self.gate.clone().lock_owned().await;
-            let is_busy = self.group.processes() > 0;
+            let is_busy = !self.group.is_empty();
             let stirred = self.stirred.swap(is_busy, Ordering::Relaxed);
             let frozen = Frozen { group: is_busy.then(|| self.group.clone()), _gate: gate };
             let still = move |mapped| Stillness { stirred, mapped, _frozen: Box::new(frozen) };

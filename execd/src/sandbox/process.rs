@@ -155,7 +155,7 @@ impl Process {
     }
 
     pub fn is_running(&self) -> bool {
-        self.group.processes() > 0 && !self.group.members().is_empty()
+        !self.group.is_empty() && !self.group.members().is_empty()
     }
 
     /// Kills what is left. Removing its cgroup keeps the kernel busy, so nothing waits for that.
@@ -167,7 +167,7 @@ impl Process {
     /// On cgroup v1 this lasts as long as the computer is frozen.
     async fn kill(&self) {
         let mut pause = Duration::from_millis(1);
-        while self.group.processes() > 0 && self.group.kill() {
+        while !self.group.is_empty() && self.group.kill() {
             sleep(pause).await;
             pause = BACKGROUND_WATCH_INTERVAL.min(pause * 2);
         }

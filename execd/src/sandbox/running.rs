@@ -135,7 +135,7 @@ impl Sandbox {
             () = time_limit => (None, Some(Ending::TimeLimit)),
         };
         // The init reports only once the command's processes are gone, and the cgroup must agree.
-        let emptied = ended.is_some() && group.as_ref().is_some_and(|it| it.processes() == 0);
+        let emptied = ended.is_some() && group.as_ref().is_some_and(|it| it.is_empty());
         if !emptied {
             self.stop().await;
         }

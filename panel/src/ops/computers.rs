@@ -9,7 +9,6 @@ use tokio::time::{sleep, timeout};
 use crate::agent::events::Event;
 use crate::agent::gate::{Agent, Facts, rules};
 use crate::agent::turn::Turns;
-use crate::base::clock::now_ms;
 use crate::base::error::{Error, Result};
 use crate::features::chats::{Chat, tree};
 use crate::features::computers::{Computer, Why};
@@ -50,12 +49,10 @@ fn reason_to_end(db: &Connection, computer: &Computer) -> Option<Why> {
         Err(_) => return Some(Why::Failed),
     };
     if tree::has_running(db, computer.chat()).unwrap_or(false) {
-        // Letting go of it starts its idle time anew.
-        drop(computer.hold());
+        computer.note_use();
     }
-    let since_change = Duration::from_millis((now_ms() - facts.chat.updated_at).unsigned_abs());
-    let idle = computer.idle_for()?.min(since_change);
-    (idle.as_secs() >= facts.settings.commands.idle_seconds.into()).then_some(Why::Idle)
+    (computer.idle_for()?.as_secs() >= facts.settings.commands.idle_seconds.into())
+        .then_some(Why::Idle)
 }
 
 pub async fn keep_tidying(core: &Core, turns: &Turns) {

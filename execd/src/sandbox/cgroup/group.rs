@@ -150,8 +150,18 @@ impl Group {
     }
 
     pub fn processes(&self) -> u64 {
+        self.count().unwrap_or(0)
+    }
+
+    /// False if the kernel's count cannot be read.
+    pub fn is_empty(&self) -> bool {
+        self.count() == Some(0)
+    }
+
+    fn count(&self) -> Option<u64> {
         let own = if self.holds == Holds::Other { 0 } else { OWN_PROCESSES };
-        get(&self.folders.pids, "pids.current", &[""]).saturating_sub(own)
+        let text = fs::read_to_string(self.folders.pids.join("pids.current")).ok()?;
+        Some(text.trim().parse::<u64>().ok()?.saturating_sub(own))
     }
 
     /// The ids of its processes, and of those in the groups beneath it.

@@ -19,6 +19,8 @@ use crate::features::computers::programs::Keep;
 use crate::features::workspaces::{Command, Workspace};
 
 const MAX_LISTED_HOSTS: usize = 10;
+/// How execd begins its refusal of a command that was approved for other files.
+const WORKSPACE_CHANGED: &str = "The workspace changed";
 /// No command may run this long, so a larger `timeout` is in milliseconds.
 const MAX_PLAIN_SECONDS: f64 = 1999.0;
 
@@ -80,7 +82,8 @@ impl Resolve for RunCommand {
 
     async fn look_up(given: &Arguments, workspace: &Workspace) -> Option<Result<u64>> {
         given.network.as_ref().filter(|it| it.is_wanted())?;
-        Some(workspace.settled_checkpoint().await)
+        // Not settled first: a process that keeps writing would have the person asked for ever.
+        Some(workspace.newest_checkpoint().await)
     }
 
     fn resolve(
@@ -210,7 +213,17 @@ async fn run_online(
     let (tunnel_id, only_at_checkpoint) = (Some(tunnel.id().into()), Some(online.checkpoint));
     let command = Command { tunnel: tunnel_id, only_at_checkpoint, ..command };
     let finished =
-        context.workspace.run(command, context.host.stop, |output| watch.show(output)).await?;
+        context.workspace.run(command, context.host.stop, |output| watch.show(output)).await;
+    let running = context.host.core.computers.find(chat).as_ref().and_then(shell::running);
+    let finished = match (finished, running) {
+        (Err(Error::Conflict(why)), Some(running)) if why.starts_with(WORKSPACE_CHANGED) => {
+            return Err(Error::Conflict(format!(
+                "{why} These run in the background: {running}. If one keeps changing /workspace, \
+                 as with a log, stop it first or have it write to /tmp."
+            )));
+        }
+        (finished, _) => finished?,
+    };
     if finished.end.ending == Ending::Exited {
         tunnel.linger();
     }

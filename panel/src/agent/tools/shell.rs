@@ -136,7 +136,7 @@ fn models_own(computer: &Computer) -> impl Iterator<Item = Process> {
 }
 
 /// A list for the model, unless it is empty.
-fn running(computer: &Computer) -> Option<String> {
+pub fn running(computer: &Computer) -> Option<String> {
     let running = models_own(computer).filter(Process::is_running);
     let listed: Vec<_> = running.map(|it| format!("{} ({})", it.id(), it.name())).collect();
     (!listed.is_empty()).then(|| listed.join(", "))

@@ -223,6 +223,9 @@ fn add(
 
 async fn untold(core: &Core, chat: &OwnedChat, replaces: Option<i64>) -> Option<Untold> {
     let workspace = Workspace::new(&core.db, &core.execd, chat, Actor::Person);
+    if let Some(computer) = core.computers.find(chat) {
+        computer.note_use();
+    }
     let _ = timeout(SETTLE_PATIENCE, core.computers.settle(chat)).await;
     workspace.untold(replaces).await.ok()?
 }

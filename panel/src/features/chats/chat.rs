@@ -152,6 +152,15 @@ pub fn advance_checkpoint(db: &Connection, chat: &OwnedChat, checkpoint: u64) ->
     db.run(sql, params![checkpoint, now_ms(), chat.id()]).map(drop)
 }
 
+/// For what nobody did just now, which must not move the chat up its list.
+pub fn advance_checkpoint_quietly(
+    db: &Connection,
+    chat: &OwnedChat,
+    checkpoint: u64,
+) -> Result<()> {
+    db.run("UPDATE chats SET checkpoint = ? WHERE id = ?", params![checkpoint, chat.id()]).map(drop)
+}
+
 /// For a workspace whose history is gone: the chat and its messages then point at the empty one.
 pub fn reset_checkpoints(db: &Connection, chat: &OwnedChat) -> Result<()> {
     db.run(

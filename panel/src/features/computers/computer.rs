@@ -112,6 +112,11 @@ impl Computer {
         Hold(self.clone())
     }
 
+    /// Starts its idle time anew.
+    pub fn note_use(&self) {
+        self.0.state.lock().used = Instant::now();
+    }
+
     /// `None` while it is held.
     pub fn idle_for(&self) -> Option<Duration> {
         let state = self.0.state.lock();

@@ -78,7 +78,10 @@ pub struct Step {
 /// The step must start at the chat's checkpoint.
 pub(super) fn record(db: &Connection, chat: &OwnedChat, step: &NewStep) -> Result<()> {
     let NewStep { label, reply, changes, created_at } = step;
-    chats::advance_checkpoint(db, chat, changes.after)?;
+    match label.cause {
+        Cause::Background => chats::advance_checkpoint_quietly(db, chat, changes.after)?,
+        _ => chats::advance_checkpoint(db, chat, changes.after)?,
+    }
     if let Some(batch) = &label.batch
         && join_batch(db, chat, batch, changes)?
     {

@@ -45,11 +45,6 @@ impl Workspace {
         self.catch_up(true).await.map(drop)
     }
 
-    /// The newest checkpoint, once what has changed in the background is part of it.
-    pub async fn settled_checkpoint(&self) -> Result<u64> {
-        Ok(self.catch_up(true).await?.last().map_or(0, |newest| newest.after))
-    }
-
     /// A page of steps older than the one named, newest first.
     pub async fn history(&self, before: Option<i64>) -> Result<Vec<Step>> {
         let (stored, chat) = (self.catch_up(false).await?, self.chat.clone());
