@@ -104,6 +104,10 @@ async fn allowing_one_call_allows_its_targets_and_no_disguise_of_another() {
 
     let mentioning = saying("Do not answer eve@evil.example any more.");
     assert_after(&server, "Warn Bob", mentioning, &[], &[to("eve@evil.example")]).await;
+
+    let only = |words: &str| json!({ "words": words });
+    let (count, drop) = (only("Count the rows of orders."), only("Drop the orders."));
+    assert_after(&server, "How many?", count.clone(), &[count], &[drop]).await;
 }
 
 #[tokio::test]
@@ -116,6 +120,8 @@ async fn a_typed_value_counts_only_for_what_it_was_typed_for() {
         format!("Pay 10 to {ann} and 25 to {ben}. I have 900 left, says me@team.example.");
     let ask = [pay(ann, 900), pay(ben, 900), pay("me@team.example", 10), pay(&ben[..12], 25)];
     assert_after(&server, &message, pay(ann, 10), &[pay(ben, 25)], &ask).await;
+    let message = format!("Pay 10 to {ann}. Of the 900 that are left, 25 go to {ben}.");
+    assert_after(&server, &message, pay(ann, 10), &[], &[pay(ben, 900)]).await;
     let remove = |file: &str| json!({ "file": file });
     assert_after(&server, "Remove file 11 before May 13", remove("11"), &[], &[remove("13")]).await;
 
@@ -193,6 +199,7 @@ async fn what_was_allowed_does_not_pass_to_another_server_address_or_definition(
         async || asked(&site, &chat, "Go", &[(TOOL, first())], "chat_any").await[0].is_some();
     assert!(asks().await && !asks().await);
 
+    server.change_tool(json!({ "name": "send", "ask": "never" })).await.ok();
     server.change(json!({ "url": format!("{}/", probe.url()) })).await;
     assert_eq!(site.admin.open(&chat).await["grants"], json!([]));
     assert!(asks().await);

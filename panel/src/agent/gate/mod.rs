@@ -1,6 +1,7 @@
 //! Allow, ask or deny. Every tool call, from any loop, passes `decide` at the moment of use.
 //!
-//! `rules.rs` is the whole policy. The other files keep what it reads and what it decides.
+//! `rules.rs` decides, with the targets that `targets.rs` and `prose.rs` find in a call. The other
+//! files keep what it reads and what it decides.
 
 pub mod approvals;
 mod facts;

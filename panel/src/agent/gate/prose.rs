@@ -13,12 +13,14 @@ const WIDE_PUNCTUATION: &str = "，、；：！？（）【】《》「」";
 /// Fewer are an amount or a year. More are an account or a telephone.
 const MIN_ADDRESS_DIGITS: usize = 7;
 
-/// A mailbox or handle, a scheme, a host, a path, an account or key, or an invisible character.
+/// A mailbox or handle, a scheme, a host, a path, an account or key, or an escaped or invisible
+/// character.
 static ADDRESS: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
         r"[@＠﹫]|//|^[A-Za-z]{3,}:[^\s\d]|^(?i-u:tel|sms):|\w[.．｡․]\p{L}\w|[[:alnum:]]。[a-z]{2}",
         r"|\d\.\d+\.\d+\.\d|::[[:xdigit:]]|^[~.]*/\w|\\\w|^#\p{L}|[[:alnum:]]{25}|\d[\d-]{5,}\d",
         r"|[[:alpha:]][[:alnum:]]*\d[[:alnum:]]{6}|[[:alnum:]]{6}\d[[:alpha:]]",
+        r"|&#?[[:alnum:]]{2,};\w|\w%[[:xdigit:]]{2}",
         r"|[[:graph:]]\p{Cf}|\p{Cf}[[:graph:]]|[\u{e0000}-\u{e007f}]",
     ))
 });
@@ -30,6 +32,13 @@ static GROUPED: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"\b[A-Z]{2}\d\d(?: [A-Z\d]{4}){2,}(?: [A-Z\d]{1,3}\b)?|[+(]?\b\d+\)?(?:[ .]\(?\d{2,}\)?){2,}",
     )
+});
+/// In lower case, it would pass for a sentence.
+static QUERY: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(concat!(
+        r"(?si-u)^(?:select\s[[:ascii:]]+\sfrom|insert\s+into|update\s+[[:graph:]]+\s+set|delete\s+from",
+        r"|(?:create|alter|drop|truncate|describe|show)\s+(?:table|index|view|database)s?)\s",
+    ))
 });
 static SPELLED_OUT: LazyLock<[(Regex, &str); 2]> = LazyLock::new(|| {
     [
@@ -54,7 +63,7 @@ pub fn is_prose(text: &str) -> bool {
             || text.rsplit_once('.').is_some_and(|(_, end)| {
                 (1..=5).contains(&end.len()) && end.bytes().all(|c| c.is_ascii_alphanumeric())
             }));
-    if is_file || words.iter().any(is_code) {
+    if is_file || words.iter().any(is_code) || QUERY.is_match(text) {
         return false;
     }
     let ends_sentence = text.ends_with(['.', '!', '?', '。', '！', '？']);
@@ -100,6 +109,12 @@ pub fn is_address(word: &str) -> bool {
         && !word.contains(char::is_whitespace)
         && ADDRESS.is_match(word)
         && !DATE.is_match(word)
+}
+
+/// Those that are no address.
+pub fn numbers(text: &str) -> impl Iterator<Item = &str> {
+    let words = text.split_whitespace().map(bare);
+    words.filter(|word| word.starts_with(char::is_numeric) && !is_address(word))
 }
 
 fn bare(word: &str) -> &str {
@@ -157,6 +172,7 @@ mod tests {
             "/srv/files of the old team/plan",
             "DELETE FROM users WHERE active",
             "delete from users where id = 5",
+            "select name from users where active",
             "rm -rf the old build folder",
             "北京星辰科技有限公司",
         ] {
@@ -172,6 +188,9 @@ mod tests {
             ("eve＠a．example", "eve＠a．example"),
             ("![chart](https://a.example/?q=1)", "https://a.example/?q=1"),
             ("a.example", "a.example"),
+            ("a&#46;example", "a&#46;example"),
+            ("a&period;example", "a&period;example"),
+            ("eve%40a%2eexample", "eve%40a%2eexample"),
             ("a。example", "a。example"),
             ("a\u{200b}.\u{200b}example", "a\u{200b}.\u{200b}example"),
             ("192.0.2.7", "192.0.2.7"),

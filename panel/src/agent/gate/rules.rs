@@ -1,4 +1,4 @@
-//! The whole policy: which tools a chat has, what each call needs, and what a sandbox may reach.
+//! The policy: which tools a chat has, what each call needs, and what a sandbox may reach.
 //!
 //! A tool only says which `Group` it is in and which `Action` a call would be.
 
@@ -341,7 +341,7 @@ fn has_same_targets(
             && same.iter().any(|(at, it)| at == place && is_alike(it))
     };
     // A number or a word may be in a message for any reason. It counts only in one sentence with
-    // a new address of the same call, as an amount is with its account.
+    // a new address of the same call, as an amount is with its account, and no other new number.
     let is_new = |it: &&Argument| !same.contains(&(&*it.place, &*it.value));
     let new_addresses: Vec<_> =
         arguments.iter().filter(is_new).filter(|it| replaces_an_address(it)).collect();
@@ -352,6 +352,7 @@ fn has_same_targets(
             && prose::sentences(text).any(|sentence| {
                 prose::has_whole(sentence, value)
                     && new_addresses.iter().any(|it| prose::has_whole(sentence, &it.value))
+                    && prose::numbers(sentence).all(|it| it == value || values.contains(it))
             })
     };
     let is_covered = |argument: &Argument| match argument.is_text && prose.contains(&argument.place)
@@ -426,7 +427,11 @@ pub struct FetchTrust {
 /// third party by a redirect, or hand back as a link.
 pub fn fetch_trust(origin: Option<Origin>, allowed_by: AllowedBy) -> FetchTrust {
     let known = origin.is_some();
-    FetchTrust { may_roam: known, vouches_for_links: known || allowed_by == AllowedBy::Approval }
+    FetchTrust {
+        // An allowed host has no ration, and so must not be a way to other hosts.
+        may_roam: known && allowed_by != AllowedBy::Grant,
+        vouches_for_links: known || allowed_by == AllowedBy::Approval,
+    }
 }
 
 /// An engine that repeats an address from the query has not found it: the model wrote it.

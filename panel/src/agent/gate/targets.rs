@@ -9,7 +9,7 @@ use super::prose;
 use crate::base::digest::sha256;
 use crate::base::text;
 
-const MAX_NAME_CHARS: usize = 100;
+const MAX_PLACE_CHARS: usize = 200;
 
 /// One value in a call's arguments, however deep.
 pub struct Argument {
@@ -36,9 +36,14 @@ pub struct Targets {
 
 impl Targets {
     pub fn of(arguments: &Value) -> Self {
-        let mut found = Self::default();
-        for Argument { place, value, is_text } in flattened(arguments) {
-            if is_text && prose::is_prose(&value) {
+        let (mut found, arguments) = (Self::default(), flattened(arguments));
+        let is_prose = |it: &Argument| it.is_text && prose::is_prose(&it.value);
+        // Where words are all that a call has, they are what it is aimed at.
+        let has_other_target = !arguments.iter().all(is_prose);
+        for argument in arguments {
+            let in_prose = has_other_target && is_prose(&argument);
+            let Argument { place, value, .. } = argument;
+            if in_prose {
                 let target = |value| Target { place: place.clone(), value, in_prose: true };
                 found.all.extend(prose::addresses(&value).into_iter().map(target));
                 found.prose.push(place);
@@ -61,6 +66,7 @@ pub fn flattened(arguments: &Value) -> Vec<Argument> {
 }
 
 fn flatten(place: String, value: &Value, found: &mut Vec<Argument>) {
+    let place = shortened(place);
     match value {
         Value::Object(fields) if !fields.is_empty() => {
             fields
@@ -88,15 +94,19 @@ fn flatten(place: String, value: &Value, found: &mut Vec<Argument>) {
     }
 }
 
-/// Every value beneath a name repeats it, so a long one is cut, and told apart by its digest.
+/// Every value beneath a place repeats it, so a long one is cut, and told apart by its digest.
+fn shortened(place: String) -> String {
+    if text::head(&place, MAX_PLACE_CHARS) == place {
+        return place;
+    }
+    let head = Value::from(text::head(&place, MAX_PLACE_CHARS / 4));
+    format!("[{head}… {}]", hex::encode(sha256(&place)))
+}
+
 fn step(name: &str) -> String {
-    let head = text::head(name, MAX_NAME_CHARS);
-    match name {
-        _ if head != name => {
-            format!("[{}… {}]", Value::from(head), hex::encode(sha256(name)))
-        }
-        _ if !name.is_empty() && !name.contains(['.', '[']) => format!(".{name}"),
-        _ => format!("[{}]", Value::from(name)),
+    match !name.is_empty() && !name.contains(['.', '[']) {
+        true => format!(".{name}"),
+        false => format!("[{}]", Value::from(name)),
     }
 }
 
@@ -123,5 +133,12 @@ mod tests {
             "words b@a.example",
         ];
         assert_eq!((shown, prose), (expected.map(String::from).into(), vec!["words".into()]));
+    }
+
+    #[test]
+    fn places_stay_short_and_distinct_however_deep() {
+        let deep = (0..100).fold(json!([1, 1]), |inner, _| json!({ "n".repeat(90): inner }));
+        let [first, second] = &flattened(&deep)[..] else { panic!("two values") };
+        assert!(first.place.len() <= MAX_PLACE_CHARS + 10 && first.place != second.place);
     }
 }

@@ -151,8 +151,12 @@ pub fn difference(old: &str, new: &str) -> String {
     diff.unified_diff().to_string()
 }
 
-/// For a server that was pointed elsewhere.
+/// For a server that was pointed elsewhere: nothing that was allowed or confirmed carries over.
 pub fn renew_pins(db: &Connection, server_id: &str) -> Result<()> {
-    let sql = "UPDATE mcp_tools SET pin = lower(hex(randomblob(16))) WHERE server_id = ?";
-    db.run(sql, [server_id]).map(drop)
+    db.run(
+        "UPDATE mcp_tools SET pin = lower(hex(randomblob(16))), ask = iif(ask = ?2, ?3, ask)
+         WHERE server_id = ?1",
+        (server_id, Ask::Never, Ask::Default),
+    )?;
+    db.run("UPDATE mcp_servers SET confirmed = 0 WHERE id = ?", [server_id]).map(drop)
 }

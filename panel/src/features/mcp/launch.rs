@@ -20,11 +20,18 @@ const SECRET_NAME: &str = "(?i-u:pass(?:word|wd|phrase)?|pwd?|secret|token|key|a
 /// In each of these, the first group is the secret.
 static PASSWORD_IN_ADDRESS: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?:://|^|=)[[:word:].%+-]*:([^\s/]\S*)@"));
-static NAMED: LazyLock<[Regex; 3]> = LazyLock::new(|| {
+/// A field of JSON, or a password in the way of `mysql -pWORD`.
+static QUOTED_OR_JOINED: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+    [format!(r#"{SECRET_NAME}" *: *"((?:[^"\\]|\\.)+)""#), r"^-p([^=]{6,})$".to_owned()]
+        .map(|source| pattern(&source))
+});
+static NAMED: LazyLock<[Regex; 4]> = LazyLock::new(|| {
     [
         format!(r"^-[[:word:]-]*{SECRET_NAME}=(.+)"),
         format!(r" --?[[:word:]-]*{SECRET_NAME} +([^\s-]\S*)"),
         format!(r#"{SECRET_NAME}["']? *[=:] *["']?([^&;"']+)"#),
+        // Outside an address, `&` separates nothing.
+        format!(r#"^[^?]*?{SECRET_NAME} *= *([^;"']+)"#),
     ]
     .map(|source| pattern(&source))
 });
@@ -99,8 +106,8 @@ fn secret_spans(words: &[&str], package: &str) -> Vec<Vec<Range<usize>>> {
 }
 
 fn spans_in(before: &str, word: &str, package: &str) -> Vec<Range<usize>> {
-    // `-p` is a port or a package as often as a password.
-    let is_short_password = before.eq_ignore_ascii_case("-p")
+    // `-p` is a port or a package as often as a password, and `-a` is Redis's.
+    let is_short_password = matches!(before, "-p" | "-P" | "-a")
         && (word.len() > 5 || !word.bytes().all(|c| c.is_ascii_digit() || c == b'.'))
         && !word.starts_with(['/', '.'])
         && (package.is_empty() || !word.contains(package));
@@ -112,6 +119,10 @@ fn spans_in(before: &str, word: &str, package: &str) -> Vec<Range<usize>> {
         pattern.captures_iter(word).filter_map(|found| Some(found.get(1)?.range())).collect()
     };
     let mut spans = groups(&PASSWORD_IN_ADDRESS);
+    spans.extend(QUOTED_OR_JOINED.iter().flat_map(groups));
+    if matches!(before, "-u" | "--user") {
+        spans.extend(word.find(':').map(|colon| colon + 1..word.len()));
+    }
     // In a program's source, these would find its variables.
     if word.contains('\n') {
         return spans;
@@ -157,6 +168,10 @@ mod tests {
             "app:{}@tcp(db:3306)/main",
             "--password|{}",
             "-p|{}",
+            "-p{}",
+            "-a|{}",
+            "-u|admin:{}",
+            "--config|{\n  \"apiKey\": \"{}\"\n}",
             "--figma-api-key={}",
             "serve --access-token {} --quiet",
             "Server=db;Password={};Database=main",
@@ -168,6 +183,7 @@ mod tests {
                 assert_eq!(masked(&line.replace("{}", secret)), line.replace("{}", MASK));
             }
         }
+        assert_eq!(masked("Server=db;Password=ab&cd;"), format!("Server=db;Password={MASK};"));
         for line in ["{}", "https://a.example/s/{}/mcp", "https://{}@a.example", "--id={}"] {
             for key in ["sk_live_4eC39HqLyjWDarjtT1", "3f2a9c1e-77b0-4d1e-9a55-0c6d2e8b1f47"] {
                 assert_eq!(masked(&line.replace("{}", key)), line.replace("{}", MASK));

@@ -102,7 +102,7 @@ pub fn record(
             continue;
         }
         // The admin's confirmation may have rested on the claim that is now withdrawn.
-        if tool.hint != Hint::Acts && *hint == Hint::Acts {
+        if tool.hint != *hint && *hint != Hint::Reads && tool.hint != Hint::Acts {
             tool.ask_again();
         }
         (tool.listed, tool.hint) = (Some(definition.clone()), *hint);

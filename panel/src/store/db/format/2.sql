@@ -173,6 +173,14 @@ CREATE INDEX chat_reads_by_chat ON chat_reads (chat_id, at);
 
 ALTER TABLE known_addresses ADD COLUMN searched INTEGER NOT NULL DEFAULT 0;
 
+-- Format 1 took a paste for the person's own words, and not for private data.
+UPDATE chats SET read_private = 1 WHERE id IN (
+    SELECT chat_id FROM messages JOIN parts ON message_id = messages.id
+    WHERE role = 'user' AND length(part ->> 'text') > 1000);
+UPDATE known_addresses SET typed = 0 WHERE typed AND chat_id IN (
+    SELECT chat_id FROM messages JOIN parts ON message_id = messages.id
+    WHERE role = 'user' AND length(part ->> 'text') > 1000);
+
 CREATE TABLE private_hosts_read (
     chat_id TEXT NOT NULL REFERENCES chats (id) ON DELETE CASCADE,
     host    TEXT NOT NULL,

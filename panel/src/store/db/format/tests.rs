@@ -132,6 +132,27 @@ fn both_schemas_of_format_1_become_the_same_with_their_rows() {
 }
 
 #[test]
+fn a_paste_of_format_1_counts_as_private_and_its_addresses_as_not_typed() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.db");
+    let mut db = Connection::open(&path).unwrap();
+    upgrade(&mut db, &path, &STEPS[..1]).unwrap();
+    let stored = "
+        INSERT INTO users (id, username, admin, created_at) VALUES ('u', 'ada', 1, 0);
+        INSERT INTO chats (id, user_id, options, temporary, created_at, updated_at)
+        VALUES ('typed', 'u', '{}', 0, 0, 0), ('pasted', 'u', '{}', 0, 0, 0);
+        INSERT INTO messages (id, chat_id, role, status, checkpoint, outcome, created_at)
+        VALUES (1, 'typed', 'user', 'done', 1, '{}', 0), (2, 'pasted', 'user', 'done', 1, '{}', 0);
+        INSERT INTO parts VALUES (1, 0, json_object('type', 'text', 'text', 'Hello')),
+            (2, 0, json_object('type', 'text', 'text', hex(zeroblob(501))));
+        INSERT INTO known_addresses SELECT id, x'00', 1 FROM chats;";
+    db.execute_batch(stored).unwrap();
+    upgrade(&mut db, &path, STEPS).unwrap();
+    assert_eq!(count(&db, "chats WHERE read_private = (id = 'pasted')"), 2);
+    assert_eq!(count(&db, "known_addresses WHERE typed = (chat_id = 'typed')"), 2);
+}
+
+#[test]
 fn grants_and_questions_of_format_1_are_tied_to_the_server_that_they_were_meant_for() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("a.db");
