@@ -8,7 +8,8 @@ const KEY: &str = "sk-canary-0123456789";
 
 /// The text, the reasoning, and how it ended.
 fn decode(kind: Kind, bytes: &[u8], chunk: usize) -> [String; 3] {
-    let mut parser = Parser::new(kind.adapter().decoder(), &Redactor::new([&Secret::new(KEY.into())]));
+    let mut parser =
+        Parser::new(kind.adapter().decoder(), &Redactor::new([&Secret::new(KEY.into())]));
     let fed = bytes.chunks(chunk).try_for_each(|chunk| parser.feed(chunk));
     let ending = fed.and_then(|()| parser.finish());
     let (mut text, mut reasoning) = (String::new(), String::new());
