@@ -1964,6 +1964,23 @@ export interface paths {
         patch: operations["edit_project"];
         trace?: never;
     };
+    "/api/v1/projects/{id}/archives/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /** For editors. Unpacks a zip archive into the folder `name`, replacing documents of the same name. */
+        put: operations["put_project_archive"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/projects/{id}/chats": {
         parameters: {
             query?: never;
@@ -1990,10 +2007,10 @@ export interface paths {
         };
         /** The bytes as they were uploaded. */
         get: operations["get_project_document"];
-        /** For editors. Adds or replaces a document, and answers once it can be searched. */
+        /** For editors. Adds or replaces a document, and answers once it can be found by its words. */
         put: operations["put_project_document"];
         post?: never;
-        /** For editors. */
+        /** For editors. The name of a folder deletes all that is in it. */
         delete: operations["delete_project_document"];
         options?: never;
         head?: never;
@@ -2029,6 +2046,23 @@ export interface paths {
         post?: never;
         /** The owner removes a person, or a person leaves. It holds from their chats' next step. */
         delete: operations["remove_project_member"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/projects/{id}/passages/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** One passage of a document's text, as a reply cites it. */
+        get: operations["get_project_passage"];
+        put?: never;
+        post?: never;
+        delete?: never;
         options?: never;
         head?: never;
         patch?: never;
@@ -2464,6 +2498,14 @@ export interface components {
         };
         /** @enum {string} */
         CheckOutcome: "passed" | "warning" | "failed";
+        Citation: {
+            document: string;
+            /** @description Only in a PDF. */
+            page?: number | null;
+            /** @description The passage's number, from 1. */
+            part: number;
+            project: string;
+        };
         CommandEnd: {
             /** Format: int64 */
             cpu_ms: number;
@@ -2837,6 +2879,15 @@ export interface components {
             items: components["schemas"]["Skill"][];
             /** @description Links and unusable names, which were left out. */
             skipped: string[];
+        };
+        IndexProgress: {
+            /** @description How many passages can be found by meaning. */
+            done: number;
+            /** @description The embedding model, as `provider/model`. */
+            model: string;
+            /** @description Why the last try failed. Another follows by itself. */
+            problem?: string | null;
+            total: number;
         };
         InstalledPackage: {
             commands: string[];
@@ -3788,6 +3839,16 @@ export interface components {
             /** @enum {string} */
             type: "summary";
         };
+        Passage: components["schemas"]["Citation"] & {
+            /**
+             * Format: int64
+             * @description When its document was uploaded.
+             */
+            created_at: number;
+            /** @description How many passages its document has. */
+            parts: number;
+            text: string;
+        };
         PasswordChange: {
             current: components["schemas"]["Secret"];
             new: components["schemas"]["Secret"];
@@ -3866,8 +3927,14 @@ export interface components {
             output: number;
         };
         Problem: {
+            /** @description Names the message, and stays the same if that is reworded. `other` for one that has no name. */
+            code: string;
             /** @description The cause and the way forward, for people. */
             detail: string;
+            /** @description The values in the message, by name. */
+            params: {
+                [key: string]: string;
+            };
             /** Format: int32 */
             status: number;
             title: string;
@@ -3910,6 +3977,7 @@ export interface components {
         ProjectDocument: {
             /** Format: int64 */
             created_at: number;
+            /** @description With its folders, if it is in any. */
             name: string;
             /** @description How many passages its text has. */
             parts: number;
@@ -3951,6 +4019,7 @@ export interface components {
         };
         ProjectView: components["schemas"]["Project"] & {
             documents: components["schemas"]["ProjectDocument"][];
+            indexing?: components["schemas"]["IndexProgress"] | null;
             max_document_bytes: number;
             members: components["schemas"]["ProjectMember"][];
             /** @description The names of your groups that it is shared with. */
@@ -4031,7 +4100,7 @@ export interface components {
             reason: components["schemas"]["Reason"];
             /** @description What the answer `chat` would cover: "" for the whole tool. `null` if it counts as `once`. */
             scope?: string | null;
-            /** @description For an MCP tool or a fetch: what it is aimed at, addresses first. */
+            /** @description For an MCP tool or an unknown address: what it is aimed at, addresses first. */
             targets?: components["schemas"]["AskedTarget"][];
             terms: components["schemas"]["Terms"];
             tool: string;
@@ -4559,6 +4628,8 @@ export interface components {
         TokenScope: "all" | "models";
         ToolResult: {
             changes?: components["schemas"]["Changes"] | null;
+            /** @description The passages of a project's documents that it found, or the first that it read. */
+            citations?: components["schemas"]["Citation"][];
             command?: components["schemas"]["CommandEnd"] | null;
             /** Format: int64 */
             duration_ms: number;
@@ -4612,6 +4683,12 @@ export interface components {
              * @description A tool result's `step`, or any other checkpoint: a change's `before`, a message's own.
              */
             step: number;
+        };
+        UnpackedArchive: {
+            /** @description How many documents were added or replaced. */
+            added: number;
+            /** @description Links, and files that are over 30 MiB, damaged or unusably named. */
+            skipped: string[];
         };
         Usage: {
             /** Format: int32 */
@@ -9444,6 +9521,41 @@ export interface operations {
             };
         };
     };
+    put_project_archive: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/zip": components["schemas"]["Binary"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["UnpackedArchive"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     list_project_chats: {
         parameters: {
             query?: {
@@ -9622,6 +9734,42 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_project_passage: {
+        parameters: {
+            query?: {
+                /** @description From 1. */
+                part?: number;
+                /** @description Without `part`: the first passage of this page of a PDF. */
+                page?: number;
+            };
+            header?: never;
+            path: {
+                id: string;
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Passage"];
+                };
             };
             /** @description An error */
             default: {
