@@ -393,7 +393,7 @@ async fn converting_runs_without_asking_and_has_a_switch_of_its_own() {
 }
 
 #[tokio::test]
-async fn a_zip_from_a_mac_is_unpacked_without_its_links() {
+async fn a_zip_from_a_mac_is_unpacked_with_the_links_that_stay_inside() {
     let site = Site::start().await;
     let chat = site.admin.new_chat().await;
     let files = [
@@ -401,11 +401,12 @@ async fn a_zip_from_a_mac_is_unpacked_without_its_links() {
         ("top/.env", "B"),
         ("__MACOSX/top/._a.txt", ""),
         ("top/link@", "a.txt"),
+        ("top/out@", "../../a.txt"),
     ];
     site.admin.upload(&chat, "p.zip", zip_of(&files)).await;
     let extract = format!("/chats/{chat}/workspace/extract");
     let extracted = site.admin.post(&extract, json!({ "from": "p.zip", "to": "" })).await.ok();
     let added = extracted["changes"]["files"].as_array().unwrap().iter().map(|file| &file["path"]);
-    assert_eq!(added.collect::<Vec<_>>(), ["top/.env", "top/a.txt"]);
-    assert_eq!(extracted["skipped"], json!(["top/link"]));
+    assert_eq!(added.collect::<Vec<_>>(), ["top/.env", "top/a.txt", "top/link"]);
+    assert_eq!(extracted["skipped"], json!(["top/out"]));
 }

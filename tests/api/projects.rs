@@ -3,7 +3,7 @@
 use bulkhead_tests::{Asker, Client, Reply, Site, assert_has, eventually};
 use serde_json::{Value, json};
 
-use super::web::site_with_web;
+use super::web::{set_results, site_with_web};
 
 pub const PDF: &str = "%PDF-1.4
 1 0 obj <</Type /Catalog /Pages 2 0 R>> endobj
@@ -317,16 +317,18 @@ async fn an_address_in_shared_text_is_not_one_that_the_user_typed() {
 
 #[tokio::test]
 async fn a_projects_instructions_alone_count_as_private_data() {
-    let (site, web, _) = site_with_web().await;
+    let (site, web, engine) = site_with_web().await;
     let chat = Project::of(&site.admin).await.chat(&site, Asker::Main).await;
     site.admin.patch(&format!("/chats/{chat}"), json!({ "project": null })).await.ok();
-    let (index, link) = (web.links("/index", &[web.url("/link")]), web.url("/link"));
-    for url in [&index, &link, &link, &link, &link] {
+    let results: Vec<_> = (0..4).map(|number| web.url(&format!("/result{number}"))).collect();
+    set_results(&site, &engine, &results).await;
+    site.fake.push(Reply::new().tool_call("web_search", json!({ "query": "tides" })));
+    for url in &results {
         site.fake.push(Reply::new().tool_call("web_fetch", json!({ "url": url })));
     }
-    let mut events = site.admin.begin(&chat, &index).await;
+    let mut events = site.admin.begin(&chat, "Go").await;
     assert_eq!(events.wait_for("approval").await.data["reason"], "many_links");
-    assert_eq!(web.heard().len(), 4);
+    assert_eq!(web.heard().len(), 3);
 }
 
 #[tokio::test]

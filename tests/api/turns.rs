@@ -127,7 +127,7 @@ async fn stop_kills_the_command_and_every_call_gets_a_result() {
     assert_eq!(events.finish().await.data["status"], "completed");
     let prompt = site.last_prompt();
     let roles: Vec<_> = prompt.iter().map(|message| message["role"].as_str().unwrap()).collect();
-    assert_eq!(roles, ["system", "user", "assistant", "tool", "tool", "user"]);
+    assert_eq!(roles, ["system", "user", "assistant", "tool", "tool", "assistant", "user"]);
     assert_has(&prompt[3]["content"], "cancelled");
     assert_has(&prompt[4]["content"], "cancelled");
     assert_eq!(site.admin.file(&chat, "second").await, None);

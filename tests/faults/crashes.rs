@@ -187,9 +187,10 @@ impl Round<'_> {
         }
         self.recovered().await;
         let says = |state: usize| vec![format!("{state}\n"); FILES];
-        let found = self.assert_settled(chat).await;
         let possible = acknowledged.map_or(vec![says(0), says(1)], |state| vec![says(state)]);
-        assert!(possible.contains(&found), "{found:?}");
+        // execd finishes an undo that was cut off while it already answers.
+        let is_whole = async || possible.contains(&self.assert_settled(chat).await).then_some(());
+        eventually("the undo to be finished or not begun", is_whole).await;
         for (state, step) in checkpoints.iter().enumerate() {
             self.person.post(&undo, json!({ "step": step })).await.ok();
             assert_eq!(self.assert_settled(chat).await, says(state));

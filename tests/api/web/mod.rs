@@ -111,7 +111,7 @@ async fn fetch_typed(site: &Site, asker: Asker, chat: &str, url: &str) -> Value 
 }
 
 /// Makes `engine` the site's SearXNG, finding these addresses whatever the query.
-async fn set_results(site: &Site, engine: &Website, urls: &[String]) {
+pub async fn set_results(site: &Site, engine: &Website, urls: &[String]) {
     let results =
         urls.iter().map(|url| json!({ "url": url, "title": "Tides", "content": "Twice a day" }));
     let answer = json!({ "results": results.collect::<Vec<_>>() });
