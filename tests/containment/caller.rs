@@ -184,7 +184,7 @@ impl Forger {
             6 => (self.random.pick(&by_path), one(PathRequest { target, path })),
             7 => ("Workspaces/Move", one(MoveRequest { target, from: path, to: other })),
             8 => {
-                let spans = vec![Span { before: a, after: b }, Span { before: b, after: c }];
+                let spans = [Span { before: a, after: b }, Span { before: b, after: c }];
                 let (count, redo) = (self.random.below(3), a == 0);
                 match self.random.below(2) {
                     0 => {

@@ -24,9 +24,10 @@ const MAX_UPLOAD_TIME: Duration = Duration::from_secs(15 * 60);
 const MAX_AT_ONCE: usize = 2;
 const KEEP_OUTCOME: Duration = Duration::from_secs(60 * 60);
 
-/// Each user's latest import, with when it ended if it has.
-static IMPORTS: LazyLock<Mutex<HashMap<String, (ImportProgress, Option<Instant>)>>> =
-    LazyLock::new(Mutex::default);
+/// A user's latest import, with when it ended if it has.
+type Latest = (ImportProgress, Option<Instant>);
+
+static IMPORTS: LazyLock<Mutex<HashMap<String, Latest>>> = LazyLock::new(Mutex::default);
 
 #[derive(Clone, Default, Serialize, ToSchema)]
 pub struct ImportProgress {

@@ -131,7 +131,7 @@ async fn from_ollama(endpoint: &Endpoint, state: &Value, model: &mut ModelSettin
         .lines()
         .find_map(|line| token_count(&line.strip_prefix("num_ctx")?.trim().parse().ok()?));
     let loaded = token_count(&find(&state["models"], "name", &model.name)["context_length"]);
-    let cap = |tokens: u32| tokens.min(trained.unwrap_or(u32::MAX));
-    model.context_tokens = cap(model.context_tokens);
-    trained.filter(|_| in_cloud).or(loaded).or(configured).map(cap)
+    let most = trained.unwrap_or(u32::MAX);
+    model.context_tokens = model.context_tokens.min(most);
+    trained.filter(|_| in_cloud).or(loaded).or(configured).map(|tokens| tokens.min(most))
 }
