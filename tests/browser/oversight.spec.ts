@@ -111,7 +111,7 @@ test("a user moves in and spends a budget, an admin looks, and the user sees tha
   await app.field("Kind").selectOption("Everything");
   await page.getByRole("searchbox").fill("patch users");
   await page.keyboard.press("Enter");
-  await expect(app.button(/Admin change/)).toHaveText(/Refused.*PATCH users\/admin$/);
+  await expect(app.button(/Admin change/)).toHaveText([/Refused.*PATCH users\/admin$/]);
   await app.look("audit-refused");
 
   await visit("alice", "/settings/privacy");
