@@ -216,6 +216,10 @@ test("editing and regenerating make branches, each with its files", async ({ app
 
   await app.button("Next version").click();
   await app.finished("Coffee it is");
+  await app.button("Restore files").click();
+  await app.button("Restore", app.dialog).click();
+  await app.button("Dismiss").click();
+  await expect(app.button("Undo", app.reply)).toBeVisible();
   await app.choose("Regenerate", "Restore files and regenerate");
   await app.finished(/Coffee, again.*2 \/ 2/);
   expect(await app.stored("plan.txt")).toBeNull();
