@@ -128,6 +128,7 @@ test("an admin sets up single sign-on, and a newcomer uses it", async ({
     await expect(bob.page.getByRole("heading", { name: "Your usage" })).toBeVisible();
 
     // A refusal is not shown again once a password has worked.
+    await bob.page.goto("about:blank");
     await bob.page.context().clearCookies();
     await bob.page.context().addCookies([{ name: "bulkhead_sso_problem", value: "Turned%20away", url: freshSite.url }]);
     await bob.page.goto(`${freshSite.url}/settings/access`);
