@@ -32,6 +32,7 @@ test("behind nginx at a sub-path, nothing leaves that path", async ({ page, cont
   await expect(page).toHaveURL(`${site.url}/`);
 
   expect((await context.cookies()).map(({ path }) => path)).toEqual([SUB_PATH, SUB_PATH]);
+  await page.goto("about:blank");
   await context.clearCookies();
   await page.goto(`${site.url}/login`);
   await app.field("Username").fill("admin");
