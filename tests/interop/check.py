@@ -62,6 +62,19 @@ def use_a_tool(client: openai.OpenAI, model: str) -> None:
     assert answer.choices[0].message.content == "Cold"
 
 
+def use_a_real_models_tool(client: openai.OpenAI, model: str) -> None:
+    messages: list[Any] = [{"role": "user", "content": "What is the weather in Oslo?"}]
+    options: Json = {"tools": OPTIONS["tools"], "temperature": 0, "max_tokens": 60}
+    with client.chat.completions.stream(model=model, messages=messages, **options) as stream:
+        message = stream.get_final_completion().choices[0].message
+    (call,) = message.tool_calls or []
+    assert json.loads(call.function.arguments) == {"city": "Oslo"}
+    messages += [message, {"role": "tool", "tool_call_id": call.id, "content": "Heavy snow"}]
+    answer = client.chat.completions.create(model=model, messages=messages, **options)
+    assert "snow" in (answer.choices[0].message.content or "").lower()
+    print(f"passed a tool call: {answer.choices[0].message.content!r}")
+
+
 def try_llama(client: openai.OpenAI, url: str) -> None:
     for kind in ["openai-chat", "openai-responses", "anthropic"]:
         provider = add(f"llama-{kind}", kind, url)
@@ -79,6 +92,7 @@ def try_llama(client: openai.OpenAI, url: str) -> None:
         text = "".join(chunk.choices[0].delta.content or "" for chunk in chunks[:-1])
         assert "Paris" in text and chunks[-1].usage
         print(f"passed llama.cpp as {kind}: {text!r}, context {model['context_tokens']}")
+        use_a_real_models_tool(client, f"llama-{kind}/{model['name']}")
 
 
 def main() -> None:

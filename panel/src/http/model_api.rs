@@ -10,11 +10,12 @@ use axum::http::request::Parts;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
-use axum::{Json, Router, middleware};
+use axum::{Extension, Json, Router, middleware};
 use bytes::Bytes;
 use futures_util::StreamExt;
 use serde_json::Value;
 
+use super::streams::LastWords;
 use super::{App, AppState, auth, guard, observe, streams};
 use crate::features::model_api::{Answer, ApiError, ApiUser};
 
@@ -59,9 +60,14 @@ async fn complete(
     Ok(match app.core.model_api.complete(user, body?).await? {
         Answer::Whole(answer) => Json(answer).into_response(),
         Answer::Stream(events) => {
-            let events = events.take_until(app.stopping.clone().cancelled_owned());
+            let last_words = |status, cause: &str| LastWords(ApiError::new(status, cause).event());
+            let restart = last_words(503, "The server is stopping, so this answer is incomplete.");
+            let revoked = last_words(401, "The token has ended, so this answer is incomplete.");
+            let body = Body::from_stream(events.map(Ok::<_, Infallible>));
+            let body =
+                streams::cut_short(body, app.stopping.clone().cancelled_owned(), Some(restart));
             let headers = [("content-type", "text/event-stream"), ("x-accel-buffering", "no")];
-            (headers, Body::from_stream(events.map(Ok::<_, Infallible>))).into_response()
+            (headers, Extension(revoked), body).into_response()
         }
     })
 }

@@ -7,12 +7,27 @@ use axum::extract::{Request, State};
 use axum::http::header;
 use axum::middleware::Next;
 use axum::response::Response;
-use futures_util::StreamExt;
-use tokio::sync::watch;
+use futures_util::{FutureExt, StreamExt};
+use tokio::sync::{oneshot, watch};
 
 use super::{App, AppState, auth};
 use crate::features::accounts::logins::{self, Credential};
 use crate::features::live_access::RECHECK;
+
+/// What a stream says when its login ends, for clients that would take silence for its real end.
+#[derive(Clone)]
+pub struct LastWords(pub String);
+
+pub fn cut_short(
+    body: Body,
+    when: impl Future<Output = ()> + Send + 'static,
+    last_words: Option<LastWords>,
+) -> Body {
+    let (say, said) = oneshot::channel();
+    let cut = when.map(|()| drop(say.send(last_words)));
+    let said = said.into_stream().filter_map(async |said| Some(Ok(said.ok()??.0.into())));
+    Body::from_stream(body.into_data_stream().take_until(cut).chain(said))
+}
 
 pub async fn end_with_login(State(app): AppState, request: Request, next: Next) -> Response {
     // Before the handler checks the login, so that no revocation falls in between.
@@ -23,7 +38,8 @@ pub async fn end_with_login(State(app): AppState, request: Request, next: Next) 
     match credential {
         Some(credential) if kind.is_some_and(|kind| kind == "text/event-stream") => {
             let ended = ended(app, credential, revocations);
-            response.map(|body| Body::from_stream(body.into_data_stream().take_until(ended)))
+            let last_words = response.extensions().get::<LastWords>().cloned();
+            response.map(|body| cut_short(body, ended, last_words))
         }
         _ => response,
     }

@@ -66,6 +66,8 @@ async fn a_refused_image_is_left_out_from_then_on_and_the_others_are_still_seen(
             assert_has(&only.text, part);
         }
         assert_eq!(site.provider(&id).await["models"][0]["refused"], json!([]));
+        attach(&site, &chat, &[("b.png", picture("bad"))]).await;
+        assert_has(&mock.take()[0].text, &STANDARD.encode(picture("bad")));
     }
 }
 

@@ -46,6 +46,13 @@ async fn hosted_listings_are_read_page_by_page() {
         ]),
     );
 
+    let mixed = json!({ "/v1/models": { "data": [
+        { "id": "gateway/org/m:free", "owned_by": "org", "context_length": 9000 },
+        { "id": "other", "owned_by": "org", "context_length": 8000 },
+    ] } });
+    let sizes = offered(&site, "openai-chat", "", mixed, &["context_tokens"]).await;
+    assert_eq!(sizes, json!([[9000], [8000]]), "a name alone does not make it Ollama");
+
     let fields = ["name", "context_tokens", "max_output_tokens", "effort", "effort_as_budget"];
     let claude = |id: &str, adaptive: bool| {
         let thinking =

@@ -207,6 +207,38 @@ async fn hanging_up_ends_the_call_frees_its_place_and_is_charged() {
 }
 
 #[tokio::test]
+async fn an_answer_that_is_cut_short_says_so_and_its_unseen_reasoning_is_charged() {
+    let site = Site::start().await;
+    let api = Api::of(&site, &site.admin).await;
+    site.set_model(&site.fake_id, json!({ "effort": true })).await;
+    site.fake.push(Reply::new().delay_ms(1100).text("Half").hang());
+    let request = api.request(Method::POST, "/v1/chat/completions");
+    let open = request.json(&question(json!({ "stream": true }))).send().await.unwrap();
+    let token = site.admin.get("/me/tokens").await.ok()["items"][0]["id"].take();
+    site.admin.delete(&format!("/me/tokens/{}", token.as_str().unwrap())).await.ok();
+    assert_has(&open.text().await.unwrap(), "this answer is incomplete");
+    let charged =
+        async || site.admin.get("/me/usage").await.ok()["models"][0]["output_tokens"].as_u64();
+    assert!(eventually("the charge", charged).await > 60);
+}
+
+#[tokio::test]
+async fn a_caller_s_limit_is_kept_and_a_prompt_that_a_local_server_would_cut_is_refused() {
+    let site = Site::start().await;
+    let api = Api::of(&site, &site.admin).await;
+    let long = json!([{ "role": "user", "content": "да ".repeat(3000) }]);
+    let long = json!({ "messages": long, "max_tokens": 900 });
+    site.set_model(&site.fake_id, json!({ "context_tokens": 4096, "max_output_tokens": 2000 }))
+        .await;
+    site.fake.push(Reply::new().text("Hello"));
+    api.ask(long.clone()).await.ok();
+    assert_eq!(site.fake.requests()[0].body["max_tokens"], 900);
+
+    site.set_model(&site.fake_id, json!({ "context_from_server": true })).await;
+    assert_eq!(api.ask(long).await.body["error"]["code"], "context_length_exceeded");
+}
+
+#[tokio::test]
 async fn it_takes_only_tokens_and_only_open_models_and_its_token_opens_nothing_else() {
     let site = Site::start().await;
     let alice = site.admin.add_user("alice").await;

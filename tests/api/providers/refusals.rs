@@ -1,6 +1,6 @@
 //! What a provider refuses is left out, remembered and shown.
 
-use bulkhead_tests::Reply;
+use bulkhead_tests::{Reply, eventually};
 use serde_json::{Value, json};
 
 use super::mock::{Asked, Mock, hello, refusal};
@@ -79,6 +79,13 @@ async fn the_test_call_meets_a_limit_for_each_minute_as_a_chat_would() {
 
     site.turn(&site.chat_with("p/m").await, "hi", "completed").await;
     assert_eq!(mock.take().len(), 1);
+    site.admin.change_settings(json!({ "chats": { "titles": true } })).await;
+    let chat = site.chat_with("p/m").await;
+    site.turn(&chat, "hi", "completed").await;
+    let is_titled = async || {
+        (site.admin.get(&format!("/chats/{chat}")).await.ok()["title"] != "hi").then_some(())
+    };
+    eventually("a title, which is asked for without a limit too", is_titled).await;
     assert_has(
         &shown(&site.turn(&site.chat_with("p/m").await, "Long", "failed").await),
         "may use in a minute",
@@ -105,12 +112,12 @@ async fn a_refused_effort_gives_way_to_the_nearest_and_is_no_longer_offered() {
 async fn a_chat_s_temperature_outranks_the_model_s_and_an_odd_one_teaches_nothing() {
     let site = Site::start().await;
     let (mock, id) =
-        refusing(&site, "openai-chat", &[(":1.9", 422, "temperature is above 1.5")]).await;
+        refusing(&site, "openai-chat", &[(":0.9", 422, "temperature is above 0.8")]).await;
     let extra = json!({ "provider": { "zdr": true } });
     site.set_model(&id, json!({ "temperature": 0.2, "extra_body": extra })).await;
     let chat = site.chat_with("p/m").await;
     for (chosen, sent) in
-        [(json!(null), json!(0.2)), (json!(0.7), json!(0.7)), (json!(1.9), json!(null))]
+        [(json!(null), json!(0.2)), (json!(0.7), json!(0.7)), (json!(0.9), json!(null))]
     {
         site.admin.patch(&format!("/chats/{chat}"), json!({ "temperature": chosen })).await.ok();
         site.turn(&chat, "Hi", "completed").await;

@@ -15,8 +15,9 @@ use crate::store::settings::Settings;
 
 const MAX_CHARS: usize = 60;
 const EXCERPT_CHARS: usize = 500;
-/// Leaves a reasoning model room to think first.
 const MAX_OUTPUT_TOKENS: u32 = 500;
+/// Thoughts count against the limit, and the lowest effort may take 2,048 tokens.
+const MAX_THOUGHT_TOKENS: u32 = 2048;
 const INSTRUCTIONS: &str = "Write a title of at most six words for this conversation, in its \
     language. Reply with the title alone.";
 
@@ -48,7 +49,8 @@ pub async fn generate(core: Arc<Core>, room: Arc<Room>, reply: i64) -> Result<()
     });
     let Some((provisional, model, excerpt)) = claimed.await? else { return Ok(()) };
 
-    let limit = MAX_OUTPUT_TOKENS.min(context::output_room(&model));
+    let thoughts = if model.effort { MAX_THOUGHT_TOKENS } else { 0 };
+    let limit = (MAX_OUTPUT_TOKENS + thoughts).min(context::output_room(&model));
     let request = context::side_request(Purpose::Title, &room.chat, INSTRUCTIONS, excerpt, limit);
     let answer = room
         .closed

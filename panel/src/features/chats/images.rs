@@ -46,6 +46,8 @@ pub fn store(db: &Connection, chat: &OwnedChat, image: &Image) -> Result<String>
          VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING",
         params![id, chat.id(), image.media_type, &image.data[..]],
     )?;
+    // It may have been left out only for its company, so one that is given again is tried again.
+    db.run("DELETE FROM refused_images WHERE chat_id = ? AND image_id = ?", [chat.id(), &id])?;
     Ok(id)
 }
 

@@ -115,10 +115,8 @@ impl Call {
         let (first, is_last) = self.events().await?;
         let rest = stream::unfold((!is_last).then_some(self), |call| async {
             let mut call = call?;
-            let (events, is_last) = call
-                .events()
-                .await
-                .unwrap_or_else(|error| (format!("data: {}\n\n", error.body()), true));
+            let (events, is_last) =
+                call.events().await.unwrap_or_else(|error| (error.event(), true));
             Some((events, (!is_last).then_some(call)))
         });
         Ok(Answer::Stream(stream::iter([first]).chain(rest).map(Bytes::from).boxed()))

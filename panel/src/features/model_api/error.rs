@@ -16,6 +16,15 @@ impl ApiError {
         Self { status, code: None, message: message.into() }
     }
 
+    pub fn too_long(message: String) -> Self {
+        Self { status: 400, code: Some("context_length_exceeded"), message }
+    }
+
+    /// As the last event of a stream.
+    pub fn event(&self) -> String {
+        format!("data: {}\n\n", self.body())
+    }
+
     /// A provider has been retried already, and a budget does not come back in a second.
     pub fn is_final(&self) -> bool {
         self.status == 502 || self.code == Some("insufficient_quota")
@@ -57,7 +66,7 @@ impl From<Error> for ApiError {
 impl From<Failure> for ApiError {
     fn from(Failure { message, overflow, status }: Failure) -> Self {
         let (status, code) = match status {
-            _ if overflow => (400, Some("context_length_exceeded")),
+            _ if overflow => return Self::too_long(message),
             Some(400 | 422) => (400, None),
             Some(429) => (429, Some("rate_limit_exceeded")),
             _ => (502, None),

@@ -4,6 +4,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::ApiError;
 use super::messages::{self, Message};
 use crate::base::error::{Error, Result};
 use crate::features::providers::estimate::{item_tokens, tokens, tool_tokens};
@@ -108,7 +109,14 @@ impl Asked {
     }
 
     /// A chat says what it leaves out. This API cannot, so it refuses.
-    pub fn check_fits(&self, model: &Model) -> Result<()> {
+    pub fn check_fits(&self, model: &Model) -> Result<(), ApiError> {
+        let (tokens, window) = (self.request.estimated_tokens, model.context_tokens);
+        // Ollama would cut the prompt without a word. Hosted providers count for themselves.
+        if model.settings.context_from_server && tokens > window {
+            return Err(ApiError::too_long(format!(
+                "The prompt has about {tokens} tokens, and the model takes {window}. Shorten it."
+            )));
+        }
         let lack = match self.request.images().find(|image| !model.can_see(image)) {
             _ if !model.settings.chat => "is not for chats",
             Some(image) if image.is_pdf() => "takes no PDFs",
@@ -116,7 +124,7 @@ impl Asked {
             None if !model.tools && !self.request.tools.is_empty() => "takes no tools",
             None => return Ok(()),
         };
-        Err(Error::Invalid(format!("The model {} {lack}. Choose another.", model.id)))
+        Err(Error::Invalid(format!("The model {} {lack}. Choose another.", model.id)).into())
     }
 }
 

@@ -9,8 +9,8 @@ use super::reply::Ending;
 use super::simplify::Simplifier;
 use super::stream::{self, Listener, Parser};
 use super::{
-    CallerOptions, Completion, Failure, Model, OptionalPart, Output, Providers, Replay, Request,
-    store,
+    CallerOptions, Completion, Failure, Model, OptionalPart, Output, Providers, Purpose, Replay,
+    Request, store,
 };
 use crate::base::error::Error;
 use crate::base::random;
@@ -127,8 +127,10 @@ impl Providers {
         request: &Request,
         parts: &[OptionalPart],
     ) {
-        let is_usual = |part: &OptionalPart| {
-            *part != OptionalPart::Temperature || request.temperature <= Some(1.0)
+        let is_usual = |part: &OptionalPart| match part {
+            OptionalPart::Temperature => request.temperature.is_none(),
+            _ if request.purpose != Purpose::Api => true,
+            _ => request.temperature.is_none() && request.effort.is_none(),
         };
         let parts: Vec<_> = parts.iter().copied().filter(is_usual).collect();
         if parts.is_empty() || request.options != CallerOptions::default() {

@@ -6,6 +6,7 @@ use super::complete::Retries;
 use super::endpoint::{Access, Post, read_json};
 use super::estimate::tokens;
 use super::fault::{Fault, NextStep};
+use super::kinds::reported_cost;
 use super::{Failure, Model, Providers, Purpose, Usage};
 use crate::base::error::Error;
 use crate::store::secrets::Redactor;
@@ -78,7 +79,8 @@ impl Providers {
             let input_tokens =
                 counted.unwrap_or_else(|| texts.iter().map(|text| tokens(text)).sum());
             let usage = Usage { input_tokens, ..Usage::default() };
-            charge(usage, model.prices.as_ref().map(|prices| prices.cost(usage, 0)));
+            let priced = model.prices.as_ref().map(|prices| prices.cost(usage, 0));
+            charge(usage, reported_cost(&answer["usage"]).or(priced));
             all.input_tokens = all.input_tokens.saturating_add(input_tokens);
 
             let vectors: Option<Vec<_>> = vectors.into_iter().map(vector).collect();

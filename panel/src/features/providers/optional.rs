@@ -15,7 +15,7 @@ pub enum OptionalPart {
     CacheHints,
     /// The name `max_tokens`, where a server wants `max_completion_tokens`.
     MaxTokensName,
-    /// The model's own limit. One that a caller sets always stays.
+    /// One that a caller of the API sets always stays.
     OutputLimit,
     /// With `top_p`.
     Temperature,

@@ -163,8 +163,14 @@ impl<'a> Prompt<'a> {
     pub fn max_output_tokens(&self) -> Option<u32> {
         let own = self.model.max_output_tokens.map(|max| max.min(self.room));
         match self.request.max_output_tokens {
-            Some(asked) => Some(own.map_or(asked, |own| own.min(asked))),
-            None => own.filter(|_| self.may_send(OptionalPart::OutputLimit)),
+            // A caller of the API could not be told that their limit was cut to a guess, or left out.
+            Some(asked) if self.purpose == Purpose::Api => {
+                Some(self.model.max_output_tokens.map_or(asked, |max| max.min(asked)))
+            }
+            asked => {
+                let least = asked.into_iter().chain(own).min();
+                least.filter(|_| self.may_send(OptionalPart::OutputLimit))
+            }
         }
     }
 

@@ -86,7 +86,7 @@ pub fn record(
     usage: Usage,
     cost: Option<f64>,
 ) -> Result<()> {
-    let cost = cost.or_else(|| Some(providers::find_model(db, model).ok()?.prices?.cost(usage, 0)));
+    let cost = cost.or_else(|| Some(providers::find_any(db, model).ok()??.prices?.cost(usage, 0)));
     let Usage { input_tokens, cached_tokens, output_tokens } = usage;
     let (day, dollars) = (today(), cost.unwrap_or(0.0));
     db.run(

@@ -1,11 +1,17 @@
 //! Charges a model call to a user, however the call ends.
 
+use std::time::Instant;
+
 use super::record;
 use crate::base::error::Result;
 use crate::features::providers::estimate::{IMAGE_TOKENS, tokens};
-use crate::features::providers::{Completion, Model, Output, Request, Usage};
-
+use crate::features::providers::{Completion, Model, Output, Purpose, Request, Usage};
 use crate::store::db::Db;
+
+/// What a hosted model is taken to think while it sends nothing.
+const UNSEEN_TOKENS_A_SECOND: u64 = 60;
+/// The panel does not parse a PDF, so it guesses its tokens from its size.
+const PDF_BYTES_A_TOKEN: usize = 4;
 
 /// Dropped in the middle of a call, as when a turn is stopped, it charges what it has counted.
 pub struct Meter {
@@ -14,7 +20,47 @@ pub struct Meter {
     /// The one that is answering, which may be a fallback.
     model: String,
     counted: Usage,
+    unseen: Unseen,
     open: bool,
+}
+
+/// What only the provider's last event would tell. Without it, hanging up early would be cheap.
+struct Unseen {
+    pdf_tokens: u32,
+    silent_seconds: u64,
+    silent_since: Instant,
+    max_reasoning_tokens: u32,
+}
+
+impl Unseen {
+    fn of(model: &Model, request: &Request) -> Self {
+        // A chat has counted the pages of its own.
+        let pdfs = request.images().filter(|it| it.is_pdf() && request.purpose == Purpose::Api);
+        let pdf_tokens = pdfs.map(|it| it.data.len() / PDF_BYTES_A_TOKEN).sum::<usize>();
+        let room = model.context_tokens.saturating_sub(request.estimated_tokens);
+        let limits = [request.max_output_tokens, model.max_output_tokens].into_iter().flatten();
+        // A server that people run themselves shows its reasoning, and is silent while it reads.
+        let hides_reasoning = model.effort && !model.settings.context_from_server;
+        Self {
+            pdf_tokens: pdf_tokens.min(room as usize) as u32,
+            silent_seconds: 0,
+            silent_since: Instant::now(),
+            max_reasoning_tokens: if hides_reasoning { limits.fold(room, u32::min) } else { 0 },
+        }
+    }
+
+    fn end_silence(&mut self) {
+        self.silent_seconds += self.silent_since.elapsed().as_secs();
+        self.silent_since = Instant::now();
+    }
+
+    fn added_to(&mut self, mut counted: Usage) -> Usage {
+        self.end_silence();
+        let reasoning = self.silent_seconds * UNSEEN_TOKENS_A_SECOND;
+        counted.output_tokens += reasoning.min(self.max_reasoning_tokens.into()) as u32;
+        counted.input_tokens += self.pdf_tokens;
+        counted
+    }
 }
 
 impl Meter {
@@ -24,18 +70,21 @@ impl Meter {
             user_id: user_id.to_owned(),
             model: model.id.clone(),
             counted: Usage { input_tokens: request.estimated_tokens, ..Usage::default() },
+            unseen: Unseen::of(model, request),
             open: true,
         }
     }
 
     pub fn count(&mut self, output: &Output) {
+        self.unseen.end_silence();
         match output {
             Output::Text(text) | Output::Reasoning(text) => {
                 self.counted.output_tokens += tokens(text);
             }
             Output::FallingBack { model, .. } => self.model.clone_from(model),
             Output::Image(_) => self.counted.output_tokens += IMAGE_TOKENS,
-            Output::Retrying { .. } | Output::TextWasReasoning => {}
+            Output::Retrying { wait, .. } => self.unseen.silent_since += *wait,
+            Output::TextWasReasoning => {}
         }
     }
 
@@ -66,8 +115,9 @@ impl Meter {
 impl Drop for Meter {
     fn drop(&mut self) {
         if self.open {
+            let usage = self.unseen.added_to(self.counted);
             // Writes keep their order, so this is on disk before the turn's end is.
-            drop(self.charge(self.counted, None));
+            drop(self.charge(usage, None));
         }
     }
 }

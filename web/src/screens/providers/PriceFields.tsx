@@ -31,6 +31,8 @@ export function PriceFields({ prices }: { prices?: Prices | null }) {
   const [tiers, setTiers] = useState<(Partial<Api["PriceTier"]> & { key: number })[]>(
     prices?.long_context?.map((tier, key) => ({ ...tier, key })) ?? [],
   );
+  // An empty price would count as free, so either both are given or neither is.
+  const [priced, setPriced] = useState(!!prices);
   const row = (prefix: string, values?: Partial<Prices> | null) => (
     <div className="grid grid-cols-2 gap-3 sm:grid-cols-4">
       {NAMES.map((name) => (
@@ -40,7 +42,7 @@ export function PriceFields({ prices }: { prices?: Prices | null }) {
           type="number"
           min={0}
           step="any"
-          required={prefix !== "" && !name.startsWith("cache")}
+          required={(priced || tiers.length > 0) && !name.startsWith("cache")}
           label={t(`providers.price_${name}`)}
           defaultValue={values?.[name] ?? ""}
         />
@@ -48,7 +50,10 @@ export function PriceFields({ prices }: { prices?: Prices | null }) {
     </div>
   );
   return (
-    <fieldset className="flex min-w-0 flex-col gap-3">
+    <fieldset
+      className="flex min-w-0 flex-col gap-3"
+      onChange={({ currentTarget }) => setPriced([...currentTarget.querySelectorAll("input")].some((it) => it.value))}
+    >
       <legend className="font-semibold">{t("providers.prices")}</legend>
       <p className="text-faint text-sm">{t("providers.pricesText")}</p>
       {row("", prices)}

@@ -12,6 +12,8 @@ mod vertex;
 mod vertex_claude;
 mod wire;
 
+pub(super) use wire::reported_cost;
+
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};

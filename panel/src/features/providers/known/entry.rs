@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::features::providers::listing::token_count;
+use crate::features::providers::listing::{includes, token_count};
 use crate::features::providers::prices::per_million;
 use crate::features::providers::{ModelSettings, PriceTier, Prices};
 
@@ -23,7 +23,12 @@ impl Entry {
     pub fn read(entry: &Value) -> Option<Self> {
         let supports = |what: &str| entry[format!("supports_{what}")].as_bool();
         Some(Self {
-            chat: matches!(entry["mode"].as_str()?, "chat" | "responses"),
+            chat: match entry["mode"].as_str()? {
+                "image_generation" => {
+                    includes(&entry["supported_output_modalities"], "text") == Some(true)
+                }
+                mode => matches!(mode, "chat" | "responses"),
+            },
             context_tokens: token_count(&entry["max_input_tokens"]),
             tools: supports("function_calling"),
             vision: supports("vision"),
@@ -58,7 +63,9 @@ fn prices(entry: &Value) -> Option<Prices> {
         Some(PriceTier {
             above_tokens,
             input: price("input_cost_per_token")?,
-            output: price("output_cost_per_token")
+            // Usage does not tell a picture's tokens from the cheaper ones of text.
+            output: price("output_cost_per_image_token")
+                .or(price("output_cost_per_token"))
                 .or((entry["mode"] == "embedding").then_some(0.0))?,
             cache_read: price("cache_read_input_token_cost"),
             cache_write: price("cache_creation_input_token_cost"),

@@ -18,6 +18,11 @@ enum Product {
 
 pub async fn refine(endpoint: &Endpoint, entries: &[Value], models: &mut [ModelSettings]) {
     let Some(product) = entries.iter().find_map(Product::that_listed) else { return };
+    // A gateway may list such a model among others.
+    let is_mixed = entries.iter().any(|entry| Product::that_listed(entry).is_none());
+    if is_mixed && product.state(endpoint).await.is_null() {
+        return;
+    }
     // This stands if the server is too slow to say more.
     for (entry, model) in entries.iter().zip(&mut *models) {
         model.context_tokens = token_count(&entry["meta"]["n_ctx"]).unwrap_or(USUAL_CONTEXT_TOKENS);

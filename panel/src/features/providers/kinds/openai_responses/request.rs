@@ -10,6 +10,10 @@ const MIN_OUTPUT_TOKENS: u32 = 16;
 
 pub fn body(prompt: &Prompt) -> Value {
     let mut input = Vec::with_capacity(prompt.turns.len());
+    // JSON mode is refused unless the input has that word, and `instructions` do not count.
+    if prompt.options.format == Format::Json {
+        input.push(object! { "role": "developer", "content": "Reply with one JSON object." });
+    }
     for turn in &prompt.turns {
         match turn {
             Turn::User { text, images } => {
