@@ -200,10 +200,21 @@ async fn a_prepared_account_is_claimed_as_entra_and_authentik_vouch_for_an_addre
     assert!(refusal.contains("verified address") && !refusal.contains("password"), "{refusal}");
     assert_eq!(world.sign_on(&from_entra(true)).await.unwrap()["id"], entra);
 
+    world.configure(json!({ "create_accounts": true }), None).await.ok();
+    let claimed = json!({ "sub": "8", "email": "cfo@example.com", "email_verified": false });
+    assert_has(&world.sign_on(&claimed).await.unwrap()["username"], "cfo-");
+    let owner = world.sign_on(&person("9", "cfo@example.com", &[])).await.unwrap();
+    assert_eq!(owner["username"], "cfo@example.com");
+
     let from_authentik = json!({ "sub": "2", "email": "b@example.com", "email_verified": false });
     assert!(world.sign_on(&from_authentik).await.is_err());
     world.configure(json!({ "trust_emails": true }), None).await.ok();
     assert_eq!(world.sign_on(&from_authentik).await.unwrap()["id"], authentik);
+    let (no_mailbox, claims) = (
+        prepare("c@example.com").await,
+        json!({ "sub": "3", "preferred_username": "c@example.com" }),
+    );
+    assert_eq!(world.sign_on(&claims).await.unwrap()["id"], no_mailbox);
 }
 
 #[tokio::test]

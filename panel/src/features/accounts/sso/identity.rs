@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::config::SsoOptions;
 use super::provider::Claims;
 use crate::base::error::{Error, Result};
+use crate::base::random;
 use crate::features::accounts::manage::{self, AccountChange};
 use crate::features::accounts::{User, Visitor, groups};
 use crate::store::audit;
@@ -79,7 +80,11 @@ fn check_admitted(options: &SsoOptions, claims: &Claims, claimed: Option<&[Strin
 /// Entra says it as `xms_edov`. Google also calls an address verified that a private account was
 /// once opened with, and vouches only for its own domains and for those that it names in `hd`.
 fn verified_email<'a>(options: &SsoOptions, claims: &'a Claims) -> Option<&'a str> {
-    let email = text(claims, "email")?;
+    let Some(email) = text(claims, "email") else {
+        // Entra gives someone without a mailbox only this.
+        let name = text(claims, "preferred_username");
+        return name.filter(|name| options.trust_emails && name.contains('@'));
+    };
     let said = claims.get("email_verified").or(claims.get("xms_edov"));
     let verified =
         said.is_some_and(|it| it == true || it == "true" || it == "True" || it == "1" || it == 1);
@@ -105,7 +110,13 @@ fn newcomer(db: &Connection, options: &SsoOptions, claims: &Claims) -> Result<St
         if !options.create_accounts {
             return Err(refusal(&format!("There is no account for {name:.254}")));
         }
-        return Ok(User::create(db, name, None, false)?.id);
+        // An address that is only claimed must not take the name that its owner will come with.
+        let name = match name.split_once('@').filter(|_| verified_email(options, claims).is_none())
+        {
+            Some((before, _)) => format!("{before:.40}-{}", hex::encode(random::bytes::<2>())),
+            None => name.to_owned(),
+        };
+        return Ok(User::create(db, &name, None, false)?.id);
     };
     let username = &existing.username;
     if manage::account(db, &existing.id)?.has_sso {
