@@ -47,6 +47,7 @@ const EXPECTED: &str = "
     user GET /me/allowances
     user GET /me/reads
     user GET /me/storage
+    user GET /me/waiting
     user POST /me/import
     user GET /me/import
     user GET /models

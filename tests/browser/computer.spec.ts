@@ -1,5 +1,7 @@
+import { execFileSync } from "node:child_process";
+import { mkdirSync, readFileSync } from "node:fs";
 import { file } from "./support/app";
-import { call } from "./support/daemons";
+import { call, command } from "./support/daemons";
 import { expect, test } from "./support/fixtures";
 
 const SALES = "region,month,revenue\nNorth,1,1200\nSouth,1,800\nNorth,2,1500\nSouth,2,950\n";
@@ -60,4 +62,39 @@ test("the chat shows what runs, with its memory and output, and can end it", asy
   await app.send("Again");
   await app.finished("It is new.");
   expect(await model.lastRequest()).toContain("the last one was ended by the user");
+});
+
+/** With its history and a link, as Info-ZIP stores them. */
+function zippedRepository() {
+  const folder = test.info().outputPath("repository");
+  mkdirSync(folder, { recursive: true });
+  const script = `git init -q repo; cd repo; mkdir docs; echo one > README; ln -s ../README docs/index; git add -A
+    git -c user.name=First -c user.email=first@example.com commit -qm First; cd ..; zip -qry repo.zip repo`;
+  execFileSync("bash", ["-ec", script], { cwd: folder });
+  return readFileSync(`${folder}/repo.zip`);
+}
+
+test("a repository with links is unzipped, changed and committed cleanly @desktop", async ({ app, page, model }) => {
+  await model.will([command("echo started; sleep 999")]);
+  await app.send("Wait");
+  await app.button("Allow in this chat", app.approval).click();
+  await expect(app.reply.getByRole("region", { name: "Output" })).toContainText("started");
+  await app.button("Workspace").click();
+  await app.pick(app.button("Upload files"), [file("repo.zip", zippedRepository())]);
+  const waiting = page.getByText("Waiting for the command that runs in this chat to finish.");
+  await expect(waiting).toBeVisible();
+  await app.look("upload-waits");
+  await app.button("Stop").click();
+  await expect(waiting).toBeHidden();
+
+  await app.choose("Actions for repo.zip", "Extract");
+  await expect(page.getByText(/^Extracted/)).toBeVisible();
+  const commit = "cd repo/repo; echo two >> docs/index; git commit -qam Second; git show --format=%an --name-status";
+  await model.will([command(`${commit}; git status --short; find . -type l`)], "Committed.");
+  await app.send("Add a line and commit");
+  await app.finished("Committed.");
+  expect(await model.lastRequest()).toMatch(/"member\d+\\n\\nM\\tREADME\\n\.\/docs\/index\\n\[modified/);
+  await expect(app.reply).toContainText("README");
+  await expect(app.reply, "its history is one line").not.toContainText("objects");
+  await app.look("repository");
 });

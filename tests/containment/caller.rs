@@ -211,7 +211,8 @@ impl Forger {
                 ("Daemon/ReadAudit", one(request))
             }
             11 => {
-                let method = self.random.pick(&["Bundles/Remove", "Tunnels/Carry"]);
+                let method =
+                    self.random.pick(&["Bundles/Remove", "Tunnels/Carry", "Daemon/ListWaits"]);
                 (method, one(BundleRequest { bundle: self.maybe_name() + "/" }))
             }
             _ => (self.random.pick(&operators), one(PauseRequest { paused: true })),

@@ -3,7 +3,7 @@
 use bulkhead_proto::wire::job::Kind;
 use bulkhead_proto::wire::queued::Reason;
 use bulkhead_proto::wire::run_reply::Part;
-use bulkhead_proto::wire::{Empty, Ending, Helper, KillRequest, Queued};
+use bulkhead_proto::wire::{Empty, Ending, Helper, KillRequest, Queued, WaitsRequest};
 use bulkhead_tests::execd::Workspace;
 use tonic::Code;
 
@@ -109,7 +109,17 @@ async fn helpers_and_background_processes_neither_take_nor_wait_for_a_commands_s
     assert_eq!(second.next().await.unwrap(), queued(1, Reason::User));
     let mut bobs = helper(&bob, "echo up; sleep 999").await;
     bobs.until_printed("up").await;
-    assert_eq!(helper(&carol, "true").await.next().await.unwrap(), queued(1, Reason::Site));
+    let mut carols = helper(&carol, "true").await;
+    assert_eq!(carols.next().await.unwrap(), queued(1, Reason::Site));
+
+    let waits = async |user: &str| {
+        let request = WaitsRequest { user: user.into() };
+        let waits = site.execd.daemon().list_waits(request).await.unwrap().into_inner();
+        (waits.commands_in, waits.helper.map(Part::Queued))
+    };
+    assert_eq!(waits("alice").await, (vec!["other".into()], Some(queued(2, Reason::User))));
+    assert_eq!(waits("bob").await, (vec![], None));
+    assert_eq!(waits("carol").await, (vec![], Some(queued(1, Reason::Site))));
 }
 
 #[tokio::test]

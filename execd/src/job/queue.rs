@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use bulkhead_proto::Id;
 use bulkhead_proto::wire::queued::Reason;
-use bulkhead_proto::wire::{Ending, Lane, Limits, Queued, RunState};
+use bulkhead_proto::wire::{Ending, Lane, Limits, Queued, RunState, Waits};
 use tokio::sync::watch;
 
 use crate::base::config::Config;
@@ -145,6 +145,15 @@ impl Queue {
     pub fn count(&self, lane: Lane) -> (u32, u32) {
         let state = locked(&self.state);
         (state.jobs(lane, true).count() as u32, state.jobs(lane, false).count() as u32)
+    }
+
+    pub fn waits(&self, user: &Id) -> Waits {
+        let state = locked(&self.state);
+        let own = |lane, running| state.jobs(lane, running).filter(|it| it.job.user == *user);
+        Waits {
+            commands_in: own(Lane::Command, true).map(|it| it.job.workspace.to_string()).collect(),
+            helper: own(Lane::Helper, false).find_map(|it| it.signal.borrow().queued),
+        }
     }
 
     /// Running jobs first, then the queue in order.

@@ -2,13 +2,14 @@ use std::sync::Arc;
 
 use bulkhead_proto::wire::daemon_server::Daemon as DaemonService;
 use bulkhead_proto::wire::{
-    AuditRecord, AuditRequest, DaemonStatus, DoctorRequest, Empty, Lane, Limits, Report,
+    AuditRecord, AuditRequest, DaemonStatus, DoctorRequest, Empty, Lane, Limits, Report, Waits,
+    WaitsRequest,
 };
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Request, Response, Status};
 
-use super::{Replies, Reply, Service};
+use super::{Replies, Reply, Service, id};
 use crate::audit::Query;
 use crate::base::error::{Error, Result};
 use crate::base::threads::blocking;
@@ -42,6 +43,10 @@ impl DaemonService for Service {
         });
         let report = task.await.map_err(|error| Error::Internal(error.into()))?;
         Ok(Response::new(Arc::unwrap_or_clone(report)))
+    }
+
+    async fn list_waits(&self, request: Request<WaitsRequest>) -> Reply<Waits> {
+        Ok(Response::new(self.daemon.queue.waits(&id("user", &request.get_ref().user)?)))
     }
 
     async fn read_audit(&self, request: Request<AuditRequest>) -> Reply<Self::ReadAuditStream> {

@@ -7,12 +7,14 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
+use super::auth::Caller;
 use super::download::{self, Binary};
 use super::extract::{Json, Query};
 use super::{App, AppState, Routes};
 use crate::agent::events::Event;
 use crate::base::error::Result;
 use crate::features::chats::Changes;
+use crate::features::workspaces::waiting::{self, Waiting};
 use crate::features::workspaces::{Workspace, parse_path, undone};
 
 pub(super) fn routes() -> Routes {
@@ -21,6 +23,7 @@ pub(super) fn routes() -> Routes {
         .routes(routes!(move_file))
         .routes(routes!(extract_zip))
         .routes(routes!(download_zip))
+        .routes(routes!(own_waits))
 }
 
 /// Tells the chat's other tabs of a person's change.
@@ -105,4 +108,10 @@ async fn download_zip(workspace: Workspace, Query(query): Query<ZipQuery>) -> Re
     let name = format!("{}.zip", if path.is_top() { "workspace" } else { path.name() });
     Ok((download::file_headers(&name, true), Body::from_stream(workspace.zip(&path).await?))
         .into_response())
+}
+
+/// What holds up your changes to files, and the opening of your documents.
+#[utoipa::path(get, path = "/me/waiting", responses((status = 200, body = Waiting)))]
+async fn own_waits(State(app): AppState, Caller(user): Caller) -> Result<Json<Waiting>> {
+    waiting::of_user(&app.core.execd, user.id).await.map(Json)
 }

@@ -1894,6 +1894,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/me/waiting": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** What holds up your changes to files, and the opening of your documents. */
+        get: operations["own_waits"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/models": {
         parameters: {
             query?: never;
@@ -4107,6 +4124,11 @@ export interface components {
             /** @description How many more targets it has than are listed. */
             untraced?: number;
         };
+        QueuePlace: {
+            /** Format: int32 */
+            position: number;
+            waiting_for: components["schemas"]["WaitingFor"];
+        };
         QueuedMessage: {
             /** Format: int64 */
             id: number;
@@ -4732,6 +4754,11 @@ export interface components {
             id: string;
             preferences: components["schemas"]["Preferences"];
             username: string;
+        };
+        Waiting: {
+            /** @description The chats in which a command runs. A change to their files waits until it ends. */
+            behind_commands: string[];
+            file?: components["schemas"]["QueuePlace"] | null;
         };
         /** @enum {string} */
         WaitingFor: "site" | "own_commands" | "workspace";
@@ -9300,6 +9327,34 @@ export interface operations {
                 };
                 content: {
                     "text/csv": string;
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    own_waits: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Waiting"];
                 };
             };
             /** @description An error */

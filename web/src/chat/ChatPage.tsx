@@ -1,10 +1,11 @@
 import { useMutation } from "@tanstack/react-query";
 import clsx from "clsx";
 import { Archive, FolderOpen, MessageSquareDashed, MessageSquareOff, MoreHorizontal } from "lucide-react";
-import { lazy, Suspense, useEffect, useState } from "react";
+import { lazy, Suspense, useEffect, useRef, useState } from "react";
 import { Link } from "wouter";
 import { useStore } from "zustand";
 import { hasStatus } from "@/api/client";
+import { explainWait } from "@/api/waiting";
 import { t } from "@/i18n";
 import { useShortcut } from "@/lib/keys";
 import { useVeryWide } from "@/lib/preferences";
@@ -76,9 +77,15 @@ function Conversation({ offline }: { offline: boolean }) {
   const archived = useChat((chat) => chat.archived);
   const running = useChat(isRunning);
   const asking = useChat((chat) => chat.approvals.length > 0);
+  const reading = useChat(({ messages }) =>
+    messages.at(-1)?.parts.some((it) => it.type === "tool" && it.tool === "workspace_read" && it.started && !it.result),
+  );
+  useEffect(() => (reading ? explainWait() : undefined), [reading]);
   const follow = useFollow();
   const drop = useDropZone((picked) => attach(id, picked));
   const edit = useMutation({ mutationFn: (patch: ChatPatch) => editChat(id, patch).then(fetch) });
+  // A message must not overtake the options that were chosen for it.
+  const saving = useRef(Promise.resolve(true));
   const stopping = useMutation({ mutationFn: () => stop(id) });
   useEffect(() => void (temporary && setTemporary(id, true)), [temporary, id]);
 
@@ -111,13 +118,14 @@ function Conversation({ offline }: { offline: boolean }) {
         <Composer
           draft={id}
           options={edit.isPending ? { ...options, ...edit.variables } : options}
-          onOptions={(patch) =>
-            edit.mutateAsync(patch).then(
+          onOptions={(patch) => {
+            saving.current = edit.mutateAsync(patch).then(
               () => true,
               () => false,
-            )
-          }
-          onSend={(message) => send(id, message).then(follow.follow)}
+            );
+            return saving.current;
+          }}
+          onSend={(message) => saving.current.then(() => send(id, message)).then(follow.follow)}
           onStop={running ? () => stopping.mutate() : undefined}
           grants={<Grants />}
           meter={<ContextMeter />}

@@ -1,5 +1,6 @@
 import { infiniteQueryOptions, keepPreviousData } from "@tanstack/react-query";
 import { API_ROOT, type Api, api, ok, patchBody, refresh, withId } from "@/api/client";
+import { explained } from "@/api/waiting";
 import { navigate } from "@/lib/address";
 import { focusComposer } from "@/lib/focus";
 
@@ -33,7 +34,7 @@ export async function editChat(id: string, patch: ChatPatch) {
 }
 
 export const send = (id: string, body: Api["Outgoing"]) =>
-  ok(api.POST("/chats/{id}/messages", { ...withId(id), body }));
+  ok(explained(api.POST("/chats/{id}/messages", { ...withId(id), body })));
 
 export const regenerate = (id: string, message: number) =>
   ok(api.POST("/chats/{id}/regenerate", { ...withId(id), body: { message } }));

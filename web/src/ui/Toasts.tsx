@@ -8,7 +8,7 @@ import { tones } from "./Feedback";
 
 interface Toast {
   title: string;
-  tone: "good" | "bad";
+  tone: "good" | "bad" | "neutral";
   action?: { label: string; run: () => void };
 }
 
@@ -23,6 +23,12 @@ const dismiss = (title: string) => useToasts.setState({ toasts: without(title) }
 
 export const toast = (title: string, action?: Toast["action"]) => show({ title, action, tone: "good" });
 export const toastError = (error: Error) => show({ title: error.message, tone: "bad" });
+
+const withoutWait = () => useToasts.getState().toasts.filter(({ tone }) => tone !== "neutral");
+export const dismissWait = () => useToasts.setState({ toasts: withoutWait() });
+/** Replaces the last of its kind. */
+export const toastWait = (title: string) =>
+  useToasts.setState({ toasts: [...withoutWait(), { title, tone: "neutral" }] });
 
 /** Outside the app's root, so that it lies above dialogs and stays usable while one is open. */
 export function Toasts() {

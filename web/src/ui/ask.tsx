@@ -27,11 +27,14 @@ export const ask = (question: Question) => useQuestion.setState({ question });
 
 export function Questions() {
   const { question } = useQuestion();
-  return question && <Asking key={question.title} {...question} />;
+  return question && <Asking key={question.title} question={question} />;
 }
 
-function Asking({ title, text, details, field, confirm, danger, run, onClose }: Question) {
+function Asking({ question }: { question: Question }) {
+  const { title, text, details, field, confirm, danger, run, onClose } = question;
   const close = () => {
+    // A slow answer may come after this was closed and another was asked.
+    if (useQuestion.getState().question !== question) return;
     useQuestion.setState({ question: undefined });
     onClose?.();
   };

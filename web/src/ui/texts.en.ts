@@ -32,6 +32,9 @@ const texts = {
   outOfDate:
     "This was changed elsewhere after you opened it, so nothing was saved. Copy what you typed, then reload the page.",
   blank: "Type something other than spaces.",
+  waitingForCommand: "Waiting for the command that runs in this chat to finish.",
+  waitingForOwnFiles: "Waiting for your other files to be opened.",
+  waitingInLine: "Waiting for a sandbox to open the file: number {{position}} in line.",
   dismiss: "Dismiss",
 };
 export default texts;

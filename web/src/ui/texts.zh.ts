@@ -33,5 +33,8 @@ export default {
   keepEditing: "继续编辑",
   outOfDate: "你打开之后，此内容已在别处被修改，因此未保存。请先复制你输入的内容，再刷新页面。",
   blank: "请输入空格以外的内容。",
+  waitingForCommand: "正在等待此对话中运行的命令结束。",
+  waitingForOwnFiles: "正在等待你的其他文件打开。",
+  waitingInLine: "正在等待沙箱打开文件：排在第 {{position}} 位。",
   dismiss: "关闭提示",
 } satisfies Translation<"ui">;

@@ -1,5 +1,6 @@
 import { infiniteQueryOptions, type Query, queryOptions } from "@tanstack/react-query";
 import { API_ROOT, type Api, ApiError, api, ok, queries, withId } from "@/api/client";
+import { explained } from "@/api/waiting";
 import { baseName } from "@/lib/paths";
 
 const HISTORY_PAGE = 50;
@@ -17,7 +18,7 @@ export const zipUrl = (chat: string, path: string) =>
   `${API_ROOT}/chats/${chat}/workspace/zip?${new URLSearchParams({ path })}`;
 
 export async function readBlob(url: string) {
-  const response = await fetch(url).catch(() => Promise.reject(new ApiError(0)));
+  const response = await explained(fetch(url)).catch(() => Promise.reject(new ApiError(0)));
   if (!response.ok) throw new ApiError(response.status, await response.json().catch(() => undefined));
   return response.blob();
 }
@@ -119,7 +120,8 @@ export async function namesIn(chat: string, folder: string) {
   }
 }
 
-const changing = <T>(chat: string, request: Promise<T>) => request.finally(() => void refreshFiles(chat));
+const changing = <T>(chat: string, request: Promise<T>) =>
+  explained(request, chat).finally(() => void refreshFiles(chat));
 
 export const makeFolder = (id: string, path: string) =>
   changing(id, ok(api.POST("/chats/{id}/workspace/folders", { ...withId(id), body: { path } })));
@@ -155,7 +157,10 @@ export const currentVersion = async (chat: string, path: string) =>
 
 /** Gives the version that the file then has. */
 export async function saveText(id: string, path: string, text: string, version?: string) {
-  await ok(api.PUT("/chats/{id}/text/{path}", { params: { path: { id, path } }, body: { text, version } }));
+  await explained(
+    ok(api.PUT("/chats/{id}/text/{path}", { params: { path: { id, path } }, body: { text, version } })),
+    id,
+  );
   await refreshFiles(id);
   return currentVersion(id, path);
 }

@@ -1,5 +1,6 @@
 import { ApiError, queries } from "@/api/client";
 import { ownerHeaders } from "@/api/tabs";
+import { explained } from "@/api/waiting";
 import { t } from "@/i18n";
 import { formatBytes } from "@/i18n/format";
 import { loadServerTexts } from "@/i18n/server";
@@ -17,7 +18,7 @@ type Progress = (share: number) => void;
 /** Uploads of one `batch` are one step in the history. */
 export function upload(chat: string, batch: string, path: string, file: File, progress: Progress, signal: AbortSignal) {
   const maxBytes = async () => (await queries.ensureQueryData(stateQuery(chat))).quota.max_file_bytes;
-  const done = uploadTo(`${fileUrl(chat, path)}?batch=${batch}`, file, maxBytes, progress, signal);
+  const done = uploadTo(`${fileUrl(chat, path)}?batch=${batch}`, file, maxBytes, progress, signal, chat);
   queue.then(() => setTimeout(() => unfinished === 0 && refreshFiles(chat)));
   return done;
 }
@@ -29,6 +30,7 @@ export function uploadTo(
   maxBytes: () => number | Promise<number>,
   progress: Progress,
   signal?: AbortSignal,
+  chat?: string,
 ) {
   unfinished += 1;
   const done = queue.then(async () => {
@@ -38,7 +40,7 @@ export function uploadTo(
       throw new Error(t("workspace.tooLarge", { size: formatBytes(file.size), max: formatBytes(max) }));
     }
     signal?.throwIfAborted();
-    return put(url, file, progress, signal);
+    return explained(put(url, file, progress, signal), chat);
   });
   queue = done
     .catch(() => {})

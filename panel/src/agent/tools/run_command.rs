@@ -151,8 +151,7 @@ impl Tool for RunCommand {
         let mut properties =
             json!({ "command": { "type": "string" }, "timeout_seconds": { "type": "integer" } });
         if facts.commands_last() {
-            properties["run_in_background"] =
-                json!({ "type": "boolean", "description": "For servers and long jobs." });
+            properties["run_in_background"] = json!({ "type": "boolean", "description": "For long jobs and servers, whose ports the user can preview." });
         }
         if !commands.network_hosts.is_empty() {
             let hosts = json!({ "type": "string", "enum": commands.network_hosts });

@@ -12,6 +12,7 @@ pub mod storage;
 mod undo;
 pub mod undone;
 mod untold;
+pub mod waiting;
 mod zip;
 
 use bulkhead_proto::{Id, WorkspacePath, wire};

@@ -1,6 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import { type Api, api, hasStatus, ok } from "@/api/client";
+import { explained } from "@/api/waiting";
 import { t } from "@/i18n";
 import { Markdown } from "@/markdown/Markdown";
 import { Callout, Loaded } from "@/ui/Feedback";
@@ -24,10 +25,12 @@ export default function OfficePreview({ chat, path, at, otherwise }: OfficePrevi
     queryKey: key,
     queryFn: ({ signal }) =>
       ok(
-        api.GET("/chats/{id}/preview/{path}", {
-          params: { path: { id: chat, path }, query: { checkpoint: at } },
-          signal,
-        }),
+        explained(
+          api.GET("/chats/{id}/preview/{path}", {
+            params: { path: { id: chat, path }, query: { checkpoint: at } },
+            signal,
+          }),
+        ),
       ),
     enabled: !version.isPending,
     staleTime: Number.POSITIVE_INFINITY,
