@@ -3,6 +3,8 @@ import type { AddressInfo } from "node:net";
 import { call } from "./support/daemons";
 import { expect, test } from "./support/fixtures";
 
+test.describe.configure({ retries: 0 });
+
 const reply = (to: string) => `![Image](${to}/image) ![Reference][far] ![Drawing](/workspace/drawing.svg)
 
 [far]: ${to}/reference

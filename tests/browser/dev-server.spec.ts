@@ -63,9 +63,11 @@ test("a person works in the terminal, comes back to it, and previews what they s
   await expect(screen).toContainText("/workspace $");
   await page.keyboard.type("word=kept; echo '<h1>Mine</h1>' > index.html; ls\n");
   await expect(screen).toContainText(/ls\s*index\.html/);
-  await page.keyboard.type("sleep 600\n");
+  await page.keyboard.type("sh -c 'echo asleep$((1 + 1)); exec sleep 600'\n");
+  await expect(screen).toContainText("asleep2");
   await page.keyboard.press("Escape");
   await page.keyboard.press("Control+c");
+  await expect(screen).toContainText(/\^C\s*\/workspace \$/);
   await page.keyboard.type("python3 -m http.server 8123 & echo $((6 * 7))\n");
   await expect(screen).toContainText("Serving HTTP");
   await app.look("terminal");

@@ -27,6 +27,7 @@ test("a user moves in and spends a budget, an admin looks, and the user sees tha
 }) => {
   const [app, api] = [new App(page), `${freshSite.url}/api/v1`];
   const visit = async (username: string, path: string) => {
+    await page.goto("about:blank");
     await post(page.request, `${api}/login`, { username, password: PASSWORD });
     await page.goto(freshSite.url + path);
   };

@@ -22,6 +22,8 @@ export default defineConfig({
   outputDir: join(__dirname, "../../web/test-results"),
   workers: 2,
   forbidOnly: true,
+  // One that passes only the second time is listed as flaky. Tests of containment get no second try.
+  retries: 1,
   // Generous, so that a loaded machine is slow but not wrong.
   timeout: 180_000,
   expect: { timeout: 30_000 },

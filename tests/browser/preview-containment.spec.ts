@@ -6,6 +6,8 @@ import type { Model } from "./support/daemons";
 import { expect, test } from "./support/fixtures";
 import { showPage, withoutOwnSites } from "./support/previews";
 
+test.describe.configure({ retries: 0 });
+
 /** `to` and `udp` are the test's own listeners. */
 const html = (to: string, udp: number, panel: string) => `<link rel="preconnect" href="${to}">
 <link rel="prefetch" href="${to}/prefetch">

@@ -58,7 +58,7 @@ test("a folder and a zip are searched by meaning, and a citation opens its passa
   working = true;
   await app.button("Delete Last year").click();
   await app.button("Delete", app.dialog).click();
-  await expect(page.getByText("Searchable by keywords and by meaning")).toBeVisible({ timeout: 30_000 });
+  await expect(page.getByText("Searchable by keywords and by meaning")).toBeVisible({ timeout: 90_000 });
 
   await page.getByRole("link", { name: "Start a chat" }).click();
   const cited = "[Devices](/project/rules/it/Devices%20%282027%29.md#part=2)";

@@ -11,6 +11,7 @@ test("Undo takes back one change, and a restore first lists what it removes", as
   await app.finished();
   await app.button("Workspace").click();
   await app.pick(app.button("Upload files"), [file("a.txt", "a"), file("b.txt", "b")]);
+  await expect(app.pane.getByRole("listitem")).toHaveCount(2);
   await app.choose("Actions for a.txt", "Delete");
   const toast = page.getByRole("status").filter({ hasText: "Deleted a.txt" });
   await toast.hover();
@@ -30,7 +31,7 @@ test("Undo takes back one change, and a restore first lists what it removes", as
   await app.choose("Workspace actions", "Storage");
   await app.look("storage");
   await app.button("Free earlier versions").click();
-  await app.button("Erase").click();
+  await app.confirm("Erase");
   await app.button("Close", app.dialog).click();
   await expect(rows.first()).toContainText("No longer stored");
   await app.look("freed");

@@ -81,6 +81,7 @@ test("the editor keeps a file's encoding and line ends, and notices a conflictin
   app,
   model,
   page,
+  expectedErrors,
 }) => {
   const menu = "Plat;Prix\r\nCafé crème;3,50\r\nPâté à l'ancienne;12,00\r\n";
   await openWorkspace(app, model, [file("menu.csv", Buffer.from(menu, "latin1"))]);
@@ -111,6 +112,8 @@ test("the editor keeps a file's encoding and line ends, and notices a conflictin
   await type(" unsaved");
   await expect.poll(warnsOnLeaving).toBe(true);
   await app.pane.getByRole("button", { name: /^Close/ }).click();
+  // The page may ask for the chat again while it is being erased.
+  expectedErrors.push(/status of 404.*\/chats\/[^/]+$/);
   await app.choose("Chat actions", "Delete");
   await app.button("Delete").click();
   await expect(app.button("Temporary chat")).toBeVisible();

@@ -55,6 +55,13 @@ export class App {
     await this.menuItem(item).click();
   }
 
+  /** Presses a dialog's button, and waits until the server's answer has closed that dialog. */
+  async confirm(name: string | RegExp) {
+    const button = await this.button(name, this.dialog).elementHandle();
+    await button?.click();
+    await button?.waitForElementState("hidden");
+  }
+
   async send(text: string) {
     await this.composer.fill(text);
     await this.button(/^Send( after this reply)?$/).click();

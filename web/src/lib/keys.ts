@@ -1,4 +1,4 @@
-import { type KeyboardEvent as ReactKeyboardEvent, useEffect, useEffectEvent } from "react";
+import { type KeyboardEvent as ReactKeyboardEvent, useEffectEvent, useLayoutEffect } from "react";
 
 const apple = /Mac|iPhone|iPad/.test(navigator.userAgent);
 export const modifier = apple ? "⌘" : "Ctrl";
@@ -14,7 +14,7 @@ export function useShortcut(key: string, action: () => void, enabled = true) {
     event.preventDefault();
     action();
   });
-  useEffect(() => {
+  useLayoutEffect(() => {
     if (!enabled) return;
     addEventListener("keydown", onKey);
     return () => removeEventListener("keydown", onKey);

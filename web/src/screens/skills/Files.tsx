@@ -19,16 +19,15 @@ export function Files({ skill: { id, shipped }, files }: Api["SkillDetail"]) {
   const [open, setOpen] = useState<string>();
   const close = () => setOpen(undefined);
   const exists = (path: string) => files.some((file) => file.path === path);
-  const upload = useMutation({
-    mutationFn: async (picked: Picked[]) => {
-      for (const { path, file } of picked) await saveFile(id, path, file);
-    },
-  });
+  const saveAll = async (picked: Picked[]) => {
+    for (const { path, file } of picked) await saveFile(id, path, file);
+  };
+  const upload = useMutation({ mutationFn: saveAll });
   const confirmUpload = (picked: Picked[]) => {
     const names = picked.map(({ path }) => path).filter(exists);
     if (names.length === 0) return upload.mutate(picked);
     const title = t("skills.replaceFiles", { names: names.join(", ") });
-    ask({ title, confirm: t("skills.replace"), danger: true, run: () => upload.mutate(picked) });
+    ask({ title, confirm: t("skills.replace"), danger: true, run: () => saveAll(picked) });
   };
   /** A picked file has no folder, so it goes where the skill has the only file of its name. */
   const place = (picked: Picked) => {
