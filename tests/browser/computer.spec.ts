@@ -94,7 +94,6 @@ test("a repository with links is unzipped, changed and committed cleanly @deskto
   await app.send("Add a line and commit");
   await app.finished("Committed.");
   expect(await model.lastRequest()).toMatch(/"member\d+\\n\\nM\\tREADME\\n\.\/docs\/index\\n\[modified/);
-  await expect(app.reply).toContainText("README");
-  await expect(app.reply, "its history is one line").not.toContainText("objects");
+  await expect(app.reply, "the history counts as one").toContainText("2 files changed");
   await app.look("repository");
 });
