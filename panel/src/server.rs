@@ -17,7 +17,7 @@ use crate::base::error::Error;
 use crate::features::core::Core;
 use crate::features::previews::Previews;
 use crate::features::workspaces::erasure;
-use crate::features::{accounts, projects};
+use crate::features::{accounts, chats, projects};
 use crate::http::{self, App};
 use crate::ops::config::Config;
 use crate::ops::notify::Notifier;
@@ -26,6 +26,7 @@ use crate::store::secrets::{Secret, rotation};
 use crate::store::{audit, db};
 
 const ERASE_EVERY: Duration = Duration::from_secs(3);
+const INDEX_EVERY: Duration = Duration::from_secs(2);
 const TIDY_EVERY: Duration = Duration::from_secs(60);
 /// A client that reads nothing for this long is hung up on, which frees its download.
 const MAX_UNREAD_MS: u32 = 120_000;
@@ -75,6 +76,7 @@ pub async fn run(
     tokio::spawn(erase_workspaces(app.clone()));
     tokio::spawn(look_after_computers(app.clone()));
     tokio::spawn(purge_indexes(app.clone()));
+    tokio::spawn(index_long_messages(app.clone()));
     tokio::spawn(index_projects(app.clone()));
     tokio::spawn(tidy(app.clone(), config.state_dir));
     tokio::spawn(app.core.mcp.clone().keep_reviewing());
@@ -140,6 +142,13 @@ async fn purge_indexes(app: Arc<App>) {
     }
 }
 
+async fn index_long_messages(app: Arc<App>) {
+    loop {
+        let _ = chats::long_messages::index_waiting(&app.core.db).await;
+        tokio::time::sleep(INDEX_EVERY).await;
+    }
+}
+
 async fn index_projects(app: Arc<App>) {
     let Core { db, execd, providers, .. } = &*app.core;
     let rereading = async {
@@ -156,7 +165,7 @@ async fn tidy(app: Arc<App>, state: PathBuf) {
         let _ = app.turns.tidy().await;
         app.core.documents.forget_idle();
         let _ = app.core.db.write(audit::prune).await;
-        let _ = projects::deletion::finish_deletions(&app.core.db).await;
+        let _ = projects::deletion::finish_deletions(&app.core.db, None).await;
         let _ = app.core.db.scrub().await;
         let state = state.clone();
         let sweep = move || {

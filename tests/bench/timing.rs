@@ -69,5 +69,5 @@ pub fn memory_mib(process: Pid, field: &str) -> f64 {
 
 /// Makes `VmHWM` count from now.
 pub fn forget_peak_memory(process: Pid) {
-    fs::write(format!("/proc/{process}/clear_refs"), "5").unwrap();
+    bulkhead_tests::footprint::forget_peak(process);
 }

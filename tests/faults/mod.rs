@@ -3,6 +3,7 @@
 mod crashes;
 mod disk;
 mod excess;
+mod heavy;
 mod soak;
 mod stalls;
 mod undo;

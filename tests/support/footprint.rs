@@ -12,6 +12,12 @@ pub fn kib(process: Pid, field: &str) -> u64 {
     value.unwrap().trim_end_matches("kB").trim().parse().unwrap()
 }
 
+/// Makes `VmHWM` count from now, and returns it.
+pub fn forget_peak(process: Pid) -> u64 {
+    fs::write(format!("/proc/{process}/clear_refs"), "5").unwrap();
+    kib(process, "VmHWM")
+}
+
 pub fn descriptors(process: Pid) -> usize {
     fs::read_dir(format!("/proc/{process}/fd")).unwrap().count()
 }

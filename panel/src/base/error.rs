@@ -38,6 +38,14 @@ impl Error {
         Self::NotFound(format!("There is no such {thing}. It may have been deleted."))
     }
 
+    pub fn disk_full() -> Self {
+        tracing::error!("the database's disk is full");
+        Self::Unavailable(
+            "The server's disk is full, so this was not saved. Ask the operator to free space."
+                .into(),
+        )
+    }
+
     /// Logs the cause, which the caller never sees.
     #[track_caller]
     pub fn internal(cause: impl std::fmt::Display) -> Self {
@@ -50,11 +58,7 @@ impl From<rusqlite::Error> for Error {
     #[track_caller]
     fn from(error: rusqlite::Error) -> Self {
         if error.sqlite_error_code() == Some(rusqlite::ErrorCode::DiskFull) {
-            tracing::error!("the database's disk is full");
-            return Self::Unavailable(
-                "The server's disk is full, so this was not saved. Ask the operator to free space."
-                    .into(),
-            );
+            return Self::disk_full();
         }
         Self::internal(error)
     }

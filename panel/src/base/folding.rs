@@ -42,6 +42,10 @@ pub fn fold_into(folded: &mut String, character: char) {
     if character.is_ascii() {
         return folded.push(character.to_ascii_lowercase());
     }
+    // Common Han characters have no other form, and the tables are slow.
+    if matches!(character, '\u{4e00}'..='\u{9fff}') {
+        return folded.push(character);
+    }
     let bare = plain(character).filter(|&part| !is_accent(part) && part != TATWEEL);
     // By way of capitals, so that ß is ss and ς is σ.
     let capitals = bare.flat_map(char::to_lowercase).flat_map(char::to_uppercase);

@@ -1,5 +1,6 @@
 //! Small things that every layer uses. None of them knows of the database or the network.
 
+pub mod acting;
 pub mod chunks;
 pub mod clock;
 pub mod counter;
@@ -11,6 +12,7 @@ pub mod folding;
 pub mod patch;
 pub mod pattern;
 pub mod random;
+pub mod shares;
 pub mod site;
 pub mod target;
 pub mod text;

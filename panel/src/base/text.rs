@@ -1,9 +1,11 @@
 //! Bytes to text and back, and text cut to size.
 
 use std::borrow::Cow;
+use std::io::{self, Read, Seek};
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
+use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use crate::base::error::{Error, Result};
 
@@ -74,6 +76,23 @@ impl TextFile {
             ))),
         }
     }
+}
+
+/// A file too large for `TextFile`, from its start and as UTF-8. `None` for binary data.
+pub fn decoded<F: Read + Seek>(mut file: F) -> io::Result<Option<impl Read + use<F>>> {
+    file.rewind()?;
+    let mut sample = Vec::new();
+    let mut read_on =
+        |sample: &mut Vec<u8>, bytes| (&mut file).take(bytes as u64).read_to_end(sample);
+    // ASCII says nothing about the encoding.
+    while read_on(&mut sample, DETECTION_BYTES)? == DETECTION_BYTES && sample.is_ascii() {
+        sample.clear();
+    }
+    read_on(&mut sample, 2 * DETECTION_BYTES)?;
+    let Some(TextFile { encoding, .. }) = TextFile::decode(&sample) else { return Ok(None) };
+    file.rewind()?;
+    let mut builder = DecodeReaderBytesBuilder::new();
+    Ok(Some(builder.encoding(Some(encoding)).strip_bom(true).build(file)))
 }
 
 fn detect(bytes: &[u8]) -> &'static Encoding {

@@ -11,6 +11,7 @@ use serde::Deserialize;
 
 use super::extract::Path;
 use super::{App, cookies, trail};
+use crate::base::acting;
 use crate::base::error::{Error, Result};
 use crate::features::accounts::logins::{self, Credential, Kind, Scope};
 use crate::features::accounts::{User, Visitor};
@@ -126,9 +127,11 @@ async fn within_scope<T: Send + 'static>(
                     .into(),
             ));
         }
-        check(db, holder.user)
+        Ok((holder.user.id.clone(), check(db, holder.user)?))
     });
-    checked.await
+    let (user_id, checked) = checked.await?;
+    acting::note_caller(&user_id);
+    Ok(checked)
 }
 
 pub async fn caller_if_any(app: &App, headers: &HeaderMap) -> Result<Option<User>> {

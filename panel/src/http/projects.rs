@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use axum::body::Body;
 use axum::extract::{FromRequestParts, State};
-use axum::http::StatusCode;
 use axum::http::request::Parts;
+use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
@@ -152,8 +152,8 @@ async fn get_project_document(
     Path(DocumentPath { name }): Path<DocumentPath>,
 ) -> Result<Response> {
     let headers = download::file_headers(&name, true);
-    let contents = app.core.db.read(move |db| documents::contents(db, &member, &name)).await?;
-    Ok((headers, contents).into_response())
+    let (size, contents) = documents::contents(&app.core.db, member, name).await?;
+    Ok((headers, [(header::CONTENT_LENGTH, size)], Body::from_stream(contents)).into_response())
 }
 
 #[derive(Deserialize, IntoParams)]

@@ -7,14 +7,12 @@ use crate::features::accounts::manage::{self, Account};
 use crate::features::workspaces::erasure;
 use crate::features::{chats, projects};
 use crate::store::audit::{self, Actor};
-use crate::store::db::Db;
-
-const CHATS_AT_ONCE: u32 = 20;
+use crate::store::db::{Db, Progress};
 
 /// The account must be deactivated, and its turns stopped.
 pub async fn delete(db: &Db, admin_id: String, account: Account) -> Result<()> {
     let Account { id, username, .. } = account;
-    delete_chats(db, &id).await?;
+    delete_chats(db, id.clone()).await?;
     projects::deletion::delete_all_of(db, id.clone()).await?;
     let deleted = db.write(move |db| {
         // The request's own entry has only the id, which will mean nothing from now on.
@@ -26,20 +24,14 @@ pub async fn delete(db: &Db, admin_id: String, account: Account) -> Result<()> {
     db.scrub().await
 }
 
-/// A batch at a time, so that other people's writes get in between.
-async fn delete_chats(db: &Db, user_id: &str) -> Result<()> {
-    loop {
-        let user_id = user_id.to_owned();
-        let deleted = db.write(move |db| {
-            let batch = chats::some_of(db, &user_id, CHATS_AT_ONCE)?;
-            for chat in &batch {
-                chats::delete(db, chat)?;
-                erasure::doom(db, chat)?;
-            }
-            Ok(batch.len())
-        });
-        if deleted.await? == 0 {
-            return Ok(());
+async fn delete_chats(db: &Db, user_id: String) -> Result<()> {
+    let deleted = db.write_in_pieces(move |db| {
+        if chats::erase_piece(db, Some(&user_id))? == Progress::Done {
+            let Some(chat) = chats::any_of(db, &user_id)? else { return Ok(Progress::Done) };
+            chats::delete(db, &chat)?;
+            erasure::doom(db, &chat)?;
         }
-    }
+        Ok(Progress::More)
+    });
+    deleted.await
 }

@@ -79,15 +79,20 @@ impl Query {
 
     /// An FTS5 expression that needs every word. The last may be unfinished.
     pub fn expression(&self) -> String {
-        let mut expression =
-            self.words.iter().map(|word| phrase(word)).collect::<Vec<_>>().join(" AND ");
+        self.terms().join(" AND ")
+    }
+
+    /// An FTS5 expression for each word.
+    pub fn terms(&self) -> Vec<String> {
+        let mut terms: Vec<_> = self.words.iter().map(|word| phrase(word)).collect();
         let ending = self.words.last().and_then(|word| word.rsplit(stands_alone).next());
         if !self.ends_in_quotes
             && ending.is_some_and(|ending| ending.chars().count() >= MIN_PREFIX_CHARS)
+            && let Some(last) = terms.last_mut()
         {
-            expression.push('*');
+            last.push('*');
         }
-        expression
+        terms
     }
 
     /// FTS5 phrases of which any may occur, for ranking by a question in plain language.

@@ -6,3 +6,4 @@ pub mod fulltext;
 pub mod names;
 pub mod secrets;
 pub mod settings;
+pub mod spool;

@@ -6,10 +6,9 @@ use rusqlite::{Connection, params};
 use crate::base::clock::{DAY_MS, now_ms};
 use crate::base::error::Result;
 use crate::features::chats::OwnedChat;
-use crate::store::db::Queries;
+use crate::store::db::{Allowance, Progress, Queries};
 
 const KEPT_MS: i64 = DAY_MS;
-const PRUNED_AT_ONCE: usize = 5000;
 
 /// Consecutive events in wire form.
 pub struct Frames {
@@ -40,12 +39,10 @@ pub fn after(db: &Connection, chat: &OwnedChat, seen: u64) -> Result<Option<Fram
     }))
 }
 
-/// Removes some of the oldest rows; returns true if there may be more to remove.
-pub fn prune(db: &Connection) -> Result<bool> {
-    let removed = db.run(
-        "DELETE FROM events
-         WHERE rowid IN (SELECT rowid FROM events ORDER BY rowid LIMIT ?) AND created_at < ?",
-        params![PRUNED_AT_ONCE, now_ms() - KEPT_MS],
-    )?;
-    Ok(removed == PRUNED_AT_ONCE)
+/// Removes some of the rows whose time is up.
+pub fn prune(db: &Connection) -> Result<Progress> {
+    // More than a piece takes, and few enough to look through.
+    let oldest = "rowid IN (SELECT rowid FROM events ORDER BY rowid LIMIT 1000) AND created_at < ?";
+    let since = [now_ms() - KEPT_MS];
+    Allowance::default().delete(db, ("events", "frames"), oldest, since).map(Progress::done_if)
 }

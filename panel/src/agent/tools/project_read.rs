@@ -5,6 +5,7 @@ use serde_json::json;
 use super::context::Context;
 use super::tool::{Spec, Tool};
 use crate::agent::gate::{Action, Facts, Group};
+use crate::base::chunks;
 use crate::base::error::{Error, Result};
 use crate::base::text::quoted;
 use crate::features::chats::{ToolResult, images};
@@ -103,8 +104,8 @@ async fn look(
             "This model cannot see images, so it cannot look at {shown}."
         )));
     }
-    let wanted = name.clone();
-    let contents = core.db.read(move |db| documents::contents(db, &member, &wanted)).await?;
+    let contents =
+        chunks::collect(documents::contents(&core.db, member, name.clone()).await?.1).await?;
     let (image, page) =
         looking::image_of(&core.execd, chat.user_id(), &name, contents.into(), page).await?;
     let image = core.db.write(move |db| images::store(db, &chat, &image)).await?;

@@ -14,7 +14,7 @@ use super::recovery;
 use crate::agent::events::{Event, Journal, Room};
 use crate::agent::gate::Agent;
 use crate::base::error::{Error, Result};
-use crate::base::random;
+use crate::base::{acting, random};
 use crate::features::chats::tree::{self, NewMessage};
 use crate::features::chats::{Message, Outcome, Status};
 use crate::features::core::Core;
@@ -38,7 +38,8 @@ pub struct Run {
 
 /// Runs the turn of a reply that has just been stored.
 pub fn start(core: &Arc<Core>, room: &Arc<Room>, journal: &mut Journal, reply: Message) {
-    tokio::spawn(Run::claim(core, room, journal, reply).fresh().in_current_span());
+    let run = Run::claim(core, room, journal, reply).fresh().in_current_span();
+    tokio::spawn(acting::for_user(room.chat.user_id(), run));
 }
 
 impl Run {

@@ -136,6 +136,7 @@ impl Turns {
         });
         let was_temporary = was_temporary.await?;
         room.closed.cancel();
+        chats::finish_deletions(db, Some(chat.user_id().into())).await?;
         erasure::erase(db, &self.core.execd, chat.id().into(), chat.user_id().into()).await?;
         if was_temporary { db.scrub().await } else { Ok(()) }
     }
@@ -147,8 +148,8 @@ impl Turns {
         for chat in db.read(chats::expired_temporary).await? {
             self.delete(&chat).await?;
         }
-        while db.write(events::prune).await? {}
-        Ok(())
+        chats::finish_deletions(db, None).await?;
+        db.write_in_pieces(events::prune).await
     }
 
     /// Saves all streamed text. The next start deals with the turns that were cut off.

@@ -59,7 +59,7 @@ pub fn settle(
         params![Chat::load(db, chat)?.leaf, origin_prefix],
     )?;
     if !gone_on {
-        let sql = "UPDATE chats SET leaf_id = ?, updated_at = ? WHERE id = ?";
+        let sql = "UPDATE chats SET leaf_id = ifnull(?, leaf_id), updated_at = ? WHERE id = ?";
         db.run(sql, params![leaf, updated_at, chat.id()])?;
     }
     super::mark_read_private(db, chat)

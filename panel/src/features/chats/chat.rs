@@ -94,7 +94,7 @@ impl Chat {
     }
 
     pub fn load(db: &Connection, chat: &OwnedChat) -> Result<Self> {
-        db.first("SELECT * FROM chats WHERE id = ?", [chat.id()], |row| {
+        db.first("SELECT * FROM chats WHERE id = ? AND deleted IS NULL", [chat.id()], |row| {
             Ok(Self {
                 id: row.get("id")?,
                 title: row.get("title")?,
@@ -147,18 +147,15 @@ pub fn mark_read_private(db: &Connection, chat: &OwnedChat) -> Result<()> {
         .map(drop)
 }
 
-pub fn advance_checkpoint(db: &Connection, chat: &OwnedChat, checkpoint: u64) -> Result<()> {
-    let sql = "UPDATE chats SET checkpoint = ?, updated_at = ? WHERE id = ?";
-    db.run(sql, params![checkpoint, now_ms(), chat.id()]).map(drop)
-}
-
-/// For what nobody did just now, which must not move the chat up its list.
-pub fn advance_checkpoint_quietly(
+/// Without `updated_at`, for what nobody did just now, the chat keeps its place in its list.
+pub fn advance_checkpoint(
     db: &Connection,
     chat: &OwnedChat,
     checkpoint: u64,
+    updated_at: Option<i64>,
 ) -> Result<()> {
-    db.run("UPDATE chats SET checkpoint = ? WHERE id = ?", params![checkpoint, chat.id()]).map(drop)
+    let sql = "UPDATE chats SET checkpoint = ?, updated_at = ifnull(?, updated_at) WHERE id = ?";
+    db.run(sql, params![checkpoint, updated_at, chat.id()]).map(drop)
 }
 
 /// For a workspace whose history is gone: the chat and its messages then point at the empty one.
@@ -168,20 +165,12 @@ pub fn reset_checkpoints(db: &Connection, chat: &OwnedChat) -> Result<()> {
          WHERE chat_id = ?",
         [chat.id()],
     )?;
-    advance_checkpoint(db, chat, 1)
+    advance_checkpoint(db, chat, 1, Some(now_ms()))
 }
 
-/// Takes every row of the chat with it. The workspace is the caller's to erase.
-pub fn delete(db: &Connection, chat: &OwnedChat) -> Result<()> {
-    db.run("DELETE FROM chats WHERE id = ?", [chat.id()]).map(drop)
-}
-
-pub fn some_of(db: &Connection, user_id: &str, most: u32) -> Result<Vec<OwnedChat>> {
-    with_owners(
-        db,
-        "SELECT user_id, id FROM chats WHERE user_id = ? LIMIT ?",
-        params![user_id, most],
-    )
+pub fn any_of(db: &Connection, user_id: &str) -> Result<Option<OwnedChat>> {
+    let sql = "SELECT user_id, id FROM chats WHERE user_id = ? AND deleted IS NULL LIMIT 1";
+    Ok(with_owners(db, sql, [user_id])?.pop())
 }
 
 /// None for a temporary chat, as for one that does not exist.
@@ -190,13 +179,14 @@ pub fn owner_if_saved(db: &Connection, id: &str) -> Result<Option<String>> {
 }
 
 pub fn expired_temporary(db: &Connection) -> Result<Vec<OwnedChat>> {
-    let sql = "SELECT user_id, id FROM chats WHERE temporary AND updated_at < ?";
+    let sql =
+        "SELECT user_id, id FROM chats WHERE temporary AND updated_at < ? AND deleted IS NULL";
     with_owners(db, sql, [now_ms() - TEMPORARY_IDLE_MS])
 }
 
 /// Those that were in the middle of a turn, or had one waiting, when the panel last stopped.
 pub fn unfinished(db: &Connection) -> Result<Vec<OwnedChat>> {
-    let sql = "SELECT user_id, id FROM chats WHERE id IN (
+    let sql = "SELECT user_id, id FROM chats WHERE deleted IS NULL AND id IN (
                    SELECT chat_id FROM messages WHERE status = 'running'
                    UNION SELECT chat_id FROM queued_messages)";
     with_owners(db, sql, [])

@@ -282,6 +282,20 @@ impl Message {
 }
 
 impl Part {
+    /// About how many bytes of text it holds.
+    pub fn size(&self) -> usize {
+        match self {
+            Self::Text { text } | Self::Reasoning { text } | Self::Summary { text, .. } => {
+                text.len()
+            }
+            Self::Tool(tool) => {
+                let output = tool.result.as_ref().map_or(0, |result| result.output.len());
+                tool.arguments.to_string().len() + output
+            }
+            _ => 0,
+        }
+    }
+
     pub fn as_tool(&self) -> Option<&ToolUse> {
         match self {
             Self::Tool(tool) => Some(tool),

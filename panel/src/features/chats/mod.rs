@@ -3,10 +3,12 @@
 pub mod adoption;
 pub mod branches;
 mod chat;
+mod deletion;
 pub mod export;
 pub mod heard;
 pub mod images;
 mod listing;
+pub mod long_messages;
 mod message;
 mod owned;
 mod page_errors;
@@ -15,6 +17,7 @@ pub mod search;
 pub mod tree;
 
 pub use chat::*;
+pub use deletion::{delete, erase_piece, finish_deletions};
 pub use listing::{ChatPage, ChatSummary, Shelf, bad_cursor, list, list_in_project, parse_cursor};
 pub use message::*;
 pub use owned::OwnedChat;

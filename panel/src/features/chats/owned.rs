@@ -15,7 +15,8 @@ pub struct OwnedChat {
 impl OwnedChat {
     /// The only constructor. Another user's chat looks like no chat.
     pub fn check(db: &Connection, user_id: &str, id: &str) -> Result<Self> {
-        if !db.exists("SELECT 1 FROM chats WHERE id = ? AND user_id = ?", [id, user_id])? {
+        let sql = "SELECT 1 FROM chats WHERE id = ? AND user_id = ? AND deleted IS NULL";
+        if !db.exists(sql, [id, user_id])? {
             return Err(Error::no_such("chat"));
         }
         Ok(Self { id: id.to_owned(), user_id: user_id.to_owned() })

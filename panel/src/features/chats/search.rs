@@ -1,15 +1,15 @@
 //! Full-text search over one user's titles and messages.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use rusqlite::{Connection, params};
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::listing::{PAGE_SIZE, bad_cursor};
-use super::{ChatPage, ChatSummary, OwnedChat, branches, text_of, tree};
+use super::{ChatPage, ChatSummary, OwnedChat, branches, long_messages, text_of, tree};
 use crate::base::error::Result;
-use crate::store::db::Queries;
+use crate::store::db::{PIECE_TEXT_BYTES, Queries};
 use crate::store::fulltext::{Query, Snippet, separated};
 
 /// Above every message id, so that titles come first in descending order.
@@ -30,11 +30,14 @@ pub(super) fn index_message(
     text: &str,
 ) -> Result<()> {
     // Apart, since FTS5 writes out what it has gathered before any `INSERT ... SELECT`.
-    if db.exists("SELECT 1 FROM chats WHERE id = ? AND NOT temporary", [chat.id()])? {
-        let row = params![message, chat.user_id(), separated(text)];
-        db.run("REPLACE INTO search (rowid, owner, words) VALUES (?, ?, ?)", row)?;
+    if !db.exists("SELECT 1 FROM chats WHERE id = ? AND NOT temporary", [chat.id()])? {
+        return Ok(());
     }
-    Ok(())
+    if text.len() > PIECE_TEXT_BYTES {
+        return long_messages::index_later(db, message);
+    }
+    let row = params![message, chat.user_id(), separated(text)];
+    db.run("REPLACE INTO search (rowid, owner, words) VALUES (?, ?, ?)", row).map(drop)
 }
 
 pub(super) fn index_title(db: &Connection, chat: &OwnedChat, title: &str) -> Result<()> {
@@ -58,10 +61,17 @@ pub fn search(
          WHERE search MATCH ?1 ORDER BY search.rowid DESC",
     )?;
     let expression = format!("owner: \"{user_id}\" AND words: ({})", query.expression());
-    let mut rows = matches.query(params![expression, TITLE_ROWS])?;
+    let long = long_messages::matching(db, user_id, query)?;
+    let mut longer = long.iter().rev().map(|(row, number)| Ok((*row, *number))).peekable();
+    let mut rows = matches
+        .query_map(params![expression, TITLE_ROWS], |row| <(i64, i64)>::try_from(row))?
+        .peekable();
     let (mut seen, mut items) = (HashSet::new(), Vec::new());
-    while let Some(row) = rows.next()? {
-        let (row, chat_number): (i64, i64) = row.try_into()?;
+    while let Some(newest) = longer
+        .next_if(|long| rows.peek().and_then(|row| row.as_ref().ok()) < long.as_ref().ok())
+        .or_else(|| rows.next())
+    {
+        let (row, chat_number) = newest?;
         if !seen.insert(chat_number) || seen.len() <= skip {
             continue;
         }
@@ -71,7 +81,7 @@ pub fn search(
         let Some(mut summary) = ChatSummary::load(db, user_id, chat_number)? else { continue };
         if row < TITLE_ROWS {
             let chat = OwnedChat::check(db, user_id, &summary.id)?;
-            let row = newest_on_show(db, &chat, &expression, row)?.unwrap_or(row);
+            let row = newest_on_show(db, &chat, &expression, &long, row)?.unwrap_or(row);
             let message = tree::load(db, &chat, row)?;
             let snippet = query.snippet(&text_of(&message.parts), SNIPPET_REACH);
             summary.hit = Some(Hit { message: row, snippet });
@@ -86,6 +96,7 @@ fn newest_on_show(
     db: &Connection,
     chat: &OwnedChat,
     expression: &str,
+    long: &BTreeMap<i64, i64>,
     newest: i64,
 ) -> Result<Option<i64>> {
     if branches::shown_since(db, chat, newest)?.contains(&newest) {
@@ -94,5 +105,5 @@ fn newest_on_show(
     let shown = branches::shown_since(db, chat, 0)?;
     let sql = "SELECT rowid FROM search WHERE search MATCH ? AND rowid BETWEEN ? AND ?";
     let matches = db.all(sql, params![expression, shown.first(), newest], |row| row.get(0))?;
-    Ok(matches.into_iter().filter(|id| shown.contains(id)).max())
+    Ok(matches.into_iter().chain(long.keys().copied()).filter(|id| shown.contains(id)).max())
 }

@@ -1,17 +1,20 @@
 //! A project's files, kept as they were uploaded, with their text read once.
 
+use std::sync::LazyLock;
+
 use bulkhead_proto::WorkspacePath;
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt, stream};
-use rusqlite::{Connection, Row, params};
+use rusqlite::{Connection, Row};
 use serde::Serialize;
-use tokio::sync::{Semaphore, SemaphorePermit};
 use utoipa::ToSchema;
 
 use super::passages::Prepared;
-use super::{Membership, ProjectRole, search};
+use super::staging::{self, NewDocument};
+use super::{Membership, ProjectRole, deletion, search};
 use crate::base::clock::now_ms;
 use crate::base::error::{Error, Result};
+use crate::base::shares::{Share, Shares};
 use crate::base::text::quoted;
 use crate::base::{chunks, folding, random};
 use crate::exec::bundles::{self, Bundle, BundleFile};
@@ -25,7 +28,7 @@ pub(super) const MAX_DOCUMENTS: usize = 1000;
 const MAX_OWNED_BYTES: u64 = 1 << 30;
 
 /// An upload is held in memory until it is stored.
-static UPLOADS: Semaphore = Semaphore::const_new(8);
+static UPLOADS: LazyLock<Shares> = LazyLock::new(|| Shares::new(8, 1));
 
 #[derive(Serialize, ToSchema)]
 pub struct ProjectDocument {
@@ -42,7 +45,7 @@ pub struct ProjectDocument {
 }
 
 impl ProjectDocument {
-    pub(super) fn from_row(row: &Row) -> rusqlite::Result<Self> {
+    fn from_row(row: &Row) -> rusqlite::Result<Self> {
         let (id, name, size, parts, problem, created_at) = row.try_into()?;
         Ok(Self { id, name, size, parts, problem, created_at })
     }
@@ -77,15 +80,40 @@ pub fn find_alike(
     folding::named(name, &names).map_or(Ok(None), |name| find(db, member, name))
 }
 
-pub fn contents(db: &Connection, member: &Membership, name: &str) -> Result<Vec<u8>> {
-    let document = find(db, member, name)?.ok_or_else(|| Error::no_such("document"))?;
-    contents_of(db, document.id)
+/// Its size and its bytes. They break off with an error if it is deleted meanwhile.
+pub async fn contents(
+    db: &Db,
+    member: Membership,
+    name: String,
+) -> Result<(u64, impl Stream<Item = Result<Bytes>> + use<>)> {
+    let found = db.read(move |db| find(db, &member, &name)).await?;
+    let ProjectDocument { id, size, .. } = found.ok_or_else(|| Error::no_such("document"))?;
+    let chunks = stream::try_unfold((db.clone(), 0, 0), move |(db, position, sent)| async move {
+        if sent >= size {
+            return Ok(None);
+        }
+        let sql = "SELECT bytes FROM project_chunks WHERE document_id = ? AND position = ?";
+        let chunk = db.read(move |db| db.value::<Vec<u8>>(sql, [id, position])).await?;
+        let chunk = Bytes::from(chunk.ok_or_else(changed)?);
+        let sent = sent + chunk.len() as u64;
+        Ok(Some((chunk, (db, position + 1, sent))))
+    });
+    Ok((size, chunks))
 }
 
 pub(super) fn contents_of(db: &Connection, id: i64) -> Result<Vec<u8>> {
-    db.value("SELECT contents FROM project_documents WHERE id = ?", [id])?.ok_or_else(|| {
-        Error::Conflict("The project's documents have just changed. Try again.".into())
-    })
+    let sql = "SELECT size FROM project_documents WHERE id = ? AND project_id NOT NULL";
+    let mut contents = Vec::with_capacity(db.value(sql, [id])?.ok_or_else(changed)?);
+    let sql = "SELECT bytes FROM project_chunks WHERE document_id = ? ORDER BY position";
+    db.all(sql, [id], |row| {
+        contents.extend_from_slice(row.get_ref(0)?.as_blob()?);
+        Ok(())
+    })?;
+    Ok(contents)
+}
+
+fn changed() -> Error {
+    Error::Conflict("The project's documents have just changed. Try again.".into())
 }
 
 /// Adds a document or replaces the one of that name, all or nothing.
@@ -106,11 +134,11 @@ pub(super) async fn receive(
     member: &Membership,
     name: &str,
     upload: impl Stream<Item = Result<Bytes>>,
-) -> Result<(Bytes, SemaphorePermit<'static>)> {
+) -> Result<(Bytes, Share)> {
     check_name(name)?;
     let editor = member.clone();
     db.read(move |db| editor.require(db, ProjectRole::Editor)).await?;
-    let slot = UPLOADS.acquire().await.map_err(Error::internal)?;
+    let slot = UPLOADS.take(member.user_id()).await?;
     Ok((chunks::collect_up_to(upload, MAX_DOCUMENT_BYTES, too_large).await?.into(), slot))
 }
 
@@ -122,9 +150,17 @@ pub(super) async fn add(
     contents: Bytes,
 ) -> Result<ProjectDocument> {
     let text = text_of(execd, member.user_id(), &name, contents.clone()).await?;
-    let stored = db.write(move |db| store(db, &member, &name, &contents, text)).await;
+    let (project, size) = (member.project_id().to_owned(), contents.len() as u64);
+    let new = NewDocument { project, name: name.clone(), contents, text, created_at: now_ms() };
+    let document = new.describe();
+    let admit = move |db: &Connection| {
+        member.require(db, ProjectRole::Editor)?;
+        check_place(db, &member, &name)?;
+        check_room(db, &member, &name, size)
+    };
+    let id = staging::store(db, new, admit).await?;
     search::wake_indexer();
-    stored
+    Ok(ProjectDocument { id, ..document })
 }
 
 /// The inner error is the file's fault, so another try would end the same way.
@@ -176,37 +212,14 @@ fn too_large() -> Error {
     ))
 }
 
-fn store(
-    db: &Connection,
-    member: &Membership,
-    name: &str,
-    contents: &[u8],
-    text: Result<Prepared>,
-) -> Result<ProjectDocument> {
-    member.require(db, ProjectRole::Editor)?;
-    check_place(db, member, name)?;
-    discard(db, member, name)?;
-    check_room(db, member, contents.len() as u64)?;
-    let parts = text.as_ref().map_or(0, Prepared::parts);
-    let problem = text.as_ref().err().map(Error::to_string);
-    db.run(
-        "INSERT INTO project_documents (project_id, name, size, parts, problem, created_at, contents)
-         VALUES (?, ?, ?, ?, ?, ?, ?)",
-        params![member.project_id(), name, contents.len(), parts, problem, now_ms(), contents],
-    )?;
-    let document = find(db, member, name)?.ok_or(Error::Internal)?;
-    if let Ok(text) = text {
-        text.store(db, member.project_id(), &document)?;
-    }
-    Ok(document)
-}
-
-fn check_room(db: &Connection, member: &Membership, size: u64) -> Result<()> {
+/// The document that it replaces does not count.
+fn check_room(db: &Connection, member: &Membership, name: &str, size: u64) -> Result<()> {
     let held = db.first(
         "SELECT count(*) FILTER (WHERE project_id = ?1), coalesce(sum(size), 0)
          FROM projects JOIN project_documents ON project_id = projects.id
-         WHERE owner_id = (SELECT owner_id FROM projects WHERE id = ?1)",
-        [member.project_id()],
+         WHERE owner_id = (SELECT owner_id FROM projects WHERE id = ?1)
+             AND NOT (project_id = ?1 AND project_documents.name = ?2)",
+        [member.project_id(), name],
         |row| row.try_into(),
     )?;
     let (count, bytes): (usize, u64) = held.unwrap_or_default();
@@ -220,30 +233,25 @@ fn check_room(db: &Connection, member: &Membership, size: u64) -> Result<()> {
     Ok(())
 }
 
-/// A document, or all that are in a folder: one at a time, so that other writes get in between.
+/// A document, or all that are in a folder.
 pub async fn delete(db: &Db, member: Membership, name: String) -> Result<()> {
-    let delete_one = |member: Membership, name: String| {
-        db.write(move |db| {
-            member.require(db, ProjectRole::Editor)?;
-            let next =
-                find(db, &member, &name)?.map(|it| it.name).or(first_in(db, &member, &name)?);
-            next.map_or(Ok(false), |next| discard(db, &member, &next).map(|()| true))
-        })
-    };
-    if !delete_one(member.clone(), name.clone()).await? {
-        return Err(Error::no_such("document"));
-    }
-    while delete_one(member.clone(), name.clone()).await? {}
-    Ok(())
+    let project = member.project_id().to_owned();
+    let taken_out = db.write(move |db| {
+        member.require(db, ProjectRole::Editor)?;
+        match deletion::take_out(db, member.project_id(), Some(&name))? {
+            0 => Err(Error::no_such("document")),
+            _ => outdate_bundle(db, member.project_id()),
+        }
+    });
+    taken_out.await?;
+    deletion::finish_deletions(db, Some(project)).await
 }
 
-/// Removes the document if there is one. Either way, the copy that sandboxes see is outdated.
-fn discard(db: &Connection, member: &Membership, name: &str) -> Result<()> {
-    let project = member.project_id();
-    bundles::doom(db, &bundle_id(db, member)?)?;
-    db.run("UPDATE projects SET bundle_id = ? WHERE id = ?", [&random::id(), project])?;
-    db.run("DELETE FROM project_documents WHERE project_id = ? AND name = ?", [project, name])
-        .map(drop)
+/// Call with any change to the documents, of which sandboxes see a copy.
+pub(super) fn outdate_bundle(db: &Connection, project: &str) -> Result<()> {
+    let old = db.value::<String>("SELECT bundle_id FROM projects WHERE id = ?", [project])?;
+    bundles::doom(db, &old.ok_or_else(|| Error::no_such("project"))?)?;
+    db.run("UPDATE projects SET bundle_id = ? WHERE id = ?", [&random::id(), project]).map(drop)
 }
 
 pub(super) fn bundle_id(db: &Connection, member: &Membership) -> Result<String> {

@@ -11,6 +11,7 @@ pub mod passages;
 mod project;
 pub mod rereading;
 pub mod search;
+mod staging;
 
 pub use in_chat::{ChatProject, admit, membership_for};
 pub use members::{Membership, ProjectRole};

@@ -1,5 +1,7 @@
 //! Documents' text, cut into numbered passages to search and to read.
 
+use std::collections::VecDeque;
+
 use rusqlite::{Connection, params};
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -9,11 +11,11 @@ use super::documents::ProjectDocument;
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::features::chats::Citation;
-use crate::store::db::Queries;
+use crate::store::db::{PIECE_TEXT_BYTES, Queries};
 use crate::store::fulltext::separated;
 
 pub const PASSAGE_CHARS: usize = 1500;
-/// Indexing holds up every other write.
+/// It is held in memory, in two forms, until it is stored.
 const MAX_TEXT_BYTES: usize = 10 << 20;
 const PAGE_HEADING: &str = "--- PDF page ";
 
@@ -28,9 +30,12 @@ pub struct Passage {
     pub text: String,
 }
 
-/// Each passage with its page and the form in which it is indexed. Joined, the passages are the
-/// whole text.
-pub(super) struct Prepared(Vec<(String, Option<usize>, String)>);
+/// A text, ready to store. Joined, its passages are the whole of it.
+pub(super) struct Prepared {
+    /// Each passage with its page and the form in which it is indexed.
+    unstored: VecDeque<(String, Option<usize>, String)>,
+    stored: usize,
+}
 
 impl Prepared {
     pub fn new(text: &str) -> Result<Self> {
@@ -44,20 +49,33 @@ impl Prepared {
             let passages = cut(page, |rest| text::head(rest, PASSAGE_CHARS));
             passages.map(move |passage| (passage.to_owned(), number, separated(passage)))
         });
-        Ok(Self(passages.collect()))
+        Ok(Self { unstored: passages.collect(), stored: 0 })
     }
 
     pub fn parts(&self) -> usize {
-        self.0.len()
+        self.stored + self.unstored.len()
     }
 
-    pub fn store(self, db: &Connection, project: &str, of: &ProjectDocument) -> Result<()> {
-        let name = separated(&of.name);
-        let mut rows = Vec::new();
-        for (part, (text, page, words)) in (1..).zip(self.0) {
+    pub fn is_stored(&self) -> bool {
+        self.unstored.is_empty()
+    }
+
+    pub fn store_piece(
+        &mut self,
+        db: &Connection,
+        project: &str,
+        document: i64,
+        name: &str,
+    ) -> Result<()> {
+        let (name, mut rows, mut bytes) = (separated(name), Vec::new(), 0);
+        while bytes < PIECE_TEXT_BYTES
+            && let Some((text, page, words)) = self.unstored.pop_front()
+        {
+            self.stored += 1;
+            bytes += name.len() + words.len().max(PASSAGE_CHARS / 4);
             db.run(
                 "INSERT INTO project_passages (document_id, part, page, text) VALUES (?, ?, ?, ?)",
-                params![of.id, part, page, text],
+                params![document, self.stored, page, text],
             )?;
             rows.push((db.last_insert_rowid(), words));
         }

@@ -1,5 +1,6 @@
 //! Fetches an address and turns what it holds into text.
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -7,12 +8,12 @@ use encoding_rs::Encoding;
 use hyper::Response;
 use hyper::header::CONTENT_TYPE;
 use mime_guess::mime::Mime;
-use tokio::sync::Semaphore;
 use url::Url;
 
 use super::WebAddress;
 use super::html::{self, Readable};
 use crate::base::error::{Error, Result};
+use crate::base::shares::Shares;
 use crate::base::target::Target;
 use crate::base::text::one_line;
 use crate::base::text::{self, TextFile};
@@ -27,7 +28,7 @@ const MAX_TEXT_CHARS: usize = 2_000_000;
 const MAX_TITLE_CHARS: usize = 200;
 
 /// Converting takes a core and many times the page's size in memory.
-static CONVERSIONS: Semaphore = Semaphore::const_new(2);
+static CONVERSIONS: LazyLock<Shares> = LazyLock::new(|| Shares::new(3, 1));
 
 pub struct Fetch {
     pub answer: Answer,
@@ -93,7 +94,7 @@ async fn read(
     if documents::needs_reader(&name, &body) {
         return documents::to_text_quickly(execd, user_id, &name, body).await.map(plain);
     }
-    let (slot, url) = (CONVERSIONS.acquire().await, address.url().clone());
+    let (slot, url) = (CONVERSIONS.take(user_id).await?, address.url().clone());
     let converting = tokio::task::spawn_blocking(move || {
         let _slot = slot;
         convert(&body, media_type, &url)

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::undone::{self, Undo};
+use crate::base::clock::now_ms;
 use crate::base::error::Result;
 use crate::features::chats::{self, Changes, OwnedChat};
 use crate::store::db::{Json, Queries, stored_as_text};
@@ -78,10 +79,8 @@ pub struct Step {
 /// The step must start at the chat's checkpoint.
 pub(super) fn record(db: &Connection, chat: &OwnedChat, step: &NewStep) -> Result<()> {
     let NewStep { label, reply, changes, created_at } = step;
-    match label.cause {
-        Cause::Background => chats::advance_checkpoint_quietly(db, chat, changes.after)?,
-        _ => chats::advance_checkpoint(db, chat, changes.after)?,
-    }
+    let updated_at = (!matches!(label.cause, Cause::Background)).then(now_ms);
+    chats::advance_checkpoint(db, chat, changes.after, updated_at)?;
     if let Some(batch) = &label.batch
         && join_batch(db, chat, batch, changes)?
     {

@@ -1,6 +1,7 @@
 //! Reading JSON that another program wrote, in bounded memory.
 
 use std::borrow::Cow;
+use std::io::{BufRead, BufReader, Read};
 
 use serde::Deserializer as _;
 use serde::de::{self, SeqAccess, Visitor};
@@ -51,29 +52,40 @@ fn without_nan(text: &str) -> Cow<'_, str> {
     repaired
 }
 
-/// The text of each chat in an export, which holds one chat or a list of them.
-pub fn chats_in(export: &str) -> serde_json::Result<Vec<&RawValue>> {
-    struct List;
-    impl<'de> Visitor<'de> for List {
-        type Value = Vec<&'de RawValue>;
+/// Calls `take` with the text of each chat in an export, which holds one chat or a list of them.
+/// It holds one chat at a time, and gives up once `take` returns false.
+pub fn each_chat(
+    export: impl Read,
+    mut take: impl FnMut(Box<RawValue>) -> bool,
+) -> serde_json::Result<()> {
+    struct List<F>(F);
+    impl<'de, F: FnMut(Box<RawValue>) -> bool> Visitor<'de> for List<F> {
+        type Value = ();
 
         fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
             formatter.write_str("a chat or a list of chats")
         }
 
-        fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Self::Value, A::Error> {
-            let mut chats = Vec::new();
+        fn visit_seq<A: SeqAccess<'de>>(mut self, mut list: A) -> Result<(), A::Error> {
+            let mut count = 0;
             while let Some(chat) = list.next_element()? {
-                if chats.len() == MAX_CHATS {
+                count += 1;
+                if count > MAX_CHATS || !(self.0)(chat) {
                     return Err(de::Error::custom(format!("there are over {MAX_CHATS} chats")));
                 }
-                chats.push(chat);
             }
-            Ok(chats)
+            Ok(())
         }
     }
-    let whole: &RawValue = serde_json::from_str(export)?;
-    if whole.get().starts_with('{') { Ok(vec![whole]) } else { whole.deserialize_seq(List) }
+    let mut export = BufReader::new(export);
+    let start = export.fill_buf().map_err(serde_json::Error::io)?;
+    if start.trim_ascii_start().starts_with(b"{") {
+        take(serde_json::from_reader(export)?);
+        return Ok(());
+    }
+    let mut export = serde_json::Deserializer::from_reader(export);
+    export.deserialize_seq(List(take))?;
+    export.end()
 }
 
 /// Python and JavaScript write half an emoji where they have cut a string, and Rust refuses that.

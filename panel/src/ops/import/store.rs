@@ -7,25 +7,25 @@ use rusqlite::Connection;
 use super::ImportReport;
 use super::attachments::{Attacher, Uploads};
 use super::completion::Gaps;
-use super::draft::Draft;
+use super::draft::{Draft, DraftMessage};
 use super::rows::{self, Presence};
 use crate::base::error::Result;
 use crate::exec::client::Execd;
-use crate::features::chats::OwnedChat;
+use crate::features::chats::{OwnedChat, Part};
 use crate::features::workspaces::{Actor, Workspace};
-use crate::store::db::Db;
+use crate::store::db::{Db, PIECE_TEXT_BYTES};
 
-/// New chats share a commit until their source is this long. Other writes wait for it.
-const BATCH_BYTES: usize = 512 * 1024;
-/// What a chat or a message counts for at least.
-const MIN_ROW_BYTES: usize = 512;
+/// What a row counts for, beside its text.
+const ROW_BYTES: usize = 128;
+/// A chat has several, and its title is indexed apart.
+const CHAT_BYTES: usize = 16 * ROW_BYTES;
 
 pub struct Importer {
     pub db: Db,
     pub report: ImportReport,
     execd: Execd,
     mode: Mode,
-    /// New chats without files, each with its owner's id.
+    /// Small new chats without files, which share a write. Each comes with its owner's id.
     batch: Vec<(String, Draft)>,
     batch_bytes: usize,
 }
@@ -48,7 +48,6 @@ impl Importer {
         &mut self,
         user_id: &str,
         mut draft: Draft,
-        source_bytes: usize,
         uploads: Option<Uploads<'_>>,
     ) -> Result<()> {
         if self.batch.iter().any(|(_, other)| other.origin == draft.origin) {
@@ -62,17 +61,20 @@ impl Importer {
                 gaps = Gaps::find(db, chat, &draft)?.filter(|_| !revive);
                 rows::drop_known(db, chat, &mut draft.messages)?;
             }
-            Ok((presence, gaps, draft))
+            let bytes = CHAT_BYTES + draft.messages.iter().map(weight).sum::<usize>();
+            Ok((presence, gaps, draft, bytes))
         });
-        let (presence, gaps, draft) = compared.await?;
+        let (presence, gaps, draft, bytes) = compared.await?;
         let has_files = draft.messages.iter().any(|message| !message.files.is_empty());
         match presence {
-            Presence::Absent if !has_files && self.mode != Mode::DryRun => {
-                self.batch_bytes += source_bytes.max(MIN_ROW_BYTES * (1 + draft.messages.len()));
-                self.batch.push((user_id.to_owned(), draft));
-                if self.batch_bytes >= BATCH_BYTES {
+            Presence::Absent
+                if !has_files && bytes <= PIECE_TEXT_BYTES && self.mode != Mode::DryRun =>
+            {
+                if self.batch_bytes + bytes > PIECE_TEXT_BYTES {
                     self.flush().await?;
                 }
+                self.batch_bytes += bytes;
+                self.batch.push((user_id.to_owned(), draft));
             }
             Presence::Absent => self.add_alone(user_id, None, None, draft, uploads).await?,
             Presence::Imported(chat) if gaps.is_some() || !draft.messages.is_empty() => {
@@ -131,16 +133,22 @@ impl Importer {
         }
         self.report.messages += messages.len() as u64;
         let Some(chat) = chat else { return Ok(()) };
-        let written = self.write(move |db| {
-            if let Some(gaps) = gaps {
-                gaps.fill(db, &chat, found)?;
-                if messages.is_empty() {
-                    return Ok(());
-                }
-            }
-            rows::add_messages(db, &chat, messages, leaf, updated_at)
-        });
-        written.await
+        if let Some(gaps) = gaps {
+            let chat = chat.clone();
+            self.write(move |db| gaps.fill(db, &chat, found)).await?;
+        }
+        let mut messages = messages.into_iter().peekable();
+        while messages.peek().is_some() {
+            let (chat, piece) = (chat.clone(), take_piece(&mut messages));
+            // Until the last piece is in, the chat shows what has come so far.
+            let newest = piece.iter().rfind(|message| message.call.is_none());
+            let leaf = match messages.peek() {
+                Some(_) => newest.map(|message| message.origin.clone()),
+                None => leaf.clone(),
+            };
+            self.write(move |db| rows::add_messages(db, &chat, piece, leaf, updated_at)).await?;
+        }
+        Ok(())
     }
 
     async fn write<T: Send + 'static>(
@@ -148,7 +156,7 @@ impl Importer {
         work: impl FnOnce(&Connection) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let began = Instant::now();
-        let written = self.db.write(work).await;
+        let written = self.db.write_piece(work).await;
         if self.mode == Mode::Command {
             // The running panel waits for the same lock, so it is left free for part of the time.
             tokio::time::sleep(began.elapsed() / 2).await;
@@ -160,4 +168,19 @@ impl Importer {
         self.report.chats_failed += 1;
         self.report.note(chat, format_args!("left out. {cause}"));
     }
+}
+
+fn take_piece(messages: &mut impl Iterator<Item = DraftMessage>) -> Vec<DraftMessage> {
+    let (mut piece, mut bytes) = (Vec::new(), 0);
+    while bytes < PIECE_TEXT_BYTES
+        && let Some(message) = messages.next()
+    {
+        bytes += weight(&message);
+        piece.push(message);
+    }
+    piece
+}
+
+fn weight(message: &DraftMessage) -> usize {
+    ROW_BYTES * (1 + message.parts.len()) + message.parts.iter().map(Part::size).sum::<usize>()
 }

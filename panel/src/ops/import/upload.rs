@@ -1,6 +1,7 @@
 //! A person's own export, uploaded in the browser.
 
 use std::collections::HashMap;
+use std::fs::File;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
@@ -8,19 +9,21 @@ use bytes::Bytes;
 use futures_util::Stream;
 use parking_lot::Mutex;
 use serde::Serialize;
+use serde_json::value::RawValue;
+use tokio::sync::mpsc;
 use utoipa::ToSchema;
 
 use super::draft::Draft;
 use super::store::{Importer, Mode};
 use super::{ImportReport, bulkhead, json, open_webui};
-use crate::base::chunks;
 use crate::base::error::{Error, Result};
-use crate::base::text::TextFile;
+use crate::base::text;
 use crate::features::core::Core;
+use crate::store::spool;
 
 const MAX_BYTES: usize = 200 << 20;
 const MAX_UPLOAD_TIME: Duration = Duration::from_secs(15 * 60);
-/// Each holds its file in memory.
+/// Each holds its file on disk, and a chat or two of it in memory.
 const MAX_AT_ONCE: usize = 2;
 const KEEP_OUTCOME: Duration = Duration::from_secs(60 * 60);
 
@@ -74,20 +77,30 @@ async fn import(
     body: impl Stream<Item = Result<Bytes>>,
 ) -> Result<ImportReport> {
     let too_slow = |_| Error::invalid("The upload took over 15 minutes. Try a faster connection.");
-    let upload = chunks::collect_up_to(body, MAX_BYTES, too_large);
-    let bytes = tokio::time::timeout(MAX_UPLOAD_TIME, upload).await.map_err(too_slow)??;
-    let chats = tokio::task::spawn_blocking(move || split(bytes)).await??;
+    let upload = spool::receive(&core.db, body, MAX_BYTES, too_large);
+    let file = tokio::time::timeout(MAX_UPLOAD_TIME, upload).await.map_err(too_slow)??;
+    let (sender, mut drafts) = mpsc::channel(1);
+    let reading = tokio::task::spawn_blocking(move || {
+        // Read through once first, so that nothing comes from a file that breaks off.
+        let mut total = 0;
+        each_chat(&file, |_| {
+            total += 1;
+            true
+        })?;
+        each_chat(&file, |chat| sender.blocking_send((read(chat), total)).is_ok())
+    });
 
     let mut importer = Importer::new(core.db.clone(), core.execd.clone(), Mode::Upload);
-    let total = chats.len();
-    for (done, chat) in chats.into_iter().enumerate() {
+    let mut done = 0;
+    while let Some((draft, total)) = drafts.recv().await {
         IMPORTS.lock().insert(place.user_id.to_owned(), running(done, total));
-        let bytes = chat.len();
-        match tokio::task::spawn_blocking(move || read(&chat)).await? {
-            Ok(draft) => importer.add(place.user_id, draft, bytes, None).await?,
-            Err(error) => importer.skip(&format!("Chat {}", done + 1), error),
+        done += 1;
+        match draft {
+            Ok(draft) => importer.add(place.user_id, draft, None).await?,
+            Err(error) => importer.skip(&format!("Chat {done}"), error),
         }
     }
+    reading.await??;
     importer.flush().await?;
     match importer.report {
         ImportReport { chats: 0, chats_known: 0, notes, .. } if !notes.is_empty() => {
@@ -104,16 +117,15 @@ fn too_large() -> Error {
     ))
 }
 
-fn split(bytes: Vec<u8>) -> Result<Vec<String>> {
-    let file = TextFile::decode(&bytes).ok_or_else(|| not_an_export("This file is not text."))?;
-    drop(bytes);
-    let chats = json::chats_in(&file.content)
-        .map_err(|error| not_an_export(&format!("As JSON: {error}.")))?;
-    Ok(chats.into_iter().map(|chat| chat.get().into()).collect())
+fn each_chat(file: &File, take: impl FnMut(Box<RawValue>) -> bool) -> Result<()> {
+    let export = text::decoded(file).map_err(Error::internal)?;
+    let export = export.ok_or_else(|| not_an_export("This file is not text."))?;
+    json::each_chat(export, take).map_err(|error| not_an_export(&format!("As JSON: {error}.")))
 }
 
-fn read(text: &str) -> Result<Draft> {
-    let chat = json::parse_chat(text)?;
+fn read(text: Box<RawValue>) -> Result<Draft> {
+    let chat = json::parse_chat(text.get())?;
+    drop(text);
     if chat["format"] == bulkhead::FORMAT {
         bulkhead::read(&chat)
     } else {

@@ -40,6 +40,8 @@ pub async fn report(core: &Core) -> Result<String> {
     counted(&mut page);
     page.family("bulkhead_provider_faults_total", "counter", "Failed attempts to call a model.")
         .sample(&[], core.providers.faults());
+    let rows = core.db.most_rows_in_a_write();
+    page.gauge("bulkhead_largest_write_rows", "The most rows that one write has changed.", rows);
     process(&mut page)?;
     let status = core.execd.status().await.ok();
     page.gauge("bulkhead_execd_up", "Whether execd answers.", u8::from(status.is_some()));

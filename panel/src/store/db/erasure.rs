@@ -17,8 +17,9 @@ const WAIT_MS_PER_MIB: i64 = 2000;
 const MAX_WAIT_MS: i64 = 12 * 60 * 60 * 1000;
 /// Other writes get in after this many pages of a rewrite.
 const STEP_PAGES: i64 = 200;
-/// Writes wait for as long as emptying the log waits for readers.
-const READERS_PATIENCE: Duration = Duration::from_millis(100);
+/// Writes wait for as long as emptying the log waits for readers, so it makes several short tries.
+const READERS_PATIENCE: Duration = Duration::from_millis(10);
+const SCRUB_TRIES: usize = 10;
 /// FTS5 notes the deleted rows of each segment in pages that have ids from here on.
 const FIRST_TOMBSTONE_PAGE: i64 = 1 << 53;
 
@@ -92,7 +93,7 @@ impl Db {
     /// Rewrites the indexes that have held deleted words for `waited_ms`. It may be cut off.
     pub async fn purge_indexes(&self, waited_ms: i64) -> Result<()> {
         for mut purge in self.read(move |db| Purge::of_all_listed(db, waited_ms)).await? {
-            while let Some(rest) = self.write(|db| purge.step(db)).await? {
+            while let Some(rest) = self.write_piece(|db| purge.step(db)).await? {
                 purge = rest;
             }
             self.scrub().await?;
@@ -103,15 +104,22 @@ impl Db {
     /// Moves the write-ahead log into the database's file and empties it. A long read, such as a
     /// backup's, keeps it from that, so the panel also calls this every minute.
     pub async fn scrub(&self) -> Result<()> {
-        let path = self.readers.path.clone();
+        let path = self.path().to_owned();
         let empty_log = move || {
             let connection = connect(&path)?;
             connection.busy_timeout(READERS_PATIENCE)?;
-            // The first does the copying, and holds up no write.
-            connection.execute_batch("PRAGMA wal_checkpoint(PASSIVE)")?;
-            connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")
+            for _ in 0..SCRUB_TRIES {
+                // The first does the copying, and holds up no write.
+                connection.execute_batch("PRAGMA wal_checkpoint(PASSIVE)")?;
+                let is_busy = connection.value("PRAGMA wal_checkpoint(TRUNCATE)", [])?;
+                if is_busy == Some(false) {
+                    break;
+                }
+                std::thread::sleep(2 * READERS_PATIENCE);
+            }
+            Ok(())
         };
-        Ok(tokio::task::spawn_blocking(empty_log).await??)
+        tokio::task::spawn_blocking(empty_log).await?
     }
 }
 

@@ -3,9 +3,11 @@
 mod column;
 mod erasure;
 mod format;
+mod pieces;
+mod readers;
 mod writer;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, ensure};
@@ -13,27 +15,22 @@ pub(crate) use column::stored_as_text;
 pub use column::{Json, Queries};
 pub use erasure::purge_indexes_of;
 pub use format::{copy_into, remove_old_snapshots};
-use parking_lot::Mutex;
+pub use pieces::{Allowance, PIECE_BYTES, PIECE_TEXT_BYTES, Progress};
+use readers::Readers;
 use rusqlite::Connection;
 use rusqlite::config::DbConfig;
-use tokio::sync::{Semaphore, oneshot};
+use tokio::sync::oneshot;
+use writer::{Lane, Writer};
 
 use crate::base::error::{Error, Result};
 
 /// In the panel's state folder.
 pub const FILE: &str = "bulkhead.db";
-const READERS: usize = 4;
 
 #[derive(Clone)]
 pub struct Db {
-    writer: writer::Writer,
+    writer: Writer,
     readers: Arc<Readers>,
-}
-
-struct Readers {
-    path: PathBuf,
-    idle: Mutex<Vec<Connection>>,
-    slots: Arc<Semaphore>,
 }
 
 impl Db {
@@ -52,9 +49,11 @@ impl Db {
     }
 
     fn over(connection: Connection, path: &Path) -> anyhow::Result<Self> {
-        let slots = Arc::new(Semaphore::new(READERS));
-        let readers = Readers { path: path.to_owned(), idle: Mutex::default(), slots };
-        Ok(Self { writer: writer::Writer::start(connection)?, readers: Arc::new(readers) })
+        Ok(Self { writer: Writer::start(connection)?, readers: Readers::new(path) })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.readers.path
     }
 
     /// Runs `work` on one consistent snapshot.
@@ -63,35 +62,19 @@ impl Db {
         work: impl FnOnce(&Connection) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let (sender, result) = oneshot::channel();
-        self.on_a_reader(Box::new(move |db| drop(sender.send(work(db))))).await?;
+        self.readers.clone().run(Box::new(move |db| drop(sender.send(work(db))))).await?;
         result.await.map_err(Error::internal)?
-    }
-
-    /// Not generic, since a task's code for each of the many reads would add megabytes.
-    async fn on_a_reader(&self, work: Box<dyn FnOnce(&Connection) + Send>) -> Result<()> {
-        let readers = self.readers.clone();
-        let slot = readers.slots.clone().acquire_owned().await.map_err(Error::internal)?;
-        let span = tracing::Span::current();
-        tokio::task::spawn_blocking(move || {
-            let (_slot, _span) = (slot, span.entered());
-            let idle = readers.idle.lock().pop();
-            let mut connection = idle.map_or_else(|| connect_reader(&readers.path), Ok)?;
-            work(&*connection.transaction()?);
-            readers.idle.lock().push(connection);
-            Ok(())
-        })
-        .await?
     }
 
     /// Runs `work` all or nothing; the future is ready once that is on disk.
     /// Writes happen in the order of these calls, whether or not they are awaited.
+    /// Everyone waits for `work`, so what grows with a user's data goes to `write_in_pieces`.
     pub fn write<T, W>(&self, work: W) -> impl Future<Output = Result<T>> + Send + use<T, W>
     where
         T: Send + 'static,
         W: FnOnce(&Connection) -> Result<T> + Send + 'static,
     {
-        let span = tracing::Span::current();
-        self.writer.submit(move |db| span.in_scope(|| work(db)))
+        self.writer.submit(Lane::Writes, |db, load| load.measure(db, work))
     }
 }
 
@@ -104,12 +87,6 @@ fn connect(path: &Path) -> rusqlite::Result<Connection> {
         "PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;
          PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 16777216;",
     )?;
-    Ok(connection)
-}
-
-fn connect_reader(path: &Path) -> rusqlite::Result<Connection> {
-    let connection = connect(path)?;
-    connection.pragma_update(None, "query_only", true)?;
     Ok(connection)
 }
 

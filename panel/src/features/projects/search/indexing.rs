@@ -14,7 +14,7 @@ use crate::base::text;
 use crate::features::projects::{Membership, passages};
 use crate::features::providers::{EmbeddingRequest, Model, Providers, TextRole};
 use crate::features::usage;
-use crate::store::db::{Db, Queries};
+use crate::store::db::{Allowance, Db, Progress, Queries};
 
 const BATCH_PASSAGES: usize = 32;
 /// Small models read 256 tokens, and a passage is found best by the piece that answers.
@@ -80,10 +80,27 @@ pub(super) async fn forget_other_lengths(
         db.all(sql, params![project, model, dimensions], |row| row.get(0))
     });
     for document in outdated.await? {
-        db.write(move |db| forget(db, document)).await?;
+        forget_in_pieces(db, document).await?;
         wake_indexer();
     }
     Ok(())
+}
+
+/// The vectors first become those of no model, so that nobody searches half of them.
+async fn forget_in_pieces(db: &Db, document: i64) -> Result<()> {
+    let sql = "UPDATE project_indexing SET model = '' WHERE document_id = ?";
+    db.write(move |db| db.run(sql, [document])).await?;
+    let forgotten = db.write_in_pieces(move |db| {
+        let of_no_model = "document_id = (
+            SELECT document_id FROM project_indexing WHERE document_id = ? AND model = '')";
+        let mut allowance = Allowance::default();
+        let mut delete = |table| allowance.delete(db, table, of_no_model, [document]);
+        let is_all = delete(("project_vectors", "vectors"))?
+            && delete(("project_signs", "signs"))?
+            && delete(("project_indexing", "problem"))?;
+        Ok(Progress::done_if(is_all))
+    });
+    forgotten.await
 }
 
 /// Takes the document's vectors with it.
@@ -157,6 +174,11 @@ fn unfinished(db: &Connection, model: &str) -> Result<Vec<Unfinished>> {
 
 async fn embed_batch(db: &Db, providers: &Providers, model: &Model, of: &Unfinished) -> Result<()> {
     let (document, done) = (of.document, of.done);
+    let (sql, id) =
+        ("SELECT 1 FROM project_indexing WHERE document_id = ? AND model != ?", model.id.clone());
+    if done == 0 && db.read(move |db| db.exists(sql, params![document, id])).await? {
+        forget_in_pieces(db, document).await?;
+    }
     let sql = "SELECT id, text FROM project_passages WHERE document_id = ? AND part > ? ORDER BY part LIMIT ?";
     let batch: Vec<(i64, String)> = db
         .read(move |db| db.all(sql, params![document, done, BATCH_PASSAGES], |row| row.try_into()))
@@ -177,7 +199,7 @@ async fn embed_batch(db: &Db, providers: &Providers, model: &Model, of: &Unfinis
     let vectors = usage::embed(db, providers, &of.owner, model, request).await??.vectors;
     let dimensions = vectors.first().map_or(0, Vec::len);
     let (packed, model) = (Packed::new(places.into_iter().zip(vectors)), model.id.clone());
-    db.write(move |db| {
+    db.write_piece(move |db| {
         // It may have been deleted, read anew or forgotten meanwhile.
         let sql = "SELECT 1 FROM project_passages WHERE document_id = ? AND id = ? AND text = ?";
         if !db.exists(sql, params![document, last.0, last.1])? {

@@ -19,9 +19,11 @@ pub fn best(db: &Connection, member: &Membership, query: &Query, count: usize) -
         |words: &str| format!("project: \"{}\" AND {{name words}}: ({words})", member.project_id());
     let ranked = |words: &str| {
         db.all(
-            "SELECT rowid FROM project_search WHERE project_search MATCH ?
+            "SELECT rowid FROM project_search WHERE project_search MATCH ? AND +rowid NOT IN (
+                 SELECT id FROM loose_documents CROSS JOIN project_passages USING (document_id)
+                 WHERE project_id = ?)
              ORDER BY bm25(project_search, 0, 2, 1) LIMIT ?",
-            params![within(words), count],
+            params![within(words), member.project_id(), count],
             |row| row.get(0),
         )
     };

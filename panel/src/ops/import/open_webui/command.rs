@@ -167,7 +167,6 @@ impl Move {
                 return Ok(());
             }
         };
-        let bytes = text(&row["chat"]).len();
         let read = parse_chat(text(&row["chat"].take())).and_then(|chat| chat::read(&row, &chat));
         let mut draft = match read {
             Ok(draft) => draft,
@@ -181,7 +180,7 @@ impl Move {
             self.projects.get(&(owner, text(&row["folder_id"]).to_owned())).cloned();
         Ok(self
             .importer
-            .add(user_id, draft, bytes, Some(Uploads { folder: &mut self.folder, paths }))
+            .add(user_id, draft, Some(Uploads { folder: &mut self.folder, paths }))
             .await?)
     }
 

@@ -71,6 +71,10 @@ END;
 
 -- chats
 
+-- Set while its rows are being erased, to what it was: 'saved' or 'temporary'.
+ALTER TABLE chats ADD COLUMN deleted TEXT;
+CREATE INDEX chats_deleted ON chats (user_id) WHERE deleted NOT NULL;
+
 -- At a fork, the version that was on show when the person last left this branch.
 ALTER TABLE messages ADD COLUMN shown_child INTEGER;
 
@@ -80,9 +84,9 @@ CREATE VIRTUAL TABLE search USING fts5 (
     owner, words, content = '', contentless_delete = 1, prefix = '3 4',
     tokenize = "unicode61 remove_diacritics 2 categories 'L* N* M* P* S* Co'"
 );
--- A purge then goes on amid new rows, and deleting many rows rewrites the index only a few times.
-INSERT INTO search (search, rank) VALUES ('usermerge', 2), ('deletemerge', 50);
-CREATE TRIGGER purge_after_chat AFTER DELETE ON chats WHEN NOT old.temporary
+-- A purge then goes on amid new rows, and no deletion starts a rewrite of its own.
+INSERT INTO search (search, rank) VALUES ('usermerge', 2), ('deletemerge', 0);
+CREATE TRIGGER purge_after_chat AFTER DELETE ON chats WHEN NOT old.temporary OR old.deleted = 'saved'
 BEGIN
     INSERT INTO unpurged_indexes (name) VALUES ('search')
     ON CONFLICT DO UPDATE SET deletions = deletions + 1;
@@ -98,6 +102,31 @@ ORDER BY messages.id;
 INSERT INTO search (rowid, owner, words)
 SELECT (1 << 50) + number, user_id, separated(title) FROM chats WHERE NOT temporary ORDER BY number;
 
+-- Long messages, until every stretch of theirs is in `long_search`.
+CREATE TABLE unindexed_messages (
+    id         INTEGER PRIMARY KEY AUTOINCREMENT, -- new with each text of the message
+    message_id INTEGER NOT NULL UNIQUE REFERENCES messages ON DELETE CASCADE
+) STRICT;
+
+CREATE TABLE message_stretches (
+    id         INTEGER PRIMARY KEY,
+    message_id INTEGER NOT NULL REFERENCES messages ON DELETE CASCADE
+) STRICT;
+CREATE INDEX message_stretches_by_message ON message_stretches (message_id);
+
+-- A row's id is its stretch's.
+CREATE VIRTUAL TABLE long_search USING fts5 (
+    owner, words, content = '', contentless_delete = 1,
+    tokenize = "unicode61 remove_diacritics 2 categories 'L* N* M* P* S* Co'"
+);
+INSERT INTO long_search (long_search, rank) VALUES ('usermerge', 2), ('deletemerge', 0);
+CREATE TRIGGER unindex_stretch AFTER DELETE ON message_stretches
+BEGIN
+    DELETE FROM long_search WHERE rowid = old.id;
+    INSERT INTO unpurged_indexes (name) VALUES ('long_search')
+    ON CONFLICT DO UPDATE SET deletions = deletions + 1;
+END;
+
 -- What a model's provider has refused in a chat: an image, or a PDF by the same kind of id.
 CREATE TABLE refused_images (
     chat_id  TEXT NOT NULL REFERENCES chats (id) ON DELETE CASCADE,
@@ -112,6 +141,44 @@ DROP TRIGGER doom_project_bundle;
 CREATE TRIGGER doom_project_bundle AFTER DELETE ON projects
 BEGIN INSERT INTO doomed_bundles (id) VALUES (old.bundle_id); END;
 
+-- A document's bytes, in rows that are quick to write and to erase.
+CREATE TABLE project_chunks (
+    document_id INTEGER NOT NULL REFERENCES project_documents ON DELETE CASCADE,
+    position    INTEGER NOT NULL, -- from 0
+    bytes       BLOB NOT NULL,
+    UNIQUE (document_id, position)
+) STRICT;
+WITH RECURSIVE positions (position) AS (
+    SELECT 0 UNION ALL SELECT position + 1 FROM positions
+    WHERE (position + 1) << 20 < (SELECT max(size) FROM project_documents)
+)
+INSERT INTO project_chunks (document_id, position, bytes)
+SELECT id, position, substr(contents, (position << 20) + 1, 1 << 20)
+FROM project_documents CROSS JOIN positions WHERE position << 20 < size;
+
+CREATE TABLE new_project_documents (
+    id         INTEGER PRIMARY KEY AUTOINCREMENT, -- never reused, so it stands for one content
+    project_id TEXT REFERENCES projects ON DELETE CASCADE, -- null while it is loose
+    name       TEXT NOT NULL,
+    size       INTEGER NOT NULL,
+    parts      INTEGER NOT NULL,
+    problem    TEXT,
+    created_at INTEGER NOT NULL,
+    UNIQUE (project_id, name)
+) STRICT;
+INSERT INTO new_project_documents (id, project_id, name, size, parts, problem, created_at)
+SELECT id, project_id, name, size, parts, problem, created_at FROM project_documents;
+DROP TABLE project_documents;
+ALTER TABLE new_project_documents RENAME TO project_documents;
+
+-- Documents that are being stored for a project, or erased from one.
+CREATE TABLE loose_documents (
+    document_id INTEGER PRIMARY KEY REFERENCES project_documents ON DELETE CASCADE,
+    project_id  TEXT NOT NULL, -- no foreign key: the project may be gone
+    erase_at    INTEGER NOT NULL
+) STRICT;
+CREATE INDEX loose_documents_by_project ON loose_documents (project_id);
+
 ALTER TABLE project_passages ADD COLUMN page INTEGER; -- only in a PDF
 
 -- Documents whose text came from the readers of format 1, without pages or scans.
@@ -120,7 +187,7 @@ CREATE TABLE project_rereads (
 ) STRICT;
 INSERT INTO project_rereads (document_id) SELECT id FROM project_documents;
 
--- How far a document has been embedded. Apart from its row, which an update would write whole.
+-- How far a document has been embedded.
 CREATE TABLE project_indexing (
     document_id INTEGER PRIMARY KEY REFERENCES project_documents ON DELETE CASCADE,
     model       TEXT NOT NULL,
@@ -146,7 +213,7 @@ CREATE INDEX project_vectors_by_document ON project_vectors (document_id);
 
 -- Words are now folded.
 INSERT INTO project_search (project_search) VALUES ('delete-all');
-INSERT INTO project_search (project_search, rank) VALUES ('usermerge', 2), ('deletemerge', 50);
+INSERT INTO project_search (project_search, rank) VALUES ('usermerge', 2), ('deletemerge', 0);
 INSERT INTO project_search (rowid, project, name, words)
 SELECT project_passages.id, project_id, separated(name), separated(text)
 FROM project_passages JOIN project_documents ON project_documents.id = document_id
@@ -174,12 +241,12 @@ CREATE INDEX chat_reads_by_chat ON chat_reads (chat_id, at);
 ALTER TABLE known_addresses ADD COLUMN searched INTEGER NOT NULL DEFAULT 0;
 
 -- Format 1 took a paste for the person's own words, and not for private data.
-UPDATE chats SET read_private = 1 WHERE id IN (
-    SELECT chat_id FROM messages JOIN parts ON message_id = messages.id
-    WHERE role = 'user' AND length(part ->> 'text') > 1000);
-UPDATE known_addresses SET typed = 0 WHERE typed AND chat_id IN (
-    SELECT chat_id FROM messages JOIN parts ON message_id = messages.id
-    WHERE role = 'user' AND length(part ->> 'text') > 1000);
+CREATE TEMP TABLE chats_with_pastes AS
+SELECT chat_id FROM messages JOIN parts ON message_id = messages.id
+WHERE role = 'user' AND length(part ->> 'text') > 1000;
+UPDATE chats SET read_private = 1 WHERE id IN chats_with_pastes;
+UPDATE known_addresses SET typed = 0 WHERE typed AND chat_id IN chats_with_pastes;
+DROP TABLE chats_with_pastes;
 
 CREATE TABLE private_hosts_read (
     chat_id TEXT NOT NULL REFERENCES chats (id) ON DELETE CASCADE,
