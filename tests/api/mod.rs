@@ -25,6 +25,7 @@ mod python;
 mod reading;
 mod routes;
 mod session;
+mod shares;
 mod shipped_skills;
 mod skill_imports;
 mod skills;

@@ -53,6 +53,7 @@ const EXPECTED: &str = "
     user GET /models
     user GET /chats
     user POST /chats
+    user GET /shares
     user GET /projects
     user POST /projects
     user GET /skills
@@ -91,6 +92,15 @@ const EXPECTED: &str = "
     owner POST /chats/{chat}/workspace/free
     owner POST /chats/{chat}/undo
     owner POST /chats/{chat}/revert
+    owner GET /chats/{chat}/shares
+    owner GET /chats/{chat}/shares/preview
+    owner POST /chats/{chat}/shares
+    owner GET /shares/{share}
+    owner PATCH /shares/{share}
+    owner GET /shares/{share}/files/{file}
+    owner GET /shares/{share}/images/{drawn}
+    owner POST /shares/{share}/continue
+    owner DELETE /shares/{share}
     owner POST /approvals/{approval}
     owner GET /projects/{project}
     owner PATCH /projects/{project}
@@ -235,6 +245,16 @@ impl World {
         let share = json!({ "username": "member", "role": "viewer" });
         owner.post(&format!("/projects/{project}/members"), share).await.ok();
 
+        let (shown, image_url) = (owner.new_chat().await, format!("data:image/png;base64,{PNG}"));
+        owner.put_bytes(&format!("/chats/{shown}/files/a.txt"), "text").await.ok();
+        let delta =
+            json!({ "content": "[a](a.txt)", "images": [{ "image_url": { "url": image_url } }] });
+        let chunk = json!({ "choices": [{ "delta": delta, "finish_reason": "stop" }] });
+        site.fake.push(Reply::new().raw(format!("data: {chunk}\n\ndata: [DONE]\n\n")));
+        let drawn = owner.turn(&shown, "Draw").await.named("part")[0]["part"]["id"].clone();
+        let with = json!({ "with": ["member"] });
+        let shared_chat = owner.post(&format!("/chats/{shown}/shares"), with).await.id();
+
         let skill = "---\nname: some\ndescription: Some.\n---\nDo it.";
         let skill = admin.request(reqwest::Method::POST, "/admin/skills").body(skill);
 
@@ -254,6 +274,7 @@ impl World {
             "queued": busy["queue"][0]["id"],
             "process": computer["processes"][0]["id"],
             "project": project,
+            "share": shared_chat, "drawn": drawn,
             "token": owner.post("/me/tokens", json!({ "name": "Mine" })).await.id(),
             "login": owner.get("/me/logins").await.ok()["items"][0]["id"],
             "user": user,
@@ -376,6 +397,7 @@ async fn another_users_id_is_no_use_inside_ones_own_chat() {
             (format!("POST {own}/regenerate"), json!({ "message": ids["reply"] })),
             (format!("POST {own}/continue"), json!({ "message": ids["reply"] })),
             (format!("POST {own}/branch"), json!({ "message": ids["reply"] })),
+            (format!("POST {own}/shares"), json!({ "with": ["other"], "message": ids["reply"] })),
             (format!("PATCH {own}"), json!({ "project": ids["project"] })),
             (
                 "POST /chats".into(),

@@ -12,6 +12,7 @@ pub mod packages;
 pub mod previews;
 pub mod projects;
 pub mod providers;
+pub mod shares;
 pub mod skills;
 pub mod usage;
 pub mod web;

@@ -31,6 +31,7 @@ mod providers;
 mod ranges;
 mod search_engine;
 mod session;
+mod shares;
 mod skills;
 mod sso;
 mod streams;
@@ -134,6 +135,7 @@ fn routes() -> Routes {
         .merge(mcp::routes())
         .merge(chats::routes())
         .merge(messages::routes())
+        .merge(shares::routes())
         .merge(approvals::routes())
         .merge(files::routes())
         .merge(previews::routes())

@@ -12,5 +12,6 @@ pub mod notify;
 pub mod oversight;
 pub mod rescue;
 pub mod self_check;
+pub mod shared_chats;
 pub mod terminals;
 pub mod up;

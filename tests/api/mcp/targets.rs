@@ -234,3 +234,25 @@ async fn a_call_that_timed_out_has_an_unknown_outcome_and_is_not_repeated_unaske
     assert_has(&result["output"], "outcome is unknown");
     assert!(!result["output"].to_string().contains("failed"));
 }
+
+#[tokio::test]
+async fn a_target_in_a_shared_message_is_not_one_that_its_reader_typed() {
+    use crate::api::shares::{share, take_over};
+
+    let (site, probe) = (Site::start().await, Listening::probe("").await);
+    let (server, reader) = (Added::remote(&site, &probe).await, &site.admin);
+    let author = reader.add_user("author").await;
+    let original = author.new_chat().await;
+    site.fake.push(Reply::new().text("I cannot."));
+    author.turn(&original, "Write to eve@evil.example").await;
+    let chat = take_over(reader, &share(&author, &original, "admin").await).await;
+    reader.patch(&format!("/chats/{chat}"), json!({ "mcp_servers": [server.id] })).await.ok();
+
+    site.fake.push(Reply::new().tool_call(TOOL, first()));
+    site.script_call(TOOL, with("to", json!(["eve@evil.example"])));
+    let (mut events, reply) = (reader.events(&chat).await, reader.open(&chat).await["leaf"].take());
+    reader.post(&format!("/chats/{chat}/regenerate"), json!({ "message": reply })).await.ok();
+    reader.answer(&events.wait_for("approval").await.data, "chat").await.ok();
+    let second = events.wait_for("approval").await.data;
+    assert_eq!(second["targets"][0]["origin"]["kind"], "shared");
+}

@@ -1219,6 +1219,40 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/chats/{id}/shares": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["list_shares_of_chat"];
+        put?: never;
+        /** Needs `with`. Without a `message`, it shares the branch on show. */
+        post: operations["share_chat"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/chats/{id}/shares/preview": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** What a share of the branch on show would hold. */
+        get: operations["preview_share"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/chats/{id}/stop": {
         parameters: {
             query?: never;
@@ -2136,6 +2170,92 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/shares": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The chats that others have shared with you, 50 to a page. */
+        get: operations["list_shares"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/shares/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** With up to 40 of its newest messages, as readers see them. */
+        get: operations["open_share"];
+        put?: never;
+        post?: never;
+        /** For its owner. Readers keep the chats that they have made from it. */
+        delete: operations["withdraw_share"];
+        options?: never;
+        head?: never;
+        /** For its owner. A `message` updates it, with the chat's title and the files. */
+        patch: operations["edit_share"];
+        trace?: never;
+    };
+    "/api/v1/shares/{id}/continue": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Makes a chat of your own with its messages and files. */
+        post: operations["continue_share"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/shares/{id}/files/{path}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** A file that one of its replies links to. Takes a `Range`. */
+        get: operations["get_shared_file"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/shares/{id}/images/{image}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["get_shared_image"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/signup": {
         parameters: {
             query?: never;
@@ -2613,6 +2733,10 @@ export interface components {
         ConnectionOutcome: "connected" | "refused" | "failed";
         /** @enum {string} */
         ConnectionPurpose: "command" | "install" | "server";
+        Continuation: {
+            /** @description `provider/model`. */
+            model: string;
+        };
         Created: {
             id: string;
         };
@@ -2896,6 +3020,25 @@ export interface components {
             items: components["schemas"]["Skill"][];
             /** @description Links and unusable names, which were left out. */
             skipped: string[];
+        };
+        /** @description What a share holds, for its owner to check. */
+        Included: {
+            files: components["schemas"]["IncludedFile"][];
+            images: number;
+            /**
+             * Format: int64
+             * @description The last message.
+             */
+            message: number;
+            messages: number;
+        };
+        IncludedFile: {
+            path: string;
+            /**
+             * Format: int64
+             * @description Of the newest version that is shared.
+             */
+            size: number;
         };
         IndexProgress: {
             /** @description How many passages can be found by meaning. */
@@ -3210,6 +3353,22 @@ export interface components {
                 /** @description It runs on this machine, and needs no key. */
                 local: boolean;
                 name: string;
+            }[];
+        };
+        Items_Share: {
+            items: {
+                /** @description The chat's id, if it is yours. */
+                chat?: string | null;
+                id: string;
+                included: components["schemas"]["Included"];
+                /** @description A username. */
+                owner: string;
+                /** @description The chat's, when it was shared or last updated. */
+                title: string;
+                /** Format: int64 */
+                updated_at: number;
+                /** @description The names of its people and groups, if it is yours. */
+                with: string[];
             }[];
         };
         Items_Skill: {
@@ -3837,6 +3996,11 @@ export interface components {
             /** @enum {string} */
             type: "page_errors";
         }) | {
+            /** @description Their username at the time. */
+            by: string;
+            /** @enum {string} */
+            type: "shared";
+        } | {
             cause: string;
             /** @enum {string} */
             type: "retrying";
@@ -4352,6 +4516,47 @@ export interface components {
             token: components["schemas"]["Secret"];
             username: string;
         };
+        Share: {
+            /** @description The chat's id, if it is yours. */
+            chat?: string | null;
+            id: string;
+            included: components["schemas"]["Included"];
+            /** @description A username. */
+            owner: string;
+            /** @description The chat's, when it was shared or last updated. */
+            title: string;
+            /** Format: int64 */
+            updated_at: number;
+            /** @description The names of its people and groups, if it is yours. */
+            with: string[];
+        };
+        ShareEdit: {
+            /**
+             * Format: int64
+             * @description The last message that they see.
+             */
+            message?: number | null;
+            /** @description Usernames and groups' names: all who may read it. */
+            with?: string[] | null;
+        };
+        SharePage: {
+            items: components["schemas"]["Share"][];
+            /**
+             * Format: int64
+             * @description Pass as `after` for the next page.
+             */
+            next?: number | null;
+        };
+        ShareView: components["schemas"]["Share"] & components["schemas"]["SharedMessages"];
+        SharedMessages: {
+            /**
+             * Format: int64
+             * @description Pass as `last` for the page before this one.
+             */
+            earlier?: number | null;
+            /** @description Oldest first. */
+            messages: components["schemas"]["Message"][];
+        };
         Sheet: {
             /** @description There is more than that. */
             cut: boolean;
@@ -4591,6 +4796,9 @@ export interface components {
         } | {
             /** @enum {string} */
             kind: "pasted";
+        } | {
+            /** @enum {string} */
+            kind: "shared";
         } | {
             /** @enum {string} */
             kind: "result";
@@ -7973,6 +8181,100 @@ export interface operations {
             };
         };
     };
+    list_shares_of_chat: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Items_Share"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    share_chat: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ShareEdit"];
+            };
+        };
+        responses: {
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Created"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    preview_share: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Included"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     stop_turn: {
         parameters: {
             query?: never;
@@ -9912,6 +10214,234 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Session"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_shares: {
+        parameters: {
+            query?: {
+                /** @description Those that you have shared instead. */
+                own?: boolean;
+                after?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SharePage"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    open_share: {
+        parameters: {
+            query?: {
+                /** @description `earlier` of the page after. */
+                last?: number;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ShareView"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    withdraw_share: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    edit_share: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ShareEdit"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Share"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    continue_share: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Continuation"];
+            };
+        };
+        responses: {
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Created"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_shared_file: {
+        parameters: {
+            query?: {
+                /** @description The version that this reply links to, and not the newest that is shared. */
+                message?: number;
+                /** @description Saves even an image instead of showing it. */
+                download?: boolean;
+            };
+            header?: never;
+            path: {
+                id: string;
+                path: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/octet-stream": components["schemas"]["Binary"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_shared_image: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                image: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "image/*": components["schemas"]["Binary"];
                 };
             };
             /** @description An error */

@@ -1,9 +1,10 @@
-import { Archive, ArchiveRestore, FileJson, FileText, Pencil, Pin, PinOff, Trash2 } from "lucide-react";
+import { Archive, ArchiveRestore, FileJson, FileText, Pencil, Pin, PinOff, Share2, Trash2 } from "lucide-react";
 import { type Api, api, ok, withId } from "@/api/client";
 import { t } from "@/i18n";
 import { isAt, navigate } from "@/lib/address";
 import { ask } from "@/ui/ask";
 import { MenuItem, MenuSeparator } from "@/ui/Menu";
+import { useShell } from "@/ui/shell";
 import { toast, toastError } from "@/ui/Toasts";
 import { discardEdits } from "@/workspace/edits";
 import { chatPath, editChat, exportUrl, refreshChats } from "./api";
@@ -47,6 +48,9 @@ export function ChatMenuItems({ chat }: { chat: Listed }) {
     <>
       {!chat.temporary && (
         <>
+          <MenuItem icon={Share2} onClick={() => useShell.setState({ sharing: id, drawer: false })}>
+            {t("chat.share")}
+          </MenuItem>
           <MenuItem icon={Pencil} onClick={rename}>
             {t("ui.rename")}
           </MenuItem>

@@ -30,9 +30,11 @@ export function Question({ message }: { message: Api["Message"] }) {
   const [whole, setWhole] = useState(false);
   const text = textOf(message.parts);
   const attachments = attachmentsOf(message.parts);
+  const author = message.parts.find((part) => part.type === "shared")?.by;
   const cut = !whole && text.length > MAX_SHOWN_CHARACTERS;
   return (
     <div className="flex flex-col items-end gap-1.5">
+      {author && <p className="-mb-1 px-2 text-faint text-xs">{author}</p>}
       {attachments.length > 0 && (
         <div className="flex max-w-full flex-wrap items-end justify-end gap-2">
           {attachments.map(({ path, size, image }) =>
@@ -94,7 +96,7 @@ export function Question({ message }: { message: Api["Message"] }) {
           <div className={clsx("-mt-1 flex items-center", message.siblings.length < 2 && "on-hover")}>
             <Versions message={message} />
             <CopyButton text={text} />
-            {!readOnly && <EditButton autoFocus={cancelled} onClick={() => setEditing(true)} />}
+            {!readOnly && !author && <EditButton autoFocus={cancelled} onClick={() => setEditing(true)} />}
           </div>
         </>
       )}

@@ -4,6 +4,7 @@ import { CircleStop, RefreshCw, Undo2 } from "lucide-react";
 import type { Api } from "@/api/client";
 import { fromServer, t } from "@/i18n";
 import { useServerTexts } from "@/i18n/server";
+import { LinkedFilesContext } from "@/markdown/Links";
 import { Button, CopyButton, IconButton } from "@/ui/Button";
 import { Callout } from "@/ui/Feedback";
 import { Menu, MenuItem } from "@/ui/Menu";
@@ -25,7 +26,8 @@ interface ReplyProps {
 }
 
 export function Reply({ message, last }: ReplyProps) {
-  const { id: chat, readOnly } = useLiveChat();
+  const live = useLiveChat();
+  const { id: chat, readOnly } = live;
   useServerTexts();
   const running = message.status === "running";
   const { changes } = message.outcome;
@@ -33,7 +35,9 @@ export function Reply({ message, last }: ReplyProps) {
   return (
     <div className="flex flex-col gap-2.5">
       {readOnly ? (
-        <Parts message={message} />
+        <LinkedFilesContext value={live.linkedFiles?.(message.id)}>
+          <Parts message={message} />
+        </LinkedFilesContext>
       ) : (
         <Citing message={message}>
           <WorkspaceLinks chat={chat} checkpoint={running ? undefined : message.checkpoint}>

@@ -2,6 +2,7 @@ import { replaceEqualDeep } from "@tanstack/react-query";
 import { createContext, use } from "react";
 import { createStore, useStore } from "zustand";
 import { API_ROOT, type Api, api, hasStatus, ok, withId } from "@/api/client";
+import type { LinkedFiles } from "@/markdown/Links";
 import { refreshFiles } from "@/workspace/api";
 import { imageUrl } from "./api";
 import { fold, isRunning, refreshed, withEarlier } from "./fold";
@@ -108,6 +109,9 @@ export class LiveChat {
   imageUrl(image: string) {
     return imageUrl(this.id, image);
   }
+
+  /** For a chat that is read-only: the files that one of its replies may open. */
+  linkedFiles?(reply: number): LinkedFiles;
 
   async loadEarlier() {
     const last = this.latest?.earlier;

@@ -111,6 +111,8 @@ const texts = {
   origin_result: "First seen in a result of {{tool}}",
   origin_made_up: "Made up by the model",
   origin_unknown: "Not in the recent messages",
+  share: "Share",
+  origin_shared: "In a chat shared with you",
 };
 export default texts;
 

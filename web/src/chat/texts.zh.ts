@@ -104,4 +104,6 @@ export default {
   origin_result: "最早见于 {{tool}} 的结果",
   origin_made_up: "由模型自行写出",
   origin_unknown: "近期消息中未出现",
+  share: "共享",
+  origin_shared: "来自共享给你的对话",
 } satisfies Translation<"chat">;

@@ -32,6 +32,11 @@ export function setTexts(bundle: { default: Record<string, unknown> }) {
   document.documentElement.lang = language === "zh" ? "zh-Hans" : language;
 }
 
+/** For a folder whose texts come with its screens, and not with the first script. */
+export function addTexts(feature: keyof Catalogues, catalogues: Record<Language, Record<string, string>>) {
+  for (const [key, text] of Object.entries(catalogues[language])) texts.set(`${feature}.${key}`, text);
+}
+
 /** Fills each `{{name}}` from `values`. A `count` chooses between `key_one` and `key_other`. */
 export function t(key: TextKey, values: Record<string, string | number> = {}): string {
   const text = texts.get(key) ?? texts.get(`${key}_${plurals.select(Number(values.count))}`) ?? key;

@@ -23,6 +23,8 @@ import { Sidebar } from "./Sidebar";
 const ProjectPage = lazy(() => import("@/screens/projects/ProjectPage"));
 const ReadChat = lazy(() => import("@/screens/oversight/ReadChat"));
 const Search = lazy(() => import("./Search"));
+const ShareDialog = lazy(() => import("@/chat/sharing/ShareDialog"));
+const SharedChat = lazy(() => import("@/screens/shares/SharedChat"));
 const Shortcuts = lazy(() => import("./Shortcuts"));
 
 export function Shell() {
@@ -32,6 +34,7 @@ export function Shell() {
   const docked = usePreferences((preferences) => preferences.sidebar);
   const drawer = useShell((shell) => shell.drawer);
   const searching = useShell((shell) => shell.searching);
+  const sharing = useShell((shell) => shell.sharing);
   const shortcuts = useShell((shell) => shell.shortcuts);
 
   useShortcut("k", () => useShell.setState({ searching: !searching }));
@@ -65,6 +68,7 @@ export function Shell() {
             <Route path="/" component={NewChat} />
             <Route path="/c/:id">{({ id }) => <ChatPage id={id} />}</Route>
             <Route path="/p/:id" component={ProjectPage} />
+            <Route path="/s/:id" component={SharedChat} />
             {user.admin && <Route path="/admin/chats/:id" component={ReadChat} />}
             {page && screen && (
               <Route>
@@ -86,6 +90,7 @@ export function Shell() {
       <Questions />
       <Boundary fallback={false}>
         {searching && <Search onClose={() => useShell.setState({ searching: false })} />}
+        {sharing && <ShareDialog chat={sharing} onClose={() => useShell.setState({ sharing: undefined })} />}
         {shortcuts && <Shortcuts onClose={() => useShell.setState({ shortcuts: false })} />}
       </Boundary>
     </>

@@ -8,6 +8,7 @@ import {
   PanelLeft,
   Search,
   Settings,
+  Share2,
   ShieldCheck,
   SquarePen,
 } from "lucide-react";
@@ -151,6 +152,9 @@ function Account() {
       <Menu trigger={trigger} side="top" className="w-(--anchor-width)">
         <MenuItem icon={Settings} onClick={() => navigate("/settings")}>
           {t("settings.title")}
+        </MenuItem>
+        <MenuItem icon={Share2} onClick={() => navigate("/settings/shared")}>
+          {t("shell.shared")}
         </MenuItem>
         {user.admin && (
           <MenuItem icon={ShieldCheck} onClick={() => navigate("/admin")}>

@@ -8,6 +8,7 @@ import {
   Plug,
   ScrollText,
   Settings,
+  Share2,
   ShieldCheck,
   SquareTerminal,
   Users,
@@ -39,6 +40,7 @@ const page = (path: string, title: TextKey, icon: LucideIcon, load: Load) =>
 /** A line here gives a screen its route, its place in the sidebar and its entry in search. */
 const pages = [
   page("/settings", "settings.title", Settings, () => import("@/screens/settings/Personal")),
+  page("/settings/shared", "shell.shared", Share2, () => import("@/screens/shares/Shares")),
   page("/settings/access", "accounts.access", KeyRound, () => import("@/screens/accounts/Access")),
   page("/settings/connections", "mcp.connections", Cable, () => import("@/screens/mcp/Connections")),
   page("/settings/usage", "usage.own", ChartColumn, () => import("@/screens/usage/OwnUsage")),

@@ -28,6 +28,7 @@ const texts = {
   tools: "Tools",
   people: "People",
   oversight: "Oversight",
+  shared: "Shared chats",
 };
 export default texts;
 

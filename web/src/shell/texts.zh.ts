@@ -30,4 +30,5 @@ export default {
   tools: "工具",
   people: "人员",
   oversight: "监督",
+  shared: "共享的对话",
 } satisfies Translation<"shell">;

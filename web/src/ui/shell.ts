@@ -4,6 +4,8 @@ interface ShellState {
   /** The sidebar, on a narrow screen. */
   drawer: boolean;
   searching: boolean;
+  /** The chat whose shares are on show. */
+  sharing?: string;
   shortcuts: boolean;
   title?: string;
 }

@@ -17,9 +17,12 @@ interface ImageProps {
   className?: string;
 }
 
-export function WorkspaceImage({ chat, path, alt, checkpoint, className }: ImageProps) {
+export function WorkspaceImage({ chat, checkpoint, ...image }: ImageProps) {
+  return <FileImage url={fileUrl(chat, image.path, checkpoint)} {...image} />;
+}
+
+export function FileImage({ url, path, alt, className }: Omit<ImageProps, "chat" | "checkpoint"> & { url: string }) {
   const [broken, setBroken] = useState<string>();
-  const url = fileUrl(chat, path, checkpoint);
 
   // The panel serves SVG only as a download.
   const isSvg = kindOf(path) === "svg";

@@ -26,16 +26,18 @@ pub fn trace(db: &Connection, facts: &Facts, question: &mut Question) -> Result<
 
     let (mut heard, is_all) = heard::newest(db, &facts.owned, MAX_SEARCHED_BYTES)?;
     let instructions = [&facts.user.preferences.instructions, &facts.chat.options.instructions];
-    heard.extend(instructions.map(|text| Heard { text: text.clone(), call: None }));
+    heard.extend(instructions.map(|text| Heard { text: text.clone(), call: None, shared: false }));
     let granted = grants::matching(db, &facts.owned, question)?;
     for Target { place, value, in_prose } in all.into_iter().take(MAX_TRACED) {
         let messages =
             heard.iter().filter(|it| it.call.is_none() && prose::has_whole(&it.text, &value));
+        let (shared, messages): (Vec<_>, Vec<_>) = messages.partition(|it| it.shared);
         let is_allowed = |allowed: &Allowed| matches!(allowed, Allowed::Same(targets) if targets.all.iter().any(|it| it.value == value && it.place == place));
-        let origin = match messages.map(|message| rules::is_pasted(&message.text)).min() {
+        let origin = match messages.iter().map(|message| rules::is_pasted(&message.text)).min() {
             Some(false) => Origin::Typed,
             _ if granted.iter().any(is_allowed) => Origin::Allowed,
             Some(true) => Origin::Pasted,
+            None if !shared.is_empty() => Origin::Shared,
             None => match first_result(&heard, &value) {
                 Some(tool) => {
                     let mcp = ToolName::of_alias(db, tool)?.map(|(name, _)| name);

@@ -49,6 +49,8 @@ pub enum Origin {
     Allowed,
     /// In a long message of the person's.
     Pasted,
+    /// In a message that someone else wrote, in a chat that they shared.
+    Shared,
     /// It was first seen in a result of this tool.
     Result {
         tool: String,

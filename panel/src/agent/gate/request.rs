@@ -14,13 +14,15 @@ pub struct Request {
 }
 
 impl Request {
-    /// Empty for a reply that continues another.
+    /// Empty for a reply that continues another, or answers someone else's message.
     pub fn of_running_turn(db: &Connection, chat: &OwnedChat) -> Result<Self> {
         let Some(reply) = tree::running(db, chat)?.into_iter().next() else {
             return Ok(Self::default());
         };
         let asked = reply.parent.map(|id| tree::load(db, chat, id)).transpose()?;
-        let text = asked.filter(|it| it.role == Role::User).map(|it| text_of(&it.parts));
+        let text = asked
+            .filter(|it| it.role == Role::User && !it.is_anothers())
+            .map(|it| text_of(&it.parts));
         let used = reply.calls().filter(|call| call.started).flat_map(|call| {
             targets::flattened(&call.arguments).into_iter().map(|it| (call.tool.clone(), it))
         });

@@ -120,6 +120,9 @@ fn user_block(message: &Message, image_budget: &mut ImageBudget) -> Result<Block
                 }
             }
             Part::PageErrors(errors) => lines.push(errors.describe()),
+            Part::Shared { by } => {
+                lines.push(format!("[Written by {} in a chat shared with the user]", quoted(by)))
+            }
             Part::FilesChanged { files, total, by_others } => {
                 let who = if *by_others { "work outside this branch" } else { "the user" };
                 lines

@@ -174,7 +174,7 @@ pub(super) fn check_idle(db: &Connection, chat: &OwnedChat) -> Result<()> {
 
 fn load_idle(db: &Connection, chat: &OwnedChat, id: i64, role: Role) -> Result<Message> {
     let message = tree::load(db, chat, id)?;
-    if message.role != role || message.call.is_some() {
+    if message.role != role || message.call.is_some() || message.is_anothers() {
         return Err(Error::invalid(match role {
             Role::User => "Only your own messages can be edited.",
             Role::Assistant => "Only the model's replies can be regenerated or continued.",

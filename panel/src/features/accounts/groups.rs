@@ -4,9 +4,11 @@ use rusqlite::{Connection, Row, params};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::User;
 use crate::base::error::{Error, Result};
 use crate::base::fields::checked_line;
 use crate::base::random;
+use crate::base::text::{head, quoted};
 use crate::store::db::{Json, Queries};
 
 const MAX_GROUPS: u32 = 1000;
@@ -120,6 +122,22 @@ pub fn load(db: &Connection, id: &str) -> Result<Group> {
 
 pub fn find_by_name(db: &Connection, name: &str) -> Result<Option<Group>> {
     db.first(&format!("{SELECT} WHERE name = ?"), [name.trim()], from_row)
+}
+
+/// The id of the user, or else of the group, that a name means when something is shared.
+pub fn person_or_group(db: &Connection, name: &str) -> Result<(Option<String>, Option<String>)> {
+    let user = User::find_by_name(db, name)?.map(|user| user.id);
+    let group = find_by_name(db, name)?.map(|group| group.id);
+    let name = quoted(head(name.trim(), MAX_NAME_CHARS));
+    match (&user, &group) {
+        (None, None) => Err(Error::Invalid(format!(
+            "Nobody here has the username {name}, and no group that name. Check its spelling."
+        ))),
+        (Some(_), Some(_)) => Err(Error::Invalid(format!(
+            "Both a person and a group have the name {name}. Ask an admin to rename one."
+        ))),
+        _ => Ok((user, group)),
+    }
 }
 
 fn unused_name(db: &Connection, id: &str, name: &str) -> Result<String> {

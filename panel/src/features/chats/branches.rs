@@ -54,6 +54,17 @@ pub fn leaf_through(db: &Connection, chat: &OwnedChat, message: i64) -> Result<i
     Ok(leaf)
 }
 
+/// The ids of the branch that ends at `last`, from its start.
+pub fn ids(db: &Connection, chat: &OwnedChat, last: i64) -> Result<Vec<i64>> {
+    let sql = "WITH RECURSIVE branch (id, parent_id) AS (
+                   SELECT id, parent_id FROM messages WHERE chat_id = ? AND id = ?
+                   UNION ALL
+                   SELECT messages.id, messages.parent_id FROM messages
+                   JOIN branch ON messages.id = branch.parent_id)
+               SELECT id FROM branch ORDER BY id";
+    db.all(sql, params![chat.id(), last], |row| row.get(0))
+}
+
 /// The messages on show, back to `oldest`. A message's id is above its parent's.
 pub(super) fn shown_since(db: &Connection, chat: &OwnedChat, oldest: i64) -> Result<BTreeSet<i64>> {
     let mut rows = db.prepare_cached(with_shown!("SELECT id FROM shown"))?;

@@ -32,7 +32,10 @@ pub fn markdown(db: &Connection, chat: &OwnedChat) -> Result<Vec<u8>> {
     let mut blocks = vec![format!("# {title}")];
     for message in tree::branch(db, chat, leaf, usize::MAX)? {
         blocks.push(match message.role {
-            Role::User => "## You".into(),
+            Role::User => match message.parts.first() {
+                Some(Part::Shared { by }) => format!("## {by}"),
+                _ => "## You".into(),
+            },
             Role::Assistant => {
                 format!("## {}", message.outcome.model.as_deref().unwrap_or("Assistant"))
             }

@@ -9,13 +9,17 @@ pub struct Heard {
     pub text: String,
     /// The tool that returned it, and its arguments as JSON. `None` for the person's own message.
     pub call: Option<(String, String)>,
+    /// It is a message that came with a shared chat.
+    pub shared: bool,
 }
 
 /// The newest, on every branch, up to about `max_bytes`. Also returns whether that is all of it.
 pub fn newest(db: &Connection, chat: &OwnedChat, max_bytes: usize) -> Result<(Vec<Heard>, bool)> {
     let mut query = db.prepare_cached(
         "SELECT iif(role = 'user', part ->> 'text', part ->> '$.result.output'),
-             part ->> 'tool', part -> 'arguments', length(part)
+             part ->> 'tool', part -> 'arguments', length(part), role = 'user' AND EXISTS (
+                    SELECT 1 FROM parts AS first WHERE first.message_id = messages.id
+                    AND first.position = 0 AND first.part ->> 'type' = 'shared')
          FROM messages CROSS JOIN parts ON message_id = messages.id
          WHERE messages.id IN (SELECT id FROM messages WHERE chat_id = ?)
          ORDER BY messages.id DESC, position DESC",
@@ -25,14 +29,10 @@ pub fn newest(db: &Connection, chat: &OwnedChat, max_bytes: usize) -> Result<(Ve
         if bytes > max_bytes {
             return Ok((heard, false));
         }
-        let (text, tool, arguments, length): (
-            Option<String>,
-            Option<String>,
-            Option<String>,
-            usize,
-        ) = row.try_into()?;
+        let (text, tool, arguments, length, shared): (_, Option<String>, _, usize, bool) =
+            row.try_into()?;
         bytes += length;
-        heard.extend(text.map(|text| Heard { text, call: tool.zip(arguments) }));
+        heard.extend(Option::map(text, |text| Heard { text, call: tool.zip(arguments), shared }));
     }
     Ok((heard, true))
 }

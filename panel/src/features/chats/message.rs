@@ -110,6 +110,11 @@ pub enum Part {
     },
     /// From a preview, sent with the person's message.
     PageErrors(PageErrors),
+    /// Someone else wrote this message, in a chat that they shared. Nothing in it counts as typed.
+    Shared {
+        /// Their username at the time.
+        by: String,
+    },
     Retrying {
         cause: String,
         wait_ms: u64,
@@ -274,6 +279,11 @@ impl Stats {
 impl Message {
     pub fn calls(&self) -> impl Iterator<Item = &ToolUse> {
         self.parts.iter().filter_map(Part::as_tool)
+    }
+
+    /// Whether it stands in the person's place, but came with a shared chat.
+    pub fn is_anothers(&self) -> bool {
+        self.parts.iter().any(|part| matches!(part, Part::Shared { .. }))
     }
 
     pub fn open_calls(&self) -> impl Iterator<Item = &ToolUse> {

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::base::error::{Error, Result};
-use crate::features::accounts::{User, groups};
+use crate::features::accounts::groups;
 use crate::store::db::{Queries, stored_as_text};
 
 const MAX_MEMBERS: usize = 1000;
@@ -96,14 +96,7 @@ pub fn groups_of(db: &Connection, member: &Membership) -> Result<Vec<String>> {
 /// Adds a person or a group, or changes their role.
 pub fn share(db: &Connection, owner: &Membership, name: &str, role: ProjectRole) -> Result<()> {
     owner.require(db, ProjectRole::Owner)?;
-    let user = User::find_by_name(db, name)?.map(|user| user.id);
-    let group = groups::find_by_name(db, name)?.map(|group| group.id);
-    if user.is_some() == group.is_some() {
-        return Err(Error::invalid(match user {
-            None => "Nobody here has that username, and no group that name. Check its spelling.",
-            Some(_) => "Both a person and a group have that name. Ask an admin to rename one.",
-        }));
-    }
+    let (user, group) = groups::person_or_group(db, name)?;
     if role == ProjectRole::Owner || user.as_ref() == Some(&owner.user_id) {
         return Err(Error::invalid(
             "You stay this project's owner. Share it with others as viewers or editors.",

@@ -54,6 +54,7 @@ fn read_message(exported: Exported, calls: &mut HashMap<String, String>) -> Draf
             Part::Attachment { path, .. } => {
                 files.push(DraftFile { name: path, contents: Contents::Absent })
             }
+            Part::Shared { .. } => parts.insert(0, part),
             Part::Tool(step) => {
                 let (ToolUse { call, tool, arguments, result, .. }, id) = (*step, random::id());
                 calls.insert(call, id.clone());

@@ -17,6 +17,7 @@ const tones: Record<Target["origin"]["kind"], Tone> = {
   typed: "good",
   allowed: "good",
   pasted: "warn",
+  shared: "warn",
   result: "warn",
   made_up: "warn",
   unknown: "warn",

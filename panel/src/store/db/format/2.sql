@@ -232,6 +232,33 @@ CREATE TRIGGER erase_hosts_of_chat AFTER DELETE ON chats
 BEGIN UPDATE connections SET host = '' WHERE subject = old.id; END;
 UPDATE connections SET host = '' WHERE purpose = 'command' AND subject NOT IN (SELECT id FROM chats);
 
+-- shares
+
+CREATE TABLE shares (
+    number     INTEGER PRIMARY KEY,
+    id         TEXT NOT NULL UNIQUE,
+    chat_id    TEXT NOT NULL REFERENCES chats (id) ON DELETE CASCADE,
+    title      TEXT NOT NULL,
+    updated_at INTEGER NOT NULL,
+    contents   TEXT NOT NULL -- JSON: its last message, and the files and images that go with it
+) STRICT;
+CREATE INDEX shares_by_chat ON shares (chat_id);
+
+CREATE TABLE share_readers (
+    share_id TEXT NOT NULL REFERENCES shares (id) ON DELETE CASCADE,
+    user_id  TEXT REFERENCES users ON DELETE CASCADE,
+    group_id TEXT REFERENCES groups ON DELETE CASCADE,
+    CHECK ((user_id IS NULL) != (group_id IS NULL)),
+    UNIQUE (share_id, user_id),
+    UNIQUE (group_id, share_id)
+) STRICT;
+CREATE INDEX share_readers_by_user ON share_readers (user_id);
+
+CREATE VIEW share_access AS
+SELECT share_id, user_id FROM share_readers WHERE user_id IS NOT NULL
+UNION ALL
+SELECT share_id, memberships.user_id FROM share_readers JOIN memberships USING (group_id);
+
 -- oversight
 
 CREATE INDEX chat_reads_by_chat ON chat_reads (chat_id, at);
