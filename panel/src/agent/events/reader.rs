@@ -48,7 +48,7 @@ impl Reader {
         match fresh {
             Some(bytes) => {
                 // Only amid text, so that the start of a reply never waits.
-                self.resting_until = streaming.then(|| pace::after_sending(last - seen)).flatten();
+                self.resting_until = streaming.then(pace::after_sending).flatten();
                 self.seen_through(last, bytes)
             }
             None if seen > last => self.reset(last),
