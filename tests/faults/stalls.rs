@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
-use bulkhead_tests::{Client, MODEL, Outsider, Site, assert_has, at_length, eventually, within};
+use bulkhead_tests::{
+    Client, Daemon, MODEL, Outsider, Site, assert_has, at_length, eventually, within,
+};
+use nix::sys::signal::{Signal, kill};
 use serde_json::json;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpSocket, TcpStream};
@@ -123,4 +126,52 @@ async fn an_upload_that_comes_a_byte_at_a_time_breaks_no_one_elses_command() {
     other.post(&format!("/chats/{others}/stop"), json!({})).await.ok();
     let output = running.wait_for("tool_result").await.data["output"].take();
     assert!(output.to_string().contains("cancelled") || output.to_string().contains("time limit"));
+}
+
+#[tokio::test]
+async fn while_execd_hangs_stop_ends_a_turn_the_rest_fail_with_the_cause_and_computers_live_on() {
+    let (site, other) = two_users().await;
+    let (admin, [chat, idle]) =
+        (&site.admin, [site.admin.new_chat().await, site.admin.new_chat().await]);
+    admin.turn(&idle, &command("sleep 999 &")).await;
+    let mut stopped = admin.begin(&chat, &command("echo up; sleep 999")).await;
+    stopped.wait_for("tool_output").await;
+    let mut left = other.begin(&other.new_chat().await, &command("echo up; sleep 999")).await;
+    left.wait_for("tool_output").await;
+
+    let execd = site.instance.pid(Daemon::Execd).await;
+    kill(execd, Signal::SIGSTOP).unwrap();
+    admin.post(&format!("/chats/{chat}/stop"), json!({})).await.ok();
+    assert_eq!(stopped.finish().await.data["status"], "stopped");
+    assert!(!site.instance.log().contains("execd has stopped answering"), "Stop waited for that");
+    for path in [format!("/chats/{idle}/files"), "/admin/sandbox".into()] {
+        let answer = admin.get(&path).await.text();
+        assert!(answer.contains("not answering"), "{answer}");
+    }
+    assert_has(&left.wait_for("tool_result").await.data["output"], "outcome is unknown");
+    admin.delete(&format!("/chats/{chat}")).await.ok();
+
+    kill(execd, Signal::SIGCONT).unwrap();
+    let computer = async || {
+        Some(admin.get(&format!("/chats/{idle}/computer")).await).filter(|it| it.status == 200)
+    };
+    assert_eq!(
+        eventually("execd to answer", computer).await.body["processes"][0]["kind"],
+        "command"
+    );
+    assert_works(&other).await;
+}
+
+#[tokio::test]
+async fn a_command_that_ended_in_time_while_execd_was_held_up_has_not_timed_out() {
+    let (site, _) = two_users().await;
+    let call = json!({ "command": "echo up; sleep 1", "timeout_seconds": 3 });
+    let chat = site.admin.new_chat().await;
+    let mut events = site.admin.begin(&chat, &order("run_command", call)).await;
+    events.wait_for("tool_output").await;
+    let execd = site.instance.pid(Daemon::Execd).await;
+    kill(execd, Signal::SIGSTOP).unwrap();
+    tokio::time::sleep(Duration::from_millis(3100)).await;
+    kill(execd, Signal::SIGCONT).unwrap();
+    assert_eq!(events.wait_for("tool_result").await.data["command"]["ending"], "exited");
 }

@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io;
 use std::os::fd::OwnedFd;
+use std::pin::pin;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
@@ -18,6 +19,7 @@ use tokio_util::task::TaskTracker;
 use super::cgroup::Group;
 use super::computer::{Computer, PATIENCE};
 use super::reaper::{Ended, KILLED};
+use super::running::LAST_LOOK;
 use super::running::{MAX_REPORT_BYTES, Outcome, Pipes, WATCH_INTERVAL};
 use super::spawner::{Request, Start};
 use crate::base::error::{Error, Result};
@@ -197,13 +199,19 @@ impl Process {
                 sleep(interval).await;
             }
             // The init reports every end but its own.
-            self.ended.is_none().then_some(Ending::ComputerEnded)
+            group.limit_hit().or(self.ended.is_none().then_some(Ending::ComputerEnded))
         };
-        let cut_short = tokio::select! {
-            biased;
-            ending = interruption => Some(ending),
-            ending = end => group.limit_hit().or(ending),
-            ending = watch_limits => Some(ending),
+        let cut_short = {
+            let mut end = pin!(end);
+            tokio::select! {
+                biased;
+                ending = interruption => match ending {
+                    Ending::TimeLimit => timeout(LAST_LOOK, end).await.unwrap_or(Some(ending)),
+                    _ => Some(ending),
+                },
+                ending = &mut end => ending,
+                ending = watch_limits => Some(ending),
+            }
         };
         if cut_short.is_some() {
             self.kill().await;

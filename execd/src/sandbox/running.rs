@@ -22,6 +22,8 @@ use super::reaper::{Ended, KILLED};
 use super::root::Root;
 use super::{descriptors, listen};
 
+/// After a stall of execd's own, the time limit can be noticed before an end that came in time.
+pub(super) const LAST_LOOK: Duration = Duration::from_millis(20);
 const START_TIMEOUT: Duration = Duration::from_secs(60);
 /// How long past its time limit the init ends a command that execd has not.
 pub const BACKSTOP: Duration = Duration::from_secs(5);
@@ -126,7 +128,11 @@ impl Sandbox {
                 }
             }
         };
-        let (time_limit, has_limits) = (sleep(self.timeout), !self.is_computer);
+        let (limit, has_limits) = (sleep(self.timeout), !self.is_computer);
+        let time_limit = async {
+            limit.await;
+            sleep(LAST_LOOK).await;
+        };
         let (ended, cut_short) = tokio::select! {
             biased;
             ended = self.receive::<Ended>() => (ended.ok(), None),

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use bulkhead_proto::wire;
 use bulkhead_proto::wire::backups_client::BackupsClient;
 use bulkhead_proto::wire::bundles_client::BundlesClient;
 use bulkhead_proto::wire::checkpoints_client::CheckpointsClient;
@@ -14,9 +15,9 @@ use bulkhead_proto::wire::jobs_client::JobsClient;
 use bulkhead_proto::wire::servers_client::ServersClient;
 use bulkhead_proto::wire::tunnels_client::TunnelsClient;
 use bulkhead_proto::wire::workspaces_client::WorkspacesClient;
-use bulkhead_proto::{Connection, wire};
 use tonic::{Code, Status};
 
+use super::pulse::{Pulse, Watched};
 use crate::base::error::Error;
 
 const DOWN: &str = "The exec daemon (bulkhead-execd) is not answering, so files and commands are \
@@ -27,11 +28,12 @@ const CUT_OFF: &str = "The exec daemon (bulkhead-execd) stopped and is not answe
 const STATUS_PATIENCE: Duration = Duration::from_secs(5);
 
 #[derive(Clone)]
-pub struct Execd(Connection, Arc<Path>);
+pub struct Execd(Watched, Arc<Path>);
 
 impl Execd {
     pub fn new(socket: &Path) -> anyhow::Result<Self> {
-        Ok(Self(bulkhead_proto::connect(socket)?, socket.into()))
+        let connection = bulkhead_proto::connect(socket)?;
+        Ok(Self(Watched { pulse: Pulse::new(connection.clone()), connection }, socket.into()))
     }
 
     /// With a connection of its own.
@@ -39,7 +41,11 @@ impl Execd {
         Self::new(&self.1).map_err(Error::internal)
     }
 
-    pub fn daemon(&self) -> DaemonClient<Connection> {
+    pub(super) fn pulse(&self) -> Arc<Pulse> {
+        self.0.pulse.clone()
+    }
+
+    pub fn daemon(&self) -> DaemonClient<Watched> {
         DaemonClient::new(self.0.clone())
     }
 
@@ -50,35 +56,35 @@ impl Execd {
         Ok(status.map_err(|_| cut_off())??.into_inner())
     }
 
-    pub fn checkpoints(&self) -> CheckpointsClient<Connection> {
+    pub fn checkpoints(&self) -> CheckpointsClient<Watched> {
         CheckpointsClient::new(self.0.clone())
     }
 
-    pub fn workspaces(&self) -> WorkspacesClient<Connection> {
+    pub fn workspaces(&self) -> WorkspacesClient<Watched> {
         WorkspacesClient::new(self.0.clone())
     }
 
-    pub fn computers(&self) -> ComputersClient<Connection> {
+    pub fn computers(&self) -> ComputersClient<Watched> {
         ComputersClient::new(self.0.clone())
     }
 
-    pub fn servers(&self) -> ServersClient<Connection> {
+    pub fn servers(&self) -> ServersClient<Watched> {
         ServersClient::new(self.0.clone())
     }
 
-    pub fn tunnels(&self) -> TunnelsClient<Connection> {
+    pub fn tunnels(&self) -> TunnelsClient<Watched> {
         TunnelsClient::new(self.0.clone())
     }
 
-    pub fn backups(&self) -> BackupsClient<Connection> {
+    pub fn backups(&self) -> BackupsClient<Watched> {
         BackupsClient::new(self.0.clone())
     }
 
-    pub fn bundles(&self) -> BundlesClient<Connection> {
+    pub fn bundles(&self) -> BundlesClient<Watched> {
         BundlesClient::new(self.0.clone())
     }
 
-    pub(super) fn jobs(&self) -> JobsClient<Connection> {
+    pub(super) fn jobs(&self) -> JobsClient<Watched> {
         JobsClient::new(self.0.clone())
     }
 }

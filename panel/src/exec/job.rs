@@ -1,6 +1,7 @@
 //! Starts a job in a sandbox and drains it. Commands, helpers, installs and servers all come here.
 
 use std::future::{Ready, ready};
+use std::sync::Arc;
 
 use bulkhead_advice::Adviser;
 use bulkhead_proto::wire::queued::Reason;
@@ -18,6 +19,7 @@ use utoipa::ToSchema;
 
 use super::bundles::{self, Bundle};
 use super::client::{Execd, cut_off};
+use super::pulse::Pulse;
 use crate::base::error::{Error, Result};
 use crate::base::text;
 
@@ -31,6 +33,9 @@ pub struct Run {
     adviser: Adviser,
     number: u64,
     detached: bool,
+    /// Nobody waits for its end, so once it has started it may outlive a stall of execd's.
+    lasts: bool,
+    pulse: Arc<Pulse>,
 }
 
 pub enum CommandOutput {
@@ -150,10 +155,16 @@ impl Execd {
     }
 
     pub async fn start(&self, job: wire::Job, feed: Feed) -> Result<Run> {
+        let lasts = match &job.kind {
+            Some(wire::job::Kind::Process(process)) => process.background,
+            kind => matches!(kind, Some(wire::job::Kind::Computer(_) | wire::job::Kind::Server(_))),
+        };
         let mut replies = self.jobs().run(feed.after(job)).await?.into_inner();
         // A refusal comes in place of the first reply.
-        let first = replies.message().await?;
-        Ok(Run { first, replies, adviser: Adviser::default(), number: 0, detached: false })
+        let first =
+            self.pulse().unless_silent(replies.message()).await.map_err(|_| cut_off())??;
+        let (adviser, pulse) = (Adviser::default(), self.pulse());
+        Ok(Run { first, replies, adviser, number: 0, detached: false, lasts, pulse })
     }
 }
 
@@ -203,10 +214,17 @@ impl Run {
     }
 
     async fn next(&mut self) -> Result<run_reply::Part> {
-        let mut reply = match self.first.take() {
-            Some(first) => first,
-            None => self.replies.message().await?.ok_or_else(cut_off)?,
+        let reply = match self.first.take() {
+            Some(first) => Some(first),
+            None if self.detached || (self.lasts && self.number > 0) => {
+                self.replies.message().await?
+            }
+            None => {
+                let reply = self.pulse.clone().unless_silent(self.replies.message());
+                reply.await.map_err(|_| cut_off())??
+            }
         };
+        let mut reply = reply.ok_or_else(cut_off)?;
         self.adviser.follow(&mut reply);
         match &reply.part {
             Some(run_reply::Part::Started(started)) => self.number = started.run,

@@ -5,12 +5,14 @@ pub mod client;
 mod install;
 mod job;
 mod port;
+mod pulse;
 mod requirement;
 mod server;
 pub mod tunnel;
 
 pub use self::install::{Install, Installed, InstalledPackage, InstalledProgram, Place};
 pub use self::job::{CommandOutput, Ending, Feed, Printed, Run, WaitingFor};
+pub use self::pulse::impatient_after;
 pub use self::requirement::{Manager, Requirement};
 pub use self::server::{Exit, HostFolder, RunningServer, ServerEnd, ServerSpec};
 pub use self::tunnel::connections::Purpose;

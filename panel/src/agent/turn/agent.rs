@@ -15,6 +15,7 @@ use crate::agent::events::{Event, Journal, Room};
 use crate::agent::gate::Agent;
 use crate::base::error::{Error, Result};
 use crate::base::{acting, random};
+use crate::exec::impatient_after;
 use crate::features::chats::tree::{self, NewMessage};
 use crate::features::chats::{Message, Outcome, Status};
 use crate::features::core::Core;
@@ -67,19 +68,19 @@ impl Run {
 
     /// Boxed because a run starts others: its subagents, and the next queued turn.
     fn fresh(mut self) -> BoxFuture<'static, Result<Message>> {
-        async move {
+        impatient_after(self.stop.clone(), async move {
             let ending = self.rounds(0).await;
             self.end(ending).await
-        }
+        })
         .boxed()
     }
 
     /// Goes on from a stored reply if it was waiting for a person; otherwise ends it.
     pub fn resumed(mut self) -> BoxFuture<'static, Result<Message>> {
-        async move {
+        impatient_after(self.stop.clone(), async move {
             let ending = self.resume().await;
             self.end(ending).await
-        }
+        })
         .boxed()
     }
 
