@@ -17,7 +17,7 @@ use crate::base::error::Error;
 use crate::features::core::Core;
 use crate::features::previews::Previews;
 use crate::features::workspaces::erasure;
-use crate::features::{accounts, chats, projects};
+use crate::features::{accounts, chats, projects, web};
 use crate::http::{self, App};
 use crate::ops::config::Config;
 use crate::ops::notify::Notifier;
@@ -164,7 +164,8 @@ async fn tidy(app: Arc<App>, state: PathBuf) {
     loop {
         let _ = app.turns.tidy().await;
         app.core.documents.forget_idle();
-        let _ = app.core.db.write(audit::prune).await;
+        let _ = app.core.db.write_in_pieces(audit::prune).await;
+        let _ = app.core.db.write_in_pieces(web::copies::prune).await;
         let _ = projects::deletion::finish_deletions(&app.core.db, None).await;
         let _ = app.core.db.scrub().await;
         let state = state.clone();

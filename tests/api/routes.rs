@@ -65,6 +65,7 @@ const EXPECTED: &str = "
     owner GET /chats/{chat}/events
     owner GET /chats/{chat}/export?format=json
     owner GET /chats/{chat}/messages?last={message}
+    owner GET /chats/{chat}/messages/{message}/parts/{part}
     owner POST /chats/{chat}/messages
     owner POST /chats/{chat}/regenerate
     owner POST /chats/{chat}/continue
@@ -266,6 +267,7 @@ impl World {
             "busy_chat": busy_chat,
             "file": "a.txt",
             "viewer": "v",
+            "part": 0,
             "message": done["messages"][0]["id"],
             "reply": done["messages"][1]["id"],
             "image": done["messages"][0]["parts"][1]["image"],

@@ -9,6 +9,7 @@ mod corpus;
 mod documents;
 mod first_token;
 mod footprint;
+mod heavy;
 mod history;
 mod mcp;
 mod meaning;
@@ -36,6 +37,9 @@ struct Arguments {
     /// How many streams `crowd` holds
     #[arg(long, default_value_t = 1000)]
     streams: usize,
+    /// How large the actions of `heavy` are, as a share of the sizes that it names
+    #[arg(long, default_value_t = 100)]
+    percent: usize,
     /// The files that `documents` reads; NAME.md among them has the text expected of NAME
     #[arg(long)]
     documents: Option<PathBuf>,
@@ -62,6 +66,7 @@ enum Subject {
     Relay,
     Crowd,
     FirstToken,
+    Heavy,
     History,
     Documents,
     Transfers,
@@ -76,6 +81,7 @@ async fn main() {
         subjects,
         rounds,
         streams,
+        percent,
         documents,
         peers,
         open_terminal,
@@ -94,6 +100,7 @@ async fn main() {
             Subject::Relay => streams::relay().await,
             Subject::Crowd => streams::crowd(streams).await,
             Subject::FirstToken => first_token::run(rounds).await,
+            Subject::Heavy => heavy::run(percent).await,
             Subject::History => history::run(rounds).await,
             Subject::Documents => documents::run(documents.as_deref(), rounds).await,
             Subject::Transfers => transfers::run().await,

@@ -1,6 +1,6 @@
 //! One person's large jobs reach the database in pieces, and are whole all the same.
 
-use bulkhead_tests::{Client, Daemon, MODEL, Reply, Seeded, Site, eventually, footprint};
+use bulkhead_tests::{Client, Daemon, MODEL, Reply, Seeded, Site, eventually, footprint, samples};
 use reqwest::Method;
 use rusqlite::Connection;
 use serde_json::{Value, json};
@@ -136,5 +136,35 @@ async fn large_documents_come_and_go_in_pieces_and_one_stalled_uploader_holds_up
     assert!(added < 20 << 10, "the panel's peak grew by {added} KiB");
     let tables = ["project_documents", "project_chunks", "project_search_docsize"];
     assert_eq!(tables.map(|table| rows(&site, table)), [0; 3]);
+    assert_in_pieces(&site).await;
+}
+
+#[tokio::test]
+async fn a_chat_of_500_steps_opens_light_and_each_step_can_be_had_whole() {
+    let site = Site::start().await;
+    import(&site.admin, [samples::chat_of_steps(10, 50)].into_iter()).await;
+    let chat = format!("/chats/{}", found(&site.admin, "").await[0]["id"].as_str().unwrap());
+    let opened = site.admin.get(&chat).await;
+    assert!(opened.bytes.len() < 300_000, "{} bytes", opened.bytes.len());
+
+    let (mut page, mut steps) = (opened.ok(), Vec::new());
+    loop {
+        let parts =
+            page["messages"].as_array().unwrap().iter().flat_map(|it| it["parts"].as_array());
+        steps.splice(..0, parts.flatten().filter(|part| part["type"] == "tool").cloned());
+        let Some(last) = page["earlier"].as_i64() else { break };
+        page = site.admin.get(&format!("{chat}/messages?last={last}")).await.ok();
+    }
+    assert_eq!(steps.len(), 500);
+    let whole = site.admin.get(&format!("{chat}?whole=true")).await.ok();
+    assert_eq!(steps[499], whole["messages"][19]["parts"][49]);
+    let (step, place) = (&steps[3], &steps[3]["folded"]);
+    assert_eq!([&step["result"]["output"], &step["arguments"]["command"]], ["", "cat 0-3.log"]);
+    let part = format!("{chat}/messages/{}/parts/{}", place["message"], place["part"]);
+    assert_eq!(site.admin.get(&part).await.ok(), whole["messages"][1]["parts"][3]);
+
+    let own = site.admin.new_chat().await;
+    assert_eq!(site.admin.get(&part.replace(&chat, &format!("/chats/{own}"))).await.status, 404);
+    site.admin.delete(&chat).await.ok();
     assert_in_pieces(&site).await;
 }

@@ -2,10 +2,10 @@
 
 use std::io::{Cursor, Write};
 
-use serde_json::Value;
 use zip::write::SimpleFileOptions;
 
 use crate::{Client, Site};
+use serde_json::{Value, json};
 
 /// What this Python leaves in `out`, a binary file.
 pub async fn made_by_python(code: &str) -> Vec<u8> {
@@ -71,4 +71,31 @@ pub fn assert_holds(text: &str, parts: &[&str]) {
     for part in parts {
         assert!(text.contains(part), "{part:?} is not in:\n{text}");
     }
+}
+
+/// An export of a chat in which each step has printed 30 KB.
+pub fn chat_of_steps(turns: usize, steps_a_turn: usize) -> Value {
+    let message = |id: usize| {
+        let step = |number| {
+            let name = format!("{}-{number}.log", id / 2 - 1);
+            let output = format!("{name:29}\n").repeat(1000);
+            let command = json!({ "ending": "exited", "status": 0, "cpu_ms": 3, "peak_memory_bytes": 1 << 20 });
+            json!({
+                "type": "tool", "call": name, "tool": "run_command", "started": true, "live_output": "",
+                "arguments": { "command": format!("cat {name}") },
+                "result": { "ok": true, "output": output, "duration_ms": 5, "command": command },
+            })
+        };
+        let (role, parts) = match id % 2 {
+            1 => ("user", json!([{ "type": "text", "text": "Go on" }])),
+            _ => ("assistant", (0..steps_a_turn).map(step).collect()),
+        };
+        json!({
+            "id": id, "parent": (id > 1).then(|| id - 1), "role": role, "status": "completed",
+            "parts": parts, "outcome": {}, "created_at": id,
+        })
+    };
+    let (chat, messages) =
+        (json!({ "id": "steps", "title": "Steps" }), (1..=2 * turns).map(message));
+    json!({ "format": "bulkhead-chat", "version": 1, "chat": chat, "messages": Value::from_iter(messages) })
 }

@@ -4,6 +4,7 @@ pub mod acting;
 pub mod chunks;
 pub mod clock;
 pub mod counter;
+pub mod cpu;
 pub mod csv;
 pub mod digest;
 pub mod error;

@@ -21,9 +21,9 @@ use crate::agent::gate::approvals::{self, Approval};
 use crate::agent::gate::grants::Grant;
 use crate::agent::turn::options;
 use crate::base::error::{Error, Result};
-use crate::features::chats::export::{self, ChatExport};
+use crate::features::chats::export::{self, ChatExport, ExportFormat};
+use crate::features::chats::paging::{self, Detail, MessagePage};
 use crate::features::chats::queue::{self, QueuedMessage};
-use crate::features::chats::tree::{self, MessagePage};
 use crate::features::chats::{self, Chat, ChatOptions, ChatPage, OwnedChat, Shelf, search};
 use crate::features::workspaces::undone;
 use crate::store::fulltext;
@@ -101,10 +101,10 @@ pub(super) struct ChatView {
 }
 
 impl ChatView {
-    pub(super) fn load(db: &Connection, owned: &OwnedChat) -> Result<Self> {
+    pub(super) fn load(db: &Connection, owned: &OwnedChat, detail: Detail) -> Result<Self> {
         let chat = Chat::load(db, owned)?;
         Ok(Self {
-            page: tree::page(db, owned, chat.leaf)?,
+            page: paging::page(db, owned, chat.leaf, detail)?,
             approvals: approvals::pending(db, owned)?,
             grants: gate::granted(db, owned)?,
             queue: queue::list(db, owned)?,
@@ -114,10 +114,27 @@ impl ChatView {
     }
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct DetailQuery {
+    /// 40 messages with no step `folded`, however large they are.
+    whole: Option<bool>,
+}
+
+impl DetailQuery {
+    pub(super) fn detail(&self) -> Detail {
+        if self.whole == Some(true) { Detail::Whole } else { Detail::Light }
+    }
+}
+
 /// The chat with the newest messages of the branch on show.
-#[utoipa::path(get, path = "/chats/{id}", responses((status = 200, body = ChatView)))]
-async fn open_chat(State(app): AppState, chat: OwnedChat) -> Result<Json<ChatView>> {
-    app.core.db.read(move |db| ChatView::load(db, &chat)).await.map(Json)
+#[utoipa::path(get, path = "/chats/{id}", params(DetailQuery), responses((status = 200, body = ChatView)))]
+async fn open_chat(
+    State(app): AppState,
+    chat: OwnedChat,
+    Query(query): Query<DetailQuery>,
+) -> Result<Json<ChatView>> {
+    app.core.db.read(move |db| ChatView::load(db, &chat, query.detail())).await.map(Json)
 }
 
 /// A merge patch of `title`, `pinned`, `archived` and the fields of `ChatOptions`, side by side.
@@ -171,13 +188,6 @@ async fn follow_chat(
         .into_response())
 }
 
-#[derive(Clone, Copy, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-enum ExportFormat {
-    Markdown,
-    Json,
-}
-
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 struct ExportQuery {
@@ -193,23 +203,15 @@ async fn export_chat(
     chat: OwnedChat,
     Query(query): Query<ExportQuery>,
 ) -> Result<Response> {
-    let exported = app.core.db.read(move |db| {
-        let (bytes, media_type, extension) = match query.format {
-            ExportFormat::Markdown => {
-                (export::markdown(db, &chat)?, "text/markdown; charset=utf-8", "md")
-            }
-            ExportFormat::Json => (export::json(db, &chat)?, "application/json", "json"),
-        };
-        let title = Some(Chat::load(db, &chat)?.title).filter(|title| !title.is_empty());
-        let name = format!("{}.{extension}", title.as_deref().unwrap_or("chat"));
-        let disposition = disposition("attachment", &name);
-        Ok((
-            [
-                (header::CONTENT_TYPE, media_type.to_owned()),
-                (header::CONTENT_DISPOSITION, disposition),
-            ],
-            bytes,
-        ))
-    });
-    Ok(exported.await?.into_response())
+    let (media_type, extension) = match query.format {
+        ExportFormat::Markdown => ("text/markdown; charset=utf-8", "md"),
+        ExportFormat::Json => ("application/json", "json"),
+    };
+    let (title, file) = export::file(&app.core.db, chat, query.format).await?;
+    let name = format!("{}.{extension}", if title.is_empty() { "chat" } else { &title });
+    let headers = [
+        (header::CONTENT_TYPE, media_type.to_owned()),
+        (header::CONTENT_DISPOSITION, disposition("attachment", &name)),
+    ];
+    Ok((headers, Body::from_stream(file)).into_response())
 }

@@ -7,20 +7,21 @@ use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
-use super::chats::ChatView;
+use super::chats::{ChatView, DetailQuery};
 use super::download::Binary;
 use super::extract::{Json, Path, Query};
 use super::{AppState, Routes};
 use crate::agent::turn::{Accepted, Outgoing};
 use crate::base::error::Result;
-use crate::features::chats::tree::{self, MessagePage};
-use crate::features::chats::{OwnedChat, images};
+use crate::features::chats::paging::{self, Detail, MessagePage};
+use crate::features::chats::{OwnedChat, Part, Place, images, tree};
 
 type Started = Result<(StatusCode, Json<Accepted>)>;
 
 pub(super) fn routes() -> Routes {
     Routes::default()
         .routes(routes!(list_messages, send_message))
+        .routes(routes!(get_part))
         .routes(routes!(regenerate))
         .routes(routes!(continue_reply))
         .routes(routes!(stop_turn))
@@ -36,14 +37,29 @@ struct PageQuery {
     last: i64,
 }
 
-/// 40 messages of a branch, ending with the one named.
-#[utoipa::path(get, path = "/chats/{id}/messages", params(PageQuery), responses((status = 200, body = MessagePage)))]
+/// Up to 40 messages of a branch, ending with the one named.
+#[utoipa::path(get, path = "/chats/{id}/messages", params(PageQuery, DetailQuery), responses((status = 200, body = MessagePage)))]
 async fn list_messages(
     State(app): AppState,
     chat: OwnedChat,
     Query(query): Query<PageQuery>,
+    Query(wanted): Query<DetailQuery>,
 ) -> Result<Json<MessagePage>> {
-    app.core.db.read(move |db| tree::page(db, &chat, Some(query.last))).await.map(Json)
+    app.core
+        .db
+        .read(move |db| paging::page(db, &chat, Some(query.last), wanted.detail()))
+        .await
+        .map(Json)
+}
+
+/// One part of a message, whole. They count from 0.
+#[utoipa::path(get, path = "/chats/{id}/messages/{message}/parts/{part}", responses((status = 200, body = Part)))]
+async fn get_part(
+    State(app): AppState,
+    chat: OwnedChat,
+    Path((_id, message, part)): Path<(String, i64, usize)>,
+) -> Result<Json<Part>> {
+    app.core.db.read(move |db| tree::part(db, &chat, Place { message, part })).await.map(Json)
 }
 
 /// Starts a turn, or queues the message if one is running. The reply comes as events.
@@ -96,7 +112,7 @@ async fn show_branch(
     Json(choice): Json<MessageChoice>,
 ) -> Result<Json<ChatView>> {
     app.turns.show_branch(&chat, choice.message).await?;
-    app.core.db.read(move |db| ChatView::load(db, &chat)).await.map(Json)
+    app.core.db.read(move |db| ChatView::load(db, &chat, Detail::Light)).await.map(Json)
 }
 
 /// Takes back a queued message.

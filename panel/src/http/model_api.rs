@@ -17,6 +17,7 @@ use serde_json::Value;
 
 use super::streams::LastWords;
 use super::{App, AppState, auth, guard, observe, streams};
+use crate::base::acting;
 use crate::features::model_api::{Answer, ApiError, ApiUser};
 
 /// Room for images, as the providers themselves allow.
@@ -35,6 +36,9 @@ pub(super) fn router(app: &Arc<App>) -> Router<Arc<App>> {
         .fallback(async move || ApiError::new(404, missing))
         .method_not_allowed_fallback(async move || ApiError::new(405, missing))
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
+        .layer(middleware::from_fn(|request, next: middleware::Next| {
+            acting::for_caller(next.run(request))
+        }))
         .layer(middleware::from_fn_with_state(app.clone(), streams::end_with_login))
         .layer(middleware::map_response(async |response| guard::inert(response)))
         .layer(middleware::from_fn_with_state(app.clone(), observe::observe))

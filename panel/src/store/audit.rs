@@ -11,6 +11,7 @@ use crate::base::clock::{DAY_MS, now_ms};
 use crate::base::error::Result;
 use crate::base::text::head;
 use crate::store::db::Queries;
+use crate::store::db::{Allowance, Progress};
 
 const KEEP_MS: i64 = 400 * DAY_MS;
 const MAX_TEXT_CHARS: usize = 300;
@@ -67,9 +68,10 @@ pub fn conclude(db: &Connection, entry: i64, detail: Value) -> Result<()> {
     db.run("UPDATE audit SET detail = ? WHERE id = ?", params![detail, entry]).map(drop)
 }
 
-pub fn prune(db: &Connection) -> Result<()> {
+pub fn prune(db: &Connection) -> Result<Progress> {
     db.run("DELETE FROM deleted_names WHERE at < ?", [now_ms() - KEEP_MS])?;
-    db.run("DELETE FROM audit WHERE at < ?", [now_ms() - KEEP_MS]).map(drop)
+    let since = [now_ms() - KEEP_MS];
+    Allowance::default().delete(db, ("audit", "detail"), "at < ?", since).map(Progress::done_if)
 }
 
 /// A request's fields, switches and numbers, with all text hidden that is not known to be plain.

@@ -87,7 +87,8 @@ async fn a_backup_lacks_a_project_whose_deletion_was_cut_off() {
     site.admin.put_bytes(&format!("/projects/{project}/documents/a.md"), WORD).await.ok();
     // As a crash after the deletion's first step leaves it.
     let db = rusqlite::Connection::open(site.instance.data_dir().join("panel/bulkhead.db"));
-    let first_step = "INSERT INTO loose_documents (document_id, project_id, erase_at)
+    let first_step = "PRAGMA secure_delete = ON;
+                      INSERT INTO loose_documents (document_id, project_id, erase_at)
                       SELECT id, project_id, 0 FROM project_documents;
                       UPDATE project_documents SET project_id = NULL; DELETE FROM projects";
     db.unwrap().execute_batch(first_step).unwrap();

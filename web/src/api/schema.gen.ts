@@ -1089,11 +1089,28 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** 40 messages of a branch, ending with the one named. */
+        /** Up to 40 messages of a branch, ending with the one named. */
         get: operations["list_messages"];
         put?: never;
         /** Starts a turn, or queues the message if one is running. The reply comes as events. */
         post: operations["send_message"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/chats/{id}/messages/{message}/parts/{part}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** One part of a message, whole. They count from 0. */
+        get: operations["get_part"];
+        put?: never;
+        post?: never;
         delete?: never;
         options?: never;
         head?: never;
@@ -4889,6 +4906,7 @@ export interface components {
             /** @description An object, or the model's text if that was not JSON. */
             arguments: unknown;
             call: string;
+            folded?: components["schemas"]["Place"] | null;
             /** @description Output so far. Emptied when the result arrives. */
             live_output: string;
             /**
@@ -7307,7 +7325,10 @@ export interface operations {
     };
     open_chat: {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description 40 messages with no step `folded`, however large they are. */
+                whole?: boolean;
+            };
             header?: never;
             path: {
                 id: string;
@@ -7859,6 +7880,8 @@ export interface operations {
             query: {
                 /** @description `earlier` of the page after. */
                 last: number;
+                /** @description 40 messages with no step `folded`, however large they are. */
+                whole?: boolean;
             };
             header?: never;
             path: {
@@ -7908,6 +7931,38 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Accepted"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_part: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                message: number;
+                part: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Part"];
                 };
             };
             /** @description An error */

@@ -387,15 +387,28 @@ pub(super) fn is_pasted(message: &str) -> bool {
     message.chars().nth(MAX_TYPED_CHARS).is_some()
 }
 
-/// `text` must be what the chat's owner sent as a message, and nothing else.
-pub fn note_message(db: &Connection, chat: &OwnedChat, text: &str) -> Result<()> {
-    let mut addresses = WebAddress::all_in(text);
-    addresses.sort_by(|a, b| a.as_str().cmp(b.as_str()));
-    addresses.dedup();
-    if is_pasted(text) {
+/// What a message of the person's tells the gate.
+pub struct Said {
+    addresses: Vec<WebAddress>,
+    is_pasted: bool,
+}
+
+impl Said {
+    /// `text` must be what the chat's owner sent as a message, and nothing else.
+    pub fn in_message(text: &str) -> Self {
+        let mut addresses = WebAddress::all_in(text);
+        addresses.sort_by(|a, b| a.as_str().cmp(b.as_str()));
+        addresses.dedup();
+        Self { addresses, is_pasted: is_pasted(text) }
+    }
+}
+
+pub fn note_message(db: &Connection, chat: &OwnedChat, said: Said) -> Result<()> {
+    let Said { addresses, is_pasted } = said;
+    if is_pasted {
         chats::mark_read_private(db, chat)?;
     }
-    if is_pasted(text) || addresses.len() > TYPED_ADDRESSES_PER_TURN {
+    if is_pasted || addresses.len() > TYPED_ADDRESSES_PER_TURN {
         return provenance::note(db, chat, &addresses, Origin::Link);
     }
     addresses.iter().try_for_each(|address| copies::expire(db, chat, address, COPY_IS_FRESH_MS))?;

@@ -9,6 +9,7 @@ use super::shell::Shell;
 use super::tool::{Spec, Tool};
 use super::watch::Watch;
 use crate::agent::gate::{Action, Facts, Group};
+use crate::base::cpu;
 use crate::base::error::Result;
 use crate::base::text;
 use crate::exec::CommandOutput;
@@ -81,7 +82,7 @@ impl Tool for RunPython {
             })
         };
         let report = shell.run(Program::python(&self.code), Keep::Nothing, listen).await?;
-        let (figures, tables) = tokio::task::spawn_blocking(move || read_shown(&json)).await?;
+        let (figures, tables) = cpu::run(move || read_shown(&json)).await?;
 
         let note = match figures.len() {
             0 => None,

@@ -38,7 +38,7 @@ impl Run {
         let run = self.clone();
         let opened = self.room.commit(move |db, chat, events| {
             let (mut calls, facts) = (Vec::new(), Facts::load(db, chat, run.agent())?);
-            for call in tree::load(db, chat, run.message)?.open_calls() {
+            for call in &tree::open_calls(db, run.message)? {
                 // Only after a restart is an open call already started. It never runs again.
                 if call.started && call.tool != SUBAGENT_TOOL {
                     let result = unknown_outcome(db, chat, call)?;

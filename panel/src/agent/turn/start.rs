@@ -1,6 +1,6 @@
 //! The ways a turn begins: send, edit, regenerate, continue, or the next queued message.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use rusqlite::Connection;
@@ -10,9 +10,11 @@ use utoipa::ToSchema;
 
 use super::{Turns, agent, attachments, title};
 use crate::agent::events::{Event, Journal, Recorder, Room};
-use crate::agent::gate::rules;
+use crate::agent::gate::rules::{self, Said};
+use crate::base::cpu;
 use crate::base::error::{Error, Result};
 use crate::base::fields::check_length;
+use crate::base::shares::Shares;
 use crate::features::chats::tree::{self, NewMessage};
 use crate::features::chats::{
     self, Chat, FileChange, Message, OwnedChat, Part, Role, queue, text_of,
@@ -21,10 +23,14 @@ use crate::features::core::Core;
 use crate::features::workspaces::{Actor, Untold, Workspace};
 
 const MAX_TEXT_CHARS: usize = 1_000_000;
+const LONG_TEXT_BYTES: usize = 64 * 1024;
 const MAX_ATTACHMENTS: usize = 50;
 const MAX_REQUEST_ID_CHARS: usize = 128;
 const MAX_TOLD_CHANGES: usize = 20;
 const SETTLE_PATIENCE: Duration = Duration::from_secs(2);
+
+/// A message is stored in one write, so long ones reach the writer one at a time.
+static LONG_TEXTS: LazyLock<Shares> = LazyLock::new(|| Shares::new(4, 1));
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -52,6 +58,12 @@ impl Turns {
         outgoing.check()?;
         let attachments =
             attachments::read(&self.core, chat, &outgoing.attachments, outgoing.replaces).await?;
+        let (said, _share) = if outgoing.text.len() > LONG_TEXT_BYTES {
+            let (share, text) = (LONG_TEXTS.take(chat.user_id()).await?, outgoing.text.clone());
+            (cpu::run(move || Said::in_message(&text)).await?, Some(share))
+        } else {
+            (Said::in_message(&outgoing.text), None)
+        };
         let room = self.room(chat).await?;
         let mut journal = room.journal.lock().await;
         let busy = journal.turn.is_some();
@@ -77,6 +89,7 @@ impl Turns {
                 None => Chat::load(db, chat)?.leaf,
             };
             parts.extend(tell(untold, &parts, attachments.gone));
+            rules::note_message(db, chat, said)?;
             let reply = ask(db, chat, events, parent, request_id, parts)?;
             Ok((reply.parent, Some(reply)))
         });
@@ -154,6 +167,7 @@ pub(super) async fn next_queued(
         next.parts.extend(tell(untold, &next.parts, Vec::new()));
         queue::remove(db, chat, next.id)?;
         events.record(Event::Queue { items })?;
+        rules::note_message(db, chat, Said::in_message(&text_of(&next.parts)))?;
         let leaf = Chat::load(db, chat)?.leaf;
         ask(db, chat, events, leaf, next.request_id.as_deref(), next.parts).map(Some)
     });
@@ -192,7 +206,6 @@ fn ask(
     request_id: Option<&str>,
     parts: Vec<Part>,
 ) -> Result<Message> {
-    rules::note_message(db, chat, &text_of(&parts))?;
     if parts.iter().any(|part| !matches!(part, Part::Text { .. })) {
         chats::mark_read_private(db, chat)?;
     }

@@ -8,36 +8,28 @@ use super::{OwnedChat, tree};
 use crate::base::error::{Error, Result};
 use crate::store::db::Queries;
 
-/// Begins a statement with the table `shown`, of the messages on show in chat `?1`.
-macro_rules! with_shown {
-    ($statement:literal) => {
-        concat!(
-            "WITH RECURSIVE shown (id, parent_id) AS (
-                 SELECT id, parent_id FROM messages
-                 WHERE id = (SELECT leaf_id FROM chats WHERE id = ?1)
-                 UNION ALL
-                 SELECT messages.id, messages.parent_id
-                 FROM messages JOIN shown ON messages.id = shown.parent_id) ",
-            $statement
-        )
-    };
-}
-
 pub fn show(db: &Connection, chat: &OwnedChat, message: i64) -> Result<()> {
-    remember(db, chat)?;
+    remember(db, chat, Some(message))?;
     let leaf = leaf_through(db, chat, message)?;
     db.run("UPDATE chats SET leaf_id = ? WHERE id = ?", params![leaf, chat.id()]).map(drop)
 }
 
-/// Call before leaving the branch on show, so that coming back finds it. It writes only at forks.
-pub(super) fn remember(db: &Connection, chat: &OwnedChat) -> Result<()> {
-    let sql = with_shown!(
-        "UPDATE messages SET shown_child = shown.id FROM shown
-         WHERE messages.id = shown.parent_id AND EXISTS (
-             SELECT 1 FROM messages AS other WHERE other.chat_id = ?1 AND other.call_id IS NULL
-                 AND other.parent_id = shown.parent_id AND other.id != shown.id)"
-    );
-    db.run(sql, [chat.id()]).map(drop)
+/// Call before leaving the branch on show for the one through `next`, so that coming back finds
+/// it. It goes back only to where the two meet, and writes only at forks.
+pub(super) fn remember(db: &Connection, chat: &OwnedChat, next: Option<i64>) -> Result<()> {
+    // A message's id is above its parent's, so it is always the newer of the two that steps back.
+    let sql = "WITH RECURSIVE back (shown, other) AS (
+                   SELECT leaf_id, ifnull(?2, 0) FROM chats WHERE id = ?1
+                   UNION ALL
+                   SELECT iif(shown > other, parent_id, shown),
+                       iif(shown > other, other, ifnull(parent_id, 0))
+                   FROM back JOIN messages ON id = max(shown, other) WHERE shown != other)
+               UPDATE messages SET shown_child = child.id
+               FROM back CROSS JOIN messages AS child ON child.id = shown
+               WHERE shown >= other AND messages.id = child.parent_id AND EXISTS (
+                   SELECT 1 FROM messages AS twin WHERE twin.chat_id = ?1 AND twin.call_id IS NULL
+                       AND twin.parent_id = child.parent_id AND twin.id != child.id)";
+    db.run(sql, params![chat.id(), next]).map(drop)
 }
 
 /// The end of the branch through `message`: at each later fork, the version last on show, or the newest.
@@ -67,7 +59,14 @@ pub fn ids(db: &Connection, chat: &OwnedChat, last: i64) -> Result<Vec<i64>> {
 
 /// The messages on show, back to `oldest`. A message's id is above its parent's.
 pub(super) fn shown_since(db: &Connection, chat: &OwnedChat, oldest: i64) -> Result<BTreeSet<i64>> {
-    let mut rows = db.prepare_cached(with_shown!("SELECT id FROM shown"))?;
+    let mut rows = db.prepare_cached(
+        "WITH RECURSIVE shown (id, parent_id) AS (
+             SELECT id, parent_id FROM messages WHERE id = (SELECT leaf_id FROM chats WHERE id = ?)
+             UNION ALL
+             SELECT messages.id, messages.parent_id
+             FROM messages JOIN shown ON messages.id = shown.parent_id)
+         SELECT id FROM shown",
+    )?;
     let ids = rows.query_map([chat.id()], |row| row.get(0))?;
     Ok(ids.take_while(|id| !matches!(id, Ok(id) if *id < oldest)).collect::<Result<_, _>>()?)
 }

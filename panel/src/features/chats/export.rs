@@ -1,11 +1,19 @@
 //! A chat as a file: Markdown of the branch on show, or JSON of every branch.
 
+use std::collections::VecDeque;
+
+use futures_util::{Stream, StreamExt, stream};
 use rusqlite::Connection;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Chat, Message, OwnedChat, Part, Role, tree};
+use super::{Chat, Message, OwnedChat, Part, Role, branches, tree};
+use crate::base::acting;
 use crate::base::error::Result;
+use crate::store::db::Db;
+
+/// A file is made and sent in stretches of about this length.
+const STRETCH_BYTES: usize = 256 * 1024;
 
 #[derive(Serialize, ToSchema)]
 pub struct ChatExport {
@@ -17,20 +25,75 @@ pub struct ChatExport {
     pub messages: Vec<Message>,
 }
 
-pub fn json(db: &Connection, chat: &OwnedChat) -> Result<Vec<u8>> {
-    let (messages, chat) = (tree::everything(db, chat)?, Chat::load(db, chat)?);
-    Ok(serde_json::to_vec_pretty(&ChatExport {
-        format: "bulkhead-chat",
-        version: 1,
-        chat,
-        messages,
-    })?)
+#[derive(Clone, Copy, PartialEq, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ExportFormat {
+    Markdown,
+    Json,
 }
 
-pub fn markdown(db: &Connection, chat: &OwnedChat) -> Result<Vec<u8>> {
-    let Chat { title, leaf, .. } = Chat::load(db, chat)?;
-    let mut blocks = vec![format!("# {title}")];
-    for message in tree::branch(db, chat, leaf, usize::MAX)? {
+/// The chat's title and the file, which has the messages that were there when it began.
+pub async fn file(
+    db: &Db,
+    owned: OwnedChat,
+    format: ExportFormat,
+) -> Result<(String, impl Stream<Item = Result<String>> + use<>)> {
+    let listed = db.read(move |db| {
+        let chat = Chat::load(db, &owned)?;
+        let ids = match format {
+            ExportFormat::Markdown => branches::ids(db, &owned, chat.leaf.unwrap_or_default())?,
+            ExportFormat::Json => tree::ids(db, &owned)?,
+        };
+        Ok((chat, owned, VecDeque::from(ids)))
+    });
+    let (chat, owned, ids) = listed.await?;
+    let title = chat.title.clone();
+    let (start, end) = match format {
+        ExportFormat::Markdown => (format!("# {title}"), "\n"),
+        ExportFormat::Json => {
+            let empty = ChatExport { format: "bulkhead-chat", version: 1, chat, messages: vec![] };
+            let empty = serde_json::to_string_pretty(&empty)?;
+            (empty.trim_end_matches([']', '\n', '}']).to_owned(), "\n  ]\n}")
+        }
+    };
+    let db = db.clone();
+    let stretches = stream::try_unfold(ids, move |ids| {
+        let (db, owned) = (db.clone(), owned.clone());
+        let user_id = owned.user_id().to_owned();
+        let read = async move { db.read(move |db| next_stretch(db, &owned, format, ids)).await };
+        acting::for_user(&user_id, read)
+    });
+    let (start, end) = (stream::iter([Ok(start)]), stream::iter([Ok(end.to_owned())]));
+    Ok((title, start.chain(stretches).chain(end)))
+}
+
+/// With the ids that are left after it.
+fn next_stretch(
+    db: &Connection,
+    chat: &OwnedChat,
+    format: ExportFormat,
+    mut ids: VecDeque<i64>,
+) -> Result<Option<(String, VecDeque<i64>)>> {
+    let mut stretch = String::new();
+    while stretch.len() < STRETCH_BYTES
+        && let Some(id) = ids.pop_front()
+    {
+        let message = tree::load(db, chat, id)?;
+        if format == ExportFormat::Json {
+            // JSON has no line ends but those of its layout.
+            let object = format!("\n{}", serde_json::to_string_pretty(&message)?);
+            stretch += &object.replace('\n', "\n    ");
+            stretch += if ids.is_empty() { "" } else { "," };
+        } else {
+            stretch += &markdown([message]);
+        }
+    }
+    Ok((!stretch.is_empty()).then_some((stretch, ids)))
+}
+
+fn markdown(messages: impl IntoIterator<Item = Message>) -> String {
+    let mut blocks = vec![String::new()];
+    for message in messages {
         blocks.push(match message.role {
             Role::User => match message.parts.first() {
                 Some(Part::Shared { by }) => format!("## {by}"),
@@ -59,7 +122,7 @@ pub fn markdown(db: &Connection, chat: &OwnedChat) -> Result<Vec<u8>> {
         }
         blocks.extend(message.outcome.error.map(|error| fenced("error", &error)));
     }
-    Ok((blocks.join("\n\n") + "\n").into_bytes())
+    blocks.join("\n\n")
 }
 
 /// The fence is longer than any run of backticks inside, so the text cannot close it.

@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use rusqlite::{Connection, params};
 
 use super::{OwnedChat, text_of, tree};
+use crate::base::cpu;
 use crate::base::error::{Error, Result};
 use crate::store::db::{Db, PIECE_TEXT_BYTES, Queries};
 use crate::store::fulltext::{Query, separated};
@@ -26,7 +27,7 @@ pub async fn index_waiting(db: &Db) -> Result<()> {
         db.write_piece(move |db| db.run(sql, [message])).await?;
         for stretch in stretches(&text, PIECE_TEXT_BYTES) {
             let (stretch, owner) = (stretch.to_owned(), owner.clone());
-            let words = tokio::task::spawn_blocking(move || separated(&stretch)).await?;
+            let words = cpu::run(move || separated(&stretch)).await?;
             db.write_piece(move |db| add_stretch(db, entry, &owner, &words)).await?;
         }
         let sql = "DELETE FROM unindexed_messages WHERE id = ?";

@@ -154,6 +154,10 @@ pub struct ToolUse {
     /// Output so far. Emptied when the result arrives.
     pub live_output: String,
     pub result: Option<ToolResult>,
+    /// In a page of messages: its output, its list of changed files and the ends of long arguments
+    /// are left out. `/chats/{id}/messages/{message}/parts/{part}` has it whole.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub folded: Option<Place>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
@@ -299,8 +303,10 @@ impl Part {
                 text.len()
             }
             Self::Tool(tool) => {
-                let output = tool.result.as_ref().map_or(0, |result| result.output.len());
-                tool.arguments.to_string().len() + output
+                let output = tool.result.iter().map(|result| result.output.len());
+                let changes = tool.result.iter().flat_map(|result| &result.changes);
+                let paths = changes.flat_map(|changes| &changes.files).map(|file| file.path.len());
+                tool.arguments.to_string().len() + output.chain(paths).sum::<usize>()
             }
             _ => 0,
         }

@@ -12,6 +12,7 @@ pub mod long_messages;
 mod message;
 mod owned;
 mod page_errors;
+pub mod paging;
 pub mod queue;
 pub mod search;
 pub mod tree;

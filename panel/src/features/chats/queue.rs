@@ -9,6 +9,8 @@ use crate::base::error::{Error, Result};
 use crate::store::db::{Json, Queries};
 
 const MAX_QUEUED: usize = 20;
+/// Of the text that a further message may wait behind. Each change writes all of it into an event.
+const MAX_QUEUED_BYTES: usize = 1 << 20;
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct QueuedMessage {
@@ -42,6 +44,14 @@ pub fn push(
     if waiting.len() >= MAX_QUEUED {
         return Err(Error::TooMany(format!(
             "{MAX_QUEUED} messages are already waiting in this chat. Wait for the reply, or stop it."
+        )));
+    }
+    if waiting.iter().flat_map(|queued| &queued.parts).map(Part::size).sum::<usize>()
+        > MAX_QUEUED_BYTES
+    {
+        return Err(Error::TooMany(format!(
+            "Over {} MiB of text is already waiting in this chat. Wait for the reply, or stop it.",
+            MAX_QUEUED_BYTES >> 20
         )));
     }
     db.run(

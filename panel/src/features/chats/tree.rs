@@ -1,18 +1,15 @@
 //! The `messages`, `parts` and `rounds` tables. Editing and regenerating add branches.
 
 use rusqlite::{Connection, Row, params};
-use serde::Serialize;
-use utoipa::ToSchema;
 
 use super::{
-    Chat, Message, Outcome, OwnedChat, Part, Role, Status, ToolUse, branches, search, text_of,
+    Chat, Message, Outcome, OwnedChat, Part, Place, Role, Status, ToolUse, branches, search,
+    text_of,
 };
 use crate::base::clock::now_ms;
 use crate::base::error::{Error, Result};
 use crate::features::providers::Replay;
 use crate::store::db::{Json, Queries};
-
-const PAGE_SIZE: usize = 40;
 
 /// Selects what `from_row` reads.
 macro_rules! select_messages {
@@ -23,16 +20,6 @@ macro_rules! select_messages {
             $condition
         )
     };
-}
-
-#[derive(Serialize, ToSchema)]
-pub struct MessagePage {
-    /// Oldest first.
-    pub messages: Vec<Message>,
-    /// The work of the subagents that those messages started.
-    pub subagents: Vec<Message>,
-    /// Pass as `last` for the page before this one.
-    pub earlier: Option<i64>,
 }
 
 pub struct NewMessage<'a> {
@@ -59,7 +46,7 @@ pub struct Round {
 pub fn append(db: &Connection, chat: &OwnedChat, new: NewMessage) -> Result<Message> {
     let Chat { checkpoint, leaf, .. } = Chat::load(db, chat)?;
     if new.call.is_none() && new.parent != leaf {
-        branches::remember(db, chat)?;
+        branches::remember(db, chat, new.parent)?;
     }
     let mut message = Message {
         id: 0,
@@ -203,6 +190,25 @@ pub fn load(db: &Connection, chat: &OwnedChat, id: i64) -> Result<Message> {
     found.ok_or_else(|| Error::no_such("message"))
 }
 
+pub fn part(db: &Connection, chat: &OwnedChat, place: Place) -> Result<Part> {
+    let sql = "SELECT part FROM messages JOIN parts ON message_id = id
+               WHERE chat_id = ? AND id = ? AND position = ?";
+    let position = i64::try_from(place.part).unwrap_or(i64::MAX);
+    let found = db.value(sql, params![chat.id(), place.message, position])?;
+    found.map(|Json(part)| part).ok_or_else(|| Error::no_such("tool call"))
+}
+
+/// Those without a result. They are all of the newest round, so the earlier ones are not read.
+pub fn open_calls(db: &Connection, message: i64) -> Result<Vec<ToolUse>> {
+    let sql = "SELECT part FROM parts WHERE message_id = ?1 AND position >= ifnull((
+                   SELECT parts_end FROM rounds WHERE message_id = ?1
+                   ORDER BY parts_end DESC LIMIT 1 OFFSET 1), 0)
+               ORDER BY position";
+    let parts: Vec<Json<Part>> = db.all(sql, [message], |row| row.get(0))?;
+    let calls = parts.iter().filter_map(|Json(part)| part.as_tool());
+    Ok(calls.filter(|call| call.result.is_none()).cloned().collect())
+}
+
 /// Up to `count` messages of the branch that ends at `last`, oldest first.
 pub fn branch(
     db: &Connection,
@@ -221,23 +227,9 @@ pub fn branch(
     Ok(messages)
 }
 
-/// The newest messages of the branch that ends at `last`.
-pub fn page(db: &Connection, chat: &OwnedChat, last: Option<i64>) -> Result<MessagePage> {
-    let messages = branch(db, chat, last, PAGE_SIZE)?;
-    let mut subagents = Vec::new();
-    for message in messages.iter().filter(|message| message.calls().next().is_some()) {
-        subagents.extend(subagents_of(db, chat, message.id)?);
-    }
-    Ok(MessagePage {
-        earlier: messages.first().and_then(|first| first.parent),
-        messages,
-        subagents,
-    })
-}
-
-/// Every message of every branch, parents before children.
-pub fn everything(db: &Connection, chat: &OwnedChat) -> Result<Vec<Message>> {
-    select(db, select_messages!("1 ORDER BY id"), [chat.id()])
+/// Of every branch, parents before children.
+pub fn ids(db: &Connection, chat: &OwnedChat) -> Result<Vec<i64>> {
+    db.all("SELECT id FROM messages WHERE chat_id = ? ORDER BY id", [chat.id()], |row| row.get(0))
 }
 
 /// Parents before their subagents.

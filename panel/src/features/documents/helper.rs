@@ -6,6 +6,7 @@ use bulkhead_proto::{WorkspacePath, tools, wire};
 use bytes::Bytes;
 use serde::de::DeserializeOwned;
 
+use crate::base::cpu;
 use crate::base::error::{Error, Result};
 use crate::exec::bundles::Bundle;
 use crate::exec::client::Execd;
@@ -55,7 +56,7 @@ pub async fn read<T: DeserializeOwned + Send + 'static>(
     let argv =
         [tools::PROGRAM, "read", INPUT, "--kind", kind].into_iter().chain(job.iter().copied());
     let printed = run(execd, source, argv.map(str::to_owned).collect(), None).await?;
-    Ok(tokio::task::spawn_blocking(move || serde_json::from_slice(&printed)).await??)
+    Ok(cpu::run(move || serde_json::from_slice(&printed)).await??)
 }
 
 /// What one of the converter's jobs printed.

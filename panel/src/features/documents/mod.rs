@@ -19,6 +19,7 @@ pub use file::{Contents, File, Sheet};
 use helper::Source;
 pub use long_text::Layout;
 
+use crate::base::cpu;
 use crate::base::error::{Error, Result};
 use crate::base::text::{TextFile, quoted};
 use crate::exec::client::Execd;
@@ -59,7 +60,7 @@ pub async fn to_text(execd: &Execd, user_id: &str, name: &str, bytes: Bytes) -> 
             with_scans(execd, &source, &document).await
         }
         (None, None) => {
-            let file = tokio::task::spawn_blocking(move || TextFile::decode(&bytes)).await?;
+            let file = cpu::run(move || TextFile::decode(&bytes)).await?;
             return file.map(|file| file.content).ok_or_else(|| unreadable(name));
         }
     };
@@ -93,7 +94,7 @@ async fn read(
 ) -> Result<Document> {
     let job = ["text", &document::MAX_TEXT_BYTES.to_string()];
     let parts = helper::read(execd, source, kind, &job).await.map_err(cannot("read", name))?;
-    Ok(tokio::task::spawn_blocking(move || Document::new(kind, parts)).await?)
+    cpu::run(move || Document::new(kind, parts)).await
 }
 
 async fn with_scans(execd: &Execd, source: &Source<'_>, document: &Document) -> Result<String> {

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{ApiError, ApiUser, ModelApi, find, from_json, parse};
+use crate::base::cpu;
 use crate::base::error::{Error, Result};
 use crate::features::providers::{EmbeddingRequest, Embeddings};
 use crate::features::usage;
@@ -83,8 +84,7 @@ impl ModelApi {
         let request = EmbeddingRequest { texts: &texts, role: None, dimensions };
         let embeddings =
             usage::embed(&self.db, &self.providers, &user_id, &model, request).await??;
-        let written =
-            tokio::task::spawn_blocking(move || write(model.id, embeddings, encoding_format));
+        let written = cpu::run(move || write(model.id, embeddings, encoding_format));
         Ok(written.await.map_err(Error::from)??)
     }
 }

@@ -17,6 +17,7 @@ pub use error::ApiError;
 use rusqlite::Connection;
 use serde_json::{Value, json};
 
+use crate::base::cpu;
 use crate::base::error::{Error, Result};
 use crate::features::accounts::User;
 use crate::features::providers::{self, Model, Providers};
@@ -105,7 +106,7 @@ async fn parse<T: Send + 'static>(body: bytes::Bytes, read: fn(&[u8]) -> Result<
     if body.len() <= LARGE_BODY_BYTES {
         return read(&body);
     }
-    tokio::task::spawn_blocking(move || read(&body)).await?
+    cpu::run(move || read(&body)).await?
 }
 
 fn from_json<T: serde::de::DeserializeOwned>(body: &[u8]) -> Result<T> {

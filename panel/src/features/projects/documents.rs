@@ -13,6 +13,7 @@ use super::passages::Prepared;
 use super::staging::{self, NewDocument};
 use super::{Membership, ProjectRole, deletion, search};
 use crate::base::clock::now_ms;
+use crate::base::cpu;
 use crate::base::error::{Error, Result};
 use crate::base::shares::{Share, Shares};
 use crate::base::text::quoted;
@@ -171,7 +172,7 @@ pub(super) async fn text_of(
     contents: Bytes,
 ) -> Result<Result<Prepared>> {
     match documents::to_text(execd, user_id, name, contents).await {
-        Ok(text) => Ok(tokio::task::spawn_blocking(move || Prepared::new(&text)).await?),
+        Ok(text) => cpu::run(move || Prepared::new(&text)).await,
         Err(problem @ (Error::Invalid(_) | Error::TooLarge(_))) => Ok(Err(problem)),
         Err(error) => Err(error),
     }

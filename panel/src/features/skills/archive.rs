@@ -11,6 +11,7 @@ use zip::write::SimpleFileOptions;
 
 use super::store::{self, MAX_BYTES, Skill, SkillFile};
 use super::{MANIFEST, sandbox};
+use crate::base::cpu;
 use crate::base::error::{Error, Result};
 use crate::exec::Ending;
 use crate::exec::client::Execd;
@@ -59,9 +60,7 @@ pub async fn unpack(execd: &Execd, admin: &User, bytes: Bytes) -> Result<Unpacke
     let argv = [tools::PROGRAM, "skills", "/tmp/input", &limits[0], &limits[1]];
     let (end, printed) = sandbox::run(execd, admin, &argv, None, bytes).await?;
     match (Ending::from(end.ending()), u8::try_from(end.status)) {
-        (Ending::Exited, Ok(0)) => {
-            tokio::task::spawn_blocking(move || split(&printed.stdout)).await?
-        }
+        (Ending::Exited, Ok(0)) => cpu::run(move || split(&printed.stdout)).await?,
         (Ending::Exited, Ok(tools::TOO_LARGE)) => Err(Error::TooLarge(format!(
             "One import can have {MAX_IMPORTED_FILES} files and {} MiB. Import fewer skills at once.",
             MAX_BYTES >> 20

@@ -40,6 +40,10 @@ impl WebAddress {
 
     /// Those that are written out in plain text.
     pub fn all_in(text: &str) -> Vec<Self> {
+        // Far quicker than looking for links, which can only be there with this.
+        if !text.contains("://") {
+            return Vec::new();
+        }
         // Chinese may continue an address or follow it without a space, so both readings count.
         let read = |international| {
             let mut finder = LinkFinder::new();

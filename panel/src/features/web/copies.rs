@@ -6,7 +6,7 @@ use super::WebAddress;
 use crate::base::clock::{DAY_MS, now_ms};
 use crate::base::error::Result;
 use crate::features::chats::{OwnedChat, Source};
-use crate::store::db::{Json, Queries};
+use crate::store::db::{Allowance, Json, Progress, Queries};
 
 const MAX_PER_CHAT: usize = 32;
 const LIFETIME_MS: i64 = DAY_MS;
@@ -24,11 +24,17 @@ pub fn keep(db: &Connection, chat: &OwnedChat, asked: &WebAddress, copy: &PageCo
         params![chat.id(), asked.as_str(), fetched_at, Json(source), text],
     )?;
     db.run(
-        "DELETE FROM page_copies WHERE fetched_at < ? OR rowid IN (
+        "DELETE FROM page_copies WHERE rowid IN (
              SELECT rowid FROM page_copies WHERE chat_id = ? ORDER BY rowid DESC LIMIT -1 OFFSET ?)",
-        params![now_ms() - LIFETIME_MS, chat.id(), MAX_PER_CHAT],
+        params![chat.id(), MAX_PER_CHAT],
     )
     .map(drop)
+}
+
+/// Removes some of the copies whose time is up.
+pub fn prune(db: &Connection) -> Result<Progress> {
+    let (table, since) = (("page_copies", "text"), [now_ms() - LIFETIME_MS]);
+    Allowance::default().delete(db, table, "fetched_at < ?", since).map(Progress::done_if)
 }
 
 pub fn fetched_at(db: &Connection, chat: &OwnedChat, address: &WebAddress) -> Result<Option<i64>> {

@@ -7,6 +7,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::Workspace;
+use crate::base::cpu;
 use crate::base::error::{Error, Result};
 use crate::base::text::TextFile;
 use crate::features::chats::Changes;
@@ -45,7 +46,7 @@ impl Workspace {
         let mut opened = self.open(path, checkpoint, 0, None).await?;
         check_text_size(path, opened.size)?;
         let bytes = opened.collect().await?;
-        let file = tokio::task::spawn_blocking(move || TextFile::decode(&bytes)).await?;
+        let file = cpu::run(move || TextFile::decode(&bytes)).await?;
         let file = file.ok_or_else(|| Error::Invalid(format!("{path} is not a text file.")))?;
         Ok(OpenedText { file, version: opened.version })
     }
@@ -58,14 +59,14 @@ impl Workspace {
         content: String,
     ) -> Result<Changes> {
         let OpenedText { file, version } = opened;
-        let bytes = tokio::task::spawn_blocking(move || file.encode(&content)).await??;
+        let bytes = cpu::run(move || file.encode(&content)).await??;
         self.write_bytes(path, Some(version), bytes).await
     }
 
     pub async fn diff(&self, path: &WorkspacePath, before: u64, after: u64) -> Result<Diff> {
         let sides = tokio::try_join!(self.side(path, before), self.side(path, after))?;
         let (Some(old), Some(new)) = sides else { return Ok(Diff { unified: None }) };
-        let unified = tokio::task::spawn_blocking(move || {
+        let unified = cpu::run(move || {
             let diff = similar::TextDiff::configure().timeout(DIFF_EFFORT).diff_lines(&old, &new);
             diff.unified_diff().to_string()
         });

@@ -15,6 +15,7 @@ use zip::result::ZipResult;
 use zip::write::{SimpleFileOptions, StreamWriter};
 
 use super::Workspace;
+use crate::base::cpu;
 use crate::base::error::{Error, Result};
 use crate::exec::client::cut_off;
 
@@ -36,7 +37,7 @@ impl Workspace {
         let chunks = stream::try_unfold(state, |(archive, mut batches, unsent)| async move {
             let Some(archive) = archive else { return Ok(None) };
             let batch = batches.message().await?.ok_or_else(cut_off)?;
-            let packed = tokio::task::spawn_blocking(move || pack(archive, batch)).await?;
+            let packed = cpu::run(move || pack(archive, batch)).await?;
             let chunk = Bytes::from(std::mem::take(&mut *unsent.0.lock()));
             Ok(Some((chunk, (packed.map_err(Error::internal)?, batches, unsent))))
         });

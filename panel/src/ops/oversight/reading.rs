@@ -12,7 +12,7 @@ use crate::base::clock::now_ms;
 use crate::base::error::{Error, Result};
 use crate::features::accounts::{User, Visitor};
 use crate::features::chats::branches;
-use crate::features::chats::tree::{self, MessagePage};
+use crate::features::chats::paging::{self, Detail, MessagePage};
 use crate::features::chats::{self, Chat, ChatPage, OwnedChat, Shelf, images};
 use crate::features::providers::Image;
 use crate::store::audit;
@@ -107,7 +107,7 @@ impl ReadingAdmin {
                 position.through.map(|message| branches::leaf_through(db, owned, message));
             let last = position.last.or(through.transpose()?).or(chat.leaf);
             let owner = User::load(db, owned.user_id())?.username;
-            Ok(OverseenChat { owner, chat, page: tree::page(db, owned, last)? })
+            Ok(OverseenChat { owner, chat, page: paging::page(db, owned, last, Detail::Whole)? })
         })
         .await
     }

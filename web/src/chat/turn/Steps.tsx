@@ -2,7 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import clsx from "clsx";
 import { Brain, Hand } from "lucide-react";
 import { memo } from "react";
-import type { Api } from "@/api/client";
+import { type Api, api, ok } from "@/api/client";
 import { connectionsQuery } from "@/api/mcp";
 import { t } from "@/i18n";
 import { formatBytes, formatDuration } from "@/i18n/format";
@@ -11,9 +11,9 @@ import { Growing } from "@/markdown/Growing";
 import { Markdown } from "@/markdown/Markdown";
 import { Spinner } from "@/ui/Button";
 import { Exact } from "@/ui/Exact";
-import { Badge } from "@/ui/Feedback";
+import { Badge, Loaded } from "@/ui/Feedback";
 import { Fold } from "@/ui/Fold";
-import { useChat, useLiveChat } from "../live";
+import { useChat, useChatId, useLiveChat } from "../live";
 import { useFollow } from "../useFollow";
 import { CallDetails } from "./CallDetails";
 import { describeCall, type Step, summarise } from "./calls";
@@ -136,6 +136,21 @@ const ToolStep = memo(function ToolStep({ step }: { step: Api["ToolUse"] }) {
 });
 
 function ToolDetails({ step }: { step: Api["ToolUse"] }) {
+  return step.folded ? <FetchedDetails place={step.folded} /> : <Details step={step} />;
+}
+
+/** A long chat comes without most of what its steps printed. */
+function FetchedDetails({ place }: { place: Api["Place"] }) {
+  const path = { id: useChatId(), ...place };
+  const query = useQuery({
+    queryKey: ["part", path],
+    queryFn: ({ signal }) => ok(api.GET("/chats/{id}/messages/{message}/parts/{part}", { params: { path }, signal })),
+    staleTime: Infinity,
+  });
+  return <Loaded query={query}>{(part) => part.type === "tool" && <Details step={part} />}</Loaded>;
+}
+
+function Details({ step }: { step: Api["ToolUse"] }) {
   const chat = useLiveChat();
   const subagent = useChat(({ subagents }) =>
     subagents.find(({ call, role }) => call === step.call && role === "assistant"),

@@ -1,0 +1,202 @@
+//! What one person's heaviest actions cost another who is chatting, and the panel's memory.
+
+use std::time::Duration;
+
+use bulkhead_tests::{Client, Daemon, PASSWORD, eventually, samples};
+use bytes::Bytes;
+use futures_util::FutureExt;
+use futures_util::future::join_all;
+use reqwest::{Method, RequestBuilder};
+use serde_json::json;
+
+use crate::corpus::{Corpus, word};
+use crate::panel::{MODEL, Panel};
+use crate::source;
+use crate::timing::{Samples, cpu_time, forget_peak_memory, memory_mib};
+
+const PAUSE: Duration = Duration::from_millis(5);
+
+/// Its admin is the bystander.
+struct Scene {
+    panel: Panel,
+    /// Of each action's full size.
+    percent: usize,
+}
+
+pub async fn run(percent: usize) {
+    let mut scene = Scene { panel: Panel::start().await, percent };
+    let ada = scene.add_user("ada").await;
+    println!(
+        "  | One person does this | It takes | Another's first token at 99% | Peak memory added |"
+    );
+    scene.measure("Nothing", tokio::time::sleep(Duration::from_secs(2))).await;
+    scene.projects(&ada).await;
+    scene.long_chat(&ada).await;
+    scene.long_message(&ada).await;
+    scene.many_steps(&ada).await;
+    scene.many_chats().await;
+}
+
+impl Scene {
+    async fn projects(&mut self, ada: &Client) {
+        let project =
+            format!("/projects/{}", ada.post("/projects", json!({ "name": "A" })).await.id());
+        let put = |name: String, bytes: &Bytes| {
+            drain(
+                ada.request(Method::PUT, &format!("{project}/documents/{name}"))
+                    .body(bytes.clone()),
+            )
+        };
+        let scan: Bytes = (0..self.scaled(30 << 20)).map(|at| (at % 251) as u8).collect();
+        let uploads = (0..15).map(|number| put(format!("{number}.bin"), &scan));
+        self.measure("Adds 15 files of 30 MiB to a project at once", join_all(uploads)).await;
+        let get =
+            |number| drain(ada.request(Method::GET, &format!("{project}/documents/{number}.bin")));
+        self.measure("Downloads them at once", join_all((0..15).map(get))).await;
+
+        let mut corpus = Corpus::default();
+        let row =
+            |at: usize| format!("{at},{},{}.{}\n", corpus.text(3), at * 7919 % 9973, at % 100);
+        let mut table: String = (0..self.scaled(400_000)).map(row).collect();
+        table.truncate(10_000_000);
+        self.measure("Adds a CSV of 10 MB", put("a.csv".into(), &table.into())).await;
+        self.measure("Deletes that project", drain(ada.request(Method::DELETE, &project))).await;
+    }
+
+    async fn long_chat(&mut self, ada: &Client) {
+        let exports = Corpus::default().exports(1, self.scaled(20_000));
+        self.measure("Imports a chat of 20,000 messages", import(ada, exports)).await;
+        let chat = newest_chat(ada).await;
+        let export = ada.request(Method::GET, &format!("{chat}/export?format=json"));
+        self.measure("Exports it", drain(export)).await;
+        self.measure("Deletes it", drain(ada.request(Method::DELETE, &chat))).await;
+    }
+
+    async fn long_message(&mut self, ada: &Client) {
+        let character = |at: usize| char::from_u32(0x4e00 + (at * at % 4999) as u32);
+        let text: String = (0..self.scaled(999_990)).filter_map(character).collect();
+        let chat = ada.post("/chats", json!({ "model": MODEL })).await.id();
+        let send = ada.request(Method::POST, &format!("/chats/{chat}/messages"));
+        let send = send.json(&json!({ "text": text + " heron" }));
+        let until_found = async {
+            drain(send).await;
+            let found = async || ada.get("/chats?q=heron").await.ok()["items"].get(0).cloned();
+            eventually("it to be found", found).await;
+        };
+        self.measure("Sends 1,000,000 Chinese characters, until they are found", until_found).await;
+    }
+
+    async fn many_steps(&mut self, ada: &Client) {
+        import(ada, vec![samples::chat_of_steps(10, self.scaled(50)).to_string()]).await;
+        let chat = format!(
+            "/chats/{}",
+            ada.get("/chats?q=Steps").await.ok()["items"][0]["id"].as_str().unwrap()
+        );
+        let tabs = (0..10).map(|_| drain(ada.request(Method::GET, &chat)));
+        let bytes = self.measure("Opens a chat of 500 steps in ten tabs", join_all(tabs)).await;
+        self.measure("Deletes it", drain(ada.request(Method::DELETE, &chat))).await;
+        println!("  each tab got {} KB", bytes[0] / 1000);
+    }
+
+    async fn many_chats(&mut self) {
+        let (bea, cal) = (self.add_user("bea").await, self.add_user("cal").await);
+        let mut corpus = Corpus::default();
+        let mut exports = |chats| {
+            let with_dots = |export: String| export.replace(&format!(" {} ", word(1)), "... ");
+            corpus.exports(chats, 20).into_iter().map(with_dots).collect()
+        };
+        let (few, many) = (exports(self.scaled(300)), exports(self.scaled(3000)));
+        self.measure("Imports 3,000 chats of 20 messages", import(&bea, many)).await;
+        let search = |_| drain(bea.request(Method::GET, &format!("/chats?q={}", ".".repeat(200))));
+        self.measure("Runs six searches for 200 dots over them", join_all((0..6).map(search)))
+            .await;
+
+        let dan = self.add_user("dan").await;
+        import(&cal, few).await;
+        import(&dan, exports(self.scaled(3000))).await;
+        let tenth = self.cpu_to_delete(&cal).await;
+        let ratio = self.cpu_to_delete(&dan).await.div_duration_f64(tenth);
+        let delete = self.deletion_of(&bea).await;
+        self.measure("Has that account deleted", drain(delete)).await;
+        println!("  deleting 3,000 chats takes {ratio:.1}x the CPU of 300");
+    }
+
+    async fn cpu_to_delete(&self, person: &Client) -> Duration {
+        let (delete, before) = (self.deletion_of(person).await, cpu_time(self.panel.pid));
+        drain(delete).await;
+        cpu_time(self.panel.pid) - before
+    }
+
+    async fn deletion_of(&self, person: &Client) -> RequestBuilder {
+        let path = format!("/admin/users/{}", person.get("/me").await.id());
+        self.panel.admin.request(Method::DELETE, &path)
+    }
+
+    /// In a panel that has just started, so that no memory is left over from the action before.
+    async fn measure<T>(&mut self, name: &str, action: impl Future<Output = T>) -> T {
+        self.panel.instance.restart().await;
+        self.panel.pid = self.panel.instance.pid(Daemon::Panel).await;
+        self.chat_once(&mut Samples::default()).await;
+        forget_peak_memory(self.panel.pid);
+        let before = memory_mib(self.panel.pid, "VmHWM");
+        let (mut took, mut waits) = (Samples::default(), Samples::default());
+        let (ended, has_ended) = tokio::sync::oneshot::channel::<()>();
+        let bystander = async {
+            let has_ended = has_ended.shared();
+            while has_ended.clone().now_or_never().is_none() {
+                self.chat_once(&mut waits).await;
+            }
+        };
+        let (result, ()) = tokio::join!(took.time(action).inspect(|_| drop(ended)), bystander);
+        println!(
+            "  | {name} | {:.1} s | {:.0} ms ({} turns) | {:.0} MiB |",
+            took.median() / 1000.0,
+            waits.percentile(99),
+            waits.count(),
+            memory_mib(self.panel.pid, "VmHWM") - before
+        );
+        result
+    }
+
+    /// Making the chat is timed too, or a stall that fell on it would not show.
+    async fn chat_once(&self, waits: &mut Samples) {
+        let first_token = async {
+            let (chat, prompt) = (self.panel.new_chat().await, source::prompt(1));
+            let mut reader = self.panel.follow(&chat).await;
+            tokio::join!(self.panel.admin.say(&chat, &prompt), reader.delays(1));
+        };
+        waits.time(first_token).await;
+        tokio::time::sleep(PAUSE).await;
+    }
+
+    /// Keeps no connection, which a restart would break.
+    async fn add_user(&self, name: &str) -> Client {
+        self.panel.admin.add_user(name).await;
+        let person = self.panel.instance.visitor();
+        person.log_in(name, PASSWORD).await.ok();
+        person
+    }
+
+    fn scaled(&self, size: usize) -> usize {
+        size * self.percent / 100
+    }
+}
+
+/// Returns the body's length. It parses nothing, since the bystander shares this thread.
+async fn drain(request: RequestBuilder) -> usize {
+    let (mut response, mut bytes) = (request.send().await.unwrap().error_for_status().unwrap(), 0);
+    while let Some(chunk) = response.chunk().await.unwrap() {
+        bytes += chunk.len();
+    }
+    bytes
+}
+
+async fn import(owner: &Client, exports: Vec<String>) {
+    for export in exports {
+        drain(owner.request(Method::POST, "/me/import").body(export)).await;
+    }
+}
+
+async fn newest_chat(owner: &Client) -> String {
+    format!("/chats/{}", owner.get("/chats").await.ok()["items"][0]["id"].as_str().unwrap())
+}
