@@ -125,7 +125,7 @@ async fn a_contract_keeps_its_numbers_and_all_its_parts_when_read_and_converted(
     ];
     assert_holds(&text, &body);
     assert_holds(&text, &["2. Payment", "10⁶", "| Berths | 12 / 65 |", "| Power | 7 |"]);
-    assert_holds(&text, &["[Page header: Draft]", "[Comment by Legal on “106”: Too many?]"]);
+    assert_holds(&text, &["[Page header: Draft]", "[Comment by Legal on “10⁶”: Too many?]"]);
 
     let converting = json!({ "path": "lease.docx", "to": "lease.md" });
     assert_holds(
@@ -146,7 +146,7 @@ import json, pathlib, subprocess, tempfile
 with tempfile.TemporaryDirectory() as name:
     folder = pathlib.Path(name)
     (folder / 'a.html').write_text('''<meta charset=utf-8><p>Причал: 10<sup>6</sup> litres,
-        <s>40</s> 35</p><table border=1><tr><td>Yacht<td><ul><li>12<li>65</ul></table>''')
+        <s>40</s> 35, 5 <font face=Symbol>m</font>g</p><table border=1><tr><td>Yacht<td><ul><li>12<li>65</ul></table>''')
     for kind in 'docx', 'odt', 'rtf', 'doc':
         subprocess.run(['soffice', f'-env:UserInstallation={folder.as_uri()}', '--infilter=HTML (StarWriter)',
             '--convert-to', kind, 'a.html'], cwd=folder, capture_output=True)
@@ -156,7 +156,10 @@ with tempfile.TemporaryDirectory() as name:
     assert_eq!(saved.len(), 4);
     for (name, bytes) in saved {
         let text = read(&site, &name, bytes).await;
-        assert_holds(&text, &["Причал: 10⁶ litres, ~~40~~ 35", "| Yacht |", "12<br>", "65 |"]);
+        assert_holds(
+            &text,
+            &["Причал: 10⁶ litres, ~~40~~ 35, 5 μg", "| Yacht |", "12<br>", "65 |"],
+        );
     }
 }
 
@@ -199,12 +202,16 @@ async fn a_cell_reads_as_it_is_displayed_in_new_and_old_workbooks() {
         ("1.5625", "[h]:mm", "37:30"),
         ("45323", "dd/mm/yy", "2024-02-01"),
         ("123456789012", "General", "123456789012"),
+        ("2960000", "#,##0,,\"M\"", "3M"),
+        ("-0.0625", "[h]:mm", "-1:30"),
+        ("45352.999999", "yyyy-mm-dd hh:mm:ss", "2024-03-02 00:00:00"),
     ];
     let site = Site::start().await;
     let chat = site.admin.new_chat().await;
     let code = format!(
         "import openpyxl\nbook = openpyxl.Workbook()\nfor row, (value, code, _) in enumerate({}, 2):\n    \
          book.active.cell(row, 2, float(value)).number_format = code\n\
+         book.active['B20'] = 'Old'\nbook.active['B20'].font = openpyxl.styles.Font(strike=True)\n\
          book.active['B2'].comment = openpyxl.comments.Comment('Before tax', '')\nbook.save(out)",
         json!(cells)
     );
@@ -214,7 +221,10 @@ async fn a_cell_reads_as_it_is_displayed_in_new_and_old_workbooks() {
     let rows = cells.map(|(.., shown)| format!(",{shown}\n")).concat();
     assert_holds(&text, &[&format!("## Sheet: Sheet\n\n{rows}"), "[Comment on B2: Before tax]"]);
     let text = site.output(&chat, "workspace_read", json!({ "path": "fees.ods" })).await;
-    assert_holds(&text, &["## Sheet: Sheet\n\n,$40.00\n", ",02134\n", ",37:30\n", "Before tax"]);
+    assert_holds(
+        &text,
+        &["## Sheet: Sheet\n\n,$40.00\n", ",02134\n", ",37:30\n", ",~~Old~~", "Before tax"],
+    );
 }
 
 #[tokio::test]
@@ -227,9 +237,13 @@ async fn a_pdf_reads_down_its_columns_and_across_its_tables() {
     let rows = ["Berth", "Power", "Water", "Waste"].map(|item| {
         format!("<tr><td>{item}<td>is charged for each night of the stay<td>is paid before the boat may leave")
     });
+    let wrapping = "<tr><td width=50%>The harbour must keep a record of each boat that stays for more than one night at the wall\
+        <td>Yes, that is done by the office on each morning and checked again at the end of the week";
+    let wrapping = wrapping.repeat(4);
     let page = format!(
         "<h1>10<sup>6</sup> rules</h1><div style='display:flex'><p style='flex:1;margin:0 2em 0 0'>{}<p style='flex:1;margin:0'>{}</div>\
-         <table style='break-before:page;width:100%;font-size:9pt'>{}</table>",
+         <table style='break-before:page;width:100%;font-size:9pt'>{}</table>\
+         <table style='break-before:page;width:100%'>{wrapping}</table>",
         prose[0],
         prose[1],
         rows.concat()
@@ -237,12 +251,46 @@ async fn a_pdf_reads_down_its_columns_and_across_its_tables() {
     site.admin.upload(&chat, "rules.html", page).await;
     site.output(&chat, "convert_file", json!({ "path": "rules.html", "to": "rules.pdf" })).await;
     let text = site.output(&chat, "workspace_read", json!({ "path": "rules.pdf" })).await;
+    let paired =
+        text.lines().filter(|it| it.contains("The harbour must") && it.contains("Yes, that"));
+    assert_eq!(paired.count(), 4, "{text}");
     let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
     let row = "Power is charged for each night of the stay is paid before the boat may leave Water";
     assert_holds(
         &text,
         &["--- PDF page 1 --- 10⁶ rules", &prose.join(" "), "--- PDF page 2 ---", row],
     );
+}
+
+#[tokio::test]
+async fn values_that_only_their_looks_set_apart_stay_apart() {
+    let site = Site::start().await;
+    let page = "<p>10<span style='vertical-align: super'>6</span><div style='display:flex'><b>12</b><i>65</i></div>\
+        <table><tr><td>Design<td rowspan=2>USD 500<tr><td>Build</table>";
+    let mail = format!("Subject: Fees\nContent-Type: text/html\n\n{page}");
+    assert_holds(
+        &read(&site, "a.eml", mail).await,
+        &["10⁶", "**12** *65*", "| Build | (merged with above) |"],
+    );
+    let tracked = r"{\rtf1\ansi Due in {\deleted 30}{\revised 60} days}";
+    assert_holds(&read(&site, "a.rtf", tracked).await, &["Due in ~~30~~60 days"]);
+
+    let strings = "<si><r><rPr><strike/></rPr><t>40</t></r><r><t>35</t></r></si>";
+    let sheet = "<sheetData><row r='1'><c r='A1' t='s'><v>0</v></c></row></sheetData>";
+    let book = zip_of(&[
+        ("_rels/.rels", &links(&[("officeDocument", "xl/workbook.xml")])),
+        (
+            "xl/workbook.xml",
+            &part("workbook", "<sheets><sheet name='A' sheetId='1' r:id='worksheet'/></sheets>"),
+        ),
+        (
+            "xl/_rels/workbook.xml.rels",
+            &links(&[("worksheet", "worksheets/a.xml"), ("sharedStrings", "sharedStrings.xml")]),
+        ),
+        ("xl/worksheets/a.xml", &part("worksheet", sheet)),
+        ("xl/sharedStrings.xml", &part("sst", strings)),
+    ]);
+    assert_holds(&read(&site, "a.xlsx", book).await, &["~~40~~35"]);
 }
 
 #[tokio::test]

@@ -82,7 +82,15 @@ async fn or_stop_at_a_value_with_two_readings(site: &Site, chat: &str) {
     site.admin.upload(chat, "late.csv", format!("Fee\n{}12 65\n", "1\n".repeat(20_000))).await;
     let unsaved = "import openpyxl\nb = openpyxl.Workbook()\nb.active.append(['Fee'])\nb.active.append(['=1+1'])\nb.save(out)";
     site.admin.upload(chat, "f.xlsx", made_by_python(unsaved).await).await;
+    site.admin
+        .upload(chat, "inner.csv", "Port,Item,Fee\nDover,a,1\nDover,Subtotal,1\nCalais,a,7\n")
+        .await;
+    site.admin.upload(chat, "bare.csv", "Port,Fee\nDover,100\nCalais,50\n,150\n").await;
+    site.admin.upload(chat, "short.csv", "Day\n24-01-15\n24-02-20\n").await;
     for (args, cause) in [
+        ("inner.csv", "may be totals"),
+        ("bare.csv", "adds up those above"),
+        ("short.csv", "year-first or day-first"),
         ("t.csv", "may be totals"),
         ("t.csv --totals drop", "'01/02/2024' in 'Day'"),
         ("t.csv --totals drop --dates day-first", "'1.234' in 'Sum'"),

@@ -123,6 +123,9 @@ impl Writer {
     }
 
     fn node(&mut self, node: &NodeRef, flow: &mut Flow) {
+        if is_laid_out_apart(node) {
+            flow.space();
+        }
         let Some(name) = node.node_name() else {
             if node.is_text() {
                 flow.words(&node.text());
@@ -164,6 +167,11 @@ impl Writer {
     fn inline(&mut self, node: &NodeRef, name: &str, flow: &mut Flow) {
         let mut wrap = |wrap: &dyn Fn(&str) -> String| {
             flow.marked(self.inside(node), |blocks| blocks[0] = wrap(&blocks[0]));
+        };
+        let name = match style(node) {
+            style if style.contains("vertical-align:super") => "sup",
+            style if style.contains("vertical-align:sub") => "sub",
+            _ => name,
         };
         match (name, node.attr("href")) {
             ("a", Some(href)) => wrap(&|text| format!("[{text}]({href})")),
@@ -218,7 +226,7 @@ pub enum State {
 
 impl State {
     pub fn of(node: &NodeRef, name: &str) -> Option<Self> {
-        let style = node.attr_or("style", "").to_ascii_lowercase().replace(' ', "");
+        let style = style(node);
         let is_struck =
             |text: &str| text.contains("line-through") || text.contains("strikethrough");
         if node.has_attr("hidden")
@@ -250,11 +258,30 @@ impl State {
     }
 }
 
-/// Two neighbours with styles of their own, such as a price's euros and cents, are two numbers.
+fn style(node: &NodeRef) -> String {
+    node.attr_or("style", "").to_ascii_lowercase().replace(' ', "")
+}
+
+/// In a box of its own, whatever its name.
+fn is_laid_out_apart(node: &NodeRef) -> bool {
+    let has = |node: &NodeRef, any: &[&str]| {
+        let style = style(node);
+        any.iter().any(|it| style.contains(it))
+    };
+    has(node, &["display:block", "display:table-cell", "float:left", "float:right"])
+        || node
+            .parent()
+            .is_some_and(|it| has(&it, &["display:flex", "display:grid", "inline-flex"]))
+}
+
+/// Two neighbours in different styles, such as a price's euros and cents, are two numbers.
 fn splits_digits(node: &NodeRef, line: &str) -> bool {
     line.ends_with(|c: char| c.is_ascii_digit())
-        && node.has_attr("class")
-        && node.prev_sibling().is_some_and(|before| before.has_attr("class"))
+        && node.prev_sibling().is_some_and(|before| {
+            before.is_element() && (before.has_attr("class") || node.has_attr("class"))
+        })
+        && !node.has_name("sup")
+        && !node.has_name("sub")
         && node.text().starts_with(|c: char| c.is_ascii_digit())
 }
 

@@ -84,8 +84,12 @@ impl Writer {
 
 /// A label holds for each place that it covers. A number that was repeated would be added twice.
 fn repeated(text: &str, side: &str) -> String {
-    let mut signs = text.chars().filter(|c| c.is_alphanumeric());
-    let is_label = signs.next().is_none_or(char::is_alphabetic);
+    // Q1 and Week 12 are labels, and USD 500 is a number.
+    let mut words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    let is_number = |word: &str| word.starts_with(char::is_numeric);
+    let is_label = words.next().is_none_or(|first| {
+        !(is_number(first) || first.chars().count() <= 3 && words.next().is_some_and(is_number))
+    });
     if is_label && text.len() <= MAX_REPEATED_BYTES {
         text.to_owned()
     } else {

@@ -29,6 +29,7 @@ const ALSO_NOT = [
   "This is the sheet",
   "A CSV file holds one",
   "Hidden cells are left",
+  "Without LibreOffice, comments",
   "The workbook has a chart",
   "The job has no kind",
   "The parts of the request came",

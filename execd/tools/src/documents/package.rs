@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::io::{Cursor, Read, Write};
 use std::ops::Range;
 
+use bulkhead_markup::Script;
 use encoding_rs::UTF_8;
 use roxmltree::{Document, Node, ParsingOptions};
 use zip::write::SimpleFileOptions;
@@ -211,15 +212,31 @@ pub fn inner(element: Node) -> Option<Range<usize>> {
     Some(start + source.find('>')? + 1..start + end)
 }
 
+/// Of a `t` element, which its run may raise or lower.
+pub fn run_text(node: Node) -> String {
+    let (text, looks) =
+        (node.text().unwrap_or_default(), node.parent().and_then(|run| child(run, &["rPr"])));
+    let baseline = looks.and_then(|it| attribute(it, "baseline")?.parse::<i32>().ok());
+    match (looks.and_then(|it| setting(it, &["vertAlign"])), baseline) {
+        (Some("superscript"), _) | (_, Some(1..)) => Script::Raised.write(text),
+        (Some("subscript"), _) | (_, Some(..=-1)) => Script::Lowered.write(text),
+        _ => text.into(),
+    }
+}
+
 /// All its text on one line.
 pub fn words(node: Node) -> String {
     fn gather(node: Node, text: &mut String) {
         match node.tag_name().name() {
             "" if node.is_text() => text.push_str(node.text().unwrap_or_default()),
+            "t" => text.push_str(&run_text(node)),
+            "noBreakHyphen" => text.push('-'),
             "Fallback" | "instrText" | "delText" | "posOffset" | "align" | "creator" | "date" => {}
             name => {
                 node.children().for_each(|child| gather(child, text));
-                text.extend(["p", "br", "tab", "s", "line-break"].contains(&name).then_some(' '));
+                text.extend(
+                    ["p", "br", "tab", "ptab", "s", "line-break"].contains(&name).then_some(' '),
+                );
             }
         }
     }

@@ -29,9 +29,13 @@ pub fn printed(Output { status, stdout, stderr }: Output) -> Result<String> {
     }
 }
 
-/// A doc or ppt file in its newer format, in which its text boxes and raised text can be read.
+/// A doc, ppt or xls file in its newer format, in which its text boxes and raised text can be read.
 pub fn modernised(bytes: &[u8], kind: &str) -> Result<Vec<u8>> {
-    let package = if kind == "doc" { "libreoffice-writer" } else { "libreoffice-impress" };
+    let package = match kind {
+        "doc" => "libreoffice-writer",
+        "xls" => "libreoffice-calc",
+        _ => "libreoffice-impress",
+    };
     let part = package.trim_start_matches("libreoffice-");
     if !Path::new(&format!("/usr/lib/libreoffice/share/registry/{part}.xcd")).exists() {
         return Err(Problem::Missing { program: "LibreOffice", package });

@@ -4,6 +4,7 @@
 //! code points that Unicode sets aside for such use.
 
 mod chart;
+mod fonts;
 mod numbering;
 mod open_document;
 mod rtf;
@@ -15,6 +16,7 @@ use std::borrow::Cow;
 
 use anydoc::Format;
 use bulkhead_markup::Script;
+pub use fonts::in_symbol;
 use roxmltree::Node;
 pub use sheets::workbook;
 
@@ -28,6 +30,9 @@ pub const LEVEL: char = '\u{fdd2}';
 pub const INSERT: char = '\u{fdd3}';
 /// All the text of a list's item that only uses up a number.
 pub const SKIPPED: &str = "\u{fdd4}";
+/// Around text in the font Symbol.
+pub const SYMBOLS: char = '\u{fdd5}';
+pub const LETTERS: char = '\u{fdd6}';
 /// In half points: text that is moved up or down by less is still on its line.
 const MIN_SHIFT: usize = 3;
 
@@ -75,6 +80,12 @@ fn mark(element: Node, script: Script, edits: &mut Edits) {
     let mark = if script == Script::Raised { RAISED } else { LOWERED };
     if let Some(inner) = inner(element) {
         edits.surround(inner, &mark.to_string(), &LEVEL.to_string());
+    }
+}
+
+fn mark_symbols(element: Node, edits: &mut Edits) {
+    if let Some(inner) = inner(element) {
+        edits.surround(inner, &SYMBOLS.to_string(), &LETTERS.to_string());
     }
 }
 

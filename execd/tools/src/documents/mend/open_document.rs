@@ -1,11 +1,11 @@
 //! What an odt, odp or ods file needs mended.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use bulkhead_markup::Script;
 use roxmltree::Node;
 
-use super::{Extras, chart, mark, script_named, slides};
+use super::{Extras, chart, mark, mark_symbols, script_named, slides};
 use crate::documents::package::{Edits, Package, attribute, child, inner, named, words};
 
 const NAMES: &str = "urn:oasis:names:tc:opendocument:xmlns";
@@ -25,9 +25,13 @@ pub fn mend(package: &mut Package, extras: &mut Extras) {
     package.edit("content.xml", &[""], |package, root, edits| {
         let mut styles = named_styles.unwrap_or_default();
         styles.extend(scripts(root));
+        let in_symbol = styles_with(root, "font-name", |font| {
+            font.trim_end_matches(char::is_numeric) == "Symbol"
+        });
         let is_text = child(root, &["body", "text"]).is_some();
         if child(root, &["body", "spreadsheet"]).is_some() {
             extras.asides.clear();
+            mark_struck_cells(root, edits);
         }
         for (number, page) in (1..).zip(named(root, "page")) {
             let heading = text_box(&extras.insert(slides::heading(number, false)));
@@ -40,6 +44,9 @@ pub fn mend(package: &mut Package, extras: &mut Extras) {
         for node in root.descendants() {
             match node.tag_name().name() {
                 "span" => {
+                    if attribute(node, "style-name").is_some_and(|it| in_symbol.contains(it)) {
+                        mark_symbols(node, edits);
+                    }
                     if let Some(script) =
                         attribute(node, "style-name").and_then(|it| styles.get(it))
                     {
@@ -94,6 +101,35 @@ fn scripts(root: Node) -> HashMap<String, Script> {
         Some((attribute(style, "name")?.to_owned(), script_named(position.split(' ').next()?)?))
     };
     named(root, "style").filter_map(script).collect()
+}
+
+/// The names of the styles that give text such a value of `property`.
+fn styles_with<'a>(
+    root: Node<'a, '_>,
+    property: &str,
+    is_it: fn(&str) -> bool,
+) -> HashSet<&'a str> {
+    let has_it = |style: &Node| {
+        child(*style, &["text-properties"])
+            .and_then(|it| attribute(it, property))
+            .is_some_and(is_it)
+    };
+    named(root, "style").filter(has_it).filter_map(|style| attribute(style, "name")).collect()
+}
+
+/// anydoc gives a sheet's cells as plain text.
+fn mark_struck_cells(root: Node, edits: &mut Edits) {
+    let properties = ["text-line-through-style", "text-line-through-type"];
+    let [by_style, by_type] = properties.map(|it| styles_with(root, it, |line| line != "none"));
+    let struck = &by_style | &by_type;
+    let is_struck =
+        |node: &Node| attribute(*node, "style-name").is_some_and(|it| struck.contains(it));
+    let has_spans = |line: &Node| named(*line, "span").next().is_some();
+    let cells = named(root, "table-cell").filter(is_struck);
+    let lines = cells.filter_map(|cell| child(cell, &["p"])).filter(|line| !has_spans(line));
+    for text in lines.chain(named(root, "span").filter(is_struck)).filter_map(inner) {
+        edits.surround(text, "~~", "~~");
+    }
 }
 
 fn chart_within(frame: Node, package: &mut Package) -> Option<String> {

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use roxmltree::Node;
 
-use super::{chart, script_named};
+use super::chart;
 use crate::documents::package::{
-    Edits, Package, attribute, child, inner, named, setting, target, words,
+    Edits, Package, attribute, child, inner, named, run_text, target, words,
 };
 use crate::documents::prose::escaped;
 
@@ -22,8 +22,8 @@ pub fn workbook(package: &mut Package) -> SheetExtras {
     let main = package.main_part("xl/workbook.xml");
     let links = package.links(&main);
     for strings in links.iter().filter(|link| link.kind == "sharedStrings") {
-        package.edit(&strings.target, &["vertAlign"], |_, root, edits| {
-            named(root, "r").for_each(|run| _ = write_script(run, edits));
+        package.edit(&strings.target, &["vertAlign", "strike"], |_, root, edits| {
+            named(root, "r").for_each(|run| _ = write_looks(run, edits));
         });
     }
     let extras = package.read(&main, |package, root| {
@@ -39,9 +39,11 @@ pub fn workbook(package: &mut Package) -> SheetExtras {
     extras.unwrap_or_default()
 }
 
-fn write_script(run: Node, edits: &mut Edits) -> Option<()> {
-    let (script, text) = (script_named(setting(run, &["rPr", "vertAlign"])?)?, child(run, &["t"])?);
-    edits.replace(inner(text)?, escaped(&script.write(text.text()?)));
+fn write_looks(run: Node, edits: &mut Edits) -> Option<()> {
+    let strike = child(run, &["rPr", "strike"]);
+    let is_struck = strike.is_some_and(|it| !matches!(attribute(it, "val"), Some("0" | "false")));
+    let (text, mark) = (child(run, &["t"])?, if is_struck { "~~" } else { "" });
+    edits.replace(inner(text)?, escaped(&format!("{mark}{}{mark}", run_text(text))));
     Some(())
 }
 
@@ -58,7 +60,11 @@ fn notes(package: &mut Package, sheet: &str) -> Vec<String> {
 
 fn note(node: Node) -> Option<String> {
     match node.tag_name().name() {
-        "comment" => Some(format!("Comment on {}: {}", attribute(node, "ref")?, words(node))),
+        "comment" => Some(format!(
+            "Comment on {}: {}",
+            attribute(node, "ref")?,
+            words(child(node, &["text"])?)
+        )),
         "txBody" => {
             Some(words(node)).filter(|it| !it.is_empty()).map(|it| format!("Text box: {it}"))
         }

@@ -7,9 +7,9 @@ use bulkhead_markup::Script;
 use roxmltree::Node;
 
 use super::numbering::Lists;
-use super::{Extras, MIN_SHIFT, chart, mark, script_named};
+use super::{Extras, MIN_SHIFT, chart, fonts, mark, mark_symbols, script_named};
 use crate::documents::package::{
-    Edits, Link, Package, attribute, child, inner, named, setting, words,
+    Edits, Link, Package, attribute, child, inner, named, run_text, setting, words,
 };
 use crate::documents::prose::escaped;
 
@@ -18,9 +18,6 @@ const MAX_STYLE_DEPTH: usize = 16;
 const MAX_KEPT_STYLES_BYTES: usize = 100_000;
 const MAX_MOVED_BYTES: usize = 16;
 const MAX_QUOTED_CHARS: usize = 80;
-/// The places in the fonts Symbol and Wingdings of the signs that change a value's meaning.
-const SYMBOL: (&str, &str) = ("-ablmpDW£³±´¸¹»°®", "−αβλμπΔΩ≤≥±×÷≠≈°→");
-const WINGDINGS: (&str, &str) = ("¨oqûüýþàè", "☐☐☐✗✓☒☑→→");
 
 #[derive(Clone, Default)]
 pub struct Style {
@@ -120,6 +117,9 @@ impl Mender<'_> {
         if child(looks, &["vanish"]).is_some_and(is_on) {
             return texts.for_each(|text| edits.replace(text.range(), ""));
         }
+        if child(looks, &["rFonts"]).and_then(|it| attribute(it, "ascii")) == Some("Symbol") {
+            texts.clone().for_each(|text| mark_symbols(text, edits));
+        }
         let by_style = || self.style(setting(looks, &["rStyle"])?, package).script;
         let script = setting(looks, &["vertAlign"]).map_or_else(by_style, script_named);
         let script = script.or_else(|| moved(run, setting(looks, &["position"])?));
@@ -178,13 +178,7 @@ fn unwrap_rows(control: Node, edits: &mut Edits) {
 }
 
 fn symbol(node: Node) -> Option<char> {
-    let place = char::from(u16::from_str_radix(attribute(node, "char")?, 16).ok()? as u8);
-    let (places, signs) = match attribute(node, "font")? {
-        "Symbol" => SYMBOL,
-        "Wingdings" => WINGDINGS,
-        _ => return None,
-    };
-    places.chars().zip(signs.chars()).find(|(at, _)| *at == place).map(|(_, sign)| sign)
+    fonts::sign(attribute(node, "font")?, u32::from_str_radix(attribute(node, "char")?, 16).ok()?)
 }
 
 fn form_answer<'a>(field: Node<'a, '_>) -> Option<&'a str> {
@@ -222,9 +216,7 @@ fn commented(root: Node) -> HashMap<String, String> {
                 open.remove(id())
                     .map(|text| (id().to_owned(), text.chars().take(MAX_QUOTED_CHARS).collect())),
             ),
-            "t" => {
-                open.values_mut().for_each(|text| text.push_str(node.text().unwrap_or_default()))
-            }
+            "t" => open.values_mut().for_each(|text| text.push_str(&run_text(node))),
             _ => {}
         }
     }

@@ -35,6 +35,10 @@ fn is_prose(line: &Line) -> bool {
     line.area.width() > MIN_PROSE_WIDTH * line.area.height() && 2 * letters > line.chars().count()
 }
 
+fn starts_anew(line: &Line) -> bool {
+    line.chars().next().is_some_and(|c| c.is_uppercase() || c.is_numeric())
+}
+
 /// The left edge of a column of prose that has prose beside it.
 fn gutter(lines: &[Line]) -> Option<f64> {
     if lines.len() > MAX_LINES {
@@ -54,16 +58,21 @@ fn gutter(lines: &[Line]) -> Option<f64> {
                 beside(label, left, if is_word { 0.0 } else { 1.5 })
                     || (!is_word && beside(right, label, 0.0))
             });
-            let starts_anew =
-                right.chars().next().is_some_and(|c| c.is_uppercase() || c.is_numeric());
-            pairs.push((right.area.left, has_label, starts_anew));
+            pairs.push((right.area.left, has_label, starts_anew(right), starts_anew(left)));
         }
     }
     pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
     let edge = pairs.chunk_by(|a, b| b.0 - a.0 < SLACK).find(|edge| {
         let labelled = edge.iter().filter(|pair| pair.1).count();
         let running = edge.iter().filter(|pair| !pair.2).count();
-        edge.len() >= MIN_PAIRS && 6 * labelled < edge.len() && 3 * running >= edge.len()
+        // Where cells wrap, the sentences of a row still start level with each other.
+        let level = edge.iter().filter(|pair| pair.2 && pair.3).count();
+        let starts = edge.iter().filter(|pair| pair.2 || pair.3).count();
+        let has_rows = level >= MIN_PAIRS && 3 * level >= 2 * starts;
+        !has_rows
+            && edge.len() >= MIN_PAIRS
+            && 6 * labelled < edge.len()
+            && 3 * running >= edge.len()
     })?;
     // A heading's number or a bullet may hang out into the gutter.
     let start = edge[0].0;

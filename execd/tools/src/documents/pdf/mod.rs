@@ -20,6 +20,8 @@ use super::programs::{POPPLER, command, printed};
 const MIN_CHARS: usize = 40;
 /// So does one with fewer than this, such as a stamp, if images cover half of it.
 const MAX_STAMP_CHARS: usize = 400;
+/// Images that cover less of a page are taken for logos.
+const MIN_PICTURED: f64 = 0.04;
 const LIGATURES: [&str; 5] = ["ff", "fi", "fl", "ffi", "ffl"];
 const POINTS_AN_INCH: f64 = 72.0;
 
@@ -53,9 +55,8 @@ fn page(sheet: Sheet, index: usize, others: &mut Others) -> Result<Page> {
         2 * share(|c| matches!(c, ..'\u{20}' | '\u{e000}'..='\u{f8ff}' | '\u{fffd}')) > chars;
     let has_right_to_left =
         share(|c| matches!(c, '\u{590}'..='\u{8ff}' | '\u{fb1d}'..='\u{fefc}')) > 0;
-    let scanned = chars < MIN_CHARS
-        || is_garbled
-        || (chars < MAX_STAMP_CHARS && 2.0 * others.image_area(index)? > sheet.area);
+    let pictured = others.image_area(index)? / sheet.area;
+    let scanned = chars < MIN_CHARS || is_garbled || (chars < MAX_STAMP_CHARS && pictured > 0.5);
     let text = if is_garbled {
         String::new()
     } else if has_right_to_left {
@@ -65,7 +66,10 @@ fn page(sheet: Sheet, index: usize, others: &mut Others) -> Result<Page> {
     } else {
         columns::text(sheet.lines)
     };
-    let text = text.replace(|c: char| c.is_control() && c != '\n', "");
+    let mut text = text.replace(|c: char| c.is_control() && c != '\n', "");
+    if !scanned && pictured > MIN_PICTURED {
+        text += "\n\n(image)";
+    }
     let spelt_out = |text: String, (ligature, letters)| text.replace(ligature, letters);
     Ok(Page { text: ('ﬀ'..).zip(LIGATURES).fold(text, spelt_out), scanned })
 }

@@ -8,13 +8,18 @@ use anydoc::model::{
 };
 
 use super::escaped;
-use crate::documents::mend::{INSERT, LEVEL, LOWERED, RAISED, SKIPPED};
+use crate::documents::mend::{
+    INSERT, LETTERS, LEVEL, LOWERED, RAISED, SKIPPED, SYMBOLS, in_symbol,
+};
+
+const MARKS: [char; 5] = [RAISED, LOWERED, LEVEL, SYMBOLS, LETTERS];
 
 struct Writer<'a> {
     html: String,
     document: &'a Document,
     inserts: &'a [String],
     quotes_are_notes: bool,
+    in_symbol: bool,
     note_numbers: HashMap<&'a str, usize>,
     /// The tag for the text that follows, if it is raised or lowered.
     script: Option<&'static str>,
@@ -23,8 +28,15 @@ struct Writer<'a> {
 pub fn write(document: &Document, inserts: &[String], quotes_are_notes: bool) -> String {
     let note_numbers = document.notes.iter().map(|note| note.id.as_str()).zip(1..).collect();
     let html = String::new();
-    let mut writer =
-        Writer { html, document, inserts, quotes_are_notes, note_numbers, script: None };
+    let mut writer = Writer {
+        html,
+        document,
+        inserts,
+        quotes_are_notes,
+        note_numbers,
+        script: None,
+        in_symbol: false,
+    };
     writer.blocks(&document.blocks, "");
     for (number, note) in (1..).zip(&document.notes) {
         writer.blocks(&note.blocks, &format!("[{number}] "));
@@ -214,8 +226,12 @@ impl Writer<'_> {
                 self.html.extend(self.insert(piece));
                 continue;
             }
-            for run in piece.split_inclusive([RAISED, LOWERED, LEVEL]) {
-                let words = escaped(run.trim_end_matches([RAISED, LOWERED, LEVEL]));
+            for run in piece.split_inclusive(MARKS) {
+                let words = run.trim_end_matches(MARKS);
+                let words =
+                    if self.in_symbol { escaped(&in_symbol(words)) } else { escaped(words) };
+                self.in_symbol =
+                    run.ends_with(SYMBOLS) || self.in_symbol && !run.ends_with(LETTERS);
                 match self.script.filter(|_| !words.is_empty()) {
                     Some(tag) => self.within(tag, "", |writer| writer.html += &words),
                     None => self.html += &words,

@@ -3,6 +3,8 @@
 use ssfmt::ast::{DatePart, FormatPart};
 use ssfmt::{DateSystem, FormatOptions, NumberFormat};
 
+const SECONDS_A_DAY: f64 = 86_400.0;
+
 pub struct CellFormat {
     /// `None` for General, and for a code that cannot be understood.
     code: Option<NumberFormat>,
@@ -44,8 +46,31 @@ impl CellFormat {
         self.code.as_ref().is_some_and(NumberFormat::is_date_format)
     }
 
+    fn has(&self, is_it: fn(&FormatPart) -> bool) -> bool {
+        self.code.iter().flat_map(NumberFormat::sections).flat_map(|it| &it.parts).any(is_it)
+    }
+
+    /// ssfmt rounds a time without carrying it into the day, and cuts off a whole number that a
+    /// format gives in thousands.
+    fn rounding_well(&self, value: f64) -> f64 {
+        let is_finer =
+            |part: &FormatPart| matches!(part, FormatPart::DatePart(DatePart::SubSecond(_)));
+        if self.is_date() && !self.has(is_finer) {
+            (value * SECONDS_A_DAY).round() / SECONDS_A_DAY
+        } else if value.abs() < 1e14 && self.has(|part| *part == FormatPart::ThousandsSeparator) {
+            value * (1.0 + f64::EPSILON)
+        } else {
+            value
+        }
+    }
+
     pub fn show(&self, value: f64) -> String {
-        let shown = self.code.as_ref().and_then(|code| code.try_format(value, &self.options).ok());
+        if value < 0.0 && self.has(|part| matches!(part, FormatPart::Elapsed(_))) {
+            return format!("-{}", self.show(-value));
+        }
+        let rounded = self.rounding_well(value);
+        let shown =
+            self.code.as_ref().and_then(|code| code.try_format(rounded, &self.options).ok());
         match shown.map(|text| text.trim().to_owned()) {
             // A date before 1900 has no display.
             Some(text) if !(text.is_empty() && self.is_date()) => text,

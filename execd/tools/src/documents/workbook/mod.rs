@@ -8,10 +8,14 @@ pub use format::CellFormat;
 
 use super::package::Package;
 use super::problem::{Problem, Result};
+use super::programs;
 
 /// The conversion looks for this sentence, and has LibreOffice work the formulas out.
 const UNCALCULATED: &str = "Some formulas have no saved result. \
     convert_file to another xlsx file works them out.";
+const PLAIN_CELLS: &str = "Without LibreOffice, comments and pictures are not read, and raised or \
+    struck text reads as any other.";
+const XLS_MAGIC: &[u8] = b"\xd0\xcf\x11\xe0";
 
 /// Rows and columns are counted for each sheet, and bytes for all together.
 #[derive(Clone, Copy)]
@@ -70,6 +74,17 @@ impl Sheet {
 fn load(bytes: &[u8], limits: Limits) -> Result<Vec<Sheet>> {
     match xlsx_package(bytes) {
         Some(package) => xlsx::sheets(package, limits, None),
+        None if bytes.starts_with(XLS_MAGIC) => match programs::modernised(bytes, "xls") {
+            Err(Problem::Missing { .. }) => older::sheets(bytes, limits).map(|mut sheets| {
+                sheets.iter_mut().take(1).for_each(|it| it.notes.push(PLAIN_CELLS.into()));
+                sheets
+            }),
+            converted => xlsx::sheets(
+                xlsx_package(&converted?).ok_or_else(Problem::locked_or_damaged)?,
+                limits,
+                None,
+            ),
+        },
         None => older::sheets(bytes, limits),
     }
 }

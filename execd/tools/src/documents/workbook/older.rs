@@ -9,7 +9,7 @@ use bulkhead_markup::Script;
 use calamine::{Reader, SheetVisible};
 
 use super::{Limits, Sheet};
-use crate::documents::mend::{self, INSERT, LEVEL, LOWERED, RAISED};
+use crate::documents::mend::{self, INSERT, LETTERS, LEVEL, LOWERED, RAISED, SYMBOLS};
 use crate::documents::problem::{Problem, Result};
 
 const HIDDEN_CELLS: &str =
@@ -66,7 +66,8 @@ fn fill(sheet: &mut Sheet, table: &Table, (top, left): (usize, usize), limits: &
 
 fn line(block: &Block) -> Option<String> {
     let Block::Paragraph(content) = block else { return None };
-    let text = Some(inlines_to_plain_text(content)).filter(|text| !text.contains(INSERT))?;
+    let text = Some(inlines_to_plain_text(content).replace([SYMBOLS, LETTERS], ""))
+        .filter(|text| !text.contains(INSERT))?;
     let written = |piece: &str| match (piece.split_once(RAISED), piece.split_once(LOWERED)) {
         (Some((level, raised)), _) => format!("{level}{}", Script::Raised.write(raised)),
         (_, Some((level, lowered))) => format!("{level}{}", Script::Lowered.write(lowered)),

@@ -64,7 +64,9 @@ fn read_values(
             unsure.push(place);
         }
         let mut text = shown(value, formats.get(style).unwrap_or(&general));
-        if !is_exact && struck.get(style) == Some(&true) && !text.is_empty() {
+        // Runs with looks of their own outrank the cell's.
+        let is_plain = !text.is_empty() && !text.contains("~~");
+        if !is_exact && struck.get(style) == Some(&true) && is_plain {
             text = format!("~~{text}~~");
         }
         if !sheet.set((place.0 as usize, place.1 as usize), text, limits) {

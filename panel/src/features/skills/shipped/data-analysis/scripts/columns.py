@@ -19,7 +19,7 @@ YEAR_LAST = r"^\d\d?[-./]\d\d?[-./](\d\d|\d{4})\b"
 NAMED = ["%d %b %Y", "%d %B %Y", "%d-%b-%y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y", "%b %d %Y"]
 # For each order, what all its values start with, and its forms.
 DATES = {
-    "year-first": (r"^\d{4}[-./]", ["%Y-%m-%d"]),
+    "year-first": (r"^(\d{4}[-./]|\d\d-\d\d-\d\d\b)", ["%y-%m-%d", "%Y-%m-%d"]),
     "day-first": (YEAR_LAST, ["%d-%m-%y", "%d-%m-%Y"]),
     "month-first": (YEAR_LAST, ["%m-%d-%y", "%m-%d-%Y"]),
     "named": ("[A-Za-z]{3}", NAMED),
@@ -123,9 +123,12 @@ class Column:
         orders = [order for order in DATES if self.fits(f"{parsed(order)} IS NOT NULL")]
         if len(orders) > 1 and dates not in orders and self.has(r"^\d+[-/]"):
             raise Unclear(
-                f"{self.has('.')!r} in {self.name!r} could be either of two dates. "
-                "Set the option dates to day-first or month-first."
+                f"{self.has('.')!r} in {self.name!r} could be more than one date. "
+                f"Set the option dates to {' or '.join(orders)}."
             )
         if orders and self.has(ZONE):
             note(f"The times in {self.name!r} are as written, without their time zones.")
-        return parsed(dates if dates and dates in orders else orders[0]) if orders else None
+        order = dates if dates and dates in orders else next(iter(orders), None)
+        if order and (example := self.has(r"^\d\d?[-./]\d\d?[-./]\d\d\b")):
+            note(f"{example!r} in {self.name!r} is read as a {order} date. See the option text.")
+        return parsed(order) if order else None

@@ -54,7 +54,7 @@ def main() -> None:
     parser.add_argument("--header", type=int)
     parser.add_argument("--encoding")
     parser.add_argument("--decimal", choices=[".", ","])
-    parser.add_argument("--dates", choices=["day-first", "month-first"])
+    parser.add_argument("--dates", choices=["day-first", "month-first", "year-first"])
     parser.add_argument("--totals", choices=["drop", "keep"])
     parser.add_argument("--text", nargs="+", default=[], metavar="COLUMN")
     options = parser.parse_args()

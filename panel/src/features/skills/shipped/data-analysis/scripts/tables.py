@@ -1,6 +1,7 @@
 """Makes a CSV file or a sheet, as people save them, a view in DuckDB with the right types."""
 
 import csv
+import math
 import re
 import sys
 import unicodedata
@@ -22,10 +23,10 @@ except ModuleNotFoundError:
 
 SAMPLE_ROWS = 10_000
 FOOTER_ROWS = 10
-TOTAL = (
-    r"(?i)^(.+ |sub-?)?(totals?|totaal|totale|summe|gesamt|итого|合计|总计|小计|合計|小計):?$"
-    r"|^(sum|total[ :(].*)$"
-)
+TOTAL_WORDS = "totals?|totaal|totale|(gesamt|zwischen)?summe|gesamt|итого|合计|总计|小计|合計|小計"
+# In a row's first cell, and then in any other.
+TOTAL = rf"(?i)^(.+ |sub-?)?({TOTAL_WORDS}):?$|^(sum|(sub-? ?|grand )?total[ :(].*)$"
+BARE_TOTAL = rf"(?im)^(sub-? ?|grand )?({TOTAL_WORDS}):?$"
 
 # A command has one CPU and 512 MiB, of which pandas and matplotlib need some.
 db = duckdb.connect(config={"threads": 1, "memory_limit": "220MB", "temp_directory": "/tmp/duckdb"})
@@ -63,12 +64,36 @@ def load(
     columns = [Column(db, cell, title) for cell, title in names.items()]
     shown = {column.marks[0] for column in columns if len(column.marks) == 1}
     decimal = decimal or layout.decimal or (shown.pop() if len(shown) == 1 else None)
-    values = (
+    values = ", ".join(
         f"{it.cell if it.name in text else it.typed(decimal, dates)} AS {quoted(it.name)}"
         for it in columns
     )
-    db.execute(f"CREATE OR REPLACE VIEW {quoted(name)} AS SELECT {', '.join(values)} FROM ({rows})")
+    if totals != "keep":
+        rows = without_sums(rows, sql(f"SELECT {values} FROM sample").fetchall(), totals)
+    db.execute(f"CREATE OR REPLACE VIEW {quoted(name)} AS SELECT {values} FROM ({rows})")
     return db.view(name)
+
+
+def without_sums(rows: str, sample: list[Any], totals: str | None) -> str:
+    """Finds a closing total in any language, or with no label, by its figures."""
+    if not 3 <= len(sample) < SAMPLE_ROWS:
+        return rows
+    *above, last = sample
+    sums = [
+        (value, [row[place] for row in above if row[place]])
+        for place, value in enumerate(last)
+        if isinstance(value, float) and value
+    ]
+    # Two figures add up to a third by chance, as 1, 2 and 3 do.
+    least = 2 if last[0] is None else 3
+    if not sums or not all(len(it) >= least and math.isclose(v, sum(it)) for v, it in sums):
+        return rows
+    if totals is None:
+        raise Unclear(
+            f"The last row, {list(map(plain, last))}, adds up those above it, so it may be a "
+            "total. Set the option totals to drop or keep."
+        )
+    return f"FROM ({rows}) LIMIT {len(above)}"
 
 
 def filled_rows(layout: sources.Layout, names: dict[str, str]) -> str:
@@ -84,7 +109,9 @@ def filled_rows(layout: sources.Layout, names: dict[str, str]) -> str:
 
 def without_margins(rows: str, names: dict[str, str], totals: str | None) -> str:
     """Leaves out a row of units at the top, and a total and a footer at the bottom."""
-    is_total = f"regexp_matches(coalesce({', '.join(names)}), '{TOTAL}')"
+    cells = ", ".join(names)
+    is_total = f"""(regexp_matches(coalesce({cells}), '{TOTAL}')
+        OR regexp_matches(concat_ws(chr(10), {cells}), '{BARE_TOTAL}'))"""
     count, total_count = one_row(f"SELECT count(*), count(*) FILTER ({is_total}) FROM ({rows})")
     first = sql(f"FROM ({rows}) LIMIT {FOOTER_ROWS}").fetchall()
     last = sql(
