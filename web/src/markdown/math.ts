@@ -14,11 +14,14 @@ const PARENTHESES = /^\\\(([\s\S]+?)\\\)/;
 const DOLLARS = /^\$((?:\\.|[^\\$`\n])+)\$/;
 // Within a sentence, \[1\] is a citation.
 const ESCAPED_BRACKETS = /^\\\[[\w ,.]{0,40}\\\]/;
+// Revenue ($) and cost ($), or a price range of $$–$$$.
+const LOOSE_SIGNS = /^([),]|[–—\s]+$)/;
 const ON_ITS_OWN_LINE = new RegExp(String.raw`(?<=\n)((\$\$|\\\[)\n|\\begin{${ENVIRONMENT}})`);
 const UNENDED = new RegExp(String.raw`^ *\\begin{(${ENVIRONMENT})}(?![\s\S]*\\end{\1})`, "m");
 
 /** Whether two dollar signs enclose a formula, rather than belong to two prices or shell variables. */
 function isFormula(before: string, body: string, after: string): boolean {
+  if (LOOSE_SIGNS.test(body)) return false;
   const hasTex = /\\[a-zA-Z,;%]|\^|^_/.test(body) && !/^([A-Za-z]{3}|[\d.,]+ [A-Za-z]{2})/.test(body);
   const hasWord = /[A-Za-z]{4}|\b(and|or|to)\b|\p{sc=Han}/u.test(body);
   const dangles = /[-+*/=<>(,;:]\s*$/.test(body);
@@ -39,7 +42,7 @@ function isFormula(before: string, body: string, after: string): boolean {
 /** The formula with which `source` begins, if it does. `before` is the text that leads up to it. */
 export function formulaAt(source: string, before: string): MathToken | undefined {
   const shown = ESCAPED_BRACKETS.test(source) ? undefined : displayed(source);
-  if (shown) return { ...shown, type: "math" };
+  if (shown) return source[0] === "$" && LOOSE_SIGNS.test(shown.text) ? undefined : { ...shown, type: "math" };
   const [raw, body = ""] = PARENTHESES.exec(source) ?? DOLLARS.exec(source) ?? [];
   if (!raw || (raw[0] === "$" && !isFormula(before.slice(-2), body, source.slice(raw.length, raw.length + 3)))) return;
   return { type: "math", raw, text: body.trim(), display: false };
