@@ -255,6 +255,9 @@ async fn the_model_is_told_the_truth_in_under_7_kb() {
         .await;
     let commit = "git init -q; git commit -q --allow-empty -m first; git log --format='%an, %cn'";
     assert_has(&run(&site, &chat, commit).await["output"], "admin, admin\n");
+    let own =
+        "git config user.name Ann; git commit -q --allow-empty -m next; git log -1 --format=%an";
+    assert_has(&run(&site, &chat, own).await["output"], "Ann\n");
     let request = site.fake.requests().pop().unwrap().body;
     let (system, tools) = (&request["messages"][0]["content"], json!(request["tools"].to_string()));
     assert_has(system, &format!("Today is {}", jiff::Timestamp::now().strftime("%Y-%m-%d")));

@@ -1,6 +1,6 @@
 //! `run_python` and its kernel.
 
-use bulkhead_tests::{Site, assert_has};
+use bulkhead_tests::{Site, assert_has, eventually};
 use serde_json::{Value, json};
 
 async fn python(site: &Site, chat: &str, code: &str) -> Value {
@@ -55,6 +55,10 @@ async fn a_kernel_that_dies_or_is_stuck_is_replaced_and_the_model_is_told() {
     let stuck =
         "import signal, time\nsignal.signal(signal.SIGINT, signal.SIG_IGN)\ntime.sleep(999)";
     site.call(&chat, "run_python", json!({ "code": stuck, "timeout_seconds": 1 })).await;
+    let state = format!("/chats/{chat}/computer");
+    let is_gone =
+        async || (site.admin.get(&state).await.ok()["processes"] == json!([])).then_some(());
+    eventually("the end of code that ignores its time limit", is_gone).await;
     assert_has(
         &python(&site, &chat, "6 * 7").await["output"],
         "without the earlier variables.]\n42\n",

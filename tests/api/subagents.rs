@@ -109,3 +109,34 @@ async fn their_approval_outlives_a_crash_and_their_changes_count_for_the_turn() 
     assert_eq!(site.admin.file(&chat, "log").await.unwrap(), "ran\n");
     assert_eq!(site.fake.requests().len(), 4);
 }
+
+#[tokio::test]
+async fn each_has_its_own_shell_and_variables_and_leaves_the_news_to_its_parent() {
+    let commands = json!({ "enabled": true, "confirm": false });
+    let site =
+        Site::with_settings(json!({ "commands": commands, "subagents": { "enabled": true } }))
+            .await;
+    let chat = site.admin.new_chat().await;
+    site.call(&chat, "run_command", json!({ "command": "true" })).await;
+    site.admin.delete(&format!("/chats/{chat}/computer")).await.ok();
+    let look = || {
+        let shell =
+            Reply::new().tool_call("run_command", json!({ "command": "echo in $PWD; cd /tmp" }));
+        shell.tool_call("run_python", json!({ "code": "print('knows', 'x' in dir()); x = 1" }))
+    };
+    for _ in 0..2 {
+        site.fake.push(spawn(1)).push(look()).push(Reply::new().text("Report"));
+    }
+    site.fake.push(look()).push(Reply::new().text("Done"));
+    site.admin.turn(&chat, "Go").await;
+
+    let requests = site.fake.requests();
+    for (back, is_main) in [(0, true), (2, false), (5, false)] {
+        let messages = requests[requests.len() - 1 - back].body["messages"].to_string();
+        assert!(
+            messages.contains("in /workspace") && messages.contains("knows False"),
+            "{messages}"
+        );
+        assert_eq!(messages.contains("This is a new computer"), is_main, "{messages}");
+    }
+}

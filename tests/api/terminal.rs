@@ -76,6 +76,17 @@ async fn a_terminal_outlasts_its_page_and_moves_to_the_newest_tab() {
 }
 
 #[tokio::test]
+async fn a_limit_costs_a_terminal_only_the_program_that_met_it() {
+    let site = Site::with_commands().await;
+    let mut terminal = open(&site.admin, &site.admin.new_chat().await).await;
+    terminal
+        .send("dd if=/dev/zero of=/dev/null bs=600M count=1; sleep 1; echo on$((1 + 1))\r")
+        .await;
+    terminal.wait_for("Killed").await;
+    terminal.wait_for("on2").await;
+}
+
+#[tokio::test]
 async fn a_terminal_refuses_another_origin() {
     let site = Site::with_commands().await;
     let (admin, chat) = (&site.admin, site.admin.new_chat().await);

@@ -41,7 +41,11 @@ test("a data frame is loaded once and charted three times", async ({ app, page, 
 
 test("the chat shows what runs, with its memory and output, and can end it", async ({ app, page, model }) => {
   const start = (command: string) => call("run_command", { command, run_in_background: true });
-  await model.will([start("python -m http.server 8000")], [start("echo watching; sleep 999")], [{ text: "Both run." }]);
+  await model.will(
+    [start("python -m http.server 8000")],
+    [start("echo watching; until [ -e crash ]; do sleep 0.2; done; exit 3")],
+    [{ text: "Both run." }],
+  );
   await app.send("Start both");
   await app.button("Allow in this chat", app.approval).click();
   await app.finished("Both run.");
@@ -54,7 +58,13 @@ test("the chat shows what runs, with its memory and output, and can end it", asy
   await expect(server).toContainText("Serving HTTP");
   await app.look("computer");
   await app.button("Stop", server).click();
-  await expect(app.dialog.getByRole("listitem")).toHaveText([/sleep 999/]);
+  await expect(app.dialog.getByRole("listitem")).toHaveText([/watching/]);
+
+  await page.request.put(`${app.chatUrl}/files/crash`, { data: "" });
+  const crashed = app.dialog.getByRole("listitem");
+  await expect(crashed).toContainText("Ended with status 3");
+  await app.button("Output", crashed).click();
+  await expect(crashed).toContainText("watching");
 
   await app.button("End the computer").click();
   await expect(app.button(/running|^Computer$/)).toBeHidden();

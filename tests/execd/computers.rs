@@ -74,6 +74,21 @@ async fn a_process_has_every_layer_and_cannot_end_the_computer() {
 }
 
 #[tokio::test]
+async fn a_process_that_started_in_a_crowd_gets_its_room_back() {
+    let site = Site::start().await;
+    let mut chat = site.chat();
+    chat.limits = Limits { processes: 24, ..Limits::default() };
+    let _computer = chat.computer().await;
+    let crowd = chat.background("for i in {1..20}; do sleep 999 & done; echo up; wait").await;
+    let script = "echo up; read; sleep 2; for i in {1..12}; do sleep 999 & done; echo grown; wait";
+    let mut late = chat.background(script).await;
+    crowd.cancel().await;
+    late.type_in("\n").await;
+    late.until_printed("grown").await;
+    assert_eq!(late.cancel().await.ending(), Ending::Cancelled);
+}
+
+#[tokio::test]
 async fn each_limit_ends_the_offending_process_and_no_other() {
     let site = Site::start().await;
     let mut chat = site.chat();

@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
-use bulkhead_proto::wire::{Ending, TerminalSize};
+use bulkhead_proto::wire::{Ending, Limits, TerminalSize};
 use rustix::termios::{Winsize, tcsetwinsize};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader, Lines, Take};
 use tokio::net::UnixStream;
@@ -49,6 +49,9 @@ pub struct Place {
 pub struct Process {
     reports: Lines<BufReader<Take<UnixStream>>>,
     group: Arc<Group>,
+    limits: Limits,
+    /// A person's shell outlives the programs that a limit costs it, and says what became of them.
+    is_terminal: bool,
     started: Instant,
     /// The program itself, which may have left others running.
     ended: Option<Ended>,
@@ -73,6 +76,7 @@ impl Computer {
     ) -> Result<(Process, Pipes, Option<Keyboard>)> {
         let _gate = self.gate.lock().await;
         self.stirred.store(true, Ordering::Relaxed);
+        let (limits, is_terminal) = (self.limits, start.terminal);
         let begin = async {
             let (mut given, pipes, keyboard) = self.stdio(stdio).await?;
             given.extend(joins);
@@ -84,7 +88,14 @@ impl Computer {
         let started = Instant::now();
         match timeout(PATIENCE, begin).await.map_err(anyhow::Error::from).flatten() {
             Ok((reports, pipes, keyboard)) => Ok((
-                Process { reports, group: Arc::new(group), started, ended: None },
+                Process {
+                    reports,
+                    group: Arc::new(group),
+                    limits,
+                    is_terminal,
+                    started,
+                    ended: None,
+                },
                 pipes,
                 keyboard,
             )),
@@ -181,11 +192,13 @@ impl Process {
         interruption: impl Future<Output = Ending>,
         for_all: bool,
     ) -> Outcome {
-        let group = self.group.clone();
+        let (group, limits, is_terminal) = (self.group.clone(), self.limits, self.is_terminal);
+        let limit_hit = || (!is_terminal).then(|| group.limit_hit()).flatten();
         let watch_limits = async {
             loop {
                 sleep(interval).await;
-                if let Some(ending) = group.limit_hit() {
+                group.regain_processes(limits);
+                if let Some(ending) = limit_hit() {
                     break ending;
                 }
             }
@@ -199,7 +212,7 @@ impl Process {
                 sleep(interval).await;
             }
             // The init reports every end but its own.
-            group.limit_hit().or(self.ended.is_none().then_some(Ending::ComputerEnded))
+            limit_hit().or(self.ended.is_none().then_some(Ending::ComputerEnded))
         };
         let cut_short = {
             let mut end = pin!(end);

@@ -2716,6 +2716,8 @@ export interface components {
             only?: string[] | null;
         };
         ComputerState: {
+            /** @description The last few background commands that ended without being stopped. */
+            ended: components["schemas"]["ProcessState"][];
             /**
              * Format: int64
              * @description With the files in `/tmp` and the home folder.
@@ -4149,6 +4151,7 @@ export interface components {
         ProcessState: {
             /** @description The start of it. Empty for a Python kernel or a terminal. */
             command: string;
+            end?: components["schemas"]["CommandEnd"] | null;
             /**
              * Format: int64
              * @description Its run number in `bulkheadctl ps` and the audit log.

@@ -24,7 +24,7 @@ const INIT: &str = "init";
 pub struct Group {
     folders: Folders,
     holds: Holds,
-    _parent: Option<Arc<Group>>,
+    parent: Option<Arc<Group>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -60,12 +60,22 @@ impl Group {
         set(&group.folders.pids, "pids.max", left.max(1)).map(|()| group)
     }
 
+    /// Gives a process what the computer's others have given up since it started.
+    pub fn regain_processes(&self, limits: Limits) {
+        let (most, allowed) =
+            (u64::from(limits.processes), get(&self.folders.pids, "pids.max", &[""]));
+        let Some(computer) = self.parent.as_ref().filter(|_| allowed < most) else { return };
+        let left = most.saturating_sub(computer.processes().saturating_sub(self.processes()));
+        // If this fails, it keeps what it has.
+        let _ = set(&self.folders.pids, "pids.max", left.max(allowed).max(1));
+    }
+
     pub(super) fn abandoned(folders: Folders) -> Self {
-        Self { folders, holds: Holds::Other, _parent: None }
+        Self { folders, holds: Holds::Other, parent: None }
     }
 
     fn create(folders: Folders, holds: Holds, parent: Option<Arc<Self>>) -> io::Result<Self> {
-        let group = Self { folders, holds, _parent: parent };
+        let group = Self { folders, holds, parent };
         group.folders.distinct().into_iter().try_for_each(fs::create_dir).map(|()| group)
     }
 

@@ -17,6 +17,8 @@ use crate::features::workspaces::Workspace;
 /// What the loop lends a tool for one call.
 pub struct Host<'a> {
     pub core: &'a Core,
+    /// The reply that made the call, which may be a subagent's.
+    pub message: i64,
     /// The most characters of a stream that the model has room for.
     pub max_chars: usize,
     /// The same in every round, or a page's number would not say which text it holds.

@@ -186,7 +186,7 @@ impl Tool for RunCommand {
 async fn run_in_background(context: &Context<'_>, program: Program) -> Result<ToolResult> {
     let start = async {
         let computer = shell::computer(context).await?;
-        let program = program.in_shell(shell::name(context), Keep::Nothing);
+        let program = program.in_shell(&shell::name(context), Keep::Nothing);
         Ok((computer.spawn(&context.workspace, program).await?, computer))
     };
     let (process, computer) = context.unless_stopped(start).await?;

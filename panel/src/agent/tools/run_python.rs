@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::arguments;
 use super::context::Context;
-use super::shell::Shell;
+use super::shell::{self, Shell};
 use super::tool::{Spec, Tool};
 use super::watch::Watch;
 use crate::agent::gate::{Action, Facts, Group};
@@ -81,7 +81,8 @@ impl Tool for RunPython {
                 other => other,
             })
         };
-        let report = shell.run(Program::python(&self.code), Keep::Nothing, listen).await?;
+        let program = Program::python(&shell::name(context), &self.code);
+        let report = shell.run(program, Keep::Nothing, listen).await?;
         let (figures, tables) = cpu::run(move || read_shown(&json)).await?;
 
         let note = match figures.len() {

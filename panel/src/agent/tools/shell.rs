@@ -54,7 +54,7 @@ impl<'a> Shell<'a> {
             }
             Some(Err(error)) => return Err(error),
         };
-        let (kind, program) = (program.kind, program.in_shell(name(self.context), keep));
+        let (kind, program) = (program.kind, program.in_shell(&name(self.context), keep));
         let Ran { finished, process } =
             computer.run(workspace, (program, self.seconds), host.stop, listen).await?;
         if kind == Kind::Python && finished.end.status == programs::KERNEL_DIED {
@@ -70,7 +70,7 @@ impl<'a> Shell<'a> {
         let sharers = running(&computer).filter(|_| is_shared);
         let note = note.or(sharers.map(|it| format!("These processes share that limit: {it}.")));
         let report = Report { process: left, ..Report::from(finished) };
-        Ok(report.with_notes(note).with_notes(computer.take_news()))
+        Ok(report.with_notes(note).with_notes(news(self.context, &computer)))
     }
 
     /// For a sandbox of its own.
@@ -82,7 +82,7 @@ impl<'a> Shell<'a> {
             limits: Limits { seconds: self.seconds, ..facts.settings.commands.limits },
             skills: skills::bundles_by_name(&host.core.db, &facts.skills().usable),
             project: self.context.project_bundle().await?,
-            helpers: (program.kind == Kind::Python).then(programs::helpers),
+            helpers: Some(programs::helpers()),
             with_packages: true,
             ..Command::default()
         })
@@ -112,9 +112,18 @@ pub async fn computer(context: &Context<'_>) -> Result<Hold> {
     open_for(context.host.core, &context.facts).await
 }
 
-/// A subagent's `cd` must not move its parent.
-pub fn name(context: &Context<'_>) -> &'static str {
-    if context.facts.agent == Agent::Main { "main" } else { "subagent" }
+/// Of an agent's shell and Python variables. A subagent's `cd` must move nobody else.
+pub fn name(context: &Context<'_>) -> String {
+    match context.facts.agent {
+        Agent::Main => "main".into(),
+        Agent::Subagent => context.host.message.to_string(),
+    }
+}
+
+/// What has happened meanwhile is kept for the main agent, which alone knew how things were.
+pub fn news(context: &Context<'_>, computer: &Computer) -> Vec<String> {
+    let lasting = (context.facts.agent == Agent::Main).then(|| computer.take_news());
+    lasting.into_iter().flatten().chain(computer.take_blocked()).collect()
 }
 
 pub fn find_process(context: &Context<'_>, id: u64) -> Result<(Hold, Process)> {

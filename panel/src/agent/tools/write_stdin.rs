@@ -121,5 +121,5 @@ pub async fn report(context: &Context<'_>, computer: &Computer, process: &Proces
                 .with_notes(notes)
         }
     };
-    report.with_notes(computer.take_news())
+    report.with_notes(shell::news(context, computer))
 }

@@ -135,6 +135,7 @@ impl Run {
         let (progress, mut reports) = mpsc::channel(8);
         let host = Host {
             core: &self.core,
+            message: self.message,
             max_chars: context::result_chars(&round.model, round.calls),
             page_chars: context::result_chars(&round.model, 1),
             vision: round.model.vision,

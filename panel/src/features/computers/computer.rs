@@ -17,7 +17,7 @@ use super::process::{Kind, Process, ProcessState};
 use super::{Program, View};
 use crate::base::error::Result;
 use crate::exec::client::Execd;
-use crate::exec::{Blocked, CommandOutput, Feed, Run};
+use crate::exec::{Blocked, CommandOutput, Ending, Feed, Run};
 use crate::features::chats::OwnedChat;
 use crate::features::workspaces::history::Cause;
 use crate::features::workspaces::{Finished, Workspace};
@@ -74,6 +74,8 @@ pub struct ComputerState {
     pub memory_limit_bytes: u64,
     /// What runs in the background, the oldest first.
     pub processes: Vec<ProcessState>,
+    /// The last few background commands that ended without being stopped.
+    pub ended: Vec<ProcessState>,
     /// The TCP ports that programs listen on.
     pub ports: Vec<u16>,
 }
@@ -207,14 +209,15 @@ impl Computer {
 
     /// What has happened that the model has not been told: sentences, each given out once.
     pub fn take_news(&self) -> Vec<String> {
-        let State { untold, processes, blocked, .. } = &mut *self.0.state.lock();
+        let State { untold, processes, .. } = &mut *self.0.state.lock();
+        untold.drain(..).chain(processes.iter().filter_map(Process::take_end)).collect()
+    }
+
+    /// A sentence for each connection that was refused since this was last asked.
+    pub fn take_blocked(&self) -> Vec<String> {
+        let blocked = &mut self.0.state.lock().blocked;
         let blocked = Vec::from_iter(std::iter::from_fn(|| blocked.try_recv().ok()));
-        let blocked = blocked.iter().take(MAX_LISTED_HOSTS).map(Blocked::to_string);
-        untold
-            .drain(..)
-            .chain(processes.iter().filter_map(Process::take_end))
-            .chain(blocked)
-            .collect()
+        blocked.iter().take(MAX_LISTED_HOSTS).map(Blocked::to_string).collect()
     }
 
     pub async fn state(&self) -> Result<ComputerState> {
@@ -222,12 +225,18 @@ impl Computer {
             Err(_) if self.is_ending() => return Ok(ComputerState::default()),
             found => found?.into_inner(),
         };
-        let describe = |it: &Process| it.state(*found.process_memory_bytes.get(&it.id())?);
+        let memory = |it: &Process| found.process_memory_bytes.get(&it.id()).copied();
+        let describe = |it: &Process| Some(it.state(memory(it).filter(|_| it.is_running())?));
+        let describe_ended = |it: &Process| {
+            let by_itself = it.end()?.0.ending != Ending::Cancelled;
+            (by_itself && it.kind() == Kind::Command).then(|| it.state(0))
+        };
         Ok(ComputerState {
             running: true,
             memory_bytes: found.memory_bytes,
             memory_limit_bytes: u64::from(self.0.limits.memory_mib) << 20,
             processes: self.processes().iter().filter_map(describe).collect(),
+            ended: self.processes().iter().filter_map(describe_ended).collect(),
             ports: found.ports.iter().filter_map(|port| (*port).try_into().ok()).collect(),
         })
     }

@@ -66,6 +66,8 @@ pub struct ProcessState {
     pub command: String,
     pub started_at: i64,
     pub memory_bytes: u64,
+    /// `null` while it runs.
+    pub end: Option<CommandEnd>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -119,10 +121,15 @@ impl Process {
         self.0.log.borrow().end.is_none()
     }
 
-    pub(super) fn state(&self, memory_bytes: u64) -> Option<ProcessState> {
+    /// With sentences about a limit that it met.
+    pub(super) fn end(&self) -> Option<(CommandEnd, Vec<String>)> {
+        self.0.log.borrow().end.clone()
+    }
+
+    pub(super) fn state(&self, memory_bytes: u64) -> ProcessState {
         let Shared { id, kind, started_at, .. } = *self.0;
-        let command = self.0.command.clone();
-        self.is_running().then_some(ProcessState { id, kind, command, started_at, memory_bytes })
+        let (command, end) = (self.0.command.clone(), self.end().map(|(end, _)| end));
+        ProcessState { id, kind, command, started_at, memory_bytes, end }
     }
 
     pub(super) async fn keep_output(self, run: Run) {

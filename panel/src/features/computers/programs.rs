@@ -8,6 +8,7 @@ use crate::exec::bundles::Bundle;
 
 const FILES: &[(&str, &str)] = &[
     ("cell.py", include_str!("inside/cell.py")),
+    ("identity.sh", include_str!("inside/identity.sh")),
     ("kernel.py", include_str!("inside/kernel.py")),
     ("shell.sh", include_str!("inside/shell.sh")),
     ("shown.py", include_str!("inside/shown.py")),
@@ -44,13 +45,12 @@ pub fn git_identity(username: &str) -> HashMap<String, String> {
         true => username.to_owned(),
         false => format!("{}@localhost", username.replace(' ', ".")),
     };
-    let of = |role| {
-        [
-            (format!("GIT_{role}_NAME"), username.into()),
-            (format!("GIT_{role}_EMAIL"), address.clone()),
-        ]
-    };
-    ["AUTHOR", "COMMITTER"].into_iter().flat_map(of).collect()
+    let variables = [
+        ("GIT_AUTHOR_NAME", username),
+        ("GIT_AUTHOR_EMAIL", &address),
+        ("BASH_ENV", "/helpers/identity.sh"),
+    ];
+    variables.map(|(name, value)| (name.into(), value.into())).into()
 }
 
 impl Program {
@@ -59,8 +59,9 @@ impl Program {
     }
 
     /// Through bash, so that a virtual environment which a command activated holds.
-    pub fn python(code: &str) -> Self {
-        Self::new(Kind::Python, ["bash", "-c", r#"exec python3 /helpers/cell.py "$0""#, code])
+    pub fn python(namespace: &str, code: &str) -> Self {
+        let script = r#"exec python3 /helpers/cell.py "$0" "$1""#;
+        Self::new(Kind::Python, ["bash", "-c", script, namespace, code])
     }
 
     pub fn terminal() -> Self {

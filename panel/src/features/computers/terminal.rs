@@ -27,6 +27,9 @@ impl Computer {
         tokio::spawn(async move {
             let sender = &sender;
             process.follow(run, |data| async move { _ = sender.send(data).await }).await;
+            for note in process.end().into_iter().flat_map(|(_, notes)| notes) {
+                let _ = sender.send(format!("\r\n[{note}]\r\n").into()).await;
+            }
         });
         Ok(Terminal { output, keyboard, _stop: stop })
     }

@@ -18,7 +18,8 @@ interface ComputerDialogProps {
 
 export function ComputerDialog({ chat, computer, onClose }: ComputerDialogProps) {
   const ending = useMutation({ mutationFn: () => endComputer(chat), onSuccess: onClose });
-  const { running, memory_bytes: used, memory_limit_bytes: limit, processes } = computer;
+  const { running, memory_bytes: used, memory_limit_bytes: limit } = computer;
+  const processes = [...computer.processes, ...computer.ended].sort((a, b) => a.id - b.id);
   return (
     <Dialog
       title={t("computer.title")}
@@ -52,8 +53,13 @@ export function ComputerDialog({ chat, computer, onClose }: ComputerDialogProps)
   );
 }
 
+const ended = ({ ending, status }: Api["CommandEnd"]) =>
+  ending === "memory_limit" || ending === "process_limit" || ending === "quota"
+    ? t(`computer.${ending}`)
+    : t("computer.exited", { status });
+
 function Process({ chat, process }: { chat: string; process: Api["ProcessState"] }) {
-  const { id, kind, command, memory_bytes, started_at } = process;
+  const { id, kind, command, memory_bytes, started_at, end } = process;
   const [shown, setShown] = useState(false);
   const stopping = useMutation({ mutationFn: () => stopProcess(chat, id) });
   return (
@@ -68,7 +74,9 @@ function Process({ chat, process }: { chat: string; process: Api["ProcessState"]
             <p>{t(`computer.${kind}`)}</p>
           )}
           <p className="text-faint text-xs">
-            {t("computer.since", { memory: formatBytes(memory_bytes), time: formatMoment(started_at) })}
+            {end
+              ? ended(end)
+              : t("computer.since", { memory: formatBytes(memory_bytes), time: formatMoment(started_at) })}
           </p>
         </div>
         {kind === "command" && (
@@ -76,9 +84,11 @@ function Process({ chat, process }: { chat: string; process: Api["ProcessState"]
             {t("computer.output")}
           </Button>
         )}
-        <Button size="sm" busy={stopping.isPending} onClick={() => stopping.mutate()}>
-          {t("computer.stop")}
-        </Button>
+        {!end && (
+          <Button size="sm" busy={stopping.isPending} onClick={() => stopping.mutate()}>
+            {t("computer.stop")}
+          </Button>
+        )}
       </div>
       {shown && <Output chat={chat} id={id} />}
     </li>

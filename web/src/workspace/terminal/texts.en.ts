@@ -1,7 +1,7 @@
 const texts = {
   title: "Terminal",
   input: "Terminal input",
-  note: "This is the chat's computer. What you type is audited, and changes to files can be undone from History.",
+  note: "This is the chat's computer. What you type is audited, and changes to files can be undone from History. While the model's command runs, they join its step.",
   exited: "The shell has ended.",
   replaced: "This terminal is now open in another tab.",
   lost: "The connection was lost. The shell may still be running.",

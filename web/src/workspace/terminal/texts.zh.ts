@@ -3,7 +3,7 @@ import type { Translation } from "@/i18n";
 export default {
   title: "终端",
   input: "终端输入",
-  note: "这是本对话的计算机。你输入的内容会记入审计日志，对文件的改动可以在历史记录中撤销。",
+  note: "这是本对话的计算机。你输入的内容会记入审计日志，对文件的改动可以在历史记录中撤销。模型的命令运行期间所做的修改会并入该步骤。",
   exited: "Shell 已结束。",
   replaced: "此终端已在另一个标签页中打开。",
   lost: "连接已断开，Shell 可能仍在运行。",

@@ -1,7 +1,7 @@
-"""Runs its argument in the computer's Python kernel, which it starts if there is none.
+"""Given a namespace and code, runs it in the computer's Python kernel, starting one if need be.
 
 What the code prints goes to stderr, and what it shows goes to stdout as JSON. Killing this
-program interrupts the code and leaves the kernel alive.
+program interrupts the code, and leaves the kernel alive if the code gives way.
 """
 
 import contextlib
@@ -55,7 +55,7 @@ def reach_kernel() -> socket.socket:
 
 
 def main() -> int:
-    line, code = reach_kernel(), os.fsencode(sys.argv[1])
+    line, code = reach_kernel(), os.fsencode("\n".join(sys.argv[1:]))
     socket.send_fds(line, [b"\0"], [1, 2])
     line.sendall(code + b"\0")
     status = line.recv(1)

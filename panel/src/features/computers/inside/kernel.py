@@ -1,4 +1,4 @@
-"""Keeps one namespace, and runs in it each piece of code that `cell.py` brings."""
+"""Keeps a namespace for each agent, and runs there each piece of code that `cell.py` brings."""
 
 import ast
 import builtins
@@ -20,10 +20,15 @@ import shown
 
 # As execd does for a command: when memory runs out, the code that is running pays for it.
 HANDICAP = "750"
+# How long interrupted code may go on, before the kernel ends with all that it started.
+GRACE_MS = 3000
+MAIN = "main"
+
+modules: dict[str, types.ModuleType] = {}
 
 
 def serve(listener: socket.socket) -> NoReturn:
-    main = sys.modules["__main__"] = types.ModuleType("__main__")
+    os.setsid()
     sys.path[0], sys.argv = "", [""]
     builtins.display = shown.display  # type: ignore[attr-defined]
     shown.watch_for_pyplot()
@@ -38,18 +43,28 @@ def serve(listener: socket.socket) -> NoReturn:
         with contextlib.suppress(OSError, ValueError, KeyboardInterrupt):
             line = listener.accept()[0]
             with line:
-                answer(line, f"<cell {count}>", main.__dict__)
+                answer(line, f"<cell {count}>")
     os._exit(0)
 
 
-def answer(line: socket.socket, name: str, namespace: dict[str, Any]) -> None:
+def enter(agent: str) -> dict[str, Any]:
+    """When the main agent goes on, its subagents have ended."""
+    if agent == MAIN:
+        for subagent in set(modules) - {MAIN}:
+            del modules[subagent]
+    sys.modules["__main__"] = modules.setdefault(agent, types.ModuleType("__main__"))
+    return modules[agent].__dict__
+
+
+def answer(line: socket.socket, name: str) -> None:
     line.sendall(b"\0")
     results, text = socket.recv_fds(line, 1, 2)[1]
     with open(results, "w") as out, printing_to(text), in_the_foreground(line):
         code = b""
         while not code.endswith(b"\0"):
             code += line.recv(1 << 16) or b"\0"
-        succeeded = run(os.fsdecode(code[:-1]), name, namespace)
+        agent, _, source = os.fsdecode(code[:-1]).partition("\n")
+        succeeded = run(source, name, enter(agent))
         json.dump(shown.take(), out)
     line.sendall(b"\0" if succeeded else b"\1")
 
@@ -118,6 +133,9 @@ def in_the_foreground(line: socket.socket) -> Iterator[None]:
         poller.register(done, select.POLLIN)
         if all(descriptor != done for descriptor, _ in poller.poll()):
             signal.pthread_kill(runner, signal.SIGINT)
+            poller.unregister(line)
+            if not poller.poll(GRACE_MS):
+                os.killpg(0, signal.SIGKILL)
 
     done, runner = os.eventfd(0), threading.get_ident()
     watcher = threading.Thread(target=watch, daemon=True)

@@ -5,6 +5,8 @@
 
 __shell=$BULKHEAD_SHELL __keep=$BULKHEAD_KEEP
 unset BASH_ENV BULKHEAD_SHELL BULKHEAD_KEEP
+# shellcheck source=/dev/null
+[[ -z $GIT_AUTHOR_NAME ]] || source /helpers/identity.sh
 
 __lost() {
   echo "[The folder is gone, so this runs in /workspace.]" >&2
