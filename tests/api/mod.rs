@@ -13,6 +13,7 @@ mod gate;
 mod import;
 mod lookalikes;
 mod mcp;
+mod memory;
 mod network;
 mod operating;
 mod oversight;

@@ -50,6 +50,8 @@ const EXPECTED: &str = "
     user GET /me/waiting
     user POST /me/import
     user GET /me/import
+    user GET /me/memory
+    user POST /me/memory
     user GET /models
     user GET /chats
     user POST /chats
@@ -191,6 +193,8 @@ const EXPECTED: &str = "
     owner DELETE /projects/{project}/members/{user}
     owner DELETE /projects/{project}
     shared DELETE /mcp-servers/{server}/connection
+    owner PATCH /me/memory/{note}
+    owner DELETE /me/memory/{note}
     owner DELETE /me/tokens/{token}
     owner DELETE /me/logins/{login}
     admin DELETE /admin/mcp-servers/{server}
@@ -276,6 +280,7 @@ impl World {
             "queued": busy["queue"][0]["id"],
             "process": computer["processes"][0]["id"],
             "project": project,
+            "note": owner.post("/me/memory", json!({ "text": "Mine" })).await.id(),
             "share": shared_chat, "drawn": drawn,
             "token": owner.post("/me/tokens", json!({ "name": "Mine" })).await.id(),
             "login": owner.get("/me/logins").await.ok()["items"][0]["id"],

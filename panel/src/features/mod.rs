@@ -7,6 +7,7 @@ pub mod core;
 pub mod documents;
 pub mod live_access;
 pub mod mcp;
+pub mod memory;
 pub mod model_api;
 pub mod packages;
 pub mod previews;

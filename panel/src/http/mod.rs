@@ -16,6 +16,7 @@ mod history;
 mod import;
 mod mcp;
 mod me;
+mod memory;
 mod messages;
 mod model_api;
 mod monitoring;
@@ -122,6 +123,7 @@ fn routes() -> Routes {
         .merge(monitoring::routes())
         .merge(session::routes())
         .merge(me::routes())
+        .merge(memory::routes())
         .merge(sso::routes())
         .merge(users::routes())
         .merge(admin::routes())

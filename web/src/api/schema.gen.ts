@@ -1710,6 +1710,40 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/me/memory": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Newest first. */
+        get: operations["list_notes"];
+        put?: never;
+        /** Answers with the earlier note if one reads the same. */
+        post: operations["add_note"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/me/memory/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        delete: operations["delete_note"];
+        options?: never;
+        head?: never;
+        patch: operations["edit_note"];
+        trace?: never;
+    };
     "/api/v1/me/password": {
         parameters: {
             query?: never;
@@ -2485,7 +2519,7 @@ export interface components {
          * @description A group of tools with a site switch.
          * @enum {string}
          */
-        Capability: "commands" | "files" | "conversion" | "mcp" | "projects" | "skills" | "subagents" | "web";
+        Capability: "commands" | "files" | "conversion" | "mcp" | "memory" | "projects" | "skills" | "subagents" | "web";
         /** @description What is `null` is not limited here. */
         Caps: {
             /**
@@ -3343,6 +3377,16 @@ export interface components {
                 vision: boolean;
             }[];
         };
+        Items_Note: {
+            items: {
+                /** @description A model wrote it, and the person has not edited it since. */
+                by_model: boolean;
+                /** Format: int64 */
+                created_at: number;
+                id: string;
+                text: string;
+            }[];
+        };
         Items_ProjectSummary: {
             items: {
                 id: string;
@@ -3900,6 +3944,18 @@ export interface components {
             password?: components["schemas"]["Secret"] | null;
             username: string;
         };
+        Note: {
+            /** @description A model wrote it, and the person has not edited it since. */
+            by_model: boolean;
+            /** Format: int64 */
+            created_at: number;
+            id: string;
+            text: string;
+        };
+        NoteText: {
+            /** @description Up to 300 characters. */
+            text?: string | null;
+        };
         OfferChoice: {
             /** @description Each as `provider/model`. */
             models: string[];
@@ -4077,6 +4133,11 @@ export interface components {
              * @default []
              */
             mcp_servers?: string[];
+            /**
+             * @description Models are given no notes, keep none, and cannot search earlier chats.
+             * @default false
+             */
+            memory_off?: boolean;
         };
         /** @description Either `page` or `port`. */
         PreviewRequest: {
@@ -4334,7 +4395,7 @@ export interface components {
          * @description Why the gate asks.
          * @enum {string}
          */
-        Reason: "command" | "unknown_address" | "many_links" | "install" | "network" | "changed" | "mcp_tool" | "may_repeat" | "admin_chose_always" | "you_chose_always";
+        Reason: "command" | "unknown_address" | "many_links" | "install" | "network" | "changed" | "mcp_tool" | "may_repeat" | "memory" | "admin_chose_always" | "you_chose_always";
         Revert: {
             /**
              * Format: int64
@@ -4472,6 +4533,14 @@ export interface components {
              *     }
              */
             mcp?: components["schemas"]["OnByDefault"];
+            /**
+             * @description Notes for later chats, and the search of earlier ones.
+             * @default {
+             *       "enabled": true,
+             *       "only": null
+             *     }
+             */
+            memory?: components["schemas"]["OnByDefault"];
             /**
              * @description The OpenAI-compatible API at `/v1`.
              * @default {
@@ -4885,6 +4954,8 @@ export interface components {
             duration_ms: number;
             /** @description Ids of images shown to the model. */
             images?: string[];
+            /** @description The note that it added to the person's memory, or removed from it. */
+            note?: string | null;
             ok: boolean;
             /** @description The call began and its end is not known, so it may have taken effect though it is not `ok`. */
             outcome_unknown?: boolean;
@@ -9228,6 +9299,128 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_notes: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Items_Note"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    add_note: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NoteText"];
+            };
+        };
+        responses: {
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Note"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    delete_note: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    edit_note: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NoteText"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Note"];
+                };
             };
             /** @description An error */
             default: {

@@ -113,6 +113,9 @@ const texts = {
   origin_unknown: "Not in the recent messages",
   share: "Share",
   origin_shared: "In a chat shared with you",
+  askRemember: "Remember this in later chats?",
+  askForget: "Delete this note from your memory?",
+  reason_memory: "This chat has read text that you did not type, which could be steering the model.",
 };
 export default texts;
 

@@ -106,4 +106,7 @@ export default {
   origin_unknown: "近期消息中未出现",
   share: "共享",
   origin_shared: "来自共享给你的对话",
+  askRemember: "在以后的对话中记住这条内容？",
+  askForget: "从你的记忆中删除这一条？",
+  reason_memory: "此对话读过并非你输入的文字，模型可能受其操纵。",
 } satisfies Translation<"chat">;

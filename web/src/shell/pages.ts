@@ -39,7 +39,10 @@ const page = (path: string, title: TextKey, icon: LucideIcon, load: Load) =>
 
 /** A line here gives a screen its route, its place in the sidebar and its entry in search. */
 const pages = [
-  page("/settings", "settings.title", Settings, () => import("@/screens/settings/Personal")),
+  tabs("settings.title", Settings, [
+    tab("/settings", "settings.general", () => import("@/screens/settings/Personal")),
+    tab("/settings/memory", "composer.memory", () => import("@/screens/settings/Memory")),
+  ]),
   page("/settings/shared", "shell.shared", Share2, () => import("@/screens/shares/Shares")),
   page("/settings/access", "accounts.access", KeyRound, () => import("@/screens/accounts/Access")),
   page("/settings/connections", "mcp.connections", Cable, () => import("@/screens/mcp/Connections")),

@@ -6,10 +6,10 @@ use crate::base::error::{Error, Result};
 use crate::features::accounts::User;
 use crate::features::chats::{Chat, OwnedChat};
 use crate::features::computers::host::Host;
-use crate::features::packages;
 use crate::features::projects::ChatProject;
 use crate::features::skills::UsableSkill;
 use crate::features::web::engine::SearchEngine;
+use crate::features::{memory, packages};
 use crate::store::settings::Settings;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,6 +26,7 @@ pub struct Facts {
     pub agent: Agent,
     pub project: Option<ChatProject>,
     pub has_search_engine: bool,
+    pub has_notes: bool,
     pub host: Host,
     /// When the site's Python environment was installed.
     pub site_python: Option<i64>,
@@ -40,6 +41,7 @@ impl Facts {
             .ok_or_else(|| Error::Forbidden("This account has been deactivated.".into()))?;
         Ok(Self {
             shared_skills: UsableSkill::all(db, &user)?,
+            has_notes: memory::has_notes(db, &user.id)?,
             user,
             owned: chat.clone(),
             chat: Chat::load(db, chat)?,

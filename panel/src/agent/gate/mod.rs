@@ -27,7 +27,7 @@ use self::rules::Rule;
 pub use self::rules::{Action, Group};
 use crate::base::error::Result;
 use crate::features::accounts::User;
-use crate::features::chats::{self, OwnedChat};
+use crate::features::chats::OwnedChat;
 use crate::store::settings::Settings;
 
 /// A call whose arguments are parsed, and whose names are yet to be looked up.
@@ -100,9 +100,7 @@ pub fn decide<C: Resolved>(
         (Rule::Ask(question), None) => return ask(question),
     };
     approvals::spend(db, &proposal.chat, &proposal.call_id)?;
-    if rules::reads_private_data(&call.action()) {
-        chats::mark_read_private(db, &proposal.chat)?;
-    }
+    rules::note_reading(db, &proposal.chat, &call.action())?;
     Ok(Verdict::Allow(Box::new(Permit::issue(db, proposal, call, facts, allowed_by)?)))
 }
 

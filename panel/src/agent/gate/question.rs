@@ -78,6 +78,8 @@ pub enum Reason {
     McpTool,
     /// An earlier call to this tool in this turn may or may not have taken effect.
     MayRepeat,
+    /// The chat has read untrusted text, and a note goes on to later chats.
+    Memory,
     AdminChoseAlways,
     YouChoseAlways,
 }

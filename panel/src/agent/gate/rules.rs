@@ -55,6 +55,9 @@ pub enum Group {
     Skills,
     SkillScripts,
     Subagents,
+    Memory,
+    /// Offered only to someone who has notes.
+    Notes,
     WebSearch,
     WebPages,
     Mcp,
@@ -73,6 +76,9 @@ pub enum Action<'a> {
     ReadSkill,
     RunSkillScript,
     StartSubagent,
+    /// Adds or deletes one of the person's notes.
+    ChangeMemory,
+    SearchChats,
     SearchWeb,
     FetchPage {
         address: &'a WebAddress,
@@ -120,8 +126,16 @@ impl Facts {
                 "{noun} are switched off in this chat. The user can switch them on."
             ));
         }
+        if capability == Capability::Memory && self.chat.temporary {
+            return Err(format!("{noun} are not available in a temporary chat."));
+        }
+        if capability == Capability::Memory && self.user.preferences.memory_off {
+            return Err(format!(
+                "{noun} are switched off. The user can switch them on in Settings."
+            ));
+        }
         if self.agent == Agent::Subagent
-            && matches!(capability, Capability::Subagents | Capability::Mcp)
+            && matches!(capability, Capability::Subagents | Capability::Mcp | Capability::Memory)
         {
             return Err(format!("{noun} are not available to a subagent. Do the work yourself."));
         }
@@ -172,6 +186,7 @@ pub(super) fn may_call(facts: &Facts, group: Group) -> Result<(), String> {
         Group::Skills => needs(Capability::Skills),
         Group::SkillScripts => needs(Capability::Skills).and(needs(Capability::Commands)),
         Group::Subagents => needs(Capability::Subagents),
+        Group::Memory | Group::Notes => needs(Capability::Memory),
         Group::WebSearch | Group::WebPages => needs(Capability::Web),
         Group::Mcp | Group::ToolSearch => needs(Capability::Mcp),
     }
@@ -184,6 +199,7 @@ pub fn is_offered(facts: &Facts, group: Group) -> bool {
         Group::Skills => !facts.shared_skills.is_empty(),
         Group::SkillScripts => facts.shared_skills.iter().any(UsableSkill::has_scripts),
         Group::Processes => facts.commands_last(),
+        Group::Notes => facts.has_notes,
         Group::ToolSearch => false,
         Group::WebSearch => facts.has_search_engine,
         _ => true,
@@ -214,6 +230,11 @@ pub(super) fn rule_for(
         Action::ConvertFile => Rule::Run,
         Action::ReadProject | Action::ReadSkill | Action::SearchTools => Rule::Run,
 
+        Action::SearchChats => Rule::Run,
+        // A note outlives the chat, so planted text must not be able to leave or remove one.
+        Action::ChangeMemory if facts.chat.read_untrusted => always_ask(Reason::Memory),
+        Action::ChangeMemory if every_time => always_ask(Reason::YouChoseAlways),
+        Action::ChangeMemory => Rule::Run,
         // An admin chose the code, and the model only its arguments.
         Action::RunSkillScript if commands.always_ask => always_ask(Reason::AdminChoseAlways),
         Action::RunSkillScript if every_time => always_ask(Reason::YouChoseAlways),
@@ -415,17 +436,17 @@ pub fn note_message(db: &Connection, chat: &OwnedChat, said: Said) -> Result<()>
     provenance::note(db, chat, &addresses, Origin::Typed)
 }
 
-/// Whether the result can hold anything of the user's that the model had not seen.
-pub(super) fn reads_private_data(action: &Action) -> bool {
-    !matches!(
-        action,
-        Action::WriteFile
-            | Action::StartSubagent
-            | Action::SearchWeb
-            | Action::FetchPage { .. }
-            | Action::ReadPageCopy
-            | Action::SearchTools
-    )
+/// Records what the model is about to read. Unless it is known to be less, that is private data.
+pub(super) fn note_reading(db: &Connection, chat: &OwnedChat, action: &Action) -> Result<()> {
+    match action {
+        Action::WriteFile | Action::StartSubagent => Ok(()),
+        Action::ChangeMemory => chats::mark_read_notes(db, chat),
+        Action::SearchWeb
+        | Action::FetchPage { .. }
+        | Action::ReadPageCopy
+        | Action::SearchTools => chats::mark_read_untrusted(db, chat),
+        _ => chats::mark_read_private(db, chat),
+    }
 }
 
 /// How far a fetch that was allowed is trusted.

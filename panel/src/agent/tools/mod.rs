@@ -4,6 +4,7 @@ mod arguments;
 mod capture;
 mod context;
 mod convert_file;
+mod forget;
 mod install_packages;
 mod load_skill;
 mod lookalike;
@@ -11,11 +12,13 @@ mod mcp;
 mod project_read;
 mod project_search;
 mod read_skill_file;
+mod remember;
 mod report;
 mod run_command;
 mod run_python;
 mod run_skill_script;
 mod schemas;
+mod search_chats;
 mod search_tools;
 mod server_tools;
 mod shell;
@@ -75,6 +78,9 @@ const TOOLS: &[Listed] = &[
     Listed::of::<spawn_subagent::SpawnSubagent>(),
     Listed::of::<web_search::WebSearch>(),
     Listed::of::<web_fetch::WebFetch>(),
+    Listed::of::<search_chats::SearchChats>(),
+    Listed::of::<remember::Remember>(),
+    Listed::of::<forget::Forget>(),
     Listed::of::<SearchTools>(),
 ];
 

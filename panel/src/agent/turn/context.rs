@@ -9,13 +9,17 @@ use crate::agent::tools;
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::features::chats::OwnedChat;
+use crate::features::memory;
 use crate::features::providers::estimate::{item_tokens, result_tokens, tokens, tool_tokens};
 use crate::features::providers::{self, Effort, Item, Model, Purpose, Request, ToolSpec};
+use crate::store::settings::Capability;
 
 const MAX_RESULT_CHARS: usize = 30_000;
 const MIN_RESULT_CHARS: usize = 200;
 const MIN_REFUSED_TOKENS: u32 = 256;
 const USUAL_OUTPUT_TOKENS: u32 = 8192;
+/// Notes may fill one part in this many of the window.
+const NOTES_SHARE: u32 = 8;
 const TOO_LONG: &str =
     "[A message is left out: it was too long for this model, and was not answered.]";
 const CONTINUE: &str = "Continue exactly where you stopped, without repeating yourself.";
@@ -27,6 +31,8 @@ pub struct Context {
     pub budget: u32,
     /// What the PDFs in the history add to our count.
     pub pdf_tokens: u32,
+    /// It holds the person's notes, and the chat does not yet count as having private data.
+    pub makes_private: bool,
     cache_key: String,
     system: String,
     tools: Vec<ToolSpec>,
@@ -45,11 +51,16 @@ impl Context {
             true => tools::offered(db, &facts, model.context_tokens)?,
             false => Default::default(),
         };
+        let notes = match facts.may_use(Capability::Memory) {
+            Ok(()) => memory::prompt_section(db, chat, model.context_tokens / NOTES_SHARE)?,
+            Err(_) => String::new(),
+        };
         Ok(Self {
+            makes_private: !notes.is_empty() && !facts.chat.read_private,
             history: history::load(db, chat, reply, task, &model)?,
             budget: model.context_tokens - output_room(&model),
             cache_key: chat.id().to_owned(),
-            system: prompt::system(&facts, !tools.is_empty()) + &about_tools,
+            system: prompt::system(&facts, !tools.is_empty(), &notes) + &about_tools,
             effort: facts.chat.options.effort,
             whole_results: Vec::new(),
             temperature: facts.chat.options.temperature,

@@ -7,7 +7,7 @@ use super::context::Context;
 
 use crate::agent::events::Event;
 use crate::base::error::{Error, Result};
-use crate::features::chats::{OwnedChat, Part, Stats, images};
+use crate::features::chats::{self, OwnedChat, Part, Stats, images};
 use crate::features::core::Core;
 use crate::features::providers::{
     Completion, Failure, Image, Listener, Model, Output, Request, Usage,
@@ -76,7 +76,14 @@ impl Run {
 
     async fn load_context(&self) -> Result<Context> {
         let (chat, message, task) = (self.room.chat.clone(), self.message, self.task.clone());
-        self.core.db.read(move |db| Context::load(db, &chat, message, task.as_deref())).await
+        let context =
+            self.core.db.read(move |db| Context::load(db, &chat, message, task.as_deref()));
+        let context = context.await?;
+        if context.makes_private {
+            let chat = self.room.chat.clone();
+            self.core.db.write(move |db| chats::mark_read_notes(db, &chat)).await?;
+        }
+        Ok(context)
     }
 
     async fn relay(&self, output: Output) {

@@ -6,7 +6,7 @@ use rusqlite::Connection;
 use serde_json::Value;
 
 use crate::base::error::Result;
-use crate::features::chats::{Chat, ChatOptions, OwnedChat};
+use crate::features::chats::{self, Chat, ChatOptions, OwnedChat};
 use crate::features::{mcp, projects, usage};
 
 pub fn create_chat(
@@ -33,6 +33,10 @@ fn check(db: &Connection, chat: &OwnedChat, before: Option<&ChatOptions>) -> Res
     }
     let kept = before.map_or(&[][..], |before| &before.mcp_servers);
     mcp::check_choice(db, chat.user_id(), &mcp_servers, kept)?;
+    // A server's instructions and descriptions reach the model before any call.
+    if !mcp_servers.is_empty() {
+        chats::mark_read_untrusted(db, chat)?;
+    }
     if project.is_some() && before.is_none_or(|before| before.project != project) {
         projects::admit(db, chat)?;
     }

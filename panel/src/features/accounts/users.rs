@@ -40,6 +40,8 @@ pub struct Preferences {
     pub instructions: String,
     /// Outranks "don't ask again" and the site's confirmation switch.
     pub ask_every_time: bool,
+    /// Models are given no notes, keep none, and cannot search earlier chats.
+    pub memory_off: bool,
     pub default_model: Option<String>,
     /// The ids of the MCP servers that the app switches on in a new chat.
     pub mcp_servers: Vec<String>,

@@ -37,13 +37,18 @@ pub fn leaf_through(db: &Connection, chat: &OwnedChat, message: i64) -> Result<i
     if tree::load(db, chat, message)?.call.is_some() {
         return Err(Error::invalid("A subagent's work is not a branch. Choose a message."));
     }
-    let next = "SELECT coalesce((SELECT shown_child FROM messages WHERE id = ?2), max(id))
-                FROM messages WHERE chat_id = ?1 AND parent_id = ?2 AND call_id IS NULL";
     let mut leaf = message;
-    while let Some(child) = db.value(next, params![chat.id(), leaf])?.flatten() {
+    while let Some(child) = next(db, chat, leaf)? {
         leaf = child;
     }
     Ok(leaf)
+}
+
+/// What follows a message: the version that was last on show, or the newest.
+pub fn next(db: &Connection, chat: &OwnedChat, message: i64) -> Result<Option<i64>> {
+    let sql = "SELECT coalesce((SELECT shown_child FROM messages WHERE id = ?2), max(id))
+               FROM messages WHERE chat_id = ?1 AND parent_id = ?2 AND call_id IS NULL";
+    Ok(db.value(sql, params![chat.id(), message])?.flatten())
 }
 
 /// The ids of the branch that ends at `last`, from its start.

@@ -39,6 +39,9 @@ pub struct Chat {
     /// The model has seen files or tool output, on any branch or in any subagent.
     #[serde(skip)]
     pub read_private: bool,
+    /// It has seen words that its user did not type, which may hold planted instructions.
+    #[serde(skip)]
+    pub read_untrusted: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
@@ -86,8 +89,8 @@ impl Chat {
         check_temperature(options.temperature)?;
         let id = random::id();
         db.run(
-            "INSERT INTO chats (id, user_id, options, temporary, created_at, updated_at)
-             VALUES (?1, ?2, ?3, ?4, ?5, ?5)",
+            "INSERT INTO chats (id, user_id, options, temporary, read_untrusted, created_at, updated_at)
+             VALUES (?1, ?2, ?3, ?4, 0, ?5, ?5)",
             params![id, user_id, Json(options), temporary, now_ms()],
         )?;
         OwnedChat::check(db, user_id, &id)
@@ -109,6 +112,7 @@ impl Chat {
                 updated_at: row.get("updated_at")?,
                 title_final: row.get("title_final")?,
                 read_private: row.get("read_private")?,
+                read_untrusted: row.get("read_untrusted")?,
             })
         })?
         .ok_or_else(|| Error::no_such("chat"))
@@ -142,7 +146,19 @@ pub fn set_last_event(db: &Connection, chat: &OwnedChat, number: u64) -> Result<
     db.run("UPDATE chats SET last_event = ? WHERE id = ?", params![number, chat.id()]).map(drop)
 }
 
+/// Private data, such as a file or a paste, is also untrusted: anyone may have written it.
 pub fn mark_read_private(db: &Connection, chat: &OwnedChat) -> Result<()> {
+    mark_read_untrusted(db, chat)?;
+    mark_read_notes(db, chat)
+}
+
+pub fn mark_read_untrusted(db: &Connection, chat: &OwnedChat) -> Result<()> {
+    db.run("UPDATE chats SET read_untrusted = 1 WHERE id = ? AND NOT read_untrusted", [chat.id()])
+        .map(drop)
+}
+
+/// The person's notes are private, but only they or the gate can have let one in.
+pub fn mark_read_notes(db: &Connection, chat: &OwnedChat) -> Result<()> {
     db.run("UPDATE chats SET read_private = 1 WHERE id = ? AND NOT read_private", [chat.id()])
         .map(drop)
 }

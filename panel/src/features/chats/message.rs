@@ -186,6 +186,9 @@ pub struct ToolResult {
     /// The data frames that Python code showed.
     #[serde(default)]
     pub tables: Vec<Table>,
+    /// The note that it added to the person's memory, or removed from it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
     /// The id of what it left running in the chat's computer.
     pub process: Option<u64>,
 }

@@ -30,6 +30,8 @@ pub struct Settings {
     pub files: OnByDefault,
     /// Every MCP server at once. Each also has its own switch and audience.
     pub mcp: OnByDefault,
+    /// Notes for later chats, and the search of earlier ones.
+    pub memory: OnByDefault,
     /// The OpenAI-compatible API at `/v1`.
     pub model_api: OnByDefault,
     /// The model's access to project documents.
@@ -49,6 +51,7 @@ pub enum Capability {
     Files,
     Conversion,
     Mcp,
+    Memory,
     Projects,
     Skills,
     Subagents,
@@ -147,6 +150,7 @@ impl Capability {
         Self::Files,
         Self::Conversion,
         Self::Mcp,
+        Self::Memory,
         Self::Projects,
         Self::Skills,
         Self::Subagents,
@@ -160,6 +164,7 @@ impl Capability {
             Self::Skills => "Skills",
             Self::Files => "File tools",
             Self::Mcp => "MCP tools",
+            Self::Memory => "Memory tools",
             Self::Projects => "Project documents",
             Self::Subagents => "Subagents",
             Self::Web => "Web tools",
@@ -194,6 +199,7 @@ impl Settings {
             Capability::Skills => (self.skills.enabled, &self.skills.only),
             Capability::Files => (self.files.enabled, &self.files.only),
             Capability::Mcp => (self.mcp.enabled, &self.mcp.only),
+            Capability::Memory => (self.memory.enabled, &self.memory.only),
             Capability::Projects => (self.projects.enabled, &self.projects.only),
             Capability::Subagents => (self.subagents.enabled, &self.subagents.only),
             Capability::Web => (self.web.enabled, &self.web.only),

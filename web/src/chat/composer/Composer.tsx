@@ -96,7 +96,7 @@ export function Composer<Sent>(props: ComposerProps<Sent>) {
             label={t("composer.attach")}
             onClick={() => pickFiles("files", (picked) => attach(key, picked))}
           />
-          <Reach {...choice} model={model}>
+          <Reach {...choice} model={model} temporary={draft.temporary}>
             {grants}
           </Reach>
           <Instructions {...choice} model={model} />

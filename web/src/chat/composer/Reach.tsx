@@ -18,13 +18,15 @@ export function Reach({
   options,
   onOptions,
   model,
+  temporary,
   children,
-}: OptionsProps & { model?: Api["Model"]; children: ReactNode }) {
-  const { capabilities } = useSession();
+}: OptionsProps & { model?: Api["Model"]; temporary?: boolean; children: ReactNode }) {
+  const { capabilities, user } = useSession();
   const disabled = options.disabled ?? [];
   const usable = model?.tools !== false;
   const shown = new Set<Api["Capability"]>(["files", "commands", ...capabilities]);
   if (!options.project) shown.delete("projects");
+  if (temporary || user.preferences.memory_off) shown.delete("memory");
   const trigger = (
     <Button size="sm" variant="ghost" icon={Shield} className="h-8! pointer-coarse:h-10! px-2! pointer-coarse:px-3!">
       <span className="max-sm:sr-only">{t("shell.tools")}</span>
@@ -37,13 +39,15 @@ export function Reach({
         {[...shown].map((capability) => {
           if (capability === "mcp") return null;
           const allowed = capabilities.includes(capability);
+          // A model without tools is still given the notes.
+          const works = allowed && (usable || capability === "memory");
           return (
             <SwitchRow
               key={capability}
               title={t(`composer.${capability}`)}
               description={t(allowed ? `composer.${capability}Text` : "composer.siteOff")}
-              disabled={!allowed || !usable}
-              checked={allowed && usable && !disabled.includes(capability)}
+              disabled={!works}
+              checked={works && !disabled.includes(capability)}
               onChange={(on) =>
                 onOptions({
                   disabled: on ? disabled.filter((other) => other !== capability) : [...disabled, capability],

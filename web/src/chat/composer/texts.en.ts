@@ -45,6 +45,8 @@ const texts = {
   webText: "Search and read. Unknown addresses ask first.",
   conversion: "Document conversion",
   conversionText: "Turn files into Word, PDF and more.",
+  memory: "Memory",
+  memoryText: "Your notes, and your earlier chats.",
   skills: "Skills",
   skillsText: "Instructions and scripts from an admin.",
   subagents: "Subagents",

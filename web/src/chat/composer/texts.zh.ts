@@ -47,6 +47,8 @@ export default {
   webText: "搜索和阅读网页，陌生网址会先询问。",
   conversion: "文档转换",
   conversionText: "把文件转换为 Word、PDF 等格式。",
+  memory: "记忆",
+  memoryText: "你的记忆条目和之前的对话。",
   skills: "技能",
   skillsText: "管理员提供的说明和脚本。",
   subagents: "子代理",

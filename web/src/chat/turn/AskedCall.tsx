@@ -12,6 +12,8 @@ const headings = new Map<string, TextKey>([
   ["run_python", "chat.askPython"],
   ["write_stdin", "chat.askInput"],
   ["install_packages", "network.askInstall"],
+  ["remember", "chat.askRemember"],
+  ["forget", "chat.askForget"],
   ["web_fetch", "research.askFetch"],
 ]);
 

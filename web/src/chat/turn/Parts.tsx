@@ -14,6 +14,7 @@ import { useSilence } from "./useSilence";
 /** A shorter pause is only the model drawing breath. */
 const LONG_SILENCE_MS = 5000;
 
+const NoteChange = lazy(() => import("../memory/NoteChange"));
 const Shown = lazy(() => import("./Shown"));
 
 /** The body of a reply, in the order in which it happened. */
@@ -48,6 +49,15 @@ function Part({ section, live }: { section: Section; live: boolean }) {
               step.result && (
                 <Suspense key={step.call}>
                   <Shown result={step.result} />
+                </Suspense>
+              ),
+          )}
+          {section.steps.map(
+            (step) =>
+              step.type === "tool" &&
+              step.result?.note && (
+                <Suspense key={step.call}>
+                  <NoteChange text={step.result.note} added={step.tool === "remember"} />
                 </Suspense>
               ),
           )}

@@ -38,6 +38,8 @@ export default {
   ranSubagents_other: "运行了 {{count}} 个子代理",
   usedTools_other: "调用了 {{count}} 次工具",
   notRun_other: "{{count}} 个步骤未执行",
+  searchedChats_other: "搜索了你的对话",
+  changedMemory_other: "更新了记忆",
   searchedWeb_other: "联网搜索了 {{count}} 次",
   readPages_other: "阅读了 {{count}} 个网页",
   passages: "项目文档中的段落",

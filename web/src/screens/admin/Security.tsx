@@ -90,7 +90,7 @@ function ChatTools(settings: Settings) {
   const edit = useEditSettings();
   return (
     <Rows>
-      {(["files", "conversion", "skills", "projects", "subagents"] as const).map((name) => (
+      {(["files", "conversion", "skills", "projects", "memory", "subagents"] as const).map((name) => (
         <SwitchRow
           key={name}
           title={t(`composer.${name}`)}

@@ -64,6 +64,8 @@ const texts = {
   skillsText: "A model can load the skills that its user may use. Their scripts run only where commands are on.",
   skillsAudience: "Who has skills",
   filesAudience: "Who has file tools",
+  memoryAudience: "Who has memory",
+  memoryText: "A model can keep notes on its user, and search their earlier chats.",
   projectsAudience: "Whose models read project documents",
   projectsText: "A model can search and read the documents of its chat's project.",
   subagentsAudience: "Who has subagents",

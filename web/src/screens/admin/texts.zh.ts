@@ -65,6 +65,8 @@ export default {
   skillsText: "模型可以加载其用户有权使用的技能。技能的脚本只在命令开启时运行。",
   skillsAudience: "谁可以使用技能",
   filesAudience: "谁可以使用文件工具",
+  memoryAudience: "谁可以使用记忆",
+  memoryText: "模型可以记录有关用户的信息，并搜索其之前的对话。",
   projectsAudience: "谁的模型可以阅读项目文档",
   projectsText: "模型可以搜索和阅读对话所属项目的文档。",
   subagentsAudience: "谁可以使用子代理",

@@ -26,6 +26,7 @@ const texts = {
   archivedChats: "Archived chats",
   archiveEmpty: "Nothing is archived",
   archiveText: "Archived chats leave the sidebar. Search still finds them.",
+  general: "General",
 };
 export default texts;
 

@@ -28,4 +28,5 @@ export default {
   archivedChats: "已归档的对话",
   archiveEmpty: "没有已归档的对话",
   archiveText: "归档的对话不再显示在侧边栏，但仍可搜索到。",
+  general: "通用",
 } satisfies Translation<"settings">;

@@ -259,6 +259,20 @@ SELECT share_id, user_id FROM share_readers WHERE user_id IS NOT NULL
 UNION ALL
 SELECT share_id, memberships.user_id FROM share_readers JOIN memberships USING (group_id);
 
+-- memory
+
+CREATE TABLE notes (
+    id         TEXT PRIMARY KEY,
+    user_id    TEXT NOT NULL REFERENCES users ON DELETE CASCADE,
+    text       TEXT NOT NULL,
+    by_model   INTEGER NOT NULL,
+    created_at INTEGER NOT NULL
+) STRICT;
+CREATE INDEX notes_by_user ON notes (user_id);
+
+-- The model has seen words that its user did not type. Of an earlier chat, nobody knows.
+ALTER TABLE chats ADD COLUMN read_untrusted INTEGER NOT NULL DEFAULT 1;
+
 -- oversight
 
 CREATE INDEX chat_reads_by_chat ON chat_reads (chat_id, at);
