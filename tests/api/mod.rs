@@ -3,6 +3,7 @@
 mod accounts;
 mod archives;
 mod assets;
+mod assistants;
 mod canaries;
 mod chats;
 mod computer;

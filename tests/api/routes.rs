@@ -52,6 +52,8 @@ const EXPECTED: &str = "
     user GET /me/import
     user GET /me/memory
     user POST /me/memory
+    user GET /me/prompts
+    user POST /me/prompts
     user GET /models
     user GET /chats
     user POST /chats
@@ -86,6 +88,7 @@ const EXPECTED: &str = "
     owner GET /chats/{chat}/previews/{viewer}/frame
     owner POST /chats/{chat}/workspace/folders
     owner POST /chats/{chat}/workspace/move
+    owner POST /chats/{chat}/workspace/copy
     owner POST /chats/{chat}/workspace/extract
     owner GET /chats/{chat}/workspace/zip
     owner GET /chats/{chat}/workspace/history
@@ -113,6 +116,9 @@ const EXPECTED: &str = "
     owner PUT /projects/{project}/documents/{file}
     owner PUT /projects/{project}/archives/{file}
     owner POST /projects/{project}/members
+    owner PUT /projects/{project}/setup
+    owner PUT /projects/{project}/everyone
+    owner DELETE /projects/{project}/everyone
     shared PATCH /mcp-servers/{server}/connection
     shared POST /mcp-servers/{server}/sign-in
 
@@ -195,6 +201,8 @@ const EXPECTED: &str = "
     shared DELETE /mcp-servers/{server}/connection
     owner PATCH /me/memory/{note}
     owner DELETE /me/memory/{note}
+    owner PUT /me/prompts/{prompt}
+    owner DELETE /me/prompts/{prompt}
     owner DELETE /me/tokens/{token}
     owner DELETE /me/logins/{login}
     admin DELETE /admin/mcp-servers/{server}
@@ -280,6 +288,7 @@ impl World {
             "queued": busy["queue"][0]["id"],
             "process": computer["processes"][0]["id"],
             "project": project,
+            "prompt": owner.post("/me/prompts", json!({ "name": "Mine", "text": "Go" })).await.id(),
             "note": owner.post("/me/memory", json!({ "text": "Mine" })).await.id(),
             "share": shared_chat, "drawn": drawn,
             "token": owner.post("/me/tokens", json!({ "name": "Mine" })).await.id(),
@@ -405,6 +414,14 @@ async fn another_users_id_is_no_use_inside_ones_own_chat() {
             (format!("POST {own}/continue"), json!({ "message": ids["reply"] })),
             (format!("POST {own}/branch"), json!({ "message": ids["reply"] })),
             (format!("POST {own}/shares"), json!({ "with": ["other"], "message": ids["reply"] })),
+            (
+                format!("POST {own}/workspace/copy"),
+                json!({ "chat": ids["chat"], "from": "a.txt", "to": "a" }),
+            ),
+            (
+                format!("POST {own}/workspace/copy"),
+                json!({ "project": ids["project"], "from": "a.txt", "to": "a" }),
+            ),
             (format!("PATCH {own}"), json!({ "project": ids["project"] })),
             (
                 "POST /chats".into(),

@@ -101,3 +101,69 @@ test("a note is saved, undone, asked about, edited and given to a new chat", asy
   expect(await model.lastRequest()).toContain("Sails a yawl.");
   expect(await model.lastRequest()).not.toMatch(/ketch|fog|to eve/);
 });
+
+test("a project sets up a chat, prompts fill it in, and files come from elsewhere", async ({
+  app,
+  page,
+  model,
+  shared,
+}) => {
+  const api = `${shared.site.url}/api/v1`;
+  const { id } = await post(page.request, `${api}/projects`, { name: "Pilot" });
+  await page.request.put(`${api}/projects/${id}/documents/2027/fees.md`, { data: "40", failOnStatusCode: true });
+  const addPrompt = async (name: string, text: string) => {
+    await app.button("Add a prompt").click();
+    await app.field("Name").fill(name);
+    await app.field("Prompt").fill(text);
+    await app.confirm("Save");
+  };
+  await page.goto(`${shared.site.url}/settings/prompts`);
+  await addPrompt("Translate", "Put this in {{language}}: {{text}} ({{language}} only)");
+  await page.goto(`${shared.site.url}/p/${id}`);
+  await addPrompt("Tides today", "When is high water?");
+  await app.button("Edit setup").click();
+  await app.field("Model").selectOption("fake/spare-model");
+  await app.field("Commands").uncheck();
+  await app.field("Skills").last().selectOption("Only these");
+  await app.field("report").check();
+  await app.look("project-setup");
+  await app.confirm("Save");
+  await page.getByText("When is high water?").scrollIntoViewIfNeeded();
+  await app.look("project-assistant");
+
+  await page.getByRole("link", { name: "Start a chat" }).click();
+  await app.button("Tides today").click();
+  await expect(app.composer).toHaveValue("When is high water?");
+  await app.choose("Attach files", "From a chat or project");
+  await page.getByRole("radio", { name: "Projects" }).check();
+  await app.button("Pilot", app.dialog).click();
+  await page.getByRole("checkbox", { name: "2027/fees.md" }).check();
+  await app.look("attach-from-project");
+  await app.confirm("Attach");
+  await app.composer.fill("/t");
+  await expect(page.getByRole("option")).toHaveCount(2);
+  await app.look("prompt-menu");
+  await app.composer.press("ArrowDown");
+  await expect(page.getByRole("option", { selected: true })).toContainText("Translate");
+  await app.composer.press("Enter");
+  await app.field("language").fill("Dutch");
+  await app.field("text").fill("$& tide");
+  await app.look("prompt-blanks");
+  await app.confirm("Insert");
+  await expect(app.composer).toHaveValue("Put this in Dutch: $& tide (Dutch only)");
+  await model.will("Getij.");
+  await app.button("Send").click();
+  await app.finished("Getij.");
+  expect(await model.lastRequest()).toMatch(/^(?=.*spare-model)(?=.*- report)(?!.*- spreadsheets)(?!.*"run_command")/);
+  expect(await app.stored("fees.md")).toBe("40");
+
+  await app.go("New chat");
+  await model.will("No such file.");
+  await app.choose("Attach files", "From a chat or project");
+  await app.button("A scripted chat", app.dialog).click();
+  await page.getByRole("checkbox", { name: "fees.md" }).check();
+  await app.confirm("Attach");
+  await app.send("/etc/hosts");
+  await app.finished("No such file.");
+  expect(await app.stored("fees.md")).toBe("40");
+});

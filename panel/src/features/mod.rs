@@ -12,6 +12,7 @@ pub mod model_api;
 pub mod packages;
 pub mod previews;
 pub mod projects;
+pub mod prompts;
 pub mod providers;
 pub mod shares;
 pub mod skills;

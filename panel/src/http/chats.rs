@@ -19,12 +19,12 @@ use crate::agent::events::Event;
 use crate::agent::gate;
 use crate::agent::gate::approvals::{self, Approval};
 use crate::agent::gate::grants::Grant;
-use crate::agent::turn::options;
+use crate::agent::turn::options::{self, NewChat};
 use crate::base::error::{Error, Result};
 use crate::features::chats::export::{self, ChatExport, ExportFormat};
 use crate::features::chats::paging::{self, Detail, MessagePage};
 use crate::features::chats::queue::{self, QueuedMessage};
-use crate::features::chats::{self, Chat, ChatOptions, ChatPage, OwnedChat, Shelf, search};
+use crate::features::chats::{self, Chat, ChatPage, OwnedChat, Shelf, search};
 use crate::features::workspaces::undone;
 use crate::store::fulltext;
 
@@ -65,23 +65,13 @@ async fn list_chats(
     page.await.map(Json)
 }
 
-#[derive(Deserialize, ToSchema)]
-struct NewChat {
-    #[serde(flatten)]
-    options: ChatOptions,
-    /// Unlisted, unsearchable, and erased after 24 idle hours.
-    temporary: Option<bool>,
-}
-
 #[utoipa::path(post, path = "/chats", request_body = NewChat, responses((status = 201, body = Created)))]
 async fn create_chat(
     State(app): AppState,
     Caller(user): Caller,
     Json(new): Json<NewChat>,
 ) -> Result<(StatusCode, Json<Created>)> {
-    let chat = app.core.db.write(move |db| {
-        options::create_chat(db, &user.id, &new.options, new.temporary == Some(true))
-    });
+    let chat = app.core.db.write(move |db| new.create(db, &user.id));
     Ok((StatusCode::CREATED, Json(Created { id: chat.await?.id().to_owned() })))
 }
 

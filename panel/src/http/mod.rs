@@ -28,6 +28,7 @@ mod preview;
 mod previews;
 mod problem;
 mod projects;
+mod prompts;
 mod providers;
 mod ranges;
 mod search_engine;
@@ -124,6 +125,7 @@ fn routes() -> Routes {
         .merge(session::routes())
         .merge(me::routes())
         .merge(memory::routes())
+        .merge(prompts::routes())
         .merge(sso::routes())
         .merge(users::routes())
         .merge(admin::routes())

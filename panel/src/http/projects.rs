@@ -25,7 +25,7 @@ use crate::features::projects::members::{self, ProjectMember};
 use crate::features::projects::passages::{self, Passage};
 use crate::features::projects::search::{self, IndexProgress};
 use crate::features::projects::{
-    self, Membership, Project, ProjectEdit, ProjectRole, ProjectSummary,
+    self, Membership, Project, ProjectEdit, ProjectRole, ProjectSummary, Setup,
 };
 
 pub(super) fn routes() -> Routes {
@@ -36,7 +36,9 @@ pub(super) fn routes() -> Routes {
         .routes(routes!(get_project_document, put_project_document, delete_project_document))
         .routes(routes!(get_project_passage))
         .routes(routes!(put_project_archive))
+        .routes(routes!(set_up_project))
         .routes(routes!(share_project))
+        .routes(routes!(share_with_everyone, stop_sharing_with_everyone))
         .routes(routes!(remove_project_member))
 }
 
@@ -52,6 +54,9 @@ impl FromRequestParts<Arc<App>> for Membership {
 struct ProjectView {
     #[serde(flatten)]
     project: Project,
+    setup: Setup,
+    /// The same, less what is not open to you.
+    your_setup: Setup,
     documents: Vec<ProjectDocument>,
     members: Vec<ProjectMember>,
     /// The names of your groups that it is shared with.
@@ -64,6 +69,8 @@ struct ProjectView {
 fn view(db: &Connection, member: &Membership) -> Result<Json<ProjectView>> {
     Ok(Json(ProjectView {
         project: Project::load(db, member)?,
+        setup: Setup::load(db, member)?,
+        your_setup: Setup::open_to(db, member)?,
         documents: documents::list(db, member)?,
         members: members::list(db, member)?,
         your_groups: members::groups_of(db, member)?,
@@ -108,6 +115,16 @@ async fn edit_project(
         .db
         .write(move |db| Project::edit(db, &member, &edit).and_then(|()| view(db, &member)))
         .await
+}
+
+/// For editors. Replaces the whole setup.
+#[utoipa::path(put, path = "/projects/{id}/setup", request_body = Setup, responses((status = 200, body = ProjectView)))]
+async fn set_up_project(
+    State(app): AppState,
+    member: Membership,
+    Json(setup): Json<Setup>,
+) -> Result<Json<ProjectView>> {
+    app.core.db.write(move |db| setup.save(db, &member).and_then(|()| view(db, &member))).await
 }
 
 /// For its owner. Everyone keeps their chats.
@@ -240,6 +257,20 @@ async fn share_project(
         view(db, &member)
     });
     shared.await
+}
+
+/// For its owner. Makes every account a viewer.
+#[utoipa::path(put, path = "/projects/{id}/everyone", responses((status = 204)))]
+async fn share_with_everyone(State(app): AppState, owner: Membership) -> Result<StatusCode> {
+    app.core.db.write(move |db| members::share_with_everyone(db, &owner, true)).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// For its owner. Those who are named keep their roles.
+#[utoipa::path(delete, path = "/projects/{id}/everyone", responses((status = 204)))]
+async fn stop_sharing_with_everyone(State(app): AppState, owner: Membership) -> Result<StatusCode> {
+    app.core.db.write(move |db| members::share_with_everyone(db, &owner, false)).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 #[derive(Deserialize)]

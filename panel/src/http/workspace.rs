@@ -1,4 +1,4 @@
-//! Arranging a chat's files: folders, moves and zip archives.
+//! Arranging a chat's files: folders, moves, copies and zip archives.
 
 use axum::body::Body;
 use axum::extract::State;
@@ -12,15 +12,17 @@ use super::download::{self, Binary};
 use super::extract::{Json, Query};
 use super::{App, AppState, Routes};
 use crate::agent::events::Event;
-use crate::base::error::Result;
-use crate::features::chats::Changes;
+use crate::base::error::{Error, Result};
+use crate::features::chats::{Changes, OwnedChat};
+use crate::features::projects::{Membership, documents};
 use crate::features::workspaces::waiting::{self, Waiting};
-use crate::features::workspaces::{Workspace, parse_path, undone};
+use crate::features::workspaces::{Actor, Workspace, parse_path, undone};
 
 pub(super) fn routes() -> Routes {
     Routes::default()
         .routes(routes!(make_folder))
         .routes(routes!(move_file))
+        .routes(routes!(copy_file))
         .routes(routes!(extract_zip))
         .routes(routes!(download_zip))
         .routes(routes!(own_waits))
@@ -72,6 +74,45 @@ async fn move_file(
     Json(paths): Json<FromTo>,
 ) -> Result<Json<Changes>> {
     let changes = workspace.rename(&parse_path(&paths.from)?, &parse_path(&paths.to)?).await?;
+    announce(&app, &workspace, changes).await
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct FileCopy {
+    /// The id of a chat of yours.
+    chat: Option<String>,
+    /// Or else of a project that you are in.
+    project: Option<String>,
+    from: String,
+    to: String,
+    /// As for an upload.
+    batch: Option<String>,
+}
+
+/// Copies a file from another chat, or a project's document. It replaces any file at `to`.
+#[utoipa::path(post, path = "/chats/{id}/workspace/copy", request_body = FileCopy, responses((status = 200, body = Changes)))]
+async fn copy_file(
+    State(app): AppState,
+    workspace: Workspace,
+    Json(FileCopy { chat, project, from, to, batch }): Json<FileCopy>,
+) -> Result<Json<Changes>> {
+    let (db, user) = (&app.core.db, workspace.chat().user_id().to_owned());
+    let (workspace, to) = (workspace.in_batch(batch.as_deref())?, parse_path(&to)?);
+    let changes = match (chat, project) {
+        (Some(chat), None) => {
+            let chat = db.read(move |db| OwnedChat::check(db, &user, &chat)).await?;
+            let source = Workspace::new(db, &app.core.execd, &chat, Actor::Person);
+            let file = source.open(&parse_path(&from)?, None, 0, None).await?;
+            workspace.write(&to, None, file.contents).await?
+        }
+        (None, Some(project)) => {
+            let member = db.read(move |db| Membership::check(db, &user, &project)).await?;
+            let (_, contents) = documents::contents(db, member, from).await?;
+            workspace.write(&to, None, contents).await?
+        }
+        _ => return Err(Error::invalid("Name either the `chat` or the `project` to copy from.")),
+    };
     announce(&app, &workspace, changes).await
 }
 

@@ -75,7 +75,10 @@ export class App {
   }
 
   async pick(opener: Locator, files: string | ReturnType<typeof file>[]) {
-    const [chooser] = await Promise.all([this.page.waitForEvent("filechooser"), opener.click()]);
+    const isMenu = (await opener.getAttribute("aria-haspopup")) === "menu";
+    if (isMenu) await opener.click();
+    const button = isMenu ? this.menuItem("From this device") : opener;
+    const [chooser] = await Promise.all([this.page.waitForEvent("filechooser"), button.click()]);
     await chooser.setFiles(files);
   }
 

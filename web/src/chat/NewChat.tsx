@@ -1,16 +1,16 @@
 import { useQuery } from "@tanstack/react-query";
 import { ChartColumn, Code, FileText, Lightbulb, MessageSquareDashed, Plug } from "lucide-react";
-import { useRef } from "react";
+import { lazy, Suspense, useRef } from "react";
 import { Link, useSearchParams } from "wouter";
 import { type Api, type ApiError, api, ok, queries, withId } from "@/api/client";
 import { connectionsQuery } from "@/api/mcp";
+import { projectQuery } from "@/api/projects";
 import { modelsQuery, useSession } from "@/api/session";
 import { t } from "@/i18n";
 import { isAt, navigate } from "@/lib/address";
-import { focusComposer } from "@/lib/focus";
 import { usePreferences } from "@/lib/preferences";
 import { Button, buttonClass } from "@/ui/Button";
-import { Empty, Loaded } from "@/ui/Feedback";
+import { Empty, Loaded, Loading } from "@/ui/Feedback";
 import { Logo } from "@/ui/Logo";
 import { TopBar } from "@/ui/TopBar";
 import { DropHint } from "@/workspace/DropHint";
@@ -24,19 +24,25 @@ import {
   moveToChat,
   newDraft,
   setTemporary,
-  setText,
+  startWith,
   uploadHeld,
   useDraft,
 } from "./composer/drafts";
 import { fetchAhead } from "./live";
 
+const Starters = lazy(() => import("./prompts/Starters"));
+
 export function NewChat() {
   const { user } = useSession();
+  const models = useQuery(modelsQuery);
+  const project = useSearchParams()[0].get("project");
+  const opened = useQuery({ ...projectQuery(project ?? ""), enabled: !!project });
+  if (opened.isLoading) return <Loading />;
   return (
-    <Loaded query={useQuery(modelsQuery)}>
+    <Loaded query={models}>
       {(models) =>
         models.length > 0 ? (
-          <Start models={models} />
+          <Start models={models} project={project} setup={opened.data?.your_setup} />
         ) : (
           <>
             <TopBar />
@@ -82,23 +88,30 @@ async function createChat(draft: string, body: Api["NewChat"]) {
   return id;
 }
 
-function Start({ models }: { models: Api["Model"][] }) {
+interface StartProps {
+  models: Api["Model"][];
+  project: string | null;
+  setup?: Api["ProjectSetup"];
+}
+
+function Start({ models, project, setup = {} }: StartProps) {
   const session = useSession();
   const lastModel = usePreferences((preferences) => preferences.lastModel);
-  const project = useSearchParams()[0].get("project");
   const draft = newDraft(project);
   const { options: chosen, temporary = false } = useDraft(draft);
   const drop = useDropZone((picked) => attach(draft, picked));
 
   const wishes = [
     chosen?.model,
+    setup.model,
     session.user.preferences.default_model,
     lastModel,
     session.default_model,
     models[0]?.id,
   ];
   const model = wishes.find((wish) => models.some(({ id }) => id === wish)) ?? "";
-  const options = { mcp_servers: session.user.preferences.mcp_servers, ...chosen, model, project };
+  const mcp_servers = setup.mcp_servers ?? session.user.preferences.mcp_servers;
+  const options = { effort: setup.effort, disabled: setup.disabled, mcp_servers, ...chosen, model, project };
 
   // A chat whose first message may have arrived, kept so that sending the same again makes no second one.
   const unsure = useRef<{ id: string; request: string }>(undefined);
@@ -154,24 +167,27 @@ function Start({ models }: { models: Api["Model"][] }) {
           onSend={start}
           onSent={open}
         />
-        <div className="flex flex-wrap justify-center gap-2 max-sm:hidden">
-          {starters
-            .filter(({ needs }) => !needs || session.capabilities.includes(needs))
-            .map(({ name, icon }) => (
-              <Button
-                key={name}
-                variant="ghost"
-                icon={icon}
-                className="border font-normal"
-                onClick={() => {
-                  setText(draft, t(`chat.starter_${name}_text`));
-                  focusComposer();
-                }}
-              >
-                {t(`chat.starter_${name}`)}
-              </Button>
-            ))}
-        </div>
+        {setup.starters?.length ? (
+          <Suspense>
+            <Starters prompts={setup.starters} onText={(text) => startWith(draft, text)} />
+          </Suspense>
+        ) : (
+          <div className="flex flex-wrap justify-center gap-2 max-sm:hidden">
+            {starters
+              .filter(({ needs }) => !needs || session.capabilities.includes(needs))
+              .map(({ name, icon }) => (
+                <Button
+                  key={name}
+                  variant="ghost"
+                  icon={icon}
+                  className="border font-normal"
+                  onClick={() => startWith(draft, t(`chat.starter_${name}_text`))}
+                >
+                  {t(`chat.starter_${name}`)}
+                </Button>
+              ))}
+          </div>
+        )}
       </div>
       {drop.over && <DropHint>{t("composer.dropHere")}</DropHint>}
     </div>

@@ -41,6 +41,7 @@ const page = (path: string, title: TextKey, icon: LucideIcon, load: Load) =>
 const pages = [
   tabs("settings.title", Settings, [
     tab("/settings", "settings.general", () => import("@/screens/settings/Personal")),
+    tab("/settings/prompts", "settings.prompts", () => import("@/screens/settings/Prompts")),
     tab("/settings/memory", "composer.memory", () => import("@/screens/settings/Memory")),
   ]),
   page("/settings/shared", "shell.shared", Share2, () => import("@/screens/shares/Shares")),

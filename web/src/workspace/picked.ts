@@ -6,6 +6,12 @@ export interface Picked {
   file: File;
 }
 
+/** A file that the server has already, in another chat or a project. */
+export interface StoredFile {
+  size: number;
+  copyTo: (chat: string, path: string, batch: string, signal: AbortSignal) => Promise<unknown>;
+}
+
 export const fromFiles = (files: Iterable<File>): Picked[] =>
   [...files].map((file) => ({ path: file.webkitRelativePath || file.name, file }));
 

@@ -30,7 +30,7 @@ pub struct Facts {
     pub host: Host,
     /// When the site's Python environment was installed.
     pub site_python: Option<i64>,
-    /// Those shared with the user, whether or not this chat may use skills.
+    /// Those shared with the user that its project leaves it, whether or not this chat may use skills.
     pub(super) shared_skills: Vec<UsableSkill>,
 }
 
@@ -39,15 +39,20 @@ impl Facts {
     pub fn load(db: &Connection, chat: &OwnedChat, agent: Agent) -> Result<Self> {
         let user = User::find_active(db, chat.user_id())?
             .ok_or_else(|| Error::Forbidden("This account has been deactivated.".into()))?;
+        let (project, mut shared_skills) =
+            (ChatProject::load(db, chat)?, UsableSkill::all(db, &user)?);
+        if let Some(chosen) = project.as_ref().and_then(|project| project.skills.as_ref()) {
+            shared_skills.retain(|skill| chosen.iter().any(|name| name == skill.name()));
+        }
         Ok(Self {
-            shared_skills: UsableSkill::all(db, &user)?,
+            shared_skills,
             has_notes: memory::has_notes(db, &user.id)?,
             user,
             owned: chat.clone(),
             chat: Chat::load(db, chat)?,
             settings: Settings::load(db)?,
             agent,
-            project: ChatProject::load(db, chat)?,
+            project,
             host: Host::load(db)?,
             site_python: packages::site_installed_at(db)?,
             has_search_engine: SearchEngine::load(db)?.is_some(),

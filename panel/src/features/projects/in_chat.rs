@@ -3,7 +3,7 @@
 use rusqlite::Connection;
 
 use super::documents::bundle_id;
-use super::{Membership, Project};
+use super::{Membership, Project, Setup};
 use crate::base::error::{Error, Result};
 use crate::base::text::quoted;
 use crate::features::chats::{self, Chat, OwnedChat};
@@ -18,6 +18,8 @@ pub struct ChatProject {
     pub documents: Vec<String>,
     /// New with every change to the documents.
     pub bundle: String,
+    /// The names of the only skills that it lets its chats have, if it limits them.
+    pub skills: Option<Vec<String>>,
 }
 
 impl ChatProject {
@@ -33,7 +35,8 @@ impl ChatProject {
             |row| row.get(0),
         )?;
         let (project, bundle) = (Project::load(db, &member)?, bundle_id(db, &member)?);
-        Ok(Some(Self { member, project, documents, bundle }))
+        let skills = Setup::load(db, &member)?.skills;
+        Ok(Some(Self { member, project, documents, bundle, skills }))
     }
 
     /// Its section of the system prompt. Others may have written it, and the gate never reads it.

@@ -113,6 +113,13 @@ pub fn share(db: &Connection, owner: &Membership, name: &str, role: ProjectRole)
     Ok(())
 }
 
+/// As viewers, which includes accounts that are made later.
+pub fn share_with_everyone(db: &Connection, owner: &Membership, everyone: bool) -> Result<()> {
+    owner.require(db, ProjectRole::Owner)?;
+    db.run("UPDATE projects SET everyone = ? WHERE id = ?", params![everyone, owner.project_id])
+        .map(drop)
+}
+
 pub(super) fn add_owner(db: &Connection, project: &str, user: &str) -> Result<()> {
     let sql = "INSERT INTO project_members (project_id, user_id, group_id, role)
         VALUES (?, ?, NULL, ?)";

@@ -11,8 +11,10 @@ pub mod passages;
 mod project;
 pub mod rereading;
 pub mod search;
+mod setup;
 mod staging;
 
 pub use in_chat::{ChatProject, admit, membership_for};
 pub use members::{Membership, ProjectRole};
 pub use project::{MAX_NAME_CHARS, Project, ProjectEdit, ProjectSummary, list};
+pub use setup::Setup;

@@ -21,6 +21,8 @@ pub struct Project {
     pub instructions: String,
     /// Counts changes to the instructions.
     pub revision: u64,
+    /// Every account may view it.
+    pub everyone: bool,
     /// Yours.
     pub role: ProjectRole,
 }
@@ -63,10 +65,10 @@ impl Project {
     }
 
     pub fn load(db: &Connection, member: &Membership) -> Result<Self> {
-        let sql = "SELECT id, name, instructions, revision FROM projects WHERE id = ?";
+        let sql = "SELECT id, name, instructions, revision, everyone FROM projects WHERE id = ?";
         let project = db.first(sql, [member.project_id()], |row| {
-            let (id, name, instructions, revision) = row.try_into()?;
-            Ok(Self { id, name, instructions, revision, role: member.role() })
+            let (id, name, instructions, revision, everyone) = row.try_into()?;
+            Ok(Self { id, name, instructions, revision, everyone, role: member.role() })
         })?;
         project.ok_or_else(|| Error::no_such("project"))
     }

@@ -1,6 +1,6 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
-import { ArrowUp, Paperclip, Square } from "lucide-react";
-import { type ReactNode, useLayoutEffect, useRef } from "react";
+import { ArrowUp, Square } from "lucide-react";
+import { lazy, type ReactNode, Suspense, useLayoutEffect, useRef } from "react";
 import type { Api } from "@/api/client";
 import { modelsQuery } from "@/api/session";
 import { t } from "@/i18n";
@@ -8,12 +8,15 @@ import { focusComposer } from "@/lib/focus";
 import { isComposing, sends } from "@/lib/keys";
 import { IconButton } from "@/ui/Button";
 import { Failure } from "@/ui/Feedback";
-import { fromFiles, pickFiles } from "@/workspace/picked";
+import { fromFiles } from "@/workspace/picked";
+import { AttachMenu } from "./AttachMenu";
 import { Attachments } from "./Attachments";
-import { attach, clearSent, isNew, setText, useDraft } from "./drafts";
+import { attach, clearSent, isNew, setText, startWith, useDraft } from "./drafts";
 import { Instructions } from "./Instructions";
 import { EffortPicker, ModelPicker } from "./ModelPicker";
 import { Reach } from "./Reach";
+
+const PromptMenu = lazy(() => import("../prompts/PromptMenu"));
 
 export interface OptionsProps {
   options: Api["ChatOptions"];
@@ -64,7 +67,18 @@ export function Composer<Sent>(props: ComposerProps<Sent>) {
   return (
     <div className="flex flex-col gap-2">
       <Failure error={sending.error} />
-      <div className="rounded-2xl border border-line-strong bg-raised shadow-card transition-colors has-[textarea:focus]:border-accent/60">
+      <div className="relative rounded-2xl border border-line-strong bg-raised shadow-card transition-colors has-[textarea:focus]:border-accent/60">
+        <Suspense>
+          {/* Chinese keyboards give the second for the slash key. */}
+          {/^[/、].{0,60}$/.test(draft.text) && (
+            <PromptMenu
+              typed={draft.text.slice(1)}
+              project={options.project}
+              field={field}
+              onText={(text) => startWith(key, text)}
+            />
+          )}
+        </Suspense>
         <Attachments draft={key} attachments={draft.attachments} />
         <textarea
           ref={field}
@@ -91,11 +105,7 @@ export function Composer<Sent>(props: ComposerProps<Sent>) {
           className="field-sizing-content block max-h-[36dvh] min-h-12 w-full resize-none px-4 pt-3.5 pb-1.5 pointer-coarse:text-[1rem] text-read outline-none"
         />
         <div className="flex items-center p-2 pt-1 sm:gap-0.5">
-          <IconButton
-            icon={Paperclip}
-            label={t("composer.attach")}
-            onClick={() => pickFiles("files", (picked) => attach(key, picked))}
-          />
+          <AttachMenu draft={key} />
           <Reach {...choice} model={model} temporary={draft.temporary}>
             {grants}
           </Reach>

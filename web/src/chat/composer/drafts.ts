@@ -2,11 +2,12 @@ import { create } from "zustand";
 import { type Api, queries } from "@/api/client";
 import { sessionQuery } from "@/api/session";
 import { t } from "@/i18n";
+import { focusComposer } from "@/lib/focus";
 import { freeName } from "@/lib/paths";
 import { toastError } from "@/ui/Toasts";
 import { deleteEntry } from "@/workspace/actions";
 import { namesIn } from "@/workspace/api";
-import type { Picked } from "@/workspace/picked";
+import type { StoredFile } from "@/workspace/picked";
 import { newBatch, upload } from "@/workspace/upload";
 import { randomId } from "../api";
 
@@ -21,7 +22,7 @@ export interface Attachment {
   path: string;
   size: number;
   /** Until it is in the workspace. */
-  file?: File;
+  file?: File | StoredFile;
   /** While it is being uploaded. */
   share?: number;
   error?: string;
@@ -72,6 +73,14 @@ function update(key: string, change: Partial<Draft>) {
 }
 
 export const setText = (key: string, text: string) => update(key, { text });
+
+/** Puts a prompt in the composer, for the person to go on with. */
+export function startWith(key: string, text: string) {
+  setText(key, text);
+  // A dialog that has just closed gives the focus back first.
+  requestAnimationFrame(focusComposer);
+}
+
 export const discardDraft = (key: string) => update(key, { text: "", attachments: [] });
 
 /** Removes what was sent, and keeps whatever the person has added since. */
@@ -115,11 +124,12 @@ function mark(key: string, path: string, change: Partial<Attachment>) {
   update(key, { requestId, attachments: attachments.map((one) => (one.path === path ? { ...one, ...change } : one)) });
 }
 
-async function transfer(key: string, chat: string, batch: string, path: string, file: File) {
+async function transfer(key: string, chat: string, batch: string, path: string, file: File | StoredFile) {
   const controller = new AbortController();
   mark(key, path, { share: 0, error: undefined, cancel: () => controller.abort() });
   try {
-    await upload(chat, batch, path, file, (share) => mark(key, path, { share }), controller.signal);
+    if ("copyTo" in file) await file.copyTo(chat, path, batch, controller.signal);
+    else await upload(chat, batch, path, file, (share) => mark(key, path, { share }), controller.signal);
     mark(key, path, { share: undefined, cancel: undefined, file: key === chat ? undefined : file });
   } catch (error) {
     mark(key, path, { share: undefined, cancel: undefined, error: (error as Error).message });
@@ -128,7 +138,7 @@ async function transfer(key: string, chat: string, batch: string, path: string, 
 }
 
 /** Files get names that are free, so attaching never overwrites. A new chat's wait in the browser until it is sent. */
-export async function attach(key: string, picked: Picked[]) {
+export async function attach(key: string, picked: { path: string; file: File | StoredFile }[]) {
   if (draftOf(key).attachments.length + picked.length > MAX_ATTACHMENTS) {
     return toastError(new Error(t("composer.tooMany", { max: MAX_ATTACHMENTS })));
   }

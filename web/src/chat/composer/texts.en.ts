@@ -6,6 +6,8 @@ const texts = {
   queue: "Send after this reply",
   stop: "Stop",
   attach: "Attach files",
+  fromDevice: "From this device",
+  fromElsewhere: "From a chat or project",
   attachments: "Attachments",
   dropHere: "Drop to attach",
   remove: "Remove {{path}}",

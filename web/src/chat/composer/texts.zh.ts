@@ -8,6 +8,8 @@ export default {
   queue: "在本条回复后发送",
   stop: "停止",
   attach: "添加附件",
+  fromDevice: "从此设备",
+  fromElsewhere: "从对话或项目",
   attachments: "附件",
   dropHere: "松开即可添加附件",
   remove: "移除 {{path}}",

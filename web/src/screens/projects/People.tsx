@@ -10,6 +10,10 @@ import { Button, IconButton } from "@/ui/Button";
 import { Dialog } from "@/ui/Dialog";
 import { Failure } from "@/ui/Feedback";
 import { Form, Select, TextField } from "@/ui/Field";
+import { SwitchRow } from "@/ui/Settings";
+import "./setup/texts";
+
+const EVERYONE = "/projects/{id}/everyone";
 
 export function People({ project, onClose }: { project: Project; onClose: () => void }) {
   const owns = project.role === "owner";
@@ -82,6 +86,21 @@ export function People({ project, onClose }: { project: Project; onClose: () => 
             </li>
           ))}
         </ul>
+        {(owns || project.everyone) && (
+          <div className="-mx-4 -mb-3 border-t">
+            <SwitchRow
+              title={t("setup.everyone")}
+              description={t("setup.everyoneText")}
+              disabled={!owns}
+              checked={project.everyone}
+              onChange={(on) =>
+                change.mutate(() =>
+                  ok(on ? api.PUT(EVERYONE, withId(project.id)) : api.DELETE(EVERYONE, withId(project.id))),
+                )
+              }
+            />
+          </div>
+        )}
       </div>
     </Dialog>
   );

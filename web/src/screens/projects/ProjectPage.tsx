@@ -30,6 +30,7 @@ import { DropHint } from "@/workspace/DropHint";
 import { useDropZone } from "@/workspace/picked";
 import { Documents } from "./Documents";
 import { People } from "./People";
+import { Setup, Starters } from "./setup/Setup";
 import { useUploads } from "./uploads";
 
 export default function ProjectPage({ params: { id } }: { params: { id: string } }) {
@@ -69,6 +70,8 @@ function Page({ project }: { project: Project }) {
           <Chats id={project.id} />
           <Instructions project={project} />
           <Documents project={project} uploads={uploads} />
+          <Setup project={project} />
+          <Starters project={project} />
         </div>
       </Sheet>
       {sharing && <People project={project} onClose={() => setSharing(false)} />}
@@ -77,7 +80,7 @@ function Page({ project }: { project: Project }) {
   );
 }
 
-function Actions({ project: { id, name, role, your_groups } }: { project: Project }) {
+function Actions({ project: { id, name, role, your_groups, everyone } }: { project: Project }) {
   const { user } = useSession();
   const rename = () =>
     ask({
@@ -100,7 +103,7 @@ function Actions({ project: { id, name, role, your_groups } }: { project: Projec
         setTimeout(refreshProjects);
       },
     });
-  const canEnd = role === "owner" || your_groups.length === 0;
+  const canEnd = role === "owner" || (your_groups.length === 0 && !everyone);
   if (role === "viewer" && !canEnd) return null;
   return (
     <Menu trigger={<IconButton icon={MoreHorizontal} label={t("projects.actions")} />}>

@@ -27,6 +27,7 @@ const texts = {
   archiveEmpty: "Nothing is archived",
   archiveText: "Archived chats leave the sidebar. Search still finds them.",
   general: "General",
+  prompts: "Prompts",
 };
 export default texts;
 

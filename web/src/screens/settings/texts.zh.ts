@@ -29,4 +29,5 @@ export default {
   archiveEmpty: "没有已归档的对话",
   archiveText: "归档的对话不再显示在侧边栏，但仍可搜索到。",
   general: "通用",
+  prompts: "提示词",
 } satisfies Translation<"settings">;

@@ -179,6 +179,19 @@ CREATE TABLE loose_documents (
 ) STRICT;
 CREATE INDEX loose_documents_by_project ON loose_documents (project_id);
 
+ALTER TABLE projects ADD COLUMN setup TEXT NOT NULL DEFAULT '{}';
+ALTER TABLE projects ADD COLUMN everyone INTEGER NOT NULL DEFAULT 0; -- may view it
+CREATE INDEX projects_of_everyone ON projects (id) WHERE everyone;
+
+-- A person has the highest of their roles.
+DROP VIEW project_roles;
+CREATE VIEW project_roles AS
+SELECT project_id, user_id, role FROM project_members WHERE user_id IS NOT NULL
+UNION ALL
+SELECT project_id, memberships.user_id, role FROM project_members JOIN memberships USING (group_id)
+UNION ALL
+SELECT projects.id, users.id, 'viewer' FROM projects CROSS JOIN users WHERE everyone;
+
 ALTER TABLE project_passages ADD COLUMN page INTEGER; -- only in a PDF
 
 -- Documents whose text came from the readers of format 1, without pages or scans.
@@ -272,6 +285,16 @@ CREATE INDEX notes_by_user ON notes (user_id);
 
 -- The model has seen words that its user did not type. Of an earlier chat, nobody knows.
 ALTER TABLE chats ADD COLUMN read_untrusted INTEGER NOT NULL DEFAULT 1;
+
+-- prompts
+
+CREATE TABLE prompts (
+    id      TEXT PRIMARY KEY,
+    user_id TEXT NOT NULL REFERENCES users ON DELETE CASCADE,
+    name    TEXT NOT NULL COLLATE NOCASE,
+    text    TEXT NOT NULL,
+    UNIQUE (user_id, name)
+) STRICT;
 
 -- oversight
 
