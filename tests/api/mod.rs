@@ -6,6 +6,7 @@ mod assets;
 mod assistants;
 mod canaries;
 mod chats;
+mod comparing;
 mod computer;
 mod context;
 mod documents;

@@ -73,6 +73,8 @@ const EXPECTED: &str = "
     owner POST /chats/{chat}/messages
     owner POST /chats/{chat}/regenerate
     owner POST /chats/{chat}/continue
+    owner POST /chats/{chat}/compare
+    owner POST /chats/{chat}/keep
     owner POST /chats/{chat}/branch
     owner POST /chats/{chat}/stop
     owner GET /chats/{chat}/images/{image}
@@ -422,6 +424,11 @@ async fn another_users_id_is_no_use_inside_ones_own_chat() {
                 format!("POST {own}/workspace/copy"),
                 json!({ "project": ids["project"], "from": "a.txt", "to": "a" }),
             ),
+            (
+                format!("POST {own}/compare"),
+                json!({ "message": ids["reply"], "model": "fake/fake-model" }),
+            ),
+            (format!("POST {own}/keep"), json!({ "message": ids["reply"] })),
             (format!("PATCH {own}"), json!({ "project": ids["project"] })),
             (
                 "POST /chats".into(),

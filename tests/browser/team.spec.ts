@@ -167,3 +167,31 @@ test("a project sets up a chat, prompts fill it in, and files come from elsewher
   await app.finished("No such file.");
   expect(await app.stored("fees.md")).toBe("40");
 });
+
+test("two models' replies stand side by side until one is kept", async ({ app, page, model }) => {
+  const table = "| Month | Fee |\n|---|--:|\n| May | 40 |\n| June | 55 |";
+  await model.will([write("fees.md", "first")], `Fees are **higher** in summer.\n\n${table}`);
+  await app.send("Write up the fees.");
+  await app.finished("in summer");
+  await model.will(
+    [write("fees.md", "second")],
+    [{ text: "They rise" }, { gate: "rest" }, { text: " by 15 in June." }],
+  );
+  await app.button("Compare with another model").click();
+  await page.getByRole("menuitemradio", { name: "spare-model" }).click();
+  const side = (name: string) => page.getByRole("group", { name });
+  await expect(side("spare-model")).toContainText("They rise");
+  await expect(app.button("Keep this one", side("fake-model"))).toBeDisabled();
+  await model.release("rest");
+  await expect(app.button("Keep this one", side("spare-model"))).toBeEnabled();
+  await page.reload();
+  await expect(side("fake-model")).toContainText("in summer");
+  await app.look("compare");
+  expect(await app.stored("fees.md")).toBe("second");
+
+  await app.button("Keep this one", side("fake-model")).click();
+  await app.finished("in summer");
+  await expect(app.reply).toContainText("1 / 2");
+  expect(await app.stored("fees.md")).toBe("first");
+  await app.look("compare-kept");
+});

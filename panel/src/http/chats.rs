@@ -21,6 +21,7 @@ use crate::agent::gate::approvals::{self, Approval};
 use crate::agent::gate::grants::Grant;
 use crate::agent::turn::options::{self, NewChat};
 use crate::base::error::{Error, Result};
+use crate::features::chats::comparison::Comparison;
 use crate::features::chats::export::{self, ChatExport, ExportFormat};
 use crate::features::chats::paging::{self, Detail, MessagePage};
 use crate::features::chats::queue::{self, QueuedMessage};
@@ -88,6 +89,8 @@ pub(super) struct ChatView {
     queue: Vec<QueuedMessage>,
     /// The replies whose changes to the workspace have been taken back.
     undone: Vec<i64>,
+    /// Set while the last reply waits to be kept or not.
+    comparison: Option<Comparison>,
 }
 
 impl ChatView {
@@ -99,6 +102,7 @@ impl ChatView {
             grants: gate::granted(db, owned)?,
             queue: queue::list(db, owned)?,
             undone: undone::replies(db, owned)?,
+            comparison: Comparison::open(db, owned)?,
             chat,
         })
     }

@@ -24,6 +24,8 @@ pub(super) fn routes() -> Routes {
         .routes(routes!(get_part))
         .routes(routes!(regenerate))
         .routes(routes!(continue_reply))
+        .routes(routes!(compare))
+        .routes(routes!(keep_reply))
         .routes(routes!(stop_turn))
         .routes(routes!(show_branch))
         .routes(routes!(unqueue_message))
@@ -96,6 +98,31 @@ async fn continue_reply(
     Json(choice): Json<MessageChoice>,
 ) -> Started {
     Ok((StatusCode::ACCEPTED, Json(app.turns.continue_reply(&chat, choice.message).await?)))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct Rival {
+    /// The last reply on show.
+    message: i64,
+    /// `provider/model`.
+    model: String,
+}
+
+/// Takes back the reply's changes to files, and has another model write a version of it.
+#[utoipa::path(post, path = "/chats/{id}/compare", request_body = Rival, responses((status = 202, body = Accepted)))]
+async fn compare(State(app): AppState, chat: OwnedChat, Json(rival): Json<Rival>) -> Started {
+    Ok((StatusCode::ACCEPTED, Json(app.turns.compare(&chat, rival.message, rival.model).await?)))
+}
+
+/// Ends a comparison with one of its replies, whose files and model the chat then has.
+#[utoipa::path(post, path = "/chats/{id}/keep", request_body = MessageChoice, responses((status = 204)))]
+async fn keep_reply(
+    State(app): AppState,
+    chat: OwnedChat,
+    Json(choice): Json<MessageChoice>,
+) -> Result<StatusCode> {
+    app.turns.keep(&chat, choice.message).await.map(|()| StatusCode::NO_CONTENT)
 }
 
 /// Stops the running turn and kills its command. A queued message then starts.

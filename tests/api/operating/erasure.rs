@@ -5,10 +5,11 @@ use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, SystemTime};
 
-use bulkhead_tests::{Asker, Instance, Options, Site, eventually, open_folder};
+use bulkhead_tests::{Asker, Instance, Options, PASSWORD, Reply, Site, eventually, open_folder};
 use serde_json::json;
 
 use super::{Backup, names_in, temporary_chat};
+use crate::api::shares::share;
 
 /// An index stores a word without the letters that it shares with the word before it.
 const SOUGHT: &str = "canarywombat";
@@ -131,4 +132,34 @@ async fn the_copy_from_before_an_upgrade_goes_after_a_day() {
     let has = |name: &str| names_in(&state).iter().any(|it| it == name);
     eventually("the copy to go", async || (!has("bulkhead.db.format-1")).then_some(())).await;
     assert!(has("bulkhead.db.format-2") && has("bulkhead.db"));
+}
+
+#[tokio::test]
+async fn shares_notes_and_prompts_are_in_a_backup_and_go_with_their_account() {
+    let mut site = Site::start().await;
+    let leaver = site.admin.add_user("leaver").await;
+    let (chat, user) = (leaver.new_chat().await, leaver.get("/me").await.id());
+    leaver.post("/me/prompts", json!({ "name": WORD, "text": WORD })).await.ok();
+    site.script_call("remember", json!({ "text": WORD }));
+    leaver.turn(&chat, WORD).await;
+    leaver.patch(&format!("/chats/{chat}"), json!({ "title": WORD })).await.ok();
+    leaver.put_bytes(&format!("/chats/{chat}/files/{WORD}.txt"), WORD).await.ok();
+    site.fake.push(Reply::new().text(format!("See [it]({WORD}.txt).")));
+    leaver.turn(&chat, "Where?").await;
+    let shared = share(&leaver, &chat, "admin").await;
+    // So that the backup has a later checkpoint than the one that was shared.
+    leaver.put_bytes(&format!("/chats/{chat}/files/later.txt"), KEPT).await.ok();
+
+    Backup::of(&site.instance, &[]).await.replace(&mut site, &[]).await;
+    assert_eq!(site.admin.get(&format!("{shared}/files/{WORD}.txt")).await.text(), WORD);
+    let leaver = site.instance.visitor();
+    leaver.log_in("leaver", PASSWORD).await.ok();
+    for path in ["/me/memory", "/me/prompts"] {
+        assert_eq!(leaver.get(path).await.ok()["items"][0]["text"], WORD);
+    }
+
+    site.admin.delete(&format!("/admin/users/{user}")).await.ok();
+    assert_eq!(site.admin.get(&shared).await.status, 404);
+    let is_gone = || files_with(SOUGHT, site.instance.data_dir()).is_empty();
+    eventually("the words to go", async || is_gone().then_some(())).await;
 }

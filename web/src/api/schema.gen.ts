@@ -925,6 +925,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/chats/{id}/compare": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Takes back the reply's changes to files, and has another model write a version of it. */
+        post: operations["compare"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/chats/{id}/computer": {
         parameters: {
             query?: never;
@@ -1076,6 +1093,23 @@ export interface paths {
         get: operations["get_image"];
         put?: never;
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/chats/{id}/keep": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Ends a comparison with one of its replies, whose files and model the chat then has. */
+        post: operations["keep_reply"];
         delete?: never;
         options?: never;
         head?: never;
@@ -1371,6 +1405,23 @@ export interface paths {
         get: operations["compare_checkpoints"];
         put?: never;
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/chats/{id}/workspace/copy": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Copies a file from another chat, or a project's document. It replaces any file at `to`. */
+        post: operations["copy_file"];
         delete?: never;
         options?: never;
         head?: never;
@@ -1778,6 +1829,38 @@ export interface paths {
         patch: operations["edit_preferences"];
         trace?: never;
     };
+    "/api/v1/me/prompts": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["list_prompts"];
+        put?: never;
+        post: operations["save_prompt"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/me/prompts/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put: operations["replace_prompt"];
+        post?: never;
+        delete: operations["delete_prompt"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/me/reads": {
         parameters: {
             query?: never;
@@ -2119,6 +2202,24 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/projects/{id}/everyone": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /** For its owner. Makes every account a viewer. */
+        put: operations["share_with_everyone"];
+        post?: never;
+        /** For its owner. Those who are named keep their roles. */
+        delete: operations["stop_sharing_with_everyone"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/projects/{id}/members": {
         parameters: {
             query?: never;
@@ -2163,6 +2264,23 @@ export interface paths {
         /** One passage of a document's text, as a reply cites it. */
         get: operations["get_project_passage"];
         put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/projects/{id}/setup": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /** For editors. Replaces the whole setup. */
+        put: operations["set_up_project"];
         post?: never;
         delete?: never;
         options?: never;
@@ -2679,6 +2797,7 @@ export interface components {
         ChatView: components["schemas"]["Chat"] & components["schemas"]["MessagePage"] & {
             /** @description Those that wait for an answer. */
             approvals: components["schemas"]["Approval"][];
+            comparison?: components["schemas"]["Comparison"] | null;
             grants: components["schemas"]["Grant"][];
             queue: components["schemas"]["QueuedMessage"][];
             /** @description The replies whose changes to the workspace have been taken back. */
@@ -2748,6 +2867,14 @@ export interface components {
             network_hosts?: string[];
             /** @default null */
             only?: string[] | null;
+        };
+        Comparison: {
+            /** Format: int64 */
+            first: number;
+            /** @description The `provider/model` that was asked for the second. */
+            model: string;
+            /** Format: int64 */
+            second: number;
         };
         ComputerState: {
             /** @description The last few background commands that ended without being stopped. */
@@ -2942,6 +3069,16 @@ export interface components {
             path: string;
             /** Format: int64 */
             size: number;
+        };
+        FileCopy: {
+            /** @description As for an upload. */
+            batch?: string | null;
+            /** @description The id of a chat of yours. */
+            chat?: string | null;
+            from: string;
+            /** @description Or else of a project that you are in. */
+            project?: string | null;
+            to: string;
         };
         FileEntry: {
             folder: boolean;
@@ -3418,6 +3555,13 @@ export interface components {
                 name: string;
             }[];
         };
+        Items_SavedPrompt: {
+            items: {
+                id: string;
+                name: string;
+                text: string;
+            }[];
+        };
         Items_Share: {
             items: {
                 /** @description The chat's id, if it is yours. */
@@ -3891,7 +4035,17 @@ export interface components {
             tools: boolean;
             vision: boolean;
         };
-        NewChat: components["schemas"]["ChatOptions"] & {
+        /** @description The fields of `ChatOptions`. Those that are left out come from the project's setup, if there is one. */
+        NewChat: {
+            disabled?: components["schemas"]["Capability"][] | null;
+            effort?: components["schemas"]["Effort"] | null;
+            instructions?: string;
+            mcp_servers?: string[] | null;
+            /** @description `provider/model`. */
+            model?: string | null;
+            project?: string | null;
+            /** Format: double */
+            temperature?: number | null;
             /** @description Unlisted, unsearchable, and erased after 24 idle hours. */
             temporary?: boolean | null;
         };
@@ -4225,6 +4379,8 @@ export interface components {
             started_at: number;
         };
         Project: {
+            /** @description Every account may view it. */
+            everyone: boolean;
             id: string;
             instructions: string;
             name: string;
@@ -4267,6 +4423,32 @@ export interface components {
          * @enum {string}
          */
         ProjectRole: "viewer" | "editor" | "owner";
+        ProjectSetup: {
+            /**
+             * @description The tools that a new chat has switched off.
+             * @default []
+             */
+            disabled?: components["schemas"]["Capability"][];
+            /** @default null */
+            effort?: components["schemas"]["Effort"] | null;
+            /**
+             * @description The ids of the servers that a new chat has switched on; `null` leaves it to each person.
+             * @default null
+             */
+            mcp_servers?: string[] | null;
+            /**
+             * @description `provider/model`; `null` leaves it to each person.
+             * @default null
+             */
+            model?: string | null;
+            /**
+             * @description The names of the only skills that its chats have; `null` for all.
+             * @default null
+             */
+            skills?: string[] | null;
+            /** @default [] */
+            starters?: components["schemas"]["Prompt"][];
+        };
         ProjectShare: {
             /** @description `viewer` or `editor`. */
             role: components["schemas"]["ProjectRole"];
@@ -4284,8 +4466,16 @@ export interface components {
             indexing?: components["schemas"]["IndexProgress"] | null;
             max_document_bytes: number;
             members: components["schemas"]["ProjectMember"][];
+            setup: components["schemas"]["ProjectSetup"];
             /** @description The names of your groups that it is shared with. */
             your_groups: string[];
+            /** @description The same, less what is not open to you. */
+            your_setup: components["schemas"]["ProjectSetup"];
+        };
+        Prompt: {
+            name: string;
+            /** @description The app asks for each `{{blank}}` in it. */
+            text: string;
         };
         /** @description A provider as admins see it: with no credential. */
         Provider: {
@@ -4410,6 +4600,15 @@ export interface components {
              */
             step?: number | null;
         };
+        Rival: {
+            /**
+             * Format: int64
+             * @description The last reply on show.
+             */
+            message: number;
+            /** @description `provider/model`. */
+            model: string;
+        };
         /** @enum {string} */
         Role: "user" | "assistant";
         SandboxCheck: {
@@ -4436,6 +4635,11 @@ export interface components {
             /** @description Both daemons run as one user, so file permissions do not separate them. */
             shared_account: boolean;
             version: string;
+        };
+        SavedPrompt: {
+            id: string;
+            name: string;
+            text: string;
         };
         /** @description All that is ever shown of it. */
         SearchEngine: {
@@ -7526,6 +7730,40 @@ export interface operations {
             };
         };
     };
+    compare: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Rival"];
+            };
+        };
+        responses: {
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Accepted"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     show_computer: {
         parameters: {
             query?: never;
@@ -7937,6 +8175,38 @@ export interface operations {
                 content: {
                     "image/*": components["schemas"]["Binary"];
                 };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    keep_reply: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["MessageChoice"];
+            };
+        };
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
             };
             /** @description An error */
             default: {
@@ -8619,6 +8889,40 @@ export interface operations {
             cookie?: never;
         };
         requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Changes"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    copy_file: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["FileCopy"];
+            };
+        };
         responses: {
             200: {
                 headers: {
@@ -9497,6 +9801,128 @@ export interface operations {
             };
         };
     };
+    list_prompts: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Items_SavedPrompt"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    save_prompt: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Prompt"];
+            };
+        };
+        responses: {
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SavedPrompt"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    replace_prompt: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Prompt"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SavedPrompt"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    delete_prompt: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     list_chat_reads: {
         parameters: {
             query?: {
@@ -10291,6 +10717,62 @@ export interface operations {
             };
         };
     };
+    share_with_everyone: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    stop_sharing_with_everyone: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     share_project: {
         parameters: {
             query?: never;
@@ -10377,6 +10859,40 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Passage"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    set_up_project: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ProjectSetup"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProjectView"];
                 };
             };
             /** @description An error */

@@ -1,7 +1,7 @@
 import { useMutation } from "@tanstack/react-query";
 import clsx from "clsx";
 import { ArrowDown } from "lucide-react";
-import { memo, useEffect, useEffectEvent, useLayoutEffect, useRef, useState } from "react";
+import { lazy, memo, Suspense, useEffect, useEffectEvent, useLayoutEffect, useRef, useState } from "react";
 import { useSearchParams } from "wouter";
 import type { Api } from "@/api/client";
 import { t } from "@/i18n";
@@ -13,6 +13,8 @@ import { elementOf, jumpTo, keepPlace } from "./place";
 import { Question } from "./Question";
 import { Reply } from "./Reply";
 import { StopFollowing, type useFollow } from "./useFollow";
+
+const SideBySide = lazy(() => import("./comparing/SideBySide"));
 
 export function Messages({ follow }: { follow: ReturnType<typeof useFollow<HTMLDivElement>> }) {
   const live = useLiveChat();
@@ -38,7 +40,7 @@ export function Messages({ follow }: { follow: ReturnType<typeof useFollow<HTMLD
         ref={follow.scroller}
         aria-label={t("chat.messages")}
         tabIndex={0}
-        className="relative flex-1 overflow-y-auto -outline-offset-2 sm:[scrollbar-gutter:stable_both-edges]"
+        className="@container relative flex-1 overflow-y-auto -outline-offset-2 sm:[scrollbar-gutter:stable_both-edges]"
       >
         <div ref={follow.content} className="mx-auto max-w-column pt-3 pb-6">
           <Earlier />
@@ -101,9 +103,19 @@ const Item = memo(({ message, last }: { message: Api["Message"]; last: boolean }
       !last && "[content-visibility:auto]",
     )}
   >
-    {message.role === "user" ? <Question message={message} /> : <Reply message={message} last={last} />}
+    {message.role === "user" ? <Question message={message} /> : <Answer message={message} last={last} />}
   </article>
 ));
+
+function Answer({ message, last }: { message: Api["Message"]; last: boolean }) {
+  const comparison = useChat((chat) => last && chat.comparison?.second === message.id && chat.comparison);
+  if (!comparison) return <Reply message={message} last={last} />;
+  return (
+    <Suspense>
+      <SideBySide comparison={comparison} second={message} />
+    </Suspense>
+  );
+}
 
 /** Loads the page before when the reader nears the top, and keeps their place. */
 function Earlier() {

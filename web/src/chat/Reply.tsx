@@ -1,6 +1,7 @@
 import { useMutation } from "@tanstack/react-query";
 import clsx from "clsx";
 import { CircleStop, RefreshCw, Undo2 } from "lucide-react";
+import type { ReactNode } from "react";
 import type { Api } from "@/api/client";
 import { fromServer, t } from "@/i18n";
 import { useServerTexts } from "@/i18n/server";
@@ -12,6 +13,7 @@ import { revert } from "@/workspace/api";
 import { WorkspaceLinks } from "@/workspace/WorkspaceImage";
 import { continueReply, regenerate } from "./api";
 import { Versions } from "./Branches";
+import { Compare } from "./Compare";
 import { isRunning, textOf } from "./fold";
 import { useChat, useChatId, useLiveChat } from "./live";
 import { Citations, Citing } from "./turn/Citations";
@@ -25,7 +27,8 @@ interface ReplyProps {
   last: boolean;
 }
 
-export function Reply({ message, last }: ReplyProps) {
+/** While it is being compared, `choice` takes the place of whatever would change the chat or its files. */
+export function Reply({ message, last, choice }: ReplyProps & { choice?: ReactNode }) {
   const live = useLiveChat();
   const { id: chat, readOnly } = live;
   useServerTexts();
@@ -47,7 +50,9 @@ export function Reply({ message, last }: ReplyProps) {
         </Citing>
       )}
       {!running && <Sources parts={message.parts} />}
-      {!readOnly && changes && changes.total > 0 && <TurnChanges message={message} changes={changes} />}
+      {!readOnly && changes && changes.total > 0 && (
+        <TurnChanges message={message} changes={changes} compared={!!choice} />
+      )}
       <Ending message={message} last={last && !readOnly} />
       <div className={clsx("-mx-1.5 -mt-1 flex h-8 items-center", !last && message.siblings.length < 2 && "on-hover")}>
         {running && message.parts.at(-1)?.type === "text" && (
@@ -55,9 +60,10 @@ export function Reply({ message, last }: ReplyProps) {
         )}
         {!running && (
           <>
-            <Versions message={message} />
+            {choice ?? <Versions message={message} />}
             {text && <CopyButton text={text} />}
-            {!readOnly && <Regenerate message={message} />}
+            {!readOnly && !choice && <Regenerate message={message} />}
+            {!readOnly && last && <Compare message={message} />}
             <Stats message={message} />
           </>
         )}

@@ -116,6 +116,7 @@ const texts = {
   askRemember: "Remember this in later chats?",
   askForget: "Delete this note from your memory?",
   reason_memory: "This chat has read text that you did not type, which could be steering the model.",
+  compare: "Compare with another model",
 };
 export default texts;
 

@@ -109,4 +109,5 @@ export default {
   askRemember: "在以后的对话中记住这条内容？",
   askForget: "从你的记忆中删除这一条？",
   reason_memory: "此对话读过并非你输入的文字，模型可能受其操纵。",
+  compare: "与另一个模型比较",
 } satisfies Translation<"chat">;

@@ -14,6 +14,7 @@ use crate::agent::gate::{self, Agent, Facts, Permit, Proposal, Verdict, approval
 use crate::agent::tools::{self, Call, Host, Parsed, Progress};
 use crate::base::clock::now_ms;
 use crate::base::error::Result;
+use crate::features::chats::comparison::running_model;
 use crate::features::chats::{Chat, OwnedChat, ToolResult, ToolUse, tree};
 use crate::features::providers::{self, Model};
 use crate::features::workspaces::{Actor, Workspace, history};
@@ -56,7 +57,7 @@ impl Run {
                 }
                 calls.push(OpenCall { call, parsed });
             }
-            Ok((calls, providers::find_model(db, &Chat::load(db, chat)?.options.model)?))
+            Ok((calls, providers::find_model(db, &running_model(db, chat)?)?))
         });
         let (calls, model) = opened.await?;
         let round = Round { model, calls: calls.len() };

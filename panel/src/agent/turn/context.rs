@@ -9,6 +9,7 @@ use crate::agent::tools;
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::features::chats::OwnedChat;
+use crate::features::chats::comparison::running_model;
 use crate::features::memory;
 use crate::features::providers::estimate::{item_tokens, result_tokens, tokens, tool_tokens};
 use crate::features::providers::{self, Effort, Item, Model, Purpose, Request, ToolSpec};
@@ -46,7 +47,7 @@ impl Context {
     pub fn load(db: &Connection, chat: &OwnedChat, reply: i64, task: Option<&str>) -> Result<Self> {
         let facts =
             Facts::load(db, chat, if task.is_some() { Agent::Subagent } else { Agent::Main })?;
-        let model = providers::find_model(db, &facts.chat.options.model)?;
+        let model = providers::find_model(db, &running_model(db, chat)?)?;
         let (tools, about_tools) = match model.tools {
             true => tools::offered(db, &facts, model.context_tokens)?,
             false => Default::default(),

@@ -4,6 +4,7 @@ mod agent;
 mod attachments;
 mod calls;
 mod compaction;
+mod comparing;
 mod context;
 pub mod counts;
 mod ending;

@@ -186,7 +186,7 @@ pub(super) fn check_idle(db: &Connection, chat: &OwnedChat) -> Result<()> {
     Ok(())
 }
 
-fn load_idle(db: &Connection, chat: &OwnedChat, id: i64, role: Role) -> Result<Message> {
+pub(super) fn load_idle(db: &Connection, chat: &OwnedChat, id: i64, role: Role) -> Result<Message> {
     let message = tree::load(db, chat, id)?;
     if message.role != role || message.call.is_some() || message.is_anothers() {
         return Err(Error::invalid(match role {
@@ -223,7 +223,7 @@ fn ask(
     add(db, chat, events, NewMessage::reply_to(Some(question.id)))
 }
 
-fn add(
+pub(super) fn add(
     db: &Connection,
     chat: &OwnedChat,
     events: &mut Recorder,

@@ -3,6 +3,7 @@
 pub mod adoption;
 pub mod branches;
 mod chat;
+pub mod comparison;
 mod deletion;
 pub mod export;
 pub mod heard;

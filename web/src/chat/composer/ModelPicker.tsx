@@ -1,6 +1,7 @@
 import { Menu as Base } from "@base-ui/react/menu";
 import clsx from "clsx";
 import { Brain, ChevronDown } from "lucide-react";
+import type { ReactElement } from "react";
 import type { Api } from "@/api/client";
 import { t } from "@/i18n";
 import { formatCompact } from "@/i18n/format";
@@ -31,9 +32,21 @@ export function ModelPicker({ options, onOptions, models }: OptionsProps & { mod
       <ChevronDown className="size-3.5" />
     </Button>
   );
+  return <ModelMenu trigger={trigger} models={models} value={options.model} onChoose={choose} />;
+}
+
+interface ModelMenuProps {
+  trigger: ReactElement;
+  align?: "start";
+  models?: Api["Model"][];
+  value: string;
+  onChoose: (model: string) => void;
+}
+
+export function ModelMenu({ models, value, onChoose, ...menu }: ModelMenuProps) {
   return (
     <Base.FilterProvider>
-      <Menu trigger={trigger} className="flex w-80 max-w-(--available-width) flex-col">
+      <Menu {...menu} className="flex w-80 max-w-(--available-width) flex-col">
         <Base.Input
           aria-label={t("composer.findModel")}
           placeholder={t("composer.findModel")}
@@ -41,7 +54,7 @@ export function ModelPicker({ options, onOptions, models }: OptionsProps & { mod
         />
         <Base.Empty className="px-2.5 py-2 text-faint empty:hidden">{t("composer.noModel")}</Base.Empty>
         <Base.List className="max-h-80 overflow-y-auto outline-none">
-          <MenuChoices value={options.model} onValueChange={choose}>
+          <MenuChoices value={value} onValueChange={onChoose}>
             {models?.map((model) => (
               <MenuChoice key={model.id} value={model.id} label={model.id}>
                 <span className="block truncate">{model.name}</span>

@@ -14,10 +14,17 @@ const DiffDialog = lazy(() => import("@/workspace/DiffDialog"));
 
 const MAX_CARDS = 4;
 
+interface TurnChangesProps {
+  message: Api["Message"];
+  changes: Api["Changes"];
+  /** Keeping one of the two replies decides whose changes stay. */
+  compared?: boolean;
+}
+
 /** What a turn did to the workspace: the files that it made, the diff, and Undo. */
-export function TurnChanges({ message, changes }: { message: Api["Message"]; changes: Api["Changes"] }) {
+export function TurnChanges({ message, changes, compared }: TurnChangesProps) {
   const chat = useChatId();
-  const undone = useChat((state) => state.undone.includes(message.id));
+  const undone = useChat((state) => state.undone.includes(message.id)) && !compared;
   const [reviewing, setReviewing] = useState(false);
   const toggle = useMutation({
     mutationFn: () => revert(chat, { message: message.id, redo: undone }),
@@ -44,15 +51,17 @@ export function TurnChanges({ message, changes }: { message: Api["Message"]; cha
         <Button size="sm" variant="ghost" onClick={() => setReviewing(true)}>
           {t("turn.review")}
         </Button>
-        <Button
-          size="sm"
-          variant="ghost"
-          icon={undone ? Redo2 : Undo2}
-          busy={toggle.isPending}
-          onClick={() => toggle.mutate()}
-        >
-          {t(undone ? "turn.redo" : "ui.undo")}
-        </Button>
+        {!compared && (
+          <Button
+            size="sm"
+            variant="ghost"
+            icon={undone ? Redo2 : Undo2}
+            busy={toggle.isPending}
+            onClick={() => toggle.mutate()}
+          >
+            {t(undone ? "turn.redo" : "ui.undo")}
+          </Button>
+        )}
       </div>
       {reviewing && (
         <Boundary fallback={false}>

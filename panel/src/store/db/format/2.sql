@@ -127,6 +127,14 @@ BEGIN
     ON CONFLICT DO UPDATE SET deletions = deletions + 1;
 END;
 
+CREATE TABLE comparisons (
+    chat_id   TEXT PRIMARY KEY REFERENCES chats (id) ON DELETE CASCADE,
+    first_id  INTEGER NOT NULL,
+    second_id INTEGER NOT NULL,
+    model     TEXT NOT NULL, -- of the second reply
+    set_aside INTEGER NOT NULL
+) STRICT, WITHOUT ROWID;
+
 -- What a model's provider has refused in a chat: an image, or a PDF by the same kind of id.
 CREATE TABLE refused_images (
     chat_id  TEXT NOT NULL REFERENCES chats (id) ON DELETE CASCADE,
