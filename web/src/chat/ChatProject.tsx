@@ -14,12 +14,12 @@ import { useChat, useChatId } from "./live";
 /** The way from a chat to its project. */
 export function ProjectLink({ id, compact }: { id: string | null | undefined; compact?: boolean }) {
   const project = useProjectSummary(id);
-  if (project === null) return <Badge tone="warn">{t("projects.unavailable")}</Badge>;
+  if (project === null) return <Badge tone="warn">{t("shell.projectUnavailable")}</Badge>;
   return (
     project && (
       <Link
         href={projectPath(project.id)}
-        aria-label={t("projects.open", { name: project.name })}
+        aria-label={t("shell.openProject", { name: project.name })}
         className={buttonClass({ variant: "ghost", size: "sm" })}
       >
         <Library />
@@ -39,14 +39,14 @@ export function ProjectChoices() {
     <>
       <MenuSeparator />
       <MenuChoices
-        aria-label={t("projects.moveTo")}
+        aria-label={t("shell.project")}
         value={current ?? ""}
         onValueChange={(project: string) => editChat(chat, { project: project || null }).catch(toastError)}
       >
         <div aria-hidden className="px-2.5 py-1 font-medium text-faint text-xs">
-          {t("projects.moveTo")}
+          {t("shell.project")}
         </div>
-        <MenuChoice value="">{t("projects.none")}</MenuChoice>
+        <MenuChoice value="">{t("shell.noProject")}</MenuChoice>
         {projects.map(({ id, name, role, owner }) => (
           <MenuChoice key={id} value={id}>
             <span className="block max-w-56 truncate">

@@ -21,10 +21,10 @@ const closeDrawer = () => useShell.setState({ drawer: false });
 function askCreate() {
   closeDrawer();
   ask({
-    title: t("projects.new"),
-    text: t("projects.newText"),
-    field: { label: t("projects.name") },
-    confirm: t("projects.create"),
+    title: t("shell.newProject"),
+    text: t("shell.newProjectText"),
+    field: { label: t("shell.projectName") },
+    confirm: t("shell.createProject"),
     run: async (name) => {
       const { id } = await ok(api.POST("/projects", { body: { name } }));
       navigate(projectPath(id));
@@ -40,13 +40,13 @@ export function ProjectList() {
   const projects = useQuery(projectsQuery).data ?? [];
   const shown = projects.filter(({ id }, place) => all || place < SHOWN_AT_FIRST || path === projectPath(id));
   return (
-    <Group name={t("projects.title")}>
+    <Group name={t("shell.projects")}>
       {shown.map(({ id, name, role, owner }) => (
         <li key={id}>
           <Link
             href={projectPath(id)}
             aria-current={path === projectPath(id) ? "page" : undefined}
-            title={role === "owner" ? undefined : t("projects.sharedBy", { owner })}
+            title={role === "owner" ? undefined : t("shell.sharedBy", { owner })}
             className={rowClass}
             onClick={closeDrawer}
           >
@@ -58,14 +58,14 @@ export function ProjectList() {
       {shown.length < projects.length && (
         <li>
           <button type="button" className={clsx(rowClass, "pl-9")} onClick={() => setAll(true)}>
-            {t("projects.showAll", { total: projects.length })}
+            {t("shell.allProjects", { total: projects.length })}
           </button>
         </li>
       )}
       <li>
         <button type="button" className={rowClass} onClick={askCreate}>
           <Plus />
-          {t("projects.new")}
+          {t("shell.newProject")}
         </button>
       </li>
     </Group>

@@ -32,6 +32,7 @@ import { Documents } from "./Documents";
 import { People } from "./People";
 import { Setup, Starters } from "./setup/Setup";
 import { useUploads } from "./uploads";
+import "./texts";
 
 export default function ProjectPage({ params: { id } }: { params: { id: string } }) {
   const query = useQuery(projectQuery(id));
@@ -39,7 +40,7 @@ export default function ProjectPage({ params: { id } }: { params: { id: string }
   return (
     <>
       <TopBar />
-      <Empty icon={Library} title={t("projects.unavailable")} text={t("projects.unavailableText")} />
+      <Empty icon={Library} title={t("shell.projectUnavailable")} text={t("projects.unavailableText")} />
     </>
   );
 }
@@ -85,7 +86,7 @@ function Actions({ project: { id, name, role, your_groups, everyone } }: { proje
   const rename = () =>
     ask({
       title: t("projects.rename"),
-      field: { label: t("projects.name"), defaultValue: name },
+      field: { label: t("shell.projectName"), defaultValue: name },
       confirm: t("ui.rename"),
       run: (name) => editProject(id, { name }),
     });

@@ -1,17 +1,6 @@
 import type { Translation } from "@/i18n";
 
 export default {
-  title: "项目",
-  new: "新建项目",
-  newText: "项目中的指令和文档适用于其中的所有对话。",
-  name: "名称",
-  create: "创建",
-  showAll: "显示全部 {{total}} 个",
-  sharedBy: "由 {{owner}} 共享",
-  open: "项目：{{name}}",
-  moveTo: "项目",
-  none: "不属于项目",
-  unavailable: "项目不可用",
   unavailableText: "它已被删除，或不再与你共享。你的对话仍然保留。",
   youAre_viewer: "{{owner}} 与你共享了此项目，你可以查看。其中的指令和文档会影响你在此处对话中的模型。",
   youAre_editor: "{{owner}} 与你共享了此项目，你可以编辑。其中的指令和文档会影响所有人在此处对话中的模型。",

@@ -1,15 +1,4 @@
 const texts = {
-  title: "Projects",
-  new: "New project",
-  newText: "A project holds instructions and documents for all the chats in it.",
-  name: "Name",
-  create: "Create",
-  showAll: "Show all {{total}}",
-  sharedBy: "Shared by {{owner}}",
-  open: "Project: {{name}}",
-  moveTo: "Project",
-  none: "No project",
-  unavailable: "Project unavailable",
   unavailableText: "It was deleted, or is no longer shared with you. Your chats are still yours.",
   youAre_viewer:
     "{{owner}} shared this with you to view. Its instructions and documents steer the model in your chats here.",
