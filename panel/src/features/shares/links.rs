@@ -16,7 +16,8 @@ static ELSEWHERE: LazyLock<Regex> =
 
 /// Of its links and images, in order. What only looks like one, as in code, does not count.
 pub fn paths_in(markdown: &str) -> impl Iterator<Item = WorkspacePath> {
-    Parser::new_ext(markdown, Options::ENABLE_TABLES).filter_map(|event| match event {
+    let options = Options::ENABLE_TABLES | Options::ENABLE_FOOTNOTES;
+    Parser::new_ext(markdown, options).filter_map(|event| match event {
         Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) => {
             path_of(&dest_url)
         }
@@ -52,8 +53,9 @@ mod tests {
         let reply = "[a](./out/../a.csv#L2) ![b](<sandbox:/workspace/图 1.png>) [c][ref] \
                      [d](a%23b%20c.txt) [e](100%.md)\n\n| x |\n|---|\n| [f](/f.txt) |\n\n\
                      `[no](code.txt)` [no](https://example.com/x.txt) [no](#top) [no](../up.txt) \
-                     [no](/project/fees.pdf#page=2) [no](.)\n\n[ref]: c.md\n[unused]: unused.md";
+                     [no](/project/fees.pdf#page=2) [no](.)[^1]\n\n[ref]: c.md\n\
+                     [unused]: unused.md\n\n[^1]: [g](g.txt)";
         let paths: Vec<_> = paths_in(reply).map(|path| path.to_string()).collect();
-        assert_eq!(paths, ["a.csv", "图 1.png", "c.md", "a#b c.txt", "100%.md", "f.txt"]);
+        assert_eq!(paths, ["a.csv", "图 1.png", "c.md", "a#b c.txt", "100%.md", "f.txt", "g.txt"]);
     }
 }

@@ -54,7 +54,8 @@ fn read_message(exported: Exported, calls: &mut HashMap<String, String>) -> Draf
             Part::Attachment { path, .. } => {
                 files.push(DraftFile { name: path, contents: Contents::Absent })
             }
-            Part::Shared { .. } => parts.insert(0, part),
+            // A name from a file could be anyone's, and would be shown to those it is shared with.
+            Part::Shared { .. } => parts.insert(0, Part::Shared { by: "someone else".into() }),
             Part::Tool(step) => {
                 let (ToolUse { call, tool, arguments, result, .. }, id) = (*step, random::id());
                 calls.insert(call, id.clone());
