@@ -32,6 +32,8 @@ function Arrows({ siblings, at }: { siblings: number[]; at: number }) {
       await new Promise(requestAnimationFrame);
       const shown = elementOf(to);
       if (!shown) return;
+      // While the branch was loading, the scroller may have been at its end, which follows again.
+      stopFollowing();
       // It begins where the other version did, or at the top if that was out of sight.
       keepPlace(shown, Math.max(top, shown.closest("section")?.getBoundingClientRect().top ?? 0));
       shown.querySelector<HTMLElement>(`[data-step="${step}"]:enabled`)?.focus({ preventScroll: true });

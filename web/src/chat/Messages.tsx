@@ -18,6 +18,7 @@ const SideBySide = lazy(() => import("./comparing/SideBySide"));
 
 export function Messages({ follow }: { follow: ReturnType<typeof useFollow<HTMLDivElement>> }) {
   const live = useLiveChat();
+  const comparing = useChat((chat) => !!chat.comparison);
   const [search, setSearch] = useSearchParams();
   const sought = Number(search.get("message"));
   const reveal = useEffectEvent((left?: number) => {
@@ -40,7 +41,10 @@ export function Messages({ follow }: { follow: ReturnType<typeof useFollow<HTMLD
         ref={follow.scroller}
         aria-label={t("chat.messages")}
         tabIndex={0}
-        className="@container relative flex-1 overflow-y-auto -outline-offset-2 sm:[scrollbar-gutter:stable_both-edges]"
+        className={clsx(
+          "relative flex-1 overflow-y-auto -outline-offset-2 sm:[scrollbar-gutter:stable_both-edges]",
+          comparing && "@container",
+        )}
       >
         <div ref={follow.content} className="mx-auto max-w-column pt-3 pb-6">
           <Earlier />
