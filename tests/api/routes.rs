@@ -54,6 +54,7 @@ const EXPECTED: &str = "
     user POST /me/memory
     user GET /me/prompts
     user POST /me/prompts
+    user POST /transcriptions
     user GET /models
     user GET /chats
     user POST /chats

@@ -39,6 +39,9 @@ export default defineConfig({
         // A request to another origin fails a test, and must not get out either.
         "--no-proxy-server",
         "--host-resolver-rules=MAP *.localhost 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+        // A beep, in place of a microphone.
+        "--use-fake-device-for-media-stream",
+        "--use-fake-ui-for-media-stream",
         `--disable-features=${unwanted.join()}`,
       ],
     },

@@ -15,7 +15,7 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::body::Body;
+use axum::body::{Body, Bytes};
 use axum::extract::{DefaultBodyLimit, Path, State};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::Response;
@@ -36,6 +36,9 @@ use crate::{Reply, Step, within};
 pub const MODEL: &str = "fake-model";
 /// Its answers when the panel asks for a chat's title or a summary. Neither uses up the script.
 pub const TITLE: &str = "A scripted chat";
+const TRANSCRIPT: &str = "A scripted transcript.";
+/// A PNG of one colour, 240 by 160.
+const IMAGE: &str = "iVBORw0KGgoAAAANSUhEUgAAAPAAAACgAQMAAAAIFXMmAAAAA1BMVEXZik51Ki8zAAAAHElEQVR42u3BMQEAAADCoPVPbQdvoAAAAACA1wATYAAB+o0sSQAAAABJRU5ErkJggg==";
 pub const SUMMARY: &str = "A scripted summary of the chat so far.";
 
 /// A request for a completion.
@@ -162,6 +165,14 @@ fn routes(script: Shared) -> Router {
     Router::new()
         .route("/v1/models", get(models))
         .route("/v1/chat/completions", post(complete))
+        .route(
+            "/v1/images/generations",
+            post(async |_: Bytes| Json(json!({ "data": [{ "b64_json": IMAGE }] }))),
+        )
+        .route(
+            "/v1/audio/transcriptions",
+            post(async |_: Bytes| Json(json!({ "text": TRANSCRIPT }))),
+        )
         .route("/control/replies", post(queue))
         .route("/control/release/{gate}", post(release))
         .route("/control/models", put(set_models))

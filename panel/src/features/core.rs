@@ -12,6 +12,7 @@ use crate::features::mcp::Mcp;
 use crate::features::model_api::ModelApi;
 use crate::features::packages::Packages;
 use crate::features::providers::Providers;
+use crate::features::transcription::Transcription;
 use crate::net::egress::{Egress, Outbound, SystemResolver};
 use crate::store::db::Db;
 use crate::store::secrets::Vault;
@@ -29,6 +30,7 @@ pub struct Core {
     pub packages: Arc<Packages>,
     pub providers: Providers,
     pub sandboxes: Sandboxes,
+    pub transcription: Transcription,
 }
 
 impl Core {
@@ -51,6 +53,7 @@ impl Core {
             mcp: Mcp::new(db.clone(), vault.clone(), egress.clone(), sandboxes.clone()),
             packages: Packages::new(db.clone(), execd.clone(), sandboxes.clone()),
             model_api: ModelApi::new(db.clone(), providers.clone()),
+            transcription: Transcription::new(db.clone(), providers.clone()),
             providers,
             sandboxes,
             execd,

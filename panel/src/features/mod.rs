@@ -16,6 +16,7 @@ pub mod prompts;
 pub mod providers;
 pub mod shares;
 pub mod skills;
+pub mod transcription;
 pub mod usage;
 pub mod web;
 pub mod workspaces;

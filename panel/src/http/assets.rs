@@ -30,7 +30,7 @@ const PAGE: &str = "/index.html";
 
 /// No source names another origin, so nothing that a model writes can make the page call out.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; \
-    img-src 'self' data: blob:; font-src 'self' data:; connect-src 'self'; \
+    img-src 'self' data: blob:; media-src 'self'; font-src 'self' data:; connect-src 'self'; \
     frame-src 'self' blob:; worker-src 'self'; manifest-src 'self'; base-uri 'none'; \
     form-action 'self'; frame-ancestors 'none'";
 

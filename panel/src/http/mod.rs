@@ -8,6 +8,7 @@ mod chats;
 mod codes;
 mod computer;
 mod cookies;
+mod dictation;
 mod download;
 mod extract;
 mod files;
@@ -140,6 +141,7 @@ fn routes() -> Routes {
         .merge(chats::routes())
         .merge(messages::routes())
         .merge(shares::routes())
+        .merge(dictation::routes())
         .merge(approvals::routes())
         .merge(files::routes())
         .merge(previews::routes())

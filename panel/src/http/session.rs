@@ -14,6 +14,7 @@ use crate::base::error::{Error, Result};
 use crate::features::accounts::sign_in::{self, Application, Credentials, NewLogin};
 use crate::features::accounts::sso::config::Sso;
 use crate::features::accounts::{self, User, Visitor, invitations, logins};
+use crate::features::transcription;
 use crate::store::secrets::Secret;
 use crate::store::settings::{Capability, Settings, SignUp};
 
@@ -38,6 +39,8 @@ pub(super) struct Session {
     sso: Option<String>,
     /// What the site lets this user's chats do.
     capabilities: Vec<Capability>,
+    /// Whether a model turns speech into text.
+    transcribes: bool,
     /// The user's choice, or else the site's.
     default_model: Option<String>,
     /// Where people reach the panel, without a final slash, if the operator has said.
@@ -60,6 +63,7 @@ impl Session {
             sign_up: settings.accounts.sign_up,
             sso: Sso::find(db)?.map(|sso| sso.options.name),
             capabilities: Capability::ALL.iter().copied().filter(allowed).collect(),
+            transcribes: user.is_some() && transcription::model(db)?.is_some(),
             default_model: user.as_ref().and_then(|user| {
                 user.preferences.default_model.clone().or(settings.chats.default_model)
             }),

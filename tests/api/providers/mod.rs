@@ -7,6 +7,7 @@ mod conversation;
 mod costs;
 mod embeddings;
 mod failures;
+mod generated_images;
 mod images;
 mod listing;
 mod mock;
@@ -15,6 +16,7 @@ mod refusals;
 mod secrets;
 mod strict;
 mod tasks;
+mod voice;
 mod wire;
 
 use axum::Router;

@@ -1,11 +1,12 @@
 import { useMutation } from "@tanstack/react-query";
 import clsx from "clsx";
 import { Pencil } from "lucide-react";
-import { useState } from "react";
+import { lazy, useState } from "react";
 import type { Api } from "@/api/client";
 import { t } from "@/i18n";
 import { isComposing, sends } from "@/lib/keys";
 import { ask } from "@/ui/ask";
+import { Boundary } from "@/ui/Boundary";
 import { Button, CopyButton, IconButton } from "@/ui/Button";
 import { Checkbox, Form } from "@/ui/Field";
 import { Fold } from "@/ui/Fold";
@@ -17,6 +18,8 @@ import { randomId, send } from "./api";
 import { useFilesChangedSince, Versions } from "./Branches";
 import { attachmentsOf, isRunning, pageErrorsOf, textOf } from "./fold";
 import { useChat, useChatId, useLiveChat } from "./live";
+
+const Transcript = lazy(() => import("./voice/Transcript"));
 
 /** Longer messages are folded. */
 const MAX_SHOWN_CHARACTERS = 1500;
@@ -60,6 +63,9 @@ export function Question({ message }: { message: Api["Message"] }) {
           )}
         </div>
       )}
+      <Boundary fallback={false}>
+        {message.parts.map((part) => part.type === "transcript" && <Transcript key={part.path} {...part} />)}
+      </Boundary>
       {pageErrorsOf(message.parts).map(({ page, errors }) => (
         <div key={page} className="max-w-[88%] text-sm">
           <Fold

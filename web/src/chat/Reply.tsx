@@ -21,6 +21,7 @@ import { Parts } from "./turn/Parts";
 import { Sources } from "./turn/Sources";
 import { Stats } from "./turn/Stats";
 import { TurnChanges } from "./turn/TurnChanges";
+import { ReadAloud } from "./voice/ReadAloud";
 
 interface ReplyProps {
   message: Api["Message"];
@@ -62,6 +63,7 @@ export function Reply({ message, last, choice }: ReplyProps & { choice?: ReactNo
           <>
             {choice ?? <Versions message={message} />}
             {text && <CopyButton text={text} />}
+            {text && <ReadAloud text={text} />}
             {!readOnly && !choice && <Regenerate message={message} />}
             {!readOnly && last && <Compare message={message} />}
             <Stats message={message} />

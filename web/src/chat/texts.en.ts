@@ -41,6 +41,8 @@ const texts = {
   editMessage: "Edit message",
   restoreOnEdit_one: "Also restore the file that has changed since",
   restoreOnEdit_other: "Also restore the {{count}} files that have changed since",
+  readAloud: "Read aloud",
+  stopReading: "Stop reading",
   regenerate: "Regenerate",
   regenerateRestoring: "Restore files and regenerate",
   regenerateKeeping: "Keep files and regenerate",

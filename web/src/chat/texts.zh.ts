@@ -42,6 +42,8 @@ export default {
   deleteText: "“{{title}}”及其所有文件将被永久删除。",
   editMessage: "编辑消息",
   restoreOnEdit_other: "同时恢复此后改动的 {{count}} 个文件",
+  readAloud: "朗读",
+  stopReading: "停止朗读",
   regenerate: "重新生成",
   regenerateRestoring: "恢复文件并重新生成",
   regenerateKeeping: "保留文件并重新生成",

@@ -55,6 +55,7 @@ const ALSO_NOT = [
   "Does nothing.",
   "This is a connection test.",
   "Say OK.",
+  "Write down exactly what is said",
   "There is nothing at this address",
   "{} is left out.",
 ];

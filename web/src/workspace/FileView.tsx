@@ -84,6 +84,9 @@ function Content({ editing, latest, ...file }: FileProps & Latest & { editing: b
     case "sheet":
     case "document":
       return <OfficePreview {...file} otherwise={otherwise} />;
+    case "audio":
+      // biome-ignore lint/a11y/useMediaCaption: a person's own file has none
+      return <audio controls src={fileUrl(file.chat, file.path, file.at)} className="m-auto max-w-[90%]" />;
     case "archive":
       return <NoPreview {...file} />;
     default:

@@ -1,9 +1,19 @@
-import { File, FileArchive, FileCode, FileImage, FileSpreadsheet, FileText, type LucideIcon } from "lucide-react";
+import {
+  File,
+  FileArchive,
+  FileCode,
+  FileImage,
+  FileSpreadsheet,
+  FileText,
+  FileVolume,
+  type LucideIcon,
+} from "lucide-react";
 import { extensionOf } from "@/lib/paths";
 
 const extensions = {
   image: "png jpg jpeg gif webp avif bmp ico",
   svg: "svg",
+  audio: "mp3 m4a wav ogg oga opus flac aac",
   pdf: "pdf",
   markdown: "md markdown",
   table: "csv tsv",
@@ -26,6 +36,7 @@ export const kindOf = (path: string): Kind => kinds.get(extensionOf(path)) ?? "u
 const icons: Record<Kind, LucideIcon> = {
   image: FileImage,
   svg: FileImage,
+  audio: FileVolume,
   pdf: FileText,
   markdown: FileText,
   table: FileSpreadsheet,

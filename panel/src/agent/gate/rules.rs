@@ -51,6 +51,7 @@ pub enum Group {
     Installs,
     Files,
     Conversion,
+    Images,
     Project,
     Skills,
     SkillScripts,
@@ -72,6 +73,7 @@ pub enum Action<'a> {
     /// Reads, edits or deletes files of the workspace.
     UseFiles,
     ConvertFile,
+    MakeImage,
     ReadProject,
     ReadSkill,
     RunSkillScript,
@@ -139,8 +141,11 @@ impl Facts {
         {
             return Err(format!("{noun} are not available to a subagent. Do the work yourself."));
         }
-        // Converting reads and writes the workspace.
-        if capability == Capability::Conversion { self.may_use(Capability::Files) } else { Ok(()) }
+        match capability {
+            // These read and write the workspace.
+            Capability::Conversion | Capability::Images => self.may_use(Capability::Files),
+            _ => Ok(()),
+        }
     }
 
     /// The chat's project, if it has documents and the model may read them.
@@ -179,6 +184,7 @@ pub(super) fn may_call(facts: &Facts, group: Group) -> Result<(), String> {
         )),
         Group::Files => needs(Capability::Files),
         Group::Conversion => needs(Capability::Conversion),
+        Group::Images => needs(Capability::Images),
         Group::Project => needs(Capability::Projects).and(unless(
             facts.project.is_some(),
             "This chat is in no project, or its project is no longer shared with the user.",
@@ -260,6 +266,14 @@ pub(super) fn rule_for(
                 false => ask(Reason::ManyLinks, address.host()),
             }
         }
+
+        // The prompt and the pictures go to the admin's own choice of provider.
+        Action::MakeImage => match usize::from(facts.settings.images.per_turn.get()) {
+            most if permit::issued_this_turn(db, proposal)? < most => Rule::Run,
+            most => Rule::Refuse(format!(
+                "A turn can ask for at most {most} images. The user can ask for more in a new message."
+            )),
+        },
 
         Action::StartSubagent
             if permit::issued_this_turn(db, proposal)? >= MAX_SUBAGENTS_PER_TURN =>

@@ -5,6 +5,7 @@ mod capture;
 mod context;
 mod convert_file;
 mod forget;
+mod generate_image;
 mod install_packages;
 mod load_skill;
 mod lookalike;
@@ -70,6 +71,7 @@ const TOOLS: &[Listed] = &[
     Listed::of::<workspace_edit::WorkspaceEdit>(),
     Listed::of::<workspace_delete::WorkspaceDelete>(),
     Listed::of::<convert_file::ConvertFile>(),
+    Listed::of::<generate_image::GenerateImage>(),
     Listed::of::<project_search::ProjectSearch>(),
     Listed::of::<project_read::ProjectRead>(),
     Listed::of::<load_skill::LoadSkill>(),

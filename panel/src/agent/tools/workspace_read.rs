@@ -10,8 +10,10 @@ use crate::agent::gate::{Action, Facts, Group};
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::features::chats::{ToolResult, images};
+use crate::features::core::Core;
 use crate::features::documents::{self, Contents, File, Layout, SCAN_CHARS};
 use crate::features::providers::Image;
+use crate::features::transcription;
 
 /// A larger text file is not loaded whole for each page.
 const MAX_WHOLE_BYTES: u64 = 1 << 20;
@@ -36,7 +38,7 @@ impl Tool for WorkspaceRead {
     const NAME: &str = "workspace_read";
     const GROUP: Group = Group::Files;
 
-    fn spec(_: &Facts) -> Spec {
+    fn spec(facts: &Facts) -> Spec {
         let properties = json!({
             "path": { "type": "string" },
             "page": { "type": "integer" },
@@ -46,6 +48,9 @@ impl Tool for WorkspaceRead {
         });
         let description = "Read a text, PDF, office or mail file, in pages, or look at an image. as_image \
         shows a document's page as printed.";
+        let hears = facts.settings.task_models.transcription.is_some();
+        let description =
+            format!("{description}{}", if hears { " Transcribes audio." } else { "" });
         Spec::new(description, &["path"], properties)
     }
 
@@ -86,6 +91,12 @@ async fn read(context: &Context<'_>, call: WorkspaceRead) -> Result<(String, Vec
             Ok((format!("Page {number} of {path}:"), file.page_images(&[number]).await?))
         }
         (Contents::Document(_), false) => read_document(context, &file, call.page).await,
+        (Contents::Other, _) if transcription::is_named_as_recording(path.as_str()) => {
+            let Core { transcription, documents, .. } = context.host.core;
+            let heard = transcription.of_file(documents, &context.workspace, path).await?;
+            let text = format!("[Transcript of {path}]\n{}", heard.text);
+            Ok((context.page(&text, call.page)?, Vec::new()))
+        }
         (Contents::Other, _) if call.start_line.or(call.end_line).or(call.limit).is_some() => {
             let first = call.start_line.unwrap_or(1).max(1);
             let last = call.end_line.or(call.limit.map(|count| first.saturating_add(count) - 1));

@@ -95,6 +95,9 @@ impl Run {
     }
 
     async fn rounds(&mut self, done: usize) -> Result<Status> {
+        if done == 0 && self.agent() == Agent::Main {
+            self.transcribe_attachments().await?;
+        }
         for _ in done..MAX_ROUNDS {
             let Some(completion) = self.call_model().await? else { return Ok(Status::Stopped) };
             let (finish, has_calls) = (completion.finish, !completion.calls.is_empty());

@@ -120,6 +120,10 @@ fn close(
         }
         add_spending(&mut message.outcome, &subagent.outcome);
     }
+    let costs = message.calls().filter_map(|call| call.result.as_ref()?.cost);
+    if let Some(cost) = costs.reduce(|sum, cost| sum + cost) {
+        message.outcome.stats.get_or_insert_default().spend(Default::default(), Some(cost), false);
+    }
     for call in message.open_calls() {
         let result = match (call.started, status) {
             (true, _) => unknown_outcome(db, chat, call)?,

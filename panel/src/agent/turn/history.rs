@@ -4,7 +4,7 @@ use rusqlite::Connection;
 use serde_json::{Map, Value};
 
 use crate::base::error::Result;
-use crate::base::text::quoted;
+use crate::base::text::{head, quoted};
 use crate::features::chats::tree::{self, Round};
 use crate::features::chats::{
     Message, OwnedChat, Part, Place, Role, describe_changes, images, text_of,
@@ -76,7 +76,7 @@ pub fn load(
             }
         }
         match message.role {
-            Role::User => history.blocks.push(user_block(&message, &mut image_budget)?),
+            Role::User => history.blocks.push(user_block(&message, model, &mut image_budget)?),
             Role::Assistant => {
                 push_rounds(&mut history.blocks, &message, resume, &mut image_budget)?
             }
@@ -106,7 +106,10 @@ fn measured(message: &Message) -> Option<Measured> {
     })
 }
 
-fn user_block(message: &Message, image_budget: &mut ImageBudget) -> Result<Block> {
+fn user_block(message: &Message, model: &Model, image_budget: &mut ImageBudget) -> Result<Block> {
+    let transcripts = message.parts.iter().filter(|it| matches!(it, Part::Transcript { .. }));
+    // Together they fill at most half of the window, in any script.
+    let transcript_chars = model.context_tokens as usize / 2 / transcripts.count().max(1);
     let (mut lines, mut images, mut pdfs) = (Vec::new(), Vec::new(), Vec::new());
     for part in &message.parts {
         match part {
@@ -118,6 +121,9 @@ fn user_block(message: &Message, image_budget: &mut ImageBudget) -> Result<Block
                 if path.to_lowercase().ends_with(".pdf") {
                     pdfs.push((path.clone(), *size));
                 }
+            }
+            Part::Transcript { path, text, problem } => {
+                lines.push(describe_transcript(path, text, problem.as_deref(), transcript_chars))
             }
             Part::PageErrors(errors) => lines.push(errors.describe()),
             Part::Shared { by } => {
@@ -133,6 +139,18 @@ fn user_block(message: &Message, image_budget: &mut ImageBudget) -> Result<Block
     }
     let item = Item::User { text: lines.join("\n\n"), images };
     Ok(Block { place: Place { message: message.id, part: 0 }, item, pdfs })
+}
+
+fn describe_transcript(path: &str, said: &str, problem: Option<&str>, max_chars: usize) -> String {
+    let (path, shown) = (quoted(path), head(said, max_chars));
+    match problem {
+        Some(problem) => format!("[{path} could not be transcribed: {problem}]"),
+        None if said.is_empty() => format!("[No speech was heard in {path}]"),
+        None if shown.len() == said.len() => format!("[Transcript of {path}]\n{said}\n[End]"),
+        None => {
+            format!("[Transcript of {path}]\n{shown}\n[Cut short; read the file for all of it]")
+        }
+    }
 }
 
 /// Newest first. Text after the last round was cut off, and counts as a round without a replay.

@@ -108,6 +108,9 @@ fn markdown(messages: impl IntoIterator<Item = Message>) -> String {
                 Part::Text { text } => blocks.push(text),
                 Part::Reasoning { text } => blocks.push(fenced("reasoning", &text)),
                 Part::Attachment { path, .. } => blocks.push(fenced("attachment", &path)),
+                Part::Transcript { text, problem: None, .. } => {
+                    blocks.push(fenced("transcript", &text))
+                }
                 Part::PageErrors(page) => {
                     blocks.push(fenced("page-errors", &page.errors.join("\n")))
                 }

@@ -96,6 +96,13 @@ pub enum Part {
         size: u64,
         image: Option<String>,
     },
+    /// What is said in the attachment at `path`. It vouches for no address that it holds.
+    Transcript {
+        path: String,
+        text: String,
+        /// Why there is no text.
+        problem: Option<String>,
+    },
     /// One that the model made, at `/chats/{id}/images/{image}`.
     Image {
         id: String,
@@ -191,6 +198,9 @@ pub struct ToolResult {
     pub note: Option<String>,
     /// The id of what it left running in the chat's computer.
     pub process: Option<u64>,
+    /// In US dollars, of a model that the tool called.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cost: Option<f64>,
 }
 
 /// The first rows and columns of a larger one.

@@ -143,7 +143,7 @@ pub fn update_call(
     save_part(db, message, position, &Part::Tool(tool))
 }
 
-pub(super) fn save_part(db: &Connection, message: i64, position: usize, part: &Part) -> Result<()> {
+pub fn save_part(db: &Connection, message: i64, position: usize, part: &Part) -> Result<()> {
     db.run(
         "INSERT INTO parts (message_id, position, part)
          VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET part = excluded.part",

@@ -57,6 +57,10 @@ impl Document {
         Self { text, is_blank, scans }
     }
 
+    pub(super) fn plain(text: String) -> Self {
+        Self { is_blank: text.is_empty(), text, scans: Vec::new() }
+    }
+
     pub fn whole(&self) -> Page<'_> {
         Page { text: &self.text, start: 0, scans: &self.scans }
     }

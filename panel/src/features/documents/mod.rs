@@ -11,6 +11,8 @@ mod long_text;
 pub mod looking;
 mod ocr;
 
+use std::sync::Arc;
+
 use bytes::Bytes;
 use cache::Cache;
 pub use convert::{TARGETS, convert};
@@ -23,6 +25,7 @@ use crate::base::cpu;
 use crate::base::error::{Error, Result};
 use crate::base::text::{TextFile, quoted};
 use crate::exec::client::Execd;
+use crate::features::chats::OwnedChat;
 
 /// Few enough for one job's time limit, and for others' jobs to get their turn in between.
 const SCANS_A_JOB: usize = 8;
@@ -36,6 +39,22 @@ pub struct Documents {
 impl Documents {
     pub fn new(execd: Execd) -> Self {
         Self { execd, cache: Cache::default() }
+    }
+
+    /// Keeps a text that was made elsewhere of the bytes with this digest, as a document's is kept.
+    pub async fn remembered(
+        &self,
+        chat: &OwnedChat,
+        digest: String,
+        make: impl Future<Output = Result<String>>,
+    ) -> Result<Arc<Document>> {
+        let key = cache::Key { chat: chat.id().to_owned(), path: String::new(), version: digest };
+        if let Some(document) = self.cache.get(&key) {
+            return Ok(document);
+        }
+        let document = Arc::new(Document::plain(make.await?));
+        self.cache.insert(key, document.clone());
+        Ok(document)
     }
 
     pub fn forget_idle(&self) {

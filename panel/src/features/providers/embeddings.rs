@@ -2,12 +2,11 @@
 
 use serde_json::Value;
 
-use super::complete::Retries;
-use super::endpoint::{Access, Post, read_json};
+use super::endpoint::{MAX_JSON_BYTES, Post};
 use super::estimate::tokens;
-use super::fault::{Fault, NextStep};
+use super::fault::Fault;
 use super::kinds::reported_cost;
-use super::{Failure, Model, Providers, Purpose, Usage};
+use super::{Failure, Model, Providers, Usage};
 use crate::base::error::Error;
 use crate::store::secrets::Redactor;
 
@@ -71,8 +70,9 @@ impl Providers {
             let texts;
             (texts, rest) = rest.split_at(batch_length(rest, embedder.batch_size(&model.name)));
             let post =
-                || embedder.embedding_request(&model.name, EmbeddingRequest { texts, ..request });
-            let answer = self.post_for_json(&access, model, post).await?;
+                embedder.embedding_request(&model.name, EmbeddingRequest { texts, ..request });
+            let (answer, _) =
+                self.post_for_json(&access, model, &post.encoded()?, MAX_JSON_BYTES).await?;
             let (vectors, counted) = embedder.read_embeddings(&answer);
             let counted =
                 counted.and_then(|count| count.try_into().ok()).filter(|count| *count > 0);
@@ -91,34 +91,6 @@ impl Providers {
             return Err(unreadable("vectors of different lengths"));
         }
         Ok(all)
-    }
-
-    async fn post_for_json(
-        &self,
-        access: &Access,
-        model: &Model,
-        post: impl Fn() -> Post,
-    ) -> Result<Value, Failure> {
-        let mut retries = Retries::usual();
-        loop {
-            let (fault, redactor) = match self.endpoint(access).await {
-                Ok(endpoint) => {
-                    let response = endpoint.post(post(), Purpose::Api, model.max_silence());
-                    match async { read_json(response.await?).await }.await {
-                        Ok(answer) if answer["error"].is_null() => return Ok(answer),
-                        Ok(answer) => (Fault::from_event(&answer["error"]), endpoint.redactor),
-                        Err(fault) => (fault, endpoint.redactor),
-                    }
-                }
-                Err(fault) => (fault, Redactor::default()),
-            };
-            self.note_fault(access, model, &fault);
-            let wait = match fault.next_step {
-                NextStep::Retry(asked) => retries.next_wait(asked),
-                _ => None,
-            };
-            tokio::time::sleep(wait.ok_or_else(|| fault.failure(&redactor))?).await;
-        }
     }
 }
 

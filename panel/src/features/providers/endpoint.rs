@@ -18,7 +18,7 @@ use crate::base::error::{Error, Result};
 use crate::net::egress::headers::sensitive;
 use crate::store::secrets::{Redactor, Secret};
 
-const MAX_JSON_BYTES: usize = 8 << 20;
+pub const MAX_JSON_BYTES: usize = 8 << 20;
 /// Their values are no credentials, and may well occur in a reply.
 const PUBLIC_HEADERS: &[&str] = &[
     "accept",
@@ -93,6 +93,19 @@ impl Post {
     pub fn new(path: impl Into<String>, body: Value) -> Self {
         Self { path: path.into(), query: &[], body }
     }
+
+    pub fn encoded(self) -> Result<Payload> {
+        let (Self { path, query, body }, content_type) = (self, "application/json".to_owned());
+        Ok(Payload { path, query, content_type, bytes: serde_json::to_vec(&body)?.into() })
+    }
+}
+
+/// A request that is ready to be sent, as often as it takes.
+pub struct Payload {
+    pub path: String,
+    pub query: &'static [(&'static str, &'static str)],
+    pub content_type: String,
+    pub bytes: Bytes,
 }
 
 pub struct Endpoint {
@@ -182,12 +195,18 @@ impl Endpoint {
         purpose: Purpose,
         silence: Duration,
     ) -> Result<Response, Fault> {
-        let Post { path, query, body } = post;
-        let bytes = Bytes::from(serde_json::to_vec(&body).map_err(Error::from)?);
-        drop(body);
-        self.under_a_root(&path, silence, |url| {
+        self.post_payload(&post.encoded()?, purpose, silence).await
+    }
+
+    pub async fn post_payload(
+        &self,
+        Payload { path, query, content_type, bytes }: &Payload,
+        purpose: Purpose,
+        silence: Duration,
+    ) -> Result<Response, Fault> {
+        self.under_a_root(path, silence, |url| {
             let request = self.client.post(url).query(query);
-            let request = request.header(CONTENT_TYPE, "application/json").body(bytes.clone());
+            let request = request.header(CONTENT_TYPE, content_type).body(bytes.clone());
             match purpose {
                 Purpose::Reply | Purpose::Api => request,
                 Purpose::Title => request.header("x-bulkhead-purpose", "title"),
@@ -286,9 +305,14 @@ pub async fn read_up_to(mut response: Response, limit: usize) -> Result<Vec<u8>,
 }
 
 pub async fn read_json(response: Response) -> Result<Value, Fault> {
-    let body = read_up_to(response, MAX_JSON_BYTES).await?;
-    if body.len() > MAX_JSON_BYTES {
-        return Err(Fault::too_large("8 MiB"));
+    read_json_up_to(response, MAX_JSON_BYTES).await
+}
+
+pub async fn read_json_up_to(response: Response, limit: usize) -> Result<Value, Fault> {
+    let body = read_up_to(response, limit).await?;
+    if body.len() > limit {
+        return Err(Fault::too_large(&format!("{} MiB", limit >> 20)));
     }
-    serde_json::from_slice(&body).map_err(Fault::unreadable)
+    let parsed = tokio::task::spawn_blocking(move || serde_json::from_slice(&body));
+    parsed.await.map_err(Error::from)?.map_err(Fault::unreadable)
 }

@@ -193,6 +193,7 @@ fn prices(pricing: &Value) -> Option<Prices> {
         cache_read: price("input_cache_read"),
         cache_write: price("input_cache_write"),
         long_context: Vec::new(),
+        ..Prices::default()
     };
     prices.are_valid().then_some(prices)
 }

@@ -15,6 +15,7 @@ mod form;
 mod kinds;
 pub mod known;
 mod listing;
+mod media;
 mod model;
 mod optional;
 mod presets;
@@ -27,6 +28,8 @@ mod store;
 mod stream;
 mod tasks;
 mod tokens;
+mod upload;
+mod whole_answer;
 
 use std::sync::Arc;
 
@@ -36,6 +39,7 @@ pub use discovery::LocalServer;
 pub use embeddings::{EmbeddingRequest, Embeddings, TextRole};
 pub use form::{NewProvider, ProviderChange, ProviderDraft, check_temperature};
 pub use kinds::Kind;
+pub use media::{Answered, ImageRequest, Recording, Shape};
 pub use model::{Model, ModelSettings};
 pub use optional::OptionalPart;
 pub use presets::{Preset, presets};

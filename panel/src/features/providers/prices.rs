@@ -8,7 +8,7 @@ use super::Usage;
 const MAX_TIERS: usize = 8;
 
 /// US dollars per million tokens.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Prices {
     pub input: f64,
@@ -19,6 +19,12 @@ pub struct Prices {
     pub cache_write: Option<f64>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub long_context: Vec<PriceTier>,
+    /// In dollars for each image that it makes, on top of the tokens.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub per_image: Option<f64>,
+    /// In dollars for each minute that it transcribes, on top of the tokens.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub per_minute: Option<f64>,
 }
 
 /// The prices of a whole call whose input is longer than `above_tokens`.
@@ -37,8 +43,8 @@ impl Prices {
         let all = |tier: PriceTier| {
             [Some(tier.input), Some(tier.output), tier.cache_read, tier.cache_write]
         };
-        let mut prices =
-            self.long_context.iter().copied().chain([self.base()]).flat_map(all).flatten();
+        let tiers = self.long_context.iter().copied().chain([self.base()]);
+        let mut prices = tiers.flat_map(all).chain([self.per_image, self.per_minute]).flatten();
         self.long_context.len() <= MAX_TIERS && prices.all(|price| (0.0..=1e6).contains(&price))
     }
 

@@ -7,6 +7,7 @@ use crate::base::error::Result;
 use crate::features::accounts::User;
 use crate::features::chats::{OwnedChat, tree};
 use crate::features::providers::{Model, Purpose};
+use crate::store::db::Db;
 use crate::store::settings::Settings;
 
 /// The model that the admin has named for titles or summaries does that work for everyone.
@@ -34,6 +35,12 @@ pub fn admit_api_call(
     models::check(db, user, &model.id)?;
     limits::check(db, user, || Ok(Some(earlier.to_vec())))?;
     Ok(with_open_fallbacks(db, user, model))
+}
+
+/// For a model that the admin has named for a task, so access to it is not checked.
+pub(super) async fn admit_task(db: &Db, user_id: &str, _model: &Model) -> Result<()> {
+    let user_id = user_id.to_owned();
+    db.read(move |db| limits::check(db, &User::load(db, &user_id)?, || Ok(None))).await
 }
 
 fn with_open_fallbacks(db: &Connection, user: &User, mut model: Model) -> Model {

@@ -1,13 +1,12 @@
 //! Embeddings within a user's budget, and on their record.
 
-use super::{limits, record};
+use super::admission::admit_task;
+use super::record;
 use crate::base::error::Result;
-use crate::features::accounts::User;
 use crate::features::providers::{EmbeddingRequest, Embeddings, Failure, Model, Providers};
 use crate::store::db::Db;
 
-/// For a model that the admin has named for the task, so access to it is not checked. The outer
-/// error is a used-up budget, and the inner one is the provider's; `??` makes one of them.
+/// The outer error is a used-up budget, and the inner one is the provider's; `??` makes one of them.
 pub async fn embed(
     db: &Db,
     providers: &Providers,
@@ -15,8 +14,7 @@ pub async fn embed(
     model: &Model,
     request: EmbeddingRequest<'_>,
 ) -> Result<Result<Embeddings, Failure>> {
-    let asker = user_id.to_owned();
-    db.read(move |db| limits::check(db, &User::load(db, &asker)?, || Ok(None))).await?;
+    admit_task(db, user_id, model).await?;
     let mut last_write = None;
     let charge = |usage, cost| {
         let (user_id, model) = (user_id.to_owned(), model.id.clone());

@@ -101,7 +101,7 @@ impl Meter {
         self.open = self.counted.output_tokens > 0;
     }
 
-    fn charge(
+    pub(super) fn charge(
         &mut self,
         usage: Usage,
         cost: Option<f64>,

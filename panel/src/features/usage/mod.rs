@@ -4,10 +4,12 @@ mod admission;
 mod embeddings;
 mod ledger;
 pub mod limits;
+mod media;
 mod meter;
 pub mod models;
 
 pub use admission::{admit, admit_api_call};
 pub use embeddings::embed;
 pub use ledger::{Month, UsageReport, export, record, report};
+pub use media::{make_image, transcribe};
 pub use meter::Meter;

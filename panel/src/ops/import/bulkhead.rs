@@ -50,7 +50,9 @@ fn read_message(exported: Exported, calls: &mut HashMap<String, String>) -> Draf
     let (mut parts, mut files) = (Vec::new(), Vec::new());
     for part in exported.parts {
         match part {
-            Part::Text { .. } | Part::Reasoning { .. } => parts.push(part),
+            Part::Text { .. } | Part::Reasoning { .. } | Part::Transcript { .. } => {
+                parts.push(part)
+            }
             Part::Attachment { path, .. } => {
                 files.push(DraftFile { name: path, contents: Contents::Absent })
             }

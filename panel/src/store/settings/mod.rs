@@ -1,5 +1,6 @@
 //! The site's settings: one document that admins edit and the gate reads at every call.
 
+mod images;
 mod packages;
 mod task_models;
 
@@ -9,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
+pub use self::images::ImageSettings;
 pub use self::packages::{PackageSettings, check_hosts};
 pub use self::task_models::TaskModels;
 use crate::base::error::{Error, Result};
@@ -28,6 +30,7 @@ pub struct Settings {
     pub conversion: OnByDefault,
     /// The model's workspace tools. People can always reach their own files.
     pub files: OnByDefault,
+    pub images: ImageSettings,
     /// Every MCP server at once. Each also has its own switch and audience.
     pub mcp: OnByDefault,
     /// Notes for later chats, and the search of earlier ones.
@@ -50,6 +53,7 @@ pub enum Capability {
     Commands,
     Files,
     Conversion,
+    Images,
     Mcp,
     Memory,
     Projects,
@@ -149,6 +153,7 @@ impl Capability {
         Self::Commands,
         Self::Files,
         Self::Conversion,
+        Self::Images,
         Self::Mcp,
         Self::Memory,
         Self::Projects,
@@ -161,6 +166,7 @@ impl Capability {
         match self {
             Self::Commands => "Commands",
             Self::Conversion => "File conversions",
+            Self::Images => "Generated images",
             Self::Skills => "Skills",
             Self::Files => "File tools",
             Self::Mcp => "MCP tools",
@@ -198,6 +204,9 @@ impl Settings {
             Capability::Conversion => (self.conversion.enabled, &self.conversion.only),
             Capability::Skills => (self.skills.enabled, &self.skills.only),
             Capability::Files => (self.files.enabled, &self.files.only),
+            Capability::Images => {
+                (self.images.enabled && self.task_models.image.is_some(), &self.images.only)
+            }
             Capability::Mcp => (self.mcp.enabled, &self.mcp.only),
             Capability::Memory => (self.memory.enabled, &self.memory.only),
             Capability::Projects => (self.projects.enabled, &self.projects.only),

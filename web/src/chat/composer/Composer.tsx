@@ -2,21 +2,24 @@ import { useMutation, useQuery } from "@tanstack/react-query";
 import { ArrowUp, Square } from "lucide-react";
 import { lazy, type ReactNode, Suspense, useLayoutEffect, useRef } from "react";
 import type { Api } from "@/api/client";
-import { modelsQuery } from "@/api/session";
+import { modelsQuery, useSession } from "@/api/session";
 import { t } from "@/i18n";
 import { focusComposer } from "@/lib/focus";
 import { isComposing, sends } from "@/lib/keys";
+import { Boundary } from "@/ui/Boundary";
 import { IconButton } from "@/ui/Button";
 import { Failure } from "@/ui/Feedback";
 import { fromFiles } from "@/workspace/picked";
 import { AttachMenu } from "./AttachMenu";
 import { Attachments } from "./Attachments";
-import { attach, clearSent, isNew, setText, startWith, useDraft } from "./drafts";
+import { addText, attach, clearSent, isNew, setText, startWith, useDraft } from "./drafts";
 import { Instructions } from "./Instructions";
 import { EffortPicker, ModelPicker } from "./ModelPicker";
 import { Reach } from "./Reach";
 
 const PromptMenu = lazy(() => import("../prompts/PromptMenu"));
+
+const Dictation = lazy(() => import("../voice/Dictation"));
 
 export interface OptionsProps {
   options: Api["ChatOptions"];
@@ -41,6 +44,7 @@ export function Composer<Sent>(props: ComposerProps<Sent>) {
   const field = useRef<HTMLTextAreaElement>(null);
   const models = useQuery(modelsQuery).data;
   const model = models?.find(({ id }) => id === options.model);
+  const { transcribes } = useSession();
   const choice = { options, onOptions };
 
   const sending = useMutation({
@@ -104,7 +108,7 @@ export function Composer<Sent>(props: ComposerProps<Sent>) {
           }}
           className="field-sizing-content block max-h-[36dvh] min-h-12 w-full resize-none px-4 pt-3.5 pb-1.5 pointer-coarse:text-[1rem] text-read outline-none"
         />
-        <div className="flex items-center p-2 pt-1 sm:gap-0.5">
+        <div className="relative flex items-center p-2 pt-1 sm:gap-0.5">
           <AttachMenu draft={key} />
           <Reach {...choice} model={model} temporary={draft.temporary}>
             {grants}
@@ -114,6 +118,9 @@ export function Composer<Sent>(props: ComposerProps<Sent>) {
           {meter}
           <ModelPicker {...choice} models={models} />
           {!!model?.efforts.length && <EffortPicker {...choice} levels={model.efforts} />}
+          <Boundary fallback={<span hidden />}>
+            {transcribes && <Dictation key={key} onText={(text) => addText(key, text)} />}
+          </Boundary>
           {onStop && (
             <IconButton
               icon={Square}

@@ -81,6 +81,7 @@ export function startWith(key: string, text: string) {
   requestAnimationFrame(focusComposer);
 }
 
+export const addText = (key: string, text: string) => setText(key, draftOf(key).text.replace(/\S$/, "$& ") + text);
 export const discardDraft = (key: string) => update(key, { text: "", attachments: [] });
 
 /** Removes what was sent, and keeps whatever the person has added since. */

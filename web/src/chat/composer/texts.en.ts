@@ -51,6 +51,8 @@ const texts = {
   memoryText: "Your notes, and your earlier chats.",
   skills: "Skills",
   skillsText: "Instructions and scripts from an admin.",
+  images: "Images",
+  imagesText: "Make and edit pictures.",
   subagents: "Subagents",
   subagentsText: "Hand tasks to helpers with the same limits.",
   grants: "Allowed in this chat",

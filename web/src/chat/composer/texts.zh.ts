@@ -53,6 +53,8 @@ export default {
   memoryText: "你的记忆条目和之前的对话。",
   skills: "技能",
   skillsText: "管理员提供的说明和脚本。",
+  images: "图片",
+  imagesText: "生成和编辑图片。",
   subagents: "子代理",
   subagentsText: "把任务交给受同样限制的子代理。",
   grants: "本对话中已允许",

@@ -7,7 +7,7 @@ import { Markdown } from "@/markdown/Markdown";
 import { Spinner } from "@/ui/Button";
 import { Fold } from "@/ui/Fold";
 import { useLiveChat } from "../live";
-import { type Section, sections } from "./calls";
+import { type Section, sections, showsInReply } from "./calls";
 import { Steps } from "./Steps";
 import { useSilence } from "./useSilence";
 
@@ -45,7 +45,7 @@ function Part({ section, live }: { section: Section; live: boolean }) {
           {section.steps.map(
             (step) =>
               step.type === "tool" &&
-              step.tool === "run_python" &&
+              showsInReply(step.tool) &&
               step.result && (
                 <Suspense key={step.call}>
                   <Shown result={step.result} />

@@ -3,7 +3,7 @@ import { t } from "@/i18n";
 import { formatNumber, looksNumeric } from "@/i18n/format";
 import { useLiveChat } from "../live";
 
-/** The figures and tables of Python code, which belong to the reply and so stay outside its folded steps. */
+/** A generated image, or the figures and tables of Python code. */
 export default function Shown({ result }: { result: Api["ToolResult"] }) {
   const chat = useLiveChat();
   return (

@@ -16,7 +16,7 @@ import { Fold } from "@/ui/Fold";
 import { useChat, useChatId, useLiveChat } from "../live";
 import { useFollow } from "../useFollow";
 import { CallDetails } from "./CallDetails";
-import { describeCall, type Step, summarise } from "./calls";
+import { describeCall, type Step, showsInReply, summarise } from "./calls";
 import { Parts } from "./Parts";
 
 interface StepsProps {
@@ -168,7 +168,7 @@ function Details({ step }: { step: Api["ToolUse"] }) {
       {output && (!subagent || !result?.ok) && (
         <Output text={output} live={!result} wraps={!!result && (!result.ok || !result.command)} />
       )}
-      {step.tool !== "run_python" &&
+      {!showsInReply(step.tool) &&
         result?.images?.map((image, index) => (
           <img key={index} src={chat.imageUrl(image)} alt={t("markdown.image")} className="max-h-64 p-3" />
         ))}

@@ -8,6 +8,7 @@ import {
   FileSearch,
   FolderOpen,
   Globe,
+  Image,
   Library,
   type LucideIcon,
   Package,
@@ -50,6 +51,7 @@ const tools = new Map<string, ToolLook>([
   ["web_search", { icon: Search, subject: "query", verb: "turn.search", summary: "turn.searchedWeb" }],
   ["web_fetch", { icon: Globe, subject: "url", verb: "turn.read", summary: "turn.readPages" }],
   ["convert_file", { icon: FileOutput, subject: "to", verb: "turn.convert", summary: "turn.convertedFiles" }],
+  ["generate_image", { icon: Image, subject: "prompt", verb: "turn.draw", summary: "turn.madeImages" }],
   ["load_skill", { icon: BookOpen, subject: "skill", verb: "turn.loadSkill", summary: "turn.loadedSkills" }],
   ["read_skill_file", { icon: BookOpen, subject: "path", verb: "turn.read", summary: "turn.readFiles" }],
   ["run_skill_script", { icon: SquareTerminal, subject: "script", verb: "turn.runScript", summary: "turn.ranScripts" }],
@@ -57,6 +59,9 @@ const tools = new Map<string, ToolLook>([
 ]);
 
 const otherTool: ToolLook = { icon: Wrench, summary: "turn.usedTools" };
+
+/** Whether its images belong to the reply, and so stay outside the folded steps. */
+export const showsInReply = (tool: string) => tool === "run_python" || tool === "generate_image";
 
 export const spellTool = ({ server, tool }: Api["McpToolName"]) => `${server} · ${tool}`;
 

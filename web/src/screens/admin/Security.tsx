@@ -90,13 +90,14 @@ function ChatTools(settings: Settings) {
   const edit = useEditSettings();
   return (
     <Rows>
-      {(["files", "conversion", "skills", "projects", "memory", "subagents"] as const).map((name) => (
+      {(["files", "conversion", "skills", "projects", "memory", "images", "subagents"] as const).map((name) => (
         <SwitchRow
           key={name}
           title={t(`composer.${name}`)}
           description={
             <>
               {t(`admin.${name}Text`)}
+              {name === "images" && !settings.task_models.image && <p>{t("admin.imagesNeedModel")}</p>}
               {settings[name].enabled && (
                 <p className="mt-0.5">
                   {t("admin.onFor")}{" "}

@@ -108,7 +108,7 @@ export function ModelDialog({ provider, model, onClose }: ModelDialogProps) {
           ))}
         </fieldset>
       )}
-      <PriceFields prices={model.prices} />
+      <PriceFields prices={model.prices} chat={model.chat} />
       <fieldset className="min-w-0">
         <legend className="font-semibold">{t("providers.fallbacks")}</legend>
         <p className="mb-2 text-faint text-sm">{t("providers.fallbacksText")}</p>

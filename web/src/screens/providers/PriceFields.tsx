@@ -9,6 +9,7 @@ type Prices = Api["Prices"];
 type Field = (name: string) => string;
 
 const NAMES = ["input", "output", "cache_read", "cache_write"] as const;
+const BESIDE_TOKENS = ["per_image", "per_minute"] as const;
 const MAX_TIERS = 8;
 
 export const numberIn = (field: Field, name: string) => (field(name) === "" ? null : Number(field(name)));
@@ -23,11 +24,12 @@ export function readPrices(field: Field): Prices | null {
   const tiers = Array.from({ length: MAX_TIERS }, (_, index) => `tier${index}.`)
     .filter((prefix) => field(`${prefix}above_tokens`))
     .map((prefix) => ({ above_tokens: Number(field(`${prefix}above_tokens`)), ...read(prefix) }));
-  if (!NAMES.some(field) && tiers.length === 0) return null;
-  return { ...read(""), ...(tiers.length > 0 && { long_context: tiers }) };
+  const beside = BESIDE_TOKENS.filter(field).map((name) => [name, Number(field(name))]);
+  if (!NAMES.some(field) && tiers.length + beside.length === 0) return null;
+  return { ...read(""), ...Object.fromEntries(beside), ...(tiers.length > 0 && { long_context: tiers }) };
 }
 
-export function PriceFields({ prices }: { prices?: Prices | null }) {
+export function PriceFields({ prices, chat }: { prices?: Prices | null; chat?: boolean }) {
   const [tiers, setTiers] = useState<(Partial<Api["PriceTier"]> & { key: number })[]>(
     prices?.long_context?.map((tier, key) => ({ ...tier, key })) ?? [],
   );
@@ -57,6 +59,21 @@ export function PriceFields({ prices }: { prices?: Prices | null }) {
       <legend className="font-semibold">{t("providers.prices")}</legend>
       <p className="text-faint text-sm">{t("providers.pricesText")}</p>
       {row("", prices)}
+      {(chat === false || BESIDE_TOKENS.some((name) => prices?.[name] != null)) && (
+        <div className="grid grid-cols-2 items-end gap-3">
+          {BESIDE_TOKENS.map((name) => (
+            <TextField
+              key={name}
+              name={name}
+              type="number"
+              min={0}
+              step="any"
+              label={t(`providers.price_${name}`)}
+              defaultValue={prices?.[name] ?? ""}
+            />
+          ))}
+        </div>
+      )}
       {tiers.map((tier, index) => (
         <div key={tier.key} className="flex flex-col gap-3 rounded-lg bg-hover p-3">
           <div className="flex items-end gap-2">

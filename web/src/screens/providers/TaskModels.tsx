@@ -11,11 +11,14 @@ const TASKS = ["title", "summary", "embedding", "image", "transcription"] as con
 
 export function TaskModels() {
   const list = useId();
-  const saved = useQuery(settingsQuery).data?.task_models;
+  const { task_models: saved, images } = useQuery(settingsQuery).data ?? {};
   const providers = useQuery(providersQuery).data ?? [];
   if (!saved) return null;
   const submit = (field: (name: string) => string) =>
-    editSettings({ task_models: Object.fromEntries(TASKS.map((task) => [task, field(task).trim() || null])) });
+    editSettings({
+      task_models: Object.fromEntries(TASKS.map((task) => [task, field(task).trim() || null])),
+      ...(images?.enabled && { images: { per_turn: Number(field("per_turn")) } }),
+    });
   const isGone = (id?: string | null) =>
     id && !providers.some(({ name }) => id.toLowerCase().startsWith(`${name.toLowerCase()}/`));
   return (
@@ -31,11 +34,27 @@ export function TaskModels() {
               autoCapitalize="none"
               spellCheck={false}
               label={t(`providers.task_${task}`)}
-              hint={isGone(saved[task]) && t("providers.taskGone")}
+              hint={
+                isGone(saved[task])
+                  ? t("providers.taskGone")
+                  : task === "image" && saved.image && !images?.enabled && t("providers.imagesOff")
+              }
               placeholder={t(task === "title" || task === "summary" ? "providers.chatsOwn" : "providers.noModel")}
               defaultValue={saved[task] ?? ""}
             />
           ))}
+          {images?.enabled && (
+            <TextField
+              key={images.per_turn}
+              name="per_turn"
+              type="number"
+              min={1}
+              max={255}
+              required
+              label={t("providers.imagesPerTurn")}
+              defaultValue={images.per_turn}
+            />
+          )}
         </div>
         <datalist id={list}>
           {providers

@@ -24,6 +24,7 @@ use super::address::Address;
 use super::embeddings::Embedder;
 use super::endpoint::{Access, Connection, Endpoint, Post};
 use super::fault::Fault;
+use super::media::MediaAdapter;
 use super::presets::Preset;
 use super::prompt::Prompt;
 use super::reply::{Ending, Reply};
@@ -125,6 +126,10 @@ pub trait Adapter: Sync {
     }
 
     fn embedder(&self) -> Option<&'static dyn Embedder> {
+        None
+    }
+
+    fn media(&self) -> Option<&'static dyn MediaAdapter> {
         None
     }
 

@@ -78,5 +78,12 @@ fn prices(entry: &Value) -> Option<Prices> {
         tier(thousands.checked_mul(1000)?, suffix)
     });
     let PriceTier { input, output, cache_read, cache_write, .. } = tier(0, "")?;
-    Some(Prices { input, output, cache_read, cache_write, long_context: long_context.collect() })
+    Some(Prices {
+        input,
+        output,
+        cache_read,
+        cache_write,
+        long_context: long_context.collect(),
+        ..Prices::default()
+    })
 }

@@ -1,5 +1,6 @@
 //! Gemini's `generateContent`.
 
+mod media;
 mod request;
 mod stream;
 
@@ -14,6 +15,7 @@ use crate::features::providers::address::Address;
 use crate::features::providers::embeddings::{Embedder, EmbeddingRequest};
 use crate::features::providers::endpoint::{Access, Connection, Credential, Endpoint, Post};
 use crate::features::providers::fault::Fault;
+use crate::features::providers::media::MediaAdapter;
 use crate::features::providers::presets::Preset;
 use crate::features::providers::prompt::Prompt;
 use crate::features::providers::{ModelSettings, TextRole};
@@ -60,6 +62,10 @@ impl Adapter for Gemini {
     }
 
     fn embedder(&self) -> Option<&'static dyn Embedder> {
+        Some(&Self)
+    }
+
+    fn media(&self) -> Option<&'static dyn MediaAdapter> {
         Some(&Self)
     }
 

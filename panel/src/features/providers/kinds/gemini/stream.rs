@@ -72,12 +72,7 @@ impl Decoder for Stream {
         Ok(Ending {
             finish: self.finish.ok_or_else(Fault::ended_early)?,
             calls: calls.collect(),
-            usage: self.usage.as_ref().map(|usage| Usage {
-                input_tokens: count(&usage["promptTokenCount"]),
-                cached_tokens: count(&usage["cachedContentTokenCount"]),
-                output_tokens: count(&usage["candidatesTokenCount"])
-                    .saturating_add(count(&usage["thoughtsTokenCount"])),
-            }),
+            usage: self.usage.as_ref().map(usage),
             cache_write_tokens: 0,
             cost: None,
             unknown_finish: None,
@@ -117,6 +112,15 @@ impl Stream {
                 push_block(&mut self.parts, part)
             }
         }
+    }
+}
+
+pub fn usage(usage: &Value) -> Usage {
+    Usage {
+        input_tokens: count(&usage["promptTokenCount"]),
+        cached_tokens: count(&usage["cachedContentTokenCount"]),
+        output_tokens: count(&usage["candidatesTokenCount"])
+            .saturating_add(count(&usage["thoughtsTokenCount"])),
     }
 }
 

@@ -5,6 +5,7 @@ mod call_fragments;
 mod dialects;
 mod entra;
 mod local_servers;
+mod media;
 mod request;
 mod stream;
 mod think_tags;
@@ -21,6 +22,7 @@ use crate::features::providers::address::Address;
 use crate::features::providers::embeddings::{Embedder, EmbeddingRequest};
 use crate::features::providers::endpoint::{Access, Connection, Credential, Endpoint, Post};
 use crate::features::providers::fault::Fault;
+use crate::features::providers::media::MediaAdapter;
 use crate::features::providers::presets::Preset;
 use crate::features::providers::prompt::Prompt;
 use crate::features::providers::{ModelSettings, form};
@@ -116,6 +118,10 @@ impl Adapter for OpenaiChat {
     }
 
     fn embedder(&self) -> Option<&'static dyn Embedder> {
+        Some(&Self)
+    }
+
+    fn media(&self) -> Option<&'static dyn MediaAdapter> {
         Some(&Self)
     }
 

@@ -14,6 +14,7 @@ use crate::features::providers::address::Address;
 use crate::features::providers::embeddings::Embedder;
 use crate::features::providers::endpoint::{Access, Connection, Endpoint, Post};
 use crate::features::providers::fault::Fault;
+use crate::features::providers::media::MediaAdapter;
 use crate::features::providers::presets::Preset;
 use crate::features::providers::prompt::Prompt;
 use crate::store::secrets::Secret;
@@ -75,6 +76,10 @@ impl Adapter for OpenaiResponses {
 
     fn embedder(&self) -> Option<&'static dyn Embedder> {
         OpenaiChat.embedder()
+    }
+
+    fn media(&self) -> Option<&'static dyn MediaAdapter> {
+        OpenaiChat.media()
     }
 
     fn request(&self, prompt: &Prompt) -> Post {
