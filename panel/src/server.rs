@@ -21,7 +21,7 @@ use crate::features::{accounts, chats, projects, web};
 use crate::http::{self, App};
 use crate::ops::config::Config;
 use crate::ops::notify::Notifier;
-use crate::ops::{backup, computers};
+use crate::ops::{backup, computers, retention};
 use crate::store::secrets::{Secret, rotation};
 use crate::store::{audit, db};
 
@@ -75,6 +75,7 @@ pub async fn run(
     tokio::spawn(crate::ops::self_check::log_failures(app.core.execd.clone()));
     tokio::spawn(erase_workspaces(app.clone()));
     tokio::spawn(look_after_computers(app.clone()));
+    tokio::spawn(apply_retention(app.clone()));
     tokio::spawn(purge_indexes(app.clone()));
     tokio::spawn(index_long_messages(app.clone()));
     tokio::spawn(index_projects(app.clone()));
@@ -133,6 +134,13 @@ async fn look_after_computers(app: Arc<App>) {
         computers::keep_reviewing(&app.core),
         computers::keep_tidying(&app.core, &app.turns)
     );
+}
+
+async fn apply_retention(app: Arc<App>) {
+    loop {
+        let _ = retention::delete_expired(&app.core.db, &app.turns).await;
+        tokio::time::sleep(TIDY_EVERY).await;
+    }
 }
 
 async fn purge_indexes(app: Arc<App>) {

@@ -30,6 +30,7 @@ mod routes;
 mod session;
 mod shares;
 mod shipped_skills;
+mod site;
 mod skill_imports;
 mod skills;
 mod subagents;

@@ -21,6 +21,8 @@ const EXPECTED: &str = "
     anyone GET /ready
     anyone GET /openapi.json
     anyone GET /session
+    anyone GET /logo
+    anyone GET /manifest
     anyone POST /setup
     anyone POST /signup
     anyone POST /signup/check
@@ -45,6 +47,7 @@ const EXPECTED: &str = "
     user GET /me/usage
     user GET /me/usage.csv
     user GET /me/allowances
+    user GET /me/model-allowances
     user GET /me/reads
     user GET /me/storage
     user GET /me/waiting
@@ -145,6 +148,12 @@ const EXPECTED: &str = "
     admin PUT /admin/limits
     admin GET /admin/model-access
     admin PUT /admin/model-access
+    admin GET /admin/model-caps
+    admin PUT /admin/model-caps
+    admin PUT /admin/logo
+    admin DELETE /admin/logo
+    admin GET /admin/storage
+    admin GET /admin/retention?days=30
     admin GET /admin/groups
     admin POST /admin/groups
     admin PATCH /admin/groups/{group}

@@ -238,3 +238,45 @@ async fn usage_is_exported_exactly_with_inert_names_also_of_deleted_users() {
     assert_eq!(admin.get("/admin/usage.csv").await.text().lines().count(), 3);
     assert_eq!(admin.get("/admin/usage.csv?month=2001-01").await.text().lines().count(), 1);
 }
+
+#[tokio::test]
+async fn a_models_cap_holds_for_its_period_its_people_and_that_model_alone() {
+    let site = priced_site().await;
+    let (admin, alice) = (&site.admin, site.admin.add_user("alice").await);
+    let models = json!({ "models": ["fake-model", "spare"] });
+    admin.patch(&format!("/admin/providers/{}", site.fake_id), models).await.ok();
+    let cap = async |period: &str, mut cap: Value| {
+        (cap["model"], cap["period"]) = ("FAKE/fake-model".into(), period.into());
+        admin.put("/admin/model-caps", cap).await
+    };
+    cap("day", json!({ "each": { "calls": 1 } })).await.ok();
+    let chat = spend(&site, &alice).await;
+    assert_refused(&site, &alice, &chat, "Your cap on fake/fake-model for today").await;
+    spend(&site, admin).await;
+    let own = alice.get("/me/model-allowances").await.ok();
+    assert_eq!(own["items"][0]["used"], json!({ "calls": 1, "tokens": 1500, "dollars": 2.0 }));
+
+    // Another model still answers her, and does not fall back on the one that is used up.
+    let mut spare = site.provider(&site.fake_id).await["models"][1].take();
+    spare["fallbacks"] = json!(["fake/fake-model"]);
+    admin.put(&format!("/admin/providers/{}/model", site.fake_id), spare).await.ok();
+    let other = alice.post("/chats", json!({ "model": "fake/spare" })).await.id();
+    site.fake.push(Reply::error(401, "No entry"));
+    assert_has(&alice.turn(&other, "Hi").await.named("done")[0]["error"], "No entry");
+
+    let db =
+        rusqlite::Connection::open(site.instance.data_dir().join("panel/bulkhead.db")).unwrap();
+    db.execute("UPDATE usage SET day = date(day, '-40 days')", []).unwrap();
+    cap("month", json!({ "together": { "dollars": 2 } })).await.ok();
+    spend(&site, &alice).await;
+    assert_refused(
+        &site,
+        admin,
+        &admin.new_chat().await,
+        "The site's cap on fake/fake-model for this month",
+    )
+    .await;
+    cap("month", json!({})).await.ok();
+    spend(&site, admin).await;
+    assert_eq!(cap("day", json!({ "each": { "dollars": -1 } })).await.status, 400);
+}

@@ -1,6 +1,7 @@
 //! What people work with. Each feature owns its tables and their SQL.
 
 pub mod accounts;
+pub mod branding;
 pub mod chats;
 pub mod computers;
 pub mod core;

@@ -35,6 +35,7 @@ mod ranges;
 mod search_engine;
 mod session;
 mod shares;
+mod site;
 mod skills;
 mod sso;
 mod streams;
@@ -130,6 +131,7 @@ fn routes() -> Routes {
         .merge(sso::routes())
         .merge(users::routes())
         .merge(admin::routes())
+        .merge(site::routes())
         .merge(providers::routes())
         .merge(usage::routes())
         .merge(oversight::routes())

@@ -14,9 +14,9 @@ use crate::base::error::{Error, Result};
 use crate::features::accounts::sign_in::{self, Application, Credentials, NewLogin};
 use crate::features::accounts::sso::config::Sso;
 use crate::features::accounts::{self, User, Visitor, invitations, logins};
-use crate::features::transcription;
+use crate::features::{branding, transcription};
 use crate::store::secrets::Secret;
-use crate::store::settings::{Capability, Settings, SignUp};
+use crate::store::settings::{Capability, Retention, Settings, SignUp};
 
 pub(super) fn routes() -> Routes {
     Routes::default()
@@ -35,6 +35,7 @@ pub(super) struct Session {
     /// There is no account yet; the link that the server printed makes the first.
     setup_needed: bool,
     sign_up: SignUp,
+    site: Site,
     /// The name of the sign-on provider, if there is one.
     sso: Option<String>,
     /// What the site lets this user's chats do.
@@ -45,6 +46,17 @@ pub(super) struct Session {
     default_model: Option<String>,
     /// Where people reach the panel, without a final slash, if the operator has said.
     public_url: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Site {
+    name: String,
+    /// For `/logo?v=`; `null` while the site has Bulkhead's.
+    logo: Option<String>,
+    /// Empty if there is none, or nobody is logged in.
+    announcement: String,
+    /// `null` if nobody is logged in.
+    retention: Option<Retention>,
 }
 
 impl Session {
@@ -61,6 +73,15 @@ impl Session {
         Ok(Self {
             setup_needed: !accounts::any_exist(db)?,
             sign_up: settings.accounts.sign_up,
+            site: Site {
+                name: settings.site.name.clone(),
+                logo: branding::logo_version(db)?,
+                announcement: user
+                    .as_ref()
+                    .map(|_| settings.site.announcement.clone())
+                    .unwrap_or_default(),
+                retention: user.as_ref().map(|_| settings.retention),
+            },
             sso: Sso::find(db)?.map(|sso| sso.options.name),
             capabilities: Capability::ALL.iter().copied().filter(allowed).collect(),
             transcribes: user.is_some() && transcription::model(db)?.is_some(),

@@ -12,6 +12,7 @@ use super::extract::{Json, Query};
 use super::{App, AppState, Items, Routes, download};
 use crate::base::error::Result;
 use crate::features::usage::limits::{self, Allowance, UsageLimit};
+use crate::features::usage::model_caps::{self, ModelAllowance, ModelCap};
 use crate::features::usage::models::{self, ModelAccess};
 use crate::features::usage::{self, Month, UsageReport};
 
@@ -23,6 +24,8 @@ pub(super) fn routes() -> Routes {
         .routes(routes!(own_allowances))
         .routes(routes!(site_usage))
         .routes(routes!(list_usage_limits, set_usage_limit))
+        .routes(routes!(own_model_allowances))
+        .routes(routes!(list_model_caps, set_model_cap))
         .routes(routes!(list_model_access, set_model_access))
 }
 
@@ -114,6 +117,30 @@ async fn set_usage_limit(
     Json(limit): Json<UsageLimit>,
 ) -> Result<StatusCode> {
     app.core.db.write(move |db| limits::set(db, &limit)).await.map(|()| StatusCode::NO_CONTENT)
+}
+
+/// The caps on the models that are open to you, and what has been used of them.
+#[utoipa::path(get, path = "/me/model-allowances", responses((status = 200, body = Items<ModelAllowance>)))]
+async fn own_model_allowances(
+    State(app): AppState,
+    Caller(user): Caller,
+) -> Result<Json<Items<ModelAllowance>>> {
+    Ok(Json(Items { items: app.core.db.read(move |db| model_caps::allowances(db, &user)).await? }))
+}
+
+#[utoipa::path(get, path = "/admin/model-caps", responses((status = 200, body = Items<ModelCap>)))]
+async fn list_model_caps(State(app): AppState, _: Admin) -> Result<Json<Items<ModelCap>>> {
+    Ok(Json(Items { items: app.core.db.read(model_caps::list).await? }))
+}
+
+/// Replaces the cap on the model and period that the body names. Without any amount, removes it.
+#[utoipa::path(put, path = "/admin/model-caps", request_body = ModelCap, responses((status = 204)))]
+async fn set_model_cap(
+    State(app): AppState,
+    _: Admin,
+    Json(cap): Json<ModelCap>,
+) -> Result<StatusCode> {
+    app.core.db.write(move |db| model_caps::set(db, &cap)).await.map(|()| StatusCode::NO_CONTENT)
 }
 
 /// Every model, and who may use it.

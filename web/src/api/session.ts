@@ -1,6 +1,6 @@
 import { queryOptions, useQuery } from "@tanstack/react-query";
 import { fullAddress } from "@/lib/address";
-import { type Api, api, ok, queries } from "./client";
+import { API_ROOT, type Api, api, ok, queries } from "./client";
 import { forgetSsoProblem } from "./ssoProblem";
 
 export const sessionQuery = queryOptions({ queryKey: ["session"], queryFn: () => ok(api.GET("/session")) });
@@ -28,4 +28,10 @@ export const publicAddress = (path: string) =>
 /** For screens behind the login. */
 export function useSession() {
   return useQuery({ ...sessionQuery, refetchOnMount: false }).data as Api["Session"] & { user: Api["User"] };
+}
+
+/** What the site calls itself, also before the login. It has a `logo` only if an admin has set one. */
+export function useSite() {
+  const { site } = useSession();
+  return { ...site, logo: site.logo ? `${API_ROOT}/logo?v=${site.logo}` : undefined };
 }

@@ -5,7 +5,7 @@ import { Link, useSearchParams } from "wouter";
 import { type Api, type ApiError, api, ok, queries, withId } from "@/api/client";
 import { connectionsQuery } from "@/api/mcp";
 import { projectQuery } from "@/api/projects";
-import { modelsQuery, useSession } from "@/api/session";
+import { modelsQuery, useSession, useSite } from "@/api/session";
 import { t } from "@/i18n";
 import { isAt, navigate } from "@/lib/address";
 import { usePreferences } from "@/lib/preferences";
@@ -96,6 +96,7 @@ interface StartProps {
 
 function Start({ models, project, setup = {} }: StartProps) {
   const session = useSession();
+  const { logo } = useSite();
   const lastModel = usePreferences((preferences) => preferences.lastModel);
   const draft = newDraft(project);
   const { options: chosen, temporary = false } = useDraft(draft);
@@ -150,7 +151,7 @@ function Start({ models, project, setup = {} }: StartProps) {
       </TopBar>
       <div className="mx-auto flex min-h-0 w-full max-w-[44rem] flex-1 flex-col gap-4 px-3 pb-3 sm:justify-center sm:px-4 sm:pb-[16dvh]">
         <div className="flex flex-col items-center justify-center gap-3 pb-3 text-center max-sm:flex-1">
-          {temporary ? <MessageSquareDashed className="size-9 text-faint" /> : <Logo size={36} />}
+          {temporary ? <MessageSquareDashed className="size-9 text-faint" /> : <Logo src={logo} size={36} />}
           <h1 className="font-semibold text-[1.625rem] leading-tight tracking-[-0.025em]">
             {t(temporary ? "chat.temporary" : "chat.greeting")}
           </h1>

@@ -2,6 +2,7 @@ import { useInfiniteQuery } from "@tanstack/react-query";
 import { useEffect, useRef } from "react";
 import { create } from "zustand";
 import type { Api } from "@/api/client";
+import { useSite } from "@/api/session";
 import { t } from "@/i18n";
 import { navigate } from "@/lib/address";
 import { usePreferences } from "@/lib/preferences";
@@ -24,6 +25,7 @@ export function Attention() {
       state.data?.pages.some(({ items }) => items.some((chat) => chat.running)) ? BUSY_POLL_MS : IDLE_POLL_MS,
     refetchIntervalInBackground: true,
   });
+  const site = useSite().name;
   const { open } = useAttention();
   const title = useShell((shell) => shell.title);
 
@@ -32,15 +34,15 @@ export function Attention() {
   const needsYou = [...chats.values()].some((chat) => chat.needs_you);
   const mark = needsYou ? `(${t("shell.needsYou")}) ` : open?.running ? "● " : "";
   useEffect(() => {
-    document.title = `${mark}${title ? `${title} · ` : ""}Bulkhead`;
-  }, [mark, title]);
+    document.title = `${mark}${title ? `${title} · ` : ""}${site}`;
+  }, [mark, title, site]);
 
   const before = useRef(chats);
   useEffect(() => {
     for (const chat of chats.values()) {
       const was = before.current.get(chat.id);
-      if (was && chat.needs_you && !was.needs_you) notify(chat, t("shell.notifyApproval"));
-      else if (was?.running && !chat.running) notify(chat, t("shell.notifyDone"));
+      if (was && chat.needs_you && !was.needs_you) notify(site, chat, t("shell.notifyApproval"));
+      else if (was?.running && !chat.running) notify(site, chat, t("shell.notifyDone"));
     }
     before.current = chats;
   });
@@ -50,10 +52,10 @@ export function Attention() {
 // Android has the API, but only for service workers.
 export const canNotify = "Notification" in window && isSecureContext && !/Android/.test(navigator.userAgent);
 
-function notify({ id, title }: Activity, body: string) {
+function notify(site: string, { id, title }: Activity, body: string) {
   if (!canNotify || !usePreferences.getState().notify || document.hasFocus() || Notification.permission !== "granted")
     return;
-  new Notification(title || "Bulkhead", { body, tag: id }).onclick = () => {
+  new Notification(title || site, { body, tag: id }).onclick = () => {
     window.focus();
     navigate(chatPath(id));
   };

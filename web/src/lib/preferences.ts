@@ -12,6 +12,8 @@ interface Preferences {
   sidebar: boolean;
   notify: boolean;
   lastModel?: string;
+  /** The announcement that was last dismissed. */
+  dismissed?: string;
 }
 
 export const usePreferences = create<Preferences>()(

@@ -2,7 +2,7 @@ import { Tooltip } from "@base-ui/react/tooltip";
 import { QueryClientProvider, useQuery } from "@tanstack/react-query";
 import { lazy } from "react";
 import { Redirect, Router, useLocation } from "wouter";
-import { queries } from "@/api/client";
+import { type Api, queries } from "@/api/client";
 import { sessionQuery } from "@/api/session";
 import { isSomeoneElse } from "@/api/tabs";
 import { useServerTexts } from "@/i18n/server";
@@ -11,6 +11,7 @@ import { Boundary } from "@/ui/Boundary";
 import { Tooltips } from "@/ui/Button";
 import { Loaded } from "@/ui/Feedback";
 import { Toasts } from "@/ui/Toasts";
+import { Icons } from "./Icons";
 import { Shell } from "./Shell";
 
 const Join = lazy(() => import("@/screens/auth/Join"));
@@ -36,17 +37,24 @@ export function App() {
 }
 
 function Entrance() {
-  const [path] = useLocation();
   useServerTexts();
   return (
     <Loaded query={useQuery(sessionQuery)}>
-      {(session) => {
-        const { user, setup_needed } = session;
-        if (setup_needed || (path === "/setup" && user?.admin)) return <Setup />;
-        if (!user) return path === "/join" ? <Join session={session} /> : <Login session={session} />;
-        if (isSomeoneElse(user)) return null;
-        return ["/setup", "/login", "/join"].includes(path) ? <Redirect to="/" replace /> : <Shell />;
-      }}
+      {(session) => (
+        <>
+          <Icons />
+          <FirstScreen session={session} />
+        </>
+      )}
     </Loaded>
   );
+}
+
+function FirstScreen({ session }: { session: Api["Session"] }) {
+  const [path] = useLocation();
+  const { user, setup_needed } = session;
+  if (setup_needed || (path === "/setup" && user?.admin)) return <Setup />;
+  if (!user) return path === "/join" ? <Join session={session} /> : <Login session={session} />;
+  if (isSomeoneElse(user)) return null;
+  return ["/setup", "/login", "/join"].includes(path) ? <Redirect to="/" replace /> : <Shell />;
 }

@@ -20,6 +20,7 @@ import { PageFrame } from "./PageFrame";
 import { pagesFor, screenAt } from "./pages";
 import { Sidebar } from "./Sidebar";
 
+const Announcement = lazy(() => import("./Announcement"));
 const ProjectPage = lazy(() => import("@/screens/projects/ProjectPage"));
 const ReadChat = lazy(() => import("@/screens/oversight/ReadChat"));
 const Search = lazy(() => import("./Search"));
@@ -29,7 +30,7 @@ const Shortcuts = lazy(() => import("./Shortcuts"));
 
 export function Shell() {
   const [path] = useLocation();
-  const { user } = useSession();
+  const { user, site } = useSession();
   const wide = useWide();
   const docked = usePreferences((preferences) => preferences.sidebar);
   const drawer = useShell((shell) => shell.drawer);
@@ -63,6 +64,7 @@ export function Shell() {
         </Overlay>
       )}
       <main className="flex min-w-0 flex-1 flex-col">
+        <Boundary fallback={false}>{site.announcement && <Announcement text={site.announcement} />}</Boundary>
         <Boundary key={page?.title ?? path}>
           <Switch>
             <Route path="/" component={NewChat} />

@@ -14,7 +14,7 @@ import {
 } from "lucide-react";
 import { Link, useLocation } from "wouter";
 import { api, ok } from "@/api/client";
-import { setSession, useSession } from "@/api/session";
+import { setSession, useSession, useSite } from "@/api/session";
 import { ChatList, Group } from "@/chat/ChatList";
 import { forgetDrafts } from "@/chat/composer/drafts";
 import { t } from "@/i18n";
@@ -39,6 +39,7 @@ const rowClass =
 export function Sidebar() {
   const [path] = useLocation();
   const wide = useWide();
+  const site = useSite();
   const pages = pagesFor(useSession().user);
   const groups = [
     { name: t("shell.personal"), pages: pages.filter((page) => !isAdminPage(page)) },
@@ -47,8 +48,8 @@ export function Sidebar() {
   return (
     <nav aria-label={t("shell.sidebar")} className="flex min-w-0 flex-1 flex-col">
       <div className="flex h-13 shrink-0 items-center gap-2.5 pr-2 pl-4">
-        <Logo />
-        <span className="flex-1 font-semibold text-[0.9375rem] tracking-tight">Bulkhead</span>
+        <Logo src={site.logo} />
+        <span className="flex-1 truncate font-semibold text-[0.9375rem] tracking-tight">{site.name}</span>
         <IconButton icon={PanelLeft} label={t("shell.hideSidebar")} onClick={() => toggleSidebar(wide)} />
       </div>
       {pages.some((page) => screenAt(page, path)) ? (

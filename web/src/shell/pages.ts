@@ -1,6 +1,7 @@
 import {
   Archive,
   Blocks,
+  Building2,
   Cable,
   ChartColumn,
   KeyRound,
@@ -73,6 +74,10 @@ const pages = [
   tabs("usage.site", ChartColumn, [
     tab("/admin/usage", "usage.spending", () => import("@/screens/usage/SiteUsage")),
     tab("/admin/limits", "usage.limits", () => import("@/screens/usage/Limits")),
+  ]),
+  tabs("shell.site", Building2, [
+    tab("/admin/site", "shell.identity", () => import("@/screens/site/Identity")),
+    tab("/admin/storage", "shell.storage", () => import("@/screens/site/Storage")),
   ]),
   tabs("shell.oversight", ScrollText, [
     tab("/admin/audit", "oversight.audit", () => import("@/screens/oversight/Audit")),

@@ -38,6 +38,10 @@ const texts = {
   yourData: "Your data",
   tools: "Tools",
   people: "People",
+  site: "Site",
+  identity: "Name and logo",
+  storage: "Storage",
+  announcement: "Announcement",
   oversight: "Oversight",
   shared: "Shared chats",
 };

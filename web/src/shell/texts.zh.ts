@@ -40,6 +40,10 @@ export default {
   yourData: "你的数据",
   tools: "工具",
   people: "人员",
+  site: "站点",
+  identity: "名称与标志",
+  storage: "存储",
+  announcement: "公告",
   oversight: "监督",
   shared: "共享的对话",
 } satisfies Translation<"shell">;

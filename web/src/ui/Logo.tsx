@@ -1,5 +1,5 @@
 import mark from "./mark.svg";
 
-export function Logo({ size = 22 }: { size?: number }) {
-  return <img src={mark} alt="" width={size} height={size} />;
+export function Logo({ src = mark, size = 22 }: { src?: string; size?: number }) {
+  return <img src={src} alt="" width={size} height={size} className="shrink-0 rounded-[22%]" />;
 }

@@ -129,18 +129,30 @@ impl Turns {
 
     /// Stops its turn, and erases its rows and its workspace.
     pub async fn delete(&self, chat: &OwnedChat) -> Result<()> {
+        self.delete_if(chat, |_, _| Ok(true)).await.map(drop)
+    }
+
+    /// `is_due` is asked in the transaction that deletes it. Returns its answer.
+    pub async fn delete_if(
+        &self,
+        chat: &OwnedChat,
+        is_due: fn(&Connection, &OwnedChat) -> Result<bool>,
+    ) -> Result<bool> {
         let (room, db) = (self.room(chat).await?, &self.core.db);
         let doomed = chat.clone();
         let was_temporary = db.write(move |db| {
+            if !is_due(db, &doomed)? {
+                return Ok(None);
+            }
             let temporary = Chat::load(db, &doomed)?.temporary;
             chats::delete(db, &doomed)?;
-            erasure::doom(db, &doomed).map(|()| temporary)
+            erasure::doom(db, &doomed).map(|()| Some(temporary))
         });
-        let was_temporary = was_temporary.await?;
+        let Some(was_temporary) = was_temporary.await? else { return Ok(false) };
         room.closed.cancel();
         chats::finish_deletions(db, Some(chat.user_id().into())).await?;
         erasure::erase(db, &self.core.execd, chat.id().into(), chat.user_id().into()).await?;
-        if was_temporary { db.scrub().await } else { Ok(()) }
+        if was_temporary { db.scrub().await.map(|()| true) } else { Ok(true) }
     }
 
     /// Erases what has outlived its use. Call it every minute or so.

@@ -23,8 +23,8 @@ pub fn create(db: &Connection, user_id: &str, heading: &Heading) -> Result<Owned
         (random::id(), heading);
     db.run(
         "INSERT INTO chats (id, user_id, options, temporary, pinned, archived, read_private,
-                            created_at, updated_at)
-         VALUES (?, ?, ?, 0, ?, ?, 1, ?, ?)",
+                            created_at, updated_at, adopted_at)
+         VALUES (?, ?, ?, 0, ?, ?, 1, ?, ?, unixepoch() * 1000)",
         params![id, user_id, Json(options), pinned, archived, created_at, updated_at],
     )?;
     let chat = OwnedChat::check(db, user_id, &id)?;

@@ -8,6 +8,7 @@ mod deletion;
 pub mod export;
 pub mod heard;
 pub mod images;
+pub mod keeping;
 mod listing;
 pub mod long_messages;
 mod message;

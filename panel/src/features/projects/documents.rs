@@ -199,6 +199,13 @@ fn check_place(db: &Connection, member: &Membership, name: &str) -> Result<()> {
     })
 }
 
+/// Of the documents in all the projects that a user owns.
+pub fn bytes_owned_by(db: &Connection, user_id: &str) -> Result<u64> {
+    let sql = "SELECT ifnull(sum(size), 0) FROM project_documents
+               WHERE project_id IN (SELECT id FROM projects WHERE owner_id = ?)";
+    Ok(db.value(sql, [user_id])?.unwrap_or(0))
+}
+
 fn first_in(db: &Connection, member: &Membership, folder: &str) -> Result<Option<String>> {
     // "0" is the character after "/".
     let sql = "SELECT name FROM project_documents

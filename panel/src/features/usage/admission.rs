@@ -2,7 +2,7 @@
 
 use rusqlite::Connection;
 
-use super::{limits, models};
+use super::{limits, model_caps, models};
 use crate::base::error::Result;
 use crate::features::accounts::User;
 use crate::features::chats::{OwnedChat, tree};
@@ -22,7 +22,7 @@ pub fn admit(db: &Connection, chat: &OwnedChat, model: Model, purpose: Purpose) 
         models::check(db, &user, &model.id)?;
     }
     limits::check(db, &user, || tree::owners_of_earlier_turns(db, chat).map(Some))?;
-    Ok(with_open_fallbacks(db, &user, model))
+    within_caps(db, &user, model)
 }
 
 /// `earlier` are the owners of the API's calls that began before this one and still run.
@@ -34,16 +34,23 @@ pub fn admit_api_call(
 ) -> Result<Model> {
     models::check(db, user, &model.id)?;
     limits::check(db, user, || Ok(Some(earlier.to_vec())))?;
-    Ok(with_open_fallbacks(db, user, model))
+    within_caps(db, user, model)
 }
 
 /// For a model that the admin has named for a task, so access to it is not checked.
-pub(super) async fn admit_task(db: &Db, user_id: &str, _model: &Model) -> Result<()> {
-    let user_id = user_id.to_owned();
-    db.read(move |db| limits::check(db, &User::load(db, &user_id)?, || Ok(None))).await
+pub(super) async fn admit_task(db: &Db, user_id: &str, model: &Model) -> Result<()> {
+    let (user_id, model) = (user_id.to_owned(), model.id.clone());
+    let checked = db.read(move |db| {
+        limits::check(db, &User::load(db, &user_id)?, || Ok(None))?;
+        model_caps::check(db, &user_id, &model)
+    });
+    checked.await
 }
 
-fn with_open_fallbacks(db: &Connection, user: &User, mut model: Model) -> Model {
-    model.fallbacks.retain(|id| models::check(db, user, id).is_ok());
+fn within_caps(db: &Connection, user: &User, mut model: Model) -> Result<Model> {
+    model_caps::check(db, &user.id, &model.id)?;
     model
+        .fallbacks
+        .retain(|id| models::check(db, user, id).and(model_caps::check(db, &user.id, id)).is_ok());
+    Ok(model)
 }

@@ -77,9 +77,7 @@ pub fn list(db: &Connection) -> Result<Vec<UsageLimit>> {
 pub fn set(db: &Connection, limit: &UsageLimit) -> Result<()> {
     let UsageLimit { subject, each, together, .. } = limit;
     let amounts = [each, together].map(|caps| [caps.tokens.map(|it| it as f64), caps.dollars]);
-    if !amounts.iter().flatten().flatten().all(|amount| (0.0..=MAX_AMOUNT).contains(amount)) {
-        return Err(Error::Invalid(format!("A budget is a number from 0 to {MAX_AMOUNT}.")));
-    }
+    check_amounts(amounts.into_iter().flatten())?;
     if [*each, *together] == [Caps::default(); 2] {
         return db.run("DELETE FROM usage_limits WHERE subject = ?", [subject]).map(drop);
     }
@@ -93,6 +91,13 @@ pub fn set(db: &Connection, limit: &UsageLimit) -> Result<()> {
         params![subject, Json(each), Json(together)],
     )
     .map(drop)
+}
+
+pub(super) fn check_amounts(amounts: impl Iterator<Item = Option<f64>>) -> Result<()> {
+    if !amounts.flatten().all(|amount| (0.0..=MAX_AMOUNT).contains(&amount)) {
+        return Err(Error::Invalid(format!("A budget is a number from 0 to {MAX_AMOUNT}.")));
+    }
+    Ok(())
 }
 
 pub fn allowances(db: &Connection, user: &User) -> Result<Vec<Allowance>> {
@@ -179,9 +184,9 @@ pub(super) fn check(
     Ok(())
 }
 
-/// Whether a refusal is for a budget, and not for the replies at once.
+/// Whether a refusal is for a budget or a model's cap, and not for the replies at once.
 pub fn is_used_up(refusal: &Error) -> bool {
-    refusal.to_string().contains(USED_UP)
+    refusal.to_string().contains(" is used up. ")
 }
 
 impl Allowance {

@@ -6,6 +6,7 @@ mod ledger;
 pub mod limits;
 mod media;
 mod meter;
+pub mod model_caps;
 pub mod models;
 
 pub use admission::{admit, admit_api_call};

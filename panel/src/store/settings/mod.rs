@@ -2,6 +2,7 @@
 
 mod images;
 mod packages;
+mod site;
 mod task_models;
 
 use bulkhead_proto::wire;
@@ -12,6 +13,7 @@ use utoipa::ToSchema;
 
 pub use self::images::ImageSettings;
 pub use self::packages::{PackageSettings, check_hosts};
+pub use self::site::{Retention, SiteSettings};
 pub use self::task_models::TaskModels;
 use crate::base::error::{Error, Result};
 use crate::base::patch;
@@ -40,6 +42,8 @@ pub struct Settings {
     /// The model's access to project documents.
     pub projects: OnByDefault,
     pub packages: PackageSettings,
+    pub retention: Retention,
+    pub site: SiteSettings,
     pub skills: OnByDefault,
     pub subagents: SubagentSettings,
     pub task_models: TaskModels,
@@ -187,7 +191,8 @@ impl Settings {
     /// `ceilings` is `None` while execd is down; it applies them itself in any case.
     pub fn update(db: &Connection, patch: &Value, ceilings: Option<Limits>) -> Result<Self> {
         let current = Self::load(db)?;
-        let settings = patch::merged(&current, patch)?;
+        let mut settings = patch::merged(&current, patch)?;
+        settings.site = settings.site.checked()?;
         if settings.commands.limits != current.commands.limits {
             settings.commands.limits.check(ceilings)?;
         }

@@ -1,5 +1,6 @@
 import clsx from "clsx";
 import type { ReactNode } from "react";
+import { useSite } from "@/api/session";
 import { LanguageSelect } from "@/screens/settings/LanguageSelect";
 import { Logo } from "@/ui/Logo";
 
@@ -22,7 +23,7 @@ export function Frame({ title, text, progress, children }: FrameProps) {
         )}
       >
         <div className="flex items-center justify-between">
-          <Logo size={36} />
+          <Logo src={useSite().logo} size={36} />
           <LanguageSelect />
         </div>
         {progress}

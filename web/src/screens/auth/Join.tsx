@@ -2,7 +2,7 @@ import { useMutation, useQuery } from "@tanstack/react-query";
 import { Link } from "wouter";
 import { useLocationProperty } from "wouter/use-browser-location";
 import { type Api, api, hasStatus, ok } from "@/api/client";
-import { enter } from "@/api/session";
+import { enter, useSite } from "@/api/session";
 import { t } from "@/i18n";
 import { Button } from "@/ui/Button";
 import { Callout, Failure } from "@/ui/Feedback";
@@ -17,6 +17,7 @@ export default function Join({ session }: { session: Api["Session"] }) {
 }
 
 function Application({ invitation, signUp }: { invitation: string | null; signUp: Api["SignUp"] }) {
+  const site = useSite().name;
   const check = useQuery({
     queryKey: ["invitation", invitation],
     queryFn: () => ok(api.POST("/signup/check", { body: { invitation: invitation ?? "" } })).then(() => true),
@@ -31,7 +32,7 @@ function Application({ invitation, signUp }: { invitation: string | null; signUp
   const closed = !invitation && signUp === "closed";
   const waiting = join.isSuccess && !join.data;
   return (
-    <Frame title={t("auth.joinTitle")} text={check.isSuccess ? t("auth.invited") : undefined}>
+    <Frame title={t("auth.joinTitle")} text={check.isSuccess ? t("auth.invited", { site }) : undefined}>
       {closed && <Callout>{t("auth.closed")}</Callout>}
       {waiting && <Callout tone="good">{t("auth.waiting")}</Callout>}
       {dead && <Failure error={check.error} />}

@@ -14,7 +14,7 @@ import { Frame } from "./Frame";
 
 const CODE_NEEDED = 428;
 
-export default function Login({ session: { sso, sign_up } }: { session: Api["Session"] }) {
+export default function Login({ session: { site, sso, sign_up } }: { session: Api["Session"] }) {
   const [proven, setProven] = useState<Api["Credentials"]>();
   const logIn = useMutation({
     mutationFn: (body: Api["Credentials"]) => ok(api.POST("/login", { body })),
@@ -30,8 +30,8 @@ export default function Login({ session: { sso, sign_up } }: { session: Api["Ses
     },
   });
   useEffect(() => {
-    document.title = "Bulkhead";
-  }, []);
+    document.title = site.name;
+  }, [site.name]);
   const ending = (
     <>
       <Failure error={hasStatus(logIn.error, CODE_NEEDED) ? null : logIn.error} />
@@ -55,7 +55,7 @@ export default function Login({ session: { sso, sign_up } }: { session: Api["Ses
     );
   }
   return (
-    <Frame title={t("auth.loginTitle")}>
+    <Frame title={t("auth.loginTitle", { site: site.name })}>
       {logIn.isIdle && <Failure error={ssoProblem && new Error(fromServer(ssoProblem.message))} />}
       {sso && (
         <>

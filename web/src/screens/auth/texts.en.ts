@@ -1,5 +1,5 @@
 const texts = {
-  loginTitle: "Log in to Bulkhead",
+  loginTitle: "Log in to {{site}}",
   logIn: "Log in",
   username: "Username",
   password: "Password",
@@ -10,7 +10,7 @@ const texts = {
   codeTitle: "One more step",
   codeText: "Enter the code from your authenticator app, or a recovery code.",
   joinTitle: "Create an account",
-  invited: "You have been invited to Bulkhead.",
+  invited: "You have been invited to {{site}}.",
   closed: "Sign-up is closed. Ask an admin for an invitation.",
   waiting: "Your account is made. You can log in once an admin has activated it.",
   haveAccount: "I already have an account",

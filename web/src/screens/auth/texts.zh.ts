@@ -1,7 +1,7 @@
 import type { Translation } from "@/i18n";
 
 export default {
-  loginTitle: "登录 Bulkhead",
+  loginTitle: "登录 {{site}}",
   logIn: "登录",
   username: "用户名",
   password: "密码",
@@ -12,7 +12,7 @@ export default {
   codeTitle: "还差一步",
   codeText: "请输入验证器应用中的验证码，或一个恢复码。",
   joinTitle: "注册账号",
-  invited: "你已受邀加入 Bulkhead。",
+  invited: "你已受邀加入 {{site}}。",
   closed: "注册未开放，请向管理员索取邀请。",
   waiting: "账号已创建，管理员启用后即可登录。",
   haveAccount: "我已有账号",

@@ -5,6 +5,7 @@ import { api, ok, rawBody } from "@/api/client";
 import { refreshChats } from "@/chat/api";
 import { fromServer, t } from "@/i18n";
 import { formatBytes } from "@/i18n/format";
+import { RetentionNotice } from "@/screens/site/RetentionNotice";
 import { Button } from "@/ui/Button";
 import { Bar, Callout, Failure } from "@/ui/Feedback";
 import { Row, Rows, Section } from "@/ui/Settings";
@@ -50,6 +51,7 @@ export default function ImportChats() {
   );
   return (
     <Section title={t("import.heading")} description={t("import.text")} action={choose}>
+      <RetentionNotice />
       <Failure error={error} />
       {running && <Progress done={kept?.done} total={kept?.total} />}
       {report && (

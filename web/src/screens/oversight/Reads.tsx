@@ -3,6 +3,7 @@ import { EyeOff } from "lucide-react";
 import { api, ok } from "@/api/client";
 import { t } from "@/i18n";
 import { formatMoment } from "@/i18n/format";
+import { RetentionNotice } from "@/screens/site/RetentionNotice";
 import { Empty, Loaded, More } from "@/ui/Feedback";
 import { Row, Rows, Section } from "@/ui/Settings";
 
@@ -36,6 +37,7 @@ export default function Reads() {
         )}
       </Loaded>
       <More query={query} />
+      <RetentionNotice />
     </Section>
   );
 }

@@ -74,6 +74,7 @@ const texts = {
   action_sso_disconnected: "Disconnected single sign-on",
   action_sso_groups_unknown: "Signed on with too many groups to list",
   action_sso_mapped: "Changed by single sign-on",
+  action_retention: "Chats deleted by the retention period",
   action_user_deleted: "Deleted a user",
   action_key_rotated: "Rotated the key",
   action_backup: "Made a backup",

@@ -76,6 +76,7 @@ export default {
   action_sso_disconnected: "取消关联了单点登录",
   action_sso_groups_unknown: "单点登录时用户组过多，未能列出",
   action_sso_mapped: "由单点登录更改",
+  action_retention: "因保留期限而删除的对话",
   action_user_deleted: "删除了用户",
   action_key_rotated: "轮换了密钥",
   action_backup: "创建了备份",

@@ -13,6 +13,7 @@ import { SelectField, TextField } from "@/ui/Field";
 import { FormDialog } from "@/ui/forms";
 import { Row, Rows, Section } from "@/ui/Settings";
 import { limitsQuery } from "./api";
+import { ModelCaps } from "./caps/ModelCaps";
 import { formatDollars } from "./measures";
 import { Unpriced } from "./Unpriced";
 
@@ -95,6 +96,7 @@ export default function Limits() {
           )}
         </Loaded>
       </Section>
+      <ModelCaps />
       {editing && <LimitDialog limit={limit} choices={choices} onClose={() => setEditing(undefined)} />}
     </>
   );

@@ -5,6 +5,7 @@ import { t } from "@/i18n";
 import { Loaded } from "@/ui/Feedback";
 import { Row, Rows, Section } from "@/ui/Settings";
 import { allowancesQuery, ownUsageQuery } from "./api";
+import { OwnCaps } from "./caps/OwnCaps";
 import { Gauge } from "./charts";
 import { measures } from "./measures";
 import { Report } from "./Report";
@@ -27,6 +28,7 @@ export default function OwnUsage() {
           </Rows>
         </Section>
       )}
+      <OwnCaps warnFrom={WARN_FROM} />
       <Loaded query={useQuery(ownUsageQuery(month))}>
         {(report) => <Report report={report} onMonth={setMonth} csv={{ path: "/me/usage.csv" }} />}
       </Loaded>

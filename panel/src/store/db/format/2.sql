@@ -21,6 +21,15 @@ UPDATE users SET waiting = 1 WHERE NOT active
 
 ALTER TABLE logins ADD COLUMN scope TEXT NOT NULL DEFAULT 'all';
 
+-- branding
+
+CREATE TABLE site_logo (
+    only    INTEGER PRIMARY KEY CHECK (only = 1),
+    version TEXT NOT NULL,
+    side    INTEGER NOT NULL, -- in pixels
+    png     BLOB NOT NULL
+) STRICT;
+
 -- providers
 
 -- The public table of models, once an admin has fetched it.
@@ -74,6 +83,9 @@ END;
 -- Set while its rows are being erased, to what it was: 'saved' or 'temporary'.
 ALTER TABLE chats ADD COLUMN deleted TEXT;
 CREATE INDEX chats_deleted ON chats (user_id) WHERE deleted NOT NULL;
+
+-- When it came from elsewhere, with times of its own. Retention counts from here at the earliest.
+ALTER TABLE chats ADD COLUMN adopted_at INTEGER NOT NULL DEFAULT 0;
 
 -- At a fork, the version that was on show when the person last left this branch.
 ALTER TABLE messages ADD COLUMN shown_child INTEGER;
@@ -375,6 +387,15 @@ SELECT user_id, day, model, calls, input_tokens, cached_tokens, output_tokens, d
 DROP TABLE usage;
 ALTER TABLE new_usage RENAME TO usage;
 CREATE INDEX usage_by_user ON usage (user_id);
+
+-- A row outlives its model, as one of model_audiences does.
+CREATE TABLE model_caps (
+    model      TEXT NOT NULL COLLATE NOCASE,
+    period     TEXT NOT NULL,
+    per_person TEXT NOT NULL,
+    together   TEXT NOT NULL,
+    PRIMARY KEY (model, period)
+) STRICT;
 
 -- names
 

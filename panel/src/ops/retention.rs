@@ -1,0 +1,71 @@
+//! Deletes the chats that have been idle for longer than the site keeps them.
+
+use std::collections::BTreeMap;
+
+use rusqlite::Connection;
+use serde::Serialize;
+use serde_json::json;
+use utoipa::ToSchema;
+
+use crate::agent::turn::Turns;
+use crate::base::error::{Error, Result};
+use crate::features::accounts::User;
+use crate::features::chats::{OwnedChat, keeping};
+use crate::store::audit::{self, Actor};
+use crate::store::db::Db;
+use crate::store::settings::{Retention, Settings};
+
+/// It names no chat, since an admin is not shown even a title without the owner seeing that.
+#[derive(Serialize, ToSchema)]
+pub struct Expiring {
+    user: String,
+    username: String,
+    chats: u64,
+}
+
+pub fn preview(db: &Connection, rule: Retention) -> Result<Vec<Expiring>> {
+    let mut counts = BTreeMap::new();
+    for (user, _) in keeping::expired(db, rule)? {
+        *counts.entry(user).or_default() += 1;
+    }
+    let named = |(user, chats): (String, u64)| {
+        Ok(Expiring { username: User::load(db, &user)?.username, user, chats })
+    };
+    let mut all = counts.into_iter().map(named).collect::<Result<Vec<_>>>()?;
+    all.sort_by_key(|it| std::cmp::Reverse(it.chats));
+    Ok(all)
+}
+
+/// One chat at a time, as their owners would delete them.
+pub async fn delete_expired(db: &Db, turns: &Turns) -> Result<()> {
+    let expired = db.read(|db| match Settings::load(db)?.retention {
+        Retention { days: None, .. } => Ok(Vec::new()),
+        rule => keeping::expired(db, rule),
+    });
+    let (mut deleted, mut failure) = (0, None);
+    for (user, id) in expired.await? {
+        let deleting = async {
+            let chat = db.read(move |db| OwnedChat::check(db, &user, &id)).await?;
+            // Its owner may have come back to it, or the admin have thought better of the period.
+            turns
+                .delete_if(&chat, |db, it| {
+                    keeping::is_expired(db, it, Settings::load(db)?.retention)
+                })
+                .await
+        };
+        match deleting.await {
+            Ok(was_due) => deleted += u64::from(was_due),
+            Err(Error::NotFound(_)) => {}
+            Err(error) => {
+                failure = Some(error);
+                break;
+            }
+        }
+    }
+    if deleted > 0 {
+        let count = deleted.to_string();
+        db.write(move |db| audit::record(db, Actor::default(), "retention", &count, json!({})))
+            .await?;
+    }
+    failure.map_or(Ok(()), Err)
+}
