@@ -21,12 +21,13 @@ use crate::features::{accounts, chats, projects, web};
 use crate::http::{self, App};
 use crate::ops::config::Config;
 use crate::ops::notify::Notifier;
-use crate::ops::{backup, computers, retention};
+use crate::ops::{backup, computers, retention, scheduling};
 use crate::store::secrets::{Secret, rotation};
 use crate::store::{audit, db};
 
 const ERASE_EVERY: Duration = Duration::from_secs(3);
 const INDEX_EVERY: Duration = Duration::from_secs(2);
+const SCHEDULE_EVERY: Duration = Duration::from_secs(10);
 const TIDY_EVERY: Duration = Duration::from_secs(60);
 /// A client that reads nothing for this long is hung up on, which frees its download.
 const MAX_UNREAD_MS: u32 = 120_000;
@@ -76,6 +77,7 @@ pub async fn run(
     tokio::spawn(erase_workspaces(app.clone()));
     tokio::spawn(look_after_computers(app.clone()));
     tokio::spawn(apply_retention(app.clone()));
+    tokio::spawn(start_scheduled_tasks(app.clone()));
     tokio::spawn(purge_indexes(app.clone()));
     tokio::spawn(index_long_messages(app.clone()));
     tokio::spawn(index_projects(app.clone()));
@@ -140,6 +142,13 @@ async fn apply_retention(app: Arc<App>) {
     loop {
         let _ = retention::delete_expired(&app.core.db, &app.turns).await;
         tokio::time::sleep(TIDY_EVERY).await;
+    }
+}
+
+async fn start_scheduled_tasks(app: Arc<App>) {
+    while !app.stopping.is_cancelled() {
+        let _ = scheduling::start_due(&app.core.db, &app.turns).await;
+        tokio::time::sleep(SCHEDULE_EVERY).await;
     }
 }
 

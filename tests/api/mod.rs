@@ -27,6 +27,7 @@ mod providers;
 mod python;
 mod reading;
 mod routes;
+mod schedules;
 mod session;
 mod shares;
 mod shipped_skills;

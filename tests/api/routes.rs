@@ -64,6 +64,8 @@ const EXPECTED: &str = "
     user GET /shares
     user GET /projects
     user POST /projects
+    user GET /schedules
+    user POST /schedules
     user GET /skills
     user GET /mcp-servers
     user POST /mcp-sign-in
@@ -125,6 +127,9 @@ const EXPECTED: &str = "
     owner PUT /projects/{project}/setup
     owner PUT /projects/{project}/everyone
     owner DELETE /projects/{project}/everyone
+    owner PUT /schedules/{schedule}
+    owner POST /schedules/{schedule}/run
+    owner DELETE /schedules/{schedule}
     shared PATCH /mcp-servers/{server}/connection
     shared POST /mcp-servers/{server}/sign-in
 
@@ -305,6 +310,7 @@ impl World {
             "share": shared_chat, "drawn": drawn,
             "token": owner.post("/me/tokens", json!({ "name": "Mine" })).await.id(),
             "login": owner.get("/me/logins").await.ok()["items"][0]["id"],
+            "schedule": owner.post("/schedules", super::schedules::daily()).await.id(),
             "user": user,
             "group": admin.post("/admin/groups", json!({ "name": "Some" })).await.id(),
             "invitation": admin.post("/admin/invitations", json!({})).await.id(),

@@ -16,6 +16,7 @@ pub mod projects;
 pub mod prompts;
 pub mod providers;
 pub mod shares;
+pub mod schedules;
 pub mod skills;
 pub mod transcription;
 pub mod usage;

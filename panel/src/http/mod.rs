@@ -32,6 +32,7 @@ mod projects;
 mod prompts;
 mod providers;
 mod ranges;
+mod schedules;
 mod search_engine;
 mod session;
 mod shares;
@@ -145,6 +146,7 @@ fn routes() -> Routes {
         .merge(shares::routes())
         .merge(dictation::routes())
         .merge(approvals::routes())
+        .merge(schedules::routes())
         .merge(files::routes())
         .merge(previews::routes())
         .merge(skills::routes())

@@ -12,6 +12,7 @@ pub mod notify;
 pub mod oversight;
 pub mod rescue;
 pub mod retention;
+pub mod scheduling;
 pub mod self_check;
 pub mod shared_chats;
 pub mod site_storage;

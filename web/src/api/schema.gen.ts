@@ -237,6 +237,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/admin/logo": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /** Takes a square PNG of 192 to 1,024 pixels. */
+        put: operations["set_logo"];
+        post?: never;
+        delete: operations["remove_logo"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/admin/mcp-servers": {
         parameters: {
             query?: never;
@@ -369,6 +386,23 @@ export interface paths {
         /** Every model, and who may use it. */
         get: operations["list_model_access"];
         put: operations["set_model_access"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/admin/model-caps": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["list_model_caps"];
+        /** Replaces the cap on the model and period that the body names. Without any amount, removes it. */
+        put: operations["set_model_cap"];
         post?: never;
         delete?: never;
         options?: never;
@@ -524,6 +558,23 @@ export interface paths {
         get?: never;
         put?: never;
         post: operations["cancel_python_change"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/admin/retention": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Whose chats such a retention period would delete now, and how many. Changes nothing. */
+        get: operations["preview_retention"];
+        put?: never;
+        post?: never;
         delete?: never;
         options?: never;
         head?: never;
@@ -737,6 +788,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/admin/storage": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Every user, those who store most first. */
+        get: operations["site_storage"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/admin/usage": {
         parameters: {
             query?: never;
@@ -925,23 +993,6 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
-    "/api/v1/chats/{id}/compare": {
-        parameters: {
-            query?: never;
-            header?: never;
-            path?: never;
-            cookie?: never;
-        };
-        get?: never;
-        put?: never;
-        /** Takes back the reply's changes to files, and has another model write a version of it. */
-        post: operations["compare"];
-        delete?: never;
-        options?: never;
-        head?: never;
-        patch?: never;
-        trace?: never;
-    };
     "/api/v1/chats/{id}/computer": {
         parameters: {
             query?: never;
@@ -1099,23 +1150,6 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
-    "/api/v1/chats/{id}/keep": {
-        parameters: {
-            query?: never;
-            header?: never;
-            path?: never;
-            cookie?: never;
-        };
-        get?: never;
-        put?: never;
-        /** Ends a comparison with one of its replies, whose files and model the chat then has. */
-        post: operations["keep_reply"];
-        delete?: never;
-        options?: never;
-        head?: never;
-        patch?: never;
-        trace?: never;
-    };
     "/api/v1/chats/{id}/messages": {
         parameters: {
             query?: never;
@@ -1123,28 +1157,11 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Up to 40 messages of a branch, ending with the one named. */
+        /** 40 messages of a branch, ending with the one named. */
         get: operations["list_messages"];
         put?: never;
         /** Starts a turn, or queues the message if one is running. The reply comes as events. */
         post: operations["send_message"];
-        delete?: never;
-        options?: never;
-        head?: never;
-        patch?: never;
-        trace?: never;
-    };
-    "/api/v1/chats/{id}/messages/{message}/parts/{part}": {
-        parameters: {
-            query?: never;
-            header?: never;
-            path?: never;
-            cookie?: never;
-        };
-        /** One part of a message, whole. They count from 0. */
-        get: operations["get_part"];
-        put?: never;
-        post?: never;
         delete?: never;
         options?: never;
         head?: never;
@@ -1270,40 +1287,6 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
-    "/api/v1/chats/{id}/shares": {
-        parameters: {
-            query?: never;
-            header?: never;
-            path?: never;
-            cookie?: never;
-        };
-        get: operations["list_shares_of_chat"];
-        put?: never;
-        /** Needs `with`. Without a `message`, it shares the branch on show. */
-        post: operations["share_chat"];
-        delete?: never;
-        options?: never;
-        head?: never;
-        patch?: never;
-        trace?: never;
-    };
-    "/api/v1/chats/{id}/shares/preview": {
-        parameters: {
-            query?: never;
-            header?: never;
-            path?: never;
-            cookie?: never;
-        };
-        /** What a share of the branch on show would hold. */
-        get: operations["preview_share"];
-        put?: never;
-        post?: never;
-        delete?: never;
-        options?: never;
-        head?: never;
-        patch?: never;
-        trace?: never;
-    };
     "/api/v1/chats/{id}/stop": {
         parameters: {
             query?: never;
@@ -1405,23 +1388,6 @@ export interface paths {
         get: operations["compare_checkpoints"];
         put?: never;
         post?: never;
-        delete?: never;
-        options?: never;
-        head?: never;
-        patch?: never;
-        trace?: never;
-    };
-    "/api/v1/chats/{id}/workspace/copy": {
-        parameters: {
-            query?: never;
-            header?: never;
-            path?: never;
-            cookie?: never;
-        };
-        get?: never;
-        put?: never;
-        /** Copies a file from another chat, or a project's document. It replaces any file at `to`. */
-        post: operations["copy_file"];
         delete?: never;
         options?: never;
         head?: never;
@@ -1578,6 +1544,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/logo": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Bulkhead's own, until an admin has set one. Needs no login. */
+        get: operations["get_logo"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/logout": {
         parameters: {
             query?: never;
@@ -1589,6 +1572,23 @@ export interface paths {
         put?: never;
         /** Ends the login or the token that the request came with, and its event streams. */
         post: operations["log_out"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/manifest": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** What lets a browser install the app. Needs no login. */
+        get: operations["get_manifest"];
+        put?: never;
+        post?: never;
         delete?: never;
         options?: never;
         head?: never;
@@ -1761,38 +1761,21 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
-    "/api/v1/me/memory": {
+    "/api/v1/me/model-allowances": {
         parameters: {
             query?: never;
             header?: never;
             path?: never;
             cookie?: never;
         };
-        /** Newest first. */
-        get: operations["list_notes"];
+        /** The caps on the models that are open to you, and what has been used of them. */
+        get: operations["own_model_allowances"];
         put?: never;
-        /** Answers with the earlier note if one reads the same. */
-        post: operations["add_note"];
+        post?: never;
         delete?: never;
         options?: never;
         head?: never;
         patch?: never;
-        trace?: never;
-    };
-    "/api/v1/me/memory/{id}": {
-        parameters: {
-            query?: never;
-            header?: never;
-            path?: never;
-            cookie?: never;
-        };
-        get?: never;
-        put?: never;
-        post?: never;
-        delete: operations["delete_note"];
-        options?: never;
-        head?: never;
-        patch: operations["edit_note"];
         trace?: never;
     };
     "/api/v1/me/password": {
@@ -1827,38 +1810,6 @@ export interface paths {
         head?: never;
         /** A merge patch of your preferences. */
         patch: operations["edit_preferences"];
-        trace?: never;
-    };
-    "/api/v1/me/prompts": {
-        parameters: {
-            query?: never;
-            header?: never;
-            path?: never;
-            cookie?: never;
-        };
-        get: operations["list_prompts"];
-        put?: never;
-        post: operations["save_prompt"];
-        delete?: never;
-        options?: never;
-        head?: never;
-        patch?: never;
-        trace?: never;
-    };
-    "/api/v1/me/prompts/{id}": {
-        parameters: {
-            query?: never;
-            header?: never;
-            path?: never;
-            cookie?: never;
-        };
-        get?: never;
-        put: operations["replace_prompt"];
-        post?: never;
-        delete: operations["delete_prompt"];
-        options?: never;
-        head?: never;
-        patch?: never;
         trace?: never;
     };
     "/api/v1/me/reads": {
@@ -2202,24 +2153,6 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
-    "/api/v1/projects/{id}/everyone": {
-        parameters: {
-            query?: never;
-            header?: never;
-            path?: never;
-            cookie?: never;
-        };
-        get?: never;
-        /** For its owner. Makes every account a viewer. */
-        put: operations["share_with_everyone"];
-        post?: never;
-        /** For its owner. Those who are named keep their roles. */
-        delete: operations["stop_sharing_with_everyone"];
-        options?: never;
-        head?: never;
-        patch?: never;
-        trace?: never;
-    };
     "/api/v1/projects/{id}/members": {
         parameters: {
             query?: never;
@@ -2271,23 +2204,6 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
-    "/api/v1/projects/{id}/setup": {
-        parameters: {
-            query?: never;
-            header?: never;
-            path?: never;
-            cookie?: never;
-        };
-        get?: never;
-        /** For editors. Replaces the whole setup. */
-        put: operations["set_up_project"];
-        post?: never;
-        delete?: never;
-        options?: never;
-        head?: never;
-        patch?: never;
-        trace?: never;
-    };
     "/api/v1/ready": {
         parameters: {
             query?: never;
@@ -2299,6 +2215,58 @@ export interface paths {
         get: operations["ready"];
         put?: never;
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/schedules": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["list_schedules"];
+        put?: never;
+        /** Takes a login and no token, since a task would outlive the token. */
+        post: operations["create_schedule"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/schedules/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /** Takes a login and no token. */
+        put: operations["replace_schedule"];
+        post?: never;
+        /** The chats of its runs stay. */
+        delete: operations["delete_schedule"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/schedules/{id}/run": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Starts a run now, and gives its chat. 409 while the run before has not ended. */
+        post: operations["run_schedule"];
         delete?: never;
         options?: never;
         head?: never;
@@ -2333,92 +2301,6 @@ export interface paths {
         put?: never;
         /** Creates the first account, as admin, and logs it in. */
         post: operations["set_up"];
-        delete?: never;
-        options?: never;
-        head?: never;
-        patch?: never;
-        trace?: never;
-    };
-    "/api/v1/shares": {
-        parameters: {
-            query?: never;
-            header?: never;
-            path?: never;
-            cookie?: never;
-        };
-        /** The chats that others have shared with you, 50 to a page. */
-        get: operations["list_shares"];
-        put?: never;
-        post?: never;
-        delete?: never;
-        options?: never;
-        head?: never;
-        patch?: never;
-        trace?: never;
-    };
-    "/api/v1/shares/{id}": {
-        parameters: {
-            query?: never;
-            header?: never;
-            path?: never;
-            cookie?: never;
-        };
-        /** With up to 40 of its newest messages, as readers see them. */
-        get: operations["open_share"];
-        put?: never;
-        post?: never;
-        /** For its owner. Readers keep the chats that they have made from it. */
-        delete: operations["withdraw_share"];
-        options?: never;
-        head?: never;
-        /** For its owner. A `message` updates it, with the chat's title and the files. */
-        patch: operations["edit_share"];
-        trace?: never;
-    };
-    "/api/v1/shares/{id}/continue": {
-        parameters: {
-            query?: never;
-            header?: never;
-            path?: never;
-            cookie?: never;
-        };
-        get?: never;
-        put?: never;
-        /** Makes a chat of your own with its messages and files. */
-        post: operations["continue_share"];
-        delete?: never;
-        options?: never;
-        head?: never;
-        patch?: never;
-        trace?: never;
-    };
-    "/api/v1/shares/{id}/files/{path}": {
-        parameters: {
-            query?: never;
-            header?: never;
-            path?: never;
-            cookie?: never;
-        };
-        /** A file that one of its replies links to. Takes a `Range`. */
-        get: operations["get_shared_file"];
-        put?: never;
-        post?: never;
-        delete?: never;
-        options?: never;
-        head?: never;
-        patch?: never;
-        trace?: never;
-    };
-    "/api/v1/shares/{id}/images/{image}": {
-        parameters: {
-            query?: never;
-            header?: never;
-            path?: never;
-            cookie?: never;
-        };
-        get: operations["get_shared_image"];
-        put?: never;
-        post?: never;
         delete?: never;
         options?: never;
         head?: never;
@@ -2510,6 +2392,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/transcriptions": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Takes a recording of up to 25 MiB, and keeps nothing of it. */
+        post: operations["transcribe"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
 }
 export type webhooks = Record<string, never>;
 export interface components {
@@ -2566,6 +2465,25 @@ export interface components {
             tokens_used: number;
             /** @description Your models that the cap in dollars does not hold for, since they have no prices. */
             unpriced_models?: string[];
+        };
+        /** @description As a cap, what is `null` is not limited. */
+        Amounts: {
+            /**
+             * Format: int64
+             * @default null
+             */
+            calls?: number | null;
+            /**
+             * Format: double
+             * @default null
+             */
+            dollars?: number | null;
+            /**
+             * Format: int64
+             * @description Input and output.
+             * @default null
+             */
+            tokens?: number | null;
         };
         Answer: {
             decision: components["schemas"]["Decision"];
@@ -2637,7 +2555,7 @@ export interface components {
          * @description A group of tools with a site switch.
          * @enum {string}
          */
-        Capability: "commands" | "files" | "conversion" | "mcp" | "memory" | "projects" | "skills" | "subagents" | "web";
+        Capability: "commands" | "files" | "conversion" | "images" | "mcp" | "projects" | "skills" | "subagents" | "web";
         /** @description What is `null` is not limited here. */
         Caps: {
             /**
@@ -2797,7 +2715,6 @@ export interface components {
         ChatView: components["schemas"]["Chat"] & components["schemas"]["MessagePage"] & {
             /** @description Those that wait for an answer. */
             approvals: components["schemas"]["Approval"][];
-            comparison?: components["schemas"]["Comparison"] | null;
             grants: components["schemas"]["Grant"][];
             queue: components["schemas"]["QueuedMessage"][];
             /** @description The replies whose changes to the workspace have been taken back. */
@@ -2868,17 +2785,7 @@ export interface components {
             /** @default null */
             only?: string[] | null;
         };
-        Comparison: {
-            /** Format: int64 */
-            first: number;
-            /** @description The `provider/model` that was asked for the second. */
-            model: string;
-            /** Format: int64 */
-            second: number;
-        };
         ComputerState: {
-            /** @description The last few background commands that ended without being stopped. */
-            ended: components["schemas"]["ProcessState"][];
             /**
              * Format: int64
              * @description With the files in `/tmp` and the home folder.
@@ -2913,10 +2820,6 @@ export interface components {
         ConnectionOutcome: "connected" | "refused" | "failed";
         /** @enum {string} */
         ConnectionPurpose: "command" | "install" | "server";
-        Continuation: {
-            /** @description `provider/model`. */
-            model: string;
-        };
         Created: {
             id: string;
         };
@@ -2924,6 +2827,19 @@ export interface components {
             code?: components["schemas"]["Secret"] | null;
             password: components["schemas"]["Secret"];
             username: string;
+        };
+        Days: {
+            /** @description From 1 for Monday to 7. */
+            weekdays: number[];
+        } | {
+            /**
+             * Format: int32
+             * @description A month without that day takes its last.
+             */
+            day_of_month: number;
+        } | {
+            /** @description Once, on `YYYY-MM-DD`. */
+            date: string;
         };
         /** @enum {string} */
         Decision: "once" | "chat" | "chat_any" | "deny";
@@ -3059,6 +2975,13 @@ export interface components {
             /** @enum {string} */
             type: "reset";
         };
+        /** @description It names no chat, since an admin is not shown even a title without the owner seeing that. */
+        Expiring: {
+            /** Format: int64 */
+            chats: number;
+            user: string;
+            username: string;
+        };
         Extracted: {
             changes: components["schemas"]["Changes"];
             /** @description Links that lead outside the archive, and unusable names, which were left out. */
@@ -3069,16 +2992,6 @@ export interface components {
             path: string;
             /** Format: int64 */
             size: number;
-        };
-        FileCopy: {
-            /** @description As for an upload. */
-            batch?: string | null;
-            /** @description The id of a chat of yours. */
-            chat?: string | null;
-            from: string;
-            /** @description Or else of a project that you are in. */
-            project?: string | null;
-            to: string;
         };
         FileEntry: {
             folder: boolean;
@@ -3170,6 +3083,18 @@ export interface components {
             path: string;
             writable: boolean;
         };
+        ImageSettings: {
+            /** @default false */
+            enabled?: boolean;
+            /** @default null */
+            only?: string[] | null;
+            /**
+             * Format: int32
+             * @description The most calls in one turn, its subagents' included.
+             * @default 4
+             */
+            per_turn?: number;
+        };
         ImportProgress: {
             /** @description How many of the file's chats have been read. */
             done: number;
@@ -3210,25 +3135,6 @@ export interface components {
             items: components["schemas"]["Skill"][];
             /** @description Links and unusable names, which were left out. */
             skipped: string[];
-        };
-        /** @description What a share holds, for its owner to check. */
-        Included: {
-            files: components["schemas"]["IncludedFile"][];
-            images: number;
-            /**
-             * Format: int64
-             * @description The last message.
-             */
-            message: number;
-            messages: number;
-        };
-        IncludedFile: {
-            path: string;
-            /**
-             * Format: int64
-             * @description Of the newest version that is shared.
-             */
-            size: number;
         };
         IndexProgress: {
             /** @description How many passages can be found by meaning. */
@@ -3290,6 +3196,14 @@ export interface components {
                 tokens_used: number;
                 /** @description Your models that the cap in dollars does not hold for, since they have no prices. */
                 unpriced_models?: string[];
+            }[];
+        };
+        Items_Expiring: {
+            items: {
+                /** Format: int64 */
+                chats: number;
+                user: string;
+                username: string;
             }[];
         };
         Items_Group: {
@@ -3470,6 +3384,27 @@ export interface components {
                 only?: string[] | null;
             }[];
         };
+        Items_ModelAllowance: {
+            items: {
+                caps: components["schemas"]["Amounts"];
+                model: string;
+                period: components["schemas"]["Period"];
+                /** @description Everyone draws on it. */
+                shared: boolean;
+                used: components["schemas"]["Amounts"];
+            }[];
+        };
+        Items_ModelCap: {
+            items: {
+                each?: components["schemas"]["Amounts"];
+                /** @description `provider/model`. */
+                model: string;
+                period: components["schemas"]["Period"];
+                together?: components["schemas"]["Amounts"];
+                /** @description The model, if it has a cap in dollars and no prices. Only given out. */
+                unpriced_models?: string[];
+            }[];
+        };
         Items_ModelSettings: {
             items: {
                 /** @description False for one that people cannot choose for a chat, such as an embedding model. */
@@ -3514,16 +3449,6 @@ export interface components {
                 vision: boolean;
             }[];
         };
-        Items_Note: {
-            items: {
-                /** @description A model wrote it, and the person has not edited it since. */
-                by_model: boolean;
-                /** Format: int64 */
-                created_at: number;
-                id: string;
-                text: string;
-            }[];
-        };
         Items_ProjectSummary: {
             items: {
                 id: string;
@@ -3555,27 +3480,24 @@ export interface components {
                 name: string;
             }[];
         };
-        Items_SavedPrompt: {
+        Items_Schedule: {
             items: {
-                id: string;
-                name: string;
-                text: string;
-            }[];
-        };
-        Items_Share: {
-            items: {
-                /** @description The chat's id, if it is yours. */
+                /** @description The id of the last run's chat, unless that has been deleted. */
                 chat?: string | null;
                 id: string;
-                included: components["schemas"]["Included"];
-                /** @description A username. */
-                owner: string;
-                /** @description The chat's, when it was shared or last updated. */
-                title: string;
-                /** Format: int64 */
-                updated_at: number;
-                /** @description The names of its people and groups, if it is yours. */
-                with: string[];
+                /**
+                 * Format: int64
+                 * @description Of the last run, or try at one.
+                 */
+                last_at?: number | null;
+                /**
+                 * Format: int64
+                 * @description `null` while it is paused, and once it has no time left.
+                 */
+                next_at?: number | null;
+                /** @description Why the last try started no run. */
+                problem?: string | null;
+                task: components["schemas"]["ScheduledTask"];
             }[];
         };
         Items_Skill: {
@@ -3626,6 +3548,34 @@ export interface components {
                 together?: components["schemas"]["Caps"];
                 /** @description The models that its caps in dollars do not hold for, since they have no prices. Only given out. */
                 unpriced_models?: string[];
+            }[];
+        };
+        Items_UserStorage: {
+            items: {
+                /**
+                 * Format: int64
+                 * @description Messages and their images, in the database.
+                 */
+                chat_bytes: number;
+                /** Format: int64 */
+                chats: number;
+                /**
+                 * Format: int64
+                 * @description Workspaces, with the earlier versions that are kept for undo.
+                 */
+                file_bytes: number;
+                /**
+                 * Format: int64
+                 * @description The quota for `file_bytes`.
+                 */
+                max_file_bytes: number;
+                /**
+                 * Format: int64
+                 * @description The documents of the projects that they own.
+                 */
+                project_bytes: number;
+                user: string;
+                username: string;
             }[];
         };
         KnownModelOffer: {
@@ -3992,6 +3942,24 @@ export interface components {
             /** @description The ids of users and groups; `null` for everyone. */
             only?: string[] | null;
         };
+        /** @description A cap that holds for a person, and how much of it has gone. */
+        ModelAllowance: {
+            caps: components["schemas"]["Amounts"];
+            model: string;
+            period: components["schemas"]["Period"];
+            /** @description Everyone draws on it. */
+            shared: boolean;
+            used: components["schemas"]["Amounts"];
+        };
+        ModelCap: {
+            each?: components["schemas"]["Amounts"];
+            /** @description `provider/model`. */
+            model: string;
+            period: components["schemas"]["Period"];
+            together?: components["schemas"]["Amounts"];
+            /** @description The model, if it has a cap in dollars and no prices. Only given out. */
+            unpriced_models?: string[];
+        };
         /** @description Read from the provider where it says, and editable. */
         ModelSettings: {
             /** @description False for one that people cannot choose for a chat, such as an embedding model. */
@@ -4035,17 +4003,7 @@ export interface components {
             tools: boolean;
             vision: boolean;
         };
-        /** @description The fields of `ChatOptions`. Those that are left out come from the project's setup, if there is one. */
-        NewChat: {
-            disabled?: components["schemas"]["Capability"][] | null;
-            effort?: components["schemas"]["Effort"] | null;
-            instructions?: string;
-            mcp_servers?: string[] | null;
-            /** @description `provider/model`. */
-            model?: string | null;
-            project?: string | null;
-            /** Format: double */
-            temperature?: number | null;
+        NewChat: components["schemas"]["ChatOptions"] & {
             /** @description Unlisted, unsearchable, and erased after 24 idle hours. */
             temporary?: boolean | null;
         };
@@ -4097,18 +4055,6 @@ export interface components {
             groups?: string[] | null;
             password?: components["schemas"]["Secret"] | null;
             username: string;
-        };
-        Note: {
-            /** @description A model wrote it, and the person has not edited it since. */
-            by_model: boolean;
-            /** Format: int64 */
-            created_at: number;
-            id: string;
-            text: string;
-        };
-        NoteText: {
-            /** @description Up to 300 characters. */
-            text?: string | null;
         };
         OfferChoice: {
             /** @description Each as `provider/model`. */
@@ -4210,6 +4156,13 @@ export interface components {
             /** @enum {string} */
             type: "attachment";
         } | {
+            path: string;
+            /** @description Why there is no text. */
+            problem?: string | null;
+            text: string;
+            /** @enum {string} */
+            type: "transcript";
+        } | {
             id: string;
             /** @enum {string} */
             type: "image";
@@ -4225,11 +4178,6 @@ export interface components {
             /** @enum {string} */
             type: "page_errors";
         }) | {
-            /** @description Their username at the time. */
-            by: string;
-            /** @enum {string} */
-            type: "shared";
-        } | {
             cause: string;
             /** @enum {string} */
             type: "retrying";
@@ -4263,6 +4211,11 @@ export interface components {
             current: components["schemas"]["Secret"];
             new: components["schemas"]["Secret"];
         };
+        /**
+         * @description In UTC.
+         * @enum {string}
+         */
+        Period: "day" | "month";
         /** @description A point in a branch. Later points compare greater. */
         Place: {
             /** Format: int64 */
@@ -4287,11 +4240,6 @@ export interface components {
              * @default []
              */
             mcp_servers?: string[];
-            /**
-             * @description Models are given no notes, keep none, and cannot search earlier chats.
-             * @default false
-             */
-            memory_off?: boolean;
         };
         /** @description Either `page` or `port`. */
         PreviewRequest: {
@@ -4340,6 +4288,16 @@ export interface components {
             long_context?: components["schemas"]["PriceTier"][];
             /** Format: double */
             output: number;
+            /**
+             * Format: double
+             * @description In dollars for each image that it makes, on top of the tokens.
+             */
+            per_image?: number | null;
+            /**
+             * Format: double
+             * @description In dollars for each minute that it transcribes, on top of the tokens.
+             */
+            per_minute?: number | null;
         };
         Problem: {
             /** @description Names the message, and stays the same if that is reworded. `other` for one that has no name. */
@@ -4366,7 +4324,6 @@ export interface components {
         ProcessState: {
             /** @description The start of it. Empty for a Python kernel or a terminal. */
             command: string;
-            end?: components["schemas"]["CommandEnd"] | null;
             /**
              * Format: int64
              * @description Its run number in `bulkheadctl ps` and the audit log.
@@ -4379,8 +4336,6 @@ export interface components {
             started_at: number;
         };
         Project: {
-            /** @description Every account may view it. */
-            everyone: boolean;
             id: string;
             instructions: string;
             name: string;
@@ -4423,32 +4378,6 @@ export interface components {
          * @enum {string}
          */
         ProjectRole: "viewer" | "editor" | "owner";
-        ProjectSetup: {
-            /**
-             * @description The tools that a new chat has switched off.
-             * @default []
-             */
-            disabled?: components["schemas"]["Capability"][];
-            /** @default null */
-            effort?: components["schemas"]["Effort"] | null;
-            /**
-             * @description The ids of the servers that a new chat has switched on; `null` leaves it to each person.
-             * @default null
-             */
-            mcp_servers?: string[] | null;
-            /**
-             * @description `provider/model`; `null` leaves it to each person.
-             * @default null
-             */
-            model?: string | null;
-            /**
-             * @description The names of the only skills that its chats have; `null` for all.
-             * @default null
-             */
-            skills?: string[] | null;
-            /** @default [] */
-            starters?: components["schemas"]["Prompt"][];
-        };
         ProjectShare: {
             /** @description `viewer` or `editor`. */
             role: components["schemas"]["ProjectRole"];
@@ -4466,16 +4395,8 @@ export interface components {
             indexing?: components["schemas"]["IndexProgress"] | null;
             max_document_bytes: number;
             members: components["schemas"]["ProjectMember"][];
-            setup: components["schemas"]["ProjectSetup"];
             /** @description The names of your groups that it is shared with. */
             your_groups: string[];
-            /** @description The same, less what is not open to you. */
-            your_setup: components["schemas"]["ProjectSetup"];
-        };
-        Prompt: {
-            name: string;
-            /** @description The app asks for each `{{blank}}` in it. */
-            text: string;
         };
         /** @description A provider as admins see it: with no credential. */
         Provider: {
@@ -4585,7 +4506,17 @@ export interface components {
          * @description Why the gate asks.
          * @enum {string}
          */
-        Reason: "command" | "unknown_address" | "many_links" | "install" | "network" | "changed" | "mcp_tool" | "may_repeat" | "memory" | "admin_chose_always" | "you_chose_always";
+        Reason: "command" | "unknown_address" | "many_links" | "install" | "network" | "changed" | "mcp_tool" | "may_repeat" | "admin_chose_always" | "you_chose_always";
+        Retention: {
+            /**
+             * Format: int32
+             * @description A chat is deleted after this long without a message or a change to its files.
+             * @default null
+             */
+            days?: number | null;
+            /** @default true */
+            keep_pinned?: boolean;
+        };
         Revert: {
             /**
              * Format: int64
@@ -4599,15 +4530,6 @@ export interface components {
              * @description A tool result's `step`, or a change's `before`: the step that began at that checkpoint.
              */
             step?: number | null;
-        };
-        Rival: {
-            /**
-             * Format: int64
-             * @description The last reply on show.
-             */
-            message: number;
-            /** @description `provider/model`. */
-            model: string;
         };
         /** @enum {string} */
         Role: "user" | "assistant";
@@ -4636,10 +4558,31 @@ export interface components {
             shared_account: boolean;
             version: string;
         };
-        SavedPrompt: {
+        Schedule: {
+            /** @description The id of the last run's chat, unless that has been deleted. */
+            chat?: string | null;
             id: string;
-            name: string;
-            text: string;
+            /**
+             * Format: int64
+             * @description Of the last run, or try at one.
+             */
+            last_at?: number | null;
+            /**
+             * Format: int64
+             * @description `null` while it is paused, and once it has no time left.
+             */
+            next_at?: number | null;
+            /** @description Why the last try started no run. */
+            problem?: string | null;
+            task: components["schemas"]["ScheduledTask"];
+        };
+        ScheduledTask: {
+            /** @description Of the new chat that each run is. */
+            options: components["schemas"]["ChatOptions"];
+            paused?: boolean;
+            prompt: string;
+            timing: components["schemas"]["Timing"];
+            title: string;
         };
         /** @description All that is ever shown of it. */
         SearchEngine: {
@@ -4678,8 +4621,11 @@ export interface components {
             /** @description There is no account yet; the link that the server printed makes the first. */
             setup_needed: boolean;
             sign_up: components["schemas"]["SignUp"];
+            site: components["schemas"]["Site"];
             /** @description The name of the sign-on provider, if there is one. */
             sso?: string | null;
+            /** @description Whether a model turns speech into text. */
+            transcribes: boolean;
             user?: components["schemas"]["User"] | null;
         };
         Settings: {
@@ -4730,6 +4676,14 @@ export interface components {
              */
             files?: components["schemas"]["OnByDefault"];
             /**
+             * @default {
+             *       "enabled": false,
+             *       "only": null,
+             *       "per_turn": 4
+             *     }
+             */
+            images?: components["schemas"]["ImageSettings"];
+            /**
              * @description Every MCP server at once. Each also has its own switch and audience.
              * @default {
              *       "enabled": true,
@@ -4737,14 +4691,6 @@ export interface components {
              *     }
              */
             mcp?: components["schemas"]["OnByDefault"];
-            /**
-             * @description Notes for later chats, and the search of earlier ones.
-             * @default {
-             *       "enabled": true,
-             *       "only": null
-             *     }
-             */
-            memory?: components["schemas"]["OnByDefault"];
             /**
              * @description The OpenAI-compatible API at `/v1`.
              * @default {
@@ -4770,6 +4716,20 @@ export interface components {
              *     }
              */
             projects?: components["schemas"]["OnByDefault"];
+            /**
+             * @default {
+             *       "days": null,
+             *       "keep_pinned": true
+             *     }
+             */
+            retention?: components["schemas"]["Retention"];
+            /**
+             * @default {
+             *       "name": "Bulkhead",
+             *       "announcement": ""
+             *     }
+             */
+            site?: components["schemas"]["SiteSettings"];
             /**
              * @default {
              *       "enabled": true,
@@ -4809,47 +4769,6 @@ export interface components {
             token: components["schemas"]["Secret"];
             username: string;
         };
-        Share: {
-            /** @description The chat's id, if it is yours. */
-            chat?: string | null;
-            id: string;
-            included: components["schemas"]["Included"];
-            /** @description A username. */
-            owner: string;
-            /** @description The chat's, when it was shared or last updated. */
-            title: string;
-            /** Format: int64 */
-            updated_at: number;
-            /** @description The names of its people and groups, if it is yours. */
-            with: string[];
-        };
-        ShareEdit: {
-            /**
-             * Format: int64
-             * @description The last message that they see.
-             */
-            message?: number | null;
-            /** @description Usernames and groups' names: all who may read it. */
-            with?: string[] | null;
-        };
-        SharePage: {
-            items: components["schemas"]["Share"][];
-            /**
-             * Format: int64
-             * @description Pass as `after` for the next page.
-             */
-            next?: number | null;
-        };
-        ShareView: components["schemas"]["Share"] & components["schemas"]["SharedMessages"];
-        SharedMessages: {
-            /**
-             * Format: int64
-             * @description Pass as `last` for the page before this one.
-             */
-            earlier?: number | null;
-            /** @description Oldest first. */
-            messages: components["schemas"]["Message"][];
-        };
         Sheet: {
             /** @description There is more than that. */
             cut: boolean;
@@ -4873,6 +4792,14 @@ export interface components {
          * @enum {string}
          */
         SignUp: "closed" | "approval" | "open";
+        Site: {
+            /** @description Empty if there is none, or nobody is logged in. */
+            announcement: string;
+            /** @description For `/logo?v=`; `null` while the site has Bulkhead's. */
+            logo?: string | null;
+            name: string;
+            retention?: components["schemas"]["Retention"] | null;
+        };
         SitePython: {
             /** Format: int64 */
             bytes: number;
@@ -4884,6 +4811,15 @@ export interface components {
             preset: string[];
             /** @description As the admin wrote them. */
             requirements: string;
+        };
+        SiteSettings: {
+            /**
+             * @description Markdown for everyone who is logged in. Empty for none.
+             * @default
+             */
+            announcement?: string;
+            /** @default Bulkhead */
+            name?: string;
         };
         Skill: {
             description: string;
@@ -5091,9 +5027,6 @@ export interface components {
             kind: "pasted";
         } | {
             /** @enum {string} */
-            kind: "shared";
-        } | {
-            /** @enum {string} */
             kind: "result";
             mcp?: components["schemas"]["McpToolName"] | null;
             tool: string;
@@ -5144,6 +5077,13 @@ export interface components {
             /** @description The version that was opened; absent to overwrite whatever is there, or to make the file. */
             version?: string | null;
         };
+        Timing: {
+            on: components["schemas"]["Days"];
+            /** @description `HH:MM`. */
+            time: string;
+            /** @description Such as `Europe/Berlin`. */
+            time_zone: string;
+        };
         /**
          * @description What a token may be used for.
          * @enum {string}
@@ -5154,12 +5094,15 @@ export interface components {
             /** @description The passages of a project's documents that it found, or the first that it read. */
             citations?: components["schemas"]["Citation"][];
             command?: components["schemas"]["CommandEnd"] | null;
+            /**
+             * Format: double
+             * @description In US dollars, of a model that the tool called.
+             */
+            cost?: number | null;
             /** Format: int64 */
             duration_ms: number;
             /** @description Ids of images shown to the model. */
             images?: string[];
-            /** @description The note that it added to the person's memory, or removed from it. */
-            note?: string | null;
             ok: boolean;
             /** @description The call began and its end is not known, so it may have taken effect though it is not `ok`. */
             outcome_unknown?: boolean;
@@ -5184,7 +5127,6 @@ export interface components {
             /** @description An object, or the model's text if that was not JSON. */
             arguments: unknown;
             call: string;
-            folded?: components["schemas"]["Place"] | null;
             /** @description Output so far. Emptied when the result arrives. */
             live_output: string;
             /**
@@ -5197,6 +5139,10 @@ export interface components {
             started: boolean;
             tool: string;
             waiting_for?: components["schemas"]["WaitingFor"] | null;
+        };
+        Transcribed: {
+            /** @description Empty if nobody spoke. */
+            text: string;
         };
         Undo: {
             /**
@@ -5257,6 +5203,32 @@ export interface components {
             groups: string[];
             id: string;
             preferences: components["schemas"]["Preferences"];
+            username: string;
+        };
+        UserStorage: {
+            /**
+             * Format: int64
+             * @description Messages and their images, in the database.
+             */
+            chat_bytes: number;
+            /** Format: int64 */
+            chats: number;
+            /**
+             * Format: int64
+             * @description Workspaces, with the earlier versions that are kept for undo.
+             */
+            file_bytes: number;
+            /**
+             * Format: int64
+             * @description The quota for `file_bytes`.
+             */
+            max_file_bytes: number;
+            /**
+             * Format: int64
+             * @description The documents of the projects that they own.
+             */
+            project_bytes: number;
+            user: string;
             username: string;
         };
         Waiting: {
@@ -5849,6 +5821,62 @@ export interface operations {
             };
         };
     };
+    set_logo: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/octet-stream": components["schemas"]["Binary"];
+            };
+        };
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    remove_logo: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     list_mcp_servers: {
         parameters: {
             query?: never;
@@ -6217,6 +6245,64 @@ export interface operations {
             };
         };
     };
+    list_model_caps: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Items_ModelCap"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    set_model_cap: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ModelCap"];
+            };
+        };
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     list_providers: {
         parameters: {
             query?: never;
@@ -6565,6 +6651,38 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    preview_retention: {
+        parameters: {
+            query: {
+                days: number;
+                /** @description True if left out. */
+                keep_pinned?: boolean;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Items_Expiring"];
+                };
             };
             /** @description An error */
             default: {
@@ -7220,6 +7338,34 @@ export interface operations {
             };
         };
     };
+    site_storage: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Items_UserStorage"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     site_usage: {
         parameters: {
             query?: {
@@ -7603,10 +7749,7 @@ export interface operations {
     };
     open_chat: {
         parameters: {
-            query?: {
-                /** @description 40 messages with no step `folded`, however large they are. */
-                whole?: boolean;
-            };
+            query?: never;
             header?: never;
             path: {
                 id: string;
@@ -7717,40 +7860,6 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["ChatView"];
-                };
-            };
-            /** @description An error */
-            default: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/problem+json": components["schemas"]["Problem"];
-                };
-            };
-        };
-    };
-    compare: {
-        parameters: {
-            query?: never;
-            header?: never;
-            path: {
-                id: string;
-            };
-            cookie?: never;
-        };
-        requestBody: {
-            content: {
-                "application/json": components["schemas"]["Rival"];
-            };
-        };
-        responses: {
-            202: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["Accepted"];
                 };
             };
             /** @description An error */
@@ -8187,45 +8296,11 @@ export interface operations {
             };
         };
     };
-    keep_reply: {
-        parameters: {
-            query?: never;
-            header?: never;
-            path: {
-                id: string;
-            };
-            cookie?: never;
-        };
-        requestBody: {
-            content: {
-                "application/json": components["schemas"]["MessageChoice"];
-            };
-        };
-        responses: {
-            204: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content?: never;
-            };
-            /** @description An error */
-            default: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/problem+json": components["schemas"]["Problem"];
-                };
-            };
-        };
-    };
     list_messages: {
         parameters: {
             query: {
                 /** @description `earlier` of the page after. */
                 last: number;
-                /** @description 40 messages with no step `folded`, however large they are. */
-                whole?: boolean;
             };
             header?: never;
             path: {
@@ -8275,38 +8350,6 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Accepted"];
-                };
-            };
-            /** @description An error */
-            default: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/problem+json": components["schemas"]["Problem"];
-                };
-            };
-        };
-    };
-    get_part: {
-        parameters: {
-            query?: never;
-            header?: never;
-            path: {
-                id: string;
-                message: number;
-                part: number;
-            };
-            cookie?: never;
-        };
-        requestBody?: never;
-        responses: {
-            200: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["Part"];
                 };
             };
             /** @description An error */
@@ -8580,100 +8623,6 @@ export interface operations {
             };
         };
     };
-    list_shares_of_chat: {
-        parameters: {
-            query?: never;
-            header?: never;
-            path: {
-                id: string;
-            };
-            cookie?: never;
-        };
-        requestBody?: never;
-        responses: {
-            200: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["Items_Share"];
-                };
-            };
-            /** @description An error */
-            default: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/problem+json": components["schemas"]["Problem"];
-                };
-            };
-        };
-    };
-    share_chat: {
-        parameters: {
-            query?: never;
-            header?: never;
-            path: {
-                id: string;
-            };
-            cookie?: never;
-        };
-        requestBody: {
-            content: {
-                "application/json": components["schemas"]["ShareEdit"];
-            };
-        };
-        responses: {
-            201: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["Created"];
-                };
-            };
-            /** @description An error */
-            default: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/problem+json": components["schemas"]["Problem"];
-                };
-            };
-        };
-    };
-    preview_share: {
-        parameters: {
-            query?: never;
-            header?: never;
-            path: {
-                id: string;
-            };
-            cookie?: never;
-        };
-        requestBody?: never;
-        responses: {
-            200: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["Included"];
-                };
-            };
-            /** @description An error */
-            default: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/problem+json": components["schemas"]["Problem"];
-                };
-            };
-        };
-    };
     stop_turn: {
         parameters: {
             query?: never;
@@ -8889,40 +8838,6 @@ export interface operations {
             cookie?: never;
         };
         requestBody?: never;
-        responses: {
-            200: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["Changes"];
-                };
-            };
-            /** @description An error */
-            default: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/problem+json": components["schemas"]["Problem"];
-                };
-            };
-        };
-    };
-    copy_file: {
-        parameters: {
-            query?: never;
-            header?: never;
-            path: {
-                id: string;
-            };
-            cookie?: never;
-        };
-        requestBody: {
-            content: {
-                "application/json": components["schemas"]["FileCopy"];
-            };
-        };
         responses: {
             200: {
                 headers: {
@@ -9237,6 +9152,37 @@ export interface operations {
             };
         };
     };
+    get_logo: {
+        parameters: {
+            query?: {
+                /** @description The session's `site.logo`. With it, browsers keep the answer. */
+                v?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "image/png": components["schemas"]["Binary"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     log_out: {
         parameters: {
             query?: never;
@@ -9251,6 +9197,34 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_manifest: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/manifest+json": Record<string, never>;
+                };
             };
             /** @description An error */
             default: {
@@ -9615,7 +9589,7 @@ export interface operations {
             };
         };
     };
-    list_notes: {
+    own_model_allowances: {
         parameters: {
             query?: never;
             header?: never;
@@ -9629,101 +9603,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Items_Note"];
-                };
-            };
-            /** @description An error */
-            default: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/problem+json": components["schemas"]["Problem"];
-                };
-            };
-        };
-    };
-    add_note: {
-        parameters: {
-            query?: never;
-            header?: never;
-            path?: never;
-            cookie?: never;
-        };
-        requestBody: {
-            content: {
-                "application/json": components["schemas"]["NoteText"];
-            };
-        };
-        responses: {
-            201: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["Note"];
-                };
-            };
-            /** @description An error */
-            default: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/problem+json": components["schemas"]["Problem"];
-                };
-            };
-        };
-    };
-    delete_note: {
-        parameters: {
-            query?: never;
-            header?: never;
-            path: {
-                id: string;
-            };
-            cookie?: never;
-        };
-        requestBody?: never;
-        responses: {
-            204: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content?: never;
-            };
-            /** @description An error */
-            default: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/problem+json": components["schemas"]["Problem"];
-                };
-            };
-        };
-    };
-    edit_note: {
-        parameters: {
-            query?: never;
-            header?: never;
-            path: {
-                id: string;
-            };
-            cookie?: never;
-        };
-        requestBody: {
-            content: {
-                "application/json": components["schemas"]["NoteText"];
-            };
-        };
-        responses: {
-            200: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["Note"];
+                    "application/json": components["schemas"]["Items_ModelAllowance"];
                 };
             };
             /** @description An error */
@@ -9789,128 +9669,6 @@ export interface operations {
                 content: {
                     "application/json": components["schemas"]["Preferences"];
                 };
-            };
-            /** @description An error */
-            default: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/problem+json": components["schemas"]["Problem"];
-                };
-            };
-        };
-    };
-    list_prompts: {
-        parameters: {
-            query?: never;
-            header?: never;
-            path?: never;
-            cookie?: never;
-        };
-        requestBody?: never;
-        responses: {
-            200: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["Items_SavedPrompt"];
-                };
-            };
-            /** @description An error */
-            default: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/problem+json": components["schemas"]["Problem"];
-                };
-            };
-        };
-    };
-    save_prompt: {
-        parameters: {
-            query?: never;
-            header?: never;
-            path?: never;
-            cookie?: never;
-        };
-        requestBody: {
-            content: {
-                "application/json": components["schemas"]["Prompt"];
-            };
-        };
-        responses: {
-            201: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["SavedPrompt"];
-                };
-            };
-            /** @description An error */
-            default: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/problem+json": components["schemas"]["Problem"];
-                };
-            };
-        };
-    };
-    replace_prompt: {
-        parameters: {
-            query?: never;
-            header?: never;
-            path: {
-                id: string;
-            };
-            cookie?: never;
-        };
-        requestBody: {
-            content: {
-                "application/json": components["schemas"]["Prompt"];
-            };
-        };
-        responses: {
-            200: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["SavedPrompt"];
-                };
-            };
-            /** @description An error */
-            default: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/problem+json": components["schemas"]["Problem"];
-                };
-            };
-        };
-    };
-    delete_prompt: {
-        parameters: {
-            query?: never;
-            header?: never;
-            path: {
-                id: string;
-            };
-            cookie?: never;
-        };
-        requestBody?: never;
-        responses: {
-            204: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content?: never;
             };
             /** @description An error */
             default: {
@@ -10717,62 +10475,6 @@ export interface operations {
             };
         };
     };
-    share_with_everyone: {
-        parameters: {
-            query?: never;
-            header?: never;
-            path: {
-                id: string;
-            };
-            cookie?: never;
-        };
-        requestBody?: never;
-        responses: {
-            204: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content?: never;
-            };
-            /** @description An error */
-            default: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/problem+json": components["schemas"]["Problem"];
-                };
-            };
-        };
-    };
-    stop_sharing_with_everyone: {
-        parameters: {
-            query?: never;
-            header?: never;
-            path: {
-                id: string;
-            };
-            cookie?: never;
-        };
-        requestBody?: never;
-        responses: {
-            204: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content?: never;
-            };
-            /** @description An error */
-            default: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/problem+json": components["schemas"]["Problem"];
-                };
-            };
-        };
-    };
     share_project: {
         parameters: {
             query?: never;
@@ -10872,40 +10574,6 @@ export interface operations {
             };
         };
     };
-    set_up_project: {
-        parameters: {
-            query?: never;
-            header?: never;
-            path: {
-                id: string;
-            };
-            cookie?: never;
-        };
-        requestBody: {
-            content: {
-                "application/json": components["schemas"]["ProjectSetup"];
-            };
-        };
-        responses: {
-            200: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["ProjectView"];
-                };
-            };
-            /** @description An error */
-            default: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/problem+json": components["schemas"]["Problem"];
-                };
-            };
-        };
-    };
     ready: {
         parameters: {
             query?: never;
@@ -10921,6 +10589,158 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Health"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_schedules: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Items_Schedule"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    create_schedule: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ScheduledTask"];
+            };
+        };
+        responses: {
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Schedule"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    replace_schedule: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ScheduledTask"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Schedule"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    delete_schedule: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    run_schedule: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Created"];
                 };
             };
             /** @description An error */
@@ -10981,234 +10801,6 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Session"];
-                };
-            };
-            /** @description An error */
-            default: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/problem+json": components["schemas"]["Problem"];
-                };
-            };
-        };
-    };
-    list_shares: {
-        parameters: {
-            query?: {
-                /** @description Those that you have shared instead. */
-                own?: boolean;
-                after?: number;
-            };
-            header?: never;
-            path?: never;
-            cookie?: never;
-        };
-        requestBody?: never;
-        responses: {
-            200: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["SharePage"];
-                };
-            };
-            /** @description An error */
-            default: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/problem+json": components["schemas"]["Problem"];
-                };
-            };
-        };
-    };
-    open_share: {
-        parameters: {
-            query?: {
-                /** @description `earlier` of the page after. */
-                last?: number;
-            };
-            header?: never;
-            path: {
-                id: string;
-            };
-            cookie?: never;
-        };
-        requestBody?: never;
-        responses: {
-            200: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["ShareView"];
-                };
-            };
-            /** @description An error */
-            default: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/problem+json": components["schemas"]["Problem"];
-                };
-            };
-        };
-    };
-    withdraw_share: {
-        parameters: {
-            query?: never;
-            header?: never;
-            path: {
-                id: string;
-            };
-            cookie?: never;
-        };
-        requestBody?: never;
-        responses: {
-            204: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content?: never;
-            };
-            /** @description An error */
-            default: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/problem+json": components["schemas"]["Problem"];
-                };
-            };
-        };
-    };
-    edit_share: {
-        parameters: {
-            query?: never;
-            header?: never;
-            path: {
-                id: string;
-            };
-            cookie?: never;
-        };
-        requestBody: {
-            content: {
-                "application/json": components["schemas"]["ShareEdit"];
-            };
-        };
-        responses: {
-            200: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["Share"];
-                };
-            };
-            /** @description An error */
-            default: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/problem+json": components["schemas"]["Problem"];
-                };
-            };
-        };
-    };
-    continue_share: {
-        parameters: {
-            query?: never;
-            header?: never;
-            path: {
-                id: string;
-            };
-            cookie?: never;
-        };
-        requestBody: {
-            content: {
-                "application/json": components["schemas"]["Continuation"];
-            };
-        };
-        responses: {
-            201: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["Created"];
-                };
-            };
-            /** @description An error */
-            default: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/problem+json": components["schemas"]["Problem"];
-                };
-            };
-        };
-    };
-    get_shared_file: {
-        parameters: {
-            query?: {
-                /** @description The version that this reply links to, and not the newest that is shared. */
-                message?: number;
-                /** @description Saves even an image instead of showing it. */
-                download?: boolean;
-            };
-            header?: never;
-            path: {
-                id: string;
-                path: string;
-            };
-            cookie?: never;
-        };
-        requestBody?: never;
-        responses: {
-            200: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/octet-stream": components["schemas"]["Binary"];
-                };
-            };
-            /** @description An error */
-            default: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/problem+json": components["schemas"]["Problem"];
-                };
-            };
-        };
-    };
-    get_shared_image: {
-        parameters: {
-            query?: never;
-            header?: never;
-            path: {
-                id: string;
-                image: string;
-            };
-            cookie?: never;
-        };
-        requestBody?: never;
-        responses: {
-            200: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "image/*": components["schemas"]["Binary"];
                 };
             };
             /** @description An error */
@@ -11363,6 +10955,38 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["SsoRedirect"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    transcribe: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/octet-stream": components["schemas"]["Binary"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Transcribed"];
                 };
             };
             /** @description An error */

@@ -3,6 +3,7 @@ import {
   Blocks,
   Building2,
   Cable,
+  CalendarClock,
   ChartColumn,
   KeyRound,
   type LucideIcon,
@@ -48,6 +49,7 @@ const pages = [
   page("/settings/shared", "shell.shared", Share2, () => import("@/screens/shares/Shares")),
   page("/settings/access", "accounts.access", KeyRound, () => import("@/screens/accounts/Access")),
   page("/settings/connections", "mcp.connections", Cable, () => import("@/screens/mcp/Connections")),
+  page("/settings/schedules", "shell.schedules", CalendarClock, () => import("@/screens/schedules/Schedules")),
   page("/settings/usage", "usage.own", ChartColumn, () => import("@/screens/usage/OwnUsage")),
   tabs("shell.yourData", Archive, [
     tab("/settings/archive", "settings.archive", () => import("@/screens/settings/Archive")),

@@ -38,6 +38,7 @@ const texts = {
   yourData: "Your data",
   tools: "Tools",
   people: "People",
+  schedules: "Scheduled tasks",
   site: "Site",
   identity: "Name and logo",
   storage: "Storage",

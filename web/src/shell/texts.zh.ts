@@ -40,6 +40,7 @@ export default {
   yourData: "你的数据",
   tools: "工具",
   people: "人员",
+  schedules: "定时任务",
   site: "站点",
   identity: "名称与标志",
   storage: "存储",

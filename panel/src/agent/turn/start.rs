@@ -100,6 +100,16 @@ impl Turns {
         Ok(Accepted { message })
     }
 
+    /// For a message that was put in the queue of an idle chat.
+    pub async fn start_queued(&self, chat: &OwnedChat) -> Result<()> {
+        let room = self.room(chat).await?;
+        let mut journal = room.journal.lock().await;
+        if journal.turn.is_some() {
+            return Ok(());
+        }
+        next_queued(&self.core, &room, &mut journal).await
+    }
+
     /// Another reply to the same message, on a branch of its own.
     pub async fn regenerate(&self, chat: &OwnedChat, reply: i64) -> Result<Accepted> {
         self.reply_again(chat, reply, |reply| reply.parent).await

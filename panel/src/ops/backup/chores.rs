@@ -3,6 +3,7 @@
 use rusqlite::Connection;
 
 use crate::base::error::Result;
+use crate::features::schedules;
 use crate::store::db::Queries;
 use crate::store::secrets::Vault;
 
@@ -24,6 +25,7 @@ const OWN_SECRETS: &str = "SELECT username || ', for ' || server.name, sealed FR
 
 /// Returns what people have left to do, as lines of text.
 pub fn prepare(db: &Connection, vault: Option<&Vault>) -> Result<String> {
+    schedules::skip_missed(db)?;
     let mut site = Vec::new();
     for sql in SITE_SECRETS {
         site.extend(unreadable(db, vault, sql)?);

@@ -257,6 +257,21 @@ BEGIN
     ON CONFLICT DO UPDATE SET deletions = deletions + 1;
 END;
 
+-- schedules
+
+CREATE TABLE schedules (
+    id       TEXT PRIMARY KEY,
+    user_id  TEXT NOT NULL REFERENCES users ON DELETE CASCADE,
+    task     TEXT NOT NULL, -- JSON
+    next_at  INTEGER, -- null while it is paused, and once it has no time left
+    taken_at INTEGER NOT NULL DEFAULT 0, -- when a time last came; none before that comes again
+    last_at  INTEGER, -- of the last run, or try at one
+    chat_id  TEXT REFERENCES chats (id) ON DELETE SET NULL, -- of the last run
+    problem  TEXT -- why the last try started no run
+) STRICT;
+CREATE INDEX schedules_by_user ON schedules (user_id);
+CREATE INDEX schedules_by_chat ON schedules (chat_id);
+
 -- tunnel
 
 -- A command chooses the hosts that it names, so they are words of its chat.
