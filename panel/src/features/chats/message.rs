@@ -312,9 +312,10 @@ impl Part {
     /// About how many bytes of text it holds.
     pub fn size(&self) -> usize {
         match self {
-            Self::Text { text } | Self::Reasoning { text } | Self::Summary { text, .. } => {
-                text.len()
-            }
+            Self::Text { text }
+            | Self::Reasoning { text }
+            | Self::Summary { text, .. }
+            | Self::Transcript { text, .. } => text.len(),
             Self::Tool(tool) => {
                 let output = tool.result.iter().map(|result| result.output.len());
                 let changes = tool.result.iter().flat_map(|result| &result.changes);

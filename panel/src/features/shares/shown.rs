@@ -47,7 +47,7 @@ fn for_readers(message: Message) -> Message {
                 parts.push(Part::Attachment { path, size, image: None })
             }
             // The app shows these as part of the reply, outside its steps.
-            Part::Tool(step) if step.tool == "run_python" => {
+            Part::Tool(step) if matches!(&*step.tool, "run_python" | "generate_image") => {
                 let result = step.result.unwrap_or_default();
                 parts.extend(result.tables.iter().map(|it| Part::Text { text: markdown(it) }));
                 parts.extend(result.images.into_iter().map(|id| Part::Image { id }));
