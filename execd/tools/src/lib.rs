@@ -6,6 +6,7 @@
 mod documents;
 mod entries;
 mod skills;
+mod spill;
 mod unzip;
 
 use std::process::ExitCode;
@@ -22,6 +23,8 @@ enum Tool {
     Skills(skills::Skills),
     /// Print some of the files of a zip archive
     Entries(entries::Entries),
+    /// Print all the files of a zip archive, and then where each lies
+    Spill(spill::Spill),
     /// Unpack a zip archive, and print the names that were left out as JSON
     Unzip(unzip::Unzip),
 }
@@ -31,6 +34,7 @@ pub fn main() -> ExitCode {
         Tool::Read(read) => read.main(),
         Tool::Skills(skills) => skills.main(),
         Tool::Entries(entries) => entries.main(),
+        Tool::Spill(spill) => spill.main(),
         Tool::Unzip(unzip) => unzip.main(),
     }
 }

@@ -15,5 +15,6 @@ pub mod pattern;
 pub mod random;
 pub mod shares;
 pub mod site;
+pub mod stretch;
 pub mod target;
 pub mod text;

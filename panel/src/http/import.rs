@@ -17,7 +17,8 @@ pub(super) fn routes() -> Routes {
     Routes::default().routes(routes!(import_chats, import_progress))
 }
 
-/// Takes a JSON export of Open WebUI or Bulkhead. What is already here is left as it is.
+/// Takes ChatGPT's or Claude's zip archive, or a JSON export of these, Open WebUI or Bulkhead.
+/// What is already here is left as it is.
 #[utoipa::path(post, path = "/me/import", request_body(content = Binary, content_type = "application/octet-stream"),
     responses((status = 200, body = ImportReport)))]
 async fn import_chats(

@@ -1,5 +1,6 @@
-//! Moving in from Open WebUI, and from Bulkhead's own exports.
+//! Moving in from Open WebUI, ChatGPT and Claude, and from Bulkhead's own exports.
 
+mod archives;
 mod folder;
 mod upload;
 

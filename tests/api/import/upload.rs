@@ -3,7 +3,7 @@ use reqwest::Method;
 
 use super::*;
 
-async fn upload(user: &Client, bytes: impl Into<reqwest::Body>) -> Response {
+pub async fn upload(user: &Client, bytes: impl Into<reqwest::Body>) -> Response {
     user.send(user.request(Method::POST, "/me/import").body(bytes)).await
 }
 

@@ -1157,11 +1157,28 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** 40 messages of a branch, ending with the one named. */
+        /** Up to 40 messages of a branch, ending with the one named. */
         get: operations["list_messages"];
         put?: never;
         /** Starts a turn, or queues the message if one is running. The reply comes as events. */
         post: operations["send_message"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/chats/{id}/messages/{message}/parts/{part}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** One part of a message, whole. They count from 0. */
+        get: operations["get_part"];
+        put?: never;
+        post?: never;
         delete?: never;
         options?: never;
         head?: never;
@@ -1281,6 +1298,40 @@ export interface paths {
         put?: never;
         /** Takes back only the paths that a reply or a step changed. 409, naming them, if any changed since. */
         post: operations["revert"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/chats/{id}/shares": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["list_shares_of_chat"];
+        put?: never;
+        /** Needs `with`. Without a `message`, it shares the branch on show. */
+        post: operations["share_chat"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/chats/{id}/shares/preview": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** What a share of the branch on show would hold. */
+        get: operations["preview_share"];
+        put?: never;
+        post?: never;
         delete?: never;
         options?: never;
         head?: never;
@@ -1720,7 +1771,10 @@ export interface paths {
         };
         get: operations["import_progress"];
         put?: never;
-        /** Takes a JSON export of Open WebUI or Bulkhead. What is already here is left as it is. */
+        /**
+         * Takes ChatGPT's or Claude's zip archive, or a JSON export of these, Open WebUI or Bulkhead.
+         *     What is already here is left as it is.
+         */
         post: operations["import_chats"];
         delete?: never;
         options?: never;
@@ -2307,6 +2361,92 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/shares": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The chats that others have shared with you, 50 to a page. */
+        get: operations["list_shares"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/shares/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** With up to 40 of its newest messages, as readers see them. */
+        get: operations["open_share"];
+        put?: never;
+        post?: never;
+        /** For its owner. Readers keep the chats that they have made from it. */
+        delete: operations["withdraw_share"];
+        options?: never;
+        head?: never;
+        /** For its owner. A `message` updates it, with the chat's title and the files. */
+        patch: operations["edit_share"];
+        trace?: never;
+    };
+    "/api/v1/shares/{id}/continue": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Makes a chat of your own with its messages and files. */
+        post: operations["continue_share"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/shares/{id}/files/{path}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** A file that one of its replies links to. Takes a `Range`. */
+        get: operations["get_shared_file"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/shares/{id}/images/{image}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["get_shared_image"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/signup": {
         parameters: {
             query?: never;
@@ -2820,6 +2960,10 @@ export interface components {
         ConnectionOutcome: "connected" | "refused" | "failed";
         /** @enum {string} */
         ConnectionPurpose: "command" | "install" | "server";
+        Continuation: {
+            /** @description `provider/model`. */
+            model: string;
+        };
         Created: {
             id: string;
         };
@@ -3121,6 +3265,11 @@ export interface components {
              * @description Chats that an earlier import had brought, or that were made here.
              */
             chats_known: number;
+            /**
+             * Format: int64
+             * @description Of projects.
+             */
+            documents: number;
             /** Format: int64 */
             messages: number;
             /**
@@ -3130,11 +3279,32 @@ export interface components {
             more_notes: number;
             /** @description What was left out or changed, and why. */
             notes: string[];
+            /** Format: int64 */
+            projects: number;
         };
         ImportedSkills: {
             items: components["schemas"]["Skill"][];
             /** @description Links and unusable names, which were left out. */
             skipped: string[];
+        };
+        /** @description What a share holds, for its owner to check. */
+        Included: {
+            files: components["schemas"]["IncludedFile"][];
+            images: number;
+            /**
+             * Format: int64
+             * @description The last message.
+             */
+            message: number;
+            messages: number;
+        };
+        IncludedFile: {
+            path: string;
+            /**
+             * Format: int64
+             * @description Of the newest version that is shared.
+             */
+            size: number;
         };
         IndexProgress: {
             /** @description How many passages can be found by meaning. */
@@ -3498,6 +3668,22 @@ export interface components {
                 /** @description Why the last try started no run. */
                 problem?: string | null;
                 task: components["schemas"]["ScheduledTask"];
+            }[];
+        };
+        Items_Share: {
+            items: {
+                /** @description The chat's id, if it is yours. */
+                chat?: string | null;
+                id: string;
+                included: components["schemas"]["Included"];
+                /** @description A username. */
+                owner: string;
+                /** @description The chat's, when it was shared or last updated. */
+                title: string;
+                /** Format: int64 */
+                updated_at: number;
+                /** @description The names of its people and groups, if it is yours. */
+                with: string[];
             }[];
         };
         Items_Skill: {
@@ -4178,6 +4364,11 @@ export interface components {
             /** @enum {string} */
             type: "page_errors";
         }) | {
+            /** @description Their username at the time. */
+            by: string;
+            /** @enum {string} */
+            type: "shared";
+        } | {
             cause: string;
             /** @enum {string} */
             type: "retrying";
@@ -4769,6 +4960,47 @@ export interface components {
             token: components["schemas"]["Secret"];
             username: string;
         };
+        Share: {
+            /** @description The chat's id, if it is yours. */
+            chat?: string | null;
+            id: string;
+            included: components["schemas"]["Included"];
+            /** @description A username. */
+            owner: string;
+            /** @description The chat's, when it was shared or last updated. */
+            title: string;
+            /** Format: int64 */
+            updated_at: number;
+            /** @description The names of its people and groups, if it is yours. */
+            with: string[];
+        };
+        ShareEdit: {
+            /**
+             * Format: int64
+             * @description The last message that they see.
+             */
+            message?: number | null;
+            /** @description Usernames and groups' names: all who may read it. */
+            with?: string[] | null;
+        };
+        SharePage: {
+            items: components["schemas"]["Share"][];
+            /**
+             * Format: int64
+             * @description Pass as `after` for the next page.
+             */
+            next?: number | null;
+        };
+        ShareView: components["schemas"]["Share"] & components["schemas"]["SharedMessages"];
+        SharedMessages: {
+            /**
+             * Format: int64
+             * @description Pass as `last` for the page before this one.
+             */
+            earlier?: number | null;
+            /** @description Oldest first. */
+            messages: components["schemas"]["Message"][];
+        };
         Sheet: {
             /** @description There is more than that. */
             cut: boolean;
@@ -5027,6 +5259,9 @@ export interface components {
             kind: "pasted";
         } | {
             /** @enum {string} */
+            kind: "shared";
+        } | {
+            /** @enum {string} */
             kind: "result";
             mcp?: components["schemas"]["McpToolName"] | null;
             tool: string;
@@ -5127,6 +5362,7 @@ export interface components {
             /** @description An object, or the model's text if that was not JSON. */
             arguments: unknown;
             call: string;
+            folded?: components["schemas"]["Place"] | null;
             /** @description Output so far. Emptied when the result arrives. */
             live_output: string;
             /**
@@ -7749,7 +7985,10 @@ export interface operations {
     };
     open_chat: {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description 40 messages with no step `folded`, however large they are. */
+                whole?: boolean;
+            };
             header?: never;
             path: {
                 id: string;
@@ -8301,6 +8540,8 @@ export interface operations {
             query: {
                 /** @description `earlier` of the page after. */
                 last: number;
+                /** @description 40 messages with no step `folded`, however large they are. */
+                whole?: boolean;
             };
             header?: never;
             path: {
@@ -8350,6 +8591,38 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Accepted"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_part: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                message: number;
+                part: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Part"];
                 };
             };
             /** @description An error */
@@ -8610,6 +8883,100 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Changes"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_shares_of_chat: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Items_Share"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    share_chat: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ShareEdit"];
+            };
+        };
+        responses: {
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Created"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    preview_share: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Included"];
                 };
             };
             /** @description An error */
@@ -10801,6 +11168,234 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Session"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_shares: {
+        parameters: {
+            query?: {
+                /** @description Those that you have shared instead. */
+                own?: boolean;
+                after?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SharePage"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    open_share: {
+        parameters: {
+            query?: {
+                /** @description `earlier` of the page after. */
+                last?: number;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ShareView"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    withdraw_share: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    edit_share: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ShareEdit"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Share"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    continue_share: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Continuation"];
+            };
+        };
+        responses: {
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Created"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_shared_file: {
+        parameters: {
+            query?: {
+                /** @description The version that this reply links to, and not the newest that is shared. */
+                message?: number;
+                /** @description Saves even an image instead of showing it. */
+                download?: boolean;
+            };
+            header?: never;
+            path: {
+                id: string;
+                path: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/octet-stream": components["schemas"]["Binary"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_shared_image: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                image: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "image/*": components["schemas"]["Binary"];
                 };
             };
             /** @description An error */

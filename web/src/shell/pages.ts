@@ -53,7 +53,7 @@ const pages = [
   page("/settings/usage", "usage.own", ChartColumn, () => import("@/screens/usage/OwnUsage")),
   tabs("shell.yourData", Archive, [
     tab("/settings/archive", "settings.archive", () => import("@/screens/settings/Archive")),
-    tab("/settings/import", "import.title", () => import("@/screens/import/ImportChats")),
+    tab("/settings/import", "shell.import", () => import("@/screens/import/ImportChats")),
     tab("/settings/privacy", "oversight.privacy", () => import("@/screens/oversight/Reads")),
   ]),
   page("/admin", "admin.security", ShieldCheck, () => import("@/screens/admin/Security")),

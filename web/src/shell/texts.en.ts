@@ -39,6 +39,7 @@ const texts = {
   tools: "Tools",
   people: "People",
   schedules: "Scheduled tasks",
+  import: "Import",
   site: "Site",
   identity: "Name and logo",
   storage: "Storage",

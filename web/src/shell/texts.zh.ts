@@ -41,6 +41,7 @@ export default {
   tools: "工具",
   people: "人员",
   schedules: "定时任务",
+  import: "导入",
   site: "站点",
   identity: "名称与标志",
   storage: "存储",

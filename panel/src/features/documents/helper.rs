@@ -86,11 +86,10 @@ pub async fn run(
 
 impl Source<'_> {
     fn target(&self) -> wire::Target {
-        let (workspace, user) = match self {
-            Self::Bytes { user_id, .. } => (NO_WORKSPACE, *user_id),
-            Self::File(workspace, _) => (workspace.chat().id(), workspace.chat().user_id()),
-        };
-        wire::Target { workspace: workspace.into(), user: user.into(), author: None }
+        match self {
+            Self::Bytes { user_id, .. } => target_outside_chats(user_id),
+            Self::File(workspace, _) => workspace.target(),
+        }
     }
 
     async fn open(&self) -> Result<Feed> {
@@ -101,6 +100,10 @@ impl Source<'_> {
             }
         })
     }
+}
+
+pub fn target_outside_chats(user_id: &str) -> wire::Target {
+    wire::Target { workspace: NO_WORKSPACE.into(), user: user_id.into(), author: None }
 }
 
 pub fn lacks_program(error: &Error) -> bool {

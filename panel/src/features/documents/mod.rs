@@ -10,6 +10,7 @@ mod helper;
 mod long_text;
 pub mod looking;
 mod ocr;
+pub mod unpacked;
 
 use std::sync::Arc;
 

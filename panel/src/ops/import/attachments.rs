@@ -124,9 +124,18 @@ impl<'a> Attacher<'a> {
         file: &DraftFile,
         uploads: &mut Option<Uploads<'_>>,
     ) -> Result<Stored> {
+        let mut name = file.name.clone();
         let (size, chunks) = match (&file.contents, uploads) {
             (Contents::Inline(bytes), _) => {
-                (bytes.len() as u64, stream::iter([Ok(bytes.clone())]).left_stream())
+                (bytes.len() as u64, stream::iter([Ok(bytes.clone())]).left_stream().left_stream())
+            }
+            (Contents::Unpacked(stretch), _) => {
+                // A generated image has no name of its own.
+                let kind = images::media_type(&stretch.read_part(0, 16).await?);
+                if let Some(kind) = kind.filter(|_| !name.contains('.')) {
+                    name = format!("{name}.{}", kind.trim_start_matches("image/"));
+                }
+                (stretch.size(), stretch.chunks().right_stream().left_stream())
             }
             (Contents::Upload(id), Some(Uploads { folder, paths })) => {
                 let path = paths
@@ -139,9 +148,9 @@ impl<'a> Attacher<'a> {
             _ => return Err(Error::invalid("The export does not hold its contents.")),
         };
         let Some(workspace) = self.workspace.clone() else {
-            return Ok(Stored { path: file.name.clone(), size, image: None });
+            return Ok(Stored { path: name, size, image: None });
         };
-        let path = self.free_path(&workspace, &file.name).await?;
+        let path = self.free_path(&workspace, &name).await?;
         if size > images::MAX_BYTES {
             workspace.write(&path, None, chunks).await?;
             return Ok(Stored { path: path.to_string(), size, image: None });

@@ -8,6 +8,7 @@ use serde_json::Value;
 use crate::base::clock::now_ms;
 use crate::base::error::{Error, Result};
 use crate::base::fields::MAX_INSTRUCTION_CHARS;
+use crate::base::stretch::Stretch;
 use crate::base::text;
 use crate::features::chats::adoption::Heading;
 use crate::features::chats::{
@@ -53,10 +54,35 @@ pub enum Contents {
     Inline(Bytes),
     /// The id of a file that Open WebUI keeps.
     Upload(String),
+    /// A file of the archive that the chat came in.
+    Unpacked(Stretch),
     Absent,
 }
 
+impl DraftMessage {
+    /// A whole one, with nothing in it yet.
+    pub fn empty(origin: &str, parent: Option<String>, role: Role, created_at: i64) -> Self {
+        Self {
+            origin: origin.to_owned(),
+            parent,
+            call: None,
+            role,
+            status: Status::Completed,
+            parts: Vec::new(),
+            files: Vec::new(),
+            outcome: Outcome::default(),
+            created_at,
+        }
+    }
+}
+
 impl Draft {
+    /// Whether it may have what the same chat lacked when it came as bare JSON.
+    pub fn is_from_archive(&self) -> bool {
+        let mut files = self.messages.iter().flat_map(|message| &message.files);
+        files.any(|file| matches!(file.contents, Contents::Unpacked(_)))
+    }
+
     /// `record` has the fields that both products name alike.
     pub fn new(
         record: &Value,
@@ -98,8 +124,11 @@ impl Draft {
     }
 }
 
-/// In milliseconds, from seconds, milliseconds or nanoseconds. None lies in the future.
+/// In milliseconds, from seconds, milliseconds, nanoseconds or RFC 3339. None lies in the future.
 pub fn time(value: &Value) -> Option<i64> {
+    if let Some(text) = value.as_str() {
+        return Some(text.parse::<jiff::Timestamp>().ok()?.as_millisecond().min(now_ms()));
+    }
     let number = value.as_f64().filter(|number| *number > 0.0)?;
     let scale = match number {
         ..1e11 => 1e3,

@@ -1,15 +1,19 @@
-//! Bringing people and chats in from Open WebUI, and chats from Bulkhead's own exports.
+//! Bringing people and chats in from Open WebUI, and chats from the exports of ChatGPT, Claude and Bulkhead.
 //!
 //! A reader turns each chat into a `Draft`; `store` adds whatever of it is not here yet.
 
 mod attachments;
 mod bulkhead;
+mod chatgpt;
+mod claude;
 mod completion;
 mod draft;
+mod export;
 pub mod folder;
 mod json;
 pub mod open_webui;
 mod origins;
+mod projects;
 mod rows;
 mod store;
 pub mod upload;
@@ -25,6 +29,9 @@ pub struct ImportReport {
     pub chats: u64,
     pub messages: u64,
     pub attachments: u64,
+    pub projects: u64,
+    /// Of projects.
+    pub documents: u64,
     /// Chats that an earlier import had brought, or that were made here.
     pub chats_known: u64,
     /// Chats that could not be read.

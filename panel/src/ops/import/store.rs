@@ -58,7 +58,7 @@ impl Importer {
             let presence = rows::presence(db, &user, &draft.origin, revive)?;
             let mut gaps = None;
             if let Presence::Imported(chat) = &presence {
-                gaps = Gaps::find(db, chat, &draft)?.filter(|_| !revive);
+                gaps = Gaps::find(db, chat, &draft)?.filter(|_| !revive || draft.is_from_archive());
                 rows::drop_known(db, chat, &mut draft.messages)?;
             }
             let bytes = CHAT_BYTES + draft.messages.iter().map(weight).sum::<usize>();

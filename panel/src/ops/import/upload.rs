@@ -1,27 +1,28 @@
 //! A person's own export, uploaded in the browser.
 
 use std::collections::HashMap;
-use std::fs::File;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use futures_util::Stream;
+use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use parking_lot::Mutex;
 use serde::Serialize;
-use serde_json::value::RawValue;
 use tokio::sync::mpsc;
 use utoipa::ToSchema;
 
-use super::draft::Draft;
+use super::export::{self, Export, Item, not_an_export};
 use super::store::{Importer, Mode};
-use super::{ImportReport, bulkhead, json, open_webui};
+use super::{ImportReport, projects};
 use crate::base::error::{Error, Result};
-use crate::base::text;
+use crate::base::stretch::Stretch;
 use crate::features::core::Core;
+use crate::features::documents::unpacked;
 use crate::store::spool;
 
 const MAX_BYTES: usize = 200 << 20;
+/// What execd takes as one file, unless its operator says otherwise.
+const MAX_ARCHIVE_BYTES: usize = 1 << 30;
 const MAX_UPLOAD_TIME: Duration = Duration::from_secs(15 * 60);
 /// Each holds its file on disk, and a chat or two of it in memory.
 const MAX_AT_ONCE: usize = 2;
@@ -76,37 +77,76 @@ async fn import(
     place: &Place<'_>,
     body: impl Stream<Item = Result<Bytes>>,
 ) -> Result<ImportReport> {
-    let too_slow = |_| Error::invalid("The upload took over 15 minutes. Try a faster connection.");
-    let upload = spool::receive(&core.db, body, MAX_BYTES, too_large);
-    let file = tokio::time::timeout(MAX_UPLOAD_TIME, upload).await.map_err(too_slow)??;
-    let (sender, mut drafts) = mpsc::channel(1);
+    let export = open(core, place.user_id, body).await?;
+    let (sender, mut items) = mpsc::channel(1);
     let reading = tokio::task::spawn_blocking(move || {
         // Read through once first, so that nothing comes from a file that breaks off.
         let mut total = 0;
-        each_chat(&file, |_| {
+        export.each_record(|_| {
             total += 1;
             true
         })?;
-        each_chat(&file, |chat| sender.blocking_send((read(chat), total)).is_ok())
+        export.each_record(|record| sender.blocking_send((export.read(record), total)).is_ok())
     });
 
     let mut importer = Importer::new(core.db.clone(), core.execd.clone(), Mode::Upload);
-    let mut done = 0;
-    while let Some((draft, total)) = drafts.recv().await {
+    let (mut done, mut has_projects) = (0, false);
+    while let Some((item, total)) = items.recv().await {
         IMPORTS.lock().insert(place.user_id.to_owned(), running(done, total));
         done += 1;
-        match draft {
-            Ok(draft) => importer.add(place.user_id, draft, None).await?,
+        match item {
+            Ok(Item::Chat(mut draft, project)) => {
+                if let Some(project) = project {
+                    draft.heading.options.project =
+                        projects::add(core, place.user_id, project, &mut importer.report).await?;
+                }
+                importer.add(place.user_id, *draft, None).await?
+            }
+            Ok(Item::Project(project)) => {
+                has_projects |= projects::add(core, place.user_id, project, &mut importer.report)
+                    .await?
+                    .is_some();
+            }
+            Ok(Item::Nothing) => {}
             Err(error) => importer.skip(&format!("Chat {done}"), error),
         }
     }
     reading.await??;
     importer.flush().await?;
     match importer.report {
-        ImportReport { chats: 0, chats_known: 0, notes, .. } if !notes.is_empty() => {
+        ImportReport { chats: 0, chats_known: 0, notes, .. }
+            if !notes.is_empty() && !has_projects =>
+        {
             Err(not_an_export(&notes[0]))
         }
         report => Ok(report),
+    }
+}
+
+async fn open(
+    core: &Core,
+    user_id: &str,
+    body: impl Stream<Item = Result<Bytes>>,
+) -> Result<Export> {
+    let mut body = std::pin::pin!(body.try_filter(|chunk| std::future::ready(!chunk.is_empty())));
+    let upload = async {
+        let first = body.try_next().await?.unwrap_or_default();
+        // No JSON begins so.
+        let is_zip = first.starts_with(b"P");
+        let (most, too_large): (_, fn() -> Error) =
+            if is_zip { (MAX_ARCHIVE_BYTES, archive_too_large) } else { (MAX_BYTES, too_large) };
+        let all = stream::iter([Ok(first)]).chain(body);
+        Stretch::whole(spool::receive(&core.db, all, most, too_large).await?)
+    };
+    let too_slow = |_| Error::invalid("The upload took over 15 minutes. Try a faster connection.");
+    let file = tokio::time::timeout(MAX_UPLOAD_TIME, upload).await.map_err(too_slow)??;
+    if file.read_part(0, 2).await? != b"PK"[..] {
+        return Ok(Export::of_json(file));
+    }
+    match unpacked::unpack(&core.db, &core.execd, user_id, file, export::UNNEEDED).await {
+        Ok(files) => tokio::task::spawn_blocking(move || Export::of_archive(files)).await?,
+        Err(Error::Invalid(cause)) => Err(not_an_export(&cause)),
+        Err(error) => Err(error),
     }
 }
 
@@ -117,25 +157,10 @@ fn too_large() -> Error {
     ))
 }
 
-fn each_chat(file: &File, take: impl FnMut(Box<RawValue>) -> bool) -> Result<()> {
-    let export = text::decoded(file).map_err(Error::internal)?;
-    let export = export.ok_or_else(|| not_an_export("This file is not text."))?;
-    json::each_chat(export, take).map_err(|error| not_an_export(&format!("As JSON: {error}.")))
-}
-
-fn read(text: Box<RawValue>) -> Result<Draft> {
-    let chat = json::parse_chat(text.get())?;
-    drop(text);
-    if chat["format"] == bulkhead::FORMAT {
-        bulkhead::read(&chat)
-    } else {
-        open_webui::read_exported(&chat)
-    }
-}
-
-fn not_an_export(cause: &str) -> Error {
-    Error::Invalid(format!(
-        "Nothing was imported. Choose a JSON export of chats from Open WebUI or Bulkhead. {cause}"
+fn archive_too_large() -> Error {
+    Error::TooLarge(format!(
+        "An archive can have {} GiB. Zip it again in parts, each with the conversations and some of the files.",
+        MAX_ARCHIVE_BYTES >> 30
     ))
 }
 

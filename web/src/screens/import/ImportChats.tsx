@@ -1,7 +1,8 @@
+import "./texts";
 import { useMutation, useQuery } from "@tanstack/react-query";
 import { Upload } from "lucide-react";
 import { useEffect } from "react";
-import { api, ok, rawBody } from "@/api/client";
+import { api, ok, rawBody, refresh } from "@/api/client";
 import { refreshChats } from "@/chat/api";
 import { fromServer, t } from "@/i18n";
 import { formatBytes } from "@/i18n/format";
@@ -11,12 +12,16 @@ import { Bar, Callout, Failure } from "@/ui/Feedback";
 import { Row, Rows, Section } from "@/ui/Settings";
 import { pickFiles } from "@/workspace/picked";
 
-/** The server's limit. Its refusal of a body halfway looks like a broken connection to a browser. */
+/** The server's limits. Its refusal of a body halfway looks like a broken connection to a browser. */
 const MAX_BYTES = 200 * 2 ** 20;
+const MAX_ARCHIVE_BYTES = 2 ** 30;
 const POLL_MS = 400;
 
 async function upload(file: File) {
-  if (file.size > MAX_BYTES) throw new Error(t("import.tooLarge", { max: formatBytes(MAX_BYTES) }));
+  const isZip = (await file.slice(0, 2).text()) === "PK";
+  const max = isZip ? MAX_ARCHIVE_BYTES : MAX_BYTES;
+  if (file.size > max)
+    throw new Error(t(isZip ? "import.archiveTooLarge" : "import.tooLarge", { max: formatBytes(max) }));
   return ok(api.POST("/me/import", rawBody(file)));
 }
 
@@ -42,7 +47,7 @@ export default function ImportChats() {
   const running = sending.isIdle ? !!kept?.running : sending.isPending;
   const report = sending.isIdle ? kept?.report : sending.data;
   const error = sending.isIdle && kept?.failure ? new Error(fromServer(kept.failure)) : sending.error;
-  useEffect(() => () => void (running && refreshChats()), [running]);
+  useEffect(() => () => void (running && Promise.all([refreshChats(), refresh("projects")])), [running]);
   const pick = () => pickFiles("file", ([picked]) => picked && sending.mutate(picked.file));
   const choose = (
     <Button variant="primary" icon={Upload} busy={running} onClick={pick}>
@@ -62,6 +67,9 @@ export default function ImportChats() {
               messages: t("import.messages", { count: report.messages }),
             })}
           </p>
+          {report.projects + report.documents > 0 && (
+            <p>{t("import.projects", { projects: report.projects, documents: report.documents })}</p>
+          )}
           {report.chats_known > 0 && <p>{t("import.known", { count: report.chats_known })}</p>}
           {report.notes.map((note, index) => (
             <p key={index} className="mt-1 text-sm text-soft">
@@ -72,6 +80,8 @@ export default function ImportChats() {
         </Callout>
       )}
       <Rows>
+        <Row title="ChatGPT" description={t("import.fromChatGpt")} />
+        <Row title="Claude" description={t("import.fromClaude")} />
         <Row title="Open WebUI" description={t("import.fromOpenWebui")} />
         <Row title="Bulkhead" description={t("import.fromBulkhead")} />
       </Rows>
