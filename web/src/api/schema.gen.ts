@@ -993,6 +993,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/chats/{id}/compare": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Takes back the reply's changes to files, and has another model write a version of it. */
+        post: operations["compare"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/chats/{id}/computer": {
         parameters: {
             query?: never;
@@ -1144,6 +1161,23 @@ export interface paths {
         get: operations["get_image"];
         put?: never;
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/chats/{id}/keep": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Ends a comparison with one of its replies, whose files and model the chat then has. */
+        post: operations["keep_reply"];
         delete?: never;
         options?: never;
         head?: never;
@@ -1439,6 +1473,23 @@ export interface paths {
         get: operations["compare_checkpoints"];
         put?: never;
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/chats/{id}/workspace/copy": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Copies a file from another chat, or a project's document. It replaces any file at `to`. */
+        post: operations["copy_file"];
         delete?: never;
         options?: never;
         head?: never;
@@ -1815,6 +1866,40 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/me/memory": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Newest first. */
+        get: operations["list_notes"];
+        put?: never;
+        /** Answers with the earlier note if one reads the same. */
+        post: operations["add_note"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/me/memory/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        delete: operations["delete_note"];
+        options?: never;
+        head?: never;
+        patch: operations["edit_note"];
+        trace?: never;
+    };
     "/api/v1/me/model-allowances": {
         parameters: {
             query?: never;
@@ -1864,6 +1949,38 @@ export interface paths {
         head?: never;
         /** A merge patch of your preferences. */
         patch: operations["edit_preferences"];
+        trace?: never;
+    };
+    "/api/v1/me/prompts": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["list_prompts"];
+        put?: never;
+        post: operations["save_prompt"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/me/prompts/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put: operations["replace_prompt"];
+        post?: never;
+        delete: operations["delete_prompt"];
+        options?: never;
+        head?: never;
+        patch?: never;
         trace?: never;
     };
     "/api/v1/me/reads": {
@@ -2207,6 +2324,24 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/projects/{id}/everyone": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /** For its owner. Makes every account a viewer. */
+        put: operations["share_with_everyone"];
+        post?: never;
+        /** For its owner. Those who are named keep their roles. */
+        delete: operations["stop_sharing_with_everyone"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/projects/{id}/members": {
         parameters: {
             query?: never;
@@ -2251,6 +2386,23 @@ export interface paths {
         /** One passage of a document's text, as a reply cites it. */
         get: operations["get_project_passage"];
         put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/projects/{id}/setup": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /** For editors. Replaces the whole setup. */
+        put: operations["set_up_project"];
         post?: never;
         delete?: never;
         options?: never;
@@ -2695,7 +2847,7 @@ export interface components {
          * @description A group of tools with a site switch.
          * @enum {string}
          */
-        Capability: "commands" | "files" | "conversion" | "images" | "mcp" | "projects" | "skills" | "subagents" | "web";
+        Capability: "commands" | "files" | "conversion" | "images" | "mcp" | "memory" | "projects" | "skills" | "subagents" | "web";
         /** @description What is `null` is not limited here. */
         Caps: {
             /**
@@ -2855,6 +3007,7 @@ export interface components {
         ChatView: components["schemas"]["Chat"] & components["schemas"]["MessagePage"] & {
             /** @description Those that wait for an answer. */
             approvals: components["schemas"]["Approval"][];
+            comparison?: components["schemas"]["Comparison"] | null;
             grants: components["schemas"]["Grant"][];
             queue: components["schemas"]["QueuedMessage"][];
             /** @description The replies whose changes to the workspace have been taken back. */
@@ -2925,7 +3078,17 @@ export interface components {
             /** @default null */
             only?: string[] | null;
         };
+        Comparison: {
+            /** Format: int64 */
+            first: number;
+            /** @description The `provider/model` that was asked for the second. */
+            model: string;
+            /** Format: int64 */
+            second: number;
+        };
         ComputerState: {
+            /** @description The last few background commands that ended without being stopped. */
+            ended: components["schemas"]["ProcessState"][];
             /**
              * Format: int64
              * @description With the files in `/tmp` and the home folder.
@@ -3136,6 +3299,16 @@ export interface components {
             path: string;
             /** Format: int64 */
             size: number;
+        };
+        FileCopy: {
+            /** @description As for an upload. */
+            batch?: string | null;
+            /** @description The id of a chat of yours. */
+            chat?: string | null;
+            from: string;
+            /** @description Or else of a project that you are in. */
+            project?: string | null;
+            to: string;
         };
         FileEntry: {
             folder: boolean;
@@ -3619,6 +3792,16 @@ export interface components {
                 vision: boolean;
             }[];
         };
+        Items_Note: {
+            items: {
+                /** @description A model wrote it, and the person has not edited it since. */
+                by_model: boolean;
+                /** Format: int64 */
+                created_at: number;
+                id: string;
+                text: string;
+            }[];
+        };
         Items_ProjectSummary: {
             items: {
                 id: string;
@@ -3648,6 +3831,13 @@ export interface components {
                 /** @description It runs on this machine, and needs no key. */
                 local: boolean;
                 name: string;
+            }[];
+        };
+        Items_SavedPrompt: {
+            items: {
+                id: string;
+                name: string;
+                text: string;
             }[];
         };
         Items_Schedule: {
@@ -4189,7 +4379,17 @@ export interface components {
             tools: boolean;
             vision: boolean;
         };
-        NewChat: components["schemas"]["ChatOptions"] & {
+        /** @description The fields of `ChatOptions`. Those that are left out come from the project's setup, if there is one. */
+        NewChat: {
+            disabled?: components["schemas"]["Capability"][] | null;
+            effort?: components["schemas"]["Effort"] | null;
+            instructions?: string;
+            mcp_servers?: string[] | null;
+            /** @description `provider/model`. */
+            model?: string | null;
+            project?: string | null;
+            /** Format: double */
+            temperature?: number | null;
             /** @description Unlisted, unsearchable, and erased after 24 idle hours. */
             temporary?: boolean | null;
         };
@@ -4241,6 +4441,18 @@ export interface components {
             groups?: string[] | null;
             password?: components["schemas"]["Secret"] | null;
             username: string;
+        };
+        Note: {
+            /** @description A model wrote it, and the person has not edited it since. */
+            by_model: boolean;
+            /** Format: int64 */
+            created_at: number;
+            id: string;
+            text: string;
+        };
+        NoteText: {
+            /** @description Up to 300 characters. */
+            text?: string | null;
         };
         OfferChoice: {
             /** @description Each as `provider/model`. */
@@ -4431,6 +4643,11 @@ export interface components {
              * @default []
              */
             mcp_servers?: string[];
+            /**
+             * @description Models are given no notes, keep none, and cannot search earlier chats.
+             * @default false
+             */
+            memory_off?: boolean;
         };
         /** @description Either `page` or `port`. */
         PreviewRequest: {
@@ -4515,6 +4732,7 @@ export interface components {
         ProcessState: {
             /** @description The start of it. Empty for a Python kernel or a terminal. */
             command: string;
+            end?: components["schemas"]["CommandEnd"] | null;
             /**
              * Format: int64
              * @description Its run number in `bulkheadctl ps` and the audit log.
@@ -4527,6 +4745,8 @@ export interface components {
             started_at: number;
         };
         Project: {
+            /** @description Every account may view it. */
+            everyone: boolean;
             id: string;
             instructions: string;
             name: string;
@@ -4569,6 +4789,32 @@ export interface components {
          * @enum {string}
          */
         ProjectRole: "viewer" | "editor" | "owner";
+        ProjectSetup: {
+            /**
+             * @description The tools that a new chat has switched off.
+             * @default []
+             */
+            disabled?: components["schemas"]["Capability"][];
+            /** @default null */
+            effort?: components["schemas"]["Effort"] | null;
+            /**
+             * @description The ids of the servers that a new chat has switched on; `null` leaves it to each person.
+             * @default null
+             */
+            mcp_servers?: string[] | null;
+            /**
+             * @description `provider/model`; `null` leaves it to each person.
+             * @default null
+             */
+            model?: string | null;
+            /**
+             * @description The names of the only skills that its chats have; `null` for all.
+             * @default null
+             */
+            skills?: string[] | null;
+            /** @default [] */
+            starters?: components["schemas"]["Prompt"][];
+        };
         ProjectShare: {
             /** @description `viewer` or `editor`. */
             role: components["schemas"]["ProjectRole"];
@@ -4586,8 +4832,16 @@ export interface components {
             indexing?: components["schemas"]["IndexProgress"] | null;
             max_document_bytes: number;
             members: components["schemas"]["ProjectMember"][];
+            setup: components["schemas"]["ProjectSetup"];
             /** @description The names of your groups that it is shared with. */
             your_groups: string[];
+            /** @description The same, less what is not open to you. */
+            your_setup: components["schemas"]["ProjectSetup"];
+        };
+        Prompt: {
+            name: string;
+            /** @description The app asks for each `{{blank}}` in it. */
+            text: string;
         };
         /** @description A provider as admins see it: with no credential. */
         Provider: {
@@ -4697,7 +4951,7 @@ export interface components {
          * @description Why the gate asks.
          * @enum {string}
          */
-        Reason: "command" | "unknown_address" | "many_links" | "install" | "network" | "changed" | "mcp_tool" | "may_repeat" | "admin_chose_always" | "you_chose_always";
+        Reason: "command" | "unknown_address" | "many_links" | "install" | "network" | "changed" | "mcp_tool" | "may_repeat" | "memory" | "admin_chose_always" | "you_chose_always";
         Retention: {
             /**
              * Format: int32
@@ -4721,6 +4975,15 @@ export interface components {
              * @description A tool result's `step`, or a change's `before`: the step that began at that checkpoint.
              */
             step?: number | null;
+        };
+        Rival: {
+            /**
+             * Format: int64
+             * @description The last reply on show.
+             */
+            message: number;
+            /** @description `provider/model`. */
+            model: string;
         };
         /** @enum {string} */
         Role: "user" | "assistant";
@@ -4748,6 +5011,11 @@ export interface components {
             /** @description Both daemons run as one user, so file permissions do not separate them. */
             shared_account: boolean;
             version: string;
+        };
+        SavedPrompt: {
+            id: string;
+            name: string;
+            text: string;
         };
         Schedule: {
             /** @description The id of the last run's chat, unless that has been deleted. */
@@ -4882,6 +5150,14 @@ export interface components {
              *     }
              */
             mcp?: components["schemas"]["OnByDefault"];
+            /**
+             * @description Notes for later chats, and the search of earlier ones.
+             * @default {
+             *       "enabled": true,
+             *       "only": null
+             *     }
+             */
+            memory?: components["schemas"]["OnByDefault"];
             /**
              * @description The OpenAI-compatible API at `/v1`.
              * @default {
@@ -5338,6 +5614,8 @@ export interface components {
             duration_ms: number;
             /** @description Ids of images shown to the model. */
             images?: string[];
+            /** @description The note that it added to the person's memory, or removed from it. */
+            note?: string | null;
             ok: boolean;
             /** @description The call began and its end is not known, so it may have taken effect though it is not `ok`. */
             outcome_unknown?: boolean;
@@ -8112,6 +8390,40 @@ export interface operations {
             };
         };
     };
+    compare: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Rival"];
+            };
+        };
+        responses: {
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Accepted"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     show_computer: {
         parameters: {
             query?: never;
@@ -8523,6 +8835,38 @@ export interface operations {
                 content: {
                     "image/*": components["schemas"]["Binary"];
                 };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    keep_reply: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["MessageChoice"];
+            };
+        };
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
             };
             /** @description An error */
             default: {
@@ -9205,6 +9549,40 @@ export interface operations {
             cookie?: never;
         };
         requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Changes"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    copy_file: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["FileCopy"];
+            };
+        };
         responses: {
             200: {
                 headers: {
@@ -9956,6 +10334,128 @@ export interface operations {
             };
         };
     };
+    list_notes: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Items_Note"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    add_note: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NoteText"];
+            };
+        };
+        responses: {
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Note"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    delete_note: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    edit_note: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NoteText"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Note"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     own_model_allowances: {
         parameters: {
             query?: never;
@@ -10036,6 +10536,128 @@ export interface operations {
                 content: {
                     "application/json": components["schemas"]["Preferences"];
                 };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_prompts: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Items_SavedPrompt"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    save_prompt: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Prompt"];
+            };
+        };
+        responses: {
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SavedPrompt"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    replace_prompt: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Prompt"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SavedPrompt"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    delete_prompt: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
             };
             /** @description An error */
             default: {
@@ -10842,6 +11464,62 @@ export interface operations {
             };
         };
     };
+    share_with_everyone: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    stop_sharing_with_everyone: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     share_project: {
         parameters: {
             query?: never;
@@ -10928,6 +11606,40 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Passage"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    set_up_project: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ProjectSetup"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProjectView"];
                 };
             };
             /** @description An error */

@@ -1,8 +1,8 @@
 import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
-import type { Api } from "@/api/client";
+import { type Api, queries } from "@/api/client";
 import { connectionsQuery } from "@/api/mcp";
-import { projectsQuery } from "@/api/projects";
+import { projectQuery, projectsQuery } from "@/api/projects";
 import { modelsQuery, useSession } from "@/api/session";
 import { t } from "@/i18n";
 import { Checkbox, SelectField, TextArea, TextField } from "@/ui/Field";
@@ -29,6 +29,12 @@ export function TaskDialog({ schedule, onClose }: { schedule?: Schedule; onClose
   const servers = useQuery(connectionsQuery).data;
   if (!models || !projects || !servers) return null;
   const { model, project, mcp_servers } = task?.options ?? {};
+  // As in a new chat, a project that has just been chosen says which tools are off.
+  const setupOf = async (id: string) => {
+    if (id === (project ?? "")) return {};
+    const setup = id ? (await queries.fetchQuery(projectQuery(id))).your_setup : undefined;
+    return { effort: setup?.effort, disabled: setup?.disabled };
+  };
   const submit = async (field: (name: string) => string) =>
     saveTask(schedule, {
       ...task,
@@ -37,6 +43,7 @@ export function TaskDialog({ schedule, onClose }: { schedule?: Schedule; onClose
       timing: { on: readDays(field), time: field("time"), time_zone: field("zone") },
       options: {
         ...task?.options,
+        ...(await setupOf(field("project"))),
         model: field("model"),
         project: field("project") || null,
         mcp_servers: servers.map(({ id }) => id).filter((id) => field(`server.${id}`)),
