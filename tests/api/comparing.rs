@@ -41,7 +41,7 @@ async fn compared_replies_take_turns_at_the_files_and_the_kept_one_has_its_own()
         assert_eq!(post("keep", json!({ "message": first })).await.status, 409);
         assert_eq!(post("compare", json!({ "message": second, "model": RIVAL })).await.status, 409);
         let computer = person.get(&format!("/chats/{chat}/computer")).await.ok();
-        assert_eq!(computer["processes"], json!([]));
+        assert_eq!(computer["running"], false);
         rival.release(&gate);
         assert_has(&events.wait_for("tool_result").await.data["output"], "given\nsecond\nlog\n");
         let done = events.finish().await.data;

@@ -80,6 +80,12 @@ async fn a_note_reaches_its_owners_new_chats_until_it_is_deleted_or_switched_off
     let gone = change(&site, &second, "forget", "rows a skiff", "deny").await;
     assert_eq!((gone.approval, &gone.result["note"]), (None, &json!("Rows a skiff.")));
     assert!(!site.last_prompt()[0].to_string().contains("skiff"));
+    person
+        .post("/me/memory", json!({ "text": "Rows a skiff.", "was": gone.result["note_was"] }))
+        .await
+        .ok();
+    assert!(sent(&site, person, &second).await.contains("skiff"), "Undo brings it back here too");
+    change(&site, &second, "forget", "rows a skiff", "deny").await;
 
     for number in 0..100 {
         person

@@ -48,7 +48,10 @@ async fn readers_get_the_words_and_linked_files_as_they_were_and_nothing_else() 
     report(&site, &chat, "second").await;
 
     let preview = owner.get(&format!("{own}/shares/preview")).await.ok();
-    assert_eq!(preview["files"], json!([{ "path": "out/report.md", "size": 6 }]));
+    assert_eq!(
+        preview["files"],
+        json!([{ "path": "out/report.md", "size": 3, "differs": "earlier" }, { "path": "out/report.md", "size": 6, "differs": null }])
+    );
     let typo = owner.post(&format!("{own}/shares"), json!({ "with": ["reader", "raeder"] })).await;
     assert_has(&typo.body["detail"], "\"raeder\"");
     let shared = share(owner, &chat, " Reader").await;

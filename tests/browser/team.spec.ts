@@ -144,6 +144,8 @@ test("a project sets up a chat, prompts fill it in, and files come from elsewher
   await expect(page.getByRole("option")).toHaveCount(2);
   await app.look("prompt-menu");
   await app.composer.press("ArrowDown");
+  await expect(page.getByRole("option", { selected: true })).toContainText("From the project");
+  await app.composer.press("ArrowUp");
   await expect(page.getByRole("option", { selected: true })).toContainText("Translate");
   await app.composer.press("Enter");
   await app.field("language").fill("Dutch");

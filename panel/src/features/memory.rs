@@ -10,7 +10,7 @@ use crate::base::fields::checked_line;
 use crate::base::folding::folded;
 use crate::base::random;
 use crate::base::text::{one_line, quoted};
-use crate::features::chats::OwnedChat;
+use crate::features::chats::{NoteOrigin, OwnedChat};
 use crate::features::providers::estimate::tokens;
 use crate::store::db::Queries;
 
@@ -68,6 +68,17 @@ pub fn add(db: &Connection, user_id: &str, text: &str, by_model: bool) -> Result
         params![note.id, user_id, note.text, by_model, note.created_at],
     )?;
     Ok((note, true))
+}
+
+/// Adds a deleted note as it was, so that the chats which had it have it again.
+pub fn restore(db: &Connection, user_id: &str, text: &str, was: NoteOrigin) -> Result<Note> {
+    let (note, is_new) = add(db, user_id, text, was.by_model)?;
+    if !is_new {
+        return Ok(note);
+    }
+    let created_at = was.created_at.clamp(0, note.created_at);
+    db.run("UPDATE notes SET created_at = ? WHERE id = ?", params![created_at, note.id])?;
+    Ok(Note { created_at, ..note })
 }
 
 pub fn edit(db: &Connection, user_id: &str, id: &str, text: Option<&str>) -> Result<Note> {

@@ -10,6 +10,7 @@ use super::auth::Caller;
 use super::extract::{Json, Path};
 use super::{AppState, Items, Routes};
 use crate::base::error::Result;
+use crate::features::chats::NoteOrigin;
 use crate::features::memory::{self, Note};
 
 pub(super) fn routes() -> Routes {
@@ -23,6 +24,15 @@ struct NoteText {
     text: Option<String>,
 }
 
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct NewNote {
+    /// Up to 300 characters.
+    text: String,
+    /// To bring back a note that was deleted.
+    was: Option<NoteOrigin>,
+}
+
 /// Newest first.
 #[utoipa::path(get, path = "/me/memory", responses((status = 200, body = Items<Note>)))]
 async fn list_notes(State(app): AppState, Caller(user): Caller) -> Result<Json<Items<Note>>> {
@@ -30,15 +40,17 @@ async fn list_notes(State(app): AppState, Caller(user): Caller) -> Result<Json<I
 }
 
 /// Answers with the earlier note if one reads the same.
-#[utoipa::path(post, path = "/me/memory", request_body = NoteText, responses((status = 201, body = Note)))]
+#[utoipa::path(post, path = "/me/memory", request_body = NewNote, responses((status = 201, body = Note)))]
 async fn add_note(
     State(app): AppState,
     Caller(user): Caller,
-    Json(NoteText { text }): Json<NoteText>,
+    Json(NewNote { text, was }): Json<NewNote>,
 ) -> Result<(StatusCode, Json<Note>)> {
-    let text = text.unwrap_or_default();
-    let (note, _) = app.core.db.write(move |db| memory::add(db, &user.id, &text, false)).await?;
-    Ok((StatusCode::CREATED, Json(note)))
+    let added = app.core.db.write(move |db| match was {
+        Some(was) => memory::restore(db, &user.id, &text, was),
+        None => memory::add(db, &user.id, &text, false).map(|(note, _)| note),
+    });
+    Ok((StatusCode::CREATED, Json(added.await?)))
 }
 
 #[utoipa::path(patch, path = "/me/memory/{id}", request_body = NoteText, responses((status = 200, body = Note)))]

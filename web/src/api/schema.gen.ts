@@ -3154,6 +3154,11 @@ export interface components {
             /** @description Hunks in unified format; `null` if either side is binary or too large to compare. */
             unified?: string | null;
         };
+        /**
+         * @description How a shared version may surprise its owner.
+         * @enum {string}
+         */
+        Differs: "earlier" | "later";
         DocumentPreview: {
             cut: boolean;
             text: string;
@@ -3462,6 +3467,7 @@ export interface components {
         };
         /** @description What a share holds, for its owner to check. */
         Included: {
+            /** @description A path comes once for each of its versions. */
             files: components["schemas"]["IncludedFile"][];
             images: number;
             /**
@@ -3472,11 +3478,9 @@ export interface components {
             messages: number;
         };
         IncludedFile: {
+            differs?: components["schemas"]["Differs"] | null;
             path: string;
-            /**
-             * Format: int64
-             * @description Of the newest version that is shared.
-             */
+            /** Format: int64 */
             size: number;
         };
         IndexProgress: {
@@ -4410,6 +4414,11 @@ export interface components {
              */
             name?: string;
         };
+        NewNote: {
+            /** @description Up to 300 characters. */
+            text: string;
+            was?: components["schemas"]["NoteOrigin"] | null;
+        };
         NewPassword: {
             /** @description Shown this once. */
             password: string;
@@ -4449,6 +4458,11 @@ export interface components {
             created_at: number;
             id: string;
             text: string;
+        };
+        NoteOrigin: {
+            by_model: boolean;
+            /** Format: int64 */
+            created_at: number;
         };
         NoteText: {
             /** @description Up to 300 characters. */
@@ -5616,6 +5630,7 @@ export interface components {
             images?: string[];
             /** @description The note that it added to the person's memory, or removed from it. */
             note?: string | null;
+            note_was?: components["schemas"]["NoteOrigin"] | null;
             ok: boolean;
             /** @description The call began and its end is not known, so it may have taken effect though it is not `ok`. */
             outcome_unknown?: boolean;
@@ -10371,7 +10386,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": components["schemas"]["NoteText"];
+                "application/json": components["schemas"]["NewNote"];
             };
         };
         responses: {

@@ -33,6 +33,9 @@ export function Reply({ message, last, choice }: ReplyProps & { choice?: ReactNo
   const live = useLiveChat();
   const { id: chat, readOnly } = live;
   useServerTexts();
+  const continues = useChat(({ messages }) =>
+    messages.some((it) => it.id === message.parent && it.role === "assistant"),
+  );
   const running = message.status === "running";
   const { changes } = message.outcome;
   const text = running ? "" : textOf(message.parts);
@@ -65,7 +68,7 @@ export function Reply({ message, last, choice }: ReplyProps & { choice?: ReactNo
             {text && <CopyButton text={text} />}
             {text && <ReadAloud text={text} />}
             {!readOnly && !choice && <Regenerate message={message} />}
-            {!readOnly && last && <Compare message={message} />}
+            {!readOnly && last && !continues && <Compare message={message} />}
             <Stats message={message} />
           </>
         )}

@@ -9,7 +9,7 @@ export interface Picked {
 /** A file that the server has already, in another chat or a project. */
 export interface StoredFile {
   size: number;
-  copyTo: (chat: string, path: string, batch: string, signal: AbortSignal) => Promise<unknown>;
+  copyTo: (chat: string, path: string, batch: string) => Promise<unknown>;
 }
 
 export const fromFiles = (files: Iterable<File>): Picked[] =>

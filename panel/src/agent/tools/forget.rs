@@ -6,7 +6,7 @@ use super::context::Context;
 use super::tool::{Resolve, Spec, Tool};
 use crate::agent::gate::{Action, Facts, Group};
 use crate::base::error::{Error, Result};
-use crate::features::chats::ToolResult;
+use crate::features::chats::{NoteOrigin, ToolResult};
 use crate::features::memory::{self, Note};
 
 pub struct Forget(Note);
@@ -50,8 +50,10 @@ impl Tool for Forget {
     }
 
     async fn run(self, context: &Context<'_>) -> Result<ToolResult> {
-        let (user, Note { id, text, .. }) = (context.facts.user.id.clone(), self.0);
+        let (user, Note { id, text, by_model, created_at }) =
+            (context.facts.user.id.clone(), self.0);
         context.host.core.db.write(move |db| memory::delete(db, &user, &id)).await?;
-        Ok(ToolResult { note: Some(text), ..ToolResult::success("Deleted.") })
+        let note_was = Some(NoteOrigin { by_model, created_at });
+        Ok(ToolResult { note: Some(text), note_was, ..ToolResult::success("Deleted.") })
     }
 }

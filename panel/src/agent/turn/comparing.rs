@@ -11,6 +11,7 @@ use crate::base::error::{Error, Result};
 use crate::features::chats::comparison::Comparison;
 use crate::features::chats::tree::{self, NewMessage};
 use crate::features::chats::{Chat, Message, OwnedChat, Role, branches};
+use crate::features::computers::Why;
 use crate::features::usage;
 use crate::features::workspaces::{Actor, Workspace, undone};
 
@@ -26,6 +27,12 @@ impl Turns {
             if Chat::load(db, &owned)?.leaf != Some(first) {
                 return Err(Error::Conflict(
                     "Only the last reply on show can be compared. Reload the chat.".into(),
+                ));
+            }
+            let before = reply.parent.map(|id| tree::load(db, &owned, id)).transpose()?;
+            if before.is_some_and(|it| it.role == Role::Assistant) {
+                return Err(Error::Conflict(
+                    "A reply that was continued cannot be compared. Edit your message and choose another model.".into(),
                 ));
             }
             usage::models::check_choice(db, owned.user_id(), &chosen).map(|()| reply.parent)
@@ -76,27 +83,41 @@ impl Turns {
 
     async fn bring_files_of(&self, chat: &OwnedChat, both: &Comparison, kept: i64) -> Result<()> {
         let workspace = Workspace::new(&self.core.db, &self.core.execd, chat, Actor::Person);
-        if kept == both.first {
-            self.set_aside(&workspace, both.second).await?;
-        }
+        let second_set_aside =
+            kept == both.first && self.set_aside(&workspace, both.second).await?;
         let (_, is_undone) = self.reply_and_undone(chat, kept).await?;
-        if is_undone && (kept == both.second || both.set_aside) {
-            workspace.revert_reply(kept, true).await?;
+        if is_undone
+            && (kept == both.second || both.set_aside)
+            && let Err(refusal) = workspace.revert_reply(kept, true).await
+        {
+            if second_set_aside {
+                workspace.revert_reply(both.second, true).await?;
+            }
+            return Err(refusal);
         }
         Ok(())
     }
 
-    /// Ends what a reply has left running, and takes back its changes. Returns whether it had any.
+    /// Takes back a reply's changes, and ends the computer that has its processes and variables.
+    /// Returns whether it had changes.
     async fn set_aside(&self, workspace: &Workspace, reply: i64) -> Result<bool> {
-        let (chat, computers) = (workspace.chat(), &self.core.computers);
-        let (work, is_undone) = self.reply_and_undone(chat, reply).await?;
-        // Reading a process's output names it too, but did not start it.
-        let calls = work.iter().flat_map(Message::calls).filter(|call| call.tool != "write_stdin");
-        let left: Vec<_> = calls.filter_map(|call| call.result.as_ref()?.process).collect();
-        for process in left.into_iter().filter_map(|id| computers.find(chat)?.process(id)) {
-            process.stop().await;
+        let chat = workspace.chat();
+        // First, since it may be refused.
+        let mut had_changes = self.take_back(workspace, reply).await?;
+        let (work, _) = self.reply_and_undone(chat, reply).await?;
+        let mut results = work.iter().flat_map(Message::calls).flat_map(|call| &call.result);
+        let has_run = results.any(|it| it.command.is_some() || it.process.is_some());
+        if let Some(computer) = self.core.computers.find(chat).filter(|_| has_run) {
+            computer.end(Why::Compared).await;
+            workspace.reconcile_when_settled().await?;
+            had_changes |= self.take_back(workspace, reply).await?;
         }
-        computers.settle(chat).await;
+        Ok(had_changes)
+    }
+
+    async fn take_back(&self, workspace: &Workspace, reply: i64) -> Result<bool> {
+        self.core.computers.settle(workspace.chat()).await;
+        let (work, is_undone) = self.reply_and_undone(workspace.chat(), reply).await?;
         let changed = |message: &Message| message.outcome.changes.iter().any(|it| it.total > 0);
         let has_changes = !is_undone && work.iter().any(changed);
         if has_changes {

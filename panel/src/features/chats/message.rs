@@ -196,6 +196,9 @@ pub struct ToolResult {
     /// The note that it added to the person's memory, or removed from it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
+    /// Of a note that it removed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub note_was: Option<NoteOrigin>,
     /// The id of what it left running in the chat's computer.
     pub process: Option<u64>,
     /// In US dollars, of a model that the tool called.
@@ -241,6 +244,12 @@ pub struct CommandEnd {
     pub status: i32,
     pub cpu_ms: u64,
     pub peak_memory_bytes: u64,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
+pub struct NoteOrigin {
+    pub by_model: bool,
+    pub created_at: i64,
 }
 
 /// The difference between two checkpoints.

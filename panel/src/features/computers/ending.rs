@@ -15,6 +15,7 @@ pub enum Why {
     Evicted,
     Person,
     Operator,
+    Compared,
     /// Its limits, skills, project or the site's packages, or the right to run commands.
     Changed,
     Packages,
@@ -30,6 +31,7 @@ impl Why {
             Self::Age => "reached its greatest age",
             Self::Evicted => "had to make room for another",
             Self::Person => "was ended by the user",
+            Self::Compared => "was ended so that two replies could be compared",
             Self::Operator => "was ended by the operator",
             Self::Changed => "had other limits, skills, packages or project files",
             Self::Packages => "lacked the new packages",

@@ -1,6 +1,6 @@
 //! The files and images that go with a share. Readers can open these and no others.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashSet};
 
 use bulkhead_proto::WorkspacePath;
 use serde::{Deserialize, Serialize};
@@ -33,6 +33,17 @@ pub(super) struct Version {
     /// Of its contents.
     digest: String,
     size: u64,
+    differs: Option<Differs>,
+}
+
+/// How a shared version may surprise its owner.
+#[derive(Clone, Copy, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Differs {
+    /// The file had been changed or deleted by the time it was shared.
+    Earlier,
+    /// The reply's version is not stored, so it is the file as it was when it was shared.
+    Later,
 }
 
 /// What a share holds, for its owner to check.
@@ -42,14 +53,15 @@ pub struct Included {
     pub message: i64,
     pub messages: usize,
     pub images: usize,
+    /// A path comes once for each of its versions.
     pub files: Vec<IncludedFile>,
 }
 
 #[derive(Serialize, ToSchema)]
 pub struct IncludedFile {
     pub path: String,
-    /// Of the newest version that is shared.
     pub size: u64,
+    pub differs: Option<Differs>,
 }
 
 impl Contents {
@@ -96,9 +108,11 @@ impl Contents {
     }
 
     pub fn included(&self) -> Included {
-        let newest: BTreeMap<_, _> = self.files.iter().map(|it| (&it.path, it.size)).collect();
-        let files =
-            newest.into_iter().map(|(path, size)| IncludedFile { path: path.clone(), size });
+        let files = self
+            .files
+            .iter()
+            .cloned()
+            .map(|Version { path, size, differs, .. }| IncludedFile { path, size, differs });
         Included {
             message: self.message,
             messages: self.messages,
@@ -192,12 +206,14 @@ async fn version(
             checkpoint,
             digest,
             size,
+            differs: None,
         }))
     };
-    match at(left_at).await? {
-        None => at(workspace.newest_checkpoint().await?).await,
-        found => Ok(found),
-    }
+    Ok(match (at(left_at).await?, at(workspace.newest_checkpoint().await?).await?) {
+        (Some(left), Some(now)) if left.digest == now.digest => Some(left),
+        (Some(left), _) => Some(Version { differs: Some(Differs::Earlier), ..left }),
+        (None, now) => now.map(|now| Version { differs: Some(Differs::Later), ..now }),
+    })
 }
 
 /// `None` if it is missing, a folder or a link, or its checkpoint is gone.

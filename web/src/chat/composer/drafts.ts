@@ -74,9 +74,15 @@ function update(key: string, change: Partial<Draft>) {
 
 export const setText = (key: string, text: string) => update(key, { text });
 
+let lastPrompt = "";
+
 /** Puts a prompt in the composer, for the person to go on with. */
 export function startWith(key: string, text: string) {
-  setText(key, text);
+  const typed = draftOf(key).text;
+  // What they have typed stays, unless it only chose this prompt or is the last one, untouched.
+  const isSpent = /^(\/.*)?$/.test(typed) || typed === lastPrompt;
+  lastPrompt = text;
+  setText(key, isSpent ? text : `${text}\n\n${typed}`);
   // A dialog that has just closed gives the focus back first.
   requestAnimationFrame(focusComposer);
 }
@@ -129,8 +135,10 @@ async function transfer(key: string, chat: string, batch: string, path: string, 
   const controller = new AbortController();
   mark(key, path, { share: 0, error: undefined, cancel: () => controller.abort() });
   try {
-    if ("copyTo" in file) await file.copyTo(chat, path, batch, controller.signal);
+    if ("copyTo" in file) await file.copyTo(chat, path, batch);
     else await upload(chat, batch, path, file, (share) => mark(key, path, { share }), controller.signal);
+    // A copy cannot be stopped, so one that was removed meanwhile is deleted.
+    if (controller.signal.aborted) return void deleteEntry(chat, path);
     mark(key, path, { share: undefined, cancel: undefined, file: key === chat ? undefined : file });
   } catch (error) {
     mark(key, path, { share: undefined, cancel: undefined, error: (error as Error).message });

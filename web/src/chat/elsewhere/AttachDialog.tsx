@@ -43,12 +43,11 @@ export default function AttachDialog({ except, onPicked, onClose }: AttachDialog
   };
   const stored = ({ path: from, size }: Entry): StoredFile => ({
     size,
-    copyTo: (chat, to, batch, signal) =>
+    copyTo: (chat, to, batch) =>
       ok(
         api.POST("/chats/{id}/workspace/copy", {
           ...withId(chat),
           body: { [kind]: source?.id, from, to, batch },
-          signal,
         }),
       ),
   });

@@ -1,5 +1,5 @@
 import { queryOptions } from "@tanstack/react-query";
-import { api, ok, queries, withId } from "@/api/client";
+import { type Api, api, ok, queries, withId } from "@/api/client";
 import "./texts";
 
 export const MEMORY_PAGE = "/settings/memory";
@@ -12,7 +12,8 @@ export const notesQuery = queryOptions({
 
 const refreshNotes = () => queries.invalidateQueries(notesQuery);
 
-export const addNote = (text: string) => ok(api.POST("/me/memory", { body: { text } })).finally(refreshNotes);
+export const addNote = (text: string, was?: Api["NoteOrigin"] | null) =>
+  ok(api.POST("/me/memory", { body: { text, was } })).finally(refreshNotes);
 
 export const editNote = (id: string, text: string) =>
   ok(api.PATCH("/me/memory/{id}", { ...withId(id), body: { text } })).finally(refreshNotes);

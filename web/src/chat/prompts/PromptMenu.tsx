@@ -19,11 +19,12 @@ interface PromptMenuProps {
 
 const surface = "floating absolute bottom-full left-0 z-20 mb-2 w-full max-w-md p-1";
 
-/** The project's starters and the person's saved prompts. With no match, the slash is just text. */
+/** The person's saved prompts and the project's starters. With no match, the slash is just text. */
 export default function PromptMenu({ typed, project, field, onText }: PromptMenuProps) {
   const saved = useQuery(promptsQuery).data;
   const starters = useQuery({ ...projectQuery(project ?? ""), enabled: !!project }).data?.setup.starters;
-  const all = [...(starters ?? []), ...(saved ?? [])];
+  // Someone else may have written a starter, so it is labelled, and never comes before the person's own.
+  const all = [...(saved ?? []), ...(starters ?? [])];
   const [dismissed, setDismissed] = useState(false);
   const matches = dismissed ? [] : all.filter(({ name }) => name.toLowerCase().includes(typed.toLowerCase()));
   const [moved, setMoved] = useState({ typed, to: 0 });
@@ -87,6 +88,7 @@ export default function PromptMenu({ typed, project, field, onText }: PromptMenu
           className={clsx(itemClass, index === at ? "bg-active" : "hover:bg-hover")}
         >
           <span className="max-w-[60%] shrink-0 truncate font-medium">{prompt.name}</span>
+          {starters?.includes(prompt) && <span className="shrink-0 text-faint text-xs">{t("prompts.ofProject")}</span>}
           <span className="truncate text-sm text-soft">{prompt.text.slice(0, 100)}</span>
         </div>
       ))}

@@ -2,6 +2,7 @@ const texts = {
   title: "Saved prompts",
   text: "Type / at the start of a message to choose one.",
   none: "No saved prompts yet.",
+  ofProject: "From the project",
   manage: "Save a prompt to use here",
   add: "Add a prompt",
   edit: "Edit prompt",

@@ -4,6 +4,7 @@ export default {
   title: "已保存的提示词",
   text: "在消息开头输入 / 即可选用。",
   none: "还没有保存提示词。",
+  ofProject: "来自项目",
   manage: "保存一条提示词，即可在这里使用",
   add: "添加提示词",
   edit: "编辑提示词",

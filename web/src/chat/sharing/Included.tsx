@@ -16,14 +16,15 @@ export function Included({ messages, images, files }: Api["Included"]) {
       <p className="font-medium">{counts.filter(Boolean).join(" · ")}</p>
       {files.length > 0 && (
         <ul aria-label={t("sharing.linked")} tabIndex={0} className="mt-1 max-h-36 overflow-y-auto text-sm">
-          {files.map(({ path, size }) => {
+          {files.map(({ path, size, differs }, index) => {
             const Icon = iconOf(path);
             return (
-              <li key={path} className="flex items-center gap-2 py-0.5">
+              <li key={index} className="flex items-center gap-2 py-0.5">
                 <Icon className="text-faint" />
                 <span className="wrap-anywhere min-w-0 flex-1">
                   <Exact>{path}</Exact>
                 </span>
+                {differs && <span className="text-warn">{t(`sharing.${differs}`)}</span>}
                 <span className="text-faint">{formatBytes(size)}</span>
               </li>
             );

@@ -10,6 +10,8 @@ const texts = {
   files_one: "{{count}} linked file",
   files_other: "{{count}} linked files",
   noFiles: "no files",
+  earlier: "An earlier version",
+  later: "Newer than its reply",
   linked: "Files that the replies link to",
   leftOut: "Steps, reasoning, instructions and other files stay with you. Readers see the names of your attachments.",
   another: "Share separately with others",

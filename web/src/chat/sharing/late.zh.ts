@@ -9,6 +9,8 @@ export default {
   images_other: "{{count}} 张图片",
   files_other: "{{count}} 个链接的文件",
   noFiles: "没有文件",
+  earlier: "较早的版本",
+  later: "比回复更新",
   linked: "回复中链接的文件",
   leftOut: "步骤、思考过程、指令和其他文件不会共享。读者能看到附件的名称。",
   another: "另行共享给其他人",

@@ -57,7 +57,7 @@ function Part({ section, live }: { section: Section; live: boolean }) {
               step.type === "tool" &&
               step.result?.note && (
                 <Suspense key={step.call}>
-                  <NoteChange text={step.result.note} added={step.tool === "remember"} />
+                  <NoteChange text={step.result.note} was={step.result.note_was} />
                 </Suspense>
               ),
           )}

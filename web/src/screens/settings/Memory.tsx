@@ -25,8 +25,11 @@ export default function Memory() {
   });
   const remove = useMutation({
     mutationFn: ({ id }: Api["Note"]) => deleteNote(id),
-    onSuccess: (_, { text }) =>
-      toast(t("memory.deleted"), { label: t("ui.undo"), run: () => addNote(text).catch(toastError) }),
+    onSuccess: (_, { text, by_model, created_at }) =>
+      toast(t("memory.deleted"), {
+        label: t("ui.undo"),
+        run: () => addNote(text, { by_model, created_at }).catch(toastError),
+      }),
   });
   const add = (
     <Button icon={Plus} onClick={() => setEditing("new")}>
