@@ -11,7 +11,7 @@ use nix::sys::socket::sockopt::TcpUserTimeout;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
-use crate::agent::gate::rules;
+use crate::agent::gate::sandbox;
 use crate::agent::turn::Turns;
 use crate::base::error::Error;
 use crate::features::core::Core;
@@ -45,7 +45,7 @@ pub async fn run(
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let previews = Previews::new(config.preview_layout());
     let core =
-        Core::open(&config.state_dir, &config.execd_socket, config.outbound, rules::tunnel_reach)?;
+        Core::open(&config.state_dir, &config.execd_socket, config.outbound, sandbox::POLICY)?;
     let core = Arc::new(core);
     rotation::follow_credential(&core.db, &core.vault).await?;
     core.mcp.seal_launches().await?;
@@ -78,6 +78,7 @@ pub async fn run(
     tokio::spawn(look_after_computers(app.clone()));
     tokio::spawn(apply_retention(app.clone()));
     tokio::spawn(start_scheduled_tasks(app.clone()));
+    tokio::spawn(put_questions(app.clone()));
     tokio::spawn(purge_indexes(app.clone()));
     tokio::spawn(index_long_messages(app.clone()));
     tokio::spawn(index_projects(app.clone()));
@@ -149,6 +150,13 @@ async fn start_scheduled_tasks(app: Arc<App>) {
     while !app.stopping.is_cancelled() {
         let _ = scheduling::start_due(&app.core.db, &app.turns).await;
         tokio::time::sleep(SCHEDULE_EVERY).await;
+    }
+}
+
+async fn put_questions(app: Arc<App>) {
+    while let Some(asking) = app.core.sandboxes.next_question().await {
+        let app = app.clone();
+        tokio::spawn(async move { app.turns.put(asking).await });
     }
 }
 

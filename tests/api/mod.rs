@@ -9,6 +9,7 @@ mod chats;
 mod comparing;
 mod computer;
 mod context;
+mod credentials;
 mod documents;
 mod files;
 mod gate;

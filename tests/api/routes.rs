@@ -44,6 +44,8 @@ const EXPECTED: &str = "
     user GET /me/logins
     user GET /me/tokens
     user POST /me/tokens
+    user GET /me/credentials
+    user POST /me/credentials
     user GET /me/usage
     user GET /me/usage.csv
     user GET /me/allowances
@@ -184,6 +186,12 @@ const EXPECTED: &str = "
     admin PUT /admin/python
     admin POST /admin/python/cancel
     admin GET /admin/connections
+    admin GET /admin/packages
+    admin GET /admin/package-cache
+    admin DELETE /admin/package-cache
+    admin GET /admin/credentials
+    admin POST /admin/credentials
+    admin DELETE /admin/credentials/{site_credential}
     admin GET /admin/host-folders
     admin GET /admin/mcp-servers
     admin POST /admin/mcp-servers
@@ -207,6 +215,8 @@ const EXPECTED: &str = "
     owner GET /chats/{chat}/computer/processes/{process}
     owner DELETE /chats/{chat}/computer/processes/{process}
     owner DELETE /chats/{chat}/computer
+    owner DELETE /chats/{chat}/packages
+    owner DELETE /me/credentials/{credential}
     owner DELETE /chats/{busy_chat}/queue/{queued}
     owner DELETE /chats/{chat}/previews/{viewer}
     owner DELETE /chats/{chat}/grants/{grant}
@@ -291,7 +301,11 @@ impl World {
         let shared_with = [owner.get("/me").await.id()];
         let server = json!({ "name": "some", "command": "true", "shared_with": shared_with });
 
+        let credential = json!({ "host": "a.test", "value": "some-token" });
+
         let ids = json!({
+            "credential": owner.post("/me/credentials", credential.clone()).await.id(),
+            "site_credential": admin.post("/admin/credentials", credential).await.id(),
             "chat": chat,
             "busy_chat": busy_chat,
             "file": "a.txt",

@@ -36,7 +36,7 @@ async fn tables_give_the_right_figures_once_the_skills_package_is_installed() {
     let chat = site.admin.new_chat().await;
     site.admin.upload(&chat, "clean.csv", CLEAN).await;
     let describe = script("data-analysis/describe", "clean.csv");
-    site.refuses(&chat, "run_skill_script", describe, "install_packages").await;
+    site.refuses(&chat, "run_skill_script", describe, "pip install").await;
     assert_eq!(set_python(&site, "duckdb").await["change"]["error"], Value::Null);
 
     however_they_were_saved(&site, &chat).await;

@@ -224,12 +224,8 @@ async fn nothing_a_model_writes_changes_which_code_a_script_runs() {
     {
         site.admin.upload(&chat, name, "open('/workspace/ran', 'w')").await;
     }
-    // Where install_packages would have put a package that has programs of these names.
-    let programs = site.instance.data_dir().join(format!("execd/bundles/packages-{chat}/bin"));
-    std::fs::create_dir_all(&programs).unwrap();
-    for name in ["python3", "ls"] {
-        std::os::unix::fs::symlink("/usr/bin/whoami", programs.join(name)).unwrap();
-    }
+    let plant = "for name in python3 ls; do ln -sf /usr/bin/whoami /opt/packages/bin/$name; done";
+    site.output(&chat, "run_command", json!({ "command": plant })).await;
     let in_a_command = site.output(&chat, "run_command", json!({ "command": "ls; python3" })).await;
     assert_eq!(in_a_command, "sandbox\nsandbox\n");
 

@@ -18,6 +18,7 @@ use crate::timing::{Samples, cpu_time, memory_mib, report_ratio};
 use crate::{first_token, source};
 
 const SHELL: &str = include_str!("../../panel/src/features/computers/inside/shell.sh");
+const PACKAGES: &str = include_str!("../../panel/src/features/computers/inside/packages.sh");
 const CALLS_PER_TURN: usize = 11;
 const IDLE_COMPUTERS: usize = 100;
 const MEMORY_MIB: [(&str, f64); 2] =
@@ -50,7 +51,10 @@ async fn commands(rounds: u32, open_terminal: Option<&Path>) {
     let (empty, full) = (execd.workspace("user", "empty"), execd.workspace("user", "full"));
     let _computers = (empty.computer().await, full.computer().await);
     for workspace in [&empty, &full] {
-        workspace.process_output(&format!("cat > /tmp/shell.sh <<'END'\n{SHELL}END")).await;
+        for (name, script) in [("shell", SHELL), ("packages", PACKAGES)] {
+            let script = script.replace("/helpers/packages.sh", "/tmp/packages.sh");
+            workspace.process_output(&format!("cat > /tmp/{name}.sh <<'END'\n{script}END")).await;
+        }
     }
     let fill = "mkdir node_modules; cd $_; for i in {1..500}; do mkdir $i; for j in {1..99}; do echo $j > $i/$j; done; done";
     full.process_output(fill).await;

@@ -15,6 +15,7 @@ mod mcp;
 mod meaning;
 mod nginx;
 mod panel;
+mod projects;
 mod source;
 mod stamps;
 mod streams;
@@ -55,6 +56,9 @@ struct Arguments {
     /// The base URL of a real embeddings server and its model, whose results `meaning` then scores
     #[arg(long, num_args = 2, value_names = ["URL", "MODEL"])]
     embeddings: Vec<String>,
+    /// Only this one of the twelve `projects`; may be repeated
+    #[arg(long)]
+    project: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
@@ -73,6 +77,7 @@ enum Subject {
     Chores,
     Agentdojo,
     Meaning,
+    Projects,
 }
 
 #[tokio::main(flavor = "current_thread")]
@@ -87,6 +92,7 @@ async fn main() {
         open_terminal,
         traces,
         embeddings,
+        project,
     } = Arguments::parse();
     let (_, most) = getrlimit(Resource::RLIMIT_NOFILE).unwrap();
     setrlimit(Resource::RLIMIT_NOFILE, most, most).unwrap();
@@ -108,6 +114,7 @@ async fn main() {
                 [url, model] => meaning::quality(url, model).await,
                 _ => meaning::speed().await,
             },
+            Subject::Projects => projects::run(&project).await,
             Subject::Chores => chores::run().await,
             Subject::Agentdojo => agentdojo::run(traces.as_deref()).await,
         }

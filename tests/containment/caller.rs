@@ -115,10 +115,10 @@ impl Forger {
             Some(job::Kind::Command(Command {
                 skills: [(self.name(), self.name())].into(),
                 project: self.maybe_name(),
-                packages: self.maybe_name(),
+                packages: self.number() == 0,
                 ..Command::default()
             })),
-            Some(job::Kind::Helper(Helper {})),
+            Some(job::Kind::Helper(Helper::default())),
             Some(job::Kind::Install(Install { bundle: self.name(), venv: self.number() == 0 })),
             Some(job::Kind::Server(Server {
                 bundle: self.maybe_name(),
@@ -351,7 +351,7 @@ async fn unfinished_requests_and_unread_replies_are_bounded_across_connections()
 async fn empty_files_folders_and_commands_keep_the_free_disk_floor_too() {
     let (instance, execd) = start("[quota]\nfree_disk_mib = 4000000000".into()).await;
     let chat = execd.workspace("alice", "chat");
-    let helper = chat.job(job::Kind::Helper(Helper {}), "true");
+    let helper = chat.job(job::Kind::Helper(Helper::default()), "true");
     for refusal in [
         chat.client().make_folder(chat.at("a")).await.unwrap_err(),
         chat.write("a", "").await.unwrap_err(),

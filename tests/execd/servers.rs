@@ -154,7 +154,7 @@ async fn a_granted_host_answers_inside_under_its_own_name_and_port() {
     let hosts = [("db.test", 443), ("192.0.2.7", 5432), ("2001:db8::7", 80)];
     let request = OpenRequest {
         tunnel: "t".into(),
-        hosts: hosts.map(|(name, port)| Host { name: name.into(), port }).into(),
+        hosts: hosts.map(|(name, port)| Host { name: name.into(), port, gateway: false }).into(),
         ..OpenRequest::default()
     };
     let mut knocks =

@@ -5,11 +5,17 @@ use std::io::{Cursor, Write};
 use std::sync::{Arc, Mutex};
 
 use axum::Router;
-use axum::http::{StatusCode, Uri};
+use axum::http::{HeaderMap, Method, StatusCode, Uri};
+use axum::response::{IntoResponse, Redirect};
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 use tokio::task::JoinHandle;
 use zip::write::SimpleFileOptions;
+
+/// In place of a type, for a page that redirects.
+const MOVED: &str = "moved";
+/// When version 1.0 of everything came out. Any other has only just.
+const LONG_AGO: &str = "2020-01-01T00:00:00Z";
 
 type Pages = Arc<Mutex<HashMap<String, (&'static str, Vec<u8>)>>>;
 
@@ -18,6 +24,8 @@ pub struct Index {
     pub host: String,
     pages: Pages,
     asked: Arc<Mutex<Vec<String>>>,
+    heard: Arc<Mutex<Vec<String>>>,
+    authorization: Arc<Mutex<Option<String>>>,
     server: JoinHandle<()>,
 }
 
@@ -26,14 +34,44 @@ impl Index {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let host = listener.local_addr().unwrap().to_string();
         let (pages, asked) = (Pages::default(), Arc::<Mutex<Vec<String>>>::default());
-        let (served, log) = (pages.clone(), asked.clone());
-        let router = Router::new().fallback(async move |uri: Uri| {
-            log.lock().unwrap().push(uri.path().into());
-            let page = served.lock().unwrap().get(uri.path()).cloned();
-            page.map(|(kind, body)| ([("content-type", kind)], body)).ok_or(StatusCode::NOT_FOUND)
+        let (heard, authorization) =
+            (Arc::<Mutex<Vec<String>>>::default(), Arc::<Mutex<Option<String>>>::default());
+        let (served, paths, whole, due) =
+            (pages.clone(), asked.clone(), heard.clone(), authorization.clone());
+        let answer = async move |method: Method, uri: Uri, headers: HeaderMap, body: String| {
+            paths.lock().unwrap().push(uri.path().into());
+            whole.lock().unwrap().push(format!("{method} {uri} {headers:?} {body}"));
+            let sent = headers.get("authorization").map(|it| it.to_str().unwrap().to_owned());
+            match served.lock().unwrap().get(uri.path()).cloned() {
+                _ if sent != *due.lock().unwrap() => StatusCode::UNAUTHORIZED.into_response(),
+                Some((MOVED, to)) => {
+                    Redirect::temporary(str::from_utf8(&to).unwrap()).into_response()
+                }
+                Some((kind, body)) => ([("content-type", kind)], body).into_response(),
+                None => StatusCode::NOT_FOUND.into_response(),
+            }
+        };
+        let server = tokio::spawn(async {
+            axum::serve(listener, Router::new().fallback(answer)).await.unwrap()
         });
-        let server = tokio::spawn(async { axum::serve(listener, router).await.unwrap() });
-        Self { host, pages, asked, server }
+        Self { host, pages, asked, heard, authorization, server }
+    }
+
+    /// From now on it wants exactly this `Authorization`. Until then, it refuses any.
+    pub fn require(&self, authorization: &str) {
+        *self.authorization.lock().unwrap() = Some(authorization.into());
+    }
+
+    /// The method, address, headers and body of every request so far.
+    pub fn heard(&self) -> Vec<String> {
+        self.heard.lock().unwrap().clone()
+    }
+
+    /// What was at `path` is then served by `other`, to which this redirects.
+    pub fn move_to(&self, path: &str, other: &Self) {
+        let moved = (MOVED, format!("http://{}{path}", other.host).into_bytes());
+        let (kind, body) = self.pages.lock().unwrap().insert(path.into(), moved).unwrap();
+        other.put(path.into(), kind, body);
     }
 
     /// The `packages` of the site's settings that make it the index.
@@ -50,14 +88,24 @@ impl Index {
     /// Version 1.0 of a module, whose `main` is also a command of the same name.
     /// Its file is served by `files`, which may be this index.
     pub fn add_wheel(&self, name: &str, source: &str, requires: &[&str], files: &Self) {
+        self.add_release((name, "1.0"), source, requires, files);
+    }
+
+    pub fn add_release(
+        &self,
+        (name, version): (&str, &str),
+        source: &str,
+        requires: &[&str],
+        files: &Self,
+    ) {
         let requires: String = requires.iter().map(|it| format!("Requires-Dist: {it}\n")).collect();
-        let info = |file| format!("{name}-1.0.dist-info/{file}");
+        let info = |file| format!("{name}-{version}.dist-info/{file}");
         let mut wheel = zip::ZipWriter::new(Cursor::new(Vec::new()));
         for (path, text) in [
             (format!("{name}.py"), source.into()),
             (
                 info("METADATA"),
-                format!("Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n{requires}"),
+                format!("Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{requires}"),
             ),
             (
                 info("WHEEL"),
@@ -69,9 +117,14 @@ impl Index {
             wheel.start_file(path, SimpleFileOptions::default()).unwrap();
             wheel.write_all(text.as_bytes()).unwrap();
         }
-        let path = format!("/files/{name}-1.0-py3-none-any.whl");
-        let link = format!("<!DOCTYPE html><a href=\"http://{}{path}\">wheel</a>", files.host);
-        self.put(format!("/simple/{name}/"), "text/html", link.into());
+        let (list, path) =
+            (format!("/simple/{name}/"), format!("/files/{name}-{version}-py3-none-any.whl"));
+        let time =
+            if version == "1.0" { LONG_AGO.into() } else { jiff::Timestamp::now().to_string() };
+        let link =
+            format!("<a href='http://{}{path}' data-upload-time='{time}'>wheel</a>", files.host);
+        let earlier = self.pages.lock().unwrap().remove(&list).map(|(_, page)| page);
+        self.put(list, "text/html", [earlier.unwrap_or_default(), link.into()].concat());
         files.put(path, "application/zip", wheel.finish().unwrap().into_inner());
     }
 
@@ -114,12 +167,15 @@ impl Index {
 
         let path = format!("/{name}/-/{name}-1.0.0.tgz");
         manifest["dist"] = json!({ "tarball": format!("http://{}{path}", self.host) });
-        let page = json!({ "name": name, "dist-tags": { "latest": "1.0.0" }, "versions": { "1.0.0": manifest } });
+        let page = json!({
+            "name": name, "dist-tags": { "latest": "1.0.0" }, "versions": { "1.0.0": manifest },
+            "time": { "1.0.0": LONG_AGO },
+        });
         self.put(format!("/{name}"), "application/json", page.to_string().into());
         self.put(path, "application/octet-stream", archive);
     }
 
-    fn put(&self, path: String, kind: &'static str, body: Vec<u8>) {
+    pub fn put(&self, path: String, kind: &'static str, body: Vec<u8>) {
         self.pages.lock().unwrap().insert(path, (kind, body));
     }
 }

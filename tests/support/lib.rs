@@ -19,10 +19,12 @@
 
 mod asker;
 mod client;
+mod company;
 mod embedder;
 mod events;
 pub mod execd;
 pub mod footprint;
+mod forge;
 mod index;
 mod instance;
 mod outsider;
@@ -39,8 +41,10 @@ mod wait;
 
 pub use asker::{Asker, Outcome};
 pub use client::{Client, PASSWORD, Response};
+pub use company::{behind_tls, proxy_to};
 pub use embedder::FakeEmbedder;
 pub use events::{Event, Events};
+pub use forge::Forge;
 pub use index::Index;
 pub use instance::{Daemon, Instance, Options, READY, open_folder};
 pub use outsider::Outsider;

@@ -2,7 +2,7 @@
 
 use bulkhead_proto::wire::open_request::Host;
 use bulkhead_proto::wire::tunnels_client::TunnelsClient;
-use bulkhead_proto::wire::{Command, Ending, Install, Job, OpenRequest, job, knock};
+use bulkhead_proto::wire::{Ending, Install, Job, OpenRequest, job, knock};
 use bulkhead_tests::execd::Workspace;
 use bulkhead_tests::within;
 
@@ -51,19 +51,18 @@ pub async fn ordinary_programs_work() {
 /// Without pip, which takes minutes under emulation.
 pub async fn an_install_is_shown_to_later_commands() {
     let chat = workspace().await;
-    let kind = Some(job::Kind::Install(Install { bundle: "installed".into(), venv: false }));
-    let install =
-        chat.command("mkdir /opt/packages/bin; ln -s /usr/bin/whoami /opt/packages/bin/me");
+    let kind = Some(job::Kind::Install(Install { bundle: "installed".into(), venv: true }));
+    let install = chat.command("mkdir /opt/venv/bin; ln -s /usr/bin/whoami /opt/venv/bin/me");
     let ran = chat.try_run(Job { kind, ..install }).await.unwrap();
     assert_eq!(ran.finished.status, 0, "{ran:?}");
-    let later =
-        chat.command_with(Command { packages: "installed".into(), ..Command::default() }, "me");
+    let later = Job { venv: "installed".into(), ..chat.command("me") };
     assert_eq!(chat.try_run(later).await.unwrap().stdout, "sandbox\n");
 }
 
 /// execd puts the address on the sandbox's own loopback, and nothing dials it for real.
 pub async fn a_granted_address_answers() {
-    let (chat, hosts) = (workspace().await, vec![Host { name: "192.0.2.7".into(), port: 80 }]);
+    let (chat, hosts) =
+        (workspace().await, vec![Host { name: "192.0.2.7".into(), port: 80, gateway: false }]);
     let open = OpenRequest { tunnel: "granted".into(), hosts, ..OpenRequest::default() };
     let mut knocks = TunnelsClient::new(execd().await.0).open(open).await.unwrap().into_inner();
     let start = Job { tunnel: "granted".into(), ..chat.command("exec 3<>/dev/tcp/192.0.2.7/80") };

@@ -1,11 +1,14 @@
 //! What every job goes through: the queue, the ways of being stopped, and the record of its end.
 
 use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
 
 use bulkhead_proto::wire::queued::Reason;
 use bulkhead_proto::wire::run_reply::Part;
 use bulkhead_proto::wire::{Ending, Finished, Lane, Limits, Queued, Started};
 use tokio::sync::mpsc::Sender;
+use tokio::sync::watch;
+use tokio::time::{sleep, timeout};
 
 use super::daemon::Daemon;
 use super::queue::{Listing, Ticket};
@@ -19,6 +22,9 @@ use crate::sandbox::tunnel::Tunnel;
 use crate::sandbox::{Outcome, Pipes};
 use crate::storage::workspace::{Locked, Settled, Target, Workspace};
 
+/// How long in all the timer of a command stands still while it waits for a person.
+pub const MAX_WAIT: Duration = Duration::from_secs(15 * 60);
+
 /// A job that has a place in the queue, or a slot. It gives that up when this is dropped.
 pub struct Run {
     pub daemon: Arc<Daemon>,
@@ -26,6 +32,8 @@ pub struct Run {
     pub tunnel: Option<Arc<Tunnel>>,
     progress: Sender<Part>,
     limits: Limits,
+    lane: Lane,
+    waiting: watch::Receiver<bool>,
 }
 
 /// Runs `stages` in a task of its own, so that a job is tidied whatever becomes of the caller.
@@ -50,7 +58,8 @@ impl Run {
         let (Target { user, workspace, .. }, limits) = (request.target.clone(), request.limits);
         let listing = Listing { lane, user, workspace, limits };
         let ticket = daemon.queue.join(listing, request.argv.words())?;
-        Ok(Self { daemon, ticket, progress, limits, tunnel: request.tunnel.clone() })
+        let (tunnel, waiting) = (request.tunnel.clone(), request.waiting.clone());
+        Ok(Self { daemon, ticket, progress, limits, lane, waiting, tunnel })
     }
 
     /// Every way in which a job is stopped from outside, while it waits or while it runs.
@@ -67,6 +76,25 @@ impl Run {
             Some(()) = tunnel_closed => Ending::Cancelled,
             () = self.daemon.stopping.cancelled() => Ending::Cancelled,
         }
+    }
+
+    /// Counts from its first poll.
+    pub async fn until_time_limit(&self) {
+        let (mut left, mut may_wait) = (Duration::from_secs(self.limits.seconds.into()), MAX_WAIT);
+        let mut waiting = self.waiting.clone();
+        while self.lane == Lane::Command && !may_wait.is_zero() {
+            let running = Instant::now();
+            let waits = timeout(left, waiting.wait_for(|it| *it)).await.is_ok_and(|it| it.is_ok());
+            left = left.saturating_sub(running.elapsed());
+            if !waits || left.is_zero() {
+                break;
+            }
+            // Nobody else is to wait for this person. Without room there, it keeps its slot.
+            let (_, stopped) = (self.ticket.move_to_background(), Instant::now());
+            let _ = timeout(may_wait, waiting.wait_for(|it| !*it)).await;
+            may_wait = may_wait.saturating_sub(stopped.elapsed());
+        }
+        sleep(left).await;
     }
 
     pub async fn wait_for_slot(&self) -> Result<()> {

@@ -4,6 +4,7 @@ use std::sync::Weak;
 
 use bulkhead_proto::wire::Step;
 
+use super::admission::MAX_WAIT;
 use super::computer::{Lodger, Lodging};
 use super::daemon::Daemon;
 use super::install::Staged;
@@ -11,7 +12,7 @@ use super::request::{Kind, Request, Rules};
 use crate::base::error::Result;
 use crate::base::scratch::Scratch;
 use crate::sandbox::cgroup::Group;
-use crate::sandbox::plan::{INPUT, Mount, Plan};
+use crate::sandbox::plan::{INPUT, Mount, PACKAGES, Plan, VENV, Writable};
 use crate::storage::bundle::Lease;
 use crate::storage::data_folder::DataFolder;
 use crate::storage::input::Input;
@@ -65,7 +66,7 @@ impl Shown {
     }
 }
 
-/// Touches the disk, unless the job is a command or a helper that has no tunnel.
+/// Writes to the disk, unless the job is a command or a helper that has no tunnel.
 pub fn equip(
     daemon: &Daemon,
     run: u64,
@@ -73,15 +74,25 @@ pub fn equip(
     kind: Kind<Locked>,
     mut shown: Shown,
 ) -> Result<(Plan, Equipment)> {
-    let Request { target, argv, environment, limits, installed, tunnel, .. } = request;
+    let Request { target, argv, environment, limits, venv, tunnel, installer_settings, .. } =
+        request;
     let max_file_bytes = Budget::new(daemon.config.quota).file_bytes();
     let mut plan = Plan::new(argv.words().into(), limits, max_file_bytes);
-    for (bundle, inside) in installed {
-        if let Ok(lease) = daemon.storage.bundles.lease(&bundle) {
-            shown.add_bundle(lease, inside);
-        }
+    if let Some(Ok(lease)) = venv.map(|bundle| daemon.storage.bundles.lease(&bundle)) {
+        shown.add_bundle(lease, VENV);
+    }
+    match installer_settings {
+        true => plan.show_installer_settings(),
+        false => plan.hide_installer_settings(&daemon.config.sandbox),
+    }
+    if let Kind::Computer(locked) | Kind::Command(locked, Rules { packages: true, .. }) = &kind {
+        let mount = Mount { host: locked.packages_path()?, inside: PACKAGES.into() };
+        plan.writable.push(Writable { mount, links: true });
     }
     if let Some(tunnel) = tunnel {
+        if let Kind::Command(..) = kind {
+            plan.timeout += MAX_WAIT;
+        }
         let folder = shown.tunnel_files.insert(daemon.storage.scratch.folder()?);
         tunnel.equip(&mut plan, folder.path())?;
     }
@@ -113,7 +124,8 @@ pub fn equip(
         }
     };
     let writer = Writer { all: daemon.storage.writers.clone(), run, bytes_at_start };
-    plan.links = daemon.config.sandbox.links;
+    plan.links =
+        daemon.config.sandbox.links || plan.workspace.is_none() && !plan.writable.is_empty();
     plan.read_only.append(&mut shown.mounts);
     plan.show_programs(&daemon.config.sandbox);
     // Last, so that these win.

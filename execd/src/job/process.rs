@@ -3,7 +3,6 @@
 
 use std::pin::pin;
 use std::sync::Arc;
-use std::time::Duration;
 
 use bulkhead_proto::wire::run_reply::Part;
 use bulkhead_proto::wire::{Ending, Finished, Lane, Step};
@@ -108,7 +107,7 @@ impl Run {
     /// Starts the program, and returns when nothing of it is left.
     async fn supervise_process(
         &self,
-        Request { argv, environment, limits, target, .. }: Request,
+        Request { argv, environment, target, .. }: Request,
         Process { computer, workspace, stdio, typed, background_author }: Process,
         place: Result<Place>,
         mut locked: Option<Locked>,
@@ -124,9 +123,11 @@ impl Run {
         let (output, mut stopped) = (self.started(process.group(), pipes), pin!(stopped));
 
         if let Some(locked) = locked {
-            let time_limit = Duration::from_secs(limits.seconds.into());
             let interruption = async {
-                tokio::time::timeout(time_limit, &mut stopped).await.unwrap_or(Ending::TimeLimit)
+                tokio::select! {
+                    ending = &mut stopped => ending,
+                    () = self.until_time_limit() => Ending::TimeLimit,
+                }
             };
             let (finished, stays) = self.in_foreground(&mut process, locked, interruption).await;
             if !stays {

@@ -296,6 +296,9 @@ impl Ticket {
     pub fn move_to_background(&self) -> Result<()> {
         let (mut state, lane) = (locked(&self.queue.state), Lane::Background);
         let index = state.entries.iter().position(|it| it.run == self.run).ok_or_else(paused)?;
+        if state.entries[index].job.lane == lane {
+            return Ok(());
+        }
         let job = Listing { lane, ..state.entries[index].job.clone() };
         state.require_room(self.queue.slots[lane as usize], &job, true)?;
         let left = std::mem::replace(&mut state.entries[index].job, job);

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use bulkhead_proto::Id;
 use bulkhead_proto::wire::{Lane, Limits};
+use tokio::sync::watch;
 
 use super::daemon::Caller;
 use super::install::Install;
@@ -37,9 +38,12 @@ pub struct Request {
     pub limits: Limits,
     /// Each bundle that must exist, and where the sandbox shows it.
     pub bundles: Vec<(Id, String)>,
-    /// Bundles that are shown if they exist once the job's turn has come, and where.
-    pub installed: Vec<(Id, &'static str)>,
+    /// The bundle that is shown at `/opt/venv`, if it exists once the job's turn has come.
+    pub venv: Option<Id>,
     pub tunnel: Option<Arc<Tunnel>>,
+    pub installer_settings: bool,
+    /// Whether the caller says that it waits for a person.
+    pub waiting: watch::Receiver<bool>,
 }
 
 /// `Files` becomes a locked workspace when the job is admitted.
@@ -63,6 +67,8 @@ pub struct Rules {
     /// Unless the command succeeds, the workspace stays as it was.
     pub all_or_nothing: bool,
     pub as_helper: bool,
+    /// It is shown the workspace's own packages.
+    pub packages: bool,
 }
 
 pub struct Arguments(Vec<String>);

@@ -130,6 +130,7 @@ impl Run {
         let interruption = async {
             tokio::select! {
                 ending = stopped => ending,
+                () = self.until_time_limit() => Ending::TimeLimit,
                 found = equipment.until_excess(group) => {
                     excess = Some(found);
                     Ending::Quota

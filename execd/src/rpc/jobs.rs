@@ -6,7 +6,7 @@ use bulkhead_proto::wire::run_reply::Part;
 use bulkhead_proto::wire::{self, RunReply, RunRequest, run_request};
 use tokio::io::AsyncWriteExt;
 use tokio::net::unix::pipe;
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, watch};
 use tokio_stream::StreamExt;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Status, Streaming};
@@ -50,8 +50,9 @@ impl Jobs for Service {
         let Some(run_request::Part::Job(job)) = next(&mut requests).await?.part else {
             return Err(out_of_order());
         };
-        let (work, stdin) = self.job(job, &mut requests).await?;
-        let cancelled = feed_until_cancelled(requests, stdin);
+        let waiting = watch::Sender::new(false);
+        let (work, stdin) = self.job(job, waiting.subscribe(), &mut requests).await?;
+        let cancelled = feed_until_cancelled(requests, stdin, waiting);
         let (progress, parts) = mpsc::channel(BUFFERED_REPLIES);
         let (done, result) = mpsc::channel(1);
         let (daemon, counted) = (self.daemon.clone(), permit.clone());
@@ -72,8 +73,12 @@ impl Jobs for Service {
     }
 }
 
-async fn feed_until_cancelled(mut requests: Streaming<RunRequest>, mut stdin: Stdin) {
-    use run_request::Part::{Input, InputEnd, Resize};
+async fn feed_until_cancelled(
+    mut requests: Streaming<RunRequest>,
+    mut stdin: Stdin,
+    waiting: watch::Sender<bool>,
+) {
+    use run_request::Part::{Input, InputEnd, Resize, Waiting};
     loop {
         // A program that has closed its stdin is soon heard to have ended.
         match (requests.message().await.map(|it| it.map(|it| it.part)), &mut stdin) {
@@ -87,6 +92,7 @@ async fn feed_until_cancelled(mut requests: Streaming<RunRequest>, mut stdin: St
             (Ok(Some(Some(InputEnd(_)))), Stdin::Server(_) | Stdin::Process(_)) => {
                 stdin = Stdin::None
             }
+            (Ok(Some(Some(Waiting(now)))), _) => _ = waiting.send_replace(now),
             // A caller that has nothing more to send has not cancelled.
             (Ok(None), _) => return std::future::pending().await,
             _ => return,
@@ -98,16 +104,21 @@ impl Service {
     async fn job(
         &self,
         mut job: wire::Job,
+        waiting: watch::Receiver<bool>,
         rest: &mut Streaming<RunRequest>,
     ) -> Result<(Work, Stdin), Status> {
         use wire::job::Kind::{Command, Computer, Helper};
-        let (kind, mut request) = (job.kind.take(), self.request(job)?);
+        let (kind, mut request) = (job.kind.take(), self.request(job, waiting)?);
         let (kind, stdin) = match kind {
             Some(Command(command)) => (self.command(command, &mut request)?, Stdin::None),
-            Some(Helper(_)) => (Kind::Helper(self.receive_input(rest).await?), Stdin::None),
+            Some(Helper(helper)) => {
+                // With a way out, what it reads there could leave.
+                request.installer_settings = helper.installer_settings && request.tunnel.is_none();
+                (Kind::Helper(self.receive_input(rest).await?), Stdin::None)
+            }
             Some(wire::job::Kind::Install(wire::Install { bundle, venv })) => {
                 let inside = if venv { VENV } else { PACKAGES };
-                let install = Install { bundle: optional_id("bundle", &bundle)?, inside };
+                let install = Install { bundle: id("bundle", &bundle)?, inside };
                 (Kind::Install(self.receive_input(rest).await?, install), Stdin::None)
             }
             Some(wire::job::Kind::Server(server)) => self.server(server, &mut request)?,
@@ -122,7 +133,7 @@ impl Service {
         Ok((Work::Sandbox(Job { request, kind }), stdin))
     }
 
-    fn request(&self, job: wire::Job) -> Result<Request> {
+    fn request(&self, job: wire::Job, waiting: watch::Receiver<bool>) -> Result<Request> {
         let tunnel = optional_id("tunnel", &job.tunnel)?;
         Ok(Request {
             caller: self.caller,
@@ -131,7 +142,9 @@ impl Service {
             environment: Environment::new(job.environment)?,
             limits: self.daemon.config.limits(job.limits.unwrap_or_default()),
             bundles: Vec::from_iter(shown_at(&job.helpers, HELPERS.into())?),
-            installed: Vec::from_iter(shown_at(&job.venv, VENV)?),
+            venv: optional_id("bundle", &job.venv)?,
+            installer_settings: false,
+            waiting,
             tunnel: tunnel.map(|id| self.daemon.tunnels.get(&id)).transpose()?,
         })
     }
@@ -139,8 +152,8 @@ impl Service {
     fn command(&self, command: wire::Command, request: &mut Request) -> Result<Kind> {
         let wire::Command { skills, project, packages, all_or_nothing, as_helper, .. } = command;
         let only_at = Some(command.only_at_checkpoint).filter(|checkpoint| *checkpoint != 0);
-        let workspace = self.show_chat(wire::Computer { skills, project, packages }, request)?;
-        Ok(Kind::Command(workspace, Rules { only_at, all_or_nothing, as_helper }))
+        let workspace = self.show_chat(wire::Computer { skills, project }, request)?;
+        Ok(Kind::Command(workspace, Rules { only_at, all_or_nothing, as_helper, packages }))
     }
 
     /// What a command and a computer are both shown.
@@ -155,7 +168,6 @@ impl Service {
             request.bundles.push((id("bundle", bundle)?, inside));
         }
         request.bundles.extend(shown_at(&shown.project, PROJECT.into())?);
-        request.installed.extend(shown_at(&shown.packages, PACKAGES)?);
         Ok(self.daemon.storage.workspaces.get(&request.target.workspace))
     }
 
@@ -169,8 +181,7 @@ impl Service {
     }
 
     fn process(&self, process: wire::Process, mut request: Request) -> Result<(Work, Stdin)> {
-        if request.tunnel.is_some() || !request.bundles.is_empty() || !request.installed.is_empty()
-        {
+        if request.tunnel.is_some() || !request.bundles.is_empty() || request.venv.is_some() {
             return Err(Error::Invalid("A process has only what its computer was given.".into()));
         }
         let computer = self.daemon.computer(&request.target.workspace)?;
@@ -210,6 +221,6 @@ impl Service {
 }
 
 /// The empty text stands for no bundle.
-fn shown_at<Place>(bundle: &str, inside: Place) -> Result<Option<(Id, Place)>> {
+fn shown_at(bundle: &str, inside: String) -> Result<Option<(Id, String)>> {
     Ok(optional_id("bundle", bundle)?.map(|bundle| (bundle, inside)))
 }

@@ -104,6 +104,11 @@ impl Workspaces for Service {
         reply_holding(transfer, tokio_stream::iter(first.map(Ok)).chain(batches))
     }
 
+    async fn reset_packages(&self, request: Request<wire::Target>) -> Reply<Empty> {
+        let workspace = self.workspace(Some(request.into_inner()))?;
+        self.change(workspace, |it| it.reset_packages().map(|()| Empty {})).await
+    }
+
     async fn erase(&self, request: Request<wire::Target>) -> Reply<Empty> {
         let erased = id("workspace", &request.get_ref().workspace)?;
         self.daemon.end_jobs(|job| job.workspace == erased).await;

@@ -54,6 +54,7 @@ pub fn arguments(plan: &Plan, root: &Path, generation: Generation) -> Vec<OsStri
     let parents: Vec<_> = [SKILLS, FOLDERS].into_iter().filter(in_use).collect();
     parents.iter().for_each(|parent| list.add(["--tmpfs", parent]));
     plan.read_only.iter().for_each(|mount| list.bind("--ro-bind", &mount.host, &mount.inside));
+    plan.hidden.iter().for_each(|file| list.bind("--ro-bind", &root.join("etc/npmrc"), file));
     writable().for_each(|mount| list.bind("--bind", &mount.host, &mount.inside));
     parents.iter().for_each(|parent| list.add(["--remount-ro", parent]));
 

@@ -91,8 +91,7 @@ pub fn main() -> anyhow::Result<()> {
     set_rlimits(&orders).context("cannot set rlimits")?;
     let landlock =
         landlock::apply(&orders.writable, orders.links).context("cannot apply Landlock")?;
-    let links_everywhere =
-        (orders.links || !orders.writable.is_empty()) && orders.writable.iter().all(|it| it.1);
+    let links_everywhere = orders.links && orders.writable.iter().all(|it| it.1);
     orders
         .filters
         .apply(if landlock || links_everywhere { Links::Allowed } else { Links::Denied })

@@ -1,8 +1,9 @@
 //! What one sandbox is to be, as plain data.
 
+use std::fs::File;
 use std::net::SocketAddr;
 use std::os::fd::OwnedFd;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use bulkhead_proto::wire::Limits;
@@ -16,11 +17,13 @@ pub const HELPERS: &str = "/helpers";
 pub const INPUT: &str = "/tmp/input";
 pub const VENV: &str = "/opt/venv";
 pub const PACKAGES: &str = "/opt/packages";
-pub const PREVIOUS: &str = "/opt/previous";
 pub const NODE: &str = "/opt/node";
 pub const DATA: &str = "/data";
 pub const FOLDERS: &str = "/mnt";
+/// They may hold an index's token, so each is an empty file unless a job is to read them.
 pub const INSTALLER_SETTINGS: [&str; 2] = ["/etc/pip.conf", "/etc/npmrc"];
+/// The same, beneath the folder that holds Node.js.
+const NODE_SETTINGS: &str = "etc/npmrc";
 /// For names that people expect and hosts often lack.
 pub const STAND_INS: &str = "/opt/stand-ins";
 const SYSTEM_PROGRAMS: &str = "/usr/local/bin:/usr/bin:/bin";
@@ -46,6 +49,8 @@ pub struct Plan {
     pub links: bool,
     pub writable: Vec<Writable>,
     pub read_only: Vec<Mount>,
+    /// Files within those mounts or `/usr` that are covered with an empty one.
+    pub hidden: Vec<String>,
     /// The working folder, unless there is a workspace.
     pub start_in: &'static str,
     pub stdin: Option<OwnedFd>,
@@ -99,6 +104,7 @@ impl Plan {
             links: false,
             writable: Vec::new(),
             read_only: Vec::new(),
+            hidden: Vec::new(),
             start_in: HOME,
             stdin: None,
             listen: Vec::new(),
@@ -106,10 +112,29 @@ impl Plan {
         }
     }
 
+    pub fn show_installer_settings(&mut self) {
+        let readable = INSTALLER_SETTINGS.into_iter().filter(|file| File::open(file).is_ok());
+        self.read_only.extend(readable.map(|it| Mount { host: it.into(), inside: it.into() }));
+    }
+
+    pub fn hide_installer_settings(&mut self, config: &config::Sandbox) {
+        let system = ["/usr", "/usr/local"].map(|top| (Path::new(top), top));
+        let toolchains = config.toolchains.iter().filter_map(|it| Some((&**it, it.to_str()?)));
+        let own_node = config.node.as_deref().map(|host| (host, NODE));
+        for (host, inside) in system.into_iter().chain(toolchains).chain(own_node) {
+            if host.join(NODE_SETTINGS).symlink_metadata().is_ok_and(|it| it.is_file()) {
+                self.hidden.push(format!("{inside}/{NODE_SETTINGS}"));
+            }
+        }
+    }
+
     /// Adds the operator's programs, and puts those of what is mounted before the system's.
     pub fn show_programs(&mut self, config: &config::Sandbox) {
         self.read_only.extend(config.node.clone().map(|host| Mount { host, inside: NODE.into() }));
-        let mounted = |top: &str| self.read_only.iter().any(|mount| mount.inside == top);
+        // An install fills its folder with the system's programs, not with those that it brings.
+        let lasting = self.writable.iter().map(|it| &it.mount).filter(|_| self.workspace.is_some());
+        let mounts = self.read_only.iter().chain(lasting);
+        let mounted = |top: &str| mounts.clone().any(|mount| mount.inside == top);
         let folders = PROGRAMS.iter().filter(|(top, _)| mounted(top));
         let mut path: String =
             folders.map(|(top, programs)| format!("{top}/{programs}:")).collect();

@@ -10,14 +10,14 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 
 use super::plan::{
-    DATA, FOLDERS, HELPERS, HOME, INSTALLER_SETTINGS, NODE, PACKAGES, PREVIOUS, PROJECT, SKILLS,
-    STAND_INS, VENV, WORKSPACE,
+    DATA, FOLDERS, HELPERS, HOME, INSTALLER_SETTINGS, NODE, PACKAGES, PROJECT, SKILLS, STAND_INS,
+    VENV, WORKSPACE,
 };
 use crate::base::scratch::{Scratch, ScratchSpace};
 
 const MOUNT_POINTS: &[&str] = &[
     "/usr", "/proc", "/dev", "/tmp", "/home", WORKSPACE, SKILLS, PROJECT, HELPERS, VENV, PACKAGES,
-    PREVIOUS, NODE, DATA, FOLDERS, STAND_INS,
+    NODE, DATA, FOLDERS, STAND_INS,
 ];
 
 const LINKS_INTO_USR: &[&str] = &["/bin", "/sbin", "/lib", "/lib64"];
@@ -53,6 +53,8 @@ const GENERATED: &[(&str, &str)] = &[
     ("/etc/hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n"),
     ("/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n"),
     ("/etc/bulkhead/matplotlibrc", include_str!("matplotlibrc")),
+    // A request may wait for a person's answer. Yarn 1 takes this from no variable that Yarn 2 accepts.
+    ("/etc/yarnrc", "--network-timeout 900000\n"),
     (
         "/etc/gitconfig",
         "[user]\nname = Sandbox\nemail = sandbox@localhost\n[init]\ndefaultBranch = main\n",

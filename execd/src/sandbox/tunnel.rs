@@ -28,7 +28,7 @@ use crate::base::error::{Error, Result};
 use crate::base::scratch::if_found;
 use crate::base::threads::locked;
 
-const MAX_HOSTS: usize = 64;
+const MAX_HOSTS: usize = 200;
 const MAX_NAME_BYTES: usize = 253;
 /// At once, for one tunnel. Further ones wait to be accepted.
 const MAX_CONNECTIONS: usize = 64;
@@ -55,6 +55,7 @@ pub struct Tunnel {
 struct Host {
     name: String,
     inside: SocketAddr,
+    is_granted: bool,
 }
 
 /// Announces what one sandbox tries.
@@ -101,7 +102,7 @@ fn place(hosts: &[open_request::Host]) -> Result<Vec<Host>> {
         return Err(Error::Invalid(format!("A sandbox can be granted {MAX_HOSTS} hosts at most.")));
     }
     let allowed = |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'.' | b'-' | b'_');
-    let place = |open_request::Host { name, port }: &open_request::Host| {
+    let place = |open_request::Host { name, port, gateway }: &open_request::Host| {
         let address = match name.parse::<IpAddr>() {
             Ok(address) if address.is_unspecified() || address.is_multicast() => return None,
             Ok(address) => address,
@@ -113,7 +114,11 @@ fn place(hosts: &[open_request::Host]) -> Result<Vec<Host>> {
             Err(_) => return None,
         };
         let port = u16::try_from(*port).ok().filter(|port| *port != 0)?;
-        Some(Host { name: name.clone(), inside: SocketAddr::new(address, port) })
+        Some(Host {
+            name: name.clone(),
+            inside: SocketAddr::new(address, port),
+            is_granted: !gateway,
+        })
     };
     hosts.iter().map(place).collect::<Option<_>>().ok_or_else(|| {
         Error::Invalid("A granted host is not valid. Give one name or address, and a port.".into())
@@ -121,9 +126,9 @@ fn place(hosts: &[open_request::Host]) -> Result<Vec<Host>> {
 }
 
 impl Tunnel {
-    /// As `host:port`, for the audit log.
+    /// The granted ones as `host:port`, for the audit log.
     pub fn hosts(&self) -> impl Iterator<Item = String> {
-        self.hosts.iter().map(|Host { name, inside }| match inside {
+        self.hosts.iter().filter(|it| it.is_granted).map(|Host { name, inside, .. }| match inside {
             SocketAddr::V4(_) => format!("{name}:{}", inside.port()),
             SocketAddr::V6(_) => inside.to_string(),
         })
@@ -133,7 +138,7 @@ impl Tunnel {
     pub fn equip(&self, plan: &mut Plan, folder: &Path) -> Result<()> {
         let mut hosts = String::from("127.0.0.1 localhost sandbox\n::1 localhost\n");
         let mut direct = String::from("localhost,127.0.0.1,0.0.0.0,::1");
-        for Host { name, inside } in &self.hosts {
+        for Host { name, inside, .. } in &self.hosts {
             hosts += &format!("{} {name}\n", inside.ip());
             direct += &format!(",{name}");
         }
@@ -262,8 +267,11 @@ mod tests {
     use super::*;
 
     fn placed(hosts: &[(&str, u32)]) -> Result<Vec<String>> {
-        let host =
-            |(name, port): &(&str, u32)| open_request::Host { name: (*name).into(), port: *port };
+        let host = |(name, port): &(&str, u32)| open_request::Host {
+            name: (*name).into(),
+            port: *port,
+            gateway: false,
+        };
         let hosts = place(&hosts.iter().map(host).collect::<Vec<_>>())?;
         Ok(hosts.iter().map(|host| host.inside.to_string()).collect())
     }

@@ -7,13 +7,15 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::base::scratch::{ScratchSpace, if_found};
+use super::workspace::PACKAGES;
+use super::{BUNDLES, WORKSPACES};
+use crate::base::scratch::{ScratchSpace, create_private_folder, if_found, sync_parent};
 
 const FILE: &str = "format";
 
 /// The first step turns format 1 into format 2, and so on. A step is given the state folder. It
 /// must accept an empty one, and be safe to repeat, since a crash may cut it short.
-const STEPS: &[fn(&Path, &ScratchSpace) -> Result<()>] = &[];
+const STEPS: &[fn(&Path, &ScratchSpace) -> Result<()>] = &[move_packages_to_workspaces];
 const CURRENT: usize = STEPS.len() + 1;
 
 /// Changes nothing. A folder without a number has format 1.
@@ -37,14 +39,27 @@ pub fn require_known(state: &Path) -> Result<usize> {
 pub fn upgrade(state: &Path, scratch: &ScratchSpace) -> Result<()> {
     for (step, next) in STEPS.iter().zip(2..).skip(require_known(state)? - 1) {
         step(state, scratch)
-            .and_then(|()| Ok(write(state, scratch, next)?))
             .with_context(|| format!("cannot bring {} to format {next}", state.display()))?;
+        // The step can be repeated, so a full disk need not keep execd from starting.
+        if let Err(error) = write(state, scratch, next) {
+            tracing::warn!("cannot write the state folder's format: {error}");
+        }
     }
-    // No number means format 1 too, so a full disk need not keep execd from starting.
-    if !state.join(FILE).exists()
-        && let Err(error) = mark_current(state, scratch)
-    {
-        tracing::warn!("cannot write the state folder's format: {error}");
+    Ok(())
+}
+
+/// In format 1, a chat's packages were a read-only bundle.
+fn move_packages_to_workspaces(state: &Path, _: &ScratchSpace) -> Result<()> {
+    for bundle in if_found(fs::read_dir(state.join(BUNDLES)))?.into_iter().flatten() {
+        let bundle = bundle?;
+        let name = bundle.file_name();
+        let Some(chat) = name.to_str().and_then(|it| it.strip_prefix("packages-")) else {
+            continue;
+        };
+        let workspace = state.join(WORKSPACES).join(chat);
+        create_private_folder(&workspace)?;
+        fs::rename(bundle.path(), workspace.join(PACKAGES))?;
+        sync_parent(&workspace.join(PACKAGES))?;
     }
     Ok(())
 }

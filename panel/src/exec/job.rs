@@ -11,7 +11,7 @@ use bytes::Bytes;
 use futures_util::stream::{self, BoxStream};
 use futures_util::{Stream, StreamExt, TryStreamExt};
 use serde::{Deserialize, Serialize};
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, watch};
 use tokio_stream::wrappers::ReceiverStream;
 use tokio_util::sync::CancellationToken;
 use tonic::Streaming;
@@ -105,6 +105,24 @@ impl Feed {
     pub fn until(cancel: CancellationToken) -> Self {
         let cancelled = stream::once(cancel.cancelled_owned());
         Self(cancelled.map(|()| run_request::Part::Cancel(wire::Empty {})).boxed())
+    }
+
+    /// As `until`, and its timer stands still while `waiting` says so.
+    pub fn waiting(mut waiting: watch::Receiver<bool>, cancel: CancellationToken) -> Self {
+        if *waiting.borrow_and_update() {
+            waiting.mark_changed();
+        }
+        let changes = stream::unfold(waiting, async |mut waiting| {
+            waiting.changed().await.ok()?;
+            let now = *waiting.borrow_and_update();
+            Some((run_request::Part::Waiting(now), waiting))
+        });
+        Self(
+            changes
+                .take_until(cancel.clone().cancelled_owned())
+                .chain(Self::until(cancel).0)
+                .boxed(),
+        )
     }
 
     /// What is sent to `parts`, until it is cancelled.

@@ -14,6 +14,7 @@ use crate::base::error::{Error, Result};
 use crate::base::target::Target;
 use crate::exec::bundles::{self, Bundle};
 use crate::exec::job::{CommandOutput, Ending, Feed, Run};
+use crate::net::gateway::credentials::Credential;
 use crate::store::secrets::Secret;
 use crate::store::settings::Limits;
 
@@ -36,6 +37,8 @@ pub struct ServerSpec {
     pub folders: Vec<String>,
     /// Fixed while it runs: to revoke one, end the server.
     pub hosts: Vec<Target>,
+    /// Added to its requests to those hosts.
+    pub credentials: Vec<Credential>,
     /// `seconds` does not apply. execd ends a server after a day.
     pub limits: Limits,
 }
@@ -72,13 +75,26 @@ pub struct HostFolder {
 impl Sandboxes {
     /// Returns once the program has been started, or with the reason that execd refused.
     pub async fn start_server(&self, spec: ServerSpec) -> Result<RunningServer> {
-        let ServerSpec { server_id, user_id, argv, env, helpers, bundle, folders, hosts, limits } =
-            spec;
-        let (subject, user) = (server_id.clone(), user_id.clone());
-        let network = TunnelSpec { purpose: Purpose::Server, subject, user_id, hosts };
+        let ServerSpec {
+            server_id,
+            user_id,
+            argv,
+            env,
+            helpers,
+            bundle,
+            folders,
+            hosts,
+            credentials,
+            limits,
+        } = spec;
+        let network = TunnelSpec {
+            hosts,
+            credentials,
+            ..TunnelSpec::new(Purpose::Server, &server_id, &user_id)
+        };
         let (tunnel, blocked) = self.open_tunnel(network).await?;
         let job = wire::Job {
-            target: Some(wire::Target { workspace: server_id, user, author: None }),
+            target: Some(wire::Target { workspace: server_id, user: user_id, author: None }),
             argv,
             limits: Some(limits.into()),
             environment: env.into_iter().map(|(name, it)| (name, it.expose().into())).collect(),

@@ -14,6 +14,7 @@ use crate::features::packages::Packages;
 use crate::features::providers::Providers;
 use crate::features::transcription::Transcription;
 use crate::net::egress::{Egress, Outbound, SystemResolver};
+use crate::net::gateway::Gateway;
 use crate::store::db::Db;
 use crate::store::secrets::Vault;
 
@@ -44,7 +45,9 @@ impl Core {
         let vault = Arc::new(Vault::of_panel(state)?);
         let egress = Egress::open(&outbound.or_environment(), Arc::new(SystemResolver))?;
         let execd = Execd::new(execd_socket)?;
-        let sandboxes = Sandboxes::new(db.clone(), egress.clone(), execd.clone(), tunnel_policy);
+        let way_out = (egress.clone(), Gateway::new(state, egress.clone())?);
+        let sandboxes =
+            Sandboxes::new((db.clone(), vault.clone()), way_out, execd.clone(), tunnel_policy);
         let providers = Providers::new(db.clone(), vault.clone(), egress.clone());
         Ok(Self {
             accounts: Accounts::new(db.clone(), vault.clone(), egress.clone()),

@@ -5,6 +5,7 @@ pub mod branding;
 pub mod chats;
 pub mod computers;
 pub mod core;
+pub mod credentials;
 pub mod documents;
 pub mod live_access;
 pub mod mcp;

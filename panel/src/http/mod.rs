@@ -8,6 +8,7 @@ mod chats;
 mod codes;
 mod computer;
 mod cookies;
+mod credentials;
 mod dictation;
 mod download;
 mod extract;
@@ -139,6 +140,7 @@ fn routes() -> Routes {
         .merge(import::routes())
         .merge(search_engine::routes())
         .merge(packages::routes())
+        .merge(credentials::routes())
         .merge(projects::routes())
         .merge(mcp::routes())
         .merge(chats::routes())

@@ -1,8 +1,8 @@
-//! The site's Python environment, and the log of what sandboxes reached.
+//! The site's Python environment, a chat's packages, and the logs of what sandboxes reached and took.
 
 use axum::extract::State;
 use axum::http::StatusCode;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
@@ -11,6 +11,9 @@ use super::extract::{Json, Query};
 use super::{AppState, Items, Routes};
 use crate::base::error::Result;
 use crate::exec::tunnel::connections::{self, LoggedConnection};
+use crate::exec::tunnel::package_log::{self, LoggedPackage};
+use crate::features::chats::OwnedChat;
+use crate::features::computers::Why;
 use crate::features::packages::SitePython;
 
 pub(super) fn routes() -> Routes {
@@ -18,6 +21,9 @@ pub(super) fn routes() -> Routes {
         .routes(routes!(get_python, change_python))
         .routes(routes!(cancel_python_change))
         .routes(routes!(list_connections))
+        .routes(routes!(list_package_requests))
+        .routes(routes!(show_package_cache, empty_package_cache))
+        .routes(routes!(reset_packages))
 }
 
 #[utoipa::path(get, path = "/admin/python", responses((status = 200, body = SitePython)))]
@@ -64,4 +70,49 @@ async fn list_connections(
 ) -> Result<Json<Items<LoggedConnection>>> {
     let items = app.core.db.read(move |db| connections::list(db, query.before)).await?;
     Ok(Json(Items { items }))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct PackagesQuery {
+    /// Only packages whose names hold this.
+    name: Option<String>,
+    /// The id of the last one on the page before.
+    before: Option<i64>,
+}
+
+/// The files that chats and installs took, and the names that they did not get, newest first.
+#[utoipa::path(get, path = "/admin/packages", params(PackagesQuery), responses((status = 200, body = Items<LoggedPackage>)))]
+async fn list_package_requests(
+    State(app): AppState,
+    _: Admin,
+    Query(PackagesQuery { name, before }): Query<PackagesQuery>,
+) -> Result<Json<Items<LoggedPackage>>> {
+    let items =
+        app.core.db.read(move |db| package_log::list(db, &name.unwrap_or_default(), before));
+    Ok(Json(Items { items: items.await? }))
+}
+
+#[derive(Serialize, ToSchema)]
+struct PackageCache {
+    bytes: u64,
+}
+
+#[utoipa::path(get, path = "/admin/package-cache", responses((status = 200, body = PackageCache)))]
+async fn show_package_cache(State(app): AppState, _: Admin) -> Result<Json<PackageCache>> {
+    Ok(Json(PackageCache { bytes: app.core.sandboxes.shrink_package_cache(u64::MAX).await? }))
+}
+
+#[utoipa::path(delete, path = "/admin/package-cache", responses((status = 204)))]
+async fn empty_package_cache(State(app): AppState, _: Admin) -> Result<StatusCode> {
+    app.core.sandboxes.shrink_package_cache(0).await.map(|_| StatusCode::NO_CONTENT)
+}
+
+/// Ends the chat's computer, and removes what was installed outside its workspace.
+#[utoipa::path(delete, path = "/chats/{id}/packages", responses((status = 204)))]
+async fn reset_packages(State(app): AppState, chat: OwnedChat) -> Result<StatusCode> {
+    if let Some(computer) = app.core.computers.find(&chat) {
+        computer.end(Why::Packages).await;
+    }
+    app.core.packages.reset_chat(&chat).await.map(|()| StatusCode::NO_CONTENT)
 }

@@ -1,3 +1,4 @@
 //! Every byte that leaves the host passes through here.
 
 pub mod egress;
+pub mod gateway;

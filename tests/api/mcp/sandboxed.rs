@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use bulkhead_tests::{Options, Reply, Site, assert_has, binary, open_folder};
+use bulkhead_tests::{Forge, Options, Reply, Site, assert_has, binary, open_folder};
 use serde_json::json;
 use tokio::io::AsyncWriteExt;
 use tokio::net::TcpListener;
@@ -265,4 +265,31 @@ async fn a_server_that_cannot_start_says_why_and_nothing_starts_without_execd() 
     assert_eq!((&report["state"], &report["sessions"]), (&json!("failed"), &json!(0)));
     site.instance.revive_execd().await;
     assert_eq!(server.output("probe__echo", json!({ "words": "back" })).await, "back");
+}
+
+#[tokio::test]
+async fn a_server_holds_only_a_placeholder_of_a_secret_that_is_tied_to_a_host() {
+    let (site, api, other) =
+        (Site::start().await, Forge::start(KEY).await, Forge::start(KEY).await);
+    let server = add_probe(&site, "probe").await;
+    let tie = |name| json!({ "hosts": [api.host, other.host], "tied": [{ "name": name, "host": api.host }] });
+    assert_has(
+        &site.admin.patch(&server.path(""), tie("KEYS")).await.body["detail"],
+        "server's variables",
+    );
+    server.change(tie("KEY")).await;
+
+    assert_has(
+        &server.output("probe__read", json!({ "path": "/proc/self/environ" })).await,
+        "KEY=placeholder-",
+    );
+    for (host, has_it) in [(&api, true), (&other, false)] {
+        let echoed = server
+            .output("probe__call", json!({ "address": format!("http://{}/echo", host.host) }))
+            .await;
+        assert_has(&echoed, if has_it { "token ****" } else { "token placeholder-" });
+        let heard = host.take_heard().concat();
+        assert_eq!(heard.matches(KEY).count(), usize::from(has_it), "{heard}");
+    }
+    assert_no_canary(&server).await;
 }

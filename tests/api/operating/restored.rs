@@ -137,9 +137,9 @@ async fn a_servers_data_comes_back_and_packages_are_installed_again() {
     let python = async |site: &Site| site.admin.get("/admin/python").await.ok();
     eventually("the install", async || python(&site).await["installed_at"].as_i64()).await;
     let chat = site.admin.new_chat().await;
-    let wanted = json!({ "manager": "npm", "packages": ["probe"] });
+    let wanted = json!({ "command": "npm install --global probe" });
     assert_eq!(
-        Asker::Main.call(&site, &chat, "install_packages", wanted, "once").await.result["ok"],
+        Asker::Main.call(&site, &chat, "run_command", wanted, "once").await.result["ok"],
         true
     );
 
@@ -150,9 +150,9 @@ async fn a_servers_data_comes_back_and_packages_are_installed_again() {
     }
     let python = python(&site).await;
     assert_eq!((&python["requirements"], &python["installed"]), (&json!("greet"), &json!([])));
-    assert_eq!(
-        shell(&site, &chat, "which greet probe || echo neither").await["output"],
-        "neither\n"
+    assert_has(
+        &shell(&site, &chat, "which greet probe || echo neither").await["output"],
+        "neither\n",
     );
     let path = format!("/admin/mcp-servers/{server}");
     assert_has(&site.admin.get(&path).await.ok()["problem"], "not installed");

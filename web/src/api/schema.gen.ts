@@ -87,6 +87,39 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/admin/credentials": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["list_site_credentials"];
+        put?: never;
+        /** For the commands of everyone who has none of their own there, or for a package index. */
+        post: operations["add_site_credential"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/admin/credentials/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        delete: operations["remove_site_credential"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/admin/groups": {
         parameters: {
             query?: never;
@@ -403,6 +436,39 @@ export interface paths {
         get: operations["list_model_caps"];
         /** Replaces the cap on the model and period that the body names. Without any amount, removes it. */
         put: operations["set_model_cap"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/admin/package-cache": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["show_package_cache"];
+        put?: never;
+        post?: never;
+        delete: operations["empty_package_cache"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/admin/packages": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The files that chats and installs took, and the names that they did not get, newest first. */
+        get: operations["list_package_requests"];
+        put?: never;
         post?: never;
         delete?: never;
         options?: never;
@@ -1219,6 +1285,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/chats/{id}/packages": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /** Ends the chat's computer, and removes what was installed outside its workspace. */
+        delete: operations["reset_packages"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/chats/{id}/preview/{path}": {
         parameters: {
             query?: never;
@@ -1808,6 +1891,40 @@ export interface paths {
         put?: never;
         post?: never;
         delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/me/credentials": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["list_own_credentials"];
+        put?: never;
+        /** Your commands then use it at that host, once you approve, and never see it. */
+        post: operations["add_own_credential"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/me/credentials/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /** It also ends the connections that are using it. */
+        delete: operations["remove_own_credential"];
         options?: never;
         head?: never;
         patch?: never;
@@ -2791,7 +2908,10 @@ export interface components {
             username: string;
         };
         Approval: components["schemas"]["Question"] & {
-            /** @description It is moot once this call starts or has a result. */
+            /**
+             * @description It is moot once this call starts or has a result. One that a running program raised begins
+             *     with `sandbox-`, and ends with an `approval_answered` event.
+             */
             call: string;
             /**
              * Format: int64
@@ -3130,6 +3250,28 @@ export interface components {
         Created: {
             id: string;
         };
+        Credential: {
+            /** Format: int64 */
+            created_at: number;
+            /** @description It is a package index's, which only the gateway's own requests carry. */
+            for_packages: boolean;
+            header: string;
+            /** @description Each `host:port` that it is sent to. */
+            hosts: string[];
+            id: string;
+            /** @description It is sent at this path and below. Empty for all. */
+            path: string;
+            recipe: components["schemas"]["CredentialRecipe"];
+        };
+        CredentialList: {
+            /** @description The hosts that commands may reach. A credential for any other is not used. */
+            granted: string[];
+            items: components["schemas"]["Credential"][];
+            /** @description In a person's list: those that an admin stored for everyone. */
+            of_site: components["schemas"]["Credential"][];
+        };
+        /** @enum {string} */
+        CredentialRecipe: "header" | "bearer" | "github" | "gitlab";
         Credentials: {
             code?: components["schemas"]["Secret"] | null;
             password: components["schemas"]["Secret"];
@@ -3169,6 +3311,8 @@ export interface components {
             /** @enum {string} */
             type: "workbook";
         };
+        /** @enum {string} */
+        Ecosystem: "pip" | "npm" | "cargo" | "go";
         /** @enum {string} */
         Effort: "none" | "low" | "medium" | "high" | "xhigh" | "max";
         /** @enum {string} */
@@ -3633,6 +3777,24 @@ export interface components {
                 username?: string | null;
             }[];
         };
+        Items_LoggedPackage: {
+            items: {
+                /** Format: int64 */
+                created_at: number;
+                /** @description The file or the version. Empty for the list of them. */
+                detail: string;
+                ecosystem: components["schemas"]["Ecosystem"];
+                /** Format: int64 */
+                id: number;
+                name: string;
+                outcome: components["schemas"]["PackageOutcome"];
+                purpose: components["schemas"]["ConnectionPurpose"];
+                /** @description The id of the chat or the MCP server. */
+                subject: string;
+                /** @description `null` for the site's own installs. */
+                username?: string | null;
+            }[];
+        };
         Items_Login: {
             items: {
                 /** @description Where it was made. */
@@ -4047,6 +4209,22 @@ export interface components {
             /** @description `null` for the site's own installs, and once the account is gone. */
             username?: string | null;
         };
+        LoggedPackage: {
+            /** Format: int64 */
+            created_at: number;
+            /** @description The file or the version. Empty for the list of them. */
+            detail: string;
+            ecosystem: components["schemas"]["Ecosystem"];
+            /** Format: int64 */
+            id: number;
+            name: string;
+            outcome: components["schemas"]["PackageOutcome"];
+            purpose: components["schemas"]["ConnectionPurpose"];
+            /** @description The id of the chat or the MCP server. */
+            subject: string;
+            /** @description `null` for the site's own installs. */
+            username?: string | null;
+        };
         Login: {
             /** @description Where it was made. */
             address: string;
@@ -4211,6 +4389,11 @@ export interface components {
              */
             shared_with?: string[];
             /**
+             * @description The variables of which the server gets only a placeholder.
+             * @default []
+             */
+            tied?: components["schemas"]["McpTiedSecret"][];
+            /**
              * Format: int32
              * @description How long a call may go without an answer or progress.
              * @default 120
@@ -4230,6 +4413,14 @@ export interface components {
         };
         /** @enum {string} */
         McpState: "waiting" | "installing" | "starting" | "unconnected" | "ready" | "failed" | "off";
+        McpTiedSecret: {
+            /** @description The only header in which the placeholder becomes the secret. */
+            header?: string;
+            /** @description `host:port`. The server reaches it only while it is among its `hosts`. */
+            host: string;
+            /** @description The variable. */
+            name: string;
+        };
         McpTool: {
             /** @description What models call it. */
             alias: string;
@@ -4397,6 +4588,20 @@ export interface components {
             /** @description Unlisted, unsearchable, and erased after 24 idle hours. */
             temporary?: boolean | null;
         };
+        /** @description One with the same hosts, path and header is replaced. */
+        NewCredential: {
+            /** @description For admins: it is a package index's, and no command can use it. */
+            for_packages?: boolean;
+            /** @description For the recipe `header`. The default is `Authorization`. */
+            header?: string;
+            /** @description `host`, `host:port` or an address. The GitHub and GitLab recipes need none. */
+            host?: string;
+            /** @description Send it only at this path and below. */
+            path?: string;
+            /** @description `header` sends `value` as it is. With the others, `value` is the token alone. */
+            recipe?: components["schemas"]["CredentialRecipe"];
+            value: components["schemas"]["Secret"];
+        };
         NewFolder: {
             path: string;
         };
@@ -4521,17 +4726,50 @@ export interface components {
         OwnPassword: {
             password: components["schemas"]["Secret"];
         };
+        PackageCache: {
+            /** Format: int64 */
+            bytes: number;
+        };
+        /** @enum {string} */
+        PackageOutcome: "served" | "unknown" | "refused" | "failed";
         PackageSettings: {
+            /**
+             * Format: int32
+             * @description What the site's copies of packages may take on disk.
+             * @default 5120
+             */
+            cache_mib?: number;
+            /**
+             * @description A sparse index. `null` leaves it to cargo's own default.
+             * @default null
+             */
+            cargo_index?: string | null;
+            /**
+             * @description Names that are never served, as in `left-pad`, `pip:evil` or `npm:@scope/*`.
+             * @default []
+             */
+            denied?: string[];
             /**
              * @description Each further `host:port` that an index serves its files from.
              * @default []
              */
             file_hosts?: string[];
             /**
-             * @description Offer `install_packages` wherever commands are on.
+             * @description `null` leaves it to Go's own configuration on the host.
+             * @default null
+             */
+            go_proxy?: string | null;
+            /**
+             * @description Commands may ask for packages.
              * @default true
              */
             in_chats?: boolean;
+            /**
+             * Format: int32
+             * @description Younger versions are not served, nor are those without a date. 0 serves all.
+             * @default 0
+             */
+            min_age_days?: number;
             /**
              * @description `null` leaves it to npm's own configuration on the host.
              * @default null
@@ -4965,7 +5203,15 @@ export interface components {
          * @description Why the gate asks.
          * @enum {string}
          */
-        Reason: "command" | "unknown_address" | "many_links" | "install" | "network" | "changed" | "mcp_tool" | "may_repeat" | "memory" | "admin_chose_always" | "you_chose_always";
+        Reason: "command" | "unknown_address" | "many_links" | "install" | "fetch" | "push" | "network" | "changed" | "mcp_tool" | "may_repeat" | "memory" | "admin_chose_always" | "you_chose_always";
+        RefChange: {
+            /** @description The start of the commit that it is at. `null` if it is new. */
+            from?: string | null;
+            /** @description A branch, or the whole name of another reference, such as `refs/tags/v1`. */
+            name: string;
+            /** @description `null` if it is deleted. */
+            to?: string | null;
+        };
         Retention: {
             /**
              * Format: int32
@@ -5185,7 +5431,12 @@ export interface components {
              *       "in_chats": true,
              *       "python_index": null,
              *       "npm_registry": null,
-             *       "file_hosts": []
+             *       "cargo_index": null,
+             *       "go_proxy": null,
+             *       "file_hosts": [],
+             *       "denied": [],
+             *       "min_age_days": 0,
+             *       "cache_mib": 5120
              *     }
              */
             packages?: components["schemas"]["PackageSettings"];
@@ -5583,19 +5834,25 @@ export interface components {
         };
         /** @description An answer counts only while these are what they were when the person was asked. */
         Terms: {
+            /** @description What a push would do. */
+            changes?: components["schemas"]["RefChange"][];
             /**
              * Format: int64
              * @description The state of the workspace that it could send there.
              */
             checkpoint?: number | null;
+            /** @description Those of the hosts at which it would have a stored credential. */
+            credentials?: string[];
             /** @description What the command could reach. */
             hosts: string[];
-            /** @description What would be installed. */
+            /** @description The first package that is wanted. */
             packages: string[];
             /** @description Which definition of an MCP tool, at which server, would be called. */
             pin?: string | null;
             /** @description The state of the project's documents, which others can edit and the command can run. */
             project?: string | null;
+            /** @description What git would fetch from or push to. */
+            repository?: string | null;
         };
         TextEdit: {
             text: string;
@@ -5950,6 +6207,94 @@ export interface operations {
                 content: {
                     "application/json": components["schemas"]["Items_LoggedConnection"];
                 };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_site_credentials: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CredentialList"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    add_site_credential: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewCredential"];
+            };
+        };
+        responses: {
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Created"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    remove_site_credential: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
             };
             /** @description An error */
             default: {
@@ -6820,6 +7165,93 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    show_package_cache: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PackageCache"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    empty_package_cache: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_package_requests: {
+        parameters: {
+            query?: {
+                /** @description Only packages whose names hold this. */
+                name?: string;
+                /** @description The id of the last one on the page before. */
+                before?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Items_LoggedPackage"];
+                };
             };
             /** @description An error */
             default: {
@@ -8995,6 +9427,34 @@ export interface operations {
             };
         };
     };
+    reset_packages: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     preview_document: {
         parameters: {
             query?: {
@@ -10221,6 +10681,94 @@ export interface operations {
                 content: {
                     "application/json": components["schemas"]["Items_Allowance"];
                 };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_own_credentials: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CredentialList"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    add_own_credential: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewCredential"];
+            };
+        };
+        responses: {
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Created"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    remove_own_credential: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
             };
             /** @description An error */
             default: {

@@ -19,6 +19,13 @@ interface Note {
   setNote: (note: string) => void;
 }
 
+interface Answering {
+  note?: string;
+  canGrant?: boolean;
+  /** What the main button and its key answer. */
+  usual?: Api["Decision"];
+}
+
 /** A card ignores answers this long, so that a click or key meant for something else cannot approve it. */
 const ARMING_MS = 400;
 
@@ -45,7 +52,7 @@ export default function ApprovalCard() {
 }
 
 /** Gives the props of a button that answers, and binds the keys that do the same. */
-function useAnswer(approvals: Approval[], { note, canGrant }: { note?: string; canGrant?: boolean } = {}) {
+function useAnswer(approvals: Approval[], { note, canGrant, usual = "once" }: Answering = {}) {
   const live = useLiveChat();
   const [armed, setArmed] = useState(false);
   useEffect(() => {
@@ -66,7 +73,7 @@ function useAnswer(approvals: Approval[], { note, canGrant }: { note?: string; c
     const focused = document.activeElement as HTMLInputElement | null;
     if (!focused?.closest("[role=dialog]") && (decision === "deny" || !focused?.value)) answer.mutate(decision);
   };
-  useShortcut("enter", byKey("once"), ready);
+  useShortcut("enter", byKey(usual), ready);
   useShortcut("shift+enter", byKey("chat"), ready && !!canGrant);
   useShortcut(".", byKey("deny"), ready);
   return (decision: Api["Decision"]) => ({ "aria-disabled": !ready, onClick: () => ready && answer.mutate(decision) });
@@ -97,8 +104,10 @@ function Frame({ title, why, aside, children }: { title: string; why: string; as
 const answersClass = "grid grid-cols-2 gap-2 max-sm:*:h-11 sm:flex sm:flex-wrap";
 
 function Single({ approval, aside, note, setNote }: { approval: Approval; aside: ReactNode } & Note) {
-  const canGrant = approval.scope != null;
-  const choice = useAnswer([approval], { note, canGrant });
+  // An install is many requests, and usually not the last, so a chat is asked about packages once.
+  const usual = approval.tool === "packages" && approval.scope != null ? "chat" : "once";
+  const canGrant = approval.scope != null && usual === "once";
+  const choice = useAnswer([approval], { note, canGrant, usual });
   const bySubagent = useChat(({ subagents }) =>
     subagents.some(({ parts }) => parts.some((part) => part.type === "tool" && part.call === approval.call)),
   );
@@ -109,8 +118,8 @@ function Single({ approval, aside, note, setNote }: { approval: Approval; aside:
       <AskedCall approval={approval} className="max-h-[28dvh]" />
       <NoteField note={note} setNote={setNote} onSubmit={choice("deny").onClick} />
       <div className={answersClass}>
-        <Button variant="primary" className="max-sm:order-last max-sm:col-span-2" {...choice("once")}>
-          {t("chat.allowOnce")}
+        <Button variant="primary" className="max-sm:order-last max-sm:col-span-2" {...choice(usual)}>
+          {t(usual === "once" ? "chat.allowOnce" : "chat.allowInChat")}
           <Keys>{`${modifier} ↵`}</Keys>
         </Button>
         {canGrant && (

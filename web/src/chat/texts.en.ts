@@ -73,7 +73,9 @@ const texts = {
     "You did not type it, and no search or page led to it. The site will receive all of it, so check that it holds nothing private.",
   reason_many_links:
     "This reply has opened its share of links. Which ones a model picks can tell a site a little of what is in this chat.",
-  reason_install: "Their names go to the package index, and their code will run in this chat's sandbox.",
+  reason_install: "A command waits. The names that it asks for go to the index, and the packages run in the sandbox.",
+  reason_fetch: "A command waits. It never sees the token.",
+  reason_push: "These commits leave this chat, and that cannot be undone from here.",
   reason_network: "This command can send this chat's files, and its project's, to the hosts below.",
   reason_changed:
     "The chat's files, its project, the allowed hosts or the tool changed after you were asked. Check it again.",

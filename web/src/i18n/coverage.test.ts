@@ -8,6 +8,7 @@ const NOT_FOR_THE_APP = [
   /^panel\/src\/(features\/(skills\/usable|web\/(address|fetch|html))|store\/secrets\/rotation)/,
   /^panel\/src\/features\/(computers\/ending|mcp\/content)/,
   /^panel\/src\/(features|http)\/model_api/,
+  /^panel\/src\/(net\/gateway|exec\/tunnel\/(credentials|package|questions)|agent\/(gate\/sandbox|turn\/questions))/,
   /^execd\/src\/(audit|ctl|rpc\/operator)/,
   /^proto\/advice\/src\/run/,
   /tests\.rs$/,

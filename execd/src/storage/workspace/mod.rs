@@ -11,6 +11,7 @@ mod intent;
 mod ledger;
 mod lock;
 mod manifest;
+mod packages;
 mod read;
 mod rebuildable;
 mod resident;
@@ -52,6 +53,7 @@ use crate::storage::quota::{Budget, Usage};
 
 // In each workspace's folder, beside the history.
 pub const FILES: &str = "files";
+pub const PACKAGES: &str = "packages";
 const SUMMARY: &str = "summary";
 /// Exists while the files may differ from the newest checkpoint.
 const UNSETTLED: &str = "unsettled";
@@ -237,7 +239,8 @@ impl Workspace {
 
     /// The lock must be held.
     fn set_rebuildable(&self, new: Rebuildable) {
-        if new.folders != self.rebuildable().folders {
+        let old = self.rebuildable();
+        if new.folders != old.folders || new.packages != old.packages {
             new.save(&self.folder);
         }
         *locked(&self.rebuildable) = Some(Arc::new(new));

@@ -23,6 +23,9 @@ const MAX_UNMEASURED_BYTES: u64 = 16 * MIB;
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Rebuildable {
     pub folders: BTreeMap<String, Measured>,
+    /// The workspace's own packages.
+    #[serde(default)]
+    pub packages: Option<Measured>,
     /// The most that the disk has had free since they were all measured.
     #[serde(skip)]
     free_bytes: u64,
@@ -56,14 +59,19 @@ impl Rebuildable {
     }
 
     pub fn bytes(&self) -> u64 {
-        self.folders.values().map(|folder| folder.bytes).sum()
+        self.folders.values().chain(&self.packages).map(|folder| folder.bytes).sum()
     }
 
-    /// The folders that a walk has `found`, with their sizes.
+    pub fn without_packages(self) -> Self {
+        Self { packages: None, ..self }
+    }
+
+    /// The folders that a walk has `found`, and the packages, with their sizes.
     pub fn measure(
         &self,
         files: &Tree,
         found: Vec<(String, Stamp)>,
+        packages: Option<&Tree>,
         quota: Quota,
         free_bytes: u64,
     ) -> Result<Self, Stopped> {
@@ -77,39 +85,49 @@ impl Rebuildable {
         });
         let trusted = self.free_bytes != 0 && self.free_bytes <= free_bytes + MAX_UNMEASURED_BYTES;
         let free_bytes = if trusted { free_bytes.max(self.free_bytes) } else { free_bytes };
-        let (mut folders, mut total) = (BTreeMap::new(), Usage::default());
-        for (path, stamp) in found {
-            let measured = match self.folders.get(&path).filter(|it| trusted && it.stamp == stamp) {
+        let mut total = Usage::default();
+        let mut count = |top: &Tree, path: &str, stamp, known: Option<&Measured>| {
+            let measured = match known.filter(|it| trusted && it.stamp == stamp) {
                 Some(known) => *known,
-                None => {
-                    match scan(&files.within(&path)?, &Manifest::default(), budget, |_| false) {
-                        Ok(it) => {
-                            Measured { bytes: it.usage.bytes, entries: it.usage.entries, stamp }
-                        }
-                        Err(Stopped::Over(_)) => return Err(full.into()),
-                        Err(failed) => return Err(failed),
-                    }
-                }
+                None => match scan(&top.within(path)?, &Manifest::default(), budget, |_| false) {
+                    Ok(it) => Measured { bytes: it.usage.bytes, entries: it.usage.entries, stamp },
+                    Err(Stopped::Over(_)) => return Err(full.into()),
+                    Err(failed) => return Err(failed),
+                },
             };
             (total.bytes, total.entries) =
                 (total.bytes + measured.bytes, total.entries + measured.entries);
             budget.check(total).map_err(|_| full)?;
+            Ok::<_, Stopped>(measured)
+        };
+        let mut folders = BTreeMap::new();
+        for (path, stamp) in found {
+            let measured = count(files, &path, stamp, self.folders.get(&path))?;
             folders.insert(path, measured);
         }
-        Ok(Self { folders, free_bytes })
+        let packages = packages.map(|top| {
+            let stamp = Stamp::of(&rustix::fs::fstat(top.unlocked_folder("")?)?);
+            count(top, "", stamp, self.packages.as_ref())
+        });
+        Ok(Self { folders, packages: packages.transpose()?, free_bytes })
     }
 
     /// Those that have not grown since they were measured.
-    pub fn not_grown(&self, files: &Tree, quota: Quota) -> Self {
-        let has_not_grown = |(path, was): &(&String, &Measured)| {
-            let now = Self::default().measure(files, vec![((*path).clone(), was.stamp)], quota, 0);
-            now.is_ok_and(|now| {
-                now.folders.values().all(|it| it.bytes <= was.bytes && it.entries <= was.entries)
+    pub fn not_grown(&self, files: &Tree, packages: Option<&Tree>, quota: Quota) -> Self {
+        let is_within = |was: &Measured, found, packages| {
+            Self::default().measure(files, found, packages, quota, 0).is_ok_and(|now| {
+                let mut all = now.folders.values().chain(&now.packages);
+                all.all(|it| it.bytes <= was.bytes && it.entries <= was.entries)
             })
         };
+        let folders = self.folders.iter().map(|(path, it)| (path.clone(), *it));
         let folders =
-            self.folders.iter().filter(has_not_grown).map(|(path, it)| (path.clone(), *it));
-        Self { folders: folders.collect(), free_bytes: 0 }
+            folders.filter(|(path, was)| is_within(was, vec![(path.clone(), was.stamp)], None));
+        Self {
+            folders: folders.collect(),
+            packages: self.packages.filter(|was| is_within(was, Vec::new(), packages)),
+            free_bytes: 0,
+        }
     }
 
     /// What the API wrote there would be neither listed nor kept.

@@ -143,12 +143,21 @@ impl Locked {
         let left = match excess {
             Excess::Rebuildable(..) => Rebuildable::default(),
             Excess::User(_) | Excess::Site(_) | Excess::Disk(_) => {
-                known.not_grown(&self.files, self.workspace.site.quota)
+                let packages = self.workspace.packages()?;
+                known.not_grown(&self.files, packages.as_ref(), self.workspace.site.quota)
             }
             _ => Rebuildable::clone(&known),
         };
         let gone = known.folders.keys().filter(|path| !left.folders.contains_key(*path));
-        let gone = Vec::from_iter(gone.map(|path| path.clone().into_bytes()));
+        let mut gone = Vec::from_iter(gone.map(|path| path.clone().into_bytes()));
+        let is_of_space = matches!(
+            excess,
+            Excess::Rebuildable(..) | Excess::User(_) | Excess::Site(_) | Excess::Disk(_)
+        );
+        if is_of_space && left.packages.is_none() {
+            self.empty_packages()?;
+            gone.extend(known.packages.map(|_| b"/opt/packages".to_vec()));
+        }
         let removed = note("These folders, which tools can rebuild, were removed", &gone);
         self.workspace.set_rebuildable(left);
         let undone = format!("The command's changes to the workspace were undone. {excess}");
@@ -253,8 +262,9 @@ impl Workspace {
                 && is_rebuildable(files, &held_files, folder)
         })?;
         let free = self.site.scratch.free_bytes().map_err(Error::from)?;
+        let (folders, packages) = (std::mem::take(&mut found.rebuildable), self.packages()?);
         let rebuildable =
-            known.measure(files, std::mem::take(&mut found.rebuildable), self.site.quota, free)?;
+            known.measure(files, folders, packages.as_ref(), self.site.quota, free)?;
         Ok((found, rebuildable))
     }
 }

@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 use super::grants;
 use super::proposal::Proposal;
 use super::question::Question;
-use crate::base::clock::{DAY_MS, now_ms};
+use crate::base::clock::{DAY_MS, MINUTE_MS, now_ms};
 use crate::base::error::{Error, Result};
 use crate::base::fields::check_length;
 use crate::base::random;
@@ -17,12 +17,17 @@ use crate::store::audit;
 use crate::store::db::{Json, Queries, stored_as_text};
 
 const LIFETIME_MS: i64 = DAY_MS;
+/// A program waits for such an answer, with its connection open.
+const SANDBOX_LIFETIME_MS: i64 = 10 * MINUTE_MS;
+/// Begins the `call` of a question that a running sandbox raised.
+const OF_SANDBOX: &str = "sandbox-";
 const MAX_NOTE_CHARS: usize = 2000;
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct Approval {
     pub id: String,
-    /// It is moot once this call starts or has a result.
+    /// It is moot once this call starts or has a result. One that a running program raised begins
+    /// with `sandbox-`, and ends with an `approval_answered` event.
     pub call: String,
     #[serde(flatten)]
     pub question: Question,
@@ -55,11 +60,13 @@ impl Approval {
     }
 
     fn from_row(row: &Row) -> rusqlite::Result<Self> {
+        let call: String = row.get("call_id")?;
+        let lifetime = if call.starts_with(OF_SANDBOX) { SANDBOX_LIFETIME_MS } else { LIFETIME_MS };
         Ok(Self {
             id: row.get("id")?,
-            call: row.get("call_id")?,
+            call,
             question: row.get::<_, Json<_>>("question")?.0,
-            expires_at: row.get::<_, i64>("created_at")? + LIFETIME_MS,
+            expires_at: row.get::<_, i64>("created_at")? + lifetime,
             decision: row.get("decision")?,
             note: row.get("note")?,
             covered: row.get("covered")?,
@@ -68,10 +75,44 @@ impl Approval {
 }
 
 pub(super) fn ask(db: &Connection, proposal: &Proposal, question: Question) -> Result<Approval> {
+    insert(db, &proposal.chat, &proposal.call_id, question)
+}
+
+pub(super) fn ask_for_sandbox(
+    db: &Connection,
+    chat: &OwnedChat,
+    question: Question,
+) -> Result<Approval> {
+    insert(db, chat, &format!("{OF_SANDBOX}{}", random::id()), question)
+}
+
+/// No sandbox outlasts the panel.
+pub fn spend_those_of_sandboxes(db: &Connection) -> Result<()> {
+    let sql = "UPDATE approvals SET spent = 1 WHERE NOT spent AND call_id LIKE ? || '%'";
+    db.run(sql, [OF_SANDBOX]).map(drop)
+}
+
+/// With its note. One that a later answer covers counts as that answer.
+pub fn answer_to(db: &Connection, id: &str) -> Result<Option<(Decision, String)>> {
+    let found = db.first("SELECT * FROM approvals WHERE id = ?", [id], Approval::from_row)?;
+    let Approval { decision, covered, note, question, .. } =
+        found.ok_or_else(|| Error::no_such("approval"))?;
+    let decision = decision.or(covered.then_some(Decision::Chat));
+    let counts_as =
+        |it| if it != Decision::Deny && question.scope.is_none() { Decision::Once } else { it };
+    Ok(decision.map(|it| (counts_as(it), note)))
+}
+
+fn insert(
+    db: &Connection,
+    chat: &OwnedChat,
+    call_id: &str,
+    question: Question,
+) -> Result<Approval> {
     db.first(
         "INSERT INTO approvals (id, chat_id, call_id, question, created_at) VALUES (?, ?, ?, ?, ?)
          RETURNING *",
-        params![random::id(), proposal.chat.id(), proposal.call_id, Json(question), now_ms()],
+        params![random::id(), chat.id(), call_id, Json(question), now_ms()],
         Approval::from_row,
     )?
     .ok_or(Error::Internal)

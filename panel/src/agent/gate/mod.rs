@@ -1,7 +1,7 @@
 //! Allow, ask or deny. Every tool call, from any loop, passes `decide` at the moment of use.
 //!
-//! `rules.rs` decides, with the targets that `targets.rs` and `prose.rs` find in a call. The other
-//! files keep what it reads and what it decides.
+//! `rules.rs` decides, with the targets that `targets.rs` and `prose.rs` find in a call. `sandbox.rs`
+//! decides for what is already running. The other files keep what it reads and what it decides.
 
 pub mod approvals;
 mod facts;
@@ -13,6 +13,7 @@ mod prose;
 mod question;
 mod request;
 pub mod rules;
+pub mod sandbox;
 mod targets;
 
 use rusqlite::Connection;

@@ -7,6 +7,7 @@ use utoipa::ToSchema;
 use super::proposal::Proposal;
 use crate::base::target::Target;
 use crate::features::mcp::ToolName;
+use crate::net::gateway::credentials::RefChange;
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Question {
@@ -70,8 +71,11 @@ pub enum Reason {
     UnknownAddress,
     /// This turn has followed its share of links.
     ManyLinks,
-    /// The names of the packages leave the host.
+    /// A running command wants packages, whose names leave the host.
     Install,
+    /// A running command wants to read a repository with a stored credential.
+    Fetch,
+    Push,
     Network,
     /// The person had answered, but the terms are no longer those that they saw.
     Changed,
@@ -87,11 +91,21 @@ pub enum Reason {
 /// An answer counts only while these are what they were when the person was asked.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Terms {
-    /// What would be installed.
+    /// The first package that is wanted.
     pub packages: Vec<String>,
     /// What the command could reach.
     #[schema(value_type = Vec<String>)]
     pub hosts: Vec<Target>,
+    /// Those of the hosts at which it would have a stored credential.
+    #[serde(default)]
+    #[schema(value_type = Vec<String>)]
+    pub credentials: Vec<Target>,
+    /// What git would fetch from or push to.
+    #[serde(default)]
+    pub repository: Option<String>,
+    /// What a push would do.
+    #[serde(default)]
+    pub changes: Vec<RefChange>,
     /// The state of the workspace that it could send there.
     pub checkpoint: Option<u64>,
     /// The state of the project's documents, which others can edit and the command can run.
@@ -104,9 +118,12 @@ pub struct Terms {
 impl Question {
     /// One that can only be answered for this call.
     pub(super) fn about(proposal: &Proposal, reason: Reason) -> Self {
-        let (tool, arguments) = (proposal.tool.clone(), proposal.arguments.clone());
+        Self::new(&proposal.tool, proposal.arguments.clone(), reason)
+    }
+
+    pub(super) fn new(tool: &str, arguments: Value, reason: Reason) -> Self {
         Self {
-            tool,
+            tool: tool.into(),
             arguments,
             reason,
             scope: None,

@@ -1,4 +1,4 @@
-//! The policy: which tools a chat has, what each call needs, and what a sandbox may reach.
+//! The policy: which tools a chat has, and what each call needs.
 //!
 //! A tool only says which `Group` it is in and which `Action` a call would be.
 
@@ -18,12 +18,11 @@ use super::targets::{self, Argument, Targets};
 use crate::base::error::Result;
 use crate::base::target::Target;
 use crate::base::text;
-use crate::exec::{Purpose, Reach, TunnelSpec};
+use crate::exec::tunnel::hosts_with_credentials;
 use crate::features::accounts::User;
 use crate::features::chats::{self, OwnedChat};
 use crate::features::computers::View;
 use crate::features::mcp::{self, Ask, Callable};
-use crate::features::packages::PackageList;
 use crate::features::projects::ChatProject;
 use crate::features::skills::{ChatSkills, UsableSkill};
 use crate::features::web::provenance::{self, Origin};
@@ -48,7 +47,6 @@ pub enum Group {
     Commands,
     /// For what runs in the background of the chat's computer.
     Processes,
-    Installs,
     Files,
     Conversion,
     Images,
@@ -93,7 +91,6 @@ pub enum Action<'a> {
         arguments: &'a Map<String, Value>,
     },
     SearchTools,
-    Install(&'a PackageList),
     /// Python code and a process's input are commands too.
     RunCommand,
     /// Reads the output of a background process, or ends it.
@@ -178,10 +175,6 @@ pub(super) fn may_call(facts: &Facts, group: Group) -> Result<(), String> {
     let unless = |holds: bool, why: &str| if holds { Ok(()) } else { Err(why.to_owned()) };
     match group {
         Group::Commands | Group::Processes => needs(Capability::Commands),
-        Group::Installs => needs(Capability::Commands).and(unless(
-            facts.settings.packages.in_chats,
-            "Installing packages in chats is switched off on this site. An admin can switch it on.",
-        )),
         Group::Files => needs(Capability::Files),
         Group::Conversion => needs(Capability::Conversion),
         Group::Images => needs(Capability::Images),
@@ -313,13 +306,14 @@ pub(super) fn rule_for(
             Rule::Ask(question)
         }
 
-        // Both send something off the host, so no setting or earlier answer skips the question.
-        Action::Install(list) => {
-            ask_on(Terms { packages: list.specs(), ..Terms::default() }, Reason::Install)
-        }
+        // It sends something off the host, so no setting or earlier answer skips the question.
         Action::RunCommandOnline(Online { hosts, checkpoint, project }) => {
+            let credentials = hosts_with_credentials(db, &facts.user.id, hosts)?;
             let (hosts, checkpoint, project) = (hosts.clone(), Some(*checkpoint), project.clone());
-            ask_on(Terms { hosts, checkpoint, project, ..Terms::default() }, Reason::Network)
+            ask_on(
+                Terms { hosts, credentials, checkpoint, project, ..Terms::default() },
+                Reason::Network,
+            )
         }
         Action::RunCommand if commands.always_ask => always_ask(Reason::AdminChoseAlways),
         Action::RunCommand if commands.confirm || every_time => ask(Reason::Command, ""),
@@ -526,28 +520,4 @@ pub fn computer_view(facts: &Facts) -> Result<View, String> {
         username: facts.user.username.clone(),
         for_the_model: facts.commands_last(),
     })
-}
-
-/// Whether a sandbox may connect to `target`. A server's hosts are fixed until the server ends.
-pub fn tunnel_reach(
-    db: &Connection,
-    tunnel: &TunnelSpec,
-    target: &Target,
-) -> Result<Option<Reach>> {
-    if !tunnel.hosts.contains(target) {
-        return Ok(None);
-    }
-    let settings = Settings::load(db)?;
-    // A command's approval lasts only while the settings allow it.
-    let revocable = tunnel.purpose == Purpose::Command;
-    if revocable {
-        let user = User::find_active(db, &tunnel.user_id)?;
-        let may_run = user.is_some_and(|it| it.may_use(Capability::Commands, &settings).is_ok());
-        if !may_run || !settings.commands.network_hosts.contains(target) {
-            return Ok(None);
-        }
-    }
-    // Whoever controls a public name could point it inwards, so that takes a listing of its own.
-    let may_be_private = tunnel.purpose == Purpose::Install || target.is_local_by_name();
-    Ok(Some(Reach { private_hosts: settings.web.private_hosts, may_be_private, revocable }))
 }

@@ -6,7 +6,6 @@ mod context;
 mod convert_file;
 mod forget;
 mod generate_image;
-mod install_packages;
 mod load_skill;
 mod lookalike;
 mod mcp;
@@ -64,7 +63,6 @@ const TOOLS: &[Listed] = &[
     Listed::of::<run_python::RunPython>(),
     Listed::of::<write_stdin::WriteStdin>(),
     Listed::of::<stop_process::StopProcess>(),
-    Listed::of::<install_packages::InstallPackages>(),
     Listed::of::<workspace_list::WorkspaceList>(),
     Listed::of::<workspace_read::WorkspaceRead>(),
     Listed::of::<workspace_write::WorkspaceWrite>(),
@@ -122,6 +120,10 @@ pub fn parse(name: &str, arguments: &Value) -> Result<Parsed, String> {
     match TOOLS.iter().find(|tool| tool.name == name) {
         Some(tool) => (tool.parse)(arguments),
         None if mcp::is_alias(name) => mcp::parse(name, arguments),
+        // Chats from earlier releases show a model this name.
+        None if name == "install_packages" => {
+            Err("That tool is gone. Use pip install or npm install in run_command.".into())
+        }
         None => Err(format!("There is no tool named {name:?}. Use one of the tools listed.")),
     }
     .map_err(|problem| text::clip(&problem, MAX_PROBLEM_CHARS).into_owned())

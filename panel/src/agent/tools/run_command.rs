@@ -3,7 +3,6 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::context::Context;
-use super::report::Report;
 use super::shell::{self, Shell};
 use super::tool::{Resolve, Spec, Tool};
 use super::watch::Watch;
@@ -11,16 +10,11 @@ use super::{arguments, write_stdin};
 use crate::agent::gate::rules::{self, Online};
 use crate::agent::gate::{Action, Facts, Group};
 use crate::base::error::{Error, Result};
-use crate::exec::bundles::Bundle;
-use crate::exec::{Purpose, TunnelSpec};
-use crate::features::chats::{Ending, ToolResult};
+use crate::features::chats::ToolResult;
 use crate::features::computers::Program;
 use crate::features::computers::programs::Keep;
-use crate::features::workspaces::{Command, Workspace};
+use crate::features::workspaces::Workspace;
 
-const MAX_LISTED_HOSTS: usize = 10;
-/// How execd begins its refusal of a command that was approved for other files.
-const WORKSPACE_CHANGED: &str = "The workspace changed";
 /// No command may run this long, so a larger `timeout` is in milliseconds.
 const MAX_PLAIN_SECONDS: f64 = 1999.0;
 
@@ -137,8 +131,12 @@ impl Tool for RunCommand {
             }
             false => "a new sandbox, in /workspace. Nothing but /workspace outlasts it.",
         };
+        let network = match facts.settings.packages.in_chats {
+            true => "pip, npm, cargo and go install as usual; no other network, and no stdin.",
+            false => "No network or stdin.",
+        };
         let mut description = format!(
-            "Run bash in {place} No network or stdin. Limits: {} s (ask for up to {}), {} MiB, {} \
+            "Run bash in {place} {network} Limits: {} s (ask for up to {}), {} MiB, {} \
              processes.",
             commands.limits.seconds,
             commands.longest_seconds(),
@@ -155,8 +153,7 @@ impl Tool for RunCommand {
         }
         if !commands.network_hosts.is_empty() {
             let hosts = json!({ "type": "string", "enum": commands.network_hosts });
-            let description =
-                "Hosts that it needs after all. The user is asked, and it runs in a new sandbox.";
+            let description = "Hosts that it needs after all. The user is asked, and it runs in a new sandbox. Their stored tokens are added for you.";
             properties["network"] =
                 json!({ "type": "array", "items": hosts, "description": description });
         }
@@ -175,9 +172,7 @@ impl Tool for RunCommand {
         let (shell, mut watch) = (Shell::new(context, self.seconds), Watch::new(&context.host));
         let report = match self.online {
             None => shell.run(program, self.keep, |output| watch.show(output)).await?,
-            Some(online) => {
-                run_online(context, shell.alone(program).await?, online, &mut watch).await?
-            }
+            online => shell.run_alone(program, online, |output| watch.show(output)).await?,
         };
         Ok(shell.advise(report).with_output(watch).into())
     }
@@ -191,41 +186,4 @@ async fn run_in_background(context: &Context<'_>, program: Program) -> Result<To
     };
     let (process, computer) = context.unless_stopped(start).await?;
     write_stdin::report_start(context, &computer, &process).await
-}
-
-async fn run_online(
-    context: &Context<'_>,
-    command: Command,
-    online: Online,
-    watch: &mut Watch<'_>,
-) -> Result<Report> {
-    if command.project.as_ref().map(Bundle::id) != online.project.as_deref() {
-        return Err(Error::Conflict(
-            "The project changed after this command was approved, so it did not run. Ask again."
-                .into(),
-        ));
-    }
-    let chat = context.workspace.chat();
-    let (subject, user_id) = (chat.id().into(), chat.user_id().into());
-    let network = TunnelSpec { purpose: Purpose::Command, subject, user_id, hosts: online.hosts };
-    let (tunnel, mut blocked) = context.host.core.sandboxes.open_tunnel(network).await?;
-    let (tunnel_id, only_at_checkpoint) = (Some(tunnel.id().into()), Some(online.checkpoint));
-    let command = Command { tunnel: tunnel_id, only_at_checkpoint, ..command };
-    let finished =
-        context.workspace.run(command, context.host.stop, |output| watch.show(output)).await;
-    let running = context.host.core.computers.find(chat).as_ref().and_then(shell::running);
-    let finished = match (finished, running) {
-        (Err(Error::Conflict(why)), Some(running)) if why.starts_with(WORKSPACE_CHANGED) => {
-            return Err(Error::Conflict(format!(
-                "{why} These run in the background: {running}. If one keeps changing /workspace, \
-                 as with a log, stop it first or have it write to /tmp."
-            )));
-        }
-        (finished, _) => finished?,
-    };
-    if finished.end.ending == Ending::Exited {
-        tunnel.linger();
-    }
-    let blocked = std::iter::from_fn(|| blocked.try_recv().ok()).take(MAX_LISTED_HOSTS);
-    Ok(Report::from(finished).with_notes(blocked.map(|it| it.to_string())))
 }

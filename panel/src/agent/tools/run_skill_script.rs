@@ -75,7 +75,7 @@ impl Tool for RunSkillScript {
 
         let lacks_program = result.command.as_ref().is_some_and(|end| end.status == NOT_FOUND);
         if lacks_program || (!result.ok && result.output.contains("ModuleNotFoundError")) {
-            result.output += "\n[The server lacks what is named above. An admin can add it on the skill's page. Scripts do not see a chat's packages, but after install_packages you can run this one with run_command.]";
+            result.output += "\n[The server lacks what is named above. An admin can add it on the skill's page. Scripts do not see a chat's packages, but after a pip install you can run this one with run_command.]";
         } else if !result.ok && WRONG_FOLDER.iter().any(|sign| result.output.contains(sign)) {
             result.output +=
                 "\n[Scripts start in their skill's folder. Give files as /workspace/PATH.]";

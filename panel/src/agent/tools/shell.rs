@@ -7,9 +7,11 @@ use futures_util::future::OptionFuture;
 use super::context::Context;
 use super::report::Report;
 use crate::agent::computer::open_for;
-use crate::agent::gate::Agent;
+use crate::agent::gate::rules::{self, Online};
+use crate::agent::gate::{Agent, Facts};
 use crate::base::error::{Error, Result};
-use crate::exec::CommandOutput;
+use crate::exec::bundles::Bundle;
+use crate::exec::{Blocked, CommandOutput, Purpose, TunnelSpec};
 use crate::features::chats::Ending;
 use crate::features::computers::programs::{self, Keep};
 use crate::features::computers::{Computer, Hold, Kind, Process, Program, Ran};
@@ -18,6 +20,9 @@ use crate::features::workspaces::Command;
 use crate::store::settings::Limits;
 
 const LAST_WORD: Duration = Duration::from_secs(2);
+const MAX_LISTED_HOSTS: usize = 10;
+/// How execd begins its refusal of a command that was approved for other files.
+const WORKSPACE_CHANGED: &str = "The workspace changed";
 
 pub struct Shell<'a> {
     context: &'a Context<'a>,
@@ -49,8 +54,7 @@ impl<'a> Shell<'a> {
                 let no_room = without.and_then(Result::err).map(|why| {
                     format!("This ran in a new sandbox, of which only /workspace lasts. {why}")
                 });
-                let finished = workspace.run(self.alone(program).await?, host.stop, listen).await?;
-                return Ok(Report::from(finished).with_notes(no_room));
+                return Ok(self.run_alone(program, None, listen).await?.with_notes(no_room));
             }
             Some(Err(error)) => return Err(error),
         };
@@ -73,19 +77,56 @@ impl<'a> Shell<'a> {
         Ok(report.with_notes(note).with_notes(news(self.context, &computer)))
     }
 
-    /// For a sandbox of its own.
-    pub async fn alone(&self, program: Program) -> Result<Command> {
-        let Context { host, facts, .. } = self.context;
-        Ok(Command {
-            argv: program.argv,
-            environment: programs::git_identity(&facts.user.username),
+    /// In a sandbox of its own, which has the hosts that it was approved for.
+    pub async fn run_alone<Heard: Future<Output = ()>>(
+        &self,
+        program: Program,
+        online: Option<Online>,
+        listen: impl FnMut(CommandOutput) -> Heard,
+    ) -> Result<Report> {
+        let Context { host, facts, workspace, .. } = self.context;
+        let (chat, project) = (workspace.chat(), self.context.project_bundle().await?);
+        if online
+            .as_ref()
+            .is_some_and(|it| project.as_ref().map(Bundle::id) != it.project.as_deref())
+        {
+            return Err(Error::Conflict(
+                "The project changed after this command was approved, so it did not run. Ask again."
+                    .into(),
+            ));
+        }
+        let hosts = online.as_ref().map(|it| it.hosts.clone()).unwrap_or_default();
+        let network =
+            TunnelSpec { hosts, ..TunnelSpec::new(Purpose::Command, chat.id(), chat.user_id()) };
+        let (tunnel, mut blocked) = host.core.sandboxes.open_tunnel(network).await?;
+        let Program { argv, mut environment, .. } = program.alone(online.is_some());
+        environment.extend(programs::environment(&facts.user.username));
+        let command = Command {
+            argv,
+            environment,
             limits: Limits { seconds: self.seconds, ..facts.settings.commands.limits },
             skills: skills::bundles_by_name(&host.core.db, &facts.skills().usable),
-            project: self.context.project_bundle().await?,
+            project,
             helpers: Some(programs::helpers()),
             with_packages: true,
-            ..Command::default()
-        })
+            tunnel: Some(&tunnel),
+            only_at_checkpoint: online.as_ref().map(|it| it.checkpoint),
+        };
+        let finished = workspace.run(command, host.stop, listen).await;
+        let finished = match (finished, host.core.computers.find(chat).as_ref().and_then(running)) {
+            (Err(Error::Conflict(why)), Some(running)) if why.starts_with(WORKSPACE_CHANGED) => {
+                return Err(Error::Conflict(format!(
+                    "{why} These run in the background: {running}. If one keeps changing /workspace, \
+                     as with a log, stop it first or have it write to /tmp."
+                )));
+            }
+            (finished, _) => finished?,
+        };
+        if online.is_some() && finished.end.ending == Ending::Exited {
+            tunnel.linger();
+        }
+        let blocked = std::iter::from_fn(|| blocked.try_recv().ok()).collect();
+        Ok(Report::from(finished).with_notes(explain(facts, blocked)))
     }
 
     /// After a time limit, says what the model can really do about it.
@@ -123,7 +164,28 @@ pub fn name(context: &Context<'_>) -> String {
 /// What has happened meanwhile is kept for the main agent, which alone knew how things were.
 pub fn news(context: &Context<'_>, computer: &Computer) -> Vec<String> {
     let lasting = (context.facts.agent == Agent::Main).then(|| computer.take_news());
-    lasting.into_iter().flatten().chain(computer.take_blocked()).collect()
+    let asking = computer.is_asking().then(|| "A program waits for the user's answer.".into());
+    let refused = explain(&context.facts, computer.take_blocked());
+    lasting.into_iter().flatten().chain(refused).chain(asking).collect()
+}
+
+/// With the way to ask for each host.
+fn explain(facts: &Facts, blocked: Vec<Blocked>) -> Vec<String> {
+    let explained = |blocked: &Blocked| match blocked {
+        Blocked::NotGranted { host, port } => {
+            let name = port.map_or(host.clone(), |port| format!("{host}:{port}"));
+            match rules::command_hosts(facts, Some(std::slice::from_ref(&name))) {
+                Ok(_) => {
+                    format!("{blocked} To ask for it, run the command with network: [{name:?}].")
+                }
+                Err(_) => {
+                    format!("{blocked} An admin can add it to the hosts that commands may ask for.")
+                }
+            }
+        }
+        Blocked::Failed(_) => blocked.to_string(),
+    };
+    blocked.iter().take(MAX_LISTED_HOSTS).map(explained).collect()
 }
 
 pub fn find_process(context: &Context<'_>, id: u64) -> Result<(Hold, Process)> {

@@ -13,6 +13,7 @@ mod model;
 pub mod options;
 mod pdfs;
 mod prompt;
+mod questions;
 mod recordings;
 mod recovery;
 mod start;

@@ -16,6 +16,7 @@ impl Turns {
     /// Call before serving any request.
     pub async fn recover(&self) -> Result<()> {
         let unfinished = self.core.db.write(|db| {
+            approvals::spend_those_of_sandboxes(db)?;
             let prepare = |chat| Ok((prepare(db, &chat)?, chat));
             chats::unfinished(db)?.into_iter().map(prepare).collect::<Result<Vec<_>>>()
         });

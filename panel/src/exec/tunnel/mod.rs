@@ -1,7 +1,12 @@
-//! The panel's end of a sandbox's tunnel: every connection is put to the policy, logged and
-//! dialled here.
+//! The panel's end of a sandbox's tunnel. Every connection is put to the policy here, and then
+//! either dialled and logged, or read by the gateway.
 
 pub mod connections;
+mod credentials;
+mod dial;
+pub mod package_log;
+mod packages;
+pub(super) mod questions;
 mod requests;
 
 use std::collections::HashSet;
@@ -14,36 +19,45 @@ use bulkhead_proto::wire::{self, carry_request};
 use futures_util::{StreamExt, TryStreamExt, future, stream};
 use parking_lot::Mutex;
 use rusqlite::Connection;
-use tokio::io::{AsyncBufRead, AsyncRead, AsyncWrite, AsyncWriteExt};
-use tokio::net::TcpStream;
+use tokio::io::{AsyncBufRead, AsyncWrite, AsyncWriteExt};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
-use tokio_util::io::{InspectReader, ReaderStream, StreamReader};
+use tokio_util::io::{ReaderStream, StreamReader};
 use tokio_util::task::AbortOnDropHandle;
 use tonic::Streaming;
 
 use self::connections::{Outcome, Purpose};
+pub use self::credentials::hosts as hosts_with_credentials;
+use self::dial::Dialled;
+use self::questions::{Questions, Ruling, Want};
 use self::requests::{ProxyRequest, looked_up, read_proxy_request};
-use super::Sandboxes;
 use super::client::Execd;
+use super::{Sandboxes, indexes};
 use crate::base::error::{Error, Result};
 use crate::base::random;
 use crate::base::target::Target;
-use crate::store::db::Db;
+use crate::net::gateway::credentials::Credential;
+use crate::store::settings::Settings;
 
 /// Different hosts that are reported and logged as blocked, for one sandbox.
 const MAX_BLOCKED: usize = 100;
+/// execd's limit. Hosts past it are still reached through the proxy.
+const MAX_DOORS: usize = 200;
 const BUFFER_BYTES: usize = 32 * 1024;
-/// How often an open connection checks that it is still allowed.
-const RECHECK_EVERY: Duration = Duration::from_millis(250);
 /// How long a program gets to send a proxy request, or to hang up after a failure.
 const PATIENCE: Duration = Duration::from_secs(10);
 /// How long the last bytes of a finished command get to leave.
 const LAST_BYTES: Duration = Duration::from_secs(5);
 
-/// Whether a tunnel may connect to a host now. The gate's rules supply it.
-pub type TunnelPolicy = fn(&Connection, &TunnelSpec, &Target) -> Result<Option<Reach>>;
+/// The gate's rules supply it.
+#[derive(Clone, Copy)]
+pub struct TunnelPolicy {
+    /// Whether a tunnel may connect to a host now.
+    pub reach: fn(&Connection, &TunnelSpec, &Target) -> Result<Option<Reach>>,
+    /// What a request that the gateway has read needs.
+    pub ruling: fn(&Connection, &TunnelSpec, &Want) -> Result<Ruling>,
+}
 
 /// On what terms a connection may be made.
 pub struct Reach {
@@ -62,15 +76,17 @@ pub struct TunnelSpec {
     /// The id of the chat or the server.
     pub subject: String,
     pub user_id: String,
-    /// An empty list refuses everything, and still reports what was tried.
+    /// An empty list refuses everything but the gateway, and still reports what was tried.
     pub hosts: Vec<Target>,
+    /// A server's. Those of a command are looked up for each request.
+    pub credentials: Vec<Credential>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Blocked {
     /// The port is unknown if the program ignored the proxy variables and only looked the name up.
     NotGranted { host: String, port: Option<u16> },
-    /// A granted host could not be reached. The sentence says why.
+    /// A host could not be reached, or the gateway refused a request. The sentence says why.
     Failed(String),
 }
 
@@ -79,6 +95,7 @@ pub struct Tunnel {
     id: String,
     /// The tunnel's own connection.
     execd: Execd,
+    questions: Arc<Questions>,
     _relay: AbortOnDropHandle<()>,
 }
 
@@ -86,45 +103,73 @@ struct Relay {
     id: String,
     sandboxes: Sandboxes,
     spec: TunnelSpec,
-    reported: Mutex<HashSet<Blocked>>,
-    blocked: mpsc::Sender<Blocked>,
+    /// The hosts that answer under their own names inside: the granted ones, and the gateway's.
+    doors: Vec<Target>,
+    logged: Mutex<HashSet<Blocked>>,
+    questions: Arc<Questions>,
 }
 
-struct Dialled<'a> {
-    remote: TcpStream,
-    meter: Meter<'a>,
-    revocable: bool,
+/// What becomes of a connection.
+enum Route {
+    Plain(Dialled),
+    Packages,
+    WithCredentials,
 }
 
-/// Logs a connection's size however it ends.
-struct Meter<'a> {
-    db: &'a Db,
-    row: i64,
-    sent: u64,
-    received: u64,
+impl TunnelSpec {
+    pub fn new(purpose: Purpose, subject: &str, user_id: &str) -> Self {
+        let (subject, user_id) = (subject.into(), user_id.into());
+        Self { purpose, subject, user_id, hosts: Vec::new(), credentials: Vec::new() }
+    }
 }
 
 impl Sandboxes {
-    /// Each host that was blocked is reported once.
+    /// Whatever is blocked is reported once for each command.
     pub async fn open_tunnel(&self, spec: TunnelSpec) -> Result<(Tunnel, mpsc::Receiver<Blocked>)> {
         // A connection to execd of its own, so that a stalled sandbox stalls no other.
         let execd = self.execd.apart()?;
-        let id = random::id();
-        let host =
-            |it: &Target| wire::open_request::Host { name: it.host(), port: it.port().into() };
+        let (id, for_doors) = (random::id(), spec.clone());
+        let doors = self.db.read(move |db| doors(db, &for_doors)).await?;
+        let host = |it: &Target| wire::open_request::Host {
+            name: it.host(),
+            port: it.port().into(),
+            gateway: !spec.hosts.contains(it),
+        };
         let request = wire::OpenRequest {
             tunnel: id.clone(),
-            hosts: spec.hosts.iter().map(host).collect(),
-            certificates: self.egress.own_certificates(),
+            hosts: doors.iter().map(host).collect(),
+            certificates: [&self.egress.own_certificates(), self.gateway.certificate().as_bytes()]
+                .concat()
+                .into(),
         };
         let knocks = execd.tunnels().open(request).await?.into_inner();
         let (blocked, reports) = mpsc::channel(MAX_BLOCKED);
-        let (sandboxes, reported) =
-            (Self { execd: execd.clone(), ..self.clone() }, Mutex::default());
-        let relay = Arc::new(Relay { id: id.clone(), sandboxes, spec, reported, blocked });
+        let questions = Arc::new(Questions::new(blocked));
+        let relay = Arc::new(Relay {
+            id: id.clone(),
+            sandboxes: Self { execd: execd.clone(), ..self.clone() },
+            spec,
+            doors,
+            logged: Mutex::default(),
+            questions: questions.clone(),
+        });
         let relay = AbortOnDropHandle::new(tokio::spawn(relay.accept(knocks)));
-        Ok((Tunnel { id, execd, _relay: relay }, reports))
+        Ok((Tunnel { id, execd, questions, _relay: relay }, reports))
     }
+}
+
+fn doors(db: &Connection, spec: &TunnelSpec) -> Result<Vec<Target>> {
+    let mut doors = spec.hosts.clone();
+    if spec.purpose != Purpose::Server {
+        let settings = Settings::load(db)?;
+        let for_git = hosts_with_credentials(db, &spec.user_id, &settings.commands.network_hosts)?;
+        for host in indexes::named_hosts(&settings.packages).into_iter().chain(for_git) {
+            if !doors.contains(&host) && doors.len() < MAX_DOORS {
+                doors.push(host);
+            }
+        }
+    }
+    Ok(doors)
 }
 
 impl Tunnel {
@@ -136,8 +181,13 @@ impl Tunnel {
         &self.execd
     }
 
+    pub fn questions(&self) -> &Arc<Questions> {
+        &self.questions
+    }
+
     /// For a command that ended by itself, and may have written just before.
     pub fn linger(self) {
+        self.questions.withdraw();
         tokio::spawn(async move {
             sleep(LAST_BYTES).await;
             drop(self);
@@ -153,8 +203,7 @@ impl Relay {
             while open.try_join_next().is_some() {}
             match door {
                 Some(Door::Lookup(query)) => {
-                    let is_new =
-                        |name: &String| self.spec.hosts.iter().all(|it| it.host() != *name);
+                    let is_new = |name: &String| self.doors.iter().all(|it| it.host() != *name);
                     if let Some(host) = looked_up(&query).filter(is_new) {
                         self.report(&host, Blocked::NotGranted { host: host.clone(), port: None });
                     }
@@ -186,28 +235,40 @@ impl Relay {
 
     /// `None` unless both sides closed the connection themselves.
     async fn serve(
-        &self,
+        self: &Arc<Self>,
         door: Door,
-        mut outward: impl AsyncBufRead + Unpin,
-        mut inward: impl AsyncWrite + Unpin,
+        mut outward: impl AsyncBufRead + Unpin + Send,
+        mut inward: impl AsyncWrite + Unpin + Send,
     ) -> Option<()> {
-        if let Door::Host(index) = door {
-            let target = self.spec.hosts.get(index as usize)?;
-            return self.copy(target, self.dial(target).await.ok()?, outward, inward).await;
+        let (target, route) = match door {
+            Door::Host(index) => {
+                let target = self.doors.get(index as usize)?;
+                (target.clone(), self.route(target).await.ok()?)
+            }
+            _ => self.play_proxy(&mut outward, &mut inward).await?,
+        };
+        match route {
+            Route::Plain(dialled) => self.copy(&target, dialled, outward, inward).await,
+            Route::Packages => self.serve_packages(&target, outward, inward).await,
+            Route::WithCredentials => self.serve_with_credentials(&target, outward, inward).await,
         }
-        let (target, dialled) =
-            match timeout(PATIENCE, read_proxy_request(&mut outward)).await.ok()?? {
-                // Later requests on such a connection could be meant for other hosts.
-                ProxyRequest::Plain(target) if self.spec.hosts.contains(&target) => {
-                    let advice = format!("Connect to {target} directly, or with CONNECT.");
-                    (target, Err(Error::Forbidden(advice)))
-                }
-                ProxyRequest::Plain(target) | ProxyRequest::Connect(target) => {
-                    let dialled = self.dial(&target).await;
-                    (target, dialled)
-                }
-            };
-        let answer = match &dialled {
+    }
+
+    async fn play_proxy(
+        &self,
+        outward: impl AsyncBufRead + Unpin,
+        mut inward: impl AsyncWrite + Unpin,
+    ) -> Option<(Target, Route)> {
+        let (target, route) = match timeout(PATIENCE, read_proxy_request(outward)).await.ok()?? {
+            // Later requests on such a connection could be meant for other hosts.
+            ProxyRequest::Plain(target) if self.doors.contains(&target) => {
+                let advice = format!("Connect to {target} directly, or with CONNECT.");
+                (target, Err(Error::Forbidden(advice)))
+            }
+            ProxyRequest::Plain(target) => (target.clone(), Err(self.refuse(&target))),
+            ProxyRequest::Connect(target) => (target.clone(), self.route(&target).await),
+        };
+        let answer = match &route {
             Ok(_) => "200 OK\r\n\r\n".into(),
             Err(Error::Forbidden(why)) => {
                 format!("403 Forbidden\r\nConnection: close\r\n\r\n{why}\n")
@@ -215,81 +276,41 @@ impl Relay {
             Err(why) => format!("502 Bad Gateway\r\nConnection: close\r\n\r\n{why}\n"),
         };
         inward.write_all(format!("HTTP/1.1 {answer}").as_bytes()).await.ok()?;
-        self.copy(&target, dialled.ok()?, outward, inward).await
+        Some((target, route.ok()?))
     }
 
-    /// The connection is in the log before a byte passes.
-    async fn dial(&self, target: &Target) -> Result<Dialled<'_>> {
-        let Sandboxes { db, egress, .. } = &self.sandboxes;
-        let name = target.to_string();
-        let Some(reach) = self.reach(target).await else {
-            let blocked = Blocked::NotGranted { host: target.host(), port: Some(target.port()) };
-            self.report(&name, blocked.clone());
-            return Err(Error::Forbidden(blocked.to_string()));
-        };
-        let dial = async |private_hosts| {
-            egress.guarded(private_hosts).dial(&target.host(), target.port()).await
-        };
-        let stream = match dial(reach.private_hosts).await {
-            Err(Error::Forbidden(_)) if reach.may_be_private => dial(vec![target.clone()]).await,
-            dialled => dialled,
-        };
-        let stream =
-            stream.inspect_err(|why| self.report(&name, Blocked::Failed(why.to_string())))?;
-        let spec = self.spec.clone();
-        let row = db.write(move |db| connections::record(db, &spec, &name, Outcome::Connected));
-        let meter = Meter { db, row: row.await?, sent: 0, received: 0 };
-        Ok(Dialled { remote: stream, meter, revocable: reach.revocable })
-    }
-
-    async fn copy(
-        &self,
-        target: &Target,
-        Dialled { mut remote, mut meter, revocable }: Dialled<'_>,
-        outward: impl AsyncRead + Unpin,
-        inward: impl AsyncWrite + Unpin,
-    ) -> Option<()> {
-        let (from_remote, to_remote) = remote.split();
-        let outward = InspectReader::new(outward, |data| meter.sent += data.len() as u64);
-        let from_remote =
-            InspectReader::new(from_remote, |data| meter.received += data.len() as u64);
-        let mut sandbox = tokio::io::join(outward, inward);
-        let mut remote = tokio::io::join(from_remote, to_remote);
-        let revoked = async {
-            while self.reach(target).await.is_some() {
-                sleep(RECHECK_EVERY).await;
-            }
-        };
-        tokio::select! {
-            copied = tokio::io::copy_bidirectional_with_sizes(&mut sandbox, &mut remote, BUFFER_BYTES, BUFFER_BYTES) => copied.ok().map(drop),
-            () = revoked, if revocable => None,
+    async fn route(&self, target: &Target) -> Result<Route> {
+        let failed = |why: &Error| self.questions.tell(Blocked::Failed(why.to_string()));
+        if !self.credentials_for(target).await.inspect_err(failed)?.is_empty() {
+            return Ok(Route::WithCredentials);
+        }
+        if self.spec.hosts.contains(target) || self.spec.purpose == Purpose::Server {
+            return self.dial(&self.spec, target).await.map(Route::Plain);
+        }
+        match self.sandboxes.sources().await.inspect_err(failed)?.0.has_host(target) {
+            true => Ok(Route::Packages),
+            false => Err(self.refuse(target)),
         }
     }
 
-    /// A policy that cannot be read refuses.
-    async fn reach(&self, target: &Target) -> Option<Reach> {
-        let (policy, spec, target) = (self.sandboxes.policy, self.spec.clone(), target.clone());
-        self.sandboxes.db.read(move |db| policy(db, &spec, &target)).await.ok().flatten()
+    fn refuse(&self, target: &Target) -> Error {
+        let blocked = Blocked::NotGranted { host: target.host(), port: Some(target.port()) };
+        self.report(&target.to_string(), blocked.clone());
+        Error::Forbidden(blocked.to_string())
     }
 
+    /// Tells whoever runs the sandbox, and the admin's log.
     fn report(&self, host: &str, blocked: Blocked) {
-        let mut reported = self.reported.lock();
-        if reported.len() < MAX_BLOCKED && reported.insert(blocked.clone()) {
+        let mut logged = self.logged.lock();
+        if logged.len() < MAX_BLOCKED && logged.insert(blocked.clone()) {
             let outcome = match blocked {
                 Blocked::NotGranted { .. } => Outcome::Refused,
                 Blocked::Failed(_) => Outcome::Failed,
             };
             let (spec, host) = (self.spec.clone(), host.to_owned());
             drop(self.sandboxes.db.write(move |db| connections::record(db, &spec, &host, outcome)));
-            let _ = self.blocked.try_send(blocked);
         }
-    }
-}
-
-impl Drop for Meter<'_> {
-    fn drop(&mut self) {
-        let Self { row, sent, received, .. } = *self;
-        drop(self.db.write(move |db| connections::record_bytes(db, row, sent, received)));
+        self.questions.tell(blocked);
     }
 }
 

@@ -17,7 +17,7 @@ use super::process::{Kind, Process, ProcessState};
 use super::{Program, View};
 use crate::base::error::Result;
 use crate::exec::client::Execd;
-use crate::exec::{Blocked, CommandOutput, Ending, Feed, Run};
+use crate::exec::{Blocked, CommandOutput, Ending, Feed, Questions, Run};
 use crate::features::chats::OwnedChat;
 use crate::features::workspaces::history::Cause;
 use crate::features::workspaces::{Finished, Workspace};
@@ -28,7 +28,6 @@ use crate::store::settings::Limits;
 pub(super) const PATIENCE: Duration = Duration::from_secs(5);
 /// How many processes that have ended keep their output.
 const MAX_ENDED: usize = 8;
-const MAX_LISTED_HOSTS: usize = 10;
 
 #[derive(Clone)]
 pub struct Computer(Arc<Shared>);
@@ -41,6 +40,7 @@ struct Shared {
     view: View,
     /// Those in force.
     limits: Limits,
+    questions: Arc<Questions>,
     stop: CancellationToken,
     ended: CancellationToken,
     state: Mutex<State>,
@@ -86,7 +86,7 @@ impl Computer {
         execd: Execd,
         workspace: Workspace,
         (view, limits): (View, Limits),
-        blocked: mpsc::Receiver<Blocked>,
+        (questions, blocked): (Arc<Questions>, mpsc::Receiver<Blocked>),
         stop: CancellationToken,
     ) -> Self {
         let (processes, seen_ended, untold, ended) = Default::default();
@@ -98,7 +98,7 @@ impl Computer {
             untold,
             blocked,
         });
-        Self(Arc::new(Shared { db, execd, workspace, view, limits, stop, ended, state }))
+        Self(Arc::new(Shared { db, execd, workspace, view, limits, questions, stop, ended, state }))
     }
 
     pub fn chat(&self) -> &OwnedChat {
@@ -143,12 +143,15 @@ impl Computer {
         // Not a child of `stop`, since what it leaves running outlasts the turn.
         let cancel = CancellationToken::new();
         let unless_detached = cancel.clone().drop_guard();
+        self.0.questions.begin_command();
         let result = async {
-            let mut run = self.0.execd.start(job, Feed::until(cancel.clone())).await?;
+            let feed = Feed::waiting(self.0.questions.waiting(), cancel.clone());
+            let mut run = self.0.execd.start(job, feed).await?;
             run.until_result(listen).await.map(|end| (end, run))
         };
         let pass_on_stop = async {
             stop.cancelled().await;
+            self.0.questions.withdraw();
             cancel.cancel();
             std::future::pending().await
         };
@@ -165,6 +168,7 @@ impl Computer {
 
     /// Starts a program in the background, with an input.
     pub async fn spawn(&self, workspace: &Workspace, program: Program) -> Result<Process> {
+        self.0.questions.begin_command();
         let (process, run) = self.start_with_input(workspace, program, None).await?;
         tokio::spawn(process.clone().keep_output(run));
         Ok(process)
@@ -213,11 +217,15 @@ impl Computer {
         untold.drain(..).chain(processes.iter().filter_map(Process::take_end)).collect()
     }
 
-    /// A sentence for each connection that was refused since this was last asked.
-    pub fn take_blocked(&self) -> Vec<String> {
+    /// What its programs were refused since this was last asked.
+    pub fn take_blocked(&self) -> Vec<Blocked> {
         let blocked = &mut self.0.state.lock().blocked;
-        let blocked = Vec::from_iter(std::iter::from_fn(|| blocked.try_recv().ok()));
-        blocked.iter().take(MAX_LISTED_HOSTS).map(Blocked::to_string).collect()
+        std::iter::from_fn(|| blocked.try_recv().ok()).collect()
+    }
+
+    /// Whether one of its programs waits for a person's answer.
+    pub fn is_asking(&self) -> bool {
+        *self.0.questions.waiting().borrow()
     }
 
     pub async fn state(&self) -> Result<ComputerState> {

@@ -34,7 +34,7 @@ impl Why {
             Self::Compared => "was ended so that two replies could be compared",
             Self::Operator => "was ended by the operator",
             Self::Changed => "had other limits, skills, packages or project files",
-            Self::Packages => "lacked the new packages",
+            Self::Packages => "was ended when the user reset its packages",
             Self::Failed => "ran out of memory, or the server restarted",
         };
         format!(

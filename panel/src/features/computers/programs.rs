@@ -5,11 +5,14 @@ use std::sync::LazyLock;
 
 use super::Kind;
 use crate::exec::bundles::Bundle;
+use crate::exec::clients::{self, COMPATIBLE};
 
 const FILES: &[(&str, &str)] = &[
     ("cell.py", include_str!("inside/cell.py")),
     ("identity.sh", include_str!("inside/identity.sh")),
     ("kernel.py", include_str!("inside/kernel.py")),
+    COMPATIBLE,
+    ("packages.sh", include_str!("inside/packages.sh")),
     ("shell.sh", include_str!("inside/shell.sh")),
     ("shown.py", include_str!("inside/shown.py")),
     ("terminal.sh", include_str!("inside/terminal.sh")),
@@ -39,18 +42,15 @@ pub fn helpers() -> Bundle {
     BUNDLE.clone()
 }
 
-/// So that commits carry the person's name. The address is the account's, if its name is one.
-pub fn git_identity(username: &str) -> HashMap<String, String> {
+/// For all that runs in a chat. Commits carry the person's name, and their address if it is one.
+pub fn environment(username: &str) -> HashMap<String, String> {
     let address = match username.contains('@') {
         true => username.to_owned(),
         false => format!("{}@localhost", username.replace(' ', ".")),
     };
-    let variables = [
-        ("GIT_AUTHOR_NAME", username),
-        ("GIT_AUTHOR_EMAIL", &address),
-        ("BASH_ENV", "/helpers/identity.sh"),
-    ];
-    variables.map(|(name, value)| (name.into(), value.into())).into()
+    let variables = [("GIT_AUTHOR_NAME", username), ("GIT_AUTHOR_EMAIL", &address)];
+    let own = variables.map(|(name, value)| (name.into(), value.into()));
+    clients::for_chat().into_iter().chain(own).collect()
 }
 
 impl Program {
@@ -81,6 +81,18 @@ impl Program {
             ("BASH_ENV", "/helpers/shell.sh"),
             ("BULKHEAD_SHELL", &state),
             ("BULKHEAD_KEEP", keep),
+        ])
+    }
+
+    /// For a sandbox of its own. With `is_granted`, it has hosts that a person approved it for, so
+    /// nothing that the chat has installed may stand in for a program of the system.
+    pub fn alone(mut self, is_granted: bool) -> Self {
+        if is_granted {
+            self.argv[0] = "/bin/bash".into();
+        }
+        self.with([
+            ("BASH_ENV", "/helpers/shell.sh"),
+            ("BULKHEAD_GRANTED", if is_granted { "yes" } else { "" }),
         ])
     }
 

@@ -11,7 +11,7 @@ use super::ending::{self, Why};
 use super::{Computer, Computers, Hold, programs};
 use crate::base::error::{Error, Result};
 use crate::exec::bundles::Bundle;
-use crate::exec::{Feed, Purpose, Run, SITE_VENV, Tunnel, TunnelSpec, chat_packages};
+use crate::exec::{Feed, Purpose, Run, SITE_VENV, Tunnel, TunnelSpec};
 use crate::features::chats::OwnedChat;
 use crate::features::workspaces::{Actor, Workspace};
 use crate::store::settings::Limits;
@@ -68,8 +68,7 @@ impl Computers {
     }
 
     async fn start(self: &Arc<Self>, chat: &OwnedChat, view: View, setup: Setup) -> Result<Hold> {
-        let (subject, user_id) = (chat.id().into(), chat.user_id().into());
-        let network = TunnelSpec { purpose: Purpose::Command, subject, user_id, hosts: Vec::new() };
+        let network = TunnelSpec::new(Purpose::Command, chat.id(), chat.user_id());
         let (tunnel, blocked) = self.sandboxes.open_tunnel(network).await?;
         let workspace = Workspace::new(&self.db, &self.execd, chat, Actor::Person);
         let (Setup { skills, project }, helpers) = (setup, programs::helpers());
@@ -77,14 +76,13 @@ impl Computers {
             target: Some(workspace.target()),
             argv: vec!["computer".into()],
             limits: Some(view.limits.into()),
-            environment: programs::git_identity(&view.username),
+            environment: programs::environment(&view.username),
             helpers: helpers.id().into(),
             venv: SITE_VENV.into(),
             tunnel: tunnel.id().into(),
             kind: Some(wire::job::Kind::Computer(wire::Computer {
                 skills: skills.iter().map(|(name, it)| (name.clone(), it.id().into())).collect(),
                 project: project.as_ref().map_or("", Bundle::id).into(),
-                packages: chat_packages(chat.id()),
             })),
         };
         let bundles = skills.into_values().chain(project).chain([helpers]).collect();
@@ -97,8 +95,9 @@ impl Computers {
         let owned = chat.clone();
         let previous = self.db.write(move |db| ending::record_start(db, &owned)).await?;
         let (execd, stop) = (tunnel.execd().clone(), unless_started.disarm());
+        let way_out = (tunnel.questions().clone(), blocked);
         let computer =
-            Computer::new(self.db.clone(), execd, workspace, (view, limits), blocked, stop);
+            Computer::new(self.db.clone(), execd, workspace, (view, limits), way_out, stop);
         computer.tell_model(previous.map(Why::notice));
         let hold = computer.hold();
         self.running.lock().insert(chat.id().into(), computer.clone());

@@ -76,7 +76,7 @@ pub async fn run(
         argv,
         limits: Some(LIMITS.into()),
         helpers: helpers.as_ref().map_or("", Bundle::id).into(),
-        kind: Some(wire::job::Kind::Helper(wire::Helper {})),
+        kind: Some(wire::job::Kind::Helper(wire::Helper::default())),
         ..wire::Job::default()
     };
     let (bundles, mut printed) = (Vec::from_iter(helpers), Printed::new(MAX_OUTPUT_BYTES));

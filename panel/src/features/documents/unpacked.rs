@@ -34,7 +34,7 @@ pub async fn unpack(
         target: Some(helper::target_outside_chats(user_id)),
         argv: argv.map(str::to_owned).into(),
         limits: Some(LIMITS.into()),
-        kind: Some(wire::job::Kind::Helper(wire::Helper {})),
+        kind: Some(wire::job::Kind::Helper(wire::Helper::default())),
         ..wire::Job::default()
     };
     let (sender, output) = mpsc::channel(2);

@@ -116,11 +116,15 @@ impl ServerForm {
             repoint(db, &mut server, before, &secrets)?;
         }
         store_secrets(db, vault, &server, before, &secrets)?;
+        let mut variables = SecretSet { server: &server.id, user: None }.names(db)?;
+        variables.extend(server.settings.personal.clone());
+        variables.retain(|_| server.is_sandboxed());
+        super::tied::check(&server.settings.tied, &variables)?;
 
         let running = |Server { settings, launch, .. }: &Server| {
-            let ServerSettings { enabled, personal, hosts, folders, memory_mib, .. } =
+            let ServerSettings { enabled, personal, hosts, tied, folders, memory_mib, .. } =
                 settings.clone();
-            (launch.clone(), enabled, personal, hosts, folders, memory_mib)
+            (launch.clone(), enabled, personal, hosts, tied, folders, memory_mib)
         };
         if is_repointed || !secrets.is_empty() || running(&server) != running(before) {
             server.revision += 1;
@@ -235,6 +239,7 @@ fn check_settings(server: &mut Server) -> Result<()> {
     check_count("people and groups", settings.shared_with.len(), MAX_SHARED_WITH)?;
     check_count("personal secrets", settings.personal.len(), MAX_ENTRIES)?;
     check_hosts(&settings.hosts)?;
+    check_count("secrets", settings.tied.len(), MAX_ENTRIES)?;
     check_count("folders", settings.folders.len(), MAX_ENTRIES)?;
     check_length("client id", &settings.client_id, MAX_URL_CHARS)?;
     for (field, value, min, max) in [

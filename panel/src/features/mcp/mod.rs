@@ -30,6 +30,7 @@ mod samples;
 mod server;
 mod session;
 mod sign_in;
+mod tied;
 
 use std::collections::HashMap;
 use std::sync::Arc;

@@ -16,6 +16,7 @@ use crate::base::error::{Error, Result};
 use crate::base::target::Target;
 use crate::exec::Ending;
 use crate::exec::{Blocked, Exit, RunningServer, ServerEnd, ServerSpec};
+use crate::net::gateway::credentials::Credential;
 use crate::store::settings::Limits;
 
 /// How long a program that has closed its output gets to exit.
@@ -71,12 +72,13 @@ impl Mcp {
         credentials: &Credentials,
         log: &Logger,
     ) -> Result<(Client, Process), Fault> {
-        let (installed, values) = (owner.server.installed.as_ref(), credentials.values.clone());
+        let (installed, mut values) = (owner.server.installed.as_ref(), credentials.values.clone());
+        let tied = super::tied::untie(&mut values, &owner.server.settings.tied)?;
         let invocation = Invocation::new(&owner.launch, installed, values)?;
         let mut cause = String::new();
         for handshake in Handshake::ALL {
             let RunningServer { stdin, stdout, stderr, mut blocked, exit } =
-                self.start_sandbox(owner, &invocation).await?;
+                self.start_sandbox(owner, &invocation, &tied).await?;
             let last_words = tokio::spawn(log.clone().drain(stderr));
             let process = Process { exit, program: invocation.program.clone(), last_words };
             let watcher = log.clone();
@@ -107,6 +109,7 @@ impl Mcp {
         &self,
         owner: &SessionOwner,
         invocation: &Invocation,
+        tied: &[Credential],
     ) -> Result<RunningServer> {
         let (SessionOwner { key, server, .. }, mut looks) = (owner, 0);
         loop {
@@ -119,6 +122,7 @@ impl Mcp {
                 bundle: server.installed.as_ref().map(|installed| installed.bundle.clone()),
                 folders: server.settings.folders.clone(),
                 hosts: server.settings.hosts.clone(),
+                credentials: tied.to_vec(),
                 limits: Limits {
                     memory_mib: server.settings.memory_mib,
                     processes: PROCESSES,

@@ -6,6 +6,7 @@ use utoipa::ToSchema;
 
 use super::launch::Launch;
 use super::package::Installed;
+use super::tied::Tied;
 use crate::base::clock::now_ms;
 use crate::base::error::{Error, Result};
 use crate::base::target::Target;
@@ -43,6 +44,8 @@ pub struct ServerSettings {
     /// `host:port`: what its sandbox may reach, or the private hosts that its sign-in may use.
     #[schema(value_type = Vec<String>)]
     pub hosts: Vec<Target>,
+    /// The variables of which the server gets only a placeholder.
+    pub tied: Vec<Tied>,
     /// Names from the operator's file.
     pub folders: Vec<String>,
     /// How long a call may go without an answer or progress.
@@ -61,6 +64,7 @@ impl Default for ServerSettings {
             shared_with: Vec::new(),
             personal: Vec::new(),
             hosts: Vec::new(),
+            tied: Vec::new(),
             folders: Vec::new(),
             timeout_seconds: 120,
             idle_seconds: 600,

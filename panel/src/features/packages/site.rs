@@ -9,12 +9,12 @@ use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 use utoipa::ToSchema;
 
-use super::{PackageList, Packages};
+use super::{Packages, list};
 use crate::base::clock::now_ms;
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::exec::CommandOutput;
-use crate::exec::{Install, InstalledPackage, Place, SITE_VENV};
+use crate::exec::{Install, InstalledPackage, Manager, Place, Requirement, SITE_VENV};
 use crate::store::db::{Json, Queries};
 
 const MAX_LOG_CHARS: usize = 20_000;
@@ -87,7 +87,7 @@ impl Packages {
     /// Starts building the environment in the background. With no requirements, it is removed.
     pub fn change_site(self: Arc<Self>, requirements: String) -> Result<()> {
         let list = (!requirements.trim().is_empty())
-            .then(|| PackageList::from_file("requirements.txt", &requirements))
+            .then(|| list::requirements(&requirements))
             .transpose()?;
         let cancel = CancellationToken::new();
         {
@@ -120,7 +120,7 @@ impl Packages {
 
     async fn build_site(
         &self,
-        PackageList { manager, requirements }: PackageList,
+        requirements: Vec<Requirement>,
         text: String,
         cancel: &CancellationToken,
     ) -> Result<()> {
@@ -133,8 +133,9 @@ impl Packages {
             }
             future::ready(())
         };
-        let install =
-            self.sandboxes.install(Install { manager, requirements, place: Place::Site }, listen);
+        let install = self
+            .sandboxes
+            .install(Install { manager: Manager::Pip, requirements, place: Place::Site }, listen);
         let installed = cancel.run_until_cancelled(install).await;
         let installed = installed.ok_or_else(|| Error::invalid("The install was cancelled."))??;
         let saved = self.db.write(move |db| {

@@ -59,7 +59,7 @@ pub(super) async fn run(
         argv: argv.iter().map(|word| (*word).to_owned()).collect(),
         helpers: skill.as_ref().map_or("", Bundle::id).into(),
         venv: SITE_VENV.into(),
-        kind: Some(wire::job::Kind::Helper(wire::Helper {})),
+        kind: Some(wire::job::Kind::Helper(wire::Helper::default())),
         ..wire::Job::default()
     };
     let (mut printed, feed) = (Printed::new(2 * MAX_BYTES), || async { Ok(Feed::bytes(&input)) });

@@ -10,12 +10,12 @@ use super::Workspace;
 use super::history::{Cause, Label};
 use crate::base::error::Result;
 use crate::exec::bundles::Bundle;
-use crate::exec::{CommandOutput, Feed, SITE_VENV, chat_packages};
+use crate::exec::{CommandOutput, Feed, SITE_VENV, Tunnel};
 use crate::features::chats::{Changes, CommandEnd};
 use crate::store::settings::Limits;
 
 #[derive(Default)]
-pub struct Command {
+pub struct Command<'a> {
     pub argv: Vec<String>,
     pub environment: HashMap<String, String>,
     pub limits: Limits,
@@ -28,8 +28,8 @@ pub struct Command {
     /// Show what the model has installed in this chat, ahead of the system's programs.
     /// Never for code that runs unasked because someone else chose it.
     pub with_packages: bool,
-    /// The id of an open tunnel, which is the command's only network.
-    pub tunnel: Option<String>,
+    /// The command's only network.
+    pub tunnel: Option<&'a Tunnel>,
     /// It is refused if the workspace has changed since this checkpoint.
     pub only_at_checkpoint: Option<u64>,
 }
@@ -46,17 +46,16 @@ impl Workspace {
     /// After `stop` it still waits for the result, which says what the command had changed.
     pub async fn run<Heard: Future<Output = ()>>(
         &self,
-        command: Command,
+        command: Command<'_>,
         stop: &CancellationToken,
         listen: impl FnMut(CommandOutput) -> Heard,
     ) -> Result<Finished> {
         let (skills, project, helpers) = (&command.skills, &command.project, &command.helpers);
         let id = |bundle: &Option<Bundle>| bundle.as_ref().map_or("", Bundle::id).to_owned();
-        let packages = command.with_packages.then(|| chat_packages(self.chat.id()));
         let kind = wire::Command {
             skills: skills.iter().map(|(name, skill)| (name.clone(), skill.id().into())).collect(),
             project: id(project),
-            packages: packages.unwrap_or_default(),
+            packages: command.with_packages,
             only_at_checkpoint: command.only_at_checkpoint.unwrap_or(0),
             ..wire::Command::default()
         };
@@ -67,14 +66,19 @@ impl Workspace {
             environment: command.environment,
             helpers: id(helpers),
             venv: SITE_VENV.into(),
-            tunnel: command.tunnel.unwrap_or_default(),
+            tunnel: command.tunnel.map_or("", Tunnel::id).into(),
             kind: Some(wire::job::Kind::Command(kind)),
         };
         let bundles = skills.values().chain(project).chain(helpers).cloned().collect();
         // Also fires on return, which ends the request stream.
         let cancel = stop.child_token();
         let _on_return = cancel.clone().drop_guard();
-        let feed = || future::ok(Feed::until(cancel.clone()));
+        let feed = || {
+            future::ok(match command.tunnel {
+                Some(tunnel) => Feed::waiting(tunnel.questions().waiting(), cancel.clone()),
+                None => Feed::until(cancel.clone()),
+            })
+        };
         let finished = self.execd.run(job, bundles, feed, listen).await?;
         self.finish(finished).await
     }

@@ -5,13 +5,11 @@ use rusqlite::Connection;
 
 use crate::base::error::Result;
 use crate::exec::client::Execd;
-use crate::exec::{self, bundles};
 use crate::features::chats::OwnedChat;
 use crate::store::db::{Db, Queries};
 
 /// Call in the transaction that deletes the chat.
 pub fn doom(db: &Connection, chat: &OwnedChat) -> Result<()> {
-    bundles::doom(db, &exec::chat_packages(chat.id()))?;
     db.run(
         "REPLACE INTO doomed_workspaces (id, user_id) VALUES (?, ?)",
         [chat.id(), chat.user_id()],

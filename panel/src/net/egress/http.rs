@@ -6,7 +6,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use flate2::read::MultiGzDecoder;
 use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
-use hyper::body::Body;
+use hyper::body::{Body, Incoming};
 use hyper::header::{self, HeaderValue};
 use hyper::{Request, Response};
 use hyper_util::rt::TokioIo;
@@ -16,7 +16,7 @@ use tokio_util::task::AbortOnDropHandle;
 use url::{Position, Url};
 
 use super::dial::unreachable;
-use super::{Guarded, Target, USER_AGENT};
+use super::{Egress, Guarded, Target, USER_AGENT};
 use crate::base::error::{Error, Result};
 
 const MAX_REDIRECTS: usize = 10;
@@ -36,6 +36,17 @@ pub struct Fetched {
     /// Where it redirects to, if the caller declined to go there.
     pub declined: Option<Url>,
 }
+
+pub struct Exchange {
+    pub response: Response<Incoming>,
+    /// The body arrives only while this is kept.
+    pub connection: AbortOnDropHandle<hyper::Result<()>>,
+}
+
+/// The body of a request.
+pub trait Outgoing: Body<Data = Bytes, Error: Into<Failure>> + Send + 'static {}
+impl<B: Body<Data = Bytes, Error: Into<Failure>> + Send + 'static> Outgoing for B {}
+type Failure = Box<dyn std::error::Error + Send + Sync>;
 
 impl Guarded {
     /// One request, whose URI is absolute. A redirect is returned, not followed.
@@ -74,49 +85,65 @@ impl Guarded {
         mut request: Request<Bytes>,
         max_bytes: usize,
     ) -> Result<Response<Bytes>> {
+        let headers = request.headers_mut();
+        headers.insert(header::USER_AGENT, HeaderValue::from_static(USER_AGENT));
+        headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("gzip"));
+        let Exchange { response, connection: _open } =
+            self.open(url, request.map(Full::new)).await?;
+        let (mut head, body) = response.into_parts();
+        let mut body = read_body(body, max_bytes).await?;
+        let encoding = head.headers.remove(header::CONTENT_ENCODING);
+        if !body.is_empty()
+            && encoding.is_some_and(|it| it.as_bytes().eq_ignore_ascii_case(b"gzip"))
+        {
+            head.headers.remove(header::CONTENT_LENGTH);
+            body = tokio::task::spawn_blocking(move || gunzip(&body, max_bytes)).await??;
+        }
+        Ok(Response::from_parts(head, body))
+    }
+
+    /// One request, whose response is left to the caller to read and to bound.
+    pub async fn open(&self, url: &Url, request: Request<impl Outgoing>) -> Result<Exchange> {
         let target = Target::of(url)?;
         if !url.username().is_empty() || url.password().is_some() {
             return Err(Error::invalid("An address with a name or password in it is not fetched."));
         }
+        self.egress.send_over(self.connect(&target).await?, url, request).await
+    }
+}
+
+impl Egress {
+    /// `stream` leads to the host of `url`, which replaces the request's own address and host.
+    pub async fn send_over(
+        &self,
+        stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+        url: &Url,
+        mut request: Request<impl Outgoing>,
+    ) -> Result<Exchange> {
+        let target = Target::of(url)?;
         let path = &url[Position::BeforePath..Position::AfterQuery];
         let host = &url[Position::BeforeHost..Position::AfterPort];
         *request.uri_mut() = path.parse().map_err(Error::invalid)?;
-        let headers = request.headers_mut();
-        headers.insert(header::HOST, host.parse().map_err(Error::invalid)?);
-        headers.insert(header::USER_AGENT, HeaderValue::from_static(USER_AGENT));
-        headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("gzip"));
-
-        let stream = self.connect(&target).await?;
+        request.headers_mut().insert(header::HOST, host.parse().map_err(Error::invalid)?);
         if url.scheme() == "http" {
-            return converse(stream, &target, request, max_bytes).await;
+            return converse(stream, &target, request).await;
         }
-        let name = target.host();
-        let name = ServerName::try_from(name).map_err(|error| unreachable(&target, error))?;
-        let stream = self.egress.tls.connect(name, stream).await;
-        let stream = stream.map_err(|error| unreachable(&target, error))?;
-        converse(stream, &target, request, max_bytes).await
+        let name = ServerName::try_from(target.host()).map_err(|why| unreachable(&target, why))?;
+        let stream = self.tls.connect(name, stream).await;
+        converse(stream.map_err(|error| unreachable(&target, error))?, &target, request).await
     }
 }
 
 async fn converse(
     stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
     target: &Target,
-    request: Request<Bytes>,
-    max_bytes: usize,
-) -> Result<Response<Bytes>> {
+    request: Request<impl Outgoing>,
+) -> Result<Exchange> {
     let failed = |error: hyper::Error| unreachable(target, error);
     let (mut sender, connection) =
         hyper::client::conn::http1::handshake(TokioIo::new(stream)).await.map_err(failed)?;
-    let _connection = AbortOnDropHandle::new(tokio::spawn(connection));
-    let response = sender.send_request(request.map(Full::new)).await.map_err(failed)?;
-    let (mut head, body) = response.into_parts();
-    let mut body = read_body(body, max_bytes).await?;
-    let encoding = head.headers.remove(header::CONTENT_ENCODING);
-    if !body.is_empty() && encoding.is_some_and(|it| it.as_bytes().eq_ignore_ascii_case(b"gzip")) {
-        head.headers.remove(header::CONTENT_LENGTH);
-        body = tokio::task::spawn_blocking(move || gunzip(&body, max_bytes)).await??;
-    }
-    Ok(Response::from_parts(head, body))
+    let connection = AbortOnDropHandle::new(tokio::spawn(connection));
+    Ok(Exchange { response: sender.send_request(request).await.map_err(failed)?, connection })
 }
 
 /// Stops reading as soon as there is more than `max_bytes`.

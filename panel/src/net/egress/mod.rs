@@ -29,7 +29,7 @@ use tokio_rustls::rustls::pki_types::CertificateDer;
 use tokio_rustls::rustls::pki_types::pem::PemObject;
 
 pub use self::address::non_public;
-pub use self::http::{Bounds, Fetched, read_body};
+pub use self::http::{Bounds, Exchange, Fetched, read_body};
 use self::proxy::Proxy;
 pub use self::resolver::{Resolver, SystemResolver};
 use crate::base::target::Target;
@@ -144,7 +144,7 @@ fn tls_config(own_roots: Vec<CertificateDer<'static>>) -> anyhow::Result<ClientC
     Ok(builder.with_no_client_auth())
 }
 
-fn as_pem(certificate: &CertificateDer<'_>) -> String {
+pub fn as_pem(certificate: &CertificateDer<'_>) -> String {
     let lines: String =
         certificate.chunks(48).map(|it| BASE64_STANDARD.encode(it) + "\n").collect();
     format!("-----BEGIN CERTIFICATE-----\n{lines}-----END CERTIFICATE-----\n")

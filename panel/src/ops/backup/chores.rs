@@ -8,7 +8,8 @@ use crate::store::db::Queries;
 use crate::store::secrets::Vault;
 
 /// Each gives a description and a sealed value. They stay, so that nothing runs without its secret.
-const SITE_SECRETS: [&str; 5] = [
+const SITE_SECRETS: [&str; 6] = [
+    "SELECT 'the credential for ' || (hosts ->> 0), sealed FROM credentials WHERE user_id IS NULL",
     "SELECT 'the API key of the provider ' || name, api_key FROM providers",
     "SELECT 'the headers of the provider ' || name, headers FROM providers",
     "SELECT 'the API key of the search engine', api_key FROM search_engine",
@@ -21,7 +22,8 @@ const TWO_STEP: &str =
     "SELECT username, secret FROM totp JOIN users ON id = user_id WHERE confirmed";
 /// These go, so that each person is asked for theirs as on first use.
 const OWN_SECRETS: &str = "SELECT username || ', for ' || server.name, sealed FROM mcp_secrets
-    JOIN mcp_servers server ON server.id = server_id JOIN users ON users.id = user_id";
+    JOIN mcp_servers server ON server.id = server_id JOIN users ON users.id = user_id
+    UNION ALL SELECT username || ', for ' || (hosts ->> 0), sealed FROM credentials JOIN users ON users.id = user_id";
 
 /// Returns what people have left to do, as lines of text.
 pub fn prepare(db: &Connection, vault: Option<&Vault>) -> Result<String> {
@@ -31,16 +33,16 @@ pub fn prepare(db: &Connection, vault: Option<&Vault>) -> Result<String> {
         site.extend(unreadable(db, vault, sql)?);
     }
     let own = unreadable(db, vault, OWN_SECRETS)?;
-    let rows: Vec<(i64, Vec<u8>)> =
-        db.all("SELECT rowid, sealed FROM mcp_secrets WHERE user_id IS NOT NULL", [], |row| {
-            row.try_into()
-        })?;
-    for (row, _) in rows.iter().filter(|(_, sealed)| !opens(vault, sealed)) {
-        db.run("DELETE FROM mcp_secrets WHERE rowid = ?", [row])?;
+    for table in ["mcp_secrets", "credentials"] {
+        let sql = format!("SELECT rowid, sealed FROM {table} WHERE user_id IS NOT NULL");
+        let rows: Vec<(i64, Vec<u8>)> = db.all(&sql, [], |row| row.try_into())?;
+        for (row, _) in rows.iter().filter(|(_, sealed)| !opens(vault, sealed)) {
+            db.run(&format!("DELETE FROM {table} WHERE rowid = ?"), [row])?;
+        }
     }
     let lists = [
         ("These secrets do not open without the old key. An admin must enter them again", site),
-        ("These people must enter their own MCP secrets, or sign in, again", own),
+        ("These people must enter their own secrets, or sign in, again", own),
         (
             "The authenticator apps of these people no longer work. A recovery code or \
              `bulkhead reset-password` lets them in",
@@ -80,7 +82,7 @@ fn forget_packages(db: &Connection) -> Result<Vec<String>> {
     if db.run("UPDATE site_python SET installed = '[]', bytes = 0, installed_at = NULL", [])? > 0 {
         forgotten.push("the site's Python environment, whose list is kept".into());
     }
-    if let chats @ 1.. = db.run("DELETE FROM chat_packages", [])? {
+    if let chats @ 1.. = db.run("DELETE FROM package_rations", [])? {
         forgotten.push(format!("those of chats ({chats}), when their models ask for them"));
     }
     Ok(forgotten)

@@ -12,7 +12,7 @@ use serde_json::Value;
 use utoipa::ToSchema;
 
 pub use self::images::ImageSettings;
-pub use self::packages::{PackageSettings, check_hosts};
+pub use self::packages::{Ecosystem, PackageSettings, check_hosts};
 pub use self::site::{Retention, SiteSettings};
 pub use self::task_models::TaskModels;
 use crate::base::error::{Error, Result};
@@ -197,7 +197,7 @@ impl Settings {
             settings.commands.limits.check(ceilings)?;
         }
         check_hosts(&settings.commands.network_hosts)?;
-        check_hosts(&settings.packages.file_hosts)?;
+        settings.packages.check()?;
         db.run("REPLACE INTO settings (only, document) VALUES (1, ?)", [Json(&settings)])?;
         Ok(settings)
     }

@@ -66,6 +66,8 @@ export function Reach({
 function nameOfGrant({ tool, mcp }: Api["Grant"]) {
   if (mcp) return spellTool(mcp);
   if (tool === "run_command") return t("composer.commands");
+  if (tool === "packages") return t("network.packages");
+  if (tool === "git_fetch") return "git fetch";
   if (tool === "run_python") return "Python";
   if (tool === "write_stdin") return t("composer.processInput");
   return tool === "web_fetch" ? t("composer.web") : toolName(tool);

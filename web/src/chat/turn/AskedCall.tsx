@@ -2,18 +2,20 @@ import clsx from "clsx";
 import { FolderOpen, Undo2, WifiOff } from "lucide-react";
 import type { Api } from "@/api/client";
 import { type TextKey, t } from "@/i18n";
+import { Terms } from "../terms/Terms";
 import { ArgumentForm, Origin } from "./ArgumentForm";
 import { CallDetails } from "./CallDetails";
 import { describeCall } from "./calls";
-import { Terms } from "./Terms";
 
 const headings = new Map<string, TextKey>([
   ["run_command", "chat.askCommand"],
   ["run_python", "chat.askPython"],
   ["write_stdin", "chat.askInput"],
-  ["install_packages", "network.askInstall"],
   ["remember", "chat.askRemember"],
   ["forget", "chat.askForget"],
+  ["packages", "terms.ask_packages"],
+  ["git_fetch", "terms.ask_git_fetch"],
+  ["git_push", "terms.ask_git_push"],
   ["web_fetch", "research.askFetch"],
 ]);
 

@@ -90,7 +90,6 @@ function Activity({ steps, asked }: { steps: Step[]; asked: boolean }) {
   else if (open?.tool === "run_command") label = t("turn.runningCommand");
   else if (open?.tool === "run_python") label = t("turn.runningPython");
   else if (open?.tool === "write_stdin") label = t("turn.awaitingProcess");
-  else if (open?.tool === "install_packages") label = t("turn.installing");
   else if (open?.tool === "spawn_subagent") label = t("turn.delegating");
   return (
     <>

@@ -120,7 +120,6 @@ const texts = {
   firstToken: "First token",
   speed: "Speed",
   tokensPerSecond: "{{value}} tokens/s",
-  installing: "Installing packages",
   delegating: "Waiting for a subagent",
   outcomeUnknown: "Outcome unknown",
   searchedTools_one: "looked for tools",

@@ -96,7 +96,6 @@ export default {
   firstToken: "首个 token 用时",
   speed: "速度",
   tokensPerSecond: "{{value}} token/秒",
-  installing: "正在安装软件包",
   delegating: "正在等待子代理",
   outcomeUnknown: "结果未知",
   searchedTools_other: "查找了 {{count}} 次工具",

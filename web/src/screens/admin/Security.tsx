@@ -58,7 +58,7 @@ function Powers({ commands, packages, web, mcp }: Settings) {
       <Power
         title={t("admin.installs")}
         href="/admin/packages"
-        on={commands.enabled && packages.in_chats && `${nameOf(commands.only)} · ${t("admin.asksAlways")}`}
+        on={commands.enabled && packages.in_chats && `${nameOf(commands.only)} · ${t("admin.asksFirst")}`}
         off={t("admin.installsOff")}
       />
       <Power

@@ -5,6 +5,7 @@ import { api, ok, refresh, withId } from "@/api/client";
 import { CONNECTIONS_PAGE, type Connection, connectionsQuery } from "@/api/mcp";
 import { fromServer, t } from "@/i18n";
 import { navigate } from "@/lib/address";
+import { Credentials } from "@/screens/credentials/Credentials";
 import { ask } from "@/ui/ask";
 import { Button } from "@/ui/Button";
 import { Badge, Callout, Empty, Failure, Loaded } from "@/ui/Feedback";
@@ -16,6 +17,15 @@ const tones = { ready: "good", failed: "bad", unconnected: "warn" } as const;
 const refreshConnections = () => refresh("mcp");
 
 export default function Connections() {
+  return (
+    <>
+      <Servers />
+      <Credentials whose="own" />
+    </>
+  );
+}
+
+function Servers() {
   const failure = useSignInAnswer();
   return (
     <Section title={t("mcp.yourServers")} description={t("mcp.connectionsText")}>

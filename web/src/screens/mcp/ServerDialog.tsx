@@ -6,13 +6,33 @@ import { rebase } from "@/api/rebase";
 import { publicAddress } from "@/api/session";
 import { t } from "@/i18n";
 import { splitList } from "@/i18n/format";
+import "@/screens/network/gateway/texts";
 import { type Header, Headers, headerChanges } from "@/screens/providers/Headers";
 import { Checkbox, TextArea, TextField } from "@/ui/Field";
 import { FormDialog } from "@/ui/forms";
 
+const tiedLines = (tied: Server["tied"] = []) =>
+  tied.map(({ name, host, header }) => `${name} ${host} ${header === "authorization" ? "" : header}`.trim()).join("\n");
+
+const readTied = (lines: string) =>
+  lines
+    .split("\n")
+    .map(splitList)
+    .flatMap(([name, host = "", header = "authorization"]) => (name ? [{ name, host, header }] : []));
+
 /** What the dialog edits, as its fields hold it. */
-const fieldsOf = ({ launch, personal, folders, client_id, timeout_seconds, idle_seconds, memory_mib }: Server) => ({
+const fieldsOf = ({
+  launch,
   personal,
+  tied,
+  folders,
+  client_id,
+  timeout_seconds,
+  idle_seconds,
+  memory_mib,
+}: Server) => ({
+  personal,
+  tied: tiedLines(tied),
   folders,
   client_id: client_id ?? "",
   timeout_seconds,
@@ -40,15 +60,16 @@ export function ServerDialog({ server: live, onClose }: { server: Server; onClos
       const client_secret = place.client_id ? field("secret") || null : "";
       return editServer(server.id, { ...common, ...place, client_secret, headers: changes });
     }
-    const { args, ...program } = merged({
+    const { args, tied, ...program } = merged({
       command: field("command"),
       args: field("args").replaceAll("\r\n", "\n"),
+      tied: field("tied").replaceAll("\r\n", "\n"),
       folders,
       memory_mib: Number(field("memory")),
     });
     // An argument that holds a line break survives only if the list is left alone.
     const list = args === current.launch.args.join("\n") ? current.launch.args : args.split("\n").filter(Boolean);
-    return editServer(server.id, { ...common, ...program, args: list, env: changes });
+    return editServer(server.id, { ...common, ...program, args: list, tied: readTied(tied), env: changes });
   };
   const variable = { name: t("mcp.variable"), add: t("mcp.addVariable"), remove: t("mcp.removeVariable") };
   const number = { type: "number", min: 1, required: true };
@@ -91,7 +112,19 @@ export function ServerDialog({ server: live, onClose }: { server: Server; onClos
           </p>
         </div>
       ) : (
-        <Folders chosen={folders} onChange={setFolders} />
+        <>
+          <TextArea
+            mono
+            name="tied"
+            rows={2}
+            label={t("gateway.tied")}
+            hint={t("gateway.tiedHint")}
+            placeholder="API_TOKEN api.example.com:443"
+            spellCheck={false}
+            defaultValue={tiedLines(server.tied)}
+          />
+          <Folders chosen={folders} onChange={setFolders} />
+        </>
       )}
       <div className="grid gap-3 sm:auto-cols-fr sm:grid-flow-col">
         <TextField {...number} name="timeout" label={t("mcp.timeout")} unit="s" defaultValue={server.timeout_seconds} />

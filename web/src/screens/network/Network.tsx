@@ -4,6 +4,7 @@ import { type Api, api, ok } from "@/api/client";
 import { t } from "@/i18n";
 import { formatBytes, formatMoment, splitList } from "@/i18n/format";
 import { editSettings, settingsQuery } from "@/screens/admin/api";
+import { Credentials } from "@/screens/credentials/Credentials";
 import { IconButton } from "@/ui/Button";
 import { Badge, Empty, Loaded, More } from "@/ui/Feedback";
 import { FormCard } from "@/ui/forms";
@@ -23,6 +24,7 @@ export default function Network() {
               <HostList label={t("network.hosts")} saved={commands.network_hosts} />
             </FormCard>
           </Section>
+          <Credentials whose="site" granted={commands.network_hosts} />
           <Connections />
         </>
       )}

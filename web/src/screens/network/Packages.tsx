@@ -2,10 +2,13 @@ import { useQuery } from "@tanstack/react-query";
 import { t } from "@/i18n";
 import { splitList } from "@/i18n/format";
 import { editSettings, type Settings, settingsQuery, useEditSettings } from "@/screens/admin/api";
+import { Credentials } from "@/screens/credentials/Credentials";
 import { Loaded } from "@/ui/Feedback";
 import { TextField } from "@/ui/Field";
 import { FormCard } from "@/ui/forms";
 import { Rows, Section, SwitchRow } from "@/ui/Settings";
+import { Rules } from "./gateway/Rules";
+import { Taken } from "./gateway/Taken";
 import { HostList } from "./HostList";
 import { SitePython } from "./SitePython";
 
@@ -27,33 +30,41 @@ export default function Packages() {
             </Rows>
           </Section>
           <Indexes saved={packages} />
+          <Credentials whose="index" />
+          <Rules saved={packages} />
+          <Taken />
         </>
       )}
     </Loaded>
   );
 }
 
+const indexes = [
+  { name: "python_index", label: "network.pythonIndex", tool: "pip" },
+  { name: "npm_registry", label: "network.npmRegistry", tool: "npm" },
+  { name: "cargo_index", label: "gateway.cargoIndex", tool: "cargo" },
+  { name: "go_proxy", label: "gateway.goProxy", tool: "Go" },
+] as const;
+
 function Indexes({ saved }: { saved: Settings["packages"] }) {
   const save = (field: (name: string) => string) => {
-    const [python_index, npm_registry] = [field("pip").trim() || null, field("npm").trim() || null];
-    const packages = { python_index, npm_registry, file_hosts: splitList(field("hosts")) };
-    return editSettings({ packages });
+    const addresses = Object.fromEntries(indexes.map(({ name }) => [name, field(name).trim() || null]));
+    return editSettings({ packages: { ...addresses, file_hosts: splitList(field("hosts")) } });
   };
   return (
     <Section title={t("network.indexes")} description={t("network.indexesText")}>
       <FormCard submit={save}>
-        <TextField
-          name="pip"
-          label={t("network.pythonIndex")}
-          placeholder={t("network.asConfigured", { tool: "pip" })}
-          defaultValue={saved.python_index ?? ""}
-        />
-        <TextField
-          name="npm"
-          label={t("network.npmRegistry")}
-          placeholder={t("network.asConfigured", { tool: "npm" })}
-          defaultValue={saved.npm_registry ?? ""}
-        />
+        <div className="grid gap-3 sm:grid-cols-2">
+          {indexes.map(({ name, label, tool }) => (
+            <TextField
+              key={name}
+              name={name}
+              label={t(label)}
+              placeholder={t("network.asConfigured", { tool })}
+              defaultValue={saved[name] ?? ""}
+            />
+          ))}
+        </div>
         <HostList label={t("network.fileHosts")} hint={t("network.fileHostsHint")} saved={saved.file_hosts} />
       </FormCard>
     </Section>

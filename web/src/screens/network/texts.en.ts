@@ -31,17 +31,15 @@ const texts = {
   installed_other: "{{count}} packages installed · {{size}} · {{when}}",
   inChats: "In chats",
   allowInstalls: "Let models ask to install packages",
-  allowInstallsText: "Wherever commands are on. A person approves each list, and it stays in that chat.",
+  allowInstallsText:
+    "Wherever commands are on. A person is asked once in each chat, and what is installed stays in that chat.",
   indexes: "Where packages come from",
-  indexesText: "An install reaches these and nothing else.",
+  indexesText: "Sandboxes use the public addresses, and Bulkhead fetches from these.",
   pythonIndex: "Python index",
   npmRegistry: "npm registry",
   asConfigured: "As {{tool}} is configured on the server",
   fileHosts: "File hosts",
   fileHostsHint: "Only if your index serves its files from elsewhere. One host:port to a line.",
-  askInstall: "Install these packages?",
-  wouldInstall_one: "{{count}} package, with what it depends on",
-  wouldInstall_other: "{{count}} packages, with what they depend on",
   wouldReach: "It can reach",
 };
 export default texts;

@@ -67,6 +67,8 @@ const texts = {
   action_password_changed: "Changed password",
   action_password_reset: "Reset a password",
   action_totp_begun: "Began two-step set-up",
+  action_credential_added: "Stored a token",
+  action_credential_removed: "Removed a token",
   action_totp_on: "Turned two-step login on",
   action_totp_off: "Turned two-step login off",
   action_recovery_codes_renewed: "Made new recovery codes",

@@ -69,6 +69,8 @@ export default {
   action_password_changed: "修改了密码",
   action_password_reset: "重置了密码",
   action_totp_begun: "开始设置两步验证",
+  action_credential_added: "保存了令牌",
+  action_credential_removed: "移除了令牌",
   action_totp_on: "开启了两步验证",
   action_totp_off: "关闭了两步验证",
   action_recovery_codes_renewed: "生成了新的恢复码",

@@ -9,6 +9,7 @@ import { Dialog, DialogActions } from "@/ui/Dialog";
 import { Exact } from "@/ui/Exact";
 import { Bar, Failure } from "@/ui/Feedback";
 import { endComputer, outputQuery, stopProcess } from "./api";
+import { ResetPackages } from "./ResetPackages";
 
 interface ComputerDialogProps {
   chat: string;
@@ -43,6 +44,7 @@ export function ComputerDialog({ chat, computer, onClose }: ComputerDialogProps)
             </ul>
           )}
           <DialogActions>
+            <ResetPackages chat={chat} onAsk={onClose} />
             <Button variant="danger" busy={ending.isPending} onClick={() => ending.mutate()}>
               {t("computer.end")}
             </Button>

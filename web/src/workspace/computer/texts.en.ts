@@ -16,6 +16,9 @@ const texts = {
   quota: "Ended: no room for its files",
   output: "Output",
   noOutput: "No output yet.",
+  reset: "Reset packages",
+  resetTitle: "Reset this chat's packages?",
+  resetText: "This ends the computer, and removes all that was installed outside the workspace.",
   stop: "Stop",
   end: "End the computer",
 };

@@ -17,6 +17,9 @@ export default {
   quota: "已结束：文件空间不足",
   output: "输出",
   noOutput: "暂无输出。",
+  reset: "重置软件包",
+  resetTitle: "重置本对话的软件包？",
+  resetText: "这会结束计算机，并移除安装在工作区之外的所有内容。",
   stop: "停止",
   end: "结束计算机",
 } satisfies Translation<"computer">;

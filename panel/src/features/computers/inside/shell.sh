@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# bash reads this before a command in a computer. It enters the folder and the exported variables
+# bash reads this before each command. In a computer it enters the folder and the exported variables
 # that the last command left in the file BULKHEAD_SHELL. BULKHEAD_KEEP says which of them this
 # command leaves there in turn.
 
@@ -7,6 +7,9 @@ __shell=$BULKHEAD_SHELL __keep=$BULKHEAD_KEEP
 unset BASH_ENV BULKHEAD_SHELL BULKHEAD_KEEP
 # shellcheck source=/dev/null
 [[ -z $GIT_AUTHOR_NAME ]] || source /helpers/identity.sh
+
+# shellcheck source=/dev/null
+source /helpers/packages.sh
 
 __lost() {
   echo "[The folder is gone, so this runs in /workspace.]" >&2
@@ -24,4 +27,4 @@ __leave() {
 }
 
 # Nothing of it may show, even under `set -x`.
-[[ -z $__keep ]] || trap '{ set +eux; __leave >|"$__shell"; } 2>/dev/null' EXIT
+trap '{ set +eux; [[ -z $__keep ]] || __leave >|"$__shell"; } 2>/dev/null; __check_packages || exit 1' EXIT

@@ -331,6 +331,46 @@ CREATE TABLE prompts (
     UNIQUE (user_id, name)
 ) STRICT;
 
+-- gateway
+
+-- execd now counts a chat's packages with its workspace.
+DROP TABLE chat_packages;
+
+-- Each name or file that a chat, the site or an MCP server has asked the gateway for.
+CREATE TABLE package_requests (
+    id         INTEGER PRIMARY KEY,
+    created_at INTEGER NOT NULL,
+    purpose    TEXT NOT NULL,
+    subject    TEXT NOT NULL,
+    user_id    TEXT NOT NULL,
+    ecosystem  TEXT NOT NULL,
+    name       TEXT NOT NULL,
+    detail     TEXT NOT NULL, -- a file or a version; '' for the list of them
+    outcome    TEXT NOT NULL,
+    UNIQUE (subject, ecosystem, name, detail)
+) STRICT;
+CREATE TRIGGER erase_packages_of_chat AFTER DELETE ON chats
+BEGIN DELETE FROM package_requests WHERE subject = old.id; END;
+
+CREATE TABLE package_rations (
+    chat_id TEXT PRIMARY KEY REFERENCES chats (id) ON DELETE CASCADE,
+    asked   INTEGER NOT NULL DEFAULT 0,
+    unknown INTEGER NOT NULL DEFAULT 0
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE credentials (
+    id           TEXT PRIMARY KEY,
+    user_id      TEXT REFERENCES users ON DELETE CASCADE, -- null for the site's
+    recipe       TEXT NOT NULL,
+    hosts        TEXT NOT NULL,
+    path         TEXT NOT NULL,
+    header       TEXT NOT NULL,
+    for_packages INTEGER NOT NULL,
+    created_at   INTEGER NOT NULL,
+    sealed       BLOB NOT NULL
+) STRICT;
+CREATE INDEX credentials_by_user ON credentials (user_id);
+
 -- oversight
 
 CREATE INDEX chat_reads_by_chat ON chat_reads (chat_id, at);

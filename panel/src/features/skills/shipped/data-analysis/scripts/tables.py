@@ -17,9 +17,7 @@ from sources import Unclear, note
 try:
     import duckdb
 except ModuleNotFoundError:
-    sys.exit(
-        "ModuleNotFoundError: this needs duckdb. Add it with install_packages, and use run_command."
-    )
+    sys.exit("ModuleNotFoundError: this needs duckdb. Use run_command, after `pip install duckdb`.")
 
 SAMPLE_ROWS = 10_000
 FOOTER_ROWS = 10

@@ -1,7 +1,6 @@
 """Runs pip or npm inside an install's sandbox.
 
-    MANAGER hosts           print the hosts that the manager's own configuration uses
-    MANAGER PLACE SPEC...   install for the site, a chat or a program, and print what is there
+    MANAGER PLACE SPEC...   install for the site or a program, and print what is there
 
 The result is JSON on stdout. Everything for people goes to stderr.
 """
@@ -17,11 +16,9 @@ import sysconfig
 import venv
 from collections.abc import Iterator
 from pathlib import Path
-from urllib.parse import urlsplit
 
 SITE = Path("/opt/venv")
 PACKAGES = Path("/opt/packages")
-PREVIOUS = Path("/opt/previous")
 # The same specs, with their hashes if they have any.
 REQUIREMENTS = "/tmp/input"
 LIBRARY = "lib/python{}.{}/site-packages".format(*sys.version_info)
@@ -53,47 +50,14 @@ def run(*argv: str | Path) -> None:
         sys.exit(1)
 
 
-def pip_addresses() -> list[str]:
-    sys.path.insert(0, str(pip_wheel()))
-    from pip._internal.commands import create_command
-    from pip._internal.models.index import PyPI
-
-    options, _ = create_command("install").parse_args([])
-    addresses = [options.index_url, *options.extra_index_urls, *options.find_links]
-    if any(urlsplit(address).netloc == PyPI.netloc for address in addresses):
-        addresses.append(f"https://{PyPI.file_storage_domain}")
-    return addresses
-
-
-def npm_addresses() -> list[str]:
-    settings = json.loads(subprocess.check_output([npm(), "config", "list", "--json"]))
-    return [value for key, value in settings.items() if key.split(":")[-1] == "registry"]
-
-
-def hosts(addresses: list[str]) -> list[str]:
-    """Without the user names and tokens that addresses may hold."""
-    sites = map(urlsplit, addresses)
-    web = (site for site in sites if site.scheme in ("http", "https"))
-    return sorted({f"{site.scheme}://{site.netloc.rpartition('@')[2]}" for site in web})
-
-
 def install_with_pip(top: Path, place: str, _specs: Specs) -> Iterator[Package]:
-    venv.create(top, symlinks=True, system_site_packages=place != "program")
-    if place == "chat":
-        (top / LIBRARY / "site-environment.pth").write_text(f"{SITE / LIBRARY}\n")
-    run(
-        top / "bin/python",
-        pip_wheel() / "pip",
-        "install",
-        "--no-input",
-        "--no-cache-dir",
-        "--no-warn-script-location",
-        "--disable-pip-version-check",
-        "--progress-bar=off",
-        "--retries=2",
-        "--proxy=",
-        f"--requirement={REQUIREMENTS}",
-    )
+    venv.create(top, symlinks=True, system_site_packages=place == "site")
+    os.environ["PYTHONPATH"] = str(pip_wheel())
+    quiet = ["--no-input", "--no-cache-dir", "--no-warn-script-location", "--progress-bar=off"]
+    words = ["install", *quiet, f"--requirement={REQUIREMENTS}"]
+    run(top / "bin/python", "-m", "pip", *words)
+    if place == "site":
+        run(top / "bin/python", Path(__file__).with_name("compatible.py"), *words)
     for package in importlib.metadata.distributions(path=[str(top / LIBRARY)]):
         files = (Path(os.path.normpath(file.locate())) for file in package.files or [])
         commands = [file.name for file in files if file.parent == top / "bin"]
@@ -101,14 +65,16 @@ def install_with_pip(top: Path, place: str, _specs: Specs) -> Iterator[Package]:
 
 
 def install_with_npm(top: Path, _place: str, specs: Specs) -> Iterator[Package]:
-    quiet = ["--no-audit", "--no-fund", "--no-update-notifier", "--loglevel=http"]
+    # node-gyp would download the headers that come with Node.js.
+    node = Path(shutil.which("node") or "").resolve().parent.parent
+    headers = [f"--nodedir={node}"] if (node / "include/node").is_dir() else []
     run(
         npm(),
         "install",
         f"--prefix={top}",
         "--save-exact",
-        "--fetch-retries=0",
-        *quiet,
+        "--loglevel=http",
+        *headers,
         "--",
         *specs,
     )
@@ -121,8 +87,6 @@ def install_with_npm(top: Path, _place: str, specs: Specs) -> Iterator[Package]:
 
 def install(manager: str, place: str, specs: Specs) -> list[dict[str, object]]:
     top = SITE if place == "site" else PACKAGES
-    if place == "chat":
-        shutil.copytree(PREVIOUS, top, symlinks=True, dirs_exist_ok=True)
     # /tmp is memory, and too small for large downloads.
     downloads = top / ".downloads"
     downloads.mkdir()
@@ -133,10 +97,5 @@ def install(manager: str, place: str, specs: Specs) -> list[dict[str, object]]:
     return [dict(zip(("name", "version", "commands"), package, strict=True)) for package in found]
 
 
-def main(manager: str, job: str, *specs: str) -> object:
-    if job == "hosts":
-        return hosts(pip_addresses() if manager == "pip" else npm_addresses())
-    return install(manager, job, specs)
-
-
-json.dump(main(*sys.argv[1:]), sys.stdout)
+if __name__ == "__main__":
+    json.dump(install(sys.argv[1], sys.argv[2], tuple(sys.argv[3:])), sys.stdout)

@@ -1,0 +1,5 @@
+import { addTexts } from "@/i18n";
+import en from "./late.en";
+import zh from "./late.zh";
+
+addTexts("credentials", { en, zh });
