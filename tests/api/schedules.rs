@@ -63,7 +63,9 @@ async fn missed_times_make_one_run_that_waits_at_the_gate_and_none_piles_up_behi
     assert_eq!(events.finish().await.data["status"], "completed");
     assert_eq!(alice.file(&chat, "zebras").await.unwrap(), "3\n");
 
-    // The next run has none of this one's grants.
+    // The next run does not wait for her own talk in this chat, and has none of its grants.
+    site.fake.push(Reply::new().text("Well").hang());
+    alice.begin(&chat, "And horses?").await.wait_for("text").await;
     site.fake.push(Reply::new().tool_call("run_command", json!({ "command": "true" })));
     let next = alice.post(&format!("/schedules/{id}/run"), json!({})).await.id();
     alice.events_after(&next, 0).await.wait_for("approval").await;

@@ -59,7 +59,7 @@ pub async fn start_now(db: &Db, turns: &Turns, schedule: OwnedSchedule) -> Resul
 fn queue_run(db: &Connection, schedule: &OwnedSchedule) -> Result<OwnedChat> {
     let (Schedule { task, chat: last, .. }, user_id) = (schedule.load(db)?, schedule.user_id());
     if let Some(last) = last.and_then(|id| OwnedChat::check(db, user_id, &id).ok())
-        && (tree::has_running(db, &last)? || !queue::list(db, &last)?.is_empty())
+        && is_under_way(db, &last)?
     {
         return Err(Error::Conflict(
             "The run before has not ended. Open its chat to answer or stop it.".into(),
@@ -68,6 +68,14 @@ fn queue_run(db: &Connection, schedule: &OwnedSchedule) -> Result<OwnedChat> {
     let chat = options::create_chat(db, user_id, &task.options, false)?;
     chats::set_title(db, &chat, &format!("{} · {}", task.title, task.timing.today()?), true)?;
     queue::push(db, &chat, None, &[Part::Text { text: task.prompt }]).map(|()| chat)
+}
+
+/// A reply to something that the person has asked there since is not the run.
+fn is_under_way(db: &Connection, run: &OwnedChat) -> Result<bool> {
+    match tree::running(db, run)?.first().and_then(|reply| reply.parent) {
+        Some(asked) => Ok(tree::load(db, run, asked)?.parent.is_none()),
+        None => Ok(!queue::list(db, run)?.is_empty()),
+    }
 }
 
 /// By making the chat that a run would, and taking it back.

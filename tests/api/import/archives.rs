@@ -144,8 +144,9 @@ async fn claudes_archive_brings_branches_artifacts_and_projects_and_a_repeat_add
     let made = artifact(
         json!({ "id": "p", "command": "create", "type": "text/markdown", "title": "Poem", "content": "Roses are red" }),
     );
-    let changed =
-        artifact(json!({ "id": "p", "command": "update", "old_str": "red", "new_str": "blue" }));
+    let change = |old: &str, new: &str| {
+        artifact(json!({ "id": "p", "command": "update", "old_str": old, "new_str": new }))
+    };
     let mut asked = message("q1", "00000000-0000-4000-8000-000000000000", json!([]));
     asked["attachments"] =
         json!([{ "file_name": "../Brief.PDF", "extracted_content": "Rhyme it" }]);
@@ -154,7 +155,10 @@ async fn claudes_archive_brings_branches_artifacts_and_projects_and_a_repeat_add
         { "uuid": "c", "name": "Poetry", "created_at": "2025-03-01T10:00:00Z", "chat_messages": [
             asked,
             message("first try", "q1", json!([])),
-            message("a1", "q1", json!([{ "type": "thinking", "thinking": "Hm" }, made, done, changed, done])),
+            message("a1", "q1", json!([{ "type": "thinking", "thinking": "Hm" }, made, done, change("red", "blue"), done])),
+            message("q2", "a1", json!([])),
+            message("one way", "q2", json!([change("Roses", "Tulips")])),
+            message("another", "q2", json!([change("blue", "gold")])),
         ] },
         { "uuid": "deleted", "name": "", "chat_messages": [{ "uuid": "x", "sender": "human", "text": "", "content": [] }] },
     ]);
@@ -169,7 +173,7 @@ async fn claudes_archive_brings_branches_artifacts_and_projects_and_a_repeat_add
         ("projects.json", &starter),
     ]);
 
-    assert_eq!(counts(&upload(&site.admin, zip.clone()).await.ok()), [1, 3, 2, 1, 2]);
+    assert_eq!(counts(&upload(&site.admin, zip.clone()).await.ok()), [1, 6, 4, 1, 2]);
     assert_eq!(counts(&upload(&site.admin, zip).await.ok()), [0; 5]);
     let chat = open_titled(&site.admin, "Poetry").await;
     assert_eq!(
@@ -180,6 +184,7 @@ async fn claudes_archive_brings_branches_artifacts_and_projects_and_a_repeat_add
     let id = chat["id"].as_str().unwrap();
     assert_eq!(site.admin.file(id, "Brief.PDF.txt").await.unwrap(), "Rhyme it");
     assert_eq!(site.admin.file(id, "Poem.md").await.unwrap(), "Roses are blue");
+    assert_eq!(site.admin.file(id, "Poem (4).md").await.unwrap(), "Roses are gold");
     let project = site.admin.get("/projects").await.ok()["items"][0]["id"].take();
     let project = format!("/projects/{}", project.as_str().unwrap());
     assert_has(&site.admin.get(&project).await.ok()["instructions"], "Be brief");

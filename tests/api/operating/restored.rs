@@ -38,11 +38,13 @@ async fn chats_files_skills_and_projects_come_back_and_old_steps_are_not_reused(
     let streaming = site.admin.new_chat().await;
     site.admin.begin(&streaming, "A zeppelin question").await.wait_for("text").await;
     let messages = site.admin.open(&chat).await["messages"].take();
+    let schedule = site.admin.post("/schedules", crate::api::schedules::daily()).await.ok();
 
     let printed =
         Backup::of(&site.instance, &["--include-key"]).await.replace(&mut site, &[]).await;
     assert!(printed.contains("workspaces: 1, files: 5") && !printed.contains("again"), "{printed}");
     assert_eq!(site.admin.open(&chat).await["messages"], messages);
+    assert_eq!(site.admin.get("/schedules").await.ok()["items"], json!([schedule]));
     assert_eq!(site.admin.get("/chats?q=zeppelin").await.ok()["items"][0]["id"], streaming);
     eventually("the cut-off reply to end", async || {
         (site.admin.open(&streaming).await["messages"][1]["status"] == "interrupted").then_some(())

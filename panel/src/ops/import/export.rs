@@ -1,5 +1,6 @@
 //! What an upload holds: a JSON file of chats, or an archive with several, projects and attachments.
 
+use serde::de;
 use serde_json::value::RawValue;
 
 use super::chatgpt::{self, Assets};
@@ -12,6 +13,7 @@ use crate::base::text;
 
 /// ChatGPT's second copy of every chat.
 pub const UNNEEDED: &str = "chat.html";
+const MAX_CHATS: usize = 100_000;
 
 pub struct Export {
     /// Projects come first, so that chats find theirs.
@@ -58,11 +60,18 @@ impl Export {
 
     /// Gives up once `take` returns false.
     pub fn each_record(&self, mut take: impl FnMut(Box<RawValue>) -> bool) -> Result<()> {
+        let mut count = 0;
         for list in &self.lists {
             let list = text::decoded(list.clone()).map_err(Error::internal)?;
             let list = list.ok_or_else(|| not_an_export("This file is not text."))?;
-            json::each_chat(list, &mut take)
-                .map_err(|error| not_an_export(&format!("As JSON: {error}.")))?;
+            let mut read = json::each_chat(list, |record| {
+                count += 1;
+                count <= MAX_CHATS && take(record)
+            });
+            if count > MAX_CHATS {
+                read = Err(de::Error::custom(format!("there are over {MAX_CHATS} chats")));
+            }
+            read.map_err(|error| not_an_export(&format!("As JSON: {error}.")))?;
         }
         Ok(())
     }

@@ -1,7 +1,8 @@
 //! Reading JSON that another program wrote, in bounded memory.
 
 use std::borrow::Cow;
-use std::io::{BufRead, BufReader, Read};
+use std::cell::Cell;
+use std::io::{self, BufRead, BufReader, Read};
 
 use serde::Deserializer as _;
 use serde::de::{self, SeqAccess, Visitor};
@@ -13,7 +14,8 @@ use crate::base::error::{Error, Result};
 pub const MAX_CHAT_BYTES: usize = 128 << 20;
 /// A parsed value takes far more room than its text, so their number has a limit of its own.
 const MAX_CHAT_VALUES: usize = 1_000_000;
-const MAX_CHATS: usize = 100_000;
+/// A chat that is larger still is not passed over, and ends the import.
+const MAX_HELD_BYTES: usize = 200 << 20;
 
 pub fn parse_chat(text: &str) -> Result<Value> {
     if text.len() > MAX_CHAT_BYTES || count_values(text) > MAX_CHAT_VALUES {
@@ -67,25 +69,45 @@ pub fn each_chat(
         }
 
         fn visit_seq<A: SeqAccess<'de>>(mut self, mut list: A) -> Result<(), A::Error> {
-            let mut count = 0;
             while let Some(chat) = list.next_element()? {
-                count += 1;
-                if count > MAX_CHATS || !(self.0)(chat) {
-                    return Err(de::Error::custom(format!("there are over {MAX_CHATS} chats")));
+                if !(self.0)(chat) {
+                    return Err(de::Error::custom("the rest is not wanted"));
                 }
             }
             Ok(())
         }
     }
-    let mut export = BufReader::new(export);
+    let held = Cell::new(0);
+    let mut export = BufReader::new(Counted { export, held: &held });
     let start = export.fill_buf().map_err(serde_json::Error::io)?;
     if start.trim_ascii_start().starts_with(b"{") {
         take(serde_json::from_reader(export)?);
         return Ok(());
     }
     let mut export = serde_json::Deserializer::from_reader(export);
-    export.deserialize_seq(List(take))?;
+    export.deserialize_seq(List(|chat| {
+        held.set(0);
+        take(chat)
+    }))?;
     export.end()
+}
+
+/// Fails once one chat has gone on for too long, since a small archive can unpack to gigabytes.
+struct Counted<'a, R> {
+    export: R,
+    held: &'a Cell<usize>,
+}
+
+impl<R: Read> Read for Counted<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.held.get() > MAX_HELD_BYTES {
+            return Err(io::Error::other(format!(
+                "one chat has over {} MiB",
+                MAX_HELD_BYTES >> 20
+            )));
+        }
+        self.export.read(buffer).inspect(|count| self.held.set(self.held.get() + count))
+    }
 }
 
 /// Python and JavaScript write half an emoji where they have cut a string, and Rust refuses that.
@@ -126,6 +148,13 @@ mod tests {
     #[test]
     fn what_a_string_holds_is_not_counted_as_values() {
         assert_eq!(count_values(r#"{"a": "1,2,\"[3,4]\\", "b": [5, 6]}"#), 4);
+    }
+
+    #[test]
+    fn reading_stops_where_a_chat_is_too_large_to_hold() {
+        let mut endless = Counted { export: io::repeat(b' '), held: &Cell::new(0) };
+        assert!(io::copy(&mut endless, &mut io::sink()).is_err());
+        assert!((MAX_HELD_BYTES..MAX_HELD_BYTES + (1 << 20)).contains(&endless.held.get()));
     }
 
     #[test]

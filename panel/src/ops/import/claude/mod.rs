@@ -1,10 +1,13 @@
 //! Reads one of Claude's conversations, or projects. Of a file, its exports hold only the text.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+mod artifacts;
+
+use std::collections::{HashSet, VecDeque};
 
 use bytes::Bytes;
 use serde_json::{Value, json};
 
+use self::artifacts::Artifacts;
 use super::draft::{self, Contents, Draft, DraftFile, DraftMessage};
 use super::json::{list, text};
 use super::projects::DraftProject;
@@ -12,8 +15,6 @@ use crate::base::error::Result;
 use crate::base::random;
 use crate::features::chats::{Part, Role, ToolResult};
 
-/// Of all the versions of one chat's artifacts. Past it, changes show only as tool steps.
-const MAX_REBUILT_BYTES: usize = 32 << 20;
 const NOT_TEXT: &[&str] =
     &["doc", "docx", "epub", "odp", "ods", "odt", "pdf", "ppt", "pptx", "rtf", "xls", "xlsx"];
 
@@ -38,7 +39,7 @@ pub fn read(record: &Value) -> Result<Draft> {
         );
         drafted.parts = parts_of(message);
         drafted.files = files_of(message);
-        drafted.files.extend(artifacts.changed_by(message));
+        drafted.files.extend(artifacts.changed_by(message, &id, drafted.parent.as_deref()));
         is_empty &= drafted.parts.is_empty() && drafted.files.is_empty();
         messages.push(drafted);
     }
@@ -80,7 +81,7 @@ pub fn read_project(record: &Value) -> Option<DraftProject> {
 }
 
 fn parts_of(message: &Value) -> Vec<Part> {
-    let (mut parts, mut open_calls) = (Vec::new(), std::collections::VecDeque::new());
+    let (mut parts, mut open_calls) = (Vec::new(), VecDeque::new());
     for block in list(&message["content"]) {
         let words = |field| Some(text(&block[field]).to_owned()).filter(|it| !it.trim().is_empty());
         match text(&block["type"]) {
@@ -140,71 +141,4 @@ fn text_name(name: &str) -> String {
         Some((_, end)) if NOT_TEXT.contains(&&*end.to_lowercase()) => format!("{name}.txt"),
         _ => name.to_owned(),
     }
-}
-
-/// What Claude wrote beside its replies, rebuilt from the calls that made and changed it.
-#[derive(Default)]
-struct Artifacts<'a> {
-    /// Each one's name and text, by its id or path.
-    latest: HashMap<&'a str, (String, String)>,
-    rebuilt_bytes: usize,
-}
-
-impl<'a> Artifacts<'a> {
-    /// As each stood at the end of the message.
-    fn changed_by(&mut self, message: &'a Value) -> Vec<DraftFile> {
-        let mut changed = BTreeMap::new();
-        for block in list(&message["content"]).iter().filter(|it| it["type"] == "tool_use") {
-            let input = &block["input"];
-            let (id, whole) = match text(&block["name"]) {
-                "artifacts" => (
-                    text(&input["id"]),
-                    input["content"].as_str().filter(|_| input["command"] != "update"),
-                ),
-                "create_file" | "str_replace" => {
-                    (text(&input["path"]), input["file_text"].as_str())
-                }
-                _ => continue,
-            };
-            let (earlier, old) = (self.latest.remove(id), text(&input["old_str"]));
-            let now = match (whole, earlier) {
-                (Some(whole), earlier) => {
-                    (earlier.map_or_else(|| artifact_name(id, input), |it| it.0), whole.to_owned())
-                }
-                // A change that does not fit was made on another branch, or by a command.
-                (None, Some((name, before))) if !old.is_empty() && before.contains(old) => {
-                    (name, before.replacen(old, text(&input["new_str"]), 1))
-                }
-                _ => continue,
-            };
-            self.rebuilt_bytes += now.1.len();
-            if self.rebuilt_bytes <= MAX_REBUILT_BYTES {
-                let contents = Contents::Inline(now.1.clone().into());
-                changed.insert(id, DraftFile { name: now.0.clone(), contents });
-                self.latest.insert(id, now);
-            }
-        }
-        changed.into_values().collect()
-    }
-}
-
-fn artifact_name(id: &str, input: &Value) -> String {
-    let extension = match (text(&input["type"]), text(&input["language"])) {
-        _ if input["path"].is_string() => return id.to_owned(),
-        ("text/markdown", _) | (_, "markdown") => "md",
-        ("text/html", _) | (_, "html") => "html",
-        ("image/svg+xml", _) => "svg",
-        ("application/vnd.ant.react", _) => "jsx",
-        ("application/vnd.ant.mermaid", _) => "mmd",
-        (_, "python") => "py",
-        (_, "javascript") => "js",
-        (_, "typescript") => "ts",
-        (_, "bash") => "sh",
-        (_, "rust") => "rs",
-        (_, language @ ("c" | "cpp" | "css" | "csv" | "go" | "java" | "json" | "sql" | "yaml")) => {
-            language
-        }
-        _ => "txt",
-    };
-    format!("{}.{extension}", input["title"].as_str().unwrap_or(id).replace(['/', '\\'], "-"))
 }
