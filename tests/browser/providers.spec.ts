@@ -60,6 +60,7 @@ test("an admin sees what is refused and unpriced, applies known prices and names
 
   await app.button("Settings of fake-model").click();
   await app.field("Input").fill("1");
+  await app.field("Output").fill("4");
   await app.button("Add prices for long contexts").click();
   await app.field("For input above this many tokens").fill("200000");
   await app.field("Input").last().fill("2");
