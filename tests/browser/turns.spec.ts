@@ -304,3 +304,33 @@ test("an approval outlives a restart, and the page reconnects by itself", async 
   await app.button("Allow once").click();
   await app.finished("It ran");
 });
+
+test("an old step's output is fetched when it is unfolded", async ({ app, page }) => {
+  const { origin } = new URL(page.url());
+  const step = (name: string) => ({
+    type: "tool",
+    call: name,
+    tool: "run_command",
+    arguments: { command: `cat ${name}` },
+    started: true,
+    live_output: "",
+    result: { ok: true, output: `The ${name} begins\n${"and goes on\n".repeat(2500)}`, duration_ms: 5 },
+  });
+  const reply = { id: 1, role: "assistant", status: "completed", outcome: {}, created_at: 1 };
+  const messages = [{ ...reply, parts: [step("first"), step("second")] }];
+  await post(page.request, `${origin}/api/v1/me/import`, {
+    format: "bulkhead-chat",
+    version: 1,
+    chat: { id: "a" },
+    messages,
+  });
+  const { items } = await (await page.request.get(`${origin}/api/v1/chats`)).json();
+  await page.goto(`${origin}/c/${items[0].id}`);
+  await app.button(/^Ran 2 commands/).click();
+
+  const fetched = page.waitForResponse(/\/parts\/0$/);
+  await app.button("cat first").click();
+  await fetched;
+  await expect(page.getByRole("region", { name: "Output" })).toContainText("The first begins");
+  await app.look("fetched-step");
+});
