@@ -27,6 +27,10 @@ impl TextFile {
         // Programs save a page anew as UTF-8 and leave its old declaration in it.
         let is_utf8 = || !bytes.is_ascii() && str::from_utf8(bytes).is_ok();
         let declared = bulkhead_markup::declared_encoding(bytes).filter(|_| !is_utf8());
+        // Decoding a large binary file only to find this out would take thrice its size.
+        if Encoding::for_bom(bytes).is_none() && bytes.contains(&0) {
+            return None;
+        }
         let (text, encoding, malformed) = declared.unwrap_or_else(|| detect(bytes)).decode(bytes);
         if text.contains('\0') {
             return None;
