@@ -35,6 +35,9 @@ pub async fn run(percent: usize) {
     scene.long_message(&ada).await;
     scene.many_steps(&ada).await;
     scene.many_chats().await;
+    let tenth = cpu_to_delete(scene.scaled(300)).await;
+    let ratio = cpu_to_delete(scene.scaled(3000)).await.div_duration_f64(tenth);
+    println!("  deleting an account of 3,000 chats takes {ratio:.1}x the CPU of one of 300");
 }
 
 impl Scene {
@@ -99,37 +102,16 @@ impl Scene {
     }
 
     async fn many_chats(&mut self) {
-        let (bea, cal) = (self.add_user("bea").await, self.add_user("cal").await);
-        let mut corpus = Corpus::default();
-        let mut exports = |chats| {
-            let with_dots = |export: String| export.replace(&format!(" {} ", word(1)), "... ");
-            corpus.exports(chats, 20).into_iter().map(with_dots).collect()
-        };
-        let (few, many) = (exports(self.scaled(300)), exports(self.scaled(3000)));
-        self.measure("Imports 3,000 chats of 20 messages", import(&bea, many)).await;
+        let bea = self.add_user("bea").await;
+        let with_dots = |export: String| export.replace(&format!(" {} ", word(1)), "... ");
+        let exports = Corpus::default().exports(self.scaled(3000), 20);
+        let exports = exports.into_iter().map(with_dots).collect();
+        self.measure("Imports 3,000 chats of 20 messages", import(&bea, exports)).await;
         let search = |_| drain(bea.request(Method::GET, &format!("/chats?q={}", ".".repeat(200))));
         self.measure("Runs six searches for 200 dots over them", join_all((0..6).map(search)))
             .await;
-
-        let dan = self.add_user("dan").await;
-        import(&cal, few).await;
-        import(&dan, exports(self.scaled(3000))).await;
-        let tenth = self.cpu_to_delete(&cal).await;
-        let ratio = self.cpu_to_delete(&dan).await.div_duration_f64(tenth);
-        let delete = self.deletion_of(&bea).await;
+        let delete = deletion(&self.panel, &bea).await;
         self.measure("Has that account deleted", drain(delete)).await;
-        println!("  deleting 3,000 chats takes {ratio:.1}x the CPU of 300");
-    }
-
-    async fn cpu_to_delete(&self, person: &Client) -> Duration {
-        let (delete, before) = (self.deletion_of(person).await, cpu_time(self.panel.pid));
-        drain(delete).await;
-        cpu_time(self.panel.pid) - before
-    }
-
-    async fn deletion_of(&self, person: &Client) -> RequestBuilder {
-        let path = format!("/admin/users/{}", person.get("/me").await.id());
-        self.panel.admin.request(Method::DELETE, &path)
     }
 
     /// In a panel that has just started, so that no memory is left over from the action before.
@@ -180,6 +162,19 @@ impl Scene {
     fn scaled(&self, size: usize) -> usize {
         size * self.percent / 100
     }
+}
+
+async fn cpu_to_delete(chats: usize) -> Duration {
+    let panel = Panel::start().await;
+    let person = panel.admin.add_user("ada").await;
+    import(&person, Corpus::default().exports(chats, 20)).await;
+    let (delete, before) = (deletion(&panel, &person).await, cpu_time(panel.pid));
+    drain(delete).await;
+    cpu_time(panel.pid) - before
+}
+
+async fn deletion(panel: &Panel, person: &Client) -> RequestBuilder {
+    panel.admin.request(Method::DELETE, &format!("/admin/users/{}", person.get("/me").await.id()))
 }
 
 /// Returns the body's length. It parses nothing, since the bystander shares this thread.
