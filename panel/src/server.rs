@@ -176,12 +176,7 @@ async fn index_long_messages(app: Arc<App>) {
 
 async fn index_projects(app: Arc<App>) {
     let Core { db, execd, providers, .. } = &*app.core;
-    let rereading = async {
-        loop {
-            let _ = projects::rereading::reread_outdated(db, execd).await;
-            tokio::time::sleep(TIDY_EVERY).await;
-        }
-    };
+    let rereading = projects::rereading::keep_reading(db, execd);
     tokio::join!(rereading, projects::search::keep_indexing(db, providers));
 }
 

@@ -368,4 +368,20 @@ async fn a_scan_is_read_by_ocr_in_a_chat_and_found_in_a_project() {
     site.admin.patch(&format!("/chats/{chat}"), json!({ "project": project })).await.ok();
     let found = site.output(&chat, "project_search", json!({ "query": "mooring" })).await;
     assert_holds(&found, &["1265 euros"]);
+
+    let pdf = "sheet('Buoys are red').save(out, 'PDF', save_all=True, append_images=[sheet('') for _ in range(3)])";
+    let pdf = made_by_python(&format!("{SCAN}{pdf}")).await;
+    let long = site.admin.put_bytes(&format!("{documents}/long.pdf"), pdf.clone()).await.ok();
+    assert_eq!([&long["reading"], &long["parts"]], [&json!(true), &json!(0)]);
+    let read_in_the_end = async || {
+        let mut project = site.admin.get(documents.trim_end_matches("/documents")).await.ok();
+        Some(project["documents"][1].take()).filter(|document| document["reading"] == false)
+    };
+    let read = bulkhead_tests::eventually("the scan to be read", read_in_the_end).await;
+    assert_eq!([&read["problem"], &read["created_at"]], [&json!(null), &long["created_at"]]);
+    assert_holds(
+        &site.output(&chat, "project_search", json!({ "query": "buoys" })).await,
+        &["red"],
+    );
+    assert_eq!(site.admin.get(&format!("{documents}/long.pdf")).await.bytes, pdf);
 }

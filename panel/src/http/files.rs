@@ -75,7 +75,8 @@ struct ReadQuery {
 
 /// The bytes as stored. Takes a `Range`; the `ETag` is the file's version.
 #[utoipa::path(get, path = "/chats/{id}/files/{*path}", params(ReadQuery),
-    responses((status = 200, body = Binary, content_type = "application/octet-stream")))]
+    responses((status = 200, body = Binary, content_type = "*/*"),
+        (status = 206, body = Binary, content_type = "*/*")))]
 async fn get_file(
     workspace: Workspace,
     Path(file): Path<FilePath>,

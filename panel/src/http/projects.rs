@@ -162,7 +162,7 @@ struct DocumentPath {
 
 /// The bytes as they were uploaded.
 #[utoipa::path(get, path = "/projects/{id}/documents/{*name}",
-    responses((status = 200, body = Binary, content_type = "application/octet-stream")))]
+    responses((status = 200, body = Binary, content_type = "*/*")))]
 async fn get_project_document(
     State(app): AppState,
     member: Membership,
@@ -198,7 +198,8 @@ async fn get_project_passage(
     passage.await.map(Json)
 }
 
-/// For editors. Adds or replaces a document, and answers once it can be found by its words.
+/// For editors. Adds or replaces a document, and answers once it can be found by its words,
+/// unless it is a scan that is still `reading`.
 #[utoipa::path(put, path = "/projects/{id}/documents/{*name}",
     request_body(content = Binary, content_type = "application/octet-stream"),
     responses((status = 200, body = ProjectDocument)))]

@@ -71,22 +71,34 @@ pub fn needs_reader(name: &str, bytes: &[u8]) -> bool {
 /// All the text of a document, a picture or a text file that is in no workspace. In a PDF's, a
 /// line `--- PDF page N ---` starts each page. `Invalid` or `TooLarge` if it has none to give.
 /// It takes that user's turns in the queue, and dropping the future ends it.
-pub async fn to_text(execd: &Execd, user_id: &str, name: &str, bytes: Bytes) -> Result<String> {
+/// `None` if that would take OCR of more than `most_scans` pages.
+pub async fn to_text(
+    execd: &Execd,
+    user_id: &str,
+    name: &str,
+    bytes: Bytes,
+    most_scans: usize,
+) -> Result<Option<String>> {
     let source = Source::Bytes { user_id, bytes: bytes.clone() };
     let text = match (format::picture_kind(&bytes), format::document_kind(name, &bytes)) {
+        (Some(_), _) if most_scans == 0 => return Ok(None),
         (Some(kind), _) => ocr::picture(execd, &source, kind).await,
         (None, Some(kind)) => {
             let document = read(execd, &source, name, kind).await?;
+            let scans = document.whole().scans().len();
+            if scans > most_scans && scans <= MAX_SCANS {
+                return Ok(None);
+            }
             with_scans(execd, &source, &document).await
         }
         (None, None) => {
             let file = cpu::run(move || TextFile::decode(&bytes)).await?;
-            return file.map(|file| file.content).ok_or_else(|| unreadable(name));
+            return file.map(|file| Some(file.content)).ok_or_else(|| unreadable(name));
         }
     };
     // Without tesseract a scan is still worth keeping, so it counts as a file that has no text.
     let text = text.map_err(|it| if helper::lacks_program(&it) { Error::invalid(it) } else { it });
-    text.map_err(cannot("read", name))
+    text.map(Some).map_err(cannot("read", name))
 }
 
 /// As `to_text`, for a document that a model is waiting for: only its first scans are read.

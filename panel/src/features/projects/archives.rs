@@ -42,7 +42,8 @@ pub async fn unpack(
                 unpacked.skipped.push(path);
                 continue;
             }
-            let added = documents::add(db, execd, member.clone(), name, contents).await;
+            // With so many files, the request waits for no OCR.
+            let added = documents::add(db, execd, member.clone(), name, contents, 0).await;
             added.map_err(|cause| stopped_at(&path, unpacked.added, cause))?;
             unpacked.added += 1;
         }

@@ -11,7 +11,7 @@ use utoipa::ToSchema;
 
 use super::passages::Prepared;
 use super::staging::{self, NewDocument};
-use super::{Membership, ProjectRole, deletion, search};
+use super::{Membership, ProjectRole, deletion, rereading, search};
 use crate::base::clock::now_ms;
 use crate::base::cpu;
 use crate::base::error::{Error, Result};
@@ -27,6 +27,8 @@ pub const MAX_DOCUMENT_BYTES: usize = 32 << 20;
 pub(super) const MAX_DOCUMENTS: usize = 1000;
 /// Across all the projects that one person owns.
 const MAX_OWNED_BYTES: u64 = 1 << 30;
+/// An upload waits for the OCR of this many pages. More are read in the background.
+const MAX_AWAITED_SCANS: usize = 3;
 
 /// An upload is held in memory until it is stored.
 static UPLOADS: LazyLock<Shares> = LazyLock::new(|| Shares::new(8, 1));
@@ -42,20 +44,22 @@ pub struct ProjectDocument {
     pub parts: usize,
     /// Why its text cannot be searched or read. Commands can still open the file.
     pub problem: Option<String>,
+    /// Its text is being read in the background.
+    pub reading: bool,
     pub created_at: i64,
 }
 
 impl ProjectDocument {
     fn from_row(row: &Row) -> rusqlite::Result<Self> {
-        let (id, name, size, parts, problem, created_at) = row.try_into()?;
-        Ok(Self { id, name, size, parts, problem, created_at })
+        let (id, name, size, parts, problem, reading, created_at) = row.try_into()?;
+        Ok(Self { id, name, size, parts, problem, reading, created_at })
     }
 }
 
 pub fn list(db: &Connection, member: &Membership) -> Result<Vec<ProjectDocument>> {
     db.all(
-        "SELECT id, name, size, parts, problem, created_at FROM project_documents
-         WHERE project_id = ? ORDER BY name COLLATE NOCASE",
+        "SELECT id, name, size, parts, problem, id IN project_rereads, created_at
+         FROM project_documents WHERE project_id = ? ORDER BY name COLLATE NOCASE",
         [member.project_id()],
         ProjectDocument::from_row,
     )
@@ -63,8 +67,8 @@ pub fn list(db: &Connection, member: &Membership) -> Result<Vec<ProjectDocument>
 
 pub fn find(db: &Connection, member: &Membership, name: &str) -> Result<Option<ProjectDocument>> {
     db.first(
-        "SELECT id, name, size, parts, problem, created_at FROM project_documents
-         WHERE project_id = ? AND name = ?",
+        "SELECT id, name, size, parts, problem, id IN project_rereads, created_at
+         FROM project_documents WHERE project_id = ? AND name = ?",
         [member.project_id(), name],
         ProjectDocument::from_row,
     )
@@ -126,7 +130,7 @@ pub async fn put(
     upload: impl Stream<Item = Result<Bytes>>,
 ) -> Result<ProjectDocument> {
     let (contents, _slot) = receive(db, &member, &name, upload).await?;
-    add(db, execd, member, name, contents).await
+    add(db, execd, member, name, contents, MAX_AWAITED_SCANS).await
 }
 
 /// Keep the slot for as long as the bytes.
@@ -149,8 +153,9 @@ pub(super) async fn add(
     member: Membership,
     name: String,
     contents: Bytes,
+    most_scans: usize,
 ) -> Result<ProjectDocument> {
-    let text = text_of(execd, member.user_id(), &name, contents.clone()).await?;
+    let text = text_of(execd, member.user_id(), &name, contents.clone(), most_scans).await?;
     let (project, size) = (member.project_id().to_owned(), contents.len() as u64);
     let new = NewDocument { project, name: name.clone(), contents, text, created_at: now_ms() };
     let document = new.describe();
@@ -160,20 +165,26 @@ pub(super) async fn add(
         check_room(db, &member, &name, size)
     };
     let id = staging::store(db, new, admit).await?;
-    search::wake_indexer();
+    if document.reading {
+        rereading::wake()
+    } else {
+        search::wake_indexer()
+    }
     Ok(ProjectDocument { id, ..document })
 }
 
 /// The inner error is the file's fault, so another try would end the same way.
+/// `None` if it has more than `most_scans` pages for OCR.
 pub(super) async fn text_of(
     execd: &Execd,
     user_id: &str,
     name: &str,
     contents: Bytes,
-) -> Result<Result<Prepared>> {
-    match documents::to_text(execd, user_id, name, contents).await {
-        Ok(text) => cpu::run(move || Prepared::new(&text)).await,
-        Err(problem @ (Error::Invalid(_) | Error::TooLarge(_))) => Ok(Err(problem)),
+    most_scans: usize,
+) -> Result<Option<Result<Prepared>>> {
+    match documents::to_text(execd, user_id, name, contents, most_scans).await {
+        Ok(text) => cpu::run(move || text.map(|text| Prepared::new(&text))).await,
+        Err(problem @ (Error::Invalid(_) | Error::TooLarge(_))) => Ok(Some(Err(problem))),
         Err(error) => Err(error),
     }
 }

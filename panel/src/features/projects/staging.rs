@@ -17,23 +17,33 @@ pub(super) struct NewDocument {
     pub project: String,
     pub name: String,
     pub contents: Bytes,
-    /// The error is why it has none.
-    pub text: Result<Prepared>,
+    /// `None` leaves it to be read in the background. An error is why it has none.
+    pub text: Option<Result<Prepared>>,
     pub created_at: i64,
 }
 
 impl NewDocument {
     /// Its id is still to come.
     pub fn describe(&self) -> ProjectDocument {
+        let (parts, problem) = match &self.text {
+            Some(Ok(text)) => (text.parts(), None),
+            Some(Err(problem)) => (0, Some(problem.to_string())),
+            None => (0, Some(still_reading().to_string())),
+        };
         ProjectDocument {
             id: 0,
             name: self.name.clone(),
             size: self.contents.len() as u64,
-            parts: self.text.as_ref().map_or(0, Prepared::parts),
-            problem: self.text.as_ref().err().map(Error::to_string),
+            parts,
+            problem,
+            reading: self.text.is_none(),
             created_at: self.created_at,
         }
     }
+}
+
+fn still_reading() -> Error {
+    Error::invalid("It is still being read by OCR, which takes a few seconds a page.")
 }
 
 /// Adds it or replaces the one of that name, all or nothing. `admit` is asked first, and again in
@@ -56,7 +66,9 @@ pub(super) async fn store(
             let sql = "INSERT INTO project_chunks (document_id, position, bytes) VALUES (?, ?, ?)";
             db.run(sql, params![id, chunks, &chunk[..]])?;
             chunks += 1;
-        } else if let Some(text) = new.text.as_mut().ok().filter(|text| !text.is_stored()) {
+        } else if let Some(Ok(text)) = &mut new.text
+            && !text.is_stored()
+        {
             text.store_piece(db, &new.project, id, &new.name)?;
         } else {
             admit(db)?;
@@ -90,6 +102,9 @@ fn join(db: &Connection, id: i64, new: &NewDocument) -> Result<()> {
     let sql = "DELETE FROM loose_documents WHERE document_id = ? AND erase_at > ?";
     if db.run(sql, [id, now_ms()])? == 0 {
         return Err(Error::internal("a document took too long to store"));
+    }
+    if new.text.is_none() {
+        db.run("INSERT INTO project_rereads (document_id) VALUES (?)", [id])?;
     }
     documents::outdate_bundle(db, &new.project)?;
     deletion::take_out(db, &new.project, Some(&new.name))?;

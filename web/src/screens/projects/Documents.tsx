@@ -116,7 +116,7 @@ function Contents({ project, prefix, documents }: ContentsProps) {
           </div>
         </div>
       ))}
-      {files.map(({ name, size, problem, created_at }) => (
+      {files.map(({ name, size, problem, reading, created_at }) => (
         <Row
           key={name}
           leading={<FileText className="text-faint" />}
@@ -128,7 +128,8 @@ function Contents({ project, prefix, documents }: ContentsProps) {
           description={
             <>
               {formatBytes(size)} · {formatDay(created_at)}
-              {problem && <p className="text-warn">{t("projects.notSearchable", { problem: fromServer(problem) })}</p>}
+              {problem && reading && <p>{fromServer(problem)}</p>}
+              {problem && !reading && <p className="text-warn">{t("projects.notSearchable", { problem: fromServer(problem) })}</p>}
             </>
           }
         >

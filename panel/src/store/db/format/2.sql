@@ -214,7 +214,8 @@ SELECT projects.id, users.id, 'viewer' FROM projects CROSS JOIN users WHERE ever
 
 ALTER TABLE project_passages ADD COLUMN page INTEGER; -- only in a PDF
 
--- Documents whose text came from the readers of format 1, without pages or scans.
+-- Documents to read in the background: long scans, and those whose text came from the readers of
+-- format 1, without pages or scans.
 CREATE TABLE project_rereads (
     document_id INTEGER PRIMARY KEY REFERENCES project_documents ON DELETE CASCADE
 ) STRICT;
