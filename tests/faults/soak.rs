@@ -9,7 +9,9 @@ use serde_json::json;
 use super::{assert_sound, command, do_as_told, order};
 
 /// For what is pooled: threads with their allocator's arenas, and the database's readers.
-const SLACK_KIB: u64 = 24 * 1024;
+const SLACK_KIB: u64 = 16 * 1024;
+/// Pools grow now and then, but a leak grows in every round. So a quarter of them must stay below this.
+const LEAK_KIB_A_CHAT: i64 = 160;
 /// Passed if the panel keeps the memory that hashing the passwords took.
 const MOST_KIB: u64 = 64 * 1024;
 const SLACK_DESCRIPTORS: usize = 10;
@@ -56,16 +58,16 @@ async fn a_mixed_load_leaves_memory_descriptors_and_cgroups_flat() {
     let daemons = [site.instance.pid(Daemon::Panel).await, site.instance.pid(Daemon::Execd).await];
     let measure = || daemons.map(|it| (footprint::kib(it, "RssAnon"), footprint::descriptors(it)));
     let load = async |least_rounds: usize, time: Duration| {
-        let (started, mut rounds) = (Instant::now(), 0);
-        while rounds < least_rounds || started.elapsed() < time {
-            join_all(
-                people.iter().map(|it| do_everything(it, &server, &outsider, rounds % 2 == 0)),
-            )
-            .await;
-            rounds += 1;
+        let (started, mut held) = (Instant::now(), vec![measure()]);
+        while held.len() <= least_rounds || started.elapsed() < time {
+            let temporary = held.len() % 2 == 0;
+            join_all(people.iter().map(|it| do_everything(it, &server, &outsider, temporary)))
+                .await;
+            held.push(measure());
         }
         assert_sound(&site.instance).await;
-        println!("after {rounds} rounds, KiB and descriptors of panel and execd: {:?}", measure());
+        println!("after each round, KiB and descriptors of panel and execd: {held:?}");
+        held
     };
     // A tunnel stays open for a few seconds after its command.
     let connections = || footprint::descriptors(daemons[1]);
@@ -80,8 +82,15 @@ async fn a_mixed_load_leaves_memory_descriptors_and_cgroups_flat() {
     quiet().await;
     let before = measure();
     assert!(before[0].0 < MOST_KIB, "the panel has kept {} KiB", before[0].0);
-    for _ in 0..at_length(1, 9) {
-        load(4, at_length(Duration::ZERO, Duration::from_secs(60))).await;
+    let held = load(12, at_length(Duration::ZERO, Duration::from_secs(540))).await;
+    for daemon in 0..daemons.len() {
+        // Two rounds at a time, since they alternate between two kinds of chat.
+        let growth = |rounds: &[[(u64, usize); 2]]| {
+            (rounds[2][daemon].0 as i64 - rounds[0][daemon].0 as i64) / (2 * people.len() as i64)
+        };
+        let mut growths: Vec<_> = held.windows(3).map(growth).collect();
+        growths.sort();
+        assert!(growths[growths.len() / 4] <= LEAK_KIB_A_CHAT, "KiB a chat: {growths:?}");
     }
     quiet().await;
     for ((kib, descriptors), (later_kib, later_descriptors)) in before.into_iter().zip(measure()) {
