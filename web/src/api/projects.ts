@@ -19,8 +19,11 @@ export const projectQuery = (id: string) =>
     queryKey: ["projects", id],
     queryFn: () => ok(api.GET("/projects/{id}", withId(id))),
     staleTime: 0,
-    refetchInterval: ({ state: { data } }) => 
-      !!data && (data.documents.some(({ reading }) => reading) || (!!data.indexing && data.indexing.done < data.indexing.total)) && 2000,
+    refetchInterval: ({ state: { data } }) =>
+      !!data &&
+      (data.documents.some(({ reading }) => reading) ||
+        (!!data.indexing && data.indexing.done < data.indexing.total)) &&
+      2000,
   });
 
 export const passageQuery = (id: string, { document: name, ...query }: CitedPlace) =>

@@ -2431,7 +2431,10 @@ export interface paths {
         };
         /** The bytes as they were uploaded. */
         get: operations["get_project_document"];
-        /** For editors. Adds or replaces a document, and answers once it can be found by its words. */
+        /**
+         * For editors. Adds or replaces a document, and answers once it can be found by its words,
+         *     unless it is a scan that is still `reading`.
+         */
         put: operations["put_project_document"];
         post?: never;
         /** For editors. The name of a folder deletes all that is in it. */
@@ -5019,6 +5022,8 @@ export interface components {
             parts: number;
             /** @description Why its text cannot be searched or read. Commands can still open the file. */
             problem?: string | null;
+            /** @description Its text is being read in the background. */
+            reading: boolean;
             /** Format: int64 */
             size: number;
         };
@@ -9151,7 +9156,15 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/octet-stream": components["schemas"]["Binary"];
+                    "*/*": components["schemas"]["Binary"];
+                };
+            };
+            206: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "*/*": components["schemas"]["Binary"];
                 };
             };
             /** @description An error */
@@ -11949,7 +11962,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/octet-stream": components["schemas"]["Binary"];
+                    "*/*": components["schemas"]["Binary"];
                 };
             };
             /** @description An error */

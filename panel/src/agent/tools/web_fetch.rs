@@ -13,6 +13,8 @@ use crate::features::web::copies::{self, PageCopy};
 use crate::features::web::provenance::{self, Origin};
 use crate::features::web::{self, Answer, Fetch, WebAddress};
 
+const LINKS_A_WRITE: usize = 1000;
+
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Arguments {
@@ -110,10 +112,11 @@ async fn request(
             (show(context, &copy, None)?, Some(copy))
         }
     };
-    let stored = core.db.write(move |db| {
-        if trust.vouches_for_links {
-            provenance::note(db, &chat, &leads, Origin::Link)?;
-        }
+    for leads in leads.chunks(LINKS_A_WRITE).filter(|_| trust.vouches_for_links) {
+        let (chat, leads) = (chat.clone(), leads.to_vec());
+        core.db.write_piece(move |db| provenance::note(db, &chat, &leads, Origin::Link)).await?;
+    }
+    let stored = core.db.write_piece(move |db| {
         if let Some(PageCopy { source, .. }) = &copy {
             let read = WebAddress::parse(&source.url)?;
             if guarded.lists(&Target::of(read.url())?) {

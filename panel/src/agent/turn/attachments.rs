@@ -11,14 +11,9 @@ use crate::features::workspaces::{self, Actor, Workspace};
 
 #[derive(Default)]
 pub struct Attachments {
-    all: Vec<Attachment>,
+    pub parts: Vec<Part>,
     /// Those of an edited message that have since been deleted or renamed.
     pub gone: Vec<FileChange>,
-}
-
-enum Attachment {
-    New { path: String, size: u64, image: Option<Image> },
-    AsBefore(Part),
 }
 
 /// An edited message keeps an attachment whose file is gone, as it was.
@@ -38,18 +33,26 @@ pub async fn read(
                 let (part, gone) =
                     core.db.read(move |db| as_before(db, &chat, replaces, path)).await?;
                 attachments.gone.push(gone);
-                Attachment::AsBefore(part)
+                part
             }
             file => {
                 let file = file?;
                 // A picture that cannot be shown is still attached, and reading it gives the reason.
-                let image = file.picture().await.ok();
-                Attachment::New { path: path.to_string(), size: file.size, image }
+                let image = match file.picture().await {
+                    Ok(image) => Some(store(core, chat.clone(), image).await?),
+                    Err(_) => None,
+                };
+                Part::Attachment { path: path.to_string(), size: file.size, image }
             }
         };
-        attachments.all.push(attachment);
+        attachments.parts.push(attachment);
     }
     Ok(attachments)
+}
+
+/// Each in a write of its own, since a message can have fifty.
+async fn store(core: &Core, chat: OwnedChat, image: Image) -> Result<String> {
+    core.db.write_piece(move |db| images::store(db, &chat, &image)).await
 }
 
 fn as_before(
@@ -71,18 +74,4 @@ fn as_before(
         "The attachment \"{wanted}\" is not among this chat's files. Remove it from the message, \
          or attach it again."
     )))
-}
-
-impl Attachments {
-    pub fn store(&self, db: &Connection, chat: &OwnedChat) -> Result<Vec<Part>> {
-        let store = |attachment: &Attachment| match attachment {
-            Attachment::AsBefore(part) => Ok(part.clone()),
-            Attachment::New { path, size, image } => {
-                let image =
-                    image.as_ref().map(|image| images::store(db, chat, image)).transpose()?;
-                Ok(Part::Attachment { path: path.clone(), size: *size, image })
-            }
-        };
-        self.all.iter().map(store).collect()
-    }
 }

@@ -19,6 +19,8 @@ use crate::features::chats::{Chat, OwnedChat, ToolResult, ToolUse, tree};
 use crate::features::providers::{self, Model};
 use crate::features::workspaces::{Actor, Workspace, history};
 
+/// Preparing a question can mean a search through much of the chat, for which other writes wait.
+const CALLS_A_WRITE: usize = 4;
 const SUBAGENT_TOOL: &str = "spawn_subagent";
 
 struct OpenCall {
@@ -36,10 +38,33 @@ struct Round {
 impl Run {
     /// Returns early on a stop; ending the reply gives the remaining calls their results.
     pub(super) async fn answer_calls(&self) -> Result<()> {
+        let (chat, message) = (self.room.chat.clone(), self.message);
+        let read = self.core.db.read(move |db| {
+            Ok((
+                tree::open_calls(db, message)?,
+                providers::find_model(db, &running_model(db, &chat)?)?,
+            ))
+        });
+        let ((open, model), mut calls) = (read.await?, Vec::new());
+        for some in open.chunks(CALLS_A_WRITE) {
+            calls.extend(self.ask_ahead(some.to_vec()).await?);
+        }
+        let round = Round { model, calls: calls.len() };
+        for group in
+            calls.chunk_by(|a, b| a.call.tool == SUBAGENT_TOOL && b.call.tool == SUBAGENT_TOOL)
+        {
+            let answers = join_all(group.iter().map(|call| self.answer_call(call, &round))).await;
+            answers.into_iter().collect::<Result<()>>()?;
+        }
+        Ok(())
+    }
+
+    /// Puts every question of a round to the person before its first call runs.
+    async fn ask_ahead(&self, open: Vec<ToolUse>) -> Result<Vec<OpenCall>> {
         let run = self.clone();
         let opened = self.room.commit(move |db, chat, events| {
             let (mut calls, facts) = (Vec::new(), Facts::load(db, chat, run.agent())?);
-            for call in &tree::open_calls(db, run.message)? {
+            for call in &open {
                 // Only after a restart is an open call already started. It never runs again.
                 if call.started && call.tool != SUBAGENT_TOOL {
                     let result = unknown_outcome(db, chat, call)?;
@@ -57,17 +82,9 @@ impl Run {
                 }
                 calls.push(OpenCall { call, parsed });
             }
-            Ok((calls, providers::find_model(db, &running_model(db, chat)?)?))
+            Ok(calls)
         });
-        let (calls, model) = opened.await?;
-        let round = Round { model, calls: calls.len() };
-        for group in
-            calls.chunk_by(|a, b| a.call.tool == SUBAGENT_TOOL && b.call.tool == SUBAGENT_TOOL)
-        {
-            let answers = join_all(group.iter().map(|call| self.answer_call(call, &round))).await;
-            answers.into_iter().collect::<Result<()>>()?;
-        }
-        Ok(())
+        opened.await
     }
 
     async fn answer_call(&self, OpenCall { call, parsed }: &OpenCall, round: &Round) -> Result<()> {

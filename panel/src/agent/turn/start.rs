@@ -77,7 +77,7 @@ impl Turns {
                 return Ok((Some(sent), None));
             }
             let mut parts = vec![Part::Text { text }];
-            parts.extend(attachments.store(db, chat)?);
+            parts.extend(attachments.parts);
             parts.extend(page_errors.map(Part::PageErrors));
             let parent = match replaces {
                 Some(id) => load_idle(db, chat, id, Role::User)?.parent,

@@ -129,7 +129,9 @@ function Contents({ project, prefix, documents }: ContentsProps) {
             <>
               {formatBytes(size)} · {formatDay(created_at)}
               {problem && reading && <p>{fromServer(problem)}</p>}
-              {problem && !reading && <p className="text-warn">{t("projects.notSearchable", { problem: fromServer(problem) })}</p>}
+              {problem && !reading && (
+                <p className="text-warn">{t("projects.notSearchable", { problem: fromServer(problem) })}</p>
+              )}
             </>
           }
         >
