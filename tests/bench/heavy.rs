@@ -170,6 +170,12 @@ async fn cpu_to_delete(chats: usize) -> Duration {
     import(&person, Corpus::default().exports(chats, 20)).await;
     let (delete, before) = (deletion(&panel, &person).await, cpu_time(panel.pid));
     drain(delete).await;
+    // The workspaces go in the background, which a short deletion would not wait for.
+    let db =
+        rusqlite::Connection::open(panel.instance.data_dir().join("panel/bulkhead.db")).unwrap();
+    let sql = "SELECT 1 FROM doomed_workspaces UNION ALL SELECT 1 FROM doomed_bundles";
+    let are_gone = async || (!db.prepare(sql).unwrap().exists([]).unwrap()).then_some(());
+    eventually("the workspaces to be erased", are_gone).await;
     cpu_time(panel.pid) - before
 }
 
