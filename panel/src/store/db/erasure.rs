@@ -129,7 +129,7 @@ mod tests {
 
     /// No two words share a beginning, which an index would store only once.
     fn word(row: i64) -> String {
-        format!("{:05}w{row}w", row * 7919 % 100_000)
+        format!("{:05}w{row}word", row * 7919 % 100_000)
     }
 
     fn add(db: &Connection, row: i64) -> Result<usize> {
@@ -153,7 +153,7 @@ mod tests {
         let db = Db::open(&folder.path().join("db")).unwrap();
         let holds = |row: i64| {
             let files = ["db", "db-wal"].map(|it| std::fs::read(folder.path().join(it)).unwrap());
-            String::from_utf8_lossy(&files.concat()).contains(&format!("w{row}w"))
+            String::from_utf8_lossy(&files.concat()).contains(&format!("w{row}word"))
         };
         // One segment: FTS5 lets any other write halt the merging of that.
         db.write(|db| (1..3000).try_for_each(|row| add(db, row).map(drop))).await.unwrap();
