@@ -74,6 +74,9 @@ pub async fn run(
         stopping: stopping.clone(),
     });
     tokio::spawn(crate::ops::self_check::log_failures(app.core.execd.clone()));
+    // On a full disk this fails, and they go a little later.
+    let _ = app.core.db.write(projects::deletion::give_up_unfinished).await;
+    tokio::spawn(crate::ops::account_deletion::resume(app.core.db.clone()).await?);
     tokio::spawn(erase_workspaces(app.clone()));
     tokio::spawn(look_after_computers(app.clone()));
     tokio::spawn(apply_retention(app.clone()));

@@ -73,6 +73,29 @@ async fn missed_times_make_one_run_that_waits_at_the_gate_and_none_piles_up_behi
 }
 
 #[tokio::test]
+async fn a_run_waits_for_a_place_among_the_replies_and_a_reset_password_pauses_it() {
+    let mut site = Site::start().await;
+    let alice = site.admin.add_user("alice").await;
+    site.admin
+        .put("/admin/limits", json!({ "subject": "everyone", "each": { "turns": 1 } }))
+        .await
+        .ok();
+    for _ in 0..2 {
+        alice.post("/schedules", daily()).await.ok();
+        site.fake.push(Reply::new().delay_ms(300).text("Three."));
+    }
+    miss_a_week(&mut site).await;
+    site.fake.wait_for_requests(2).await;
+
+    let reset = format!("/admin/users/{}/reset", alice.get("/me").await.id());
+    let password = site.admin.post(&reset, json!({})).await.ok()["password"].take();
+    alice.log_in("alice", password.as_str().unwrap()).await.ok();
+    let task = first(&alice).await;
+    assert_eq!((&task["task"]["paused"], &task["next_at"]), (&json!(true), &Value::Null));
+    assert_has(&task["problem"], "password was reset");
+}
+
+#[tokio::test]
 async fn only_a_person_schedules_and_a_run_has_only_what_they_have_then() {
     let mut site = Site::start().await;
     let (admin, alice) = (site.admin.clone(), site.admin.add_user("alice").await);

@@ -96,10 +96,30 @@ async fn retention_deletes_what_it_showed_and_nothing_while_it_is_off() {
     let logged =
         async || admin.get("/admin/audit").await.text().contains(r#""action":"retention""#);
     eventually("the deletion", async || logged().await.then_some(())).await;
+    let unpin = format!("/chats/{pinned}");
     for (chat, status) in [(old, 404), (pinned, 200), (revived, 200), (recent, 200)] {
         assert_eq!(alice.get(&format!("/chats/{chat}")).await.status, status);
     }
     let freed =
         async || (stored(&admin).await[0]["file_bytes"].as_u64() < Some(500_000)).then_some(());
     eventually("the files to go", freed).await;
+
+    // As after a jump of the clock by a year, or a restore from a backup that old.
+    let db =
+        rusqlite::Connection::open(site.instance.data_dir().join("panel/bulkhead.db")).unwrap();
+    let clock =
+        || db.query_row("SELECT at FROM retention_clock", [], |row| row.get::<_, i64>(0)).unwrap();
+    let back = "UPDATE chats SET updated_at = updated_at - 365 * 86400000, renewed_at = 0 WHERE id IN (SELECT chat_id FROM messages);
+                UPDATE retention_clock SET at = at - 365 * 86400000";
+    db.execute_batch(back).unwrap();
+    let before = clock();
+    site.instance.restart().await;
+    eventually("a pass", async || (clock() > before).then_some(())).await;
+    assert!(clock() < before + 3_600_000);
+    assert_eq!(alice.get("/chats").await.ok()["items"].as_array().unwrap().len(), 4);
+    let expiring =
+        async || admin.get("/admin/retention?days=30").await.ok()["items"][0]["chats"].take();
+    let count = expiring().await;
+    alice.patch(&unpin, json!({ "pinned": false })).await.ok();
+    assert_eq!(expiring().await, count);
 }

@@ -81,6 +81,21 @@ async fn a_chat_whose_erasure_was_cut_off_is_out_of_reach_and_goes_after_a_resta
 }
 
 #[tokio::test]
+async fn an_account_whose_deletion_was_cut_off_stays_shut_and_goes_after_a_restart() {
+    let mut site = Site::start().await;
+    let ada = site.admin.add_user("ada").await;
+    let (account, _chat) =
+        (format!("/admin/users/{}", ada.get("/me").await.id()), ada.new_chat().await);
+    let begun = "UPDATE users SET active = 0, deleted_by = (SELECT id FROM users WHERE admin) WHERE NOT admin";
+    database(&site).execute(begun, []).unwrap();
+    assert_eq!(site.admin.patch(&account, json!({ "active": true })).await.status, 409);
+
+    site.instance.restart().await;
+    eventually("the account to go", async || (rows(&site, "users") == 1).then_some(())).await;
+    assert_eq!(rows(&site, "chats"), 0);
+}
+
+#[tokio::test]
 async fn a_long_message_is_found_by_words_from_both_its_ends_and_in_its_turn() {
     let site = Site::start().await;
     let long = format!("walrus {} 灯塔 heron", "一些文字 ".repeat(20_000));

@@ -15,7 +15,7 @@ use bulkhead_proto::wire::jobs_client::JobsClient;
 use bulkhead_proto::wire::servers_client::ServersClient;
 use bulkhead_proto::wire::tunnels_client::TunnelsClient;
 use bulkhead_proto::wire::workspaces_client::WorkspacesClient;
-use tonic::{Code, Status};
+use tonic::{Code, Status, Streaming};
 
 use super::pulse::{Pulse, Watched};
 use crate::base::error::Error;
@@ -43,6 +43,11 @@ impl Execd {
 
     pub(super) fn pulse(&self) -> Arc<Pulse> {
         self.0.pulse.clone()
+    }
+
+    /// The next of a call's replies, for one that must not wait for an execd that hangs.
+    pub async fn next<T>(&self, replies: &mut Streaming<T>) -> Result<Option<T>, Error> {
+        Ok(self.pulse().unless_silent(replies.message()).await.map_err(|_| cut_off())??)
     }
 
     pub fn daemon(&self) -> DaemonClient<Watched> {

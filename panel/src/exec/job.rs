@@ -179,8 +179,7 @@ impl Execd {
         };
         let mut replies = self.jobs().run(feed.after(job)).await?.into_inner();
         // A refusal comes in place of the first reply.
-        let first =
-            self.pulse().unless_silent(replies.message()).await.map_err(|_| cut_off())??;
+        let first = self.next(&mut replies).await?;
         let (adviser, pulse) = (Adviser::default(), self.pulse());
         Ok(Run { first, replies, adviser, number: 0, detached: false, lasts, pulse })
     }

@@ -18,6 +18,7 @@ use crate::features::accounts::manage::{self, Account, AccountChange};
 use crate::features::accounts::sso::config::Sso;
 use crate::features::computers::Why;
 use crate::features::projects::handover::{self, Handover};
+use crate::features::schedules;
 use crate::ops::account_deletion;
 use crate::store::secrets::Secret;
 
@@ -144,7 +145,10 @@ async fn reset_user(
     }
     let password = Secret::random();
     let hash = app.core.accounts.hasher.hash_new(password.clone()).await?;
-    app.core.db.write(move |db| manage::reset(db, &id, &hash)).await?;
+    app.core
+        .db
+        .write(move |db| manage::reset(db, &id, &hash).and_then(|()| schedules::pause_all(db, &id)))
+        .await?;
     app.recheck_streams();
     Ok(Json(NewPassword { password: password.expose().to_owned() }))
 }

@@ -11,12 +11,28 @@ use crate::store::db::{Db, Progress};
 
 /// The account must be deactivated, and its turns stopped.
 pub async fn delete(db: &Db, admin_id: String, account: Account) -> Result<()> {
-    let Account { id, username, .. } = account;
+    let (id, admin) = (account.id.clone(), admin_id.clone());
+    db.write(move |db| manage::begin_deletion(db, &id, &admin)).await?;
+    erase(db, account.id, admin_id).await
+}
+
+/// Finishes what a stop has cut off. Call it once, before any request is served.
+pub async fn resume(db: Db) -> Result<impl Future<Output = ()>> {
+    let begun = db.read(manage::being_deleted).await?;
+    Ok(async move {
+        for (id, admin_id) in begun {
+            // If this fails, the admin can delete it again.
+            let _ = erase(&db, id, admin_id).await;
+        }
+    })
+}
+
+async fn erase(db: &Db, id: String, admin_id: String) -> Result<()> {
     delete_chats(db, id.clone()).await?;
     projects::deletion::delete_all_of(db, id.clone()).await?;
     let deleted = db.write(move |db| {
         // The request's own entry has only the id, which will mean nothing from now on.
-        let detail = json!({ "username": username });
+        let detail = json!({ "username": manage::account(db, &id)?.username });
         audit::record(db, Actor::user(&admin_id), "user_deleted", &id, detail)?;
         manage::delete(db, &id)
     });

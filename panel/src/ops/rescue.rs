@@ -8,6 +8,7 @@ use serde_json::json;
 use crate::base::error::Error;
 use crate::features::accounts::manage;
 use crate::features::accounts::{Hasher, User};
+use crate::features::schedules;
 use crate::ops::up;
 use crate::store::audit::{self, Actor};
 use crate::store::db::Db;
@@ -22,6 +23,7 @@ pub fn reset_password(data_dir: Option<PathBuf>, username: String) -> Result<()>
                 Error::NotFound(format!("there is no user named {username}; check the spelling"))
             })?;
             manage::reset(db, &user.id, &hash)?;
+            schedules::pause_all(db, &user.id)?;
             let detail = json!({ "username": user.username });
             audit::record(db, Actor::default(), "password_reset", &user.id, detail)?;
             Ok(user)

@@ -8,12 +8,16 @@ use serde_json::json;
 use utoipa::ToSchema;
 
 use crate::agent::turn::Turns;
+use crate::base::clock::{MINUTE_MS, now_ms};
 use crate::base::error::{Error, Result};
 use crate::features::accounts::User;
 use crate::features::chats::{OwnedChat, keeping};
 use crate::store::audit::{self, Actor};
 use crate::store::db::Db;
 use crate::store::settings::{Retention, Settings};
+
+/// For a pass each minute, so that time which was lost is caught up at thrice its pace.
+const MAX_STEP_MS: i64 = 3 * MINUTE_MS;
 
 /// It names no chat, since an admin is not shown even a title without the owner seeing that.
 #[derive(Serialize, ToSchema)]
@@ -25,7 +29,7 @@ pub struct Expiring {
 
 pub fn preview(db: &Connection, rule: Retention) -> Result<Vec<Expiring>> {
     let mut counts = BTreeMap::new();
-    for (user, _) in keeping::expired(db, rule)? {
+    for (user, _) in keeping::expired(db, rule, now_ms())? {
         *counts.entry(user).or_default() += 1;
     }
     let named = |(user, chats): (String, u64)| {
@@ -38,10 +42,12 @@ pub fn preview(db: &Connection, rule: Retention) -> Result<Vec<Expiring>> {
 
 /// One chat at a time, as their owners would delete them.
 pub async fn delete_expired(db: &Db, turns: &Turns) -> Result<()> {
-    let expired = db.read(|db| match Settings::load(db)?.retention {
-        Retention { days: None, .. } => Ok(Vec::new()),
-        rule => keeping::expired(db, rule),
+    let advanced = db.write(|db| match Settings::load(db)?.retention {
+        Retention { days: None, .. } => keeping::stop_clock(db).map(|()| None),
+        rule => Ok(Some((rule, keeping::advance_clock(db, MAX_STEP_MS)?))),
     });
+    let Some((rule, now)) = advanced.await? else { return Ok(()) };
+    let expired = db.read(move |db| keeping::expired(db, rule, now));
     let (mut deleted, mut failure) = (0, None);
     for (user, id) in expired.await? {
         let deleting = async {

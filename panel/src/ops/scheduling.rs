@@ -9,6 +9,7 @@ use crate::base::error::{Error, Result};
 use crate::features::accounts::User;
 use crate::features::chats::{self, OwnedChat, Part, queue, tree};
 use crate::features::schedules::{self, OwnedSchedule, Schedule, Task};
+use crate::features::usage::limits;
 use crate::store::db::{Db, Queries};
 
 pub fn create(db: &Connection, user_id: &str, task: Task) -> Result<Schedule> {
@@ -30,9 +31,12 @@ pub fn replace(db: &Connection, schedule: &OwnedSchedule, task: Task) -> Result<
 pub async fn start_due(db: &Db, turns: &Turns) -> Result<()> {
     for schedule in db.read(|db| schedules::due(db, now_ms())).await? {
         let queued = db.write(move |db| {
-            if !schedule.take_time(db, now_ms())?
-                || User::find_active(db, schedule.user_id())?.is_none()
-            {
+            let user = User::find_active(db, schedule.user_id())?;
+            // It stays due until a reply has ended.
+            if user.as_ref().is_some_and(|user| is_at_most_replies(db, user)) {
+                return Ok(None);
+            }
+            if !schedule.take_time(db, now_ms())? || user.is_none() {
                 return Ok(None);
             }
             let outcome = apart(db, |db| queue_run(db, &schedule), Result::is_ok)?;
@@ -44,6 +48,12 @@ pub async fn start_due(db: &Db, turns: &Turns) -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn is_at_most_replies(db: &Connection, user: &User) -> bool {
+    let checked = limits::check(db, user, || tree::owners_of_turns(db).map(Some));
+    checked
+        .is_err_and(|refusal| matches!(refusal, Error::TooMany(_)) && !limits::is_used_up(&refusal))
 }
 
 /// Leaves its times as they are.

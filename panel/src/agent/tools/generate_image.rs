@@ -87,7 +87,12 @@ async fn save(context: &Context<'_>, wanted: Option<Path>, data: Bytes) -> Resul
     let media_type = images::media_type(&data).ok_or_else(|| {
         Error::Upstream("What the provider sent is not a PNG, JPEG, GIF or WebP.".into())
     })?;
-    let path = named(wanted, media_type)?;
+    let mut path = named(wanted.clone(), media_type)?;
+    // A file that the model did not name is not replaced.
+    let is_named = wanted.is_some_and(|Path(wanted)| wanted == path);
+    if !is_named && workspace.open(&path, None, 0, Some(1)).await.is_ok() {
+        path = named(None, media_type)?;
+    }
     let changes = workspace.write_bytes(&path, None, data.into()).await?;
     let shown = async {
         let image = File::open(&core.documents, workspace, &path).await?.picture().await?;

@@ -167,23 +167,25 @@ pub(super) async fn next_queued(
     room: &Arc<Room>,
     journal: &mut Journal,
 ) -> Result<()> {
-    let untold = untold(core, &room.chat, None).await;
-    let reply = journal.commit(|db, chat, events| {
-        let mut items = queue::list(db, chat)?;
-        if items.is_empty() {
-            return Ok(None);
-        }
-        let mut next = items.remove(0);
+    // The queue changes only under the journal's lock.
+    let chat = room.chat.clone();
+    let mut items = core.db.read(move |db| queue::list(db, &chat)).await?;
+    if items.is_empty() {
+        return Ok(());
+    }
+    let (mut next, untold) = (items.remove(0), untold(core, &room.chat, None).await);
+    let text = text_of(&next.parts);
+    let said = cpu::run(move || Said::in_message(&text)).await?;
+    let reply = journal.commit(move |db, chat, events| {
         next.parts.extend(tell(untold, &next.parts, Vec::new()));
         queue::remove(db, chat, next.id)?;
         events.record(Event::Queue { items })?;
-        rules::note_message(db, chat, Said::in_message(&text_of(&next.parts)))?;
+        rules::note_message(db, chat, said)?;
         let leaf = Chat::load(db, chat)?.leaf;
-        ask(db, chat, events, leaf, next.request_id.as_deref(), next.parts).map(Some)
+        ask(db, chat, events, leaf, next.request_id.as_deref(), next.parts)
     });
-    if let Some(reply) = reply.await? {
-        agent::start(core, room, journal, reply);
-    }
+    let reply = reply.await?;
+    agent::start(core, room, journal, reply);
     Ok(())
 }
 

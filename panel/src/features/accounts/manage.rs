@@ -49,6 +49,9 @@ pub fn change(db: &Connection, id: &str, change: &AccountChange) -> Result<Accou
     let user = User::load(db, id)?;
     let (admin, active) =
         (change.admin.unwrap_or(user.admin), change.active.unwrap_or(user.active));
+    if active && db.exists("SELECT 1 FROM users WHERE id = ? AND deleted_by NOT NULL", [id])? {
+        return Err(Error::Conflict("This account is being deleted.".into()));
+    }
     if !(admin && active) && is_last_admin(db, &user)? {
         return Err(Error::Conflict(
             "This is the only active admin. Make someone else an admin first.".into(),
@@ -100,11 +103,21 @@ pub fn reset(db: &Connection, id: &str, hash: &PasswordHash) -> Result<()> {
     change_password(db, id, hash)
 }
 
-/// The account must have been deactivated, and its chats deleted.
-pub fn delete(db: &Connection, id: &str) -> Result<()> {
+/// From here on it cannot be reactivated.
+pub fn begin_deletion(db: &Connection, id: &str, admin_id: &str) -> Result<()> {
     if User::load(db, id)?.active {
         return Err(Error::Conflict("The account was reactivated meanwhile, so it stays.".into()));
     }
+    db.run("UPDATE users SET deleted_by = ? WHERE id = ?", [admin_id, id]).map(drop)
+}
+
+/// Each account whose deletion has begun, and who began it.
+pub fn being_deleted(db: &Connection) -> Result<Vec<(String, String)>> {
+    db.all("SELECT id, deleted_by FROM users WHERE deleted_by NOT NULL", [], |row| row.try_into())
+}
+
+/// Its chats must have been deleted.
+pub fn delete(db: &Connection, id: &str) -> Result<()> {
     db.run("DELETE FROM users WHERE id = ?", [id]).map(drop)
 }
 

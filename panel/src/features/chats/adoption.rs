@@ -23,7 +23,7 @@ pub fn create(db: &Connection, user_id: &str, heading: &Heading) -> Result<Owned
         (random::id(), heading);
     db.run(
         "INSERT INTO chats (id, user_id, options, temporary, pinned, archived, read_private,
-                            created_at, updated_at, adopted_at)
+                            created_at, updated_at, renewed_at)
          VALUES (?, ?, ?, 0, ?, ?, 1, ?, ?, unixepoch() * 1000)",
         params![id, user_id, Json(options), pinned, archived, created_at, updated_at],
     )?;
@@ -62,6 +62,7 @@ pub fn settle(
         let sql = "UPDATE chats SET leaf_id = ifnull(?, leaf_id), updated_at = ? WHERE id = ?";
         db.run(sql, params![leaf, updated_at, chat.id()])?;
     }
+    super::keeping::renew(db, chat)?;
     super::mark_read_private(db, chat)
 }
 
@@ -88,6 +89,7 @@ pub fn backdate_files(
          WHERE chat_id = ?1 AND checkpoint = ?2 AND instr(request_id, ?3) = 1",
         params![chat.id(), before.checkpoint, origin_prefix],
     )?;
+    super::keeping::renew(db, chat)?;
     db.run("UPDATE chats SET updated_at = ? WHERE id = ?", params![before.updated_at, chat.id()])
         .map(drop)
 }

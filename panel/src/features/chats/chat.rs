@@ -123,6 +123,9 @@ impl Chat {
         let after = patch::merged(&ChatEdit { title, pinned, archived, options }, patch)?;
         check_length("instructions", &after.options.instructions, MAX_INSTRUCTION_CHARS)?;
         check_temperature(after.options.temperature)?;
+        if pinned && !after.pinned {
+            super::keeping::renew(db, chat)?;
+        }
         if patch.get("title").is_some() {
             set_title(db, chat, &checked_line("title", &after.title, MAX_TITLE_CHARS)?, true)?;
         }

@@ -276,6 +276,12 @@ pub fn owners_of_earlier_turns(db: &Connection, chat: &OwnedChat) -> Result<Vec<
     )
 }
 
+pub fn owners_of_turns(db: &Connection) -> Result<Vec<String>> {
+    let sql = "SELECT (SELECT user_id FROM chats WHERE chats.id = chat_id)
+               FROM messages INDEXED BY messages_running WHERE status = 'running' AND call_id IS NULL";
+    db.all(sql, [], |row| row.get(0))
+}
+
 fn siblings(db: &Connection, chat: &OwnedChat, message: &Message) -> Result<Vec<i64>> {
     db.all(
         "SELECT id FROM messages WHERE chat_id = ? AND parent_id IS ? AND call_id IS ? ORDER BY id",

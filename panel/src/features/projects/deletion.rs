@@ -39,6 +39,7 @@ pub async fn delete_all_of(db: &Db, owner_id: String) -> Result<()> {
 
 fn remove(db: &Connection, project: &str) -> Result<()> {
     take_out(db, project, None)?;
+    db.run("UPDATE loose_documents SET erase_at = 0 WHERE project_id = ?", [project])?;
     db.run("DELETE FROM projects WHERE id = ?", [project]).map(drop)
 }
 
@@ -56,6 +57,11 @@ pub(super) fn take_out(db: &Connection, project: &str, name: Option<&str>) -> Re
              AND id IN (SELECT document_id FROM loose_documents WHERE project_id = ?1)",
         [project],
     )
+}
+
+/// At a start, when no upload can still be under way.
+pub fn give_up_unfinished(db: &Connection) -> Result<()> {
+    db.run("UPDATE loose_documents SET erase_at = 0 WHERE erase_at != 0", []).map(drop)
 }
 
 /// Erases what was taken out of one project or of any, and what an upload that was cut off has left.

@@ -142,3 +142,9 @@ pub fn remove(db: &Connection, member: &Membership, id: &str) -> Result<()> {
         _ => Ok(()),
     }
 }
+
+/// Whether anyone else may read it.
+pub fn has_others(db: &Connection, member: &Membership) -> Result<bool> {
+    let sql = "SELECT 1 FROM project_roles WHERE project_id = ? AND user_id != ?";
+    db.exists(sql, [&member.project_id, &member.user_id])
+}

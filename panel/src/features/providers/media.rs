@@ -14,7 +14,7 @@ use crate::store::secrets::Redactor;
 /// Room for a 4K image as base64.
 const MAX_ANSWER_BYTES: usize = 48 << 20;
 /// Of ordinary speech, for a provider that does not say how long a recording is.
-const TOKENS_A_MINUTE: f64 = 220.0;
+pub const TOKENS_A_MINUTE: f64 = 220.0;
 
 #[derive(Clone)]
 pub struct ImageRequest {

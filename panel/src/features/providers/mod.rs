@@ -39,7 +39,7 @@ pub use discovery::LocalServer;
 pub use embeddings::{EmbeddingRequest, Embeddings, TextRole};
 pub use form::{NewProvider, ProviderChange, ProviderDraft, check_temperature};
 pub use kinds::Kind;
-pub use media::{Answered, ImageRequest, Recording, Shape};
+pub use media::{Answered, ImageRequest, Recording, Shape, TOKENS_A_MINUTE};
 pub use model::{Model, ModelSettings};
 pub use optional::OptionalPart;
 pub use presets::{Preset, presets};

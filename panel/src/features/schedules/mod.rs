@@ -91,6 +91,15 @@ pub fn skip_missed(db: &Connection) -> Result<()> {
     due(db, now)?.iter().try_for_each(|schedule| schedule.take_time(db, now).map(drop))
 }
 
+/// After a reset of the password, since an intruder may have added one.
+pub fn pause_all(db: &Connection, user_id: &str) -> Result<()> {
+    let why = "It was paused when your password was reset. Check that it is yours, then resume it.";
+    let sql =
+        "UPDATE schedules SET task = json_set(task, '$.paused', json('true')), next_at = NULL,
+                   problem = ? WHERE user_id = ?";
+    db.run(sql, [why, user_id]).map(drop)
+}
+
 impl OwnedSchedule {
     pub fn check(db: &Connection, user_id: &str, id: &str) -> Result<Self> {
         if !db.exists("SELECT 1 FROM schedules WHERE id = ? AND user_id = ?", [id, user_id])? {

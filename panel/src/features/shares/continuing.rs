@@ -62,8 +62,7 @@ pub async fn copy_into(db: &Db, execd: &Execd, reader: &Reader, chat: &OwnedChat
         let chat = chat.clone();
         leaf = db.write_piece(move |db| store(db, &chat, leaf, messages)).await?;
     }
-    let chat = chat.clone();
-    db.write(move |db| adoption::settle(db, &chat, leaf, now_ms(), ORIGIN)).await
+    Ok(())
 }
 
 struct Copying<'a> {
@@ -130,5 +129,7 @@ fn store(
         tree::index(db, chat, &message)?;
         parent = Some(message.id);
     }
+    // After each piece, so that a copy which is cut off shows what it holds.
+    adoption::settle(db, chat, parent, now_ms(), ORIGIN)?;
     Ok(parent)
 }

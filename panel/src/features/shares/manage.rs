@@ -9,7 +9,7 @@ use crate::base::clock::now_ms;
 use crate::base::error::{Error, Result};
 use crate::base::random;
 use crate::features::accounts::{User, groups};
-use crate::features::chats::{Chat, OwnedChat};
+use crate::features::chats::{Chat, OwnedChat, keeping};
 use crate::store::db::{Json, Queries};
 
 const MAX_PER_CHAT: usize = 20;
@@ -84,6 +84,7 @@ pub fn create(
             "A chat can be shared {MAX_PER_CHAT} times. Update or withdraw an earlier share."
         )));
     }
+    keeping::renew(db, chat)?;
     let id = random::id();
     db.run(
         "INSERT INTO shares (id, chat_id, title, updated_at, contents) VALUES (?, ?, ?, ?, ?)",
@@ -102,6 +103,7 @@ pub fn edit(
     let title = Chat::load(db, owner.own_chat()?)?.title;
     Reader::check(db, &owner.user_id, &owner.share)?;
     if let Some(contents) = contents {
+        keeping::renew(db, owner.own_chat()?)?;
         db.run(
             "UPDATE shares SET title = ?, updated_at = ?, contents = ? WHERE id = ?",
             params![title, now_ms(), Json(contents), owner.share],

@@ -146,7 +146,7 @@ fn binding(db: &Connection, user: &User) -> Result<Vec<Allowance>> {
 
 /// `earlier` gives the owners of the replies that began before this one and still run, or `None`
 /// for a call that is no reply. So two that race cannot both get the last place.
-pub(super) fn check(
+pub fn check(
     db: &Connection,
     user: &User,
     earlier: impl Fn() -> Result<Option<Vec<String>>>,

@@ -5,11 +5,14 @@ use bytes::Bytes;
 use super::Meter;
 use super::admission::admit_task;
 use crate::base::error::Result;
-use crate::features::providers::estimate::tokens;
+use crate::features::providers::estimate::{IMAGE_TOKENS, tokens};
 use crate::features::providers::{
-    Answered, Failure, ImageRequest, Model, Providers, Recording, Request,
+    Answered, Failure, ImageRequest, Model, Providers, Recording, TOKENS_A_MINUTE, Usage,
 };
 use crate::store::db::Db;
+
+/// Of an MP3 at 128 kbit/s.
+const BYTES_A_MINUTE: f64 = 960_000.0;
 
 pub async fn make_image(
     db: &Db,
@@ -18,7 +21,14 @@ pub async fn make_image(
     model: &Model,
     request: ImageRequest,
 ) -> Result<Answered<Bytes>> {
-    charged(db, user_id, model, tokens(&request.prompt), providers.make_image(model, request)).await
+    admit_task(db, user_id, model).await?;
+    let usage = Usage {
+        input_tokens: tokens(&request.prompt),
+        cached_tokens: 0,
+        output_tokens: IMAGE_TOKENS,
+    };
+    let meter = Meter::expecting(db, user_id, model, usage, |it| it.per_image.unwrap_or(0.0));
+    charged(meter, providers.make_image(model, request)).await
 }
 
 pub async fn transcribe(
@@ -28,24 +38,22 @@ pub async fn transcribe(
     model: &Model,
     recording: Recording,
 ) -> Result<String> {
-    Ok(charged(db, user_id, model, 0, providers.transcribe(model, recording)).await?.made?)
+    admit_task(db, user_id, model).await?;
+    let minutes = recording.data.len() as f64 / BYTES_A_MINUTE;
+    let usage = Usage { output_tokens: (minutes * TOKENS_A_MINUTE) as u32, ..Usage::default() };
+    let meter =
+        Meter::expecting(db, user_id, model, usage, |it| it.per_minute.unwrap_or(0.0) * minutes);
+    Ok(charged(meter, providers.transcribe(model, recording)).await?.made?)
 }
 
 async fn charged<T>(
-    db: &Db,
-    user_id: &str,
-    model: &Model,
-    estimated_tokens: u32,
+    mut meter: Meter,
     call: impl Future<Output = Result<Answered<T>, Failure>>,
 ) -> Result<Answered<T>> {
-    admit_task(db, user_id, model).await?;
-    // All that is known of it if it is stopped.
-    let request = Request { estimated_tokens, ..Request::default() };
-    let mut meter = Meter::start(db, user_id, model, &request);
     match call.await {
         Ok(answered) => meter.charge(answered.usage, answered.cost).await.map(|()| answered),
         Err(failure) => {
-            meter.failed();
+            meter.refused();
             Err(failure.into())
         }
     }

@@ -5,7 +5,7 @@ use std::time::Instant;
 use super::record;
 use crate::base::error::Result;
 use crate::features::providers::estimate::{IMAGE_TOKENS, tokens};
-use crate::features::providers::{Completion, Model, Output, Purpose, Request, Usage};
+use crate::features::providers::{Completion, Model, Output, Prices, Purpose, Request, Usage};
 use crate::store::db::Db;
 
 /// What a hosted model is taken to think while it sends nothing.
@@ -21,6 +21,8 @@ pub struct Meter {
     model: String,
     counted: Usage,
     unseen: Unseen,
+    /// Of an unfinished call, where its tokens do not tell.
+    cost: Option<f64>,
     open: bool,
 }
 
@@ -71,8 +73,27 @@ impl Meter {
             model: model.id.clone(),
             counted: Usage { input_tokens: request.estimated_tokens, ..Usage::default() },
             unseen: Unseen::of(model, request),
+            cost: None,
             open: true,
         }
+    }
+
+    /// For a call that comes whole, and that the provider goes on with when it is stopped.
+    pub(super) fn expecting(
+        db: &Db,
+        user_id: &str,
+        model: &Model,
+        usage: Usage,
+        dollars: impl FnOnce(&Prices) -> f64,
+    ) -> Self {
+        let mut meter = Self::start(db, user_id, model, &Request::default());
+        meter.counted = usage;
+        meter.cost = model.prices.as_ref().map(|prices| prices.cost(usage, 0) + dollars(prices));
+        meter
+    }
+
+    pub(super) fn refused(mut self) {
+        self.open = false;
     }
 
     pub fn count(&mut self, output: &Output) {
@@ -117,7 +138,7 @@ impl Drop for Meter {
         if self.open {
             let usage = self.unseen.added_to(self.counted);
             // Writes keep their order, so this is on disk before the turn's end is.
-            drop(self.charge(usage, None));
+            drop(self.charge(usage, self.cost));
         }
     }
 }

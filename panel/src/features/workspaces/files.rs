@@ -119,13 +119,17 @@ impl Workspace {
         };
         let mut replies = self.execd.workspaces().read(request).await?.into_inner();
         let Some(read_reply::Part::Info(info)) =
-            replies.message().await?.and_then(|reply| reply.part)
+            self.execd.next(&mut replies).await?.and_then(|reply| reply.part)
         else {
             return Err(client::cut_off());
         };
-        let contents = replies.map(|reply| match reply?.part {
-            Some(read_reply::Part::Data(data)) => Ok(data),
-            _ => Err(client::cut_off()),
+        let state = (self.execd.clone(), replies);
+        let contents = futures_util::stream::try_unfold(state, |(execd, mut replies)| async {
+            match execd.next(&mut replies).await?.map(|reply| reply.part) {
+                None => Ok(None),
+                Some(Some(read_reply::Part::Data(data))) => Ok(Some((data, (execd, replies)))),
+                Some(_) => Err(client::cut_off()),
+            }
         });
         Ok(OpenedFile { size: info.size, version: info.version, contents: contents.boxed() })
     }

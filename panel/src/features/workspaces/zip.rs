@@ -33,14 +33,16 @@ impl Workspace {
         let request = wire::PathRequest { target: Some(self.target()), path: path.to_string() };
         let batches = self.execd.workspaces().read_folder(request).await?.into_inner();
         let unsent = Unsent::default();
-        let state = (Some(ZipWriter::new_stream(unsent.clone())), batches, unsent);
-        let chunks = stream::try_unfold(state, |(archive, mut batches, unsent)| async move {
-            let Some(archive) = archive else { return Ok(None) };
-            let batch = batches.message().await?.ok_or_else(cut_off)?;
-            let packed = cpu::run(move || pack(archive, batch)).await?;
-            let chunk = Bytes::from(std::mem::take(&mut *unsent.0.lock()));
-            Ok(Some((chunk, (packed.map_err(Error::internal)?, batches, unsent))))
-        });
+        let state =
+            (Some(ZipWriter::new_stream(unsent.clone())), batches, unsent, self.execd.clone());
+        let chunks =
+            stream::try_unfold(state, |(archive, mut batches, unsent, execd)| async move {
+                let Some(archive) = archive else { return Ok(None) };
+                let batch = execd.next(&mut batches).await?.ok_or_else(cut_off)?;
+                let packed = cpu::run(move || pack(archive, batch)).await?;
+                let chunk = Bytes::from(std::mem::take(&mut *unsent.0.lock()));
+                Ok(Some((chunk, (packed.map_err(Error::internal)?, batches, unsent, execd))))
+            });
         Ok(chunks.boxed())
     }
 }

@@ -13,7 +13,7 @@ pub struct Gaps {
     /// The chat as it was before any file was added.
     before: Chat,
     origin: String,
-    project: Option<String>,
+    pub project: Option<String>,
     pub files: Vec<MissingFile>,
 }
 

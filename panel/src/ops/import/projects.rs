@@ -10,7 +10,7 @@ use crate::base::error::{Error, Result};
 use crate::base::fields::MAX_INSTRUCTION_CHARS;
 use crate::base::text::{self, quoted};
 use crate::features::core::Core;
-use crate::features::projects::{MAX_NAME_CHARS, Membership, Project, documents};
+use crate::features::projects::{MAX_NAME_CHARS, Membership, Project, documents, members};
 
 const MAX_ORIGIN_CHARS: usize = 120;
 
@@ -50,9 +50,19 @@ pub async fn add(
             Err(error) => return Err(error),
         },
     };
+    let member = owner.clone();
+    let is_shared = core.db.read(move |db| members::has_others(db, &member)).await?;
     for (name, contents) in files {
         let (member, wanted) = (owner.clone(), name.clone());
         if core.db.read(move |db| documents::find(db, &member, &wanted)).await?.is_some() {
+            continue;
+        }
+        // Its owner may have deleted it so that the others would not see it.
+        if is_shared {
+            report.note(
+                &about,
+                format_args!("{} is left out, since the project is shared now.", quoted(&name)),
+            );
             continue;
         }
         let contents = stream::iter([Ok(contents)]);

@@ -9,7 +9,7 @@ use super::attachments::{Attacher, Uploads};
 use super::completion::Gaps;
 use super::draft::{Draft, DraftMessage};
 use super::rows::{self, Presence};
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::exec::client::Execd;
 use crate::features::chats::{OwnedChat, Part};
 use crate::features::workspaces::{Actor, Workspace};
@@ -19,6 +19,8 @@ use crate::store::db::{Db, PIECE_TEXT_BYTES};
 const ROW_BYTES: usize = 128;
 /// A chat has several, and its title is indexed apart.
 const CHAT_BYTES: usize = 16 * ROW_BYTES;
+/// A message is one write, for which everyone waits.
+const MAX_MESSAGE_BYTES: usize = 32 << 20;
 
 pub struct Importer {
     pub db: Db,
@@ -58,7 +60,8 @@ impl Importer {
             let presence = rows::presence(db, &user, &draft.origin, revive)?;
             let mut gaps = None;
             if let Presence::Imported(chat) = &presence {
-                gaps = Gaps::find(db, chat, &draft)?.filter(|_| !revive || draft.is_from_archive());
+                gaps = Gaps::find(db, chat, &draft)?
+                    .filter(|gaps| !revive || draft.is_from_archive() || gaps.project.is_some());
                 rows::drop_known(db, chat, &mut draft.messages)?;
             }
             let bytes = CHAT_BYTES + draft.messages.iter().map(weight).sum::<usize>();
@@ -66,7 +69,15 @@ impl Importer {
         });
         let (presence, gaps, draft, bytes) = compared.await?;
         let has_files = draft.messages.iter().any(|message| !message.files.is_empty());
-        match presence {
+        let title = draft.heading.title.clone();
+        if draft.messages.iter().any(|message| weight(message) > MAX_MESSAGE_BYTES) {
+            self.skip(
+                &title,
+                format_args!("One of its messages is over {} MiB.", MAX_MESSAGE_BYTES >> 20),
+            );
+            return Ok(());
+        }
+        let added = match presence {
             Presence::Absent
                 if !has_files && bytes <= PIECE_TEXT_BYTES && self.mode != Mode::DryRun =>
             {
@@ -75,12 +86,21 @@ impl Importer {
                 }
                 self.batch_bytes += bytes;
                 self.batch.push((user_id.to_owned(), draft));
+                Ok(())
             }
-            Presence::Absent => self.add_alone(user_id, None, None, draft, uploads).await?,
+            Presence::Absent => self.add_alone(user_id, None, None, draft, uploads).await,
             Presence::Imported(chat) if gaps.is_some() || !draft.messages.is_empty() => {
-                self.add_alone(user_id, Some(chat), gaps, draft, uploads).await?
+                self.add_alone(user_id, Some(chat), gaps, draft, uploads).await
             }
-            Presence::Imported(_) | Presence::LeftAlone => self.report.chats_known += 1,
+            Presence::Imported(_) | Presence::LeftAlone => {
+                self.report.chats_known += 1;
+                Ok(())
+            }
+        };
+        match added {
+            // Its owner has deleted it as it arrived.
+            Err(gone @ Error::NotFound(_)) => self.skip(&title, gone),
+            added => added?,
         }
         Ok(())
     }

@@ -23,7 +23,9 @@ use crate::store::spool;
 const MAX_BYTES: usize = 200 << 20;
 /// What execd takes as one file, unless its operator says otherwise.
 const MAX_ARCHIVE_BYTES: usize = 1 << 30;
-const MAX_UPLOAD_TIME: Duration = Duration::from_secs(15 * 60);
+/// Enough for the largest archive at 2 Mbit/s.
+const MAX_UPLOAD_TIME: Duration = Duration::from_secs(90 * 60);
+const MAX_SILENCE: Duration = Duration::from_secs(2 * 60);
 /// Each holds its file on disk, and a chat or two of it in memory.
 const MAX_AT_ONCE: usize = 2;
 const KEEP_OUTCOME: Duration = Duration::from_secs(60 * 60);
@@ -128,6 +130,8 @@ async fn open(
     user_id: &str,
     body: impl Stream<Item = Result<Bytes>>,
 ) -> Result<Export> {
+    let body =
+        tokio_stream::StreamExt::timeout(body, MAX_SILENCE).map(|it| it.map_err(too_slow)?);
     let mut body = std::pin::pin!(body.try_filter(|chunk| std::future::ready(!chunk.is_empty())));
     let upload = async {
         let first = body.try_next().await?.unwrap_or_default();
@@ -138,7 +142,6 @@ async fn open(
         let all = stream::iter([Ok(first)]).chain(body);
         Stretch::whole(spool::receive(&core.db, all, most, too_large).await?)
     };
-    let too_slow = |_| Error::invalid("The upload took over 15 minutes. Try a faster connection.");
     let file = tokio::time::timeout(MAX_UPLOAD_TIME, upload).await.map_err(too_slow)??;
     if file.read_part(0, 2).await? != b"PK"[..] {
         return Ok(Export::of_json(file));
@@ -148,6 +151,10 @@ async fn open(
         Err(Error::Invalid(cause)) => Err(not_an_export(&cause)),
         Err(error) => Err(error),
     }
+}
+
+fn too_slow<Elapsed>(_: Elapsed) -> Error {
+    Error::invalid("The upload stalled, or took over 90 minutes. Try a faster connection.")
 }
 
 fn too_large() -> Error {

@@ -260,7 +260,7 @@ async fn runs(core: &Core, filter: &Filter, before: i64, count: usize) -> Result
     let mut stream = core.execd.daemon().read_audit(request).await?.into_inner();
     let mut records = Vec::new();
     while records.len() < count
-        && let Some(record) = stream.message().await?
+        && let Some(record) = core.execd.next(&mut stream).await?
     {
         let command = match &record.argv[..] {
             _ if record.role == "computer" => None,

@@ -11,6 +11,9 @@ CREATE TABLE unpurged_indexes (
 
 -- accounts
 
+-- The admin who has begun to delete it.
+ALTER TABLE users ADD COLUMN deleted_by TEXT;
+
 -- Signed up, and neither approved nor turned down yet.
 ALTER TABLE users ADD COLUMN waiting INTEGER NOT NULL DEFAULT 0;
 UPDATE users SET waiting = 1 WHERE NOT active
@@ -84,8 +87,11 @@ END;
 ALTER TABLE chats ADD COLUMN deleted TEXT;
 CREATE INDEX chats_deleted ON chats (user_id) WHERE deleted NOT NULL;
 
--- When it came from elsewhere, with times of its own. Retention counts from here at the earliest.
-ALTER TABLE chats ADD COLUMN adopted_at INTEGER NOT NULL DEFAULT 0;
+-- When it was last imported, shared or unpinned. Retention counts from here at the earliest.
+ALTER TABLE chats ADD COLUMN renewed_at INTEGER NOT NULL DEFAULT 0;
+
+-- The time up to which retention has been applied.
+CREATE TABLE retention_clock (only INTEGER PRIMARY KEY CHECK (only = 1), at INTEGER NOT NULL) STRICT;
 
 -- At a fork, the version that was on show when the person last left this branch.
 ALTER TABLE messages ADD COLUMN shown_child INTEGER;
