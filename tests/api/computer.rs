@@ -43,17 +43,18 @@ async fn the_folder_variables_and_tmp_last_and_the_model_is_told_of_a_new_comput
     assert_has(&run(&site, &chat, "pwd; rm -r \"$PWD\"").await["output"], "/workspace/a b\n");
     assert_has(
         &run(&site, &chat, "pwd").await["output"],
-        "/workspace\n[stderr]\n[The folder is gone",
+        "[stderr]\n[The working folder is gone, so this did not run.",
     );
     assert_eq!(run(&site, &chat, "echo $PWD").await["output"], "/workspace\n");
 
+    run(&site, &chat, "mkdir build; cd build").await;
     assert_eq!(site.admin.delete(&format!("/chats/{chat}/computer")).await.status, 204);
     let anew = run(&site, &chat, look).await;
     assert_has(
         &anew["output"],
-        "/workspace  1\n[This is a new computer; the last one was ended by the user.",
+        "/workspace/build  1\n[This is a new computer; the last one was ended by the user.",
     );
-    assert_eq!(run(&site, &chat, look).await["output"], "/workspace  1\n");
+    assert_eq!(run(&site, &chat, look).await["output"], "/workspace/build  1\n");
 }
 
 #[tokio::test]

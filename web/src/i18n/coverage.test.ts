@@ -59,6 +59,7 @@ const ALSO_NOT = [
   "Write down exactly what is said",
   "There is nothing at this address",
   "{} is left out.",
+  "{} is left out, since",
 ];
 
 const files = import.meta.glob<string>(["../../../{panel,execd,proto}/**/*.rs", "!**/build.rs"], {

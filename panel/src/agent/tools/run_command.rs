@@ -153,7 +153,7 @@ impl Tool for RunCommand {
         }
         if !commands.network_hosts.is_empty() {
             let hosts = json!({ "type": "string", "enum": commands.network_hosts });
-            let description = "Hosts that it needs after all. The user is asked, and it runs in a new sandbox. Their stored tokens are added for you.";
+            let description = "Hosts that it needs after all. The user is asked, and it runs in a new sandbox, in /workspace. Their stored tokens are added for you.";
             properties["network"] =
                 json!({ "type": "array", "items": hosts, "description": description });
         }

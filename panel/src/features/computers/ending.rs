@@ -34,12 +34,12 @@ impl Why {
             Self::Compared => "was ended so that two replies could be compared",
             Self::Operator => "was ended by the operator",
             Self::Changed => "had other limits, skills, packages or project files",
-            Self::Packages => "was ended when the user reset its packages",
+            Self::Packages => "was ended when the user reset its packages and working folder",
             Self::Failed => "ran out of memory, or the server restarted",
         };
         format!(
-            "This is a new computer; the last one {why}. Its processes, variables, folder, Python \
-             state and /tmp are gone. /workspace is as it was."
+            "This is a new computer; the last one {why}. Its processes, variables, Python state \
+             and /tmp are gone. /workspace is as it was."
         )
     }
 }
