@@ -45,6 +45,7 @@ test("an admin sets up packages and hosts, and a chat uses both", async ({ page,
   const install = page.getByRole("region", { name: "This chat wants packages. Allow them?" });
   await expect(install.getByRole("listitem").first()).toHaveText("pip: own");
   await expect(app.button("Allow once")).toBeHidden();
+  await expect(page.getByText("Waiting for your approval")).toBeVisible();
   await app.look("approve-install");
   await app.button("Allow in this chat").click();
   await expect(app.approval.getByRole("list", { name: /^With a stored token/ })).toHaveText(host);

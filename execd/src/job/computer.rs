@@ -1,5 +1,6 @@
 //! A computer is a job that lasts. This ties it to its workspace, and lets processes find it.
 
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 
@@ -20,6 +21,7 @@ pub struct Lodging {
     id: Id,
     limits: Limits,
     requests: tokio::net::UnixStream,
+    own_ports: Vec<u32>,
 }
 
 /// A computer that has started.
@@ -48,11 +50,14 @@ impl Lodging {
         requests.set_nonblocking(true)?;
         (plan.workspace, plan.stdin) = (Some(locked.files_path()), Some(far_end.into()));
         plan.computer = Some(daemon.config.computers.memory_bytes());
-        Ok(Self { locked, id, limits: plan.limits, requests: requests.try_into()? })
+        let is_usual = |ip: IpAddr| ip == Ipv4Addr::LOCALHOST || ip == Ipv6Addr::LOCALHOST;
+        let own_ports =
+            plan.listen.iter().filter(|it| is_usual(it.ip())).map(|it| it.port().into()).collect();
+        Ok(Self { locked, id, limits: plan.limits, requests: requests.try_into()?, own_ports })
     }
 
     pub fn move_in(self, daemon: &Daemon, group: Arc<Group>) -> Lodger {
-        let computer = Arc::new(Computer::new(group, self.limits, self.requests));
+        let computer = Arc::new(Computer::new(group, self.limits, self.requests, self.own_ports));
         let workspace = daemon.storage.workspaces.get(&self.id);
         self.locked.house(Arc::<Computer>::downgrade(&computer));
         locked(&daemon.computers).insert(self.id.clone(), computer.clone());

@@ -40,6 +40,8 @@ pub struct Computer {
     pub group: Arc<Group>,
     pub limits: Limits,
     requests: UnixStream,
+    /// Where execd itself listens on its loopback, for the tunnel.
+    own_ports: Vec<u32>,
     /// Held to start a process, and for as long as the computer must keep still.
     pub(super) gate: Arc<Mutex<()>>,
     /// Whether anything may have run since it last kept still.
@@ -54,8 +56,20 @@ struct Frozen {
 
 impl Computer {
     /// `requests` is the other end of its plan's `stdin`.
-    pub fn new(group: Arc<Group>, limits: Limits, requests: UnixStream) -> Self {
-        Self { group, limits, requests, gate: Arc::default(), stirred: AtomicBool::new(false) }
+    pub fn new(
+        group: Arc<Group>,
+        limits: Limits,
+        requests: UnixStream,
+        own_ports: Vec<u32>,
+    ) -> Self {
+        Self {
+            group,
+            limits,
+            requests,
+            own_ports,
+            gate: Arc::default(),
+            stirred: AtomicBool::new(false),
+        }
     }
 
     /// Returns the socket that the answer comes on.
@@ -112,7 +126,8 @@ impl Computer {
                 .ok()
                 .filter(|_| state == "0A" && REACHABLE.contains(&address))
         };
-        tables.lines().filter_map(port).collect::<BTreeSet<_>>().into_iter().collect()
+        let of_programs = tables.lines().filter_map(port).filter(|it| !self.own_ports.contains(it));
+        of_programs.collect::<BTreeSet<_>>().into_iter().collect()
     }
 
     /// Ends the computer if it will not freeze.

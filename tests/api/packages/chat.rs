@@ -15,7 +15,9 @@ async fn pip_and_npm_work_as_typed_and_what_they_install_lasts_for_the_chat_alon
     let lock = site.admin.file(&chat, "package-lock.json").await.unwrap();
     assert!(lock.contains(r#""resolved": "https://"#) && !lock.contains(&index.host), "{lock}");
 
-    site.admin.delete(&format!("/chats/{chat}/computer")).await.ok();
+    let computer = format!("/chats/{chat}/computer");
+    assert_eq!(site.admin.get(&computer).await.ok()["ports"], json!([]), "the index is no preview");
+    site.admin.delete(&computer).await.ok();
     let all = r#"python3 -c 'import greet; greet.main()'; shout
         echo 'console.log(require("shout").word)' > a.js; node a.js"#;
     assert_has(&run(&site, &chat, all).await, "hello\nloaded\nloaded\nHEY\n");

@@ -75,8 +75,9 @@ export const Steps = memo(
 );
 
 function Activity({ steps, asked }: { steps: Step[]; asked: boolean }) {
+  const commandWaits = useChat(({ approvals }) => approvals.some(({ call }) => call.startsWith("sandbox-")));
   const open = steps.filter((step) => step.type === "tool").find((step) => step.started && !step.result);
-  if (asked && !open) {
+  if (commandWaits || (asked && !open)) {
     return (
       <>
         <Hand className="text-warn" />
