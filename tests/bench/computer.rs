@@ -19,6 +19,7 @@ use crate::{first_token, source};
 
 const SHELL: &str = include_str!("../../panel/src/features/computers/inside/shell.sh");
 const PACKAGES: &str = include_str!("../../panel/src/features/computers/inside/packages.sh");
+const ENVIRONMENT: &str = include_str!("../../panel/src/features/computers/inside/environment.sh");
 const CALLS_PER_TURN: usize = 11;
 const IDLE_COMPUTERS: usize = 100;
 const MEMORY_MIB: [(&str, f64); 2] =
@@ -51,8 +52,10 @@ async fn commands(rounds: u32, open_terminal: Option<&Path>) {
     let (empty, full) = (execd.workspace("user", "empty"), execd.workspace("user", "full"));
     let _computers = (empty.computer().await, full.computer().await);
     for workspace in [&empty, &full] {
-        for (name, script) in [("shell", SHELL), ("packages", PACKAGES)] {
-            let script = script.replace("/helpers/packages.sh", "/tmp/packages.sh");
+        for (name, script) in
+            [("shell", SHELL), ("packages", PACKAGES), ("environment", ENVIRONMENT)]
+        {
+            let script = script.replace("source /helpers/", "source /tmp/");
             workspace.process_output(&format!("cat > /tmp/{name}.sh <<'END'\n{script}END")).await;
         }
     }

@@ -9,6 +9,7 @@ use crate::exec::clients::{self, COMPATIBLE};
 
 const FILES: &[(&str, &str)] = &[
     ("cell.py", include_str!("inside/cell.py")),
+    ("environment.sh", include_str!("inside/environment.sh")),
     ("identity.sh", include_str!("inside/identity.sh")),
     ("kernel.py", include_str!("inside/kernel.py")),
     COMPATIBLE,

@@ -1,25 +1,6 @@
 # shellcheck shell=bash
-# Makes /opt/packages a Python environment on top of the site's and the system's, and tells package
-# managers what depends on this host.
-
-__make_environment() {
-  local top=/opt/packages library=lib/$1/site-packages pip
-  mkdir -p "$top/bin" "$top/$library"
-  ln -sf /usr/bin/python3 "$top/bin/python3"
-  ln -sf python3 "$top/bin/python"
-  printf 'home = /usr/bin\ninclude-system-site-packages = true\n' >"$top/pyvenv.cfg"
-  for pip in pip pip3; do
-    printf '#!/bin/sh\nexec %s/bin/python3 -m pip "$@"\n' "$top" >"$top/bin/$pip"
-  done
-  chmod +x "$top/bin/pip" "$top/bin/pip3"
-  {
-    echo "/opt/venv/$library"
-    [[ -d /usr/lib/python3/dist-packages/pip ]] || printf '%s\n' /usr/share/python-wheels/pip-*.whl
-    echo 'import sys; "install" in getattr(sys, "orig_argv", []) and "pip" in str(sys.orig_argv[1:3])' \
-      'and exec(open("/helpers/compatible.py").read(), {"__name__": "pip"})'
-  } >"$top/$library/bulkhead.pth"
-  : >"$top/.checked"
-}
+# Read before every command, so it starts no program. It sees to the chat's Python environment, and
+# tells package managers what depends on this host.
 
 # pip checks its own installs. This catches those of other programs, such as uv.
 __check_packages() {
@@ -27,13 +8,16 @@ __check_packages() {
     /opt/packages/bin/python3 -I /helpers/compatible.py
 }
 
-__library=
-for __found in /usr/bin/python3.*; do
-  [[ $__found -ef /usr/bin/python3 ]] || continue
-  __library=/opt/packages/lib/${__found##*/}/site-packages
-  [[ -e $__library/bulkhead.pth && -e /opt/packages/bin/python3 ]] ||
-    PATH=/usr/bin:/bin __make_environment "${__found##*/}" 2>/dev/null
-done
+__find_library() {
+  local mark
+  for mark in /opt/packages/lib/python3.*/site-packages/bulkhead.pth; do
+    __library=${mark%/*} __found=${mark#/opt/packages/lib/}
+    [[ ! /usr/bin/${__found%%/*} -ef /usr/bin/python3 || ! -e /opt/packages/bin/python3 ]] || return 0
+  done
+  return 1
+}
+# shellcheck source=/dev/null
+__find_library || { source /helpers/environment.sh 2>/dev/null; __find_library; }
 
 # node-gyp would download the headers that come with Node.js. npm 11 gave the setting a new name.
 for __found in /opt/node /usr/local /usr; do
