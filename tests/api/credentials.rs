@@ -108,6 +108,11 @@ async fn git_works_as_typed_and_each_push_is_its_own_question_that_names_the_bra
         &typed(api.as_str().unwrap(), &[]).await.1,
         "To ask for it, run the command with network",
     );
+    let posing = format!(
+        "ask('https://{host}/team/app.git/git-upload-pack', data=b'{{}}', headers={{'Content-Type': 'application/json'}})"
+    );
+    let posing = client(&posing)["command"].take();
+    assert_has(&typed(posing.as_str().unwrap(), &[]).await.1, "not a plain git fetch");
     assert!(forge.take_heard().is_empty());
     typed("cat /proc/*/environ /proc/*/cmdline ~/.git* /etc/gitconfig .git/config | strings", &[])
         .await;
@@ -165,6 +170,9 @@ async fn removing_a_credential_ends_its_use_at_once_and_each_person_has_their_ow
     let site = site_for(&[&forge.host], Options::default()).await;
     let bearer = |value| json!({ "recipe": "bearer", "host": forge.host, "value": value });
     site.admin.post("/admin/credentials", bearer("of-the-whole-site")).await.ok();
+    let beside =
+        json!({ "host": forge.host, "header": "Private-Token", "value": "also-of-the-whole-site" });
+    site.admin.post("/admin/credentials", beside).await.ok();
     store(&site.admin, bearer("soon-replaced")).await;
     let (own, ann) = (store(&site.admin, bearer(TOKEN)).await, site.admin.add_user("ann").await);
     let listed = site.admin.get("/me/credentials").await;
@@ -188,8 +196,11 @@ except (OSError, http.client.HTTPException): print('cut off')
     events.wait_for("tool_output").await;
     site.admin.delete(&format!("/me/credentials/{own}")).await.ok();
     assert_has(&site.admin.settle(events, "deny").await.result["output"], "cut off");
-    let has_it: Vec<_> = forge.take_heard().iter().map(|it| it.contains(TOKEN)).collect();
-    assert_eq!(has_it, [true, false]);
+    let carries = |heard: &String| (heard.contains(TOKEN), heard.contains("whole-site"));
+    assert_eq!(
+        Vec::from_iter(forge.take_heard().iter().map(carries)),
+        [(true, false), (false, true)]
+    );
 }
 
 #[tokio::test]

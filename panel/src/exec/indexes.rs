@@ -100,6 +100,7 @@ impl Sandboxes {
         for Found { ecosystem, public, indexes, python_files, go_checksums } in found {
             let index = |FoundIndex { url, authorization, scope }| {
                 Some(Index {
+                    token_path: String::new(),
                     url: address(&url)?,
                     token: authorization.map(|it| (AUTHORIZATION, it)),
                     scope,
@@ -168,6 +169,7 @@ fn as_configured(
         };
         if let Some(stored) = tokens.iter().rfind(fits) {
             let credential = Credential::open(stored, vault, &host)?;
+            index.token_path.clone_from(&stored.path);
             index.token = credential.value(None, false).map(|value| (credential.header, value));
         }
     }

@@ -18,6 +18,8 @@ use crate::store::settings::Settings;
 
 const MAX_EACH: usize = 100;
 const MAX_VALUE_CHARS: usize = 8192;
+/// Every answer of a host is searched for all of its tokens.
+const MAX_HOST_BYTES: usize = 12_000;
 const MAX_PATH_CHARS: usize = 300;
 const GITHUB: &str = "github.com";
 const GITLAB: &str = "gitlab.com";
@@ -97,6 +99,14 @@ impl NewCredential {
                 "At most {MAX_EACH} credentials can be stored. Remove one."
             )));
         }
+        let beside =
+            others.iter().filter(|it| it.hosts.iter().any(|host| new.hosts.contains(host)));
+        if beside.map(|it| it.sealed.len()).sum::<usize>() + secret.expose().len() > MAX_HOST_BYTES
+        {
+            return Err(Error::Invalid(format!(
+                "The tokens for one host can have {MAX_HOST_BYTES} characters together. Remove one."
+            )));
+        }
         same.iter().try_for_each(|old| StoredCredential::remove(db, user_id, &old.id))?;
         let id = new.id.clone();
         new.insert(db, vault, &secret).map(|()| id)
@@ -145,10 +155,14 @@ fn checked_secret(value: &Secret, recipe: Recipe) -> Result<Secret> {
     let secret = Secret::new(token.trim().into());
     check_length("token", secret.expose(), MAX_VALUE_CHARS)?;
     check_value("token", &secret)?;
+    check_maskable(&secret).map(|()| secret)
+}
+
+pub fn check_maskable(secret: &Secret) -> Result<()> {
     if secret.expose().split(' ').all(|word| word.len() < MIN_SECRET_BYTES) {
         return Err(Error::Invalid(format!(
             "A token needs {MIN_SECRET_BYTES} characters or more, or it could not be kept out of answers."
         )));
     }
-    Ok(secret)
+    Ok(())
 }

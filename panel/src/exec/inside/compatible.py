@@ -196,11 +196,15 @@ def lead_namespaces() -> None:
             print(f"import sys; {module}.__path__ = {folders!r}", file=file)
 
 
+def remember() -> None:
+    CHECKED.write_text(json.dumps(versions_in([OWN])))
+
+
 def check(before: Versions, again: list[str] | None) -> None:
     is_kept = mend(before, again)
     adopt_commands()
     lead_namespaces()
-    CHECKED.write_text(json.dumps(versions_in([OWN])))
+    remember()
     if not is_kept:
         sys.stdout.flush()
         os._exit(1)

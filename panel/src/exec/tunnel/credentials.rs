@@ -5,8 +5,8 @@
 use std::sync::Arc;
 
 use futures_util::FutureExt;
-use hyper::Request;
 use hyper::body::Incoming;
+use hyper::{Method, Request};
 use parking_lot::Mutex;
 use rusqlite::Connection;
 use tokio::io::{AsyncBufRead, AsyncWrite};
@@ -67,9 +67,12 @@ impl Relay {
         inward: impl AsyncWrite + Unpin + Send,
     ) -> Option<()> {
         let in_use = InUse::default();
-        let answer = |request, secure| {
+        let answer = |request: Request<Incoming>, secure| {
             let (relay, host, in_use) = (self.clone(), host.clone(), in_use.clone());
             async move {
+                if relay.is_for_a_package(&host, &request).await? {
+                    return relay.answer_for_package(host, request).await;
+                }
                 let answer = relay.pass_on(&host, secure, request, &in_use).await;
                 answer.inspect_err(|why| relay.questions.tell(Blocked::Failed(why.to_string())))
             }
@@ -79,6 +82,20 @@ impl Relay {
             served = self.sandboxes.gateway.serve(host, outward, inward, &answer) => served,
             () = self.until_revoked(host, &in_use), if self.spec.purpose == Purpose::Command => None,
         }
+    }
+
+    /// A company's git server may be its index too.
+    fn is_for_a_package(
+        &self,
+        host: &Target,
+        request: &Request<Incoming>,
+    ) -> impl Future<Output = Result<bool>> + Send {
+        let may_be = request.method() == Method::GET
+            && !request.uri().path().ends_with("/info/refs")
+            && self.spec.purpose == Purpose::Command
+            && !self.spec.hosts.contains(host);
+        let host = host.clone();
+        async move { Ok(may_be && self.sandboxes.sources().await?.0.has_host(&host)) }
     }
 
     async fn pass_on(

@@ -15,7 +15,7 @@ use crate::net::gateway::packages::Wanted;
 use crate::store::db::{Db, Queries, stored_as_text};
 use crate::store::settings::Ecosystem;
 
-/// Different names and files, for one chat.
+/// Different names and files, and repeats of those that were not served, for one chat.
 const MAX_ASKED: u32 = 10_000;
 /// Those of them that the index did not serve, or has yet to.
 const MAX_UNKNOWN: u32 = 200;
@@ -62,14 +62,20 @@ impl Outcome {
     }
 }
 
-/// Returns its row, and how it last went. A repeat tells the index nothing new, and is free.
+/// Returns its row, and how it last went. What was served is in the cache, so its repeat is free.
 pub(super) async fn admit(db: &Db, spec: TunnelSpec, wanted: Wanted) -> Result<(i64, Outcome)> {
     let (subject, asked) = (spec.subject.clone(), wanted.clone());
-    if let Some(known) = db.read(move |db| find(db, &subject, &asked)).await? {
-        return Ok(known);
+    if let Some(served @ (_, Outcome::Served)) =
+        db.read(move |db| find(db, &subject, &asked)).await?
+    {
+        return Ok(served);
     }
     db.write(move |db| {
-        find(db, &spec.subject, &wanted)?.map_or_else(|| add(db, &spec, &wanted), Ok)
+        let known = find(db, &spec.subject, &wanted)?;
+        if spec.purpose == Purpose::Command {
+            take_from_ration(db, &spec.subject, known.is_none())?;
+        }
+        known.map_or_else(|| add(db, &spec, &wanted), Ok)
     })
     .await
 }
@@ -83,9 +89,6 @@ fn find(db: &Connection, subject: &str, wanted: &Wanted) -> Result<Option<(i64, 
 }
 
 fn add(db: &Connection, spec: &TunnelSpec, wanted: &Wanted) -> Result<(i64, Outcome)> {
-    if spec.purpose == Purpose::Command {
-        take_from_ration(db, &spec.subject)?;
-    }
     let Wanted { ecosystem, name, .. } = wanted;
     db.run(
         "INSERT INTO package_requests (created_at, purpose, subject, user_id, ecosystem, name, detail, outcome)
@@ -97,11 +100,11 @@ fn add(db: &Connection, spec: &TunnelSpec, wanted: &Wanted) -> Result<(i64, Outc
     Ok((id, Outcome::Failed))
 }
 
-fn take_from_ration(db: &Connection, chat_id: &str) -> Result<()> {
+fn take_from_ration(db: &Connection, chat_id: &str, is_new: bool) -> Result<()> {
     let taken: Option<(u32, u32)> = db.first(
-        "INSERT INTO package_rations (chat_id, asked, unknown) SELECT id, 1, 1 FROM chats WHERE id = ?
-         ON CONFLICT DO UPDATE SET asked = asked + 1, unknown = unknown + 1 RETURNING asked, unknown",
-        [chat_id],
+        "INSERT INTO package_rations (chat_id, asked, unknown) SELECT id, 1, ?2 FROM chats WHERE id = ?1
+         ON CONFLICT DO UPDATE SET asked = asked + 1, unknown = unknown + ?2 RETURNING asked, unknown",
+        params![chat_id, is_new],
         |row| row.try_into(),
     )?;
     let used_up = match taken.ok_or_else(|| Error::no_such("chat"))? {

@@ -26,7 +26,7 @@ impl Relay {
         self.sandboxes.gateway.serve(host, outward, inward, &answer).await
     }
 
-    async fn answer_for_package(
+    pub(super) async fn answer_for_package(
         self: Arc<Self>,
         host: Target,
         request: Request<Incoming>,

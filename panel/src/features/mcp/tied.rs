@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 use crate::base::error::{Error, Result};
 use crate::base::random;
 use crate::base::target::Target;
-use crate::features::credentials::checked_header;
+use crate::features::credentials::{check_maskable, checked_header};
 use crate::net::gateway::credentials::{Credential, Form};
 use crate::store::secrets::Secret;
 
@@ -39,10 +39,12 @@ pub fn untie(values: &mut BTreeMap<String, Secret>, tied: &[Tied]) -> Result<Vec
         else {
             continue;
         };
+        check_maskable(secret)?;
         let placeholder = format!("placeholder-{number}-{mark}");
         values.insert(name.clone(), Secret::new(placeholder.clone()));
         credentials.push(Credential {
             id: None,
+            of_site: false,
             host: host.clone(),
             path: String::new(),
             header: checked_header(header)?,

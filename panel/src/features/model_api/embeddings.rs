@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{ApiError, ApiUser, ModelApi, find, from_json, parse};
 use crate::base::cpu;
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
 use crate::features::providers::{EmbeddingRequest, Embeddings};
 use crate::features::usage;
 
@@ -85,7 +85,7 @@ impl ModelApi {
         let embeddings =
             usage::embed(&self.db, &self.providers, &user_id, &model, request).await??;
         let written = cpu::run(move || write(model.id, embeddings, encoding_format));
-        Ok(written.await.map_err(Error::from)??)
+        Ok(written.await??)
     }
 }
 

@@ -74,7 +74,7 @@ mod tests {
 
     #[tokio::test]
     async fn one_users_endless_reads_leave_readers_for_others() {
-        static GATE: RwLock<()> = RwLock::const_new(());
+        static GATE: RwLock<u8> = RwLock::const_new(0);
         let folder = tempfile::tempdir().unwrap();
         let db = Db::open(&folder.path().join("db")).unwrap();
         let closed = GATE.write().await;

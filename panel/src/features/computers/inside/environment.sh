@@ -18,6 +18,9 @@ __make_environment() {
       'and exec(open("/helpers/compatible.py").read(), {"__name__": "pip"})'
   } >"$top/$library/bulkhead.pth"
   : >"$top/.checked"
+  # What a chat of format 1 has was not just installed, and must never be taken back.
+  ! compgen -G "$top/$library/*.dist-info" >/dev/null ||
+    "$top/bin/python3" -I -c 'import runpy; runpy.run_path("/helpers/compatible.py")["remember"]()'
 }
 
 for __found in /usr/bin/python3.*; do

@@ -46,8 +46,13 @@ impl Git {
     /// `body` still gives all of its bytes afterwards.
     pub(super) async fn read(url: &Url, head: &Parts, body: &mut Body) -> Result<Option<Self>> {
         let (path, service) = (url.path(), url.query().and_then(|it| it.strip_prefix("service=")));
+        // With another type, such as JSON, the same path could be a call of the host's API.
         let posted = |service| {
-            path.strip_suffix(service)?.strip_suffix('/').filter(|_| url.query().is_none())
+            let kind = format!("application/x-{service}-request");
+            let is_gits = head.headers.get_all(CONTENT_TYPE).iter().eq([&kind]);
+            path.strip_suffix(service)?
+                .strip_suffix('/')
+                .filter(|_| is_gits && url.query().is_none())
         };
         let (repository, is_push) = match head.method {
             Method::GET if matches!(service, Some(FETCH | PUSH)) => {
@@ -101,7 +106,7 @@ fn is_plain(repository: &str) -> bool {
 
 fn unreadable() -> Error {
     Error::Forbidden(format!(
-        "That is not a plain git fetch or push. A push can change {MAX_CHANGES} references, and cannot be signed."
+        "That is not a plain git fetch or push. A push can change {MAX_CHANGES} references, and cannot be signed or have options."
     ))
 }
 
@@ -125,7 +130,12 @@ fn changes(mut rest: &[u8]) -> Option<Vec<RefChange>> {
         }
         let line;
         (line, rest) = rest.split_at_checked(length.into())?;
-        let line = str::from_utf8(line.get(4..)?).ok()?.split('\0').next()?.trim_end_matches('\n');
+        let line = str::from_utf8(line.get(4..)?).ok()?.trim_end_matches('\n');
+        let (line, capabilities) = line.split_once('\0').unwrap_or((line, ""));
+        // An option can have the host merge into a branch that the question does not name.
+        if capabilities.contains("push-options") {
+            return None;
+        }
         let commit = |id: &str| {
             let is_id = matches!(id.len(), 40 | 64) && id.bytes().all(|it| it.is_ascii_hexdigit());
             is_id.then(|| id.contains(|it| it != '0').then(|| id[..SHOWN_COMMIT_CHARS].to_owned()))
@@ -165,7 +175,14 @@ mod tests {
         let all: Vec<_> =
             all.iter().map(|it| (&*it.name, it.from.is_some(), it.to.is_some())).collect();
         assert_eq!(all, [("new", false, true), ("refs/tags/v1", true, false)]);
-        for odd in ["push-cert\0", "A A main", "A A refs/heads/a b", "A 1 refs/heads/a", ""] {
+        for odd in [
+            "push-cert\0",
+            "A A refs/heads/a\0 push-options",
+            "A A main",
+            "A A refs/heads/a b",
+            "A 1 refs/heads/a",
+            "",
+        ] {
             assert_eq!(read(&["A A refs/heads/main", odd]), None, "{odd}");
         }
         assert_eq!(read(&["A A refs/heads/a"; MAX_CHANGES + 1]), None);

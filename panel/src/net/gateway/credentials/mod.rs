@@ -53,6 +53,8 @@ const OF_GIT: [&str; 6] =
 pub struct Credential {
     /// That of a stored one, which can be revoked while it is in use.
     pub id: Option<String>,
+    /// It is used only where none of the person's own is.
+    pub of_site: bool,
     pub host: Target,
     /// It is sent at this path and below. Empty for all.
     pub path: String,
@@ -90,6 +92,7 @@ impl Credential {
         };
         Ok(Self {
             id: Some(stored.id.clone()),
+            of_site: stored.user_id.is_none(),
             host: host.clone(),
             path: stored.path.clone(),
             header: stored.header.parse().map_err(Error::internal)?,
@@ -156,7 +159,8 @@ impl Call {
         stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
     ) -> Result<Reply> {
         let mut set = HeaderMap::new();
-        for credential in all {
+        let has_own = all.iter().any(|it| !it.of_site && it.covers(&self));
+        for credential in all.iter().filter(|it| !(it.of_site && has_own)) {
             let sent =
                 self.request.headers().get(&credential.header).and_then(|it| it.to_str().ok());
             if let Some(value) =
@@ -167,10 +171,10 @@ impl Call {
             }
         }
         self.request.headers_mut().extend(set);
+        let mask = Mask::new(all.iter().map(|it| &it.secret))?;
         let Exchange { response, connection } =
             egress.send_over(stream, &self.url, self.request).await?;
-        let ((head, body), mask) =
-            (response.into_parts(), Mask::new(all.iter().map(|it| &it.secret))?);
+        let (head, body) = response.into_parts();
         if head.headers.get_all(header::CONTENT_ENCODING).iter().any(|it| it != "identity") {
             return Err(Error::Upstream(
                 "The host's answer is compressed, so it cannot be searched for the credential."

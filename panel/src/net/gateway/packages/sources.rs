@@ -13,6 +13,8 @@ pub struct Index {
     pub url: Url,
     /// Sent to this index's own origin only.
     pub token: Option<(HeaderName, Secret)>,
+    /// And there only at this path and below. Empty for all.
+    pub token_path: String,
     /// For npm: it has the packages of this `@scope`, and no others.
     pub scope: Option<String>,
 }
@@ -39,7 +41,7 @@ pub struct Sources {
 
 impl Index {
     pub fn at(url: Url) -> Self {
-        Self { url: as_folder(url), token: None, scope: None }
+        Self { url: as_folder(url), token: None, token_path: String::new(), scope: None }
     }
 }
 

@@ -147,6 +147,7 @@ impl Errand<'_> {
         headers.insert(ACCEPT, HeaderValue::from_static(order.accept));
         if let Some((name, token)) = &order.index.token
             && url.origin() == order.index.url.origin()
+            && url.path().starts_with(&format!("{}/", order.index.token_path))
         {
             headers.insert(name, sensitive(token).map_err(Error::internal)?);
         }
