@@ -13,7 +13,7 @@ test("an admin checks the sandbox, sets limits, adds a user, and that user logs 
   const app = new App(page);
   await page.goto(`${freshSite.url}/admin`);
   await expect(page.getByText("The sandbox holds")).toBeVisible();
-  await expect(page.getByText("Everyone · asks first")).toBeVisible();
+  await expect(page.getByRole("link", { name: "Commands Everyone · asks first" })).toBeVisible();
   await app.look("security");
   await app.button("Who has file tools: Everyone").click();
   await page.getByRole("radio", { name: /^Chosen/ }).check();
