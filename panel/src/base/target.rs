@@ -68,7 +68,8 @@ impl TryFrom<String> for Target {
         let text = text.trim();
         let target = if text.contains("://") {
             let site = Url::parse(text).ok().filter(|url| url.path() == "/");
-            site.and_then(|url| Self::of(&url).ok())
+            // Through `new`, or a wildcard would be stored in a form that cannot be read back.
+            site.and_then(|url| Self::new(url.host_str()?, Self::of(&url).ok()?.port).ok())
         } else {
             text.rsplit_once(':').and_then(|(host, port)| Self::new(host, port.parse().ok()?).ok())
         };
@@ -102,6 +103,7 @@ mod tests {
             ("0x7f.1:80", "127.0.0.1:80"),
             ("2130706433:80", "127.0.0.1:80"),
             ("[0:0::1]:8080", "[::1]:8080"),
+            ("http://[0:0::1]", "[::1]:80"),
             ("bücher.example:80", "xn--bcher-kva.example:80"),
         ] {
             assert_eq!(Target::try_from(typed.to_owned()).unwrap().to_string(), meant);
@@ -117,7 +119,9 @@ mod tests {
 
     #[test]
     fn anything_else_is_refused_with_an_example() {
-        for typed in ["", "wiki", "wiki:0", "*.corp:80", "10.0.0.0/8", "a b:1", "http://a/only"] {
+        let as_addresses = ["http://a/only", "https://*.corp", "http://wiki:0"];
+        let others = ["", "wiki", "wiki:0", "*.corp:80", "10.0.0.0/8", "a b:1"];
+        for typed in others.into_iter().chain(as_addresses) {
             let error = Target::try_from(typed.to_owned()).unwrap_err();
             assert!(error.to_string().contains("wiki.example.com:443"), "{typed}");
         }
