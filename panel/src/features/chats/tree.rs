@@ -11,6 +11,9 @@ use crate::base::error::{Error, Result};
 use crate::features::providers::Replay;
 use crate::store::db::{Json, Queries};
 
+const OWNERS_OF_TURNS: &str = "SELECT (SELECT user_id FROM chats WHERE chats.id = chat_id)
+    FROM messages INDEXED BY messages_running WHERE status = 'running' AND call_id IS NULL";
+
 /// Selects what `from_row` reads.
 macro_rules! select_messages {
     ($condition:literal) => {
@@ -266,20 +269,12 @@ pub fn find_request(db: &Connection, chat: &OwnedChat, request_id: &str) -> Resu
 
 /// The owner of each running turn that began before this chat's. None if this chat has none.
 pub fn owners_of_earlier_turns(db: &Connection, chat: &OwnedChat) -> Result<Vec<String>> {
-    db.all(
-        "SELECT (SELECT user_id FROM chats WHERE chats.id = chat_id)
-         FROM messages INDEXED BY messages_running
-         WHERE status = 'running' AND call_id IS NULL
-             AND id < (SELECT min(id) FROM messages WHERE chat_id = ? AND status = 'running')",
-        [chat.id()],
-        |row| row.get(0),
-    )
+    let earlier = "id < (SELECT min(id) FROM messages WHERE chat_id = ? AND status = 'running')";
+    db.all(&format!("{OWNERS_OF_TURNS} AND {earlier}"), [chat.id()], |row| row.get(0))
 }
 
 pub fn owners_of_turns(db: &Connection) -> Result<Vec<String>> {
-    let sql = "SELECT (SELECT user_id FROM chats WHERE chats.id = chat_id)
-               FROM messages INDEXED BY messages_running WHERE status = 'running' AND call_id IS NULL";
-    db.all(sql, [], |row| row.get(0))
+    db.all(OWNERS_OF_TURNS, [], |row| row.get(0))
 }
 
 fn siblings(db: &Connection, chat: &OwnedChat, message: &Message) -> Result<Vec<i64>> {

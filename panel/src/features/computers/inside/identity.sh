@@ -4,4 +4,4 @@
 export GIT_CONFIG_SYSTEM=/dev/shm/.gitconfig
 [[ -e $GIT_CONFIG_SYSTEM ]] || printf '[include]\npath = /etc/gitconfig\n[user]\nname = "%s"\nemail = "%s"\n' \
   "${GIT_AUTHOR_NAME//[\"\\]/}" "${GIT_AUTHOR_EMAIL//[\"\\]/}" > "$GIT_CONFIG_SYSTEM"
-unset BASH_ENV GIT_AUTHOR_NAME GIT_AUTHOR_EMAIL
+unset GIT_AUTHOR_NAME GIT_AUTHOR_EMAIL
