@@ -65,6 +65,7 @@ test("the chat shows what runs, with its memory and output, and can end it", asy
   await expect(crashed).toContainText("Ended with status 3");
   await app.button("Output", crashed).click();
   await expect(crashed).toContainText("watching");
+  await app.look("computer-ended");
 
   await app.button("End the computer").click();
   await expect(app.button(/running|^Computer$/)).toBeHidden();
