@@ -74,6 +74,10 @@ async fn a_note_reaches_its_owners_new_chats_until_it_is_deleted_or_switched_off
         person.patch(&note, json!({ "text": "Rows a skiff." })).await.ok()["by_model"],
         false
     );
+    let other = person.post("/me/memory", json!({ "text": "Swims." })).await.id();
+    let other = format!("/me/memory/{other}");
+    assert_eq!(person.patch(&other, json!({ "text": "rows a skiff" })).await.status, 409);
+    person.delete(&other).await.ok();
     let request = sent(&site, person, &second).await;
     assert!(request.contains("skiff") && !request.contains("ketch"));
     assert_eq!(change(&site, &second, "forget", "Rows", "deny").await.result["ok"], false);

@@ -93,6 +93,9 @@ async fn a_run_waits_for_a_place_among_the_replies_and_a_reset_password_pauses_i
     let task = first(&alice).await;
     assert_eq!((&task["task"]["paused"], &task["next_at"]), (&json!(true), &Value::Null));
     assert_has(&task["problem"], "password was reset");
+    assert_eq!(task["last_at"], Value::Null, "no run failed");
+    alice.put(&format!("/schedules/{}", task["id"].as_str().unwrap()), daily()).await.ok();
+    assert_eq!(first(&alice).await["problem"], Value::Null);
 }
 
 #[tokio::test]

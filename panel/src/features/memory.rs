@@ -82,6 +82,10 @@ pub fn restore(db: &Connection, user_id: &str, text: &str, was: NoteOrigin) -> R
 }
 
 pub fn edit(db: &Connection, user_id: &str, id: &str, text: Option<&str>) -> Result<Note> {
+    let same = text.map(|text| find(db, user_id, text)).transpose()?.flatten();
+    if same.is_some_and(|note| note.id != id) {
+        return Err(Error::Conflict("Another note says that already. Delete this one.".into()));
+    }
     let edited = db.first(
         "UPDATE notes SET text = ifnull(?1, text), by_model = by_model AND ?1 IS NULL
          WHERE user_id = ?2 AND id = ?3 RETURNING id, text, by_model, created_at",

@@ -16,7 +16,7 @@ use crate::base::error::{Error, Result};
 use crate::features::chats::{Changes, OwnedChat};
 use crate::features::projects::{Membership, documents};
 use crate::features::workspaces::waiting::{self, Waiting};
-use crate::features::workspaces::{Actor, Workspace, parse_path, undone};
+use crate::features::workspaces::{Actor, Workspace, parse_path};
 
 pub(super) fn routes() -> Routes {
     Routes::default()
@@ -35,11 +35,7 @@ pub(super) async fn announce(
     changes: Changes,
 ) -> Result<Json<Changes>> {
     let checkpoint = changes.after;
-    app.turns
-        .change(workspace.chat(), move |db, chat| {
-            Ok(Event::Files { checkpoint, undone: undone::replies(db, chat)? })
-        })
-        .await?;
+    app.turns.change(workspace.chat(), move |db, chat| Event::files(db, chat, checkpoint)).await?;
     Ok(Json(changes))
 }
 

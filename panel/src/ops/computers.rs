@@ -1,10 +1,13 @@
 //! Looks after running computers: ends those that may not or need not go on, and makes steps of what
 //! changes in the background.
 
+use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use rusqlite::Connection;
-use tokio::time::{sleep, timeout};
+use tokio::task::JoinHandle;
+use tokio::time::sleep;
 
 use crate::agent::events::Event;
 use crate::agent::gate::{Agent, Facts, rules};
@@ -13,14 +16,11 @@ use crate::base::error::{Error, Result};
 use crate::features::chats::{Chat, tree};
 use crate::features::computers::{Computer, Why};
 use crate::features::core::Core;
-use crate::features::workspaces::undone;
 
 const REVIEW_EVERY: Duration = Duration::from_secs(1);
 /// What a process writes shows in the files after this long at most.
 const SETTLE_EVERY: Duration = Duration::from_secs(20);
 const REFRESH_HOST_EVERY: Duration = Duration::from_secs(60);
-/// A computer that is running a command is settled at that command's end.
-const SETTLE_PATIENCE: Duration = Duration::from_secs(2);
 
 // In these loops a failure is logged where it happens, and the next pass tries again.
 
@@ -55,8 +55,10 @@ fn reason_to_end(db: &Connection, computer: &Computer) -> Option<Why> {
         .then_some(Why::Idle)
 }
 
-pub async fn keep_tidying(core: &Core, turns: &Turns) {
+pub async fn keep_tidying(core: &Arc<Core>, turns: &Turns) {
     let (mut settled, mut refreshed) = (Instant::now(), None::<Instant>);
+    // By chat, and each in a task of its own, since it waits for a command that is running.
+    let mut settling = HashMap::<String, JoinHandle<_>>::new();
     loop {
         if refreshed.is_none_or(|at| at.elapsed() > REFRESH_HOST_EVERY) {
             refreshed = core.computers.refresh_host().await.ok().map(|()| Instant::now());
@@ -65,10 +67,16 @@ pub async fn keep_tidying(core: &Core, turns: &Turns) {
         if !all.is_empty() {
             let _ = core.computers.relieve_memory().await;
         }
-        for computer in
-            all.iter().filter(|it| it.take_has_ended_process() || is_due && it.is_busy())
-        {
-            let _ = timeout(SETTLE_PATIENCE, settle_and_announce(core, turns, computer)).await;
+        settling.retain(|_, task| !task.is_finished());
+        let has_news = |it: &Computer| {
+            !settling.contains_key(it.chat().id())
+                && (it.take_has_ended_process() || is_due && it.is_busy())
+        };
+        let changed = all.into_iter().filter(has_news).chain(core.computers.take_unsettled());
+        for computer in Vec::from_iter(changed) {
+            let (core, turns, chat) = (core.clone(), turns.clone(), computer.chat().id().into());
+            let settle = async move { settle_and_announce(&core, &turns, &computer).await };
+            settling.insert(chat, tokio::spawn(settle));
         }
         if is_due {
             settled = Instant::now();
@@ -89,8 +97,5 @@ pub async fn settle_and_announce(core: &Core, turns: &Turns, computer: &Computer
     if checkpoint == before {
         return Ok(());
     }
-    let event = move |db: &Connection, chat: &_| {
-        Ok(Event::Files { checkpoint, undone: undone::replies(db, chat)? })
-    };
-    turns.change(computer.chat(), event).await
+    turns.change(computer.chat(), move |db, chat| Event::files(db, chat, checkpoint)).await
 }

@@ -60,6 +60,17 @@ async fn a_preview_is_apart_from_the_panel_and_may_name_only_itself() {
 }
 
 #[tokio::test]
+async fn a_persons_previews_are_capped_across_their_chats() {
+    let site = Site::start().await;
+    for _ in 0..32 {
+        open(&site.admin, false).await;
+    }
+    let one_more = format!("/chats/{}/previews/v", site.admin.new_chat().await);
+    let refused = site.admin.put(&one_more, json!({ "page": "index.html" })).await;
+    assert_eq!(refused.status, 429, "{}", refused.body);
+}
+
+#[tokio::test]
 async fn a_preview_ends_with_its_last_viewer_its_login_its_chat_or_its_account() {
     let site = Site::start().await;
     let (admin, user) = (&site.admin, site.admin.add_user("user").await);

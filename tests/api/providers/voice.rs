@@ -128,6 +128,8 @@ async fn an_address_in_a_recording_is_not_one_that_the_user_typed() {
     let address = format!("{}/page", mock.origin);
     site.fake.push(Reply::new().tool_call("web_fetch", json!({ "url": address })));
     let (_, mut events) = site.send_recording().await;
-    assert_eq!(events.wait_for("approval").await.data["reason"], "unknown_address");
+    let card = events.wait_for("approval").await.data;
+    assert_eq!(card["reason"], "unknown_address");
+    assert_eq!(card["targets"][0]["origin"]["kind"], "recording");
     assert_has(&site.last_request(), &address);
 }

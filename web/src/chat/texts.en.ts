@@ -112,6 +112,7 @@ const texts = {
   origin_typed: "Typed by you",
   origin_allowed: "Allowed before",
   origin_pasted: "In text that you pasted",
+  origin_recording: "Said in a recording",
   origin_result: "First seen in a result of {{tool}}",
   origin_made_up: "Made up by the model",
   origin_unknown: "Not in the recent messages",

@@ -105,6 +105,7 @@ export default {
   origin_typed: "由你输入",
   origin_allowed: "之前已允许",
   origin_pasted: "来自你粘贴的文字",
+  origin_recording: "来自录音",
   origin_result: "最早见于 {{tool}} 的结果",
   origin_made_up: "由模型自行写出",
   origin_unknown: "近期消息中未出现",

@@ -1,6 +1,7 @@
 //! What happens in a chat, in order. Clients fold these onto `GET /chats/{id}`.
 
 use bytes::Bytes;
+use rusqlite::Connection;
 use serde::Serialize;
 use serde_json::Value;
 use utoipa::ToSchema;
@@ -9,7 +10,8 @@ use crate::agent::gate::approvals::{Approval, Decision};
 use crate::base::error::Result;
 use crate::exec::WaitingFor;
 use crate::features::chats::queue::QueuedMessage;
-use crate::features::chats::{Message, Outcome, Part, Status, ToolResult};
+use crate::features::chats::{Message, Outcome, OwnedChat, Part, Status, ToolResult};
+use crate::features::workspaces::undone;
 
 /// The SSE event's name is `type`, and its id is the event's number in the chat.
 #[derive(Clone, Debug, Serialize, ToSchema)]
@@ -99,6 +101,10 @@ pub enum Event {
 }
 
 impl Event {
+    pub fn files(db: &Connection, chat: &OwnedChat, checkpoint: u64) -> Result<Self> {
+        Ok(Self::Files { checkpoint, undone: undone::replies(db, chat)? })
+    }
+
     /// The event in SSE form. JSON has no raw line ends, so only a frame's end is a blank line.
     pub(super) fn frame(&self, number: u64) -> Result<Bytes> {
         let data = serde_json::to_string(self)?;

@@ -8,6 +8,7 @@ use futures_util::Stream;
 use rusqlite::Connection;
 use tokio::sync::{Mutex, watch};
 use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
 
 use super::Event;
 use super::feed::Feed;
@@ -69,9 +70,16 @@ impl Room {
     }
 
     /// In a task of its own, so that the caller may be dropped.
-    pub async fn flush(self: &Arc<Self>) -> Result<()> {
+    pub async fn commit_apart(
+        self: &Arc<Self>,
+        work: impl FnOnce(&Connection, &OwnedChat, &mut Recorder) -> Result<()> + Send + 'static,
+    ) -> Result<()> {
         let room = self.clone();
-        tokio::spawn(async move { room.commit(|_, _, _| Ok(())).await }).await?
+        tokio::spawn(async move { room.commit(work).await }.in_current_span()).await?
+    }
+
+    pub async fn flush(self: &Arc<Self>) -> Result<()> {
+        self.commit_apart(|_, _, _| Ok(())).await
     }
 
     /// The SSE body: every event after `seen`, or from now.

@@ -9,7 +9,7 @@ use super::targets::{Target, Targets};
 use super::{prose, rules};
 use crate::base::error::Result;
 use crate::base::text;
-use crate::features::chats::heard::{self, Heard};
+use crate::features::chats::heard::{self, Heard, Source};
 use crate::features::mcp::ToolName;
 
 const MAX_TRACED: usize = 30;
@@ -26,18 +26,20 @@ pub fn trace(db: &Connection, facts: &Facts, question: &mut Question) -> Result<
 
     let (mut heard, is_all) = heard::newest(db, &facts.owned, MAX_SEARCHED_BYTES)?;
     let instructions = [&facts.user.preferences.instructions, &facts.chat.options.instructions];
-    heard.extend(instructions.map(|text| Heard { text: text.clone(), call: None, shared: false }));
+    heard.extend(instructions.map(|text| Heard { text: text.clone(), source: Source::Person }));
     let granted = grants::matching(db, &facts.owned, question)?;
     for Target { place, value, in_prose } in all.into_iter().take(MAX_TRACED) {
-        let messages =
-            heard.iter().filter(|it| it.call.is_none() && prose::has_whole(&it.text, &value));
-        let (shared, messages): (Vec<_>, Vec<_>) = messages.partition(|it| it.shared);
+        let said_by = |source: Source| {
+            let (from_there, value) = (heard.iter().filter(move |it| it.source == source), &value);
+            from_there.filter(move |it| prose::has_whole(&it.text, value))
+        };
         let is_allowed = |allowed: &Allowed| matches!(allowed, Allowed::Same(targets) if targets.all.iter().any(|it| it.value == value && it.place == place));
-        let origin = match messages.iter().map(|message| rules::is_pasted(&message.text)).min() {
+        let origin = match said_by(Source::Person).map(|it| rules::is_pasted(&it.text)).min() {
             Some(false) => Origin::Typed,
             _ if granted.iter().any(is_allowed) => Origin::Allowed,
             Some(true) => Origin::Pasted,
-            None if !shared.is_empty() => Origin::Shared,
+            None if said_by(Source::Shared).next().is_some() => Origin::Shared,
+            None if said_by(Source::Recording).next().is_some() => Origin::Recording,
             None => match first_result(&heard, &value) {
                 Some(tool) => {
                     let mcp = ToolName::of_alias(db, tool)?.map(|(name, _)| name);
@@ -62,8 +64,11 @@ fn first_result<'a>(newest_first: &'a [Heard], value: &str) -> Option<&'a str> {
                 && !text[at + value.len()..].starts_with(|c: char| c.is_ascii_alphanumeric())
         })
     };
-    let mut calls = newest_first.iter().rev().filter_map(|it| Some((it.call.as_ref()?, &it.text)));
-    let ((tool, arguments), _) =
-        calls.find(|((_, arguments), text)| holds(arguments) || holds(text))?;
+    let mut calls = newest_first.iter().rev().filter_map(|it| match &it.source {
+        Source::Call { tool, arguments } => Some((tool, arguments, &it.text)),
+        _ => None,
+    });
+    let (tool, arguments, _) =
+        calls.find(|(_, arguments, text)| holds(arguments) || holds(text))?;
     (!holds(arguments)).then_some(tool)
 }

@@ -12,6 +12,7 @@ const CLOSERS: &str = "\"'`)]}>*”’».,;:!?";
 const WIDE_PUNCTUATION: &str = "，、；：！？（）【】《》「」";
 /// Fewer are an amount or a year. More are an account or a telephone.
 const MIN_ADDRESS_DIGITS: usize = 7;
+const MAX_SIGNS_AROUND: usize = 8;
 
 /// A mailbox or handle, a scheme, a host, a path, an account or key, or an escaped or invisible
 /// character.
@@ -140,10 +141,18 @@ pub fn has_whole(text: &str, value: &str) -> bool {
     };
     !value.is_empty()
         && text.match_indices(value).any(|(at, _)| {
-            let before = text[..at].chars().rev().find(|c| !OPENERS.contains(*c));
-            let after = text[at + value.len()..].chars().find(|c| !CLOSERS.contains(*c));
-            is_edge(before, value.chars().next()) && is_edge(after, value.chars().last())
+            is_edge(first_beyond(OPENERS, text[..at].chars().rev()), value.chars().next())
+                && is_edge(
+                    first_beyond(CLOSERS, text[at + value.len()..].chars()),
+                    value.chars().last(),
+                )
         })
+}
+
+/// It gives up in a long run of signs, which every match within that run would otherwise cross.
+fn first_beyond(signs: &str, outwards: impl Iterator<Item = char>) -> Option<char> {
+    let mut outwards = outwards.enumerate();
+    outwards.find(|(passed, c)| *passed == MAX_SIGNS_AROUND || !signs.contains(*c)).map(|it| it.1)
 }
 
 #[cfg(test)]
@@ -217,6 +226,8 @@ mod tests {
         for part in ["bob@a.example.org", "jim.bob@a.example", "neil@a.example", "1", "300", ""] {
             assert!(!has_whole(typed, part), "{part}");
         }
+        assert!(has_whole("Use (**`*`**).", "*"));
+        assert!(!has_whole(&"*".repeat(200_000), "*"));
     }
 
     proptest! {

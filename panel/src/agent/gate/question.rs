@@ -52,6 +52,8 @@ pub enum Origin {
     Pasted,
     /// In a message that someone else wrote, in a chat that they shared.
     Shared,
+    /// In what an attached recording says.
+    Recording,
     /// It was first seen in a result of this tool.
     Result {
         tool: String,

@@ -154,9 +154,7 @@ impl Facts {
     /// Whether anything may outlive the command that started it. Where each command is asked
     /// about, nothing may act between the answers.
     pub fn commands_last(&self) -> bool {
-        let asks_each_time =
-            self.settings.commands.always_ask || self.user.preferences.ask_every_time;
-        self.host.runs_computers && !asks_each_time
+        self.host.runs_computers && !asks_about_each_command(&self.settings, &self.user)
     }
 
     /// What the model may do with skills.
@@ -520,4 +518,8 @@ pub fn computer_view(facts: &Facts) -> Result<View, String> {
         username: facts.user.username.clone(),
         for_the_model: facts.commands_last(),
     })
+}
+
+pub(super) fn asks_about_each_command(settings: &Settings, user: &User) -> bool {
+    settings.commands.always_ask || user.preferences.ask_every_time
 }

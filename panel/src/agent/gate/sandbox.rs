@@ -4,8 +4,8 @@ use rusqlite::Connection;
 use serde_json::json;
 
 use super::approvals::{self, Approval};
-use super::grants;
 use super::question::{Question, Reason, Terms};
+use super::{grants, rules};
 use crate::base::error::Result;
 use crate::base::target::Target;
 use crate::exec::{Purpose, Reach, Ruling, TunnelPolicy, TunnelSpec, Want};
@@ -81,9 +81,8 @@ fn question(want: &Want, user: &User, settings: &Settings) -> Question {
             }
         }
     };
-    let asks_each_time = settings.commands.always_ask || user.preferences.ask_every_time;
     Question {
-        scope: scope.filter(|_| !asks_each_time),
+        scope: scope.filter(|_| !rules::asks_about_each_command(settings, user)),
         terms,
         ..Question::new(tool, json!({}), reason)
     }

@@ -38,7 +38,12 @@ impl Turns {
             usage::models::check_choice(db, owned.user_id(), &chosen).map(|()| reply.parent)
         });
         let parent = checked.await?;
-        let set_aside = self.set_aside(&workspace, first).await?;
+        let set_aside = self.set_aside(&workspace, first).await;
+        if set_aside.is_err() {
+            // It may have come after the reply was taken back, which the tabs must then show.
+            journal.commit(|_, _, events| events.record(Event::Changed)).await?;
+        }
+        let set_aside = set_aside?;
         let reply = journal.commit(move |db, chat, events| {
             let reply = start::add(db, chat, events, NewMessage::reply_to(parent))?;
             Comparison { first, second: reply.id, model, set_aside }.begin(db, chat)?;

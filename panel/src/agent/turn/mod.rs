@@ -37,9 +37,10 @@ use crate::features::core::Core;
 use crate::features::workspaces::erasure;
 
 /// Its methods that change a chat must be polled to their end.
+#[derive(Clone)]
 pub struct Turns {
     core: Arc<Core>,
-    rooms: parking_lot::Mutex<HashMap<String, Slot>>,
+    rooms: Arc<parking_lot::Mutex<HashMap<String, Slot>>>,
 }
 
 /// An open room, or one that is being opened.
@@ -48,7 +49,7 @@ struct Slot(Arc<OnceCell<Weak<Room>>>);
 
 impl Turns {
     pub fn new(core: Arc<Core>) -> Self {
-        Self { core, rooms: parking_lot::Mutex::default() }
+        Self { core, rooms: Arc::default() }
     }
 
     pub async fn follow(
@@ -97,13 +98,13 @@ impl Turns {
         Ok(())
     }
 
-    /// Makes a change and tells every tab of it, in one transaction.
+    /// Makes a change and tells every tab of it, in one transaction. It may be dropped midway.
     pub async fn change(
         &self,
         chat: &OwnedChat,
         work: impl FnOnce(&Connection, &OwnedChat) -> Result<Event> + Send + 'static,
     ) -> Result<()> {
-        self.room(chat).await?.commit(|db, chat, events| events.record(work(db, chat)?)).await
+        self.room(chat).await?.commit_apart(|db, chat, events| events.record(work(db, chat)?)).await
     }
 
     pub async fn show_branch(&self, chat: &OwnedChat, message: i64) -> Result<()> {

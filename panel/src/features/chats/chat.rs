@@ -14,6 +14,8 @@ use crate::features::providers::{Effort, check_temperature};
 use crate::store::db::{Json, Queries};
 use crate::store::settings::Capability;
 
+/// Of a workspace in which nothing has happened.
+pub const EMPTY_CHECKPOINT: u64 = 1;
 pub const MAX_TITLE_CHARS: usize = 200;
 const TEMPORARY_IDLE_MS: i64 = DAY_MS;
 
@@ -180,11 +182,11 @@ pub fn advance_checkpoint(
 /// For a workspace whose history is gone: the chat and its messages then point at the empty one.
 pub fn reset_checkpoints(db: &Connection, chat: &OwnedChat) -> Result<()> {
     db.run(
-        "UPDATE messages SET checkpoint = 1, outcome = json_remove(outcome, '$.changes')
+        "UPDATE messages SET checkpoint = ?, outcome = json_remove(outcome, '$.changes')
          WHERE chat_id = ?",
-        [chat.id()],
+        params![EMPTY_CHECKPOINT, chat.id()],
     )?;
-    advance_checkpoint(db, chat, 1, Some(now_ms()))
+    advance_checkpoint(db, chat, EMPTY_CHECKPOINT, Some(now_ms()))
 }
 
 pub fn any_of(db: &Connection, user_id: &str) -> Result<Option<OwnedChat>> {

@@ -7,17 +7,28 @@ use crate::base::error::Result;
 
 pub struct Heard {
     pub text: String,
-    /// The tool that returned it, and its arguments as JSON. `None` for the person's own message.
-    pub call: Option<(String, String)>,
-    /// It is a message that came with a shared chat.
-    pub shared: bool,
+    pub source: Source,
+}
+
+#[derive(PartialEq)]
+pub enum Source {
+    Person,
+    /// A message that came with a shared chat.
+    Shared,
+    Recording,
+    /// A tool's result. The arguments are JSON.
+    Call {
+        tool: String,
+        arguments: String,
+    },
 }
 
 /// The newest, on every branch, up to about `max_bytes`. Also returns whether that is all of it.
 pub fn newest(db: &Connection, chat: &OwnedChat, max_bytes: usize) -> Result<(Vec<Heard>, bool)> {
     let mut query = db.prepare_cached(
         "SELECT iif(role = 'user', part ->> 'text', part ->> '$.result.output'),
-             part ->> 'tool', part -> 'arguments', length(part), role = 'user' AND EXISTS (
+             part ->> 'tool', part -> 'arguments', length(part), part ->> 'type' = 'text',
+             role = 'user' AND EXISTS (
                     SELECT 1 FROM parts AS first WHERE first.message_id = messages.id
                     AND first.position = 0 AND first.part ->> 'type' = 'shared')
          FROM messages CROSS JOIN parts ON message_id = messages.id
@@ -29,10 +40,16 @@ pub fn newest(db: &Connection, chat: &OwnedChat, max_bytes: usize) -> Result<(Ve
         if bytes > max_bytes {
             return Ok((heard, false));
         }
-        let (text, tool, arguments, length, shared): (_, Option<String>, _, usize, bool) =
+        let (text, tool, arguments, length, is_written, is_shared): (_, _, _, usize, bool, bool) =
             row.try_into()?;
         bytes += length;
-        heard.extend(Option::map(text, |text| Heard { text, call: tool.zip(arguments), shared }));
+        let source = match Option::zip(tool, arguments) {
+            Some((tool, arguments)) => Source::Call { tool, arguments },
+            None if is_shared => Source::Shared,
+            None if is_written => Source::Person,
+            None => Source::Recording,
+        };
+        heard.extend(Option::map(text, |text| Heard { text, source }));
     }
     Ok((heard, true))
 }

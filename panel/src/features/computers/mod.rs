@@ -35,12 +35,13 @@ pub struct Computers {
     running: Mutex<HashMap<String, Computer>>,
     /// By chat, held while its computer starts.
     starting: Mutex<HashMap<String, Weak<tokio::sync::Mutex<()>>>>,
+    unsettled: Mutex<Vec<Computer>>,
 }
 
 impl Computers {
     pub fn new(db: Db, execd: Execd, sandboxes: Sandboxes) -> Arc<Self> {
-        let (running, starting) = Default::default();
-        Arc::new(Self { db, execd, sandboxes, running, starting })
+        let (running, starting, unsettled) = Default::default();
+        Arc::new(Self { db, execd, sandboxes, running, starting, unsettled })
     }
 
     /// Never starts one.
@@ -50,6 +51,11 @@ impl Computers {
 
     pub fn all(&self) -> Vec<Computer> {
         self.running.lock().values().filter(|it| !it.is_ending()).cloned().collect()
+    }
+
+    /// Those that have ended since this was last asked, and may have left changes behind.
+    pub fn take_unsettled(&self) -> Vec<Computer> {
+        std::mem::take(&mut self.unsettled.lock())
     }
 
     /// For whoever is about to rely on the newest checkpoint. They go on if it fails or takes long.

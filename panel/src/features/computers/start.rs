@@ -114,8 +114,7 @@ impl Computers {
         computer.has_ended(why);
         self.running.lock().retain(|_, other| !other.is(&computer));
         if computer.may_be_unsettled() {
-            // If this fails, the next turn catches up.
-            let _ = computer.workspace().reconcile().await;
+            self.unsettled.lock().push(computer);
         }
     }
 

@@ -79,7 +79,9 @@ impl Previews {
         let mut open = self.open.lock();
         let user = access.chat.user_id();
         let own = open.values().filter(|it| it.preview.access.chat.user_id() == user);
-        let others = own.flat_map(|it| it.viewers.keys()).filter(|id| *id != viewer.id);
+        let others = own.flat_map(|it| {
+            it.viewers.keys().filter(|id| *id != viewer.id || !it.is_of(&access.chat))
+        });
         if others.count() >= MAX_VIEWERS_PER_USER {
             return Err(Error::TooMany(format!(
                 "You have {MAX_VIEWERS_PER_USER} previews open. Close one first."

@@ -42,7 +42,7 @@ pub struct Schedule {
     pub last_at: Option<i64>,
     /// The id of the last run's chat, unless that has been deleted.
     pub chat: Option<String>,
-    /// Why the last try started no run.
+    /// Why the last try started no run or, with no `last_at`, why the task was paused.
     pub problem: Option<String>,
     #[serde(skip)]
     taken_at: i64,
@@ -96,7 +96,7 @@ pub fn pause_all(db: &Connection, user_id: &str) -> Result<()> {
     let why = "It was paused when your password was reset. Check that it is yours, then resume it.";
     let sql =
         "UPDATE schedules SET task = json_set(task, '$.paused', json('true')), next_at = NULL,
-                   problem = ? WHERE user_id = ?";
+                   last_at = NULL, problem = ? WHERE user_id = ?";
     db.run(sql, [why, user_id]).map(drop)
 }
 
@@ -124,8 +124,10 @@ impl OwnedSchedule {
             true => before.next_at,
             false => task.first_after(now_ms().max(before.taken_at))?,
         };
-        let sql = "UPDATE schedules SET task = ?, next_at = ? WHERE id = ?";
-        db.run(sql, params![Json(&task), next_at, self.id]).map(drop)
+        let is_resumed = before.task.paused && !task.paused;
+        let problem = before.problem.filter(|_| !is_resumed);
+        let sql = "UPDATE schedules SET task = ?, next_at = ?, problem = ? WHERE id = ?";
+        db.run(sql, params![Json(&task), next_at, problem, self.id]).map(drop)
     }
 
     pub fn delete(&self, db: &Connection) -> Result<()> {

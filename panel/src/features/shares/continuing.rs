@@ -10,13 +10,13 @@ use crate::base::error::{Error, Result};
 use crate::base::text::quoted;
 use crate::exec::client::Execd;
 use crate::features::chats::adoption::{self, Heading};
-use crate::features::chats::{ChatOptions, Message, OwnedChat, Part, Role, branches, images, tree};
+use crate::features::chats::{
+    ChatOptions, EMPTY_CHECKPOINT, Message, OwnedChat, Part, Role, branches, images, tree,
+};
 use crate::features::workspaces::{Actor, Workspace, parse_path};
 use crate::store::db::Db;
 
 const ORIGIN: &str = "shared:";
-/// That of an empty workspace.
-const FIRST_CHECKPOINT: u64 = 1;
 
 pub fn heading(db: &Connection, reader: &Reader, model: String) -> Result<Heading> {
     Ok(Heading {
@@ -41,7 +41,7 @@ pub async fn copy_into(db: &Db, execd: &Execd, reader: &Reader, chat: &OwnedChat
     let mut copy = Copying {
         from: Workspace::new(db, execd, &reader.chat, Actor::Person),
         to: Workspace::new(db, execd, chat, Actor::Person).in_batch(Some("shared"))?,
-        checkpoint: FIRST_CHECKPOINT,
+        checkpoint: EMPTY_CHECKPOINT,
         db,
         owner,
         contents,

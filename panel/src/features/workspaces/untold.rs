@@ -7,10 +7,8 @@ use rusqlite::Connection;
 use super::Workspace;
 use super::history::{self, Span};
 use crate::base::error::Result;
-use crate::features::chats::{Changes, Chat, OwnedChat, Role, tree};
+use crate::features::chats::{Changes, Chat, EMPTY_CHECKPOINT, OwnedChat, Role, tree};
 
-/// A workspace that has never held anything.
-const EMPTY: u64 = 1;
 const EXECD_PATIENCE: Duration = Duration::from_secs(1);
 
 pub struct Untold {
@@ -25,7 +23,7 @@ impl Workspace {
     pub async fn reconcile_for_turn(&self) -> Result<bool> {
         let chat = self.chat.clone();
         let chat = self.db.read(move |db| Chat::load(db, &chat)).await?;
-        let may_have_files = chat.checkpoint != EMPTY || chat.read_private;
+        let may_have_files = chat.checkpoint != EMPTY_CHECKPOINT || chat.read_private;
         if may_have_files {
             let _ = tokio::time::timeout(EXECD_PATIENCE, self.reconcile()).await;
         }
@@ -55,7 +53,7 @@ impl Workspace {
 
 /// Every step since the person's last message on this branch, but for those of the replies to it.
 fn untold_spans(db: &Connection, chat: &OwnedChat, mut parent: Option<i64>) -> Result<Vec<Span>> {
-    let (mut told, mut own) = (EMPTY, Vec::new());
+    let (mut told, mut own) = (EMPTY_CHECKPOINT, Vec::new());
     while let Some(id) = parent {
         let message = tree::load(db, chat, id)?;
         if message.role == Role::User {

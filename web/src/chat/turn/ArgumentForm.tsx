@@ -18,6 +18,7 @@ const tones: Record<Target["origin"]["kind"], Tone> = {
   allowed: "good",
   pasted: "warn",
   shared: "warn",
+  recording: "warn",
   result: "warn",
   made_up: "warn",
   unknown: "warn",
