@@ -58,6 +58,17 @@ async fn the_folder_variables_and_tmp_last_and_the_model_is_told_of_a_new_comput
 }
 
 #[tokio::test]
+async fn tabs_hear_of_what_a_computer_left_when_it_ended() {
+    let site = Site::with_commands().await;
+    let chat = site.admin.new_chat().await;
+    start(&site, &chat, "while :; do echo more >> log; sleep 0.01; done").await;
+    let mut events = site.admin.events(&chat).await;
+    site.admin.delete(&format!("/chats/{chat}/packages")).await.ok();
+    let told = events.wait_for("files").await.data;
+    assert_eq!(told["checkpoint"], site.admin.open(&chat).await["checkpoint"]);
+}
+
+#[tokio::test]
 async fn a_background_command_has_output_input_and_a_stop() {
     let site = Site::with_commands().await;
     let chat = site.admin.new_chat().await;

@@ -4,7 +4,6 @@ use axum::extract::State;
 use serde::Deserialize;
 use serde_json::Value;
 use utoipa::IntoParams;
-use utoipa_axum::routes;
 
 use super::auth::Admin;
 use super::extract::{Json, Query};
@@ -15,7 +14,7 @@ use crate::ops::self_check::{self, SandboxReport};
 use crate::store::settings::Settings;
 
 pub(super) fn routes() -> Routes {
-    Routes::default().routes(routes!(get_settings, edit_settings)).routes(routes!(check_sandbox))
+    routes![get_settings, edit_settings, check_sandbox]
 }
 
 #[utoipa::path(get, path = "/admin/settings", responses((status = 200, body = Settings)))]

@@ -7,7 +7,6 @@ use axum::http::StatusCode;
 use axum::http::request::Parts;
 use serde::Deserialize;
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
 use super::extract::{Json, Path};
 use super::{App, AppState, Routes, auth};
@@ -18,7 +17,7 @@ use crate::base::error::{Error, Result};
 use crate::features::chats::OwnedChat;
 
 pub(super) fn routes() -> Routes {
-    Routes::default().routes(routes!(answer_approval)).routes(routes!(withdraw_grant))
+    routes![answer_approval, withdraw_grant]
 }
 
 struct OwnedApproval {

@@ -9,7 +9,6 @@ use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::routes;
 
 use super::auth::Caller;
 use super::download::disposition;
@@ -30,11 +29,7 @@ use crate::features::workspaces::undone;
 use crate::store::fulltext;
 
 pub(super) fn routes() -> Routes {
-    Routes::default()
-        .routes(routes!(list_chats, create_chat))
-        .routes(routes!(open_chat, edit_chat, delete_chat))
-        .routes(routes!(follow_chat))
-        .routes(routes!(export_chat))
+    routes![list_chats, create_chat, open_chat, edit_chat, delete_chat, follow_chat, export_chat]
 }
 
 #[derive(Deserialize, IntoParams)]

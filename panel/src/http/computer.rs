@@ -2,7 +2,6 @@
 
 use axum::extract::State;
 use axum::http::StatusCode;
-use utoipa_axum::routes;
 
 use super::extract::{Json, Path};
 use super::{App, AppState, Routes};
@@ -12,9 +11,7 @@ use crate::features::computers::{ComputerState, Process, ProcessOutput, Why};
 use crate::ops::computers::settle_and_announce;
 
 pub(super) fn routes() -> Routes {
-    Routes::default()
-        .routes(routes!(show_computer, end_computer))
-        .routes(routes!(show_process, stop_process))
+    routes![show_computer, end_computer, show_process, stop_process]
 }
 
 /// Asking neither starts a computer nor keeps it from idling.

@@ -3,7 +3,6 @@
 use axum::extract::State;
 use axum::http::StatusCode;
 use serde_json::json;
-use utoipa_axum::routes;
 
 use super::auth::{Admin, Caller};
 use super::extract::{Json, Path};
@@ -14,11 +13,14 @@ use crate::store::audit::{self, Actor};
 use crate::store::credentials::StoredCredential;
 
 pub(super) fn routes() -> Routes {
-    Routes::default()
-        .routes(routes!(list_own_credentials, add_own_credential))
-        .routes(routes!(remove_own_credential))
-        .routes(routes!(list_site_credentials, add_site_credential))
-        .routes(routes!(remove_site_credential))
+    routes![
+        list_own_credentials,
+        add_own_credential,
+        remove_own_credential,
+        list_site_credentials,
+        add_site_credential,
+        remove_site_credential
+    ]
 }
 
 #[utoipa::path(get, path = "/me/credentials", responses((status = 200, body = CredentialList)))]

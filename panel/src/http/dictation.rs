@@ -5,7 +5,6 @@ use axum::extract::State;
 use futures_util::TryStreamExt;
 use serde::Serialize;
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
 use super::auth::Caller;
 use super::download::Binary;
@@ -14,7 +13,7 @@ use super::{AppState, Routes};
 use crate::base::error::{Error, Result};
 
 pub(super) fn routes() -> Routes {
-    Routes::default().routes(routes!(transcribe))
+    routes![transcribe]
 }
 
 #[derive(Serialize, ToSchema)]

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use axum::body::Body;
-use axum::extract::{DefaultBodyLimit, State};
+use axum::extract::State;
 use axum::http::{HeaderMap, header};
 use axum::response::Response;
 use bytes::Bytes;
@@ -11,7 +11,6 @@ use futures_util::Stream;
 use serde::{Deserialize, Serialize};
 use tokio_stream::StreamExt;
 use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::routes;
 
 use super::download::{self, Binary};
 use super::extract::{Json, Path, Query};
@@ -26,12 +25,13 @@ use crate::features::workspaces::{
 const MAX_UPLOAD_SILENCE: Duration = Duration::from_secs(60);
 
 pub(super) fn routes() -> Routes {
-    Routes::default()
-        .routes(routes!(open_text, save_text))
-        // Twice the limit on text leaves room for JSON's escapes.
-        .layer(DefaultBodyLimit::max(2 * MAX_TEXT_BYTES))
-        .routes(routes!(list_files))
-        .routes(routes!(get_file, put_file, delete_file))
+    // Twice the limit on text leaves room for JSON's escapes.
+    routes![open_text, save_text].with_bodies_up_to(2 * MAX_TEXT_BYTES).merge(routes![
+        list_files,
+        get_file,
+        put_file,
+        delete_file
+    ])
 }
 
 #[derive(Deserialize)]

@@ -4,7 +4,6 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::routes;
 
 use super::auth::Caller;
 use super::extract::{Json, Query};
@@ -17,15 +16,16 @@ use crate::features::workspaces::storage::{self, Storage};
 use crate::features::workspaces::{Age, Diff, Workspace, parse_path};
 
 pub(super) fn routes() -> Routes {
-    Routes::default()
-        .routes(routes!(list_steps))
-        .routes(routes!(compare_checkpoints))
-        .routes(routes!(diff_file))
-        .routes(routes!(age_of_file))
-        .routes(routes!(undo))
-        .routes(routes!(revert))
-        .routes(routes!(free_versions))
-        .routes(routes!(own_storage))
+    routes![
+        list_steps,
+        compare_checkpoints,
+        diff_file,
+        age_of_file,
+        undo,
+        revert,
+        free_versions,
+        own_storage
+    ]
 }
 
 #[derive(Deserialize, IntoParams)]

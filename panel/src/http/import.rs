@@ -3,7 +3,6 @@
 use axum::body::Body;
 use axum::extract::State;
 use futures_util::TryStreamExt;
-use utoipa_axum::routes;
 
 use super::auth::Caller;
 use super::download::Binary;
@@ -14,7 +13,7 @@ use crate::ops::import::ImportReport;
 use crate::ops::import::upload::{self, ImportProgress};
 
 pub(super) fn routes() -> Routes {
-    Routes::default().routes(routes!(import_chats, import_progress))
+    routes![import_chats, import_progress]
 }
 
 /// Takes ChatGPT's or Claude's zip archive, or a JSON export of these, Open WebUI or Bulkhead.

@@ -9,7 +9,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use url::Url;
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
 use super::auth::{self, Admin, Caller};
 use super::extract::{Json, Path};
@@ -24,19 +23,24 @@ use crate::features::mcp::{
 use crate::store::secrets::Secret;
 
 pub(super) fn routes() -> Routes {
-    Routes::default()
-        .routes(routes!(list_mcp_servers, create_mcp_server))
-        .routes(routes!(import_mcp_servers))
-        .routes(routes!(show_mcp_server, edit_mcp_server, delete_mcp_server))
-        .routes(routes!(restart_mcp_server))
-        .routes(routes!(edit_mcp_tools))
-        .routes(routes!(read_mcp_log))
-        .routes(routes!(list_host_folders))
-        .routes(routes!(list_mcp_connections))
-        .routes(routes!(enter_mcp_secrets, erase_mcp_connection))
-        .routes(routes!(begin_mcp_sign_in))
-        .routes(routes!(finish_mcp_sign_in))
-        .routes(routes!(describe_mcp_client))
+    routes![
+        list_mcp_servers,
+        create_mcp_server,
+        import_mcp_servers,
+        show_mcp_server,
+        edit_mcp_server,
+        delete_mcp_server,
+        restart_mcp_server,
+        edit_mcp_tools,
+        read_mcp_log,
+        list_host_folders,
+        list_mcp_connections,
+        enter_mcp_secrets,
+        erase_mcp_connection,
+        begin_mcp_sign_in,
+        finish_mcp_sign_in,
+        describe_mcp_client
+    ]
 }
 
 #[utoipa::path(get, path = "/admin/mcp-servers", responses((status = 200, body = Items<ServerReport>)))]

@@ -7,7 +7,6 @@ use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
 use super::auth::{BrowserLogin, Caller, credential};
 use super::extract::{Json, Path};
@@ -23,19 +22,21 @@ use crate::store::secrets::Secret;
 const DEFAULT_TOKEN_DAYS: u32 = 90;
 
 pub(super) fn routes() -> Routes {
-    Routes::default()
-        .routes(routes!(get_own_account))
-        .routes(routes!(edit_preferences))
-        .routes(routes!(change_password))
-        .routes(routes!(begin_totp))
-        .routes(routes!(confirm_totp))
-        .routes(routes!(renew_recovery_codes))
-        .routes(routes!(turn_off_totp))
-        .routes(routes!(disconnect_sso))
-        .routes(routes!(list_logins))
-        .routes(routes!(revoke_login))
-        .routes(routes!(list_tokens, create_token))
-        .routes(routes!(revoke_token))
+    routes![
+        get_own_account,
+        edit_preferences,
+        change_password,
+        begin_totp,
+        confirm_totp,
+        renew_recovery_codes,
+        turn_off_totp,
+        disconnect_sso,
+        list_logins,
+        revoke_login,
+        list_tokens,
+        create_token,
+        revoke_token
+    ]
 }
 
 #[derive(Serialize, ToSchema)]

@@ -4,7 +4,6 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use serde::Deserialize;
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
 use super::auth::Caller;
 use super::extract::{Json, Path};
@@ -14,7 +13,7 @@ use crate::features::chats::NoteOrigin;
 use crate::features::memory::{self, Note};
 
 pub(super) fn routes() -> Routes {
-    Routes::default().routes(routes!(list_notes, add_note)).routes(routes!(edit_note, delete_note))
+    routes![list_notes, add_note, edit_note, delete_note]
 }
 
 #[derive(Deserialize, ToSchema)]

@@ -5,7 +5,6 @@ use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::routes;
 
 use super::chats::{ChatView, DetailQuery};
 use super::download::Binary;
@@ -19,17 +18,19 @@ use crate::features::chats::{OwnedChat, Part, Place, images, tree};
 type Started = Result<(StatusCode, Json<Accepted>)>;
 
 pub(super) fn routes() -> Routes {
-    Routes::default()
-        .routes(routes!(list_messages, send_message))
-        .routes(routes!(get_part))
-        .routes(routes!(regenerate))
-        .routes(routes!(continue_reply))
-        .routes(routes!(compare))
-        .routes(routes!(keep_reply))
-        .routes(routes!(stop_turn))
-        .routes(routes!(show_branch))
-        .routes(routes!(unqueue_message))
-        .routes(routes!(get_image))
+    routes![
+        list_messages,
+        send_message,
+        get_part,
+        regenerate,
+        continue_reply,
+        compare,
+        keep_reply,
+        stop_turn,
+        show_branch,
+        unqueue_message,
+        get_image
+    ]
 }
 
 #[derive(Deserialize, IntoParams)]

@@ -1,5 +1,8 @@
 //! The HTTP API. Handlers translate; they hold no SQL and no policy.
 
+#[macro_use]
+mod routing;
+
 mod admin;
 mod approvals;
 pub mod assets;
@@ -53,10 +56,10 @@ use axum::extract::DefaultBodyLimit;
 use axum::{Router, middleware};
 pub use monitoring::metrics_router;
 pub use openapi::openapi;
+use routing::Routes;
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 use utoipa::ToSchema;
-use utoipa_axum::router::OpenApiRouter;
 
 use crate::agent::turn::Turns;
 use crate::base::error::Error;
@@ -91,7 +94,6 @@ impl App {
 }
 
 type AppState = axum::extract::State<Arc<App>>;
-type Routes = OpenApiRouter<Arc<App>>;
 
 #[derive(Serialize, ToSchema)]
 struct Created {
@@ -104,7 +106,8 @@ struct Items<T> {
 }
 
 pub fn router(app: Arc<App>) -> Router {
-    let api = Router::from(routes())
+    let api = routes()
+        .router
         .fallback(async || {
             Error::NotFound(format!("There is no such route. {PREFIX}/openapi.json lists them."))
         })

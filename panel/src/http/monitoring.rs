@@ -9,7 +9,6 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use serde::Serialize;
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
 use super::auth::Admin;
 use super::extract::Json;
@@ -24,7 +23,7 @@ struct Health {
 }
 
 pub(super) fn routes() -> Routes {
-    Routes::default().routes(routes!(health)).routes(routes!(ready)).routes(routes!(get_metrics))
+    routes![health, ready, get_metrics]
 }
 
 /// All that `metrics_listen` serves.

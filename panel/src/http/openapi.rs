@@ -1,15 +1,18 @@
 //! The OpenAPI document, made from the routes.
 
 use axum::extract::State;
+use axum::http::header::CONTENT_TYPE;
+use axum::response::{IntoResponse, Response};
+use tokio::sync::OnceCell;
+use tokio::task::spawn_blocking;
 use utoipa::PartialSchema;
 use utoipa::openapi::path::{Operation, ParameterBuilder, ParameterIn};
 use utoipa::openapi::{ContentBuilder, OpenApi, Ref, RefOr, Required, ResponseBuilder, Server};
-use utoipa_axum::routes;
 
-use super::extract::Json;
 use super::problem::Problem;
 use super::{AppState, PREFIX, Routes};
 use crate::agent::events::Event;
+use crate::base::error::{Error, Result};
 use crate::features::chats::Shelf;
 
 #[derive(utoipa::OpenApi)]
@@ -17,20 +20,26 @@ use crate::features::chats::Shelf;
 struct Base;
 
 pub(super) fn routes() -> Routes {
-    Routes::default().routes(routes!(document))
+    routes![document]
 }
 
 /// This document. Needs no login.
 #[utoipa::path(get, path = "/openapi.json", responses((status = 200, body = Object)))]
-async fn document(State(app): AppState) -> Json<OpenApi> {
-    let mut document = openapi();
-    document.servers = (!app.base().is_empty()).then(|| vec![Server::new(app.base())]);
-    Json(document)
+async fn document(State(app): AppState) -> Result<Response> {
+    // Made once, since anyone may ask for it.
+    static DOCUMENT: OnceCell<String> = OnceCell::const_new();
+    let write = move || {
+        let mut document = openapi();
+        document.servers = (!app.base().is_empty()).then(|| vec![Server::new(app.base())]);
+        Ok::<_, Error>(document.to_json()?)
+    };
+    let document = DOCUMENT.get_or_try_init(async || spawn_blocking(write).await?).await?;
+    Ok(([(CONTENT_TYPE, "application/json")], document.as_str()).into_response())
 }
 
 pub fn openapi() -> OpenApi {
-    let mut document =
-        <Base as utoipa::OpenApi>::openapi().merge_from(super::routes().into_openapi());
+    let mut document = <Base as utoipa::OpenApi>::openapi();
+    super::routes().descriptions.into_iter().for_each(|describe| document.merge(describe()));
     document.info.license = None;
     for (route, mut item) in std::mem::take(&mut document.paths.paths) {
         // axum writes a parameter that may contain slashes as {*name}.

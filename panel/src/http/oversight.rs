@@ -9,7 +9,6 @@ use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
 use utoipa::IntoParams;
-use utoipa_axum::routes;
 
 use super::auth::{self, Admin, Caller};
 use super::download::{Binary, csv_headers};
@@ -24,13 +23,14 @@ use crate::ops::oversight::reading::{self, ChatReads, OverseenChat, Position, Re
 const AUDIT_PAGE_SIZE: usize = 100;
 
 pub(super) fn routes() -> Routes {
-    Routes::default()
-        .routes(routes!(list_users_chats))
-        .routes(routes!(read_users_chat))
-        .routes(routes!(read_users_image))
-        .routes(routes!(list_chat_reads))
-        .routes(routes!(list_audit))
-        .routes(routes!(export_audit))
+    routes![
+        list_users_chats,
+        read_users_chat,
+        read_users_image,
+        list_chat_reads,
+        list_audit,
+        export_audit
+    ]
 }
 
 impl FromRequestParts<Arc<App>> for ReadingAdmin {

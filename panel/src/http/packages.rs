@@ -4,7 +4,6 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::routes;
 
 use super::auth::Admin;
 use super::extract::{Json, Query};
@@ -17,13 +16,16 @@ use crate::features::computers::Why;
 use crate::features::packages::SitePython;
 
 pub(super) fn routes() -> Routes {
-    Routes::default()
-        .routes(routes!(get_python, change_python))
-        .routes(routes!(cancel_python_change))
-        .routes(routes!(list_connections))
-        .routes(routes!(list_package_requests))
-        .routes(routes!(show_package_cache, empty_package_cache))
-        .routes(routes!(reset_packages))
+    routes![
+        get_python,
+        change_python,
+        cancel_python_change,
+        list_connections,
+        list_package_requests,
+        show_package_cache,
+        empty_package_cache,
+        reset_packages
+    ]
 }
 
 #[utoipa::path(get, path = "/admin/python", responses((status = 200, body = SitePython)))]

@@ -4,7 +4,6 @@ use axum::extract::State;
 use axum::response::{IntoResponse, Response};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::routes;
 
 use super::download::{self, Binary};
 use super::extract::{Json, Path, Query};
@@ -18,7 +17,7 @@ use crate::features::workspaces::{Workspace, parse_path};
 const MAX_PREVIEW_CHARS: usize = 200_000;
 
 pub(super) fn routes() -> Routes {
-    Routes::default().routes(routes!(preview_document)).routes(routes!(print_document))
+    routes![preview_document, print_document]
 }
 
 #[derive(Deserialize, IntoParams)]

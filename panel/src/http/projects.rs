@@ -10,7 +10,6 @@ use axum::response::{IntoResponse, Response};
 use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::routes;
 
 use super::auth::{self, Caller};
 use super::download::{self, Binary};
@@ -29,17 +28,24 @@ use crate::features::projects::{
 };
 
 pub(super) fn routes() -> Routes {
-    Routes::default()
-        .routes(routes!(list_projects, create_project))
-        .routes(routes!(open_project, edit_project, delete_project))
-        .routes(routes!(list_project_chats))
-        .routes(routes!(get_project_document, put_project_document, delete_project_document))
-        .routes(routes!(get_project_passage))
-        .routes(routes!(put_project_archive))
-        .routes(routes!(set_up_project))
-        .routes(routes!(share_project))
-        .routes(routes!(share_with_everyone, stop_sharing_with_everyone))
-        .routes(routes!(remove_project_member))
+    routes![
+        list_projects,
+        create_project,
+        open_project,
+        edit_project,
+        delete_project,
+        list_project_chats,
+        get_project_document,
+        put_project_document,
+        delete_project_document,
+        get_project_passage,
+        put_project_archive,
+        set_up_project,
+        share_project,
+        share_with_everyone,
+        stop_sharing_with_everyone,
+        remove_project_member
+    ]
 }
 
 impl FromRequestParts<Arc<App>> for Membership {

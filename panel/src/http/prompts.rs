@@ -5,7 +5,6 @@ use std::sync::Arc;
 use axum::extract::{FromRequestParts, State};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
-use utoipa_axum::routes;
 
 use super::auth::{self, Caller};
 use super::extract::Json;
@@ -14,9 +13,7 @@ use crate::base::error::{Error, Result};
 use crate::features::prompts::{self, Prompt, SavedPrompt};
 
 pub(super) fn routes() -> Routes {
-    Routes::default()
-        .routes(routes!(list_prompts, save_prompt))
-        .routes(routes!(replace_prompt, delete_prompt))
+    routes![list_prompts, save_prompt, replace_prompt, delete_prompt]
 }
 
 struct OwnPrompt {

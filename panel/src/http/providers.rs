@@ -4,7 +4,6 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use serde::Deserialize;
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
 use super::auth::{Admin, Caller};
 use super::extract::{Json, Path};
@@ -18,18 +17,21 @@ use crate::features::providers::{
 use crate::features::usage::models;
 
 pub(super) fn routes() -> Routes {
-    Routes::default()
-        .routes(routes!(list_models))
-        .routes(routes!(list_providers, create_provider))
-        .routes(routes!(edit_provider, delete_provider))
-        .routes(routes!(edit_model))
-        .routes(routes!(list_presets))
-        .routes(routes!(list_offered_models))
-        .routes(routes!(test_provider))
-        .routes(routes!(find_local_servers))
-        .routes(routes!(list_known_models))
-        .routes(routes!(refresh_known_models))
-        .routes(routes!(apply_known_models))
+    routes![
+        list_models,
+        list_providers,
+        create_provider,
+        edit_provider,
+        delete_provider,
+        edit_model,
+        list_presets,
+        list_offered_models,
+        test_provider,
+        find_local_servers,
+        list_known_models,
+        refresh_known_models,
+        apply_known_models
+    ]
 }
 
 /// The chat models that are open to you.

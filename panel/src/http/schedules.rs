@@ -5,7 +5,6 @@ use std::sync::Arc;
 use axum::extract::{FromRequestParts, State};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
-use utoipa_axum::routes;
 
 use super::auth::{self, BrowserLogin, Caller};
 use super::extract::Json;
@@ -15,10 +14,7 @@ use crate::features::schedules::{self, OwnedSchedule, Schedule, Task};
 use crate::ops::scheduling;
 
 pub(super) fn routes() -> Routes {
-    Routes::default()
-        .routes(routes!(list_schedules, create_schedule))
-        .routes(routes!(replace_schedule, delete_schedule))
-        .routes(routes!(run_schedule))
+    routes![list_schedules, create_schedule, replace_schedule, delete_schedule, run_schedule]
 }
 
 impl FromRequestParts<Arc<App>> for OwnedSchedule {

@@ -4,7 +4,6 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use serde::Serialize;
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
 use super::auth::Admin;
 use super::extract::Json;
@@ -16,9 +15,7 @@ use crate::features::web::engine::{SearchEngine, SearchEngineForm};
 const TEST_QUERY: &str = "weather";
 
 pub(super) fn routes() -> Routes {
-    Routes::default()
-        .routes(routes!(get_search_engine, set_search_engine, remove_search_engine))
-        .routes(routes!(test_search_engine))
+    routes![get_search_engine, set_search_engine, remove_search_engine, test_search_engine]
 }
 
 #[derive(Serialize, ToSchema)]

@@ -6,7 +6,6 @@ use axum::response::{IntoResponse, Response};
 use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
 use super::extract::Json;
 use super::{App, AppState, Routes, auth, cookies, problem};
@@ -19,13 +18,7 @@ use crate::store::secrets::Secret;
 use crate::store::settings::{Capability, Retention, Settings, SignUp};
 
 pub(super) fn routes() -> Routes {
-    Routes::default()
-        .routes(routes!(get_session))
-        .routes(routes!(set_up))
-        .routes(routes!(sign_up))
-        .routes(routes!(check_invitation))
-        .routes(routes!(log_in))
-        .routes(routes!(log_out))
+    routes![get_session, set_up, sign_up, check_invitation, log_in, log_out]
 }
 
 #[derive(Serialize, ToSchema)]

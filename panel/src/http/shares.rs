@@ -8,7 +8,6 @@ use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::routes;
 
 use super::auth::{self, Caller};
 use super::download::{self, Binary};
@@ -24,14 +23,18 @@ use crate::features::workspaces::{Actor, Workspace, parse_path};
 use crate::ops::shared_chats;
 
 pub(super) fn routes() -> Routes {
-    Routes::default()
-        .routes(routes!(list_shares_of_chat, share_chat))
-        .routes(routes!(preview_share))
-        .routes(routes!(list_shares))
-        .routes(routes!(open_share, edit_share, withdraw_share))
-        .routes(routes!(get_shared_file))
-        .routes(routes!(get_shared_image))
-        .routes(routes!(continue_share))
+    routes![
+        list_shares_of_chat,
+        share_chat,
+        preview_share,
+        list_shares,
+        open_share,
+        edit_share,
+        withdraw_share,
+        get_shared_file,
+        get_shared_image,
+        continue_share
+    ]
 }
 
 impl FromRequestParts<Arc<App>> for Reader {

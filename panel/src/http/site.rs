@@ -9,7 +9,6 @@ use axum::response::{IntoResponse, Response};
 use futures_util::TryStreamExt;
 use serde::Deserialize;
 use utoipa::IntoParams;
-use utoipa_axum::routes;
 
 use super::auth::Admin;
 use super::download::Binary;
@@ -23,12 +22,7 @@ use crate::ops::site_storage::{self, UserStorage};
 use crate::store::settings::Retention;
 
 pub(super) fn routes() -> Routes {
-    Routes::default()
-        .routes(routes!(get_logo))
-        .routes(routes!(get_manifest))
-        .routes(routes!(set_logo, remove_logo))
-        .routes(routes!(site_storage))
-        .routes(routes!(preview_retention))
+    routes![get_logo, get_manifest, set_logo, remove_logo, site_storage, preview_retention]
 }
 
 #[derive(Deserialize, IntoParams)]

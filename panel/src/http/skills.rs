@@ -7,7 +7,6 @@ use axum::response::{IntoResponse, Response};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::routes;
 
 use super::auth::{Admin, Caller};
 use super::download::{self, Binary};
@@ -26,15 +25,20 @@ use crate::features::workspaces::parse_path;
 use crate::store::settings::{Capability, Settings};
 
 pub(super) fn routes() -> Routes {
-    Routes::default()
-        .routes(routes!(list_own_skills))
-        .routes(routes!(list_skills, import_skills))
-        .routes(routes!(get_skill, share_skill, delete_skill))
-        .routes(routes!(plan_skill_import))
-        .routes(routes!(list_skill_needs))
-        .routes(routes!(export_skill))
-        .routes(routes!(open_skill_text))
-        .routes(routes!(put_skill_file, delete_skill_file))
+    routes![
+        list_own_skills,
+        list_skills,
+        import_skills,
+        get_skill,
+        share_skill,
+        delete_skill,
+        plan_skill_import,
+        list_skill_needs,
+        export_skill,
+        open_skill_text,
+        put_skill_file,
+        delete_skill_file
+    ]
 }
 
 #[derive(Serialize, ToSchema)]

@@ -6,7 +6,6 @@ use axum::response::{AppendHeaders, IntoResponse, Redirect, Response};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
 use super::auth::{self, Admin, BrowserLogin};
 use super::cookies::{self, SSO_FLOW, SSO_PROBLEM};
@@ -19,11 +18,7 @@ use crate::features::accounts::sso::config::{self, SsoForm, SsoView};
 use crate::store::secrets::Secret;
 
 pub(super) fn routes() -> Routes {
-    Routes::default()
-        .routes(routes!(get_sso, set_sso, remove_sso))
-        .routes(routes!(start_sso))
-        .routes(routes!(connect_sso))
-        .routes(routes!(finish_sso))
+    routes![get_sso, set_sso, remove_sso, start_sso, connect_sso, finish_sso]
 }
 
 #[utoipa::path(get, path = "/admin/sso", responses((status = 200, body = SsoView)))]

@@ -15,7 +15,6 @@ use futures_util::{SinkExt, StreamExt};
 use serde::{Deserialize, Serialize};
 use tokio::sync::{mpsc, watch};
 use utoipa::IntoParams;
-use utoipa_axum::routes;
 
 use super::extract::Query;
 use super::{App, AppState, Routes, guard};
@@ -34,7 +33,7 @@ const FAREWELL_PATIENCE: Duration = Duration::from_secs(2);
 type ToBrowser = SplitSink<WebSocket, Message>;
 
 pub(super) fn routes() -> Routes {
-    Routes::default().routes(routes!(open_terminal))
+    routes![open_terminal]
 }
 
 #[derive(Clone, Copy, Deserialize, IntoParams)]

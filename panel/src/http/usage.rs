@@ -5,7 +5,6 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
 use utoipa::IntoParams;
-use utoipa_axum::routes;
 
 use super::auth::{Admin, Caller};
 use super::extract::{Json, Query};
@@ -17,16 +16,20 @@ use crate::features::usage::models::{self, ModelAccess};
 use crate::features::usage::{self, Month, UsageReport};
 
 pub(super) fn routes() -> Routes {
-    Routes::default()
-        .routes(routes!(own_usage))
-        .routes(routes!(export_own_usage))
-        .routes(routes!(export_site_usage))
-        .routes(routes!(own_allowances))
-        .routes(routes!(site_usage))
-        .routes(routes!(list_usage_limits, set_usage_limit))
-        .routes(routes!(own_model_allowances))
-        .routes(routes!(list_model_caps, set_model_cap))
-        .routes(routes!(list_model_access, set_model_access))
+    routes![
+        own_usage,
+        export_own_usage,
+        export_site_usage,
+        own_allowances,
+        site_usage,
+        list_usage_limits,
+        set_usage_limit,
+        own_model_allowances,
+        list_model_caps,
+        set_model_cap,
+        list_model_access,
+        set_model_access
+    ]
 }
 
 #[derive(Deserialize, IntoParams)]

@@ -4,7 +4,6 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::routes;
 
 use super::auth::Admin;
 use super::extract::{Json, Path, Query};
@@ -23,15 +22,21 @@ use crate::ops::account_deletion;
 use crate::store::secrets::Secret;
 
 pub(super) fn routes() -> Routes {
-    Routes::default()
-        .routes(routes!(list_users, create_user))
-        .routes(routes!(edit_user, delete_user))
-        .routes(routes!(list_handovers))
-        .routes(routes!(reset_user))
-        .routes(routes!(list_groups, create_group))
-        .routes(routes!(edit_group, delete_group))
-        .routes(routes!(list_invitations, create_invitation))
-        .routes(routes!(withdraw_invitation))
+    routes![
+        list_users,
+        create_user,
+        edit_user,
+        delete_user,
+        list_handovers,
+        reset_user,
+        list_groups,
+        create_group,
+        edit_group,
+        delete_group,
+        list_invitations,
+        create_invitation,
+        withdraw_invitation
+    ]
 }
 
 #[utoipa::path(get, path = "/admin/users", responses((status = 200, body = Items<Account>)))]

@@ -5,7 +5,6 @@ use axum::extract::State;
 use axum::response::{IntoResponse, Response};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::routes;
 
 use super::auth::Caller;
 use super::download::{self, Binary};
@@ -19,13 +18,7 @@ use crate::features::workspaces::waiting::{self, Waiting};
 use crate::features::workspaces::{Actor, Workspace, parse_path};
 
 pub(super) fn routes() -> Routes {
-    Routes::default()
-        .routes(routes!(make_folder))
-        .routes(routes!(move_file))
-        .routes(routes!(copy_file))
-        .routes(routes!(extract_zip))
-        .routes(routes!(download_zip))
-        .routes(routes!(own_waits))
+    routes![make_folder, move_file, copy_file, extract_zip, download_zip, own_waits]
 }
 
 /// Tells the chat's other tabs of a person's change.

@@ -4024,7 +4024,7 @@ export interface components {
                  * @description `null` while it is paused, and once it has no time left.
                  */
                 next_at?: number | null;
-                /** @description Why the last try started no run. */
+                /** @description Why the last try started no run or, with no `last_at`, why the task was paused. */
                 problem?: string | null;
                 task: components["schemas"]["ScheduledTask"];
             }[];
@@ -5296,7 +5296,7 @@ export interface components {
              * @description `null` while it is paused, and once it has no time left.
              */
             next_at?: number | null;
-            /** @description Why the last try started no run. */
+            /** @description Why the last try started no run or, with no `last_at`, why the task was paused. */
             problem?: string | null;
             task: components["schemas"]["ScheduledTask"];
         };
@@ -5806,6 +5806,9 @@ export interface components {
         } | {
             /** @enum {string} */
             kind: "shared";
+        } | {
+            /** @enum {string} */
+            kind: "recording";
         } | {
             /** @enum {string} */
             kind: "result";

@@ -18,7 +18,6 @@ use serde::{Deserialize, Serialize};
 pub(super) use site::divert;
 use url::Url;
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
 use super::extract::{Json, Path};
 use super::{App, AppState, Routes};
@@ -30,7 +29,7 @@ use crate::features::workspaces::parse_path;
 use crate::store::settings::Capability;
 
 pub(super) fn routes() -> Routes {
-    Routes::default().routes(routes!(open_preview, close_preview)).routes(routes!(preview_frame))
+    routes![open_preview, close_preview, preview_frame]
 }
 
 #[derive(Deserialize)]

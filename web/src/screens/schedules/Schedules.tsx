@@ -79,7 +79,9 @@ function TaskRow({ schedule, onEdit }: { schedule: Schedule; onEdit: () => void 
       {next_at && <p>{t("schedules.next", { time: formatMoment(next_at) })}</p>}
       {problem && (
         <p className="text-warn">
-          {last_at ? t("schedules.notRun", { time: formatMoment(last_at), cause: fromServer(problem) }) : fromServer(problem)}
+          {last_at
+            ? t("schedules.notRun", { time: formatMoment(last_at), cause: fromServer(problem) })
+            : fromServer(problem)}
         </p>
       )}
       {chat && (
