@@ -39,6 +39,21 @@ test("a form that was open while another admin made changes keeps those changes 
   await save();
   expect((await get("/settings")).commands.network_hosts).toEqual(["theirs.example:443", "mine.example:443"]);
 
+  // Any save on the page brings it the newest settings.
+  await page.goto(`${freshSite.url}/admin/packages`);
+  await page.locator("[name=denied]").fill("left-pad");
+  await patch("/settings", { packages: { min_age_days: 7 } });
+  await page.getByRole("switch").click();
+  await expect(page.locator("[name=age]")).toHaveValue("7");
+
+  await patch("/settings", { retention: { days: 365, keep_pinned: true } });
+  await page.goto(`${freshSite.url}/admin/storage`);
+  await page.getByRole("checkbox").uncheck();
+  await patch("/settings", { retention: { days: 30 } });
+  await app.button("Save").click();
+  await app.button("Set the period").click();
+  await expect(app.dialog).toContainText("This was changed elsewhere");
+
   await page.goto(`${freshSite.url}/admin/limits`);
   await app.button("Add limit").click();
   await app.button("Save").click();

@@ -1,3 +1,4 @@
+import type { Route } from "@playwright/test";
 import { App } from "./support/app";
 import { call } from "./support/daemons";
 import { expect, PASSWORD, post, test } from "./support/fixtures";
@@ -70,6 +71,29 @@ test("double clicks count once, and typing on a slow link stays in one chat @des
   await app.finished("Not run");
   await app.go("New chat");
   await expect(app.composer).toHaveValue("");
+});
+
+test("a message is not sent if a tool could not be switched off for it @desktop", async ({
+  app,
+  model,
+  page,
+  expectedErrors,
+}) => {
+  expectedErrors.push(/status of 502/);
+  await model.will("Hello.");
+  await app.send("Hi");
+  await app.finished("Hello.");
+  const held = new Promise<Route>((hold) =>
+    page.route(app.chatUrl, (route) => (route.request().method() === "PATCH" ? hold(route) : route.fallback())),
+  );
+  await app.button("Tools").click();
+  await page.getByRole("switch", { name: "Commands" }).click();
+  await page.keyboard.press("Escape");
+  await app.composer.fill("Without commands");
+  await app.button("Send").click();
+  await (await held).fulfill({ status: 502, body: "" });
+  await expect(page.getByRole("main").getByRole("alert")).toContainText("502");
+  await expect(app.composer).toHaveValue("Without commands");
 });
 
 test("the focus stays where the work is @desktop", async ({ app, model, page }) => {

@@ -36,6 +36,7 @@ test("a person dictates, attaches a recording, gets an image and has the reply r
   await app.composer.fill("Listen:");
   await app.button("Dictate").click();
   await expect(page.getByRole("timer")).not.toHaveText("0:00");
+  await expect(app.button("Send")).toBeDisabled();
   await app.look("dictating");
   await page.route("**/transcriptions", (route) => route.fulfill({ status: 502, body: "" }), { times: 1 });
   await app.button("Finish dictating").click();

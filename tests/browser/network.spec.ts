@@ -38,6 +38,7 @@ test("an admin sets up packages and hosts, and a chat uses both", async ({ page,
   await model.will(
     [call("run_command", { command: "pip install own" })],
     [call("run_command", { command: `python3 -c '${script}'; getent hosts other.test`, network: [host] })],
+    [call("run_python", { code: "import own" })],
     "All done.",
   );
   await app.send("Install it and try it");
@@ -51,6 +52,8 @@ test("an admin sets up packages and hosts, and a chat uses both", async ({ page,
   await expect(app.approval.getByRole("list", { name: /^With a stored token/ })).toHaveText(host);
   await app.look("approve-network");
   await app.button("Allow once").click();
+  await expect(page.getByText("No network except packages")).toBeVisible();
+  await app.button("Deny").click();
   await app.finished("All done.");
   expect(await model.lastRequest()).toContain("status 200");
 

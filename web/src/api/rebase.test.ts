@@ -14,6 +14,10 @@ test("a list keeps what others added and removed", () => {
   expect(rebase(["a", "b", "c"], ["a", "c", "mine"], ["a", "b", "theirs"])).toEqual(["a", "theirs", "mine"]);
 });
 
+test("a list of objects that both changed is refused", () => {
+  expect(() => rebase([{ price: 1 }], [{ price: 2 }], [{ price: 3 }])).toThrow("ui.outOfDate");
+});
+
 test("fields merge at any depth, and one that both changed is refused", () => {
   const seen = { each: { tokens: 1, turns: 1 } };
   const current = { each: { tokens: 1, turns: null } };

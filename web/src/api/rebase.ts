@@ -5,6 +5,8 @@ import { t } from "@/i18n";
 import { queries } from "./client";
 
 const same = (a: unknown, b: unknown) => replaceEqualDeep(a ?? null, b ?? null) === (a ?? null);
+const isList = (value: unknown): value is unknown[] =>
+  Array.isArray(value) && value.every((item) => typeof item !== "object");
 const isFields = (value: unknown): value is Record<string, unknown> =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 
@@ -13,13 +15,13 @@ export const latest = <T, Key extends QueryKey>(query: FetchQueryOptions<T, Erro
   queries.fetchQuery({ ...query, queryKey: ["latest", ...query.queryKey] as unknown as Key, staleTime: 0, gcTime: 0 });
 
 /**
- * Makes the change from `seen` to `wanted` on `current`. Fields merge one by one, and a list gains and loses what the
- * person added and removed. If someone else gave the same field another value, this throws.
+ * Makes the change from `seen` to `wanted` on `current`. Fields merge one by one, and a list of plain values gains and
+ * loses what the person added and removed. If someone else gave the same field another value, this throws.
  */
 export function rebase<T>(seen: unknown, wanted: T, current: unknown): T {
   if (same(seen, current) || same(wanted, current)) return wanted;
   if (same(seen, wanted)) return (current ?? null) as T;
-  if (Array.isArray(seen) && Array.isArray(wanted) && Array.isArray(current)) {
+  if (isList(seen) && isList(wanted) && isList(current)) {
     const kept = current.filter((item) => wanted.includes(item) || !seen.includes(item));
     return [...kept, ...wanted.filter((item) => !seen.includes(item) && !kept.includes(item))] as T;
   }

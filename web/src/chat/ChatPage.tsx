@@ -84,8 +84,8 @@ function Conversation({ offline }: { offline: boolean }) {
   const follow = useFollow();
   const drop = useDropZone((picked) => attach(id, picked));
   const edit = useMutation({ mutationFn: (patch: ChatPatch) => editChat(id, patch).then(fetch) });
-  // A message must not overtake the options that were chosen for it.
-  const saving = useRef(Promise.resolve(true));
+  // A message waits for the options that were chosen for it, and is not sent if they could not be saved.
+  const saving = useRef(new Set<Promise<unknown>>());
   const stopping = useMutation({ mutationFn: () => stop(id) });
   useEffect(() => void (temporary && setTemporary(id, true)), [temporary, id]);
 
@@ -119,13 +119,18 @@ function Conversation({ offline }: { offline: boolean }) {
           draft={id}
           options={edit.isPending ? { ...options, ...edit.variables } : options}
           onOptions={(patch) => {
-            saving.current = edit.mutateAsync(patch).then(
+            const saved: Promise<unknown> = edit.mutateAsync(patch).finally(() => saving.current.delete(saved));
+            saving.current.add(saved);
+            return saved.then(
               () => true,
               () => false,
             );
-            return saving.current;
           }}
-          onSend={(message) => saving.current.then(() => send(id, message)).then(follow.follow)}
+          onSend={(message) =>
+            Promise.all(saving.current)
+              .then(() => send(id, message))
+              .then(follow.follow)
+          }
           onStop={running ? () => stopping.mutate() : undefined}
           grants={<Grants />}
           meter={<ContextMeter />}

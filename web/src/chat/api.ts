@@ -43,6 +43,3 @@ export const continueReply = (id: string, message: number) =>
   ok(api.POST("/chats/{id}/continue", { ...withId(id), body: { message } }));
 
 export const stop = (id: string) => ok(api.POST("/chats/{id}/stop", withId(id)));
-
-// randomUUID needs HTTPS.
-export const randomId = () => crypto.getRandomValues(new Uint32Array(4)).join("-");

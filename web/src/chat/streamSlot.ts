@@ -1,4 +1,4 @@
-import { randomId } from "./api";
+import { randomId } from "@/lib/random";
 
 /** A browser opens six HTTP/1.1 connections to a host, for all its tabs together. */
 const MAX_STREAMS = 3;

@@ -152,3 +152,8 @@ test("any split of a stream ends in the same blocks, and shows no half-written s
     expect(shape(parser.parse(text))).toEqual(shape(parse(text)));
   }
 });
+
+test("an indented marker is held back until its item begins", () => {
+  expect(ofType(new GrowingParser().parse("- item\n  -"), "heading")).toEqual([]);
+  expect(ofType(new GrowingParser().parse("s1"), "text")).toEqual(["s1"]);
+});

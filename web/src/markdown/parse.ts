@@ -67,7 +67,7 @@ function complete(text: string): string {
 
   const lastLine = text.lastIndexOf("\n") + 1;
   const line = text.slice(lastLine);
-  const bareMarker = /^s*([-*+=#>`]+|\d+\.?)\s*$/.test(line) && !line.includes("```");
+  const bareMarker = /^\s*([-*+=#>`]+|\d+\.?)\s*$/.test(line) && !line.includes("```");
   const shown = text.slice(0, lastLine) + (bareMarker ? "" : closeMarks(line));
   // A table's header is a paragraph until the line of dashes beneath it is whole.
   return shown.replace(/(^|\n\n|^[^|\n].*\n)\|.*(\n[-|: ]*)?$/, "$1").replace(/\\\((?:(?!\\\)).)*$/, "");

@@ -2,13 +2,14 @@ import { X } from "lucide-react";
 import { create } from "zustand";
 import { t } from "@/i18n";
 import { joinPath } from "@/lib/paths";
+import { randomId } from "@/lib/random";
 import { ask } from "@/ui/ask";
 import { IconButton } from "@/ui/Button";
 import { Bar } from "@/ui/Feedback";
 import { toastError } from "@/ui/Toasts";
 import { namesIn } from "./api";
 import type { Picked } from "./picked";
-import { newBatch, upload } from "./upload";
+import { upload } from "./upload";
 
 interface Batch {
   chat: string;
@@ -29,7 +30,7 @@ function report(picked: Picked[], batch?: Batch) {
 }
 
 async function send(chat: string, folder: string, picked: Picked[]) {
-  const [controller, batch] = [new AbortController(), newBatch()];
+  const [controller, batch] = [new AbortController(), randomId()];
   const total = picked.reduce((sum, { file }) => sum + file.size, 1);
   let sent = 0;
   for (const [index, { path, file }] of picked.entries()) {

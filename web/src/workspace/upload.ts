@@ -11,8 +11,6 @@ let queue: Promise<unknown> = Promise.resolve();
 
 addEventListener("beforeunload", (event) => unfinished > 0 && event.preventDefault());
 
-export const newBatch = () => Math.random().toString(36).slice(2).padEnd(1, "0");
-
 type Progress = (share: number) => void;
 
 /** Uploads of one `batch` are one step in the history. */

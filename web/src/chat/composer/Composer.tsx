@@ -1,6 +1,6 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
 import { ArrowUp, Square } from "lucide-react";
-import { lazy, type ReactNode, Suspense, useLayoutEffect, useRef } from "react";
+import { lazy, type ReactNode, Suspense, useLayoutEffect, useRef, useState } from "react";
 import type { Api } from "@/api/client";
 import { modelsQuery, useSession } from "@/api/session";
 import { t } from "@/i18n";
@@ -12,7 +12,7 @@ import { Failure } from "@/ui/Feedback";
 import { fromFiles } from "@/workspace/picked";
 import { AttachMenu } from "./AttachMenu";
 import { Attachments } from "./Attachments";
-import { addText, attach, clearSent, isNew, setText, startWith, useDraft } from "./drafts";
+import { addText, attach, choosesPrompt, clearSent, isNew, setText, startWith, useDraft } from "./drafts";
 import { Instructions } from "./Instructions";
 import { EffortPicker, ModelPicker } from "./ModelPicker";
 import { Reach } from "./Reach";
@@ -58,7 +58,9 @@ export function Composer<Sent>(props: ComposerProps<Sent>) {
   });
   const filled = draft.text.trim() !== "" || draft.attachments.length > 0;
   const uploading = !isNew(key) && draft.attachments.some(({ file }) => file);
-  const ready = filled && !uploading && !sending.isPending;
+  // Words that came after the message was sent could land in another chat's draft.
+  const [dictating, setDictating] = useState(false);
+  const ready = filled && !uploading && !dictating && !sending.isPending;
   const submit = () => ready && sending.mutate(draft);
 
   useLayoutEffect(focusComposer, []);
@@ -73,8 +75,7 @@ export function Composer<Sent>(props: ComposerProps<Sent>) {
       <Failure error={sending.error} />
       <div className="relative rounded-2xl border border-line-strong bg-raised shadow-card transition-colors has-[textarea:focus]:border-accent/60">
         <Suspense>
-          {/* Chinese keyboards give the second for the slash key. */}
-          {/^[/、].{0,60}$/.test(draft.text) && (
+          {choosesPrompt(draft.text) && (
             <PromptMenu
               typed={draft.text.slice(1)}
               project={options.project}
@@ -119,7 +120,7 @@ export function Composer<Sent>(props: ComposerProps<Sent>) {
           <ModelPicker {...choice} models={models} />
           {!!model?.efforts.length && <EffortPicker {...choice} levels={model.efforts} />}
           <Boundary fallback={<span hidden />}>
-            {transcribes && <Dictation key={key} onText={(text) => addText(key, text)} />}
+            {transcribes && <Dictation key={key} onText={(text) => addText(key, text)} onBusy={setDictating} />}
           </Boundary>
           {onStop && (
             <IconButton

@@ -4,12 +4,12 @@ import { sessionQuery } from "@/api/session";
 import { t } from "@/i18n";
 import { focusComposer } from "@/lib/focus";
 import { freeName } from "@/lib/paths";
+import { randomId } from "@/lib/random";
 import { toastError } from "@/ui/Toasts";
 import { deleteEntry } from "@/workspace/actions";
 import { namesIn } from "@/workspace/api";
 import type { StoredFile } from "@/workspace/picked";
-import { newBatch, upload } from "@/workspace/upload";
-import { randomId } from "../api";
+import { upload } from "@/workspace/upload";
 
 /** Drafts go by their chat's id. These are for chats that do not exist yet, one in each project and one outside. */
 export const newDraft = (project: string | null) => (project ? `new.${project}` : "new");
@@ -74,13 +74,16 @@ function update(key: string, change: Partial<Draft>) {
 
 export const setText = (key: string, text: string) => update(key, { text });
 
+/** Chinese keyboards give the second character for the slash key. */
+export const choosesPrompt = (text: string) => /^[/、].{0,60}$/.test(text);
+
 let lastPrompt = "";
 
 /** Puts a prompt in the composer, for the person to go on with. */
 export function startWith(key: string, text: string) {
   const typed = draftOf(key).text;
   // What they have typed stays, unless it only chose this prompt or is the last one, untouched.
-  const isSpent = /^(\/.*)?$/.test(typed) || typed === lastPrompt;
+  const isSpent = !typed || choosesPrompt(typed) || typed === lastPrompt;
   lastPrompt = text;
   setText(key, isSpent ? text : `${text}\n\n${typed}`);
   // A dialog that has just closed gives the focus back first.
@@ -163,12 +166,12 @@ export async function attach(key: string, picked: { path: string; file: File | S
     return { path: [name, ...rest].join("/"), size: file.size, file };
   });
   update(key, { attachments: [...draftOf(key).attachments, ...added] });
-  const batch = newBatch();
+  const batch = randomId();
   if (!isNew(key)) await Promise.allSettled(added.map(({ path, file }) => transfer(key, key, batch, path, file)));
 }
 
 export async function uploadHeld(key: string, chat: string) {
-  const batch = newBatch();
+  const batch = randomId();
   for (const { path, file } of draftOf(key).attachments) if (file) await transfer(key, chat, batch, path, file);
 }
 

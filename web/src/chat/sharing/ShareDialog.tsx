@@ -77,12 +77,14 @@ function New({ chat, onShared }: { chat: string; onShared: () => void }) {
 }
 
 function Existing({ chat, share, onLeave }: { chat: string; share: Api["Share"]; onLeave: () => void }) {
-  const [typed, setTyped] = useState<string>();
+  const [typed, setTyped] = useState<{ from: string[]; text: string }>();
+  // The list on show is refreshed, but what is typed was made from the list as it was.
+  const seen = typed?.from ?? share.with;
   const now = useQuery(previewQuery(chat)).data;
   const edit = useMutation({
     mutationFn: async (change: Api["ShareEdit"]) => {
       const current = (await latest(sharesOfChatQuery(chat))).find(({ id }) => id === share.id)?.with;
-      const body = { ...change, with: change.with && rebase(share.with, change.with, current ?? share.with) };
+      const body = { ...change, with: change.with && rebase(seen, change.with, current ?? seen) };
       await ok(api.PATCH("/shares/{id}", { ...withId(share.id), body })).finally(refreshShares);
     },
     meta: { inline: true },
@@ -96,8 +98,8 @@ function Existing({ chat, share, onLeave }: { chat: string; share: Api["Share"];
       >
         <div className="flex items-end gap-2">
           <Readers
-            value={typed ?? share.with.join(", ")}
-            onChange={(it) => setTyped(it.target.value)}
+            value={typed?.text ?? share.with.join(", ")}
+            onChange={(it) => setTyped({ from: seen, text: it.target.value })}
             className="flex-1"
           />
           {typed !== undefined && (

@@ -9,6 +9,9 @@ const texts = {
   created: "{{name}}: new, at {{to}}",
   moved: "{{name}}: {{from}} → {{to}}",
   deleted: "{{name}}: delete",
+  noNetworkBut: "No network except {{open}}",
+  packages: "packages",
+  fetching: "fetching {{scope}}",
   withTokens: "With a stored token, so it can do there all that the token can",
 };
 export default texts;

@@ -11,5 +11,8 @@ export default {
   created: "{{name}}：新建，位于 {{to}}",
   moved: "{{name}}：{{from}} → {{to}}",
   deleted: "{{name}}：删除",
+  noNetworkBut: "仅可联网{{open}}",
+  packages: "获取软件包",
+  fetching: "拉取 {{scope}}",
   withTokens: "将使用已保存的令牌，因此能在这些主机上执行该令牌允许的一切操作",
 } satisfies Translation<"terms">;

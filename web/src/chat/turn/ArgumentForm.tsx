@@ -55,7 +55,11 @@ export function ArgumentForm({ approval, className }: { approval: Api["Approval"
                     </Line>
                   ),
               )}
-              <Value value={value} targets={own.filter((target) => !target.in_prose)} />
+              <Value
+                place={step(name).replace(/^\./, "")}
+                value={value}
+                targets={own.filter((target) => !target.in_prose)}
+              />
             </>
           );
         }}
@@ -70,6 +74,9 @@ function argumentOf(place: string): string {
   const quoted = /^\[("(?:[^"\\]|\\.)*")/.exec(place)?.[1];
   return quoted ? JSON.parse(quoted) : (place.split(/[.[]/)[0] ?? "");
 }
+
+/** A field's part of a place, as the server spells it. */
+const step = (name: string) => (/^[^.[]+$/.test(name) ? `.${name}` : `[${JSON.stringify(name)}]`);
 
 function Fields({ fields, show }: { fields: [string, unknown][]; show: (name: string, value: unknown) => ReactNode }) {
   return (
@@ -86,7 +93,13 @@ function Fields({ fields, show }: { fields: [string, unknown][]; show: (name: st
   );
 }
 
-function Value({ value, targets }: { value: unknown; targets: Target[] }) {
+function Value({ place, value, targets }: { place: string; value: unknown; targets: Target[] }) {
+  // JSON.parse rounds a number as long as a 64-bit id. Its target has the digits that will be sent.
+  if (typeof value === "number") {
+    const target = targets.find((it) => it.place === place);
+    const text = target?.value ?? `${Math.abs(value) > Number.MAX_SAFE_INTEGER ? "≈" : ""}${value}`;
+    return <Line origin={target?.origin}>{text}</Line>;
+  }
   if (typeof value !== "object" || value === null || Object.keys(value).length === 0) {
     const text = typeof value === "string" && value ? value : JSON.stringify(value);
     const same = targets.filter((target) => target.value.slice(0, COMPARED_CHARS) === text.slice(0, COMPARED_CHARS));
@@ -97,10 +110,15 @@ function Value({ value, targets }: { value: unknown; targets: Target[] }) {
       </Line>
     );
   }
-  if (Array.isArray(value)) return value.map((item, index) => <Value key={index} value={item} targets={targets} />);
+  if (Array.isArray(value)) {
+    return value.map((item, at) => <Value key={at} place={`${place}[${at}]`} value={item} targets={targets} />);
+  }
   return (
     <div className="border-l pl-3">
-      <Fields fields={Object.entries(value)} show={(_, inner) => <Value value={inner} targets={targets} />} />
+      <Fields
+        fields={Object.entries(value)}
+        show={(name, inner) => <Value place={place + step(name)} value={inner} targets={targets} />}
+      />
     </div>
   );
 }

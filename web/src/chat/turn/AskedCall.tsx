@@ -2,6 +2,7 @@ import clsx from "clsx";
 import { FolderOpen, Undo2, WifiOff } from "lucide-react";
 import type { Api } from "@/api/client";
 import { type TextKey, t } from "@/i18n";
+import { useChat } from "../live";
 import { Terms } from "../terms/Terms";
 import { ArgumentForm, Origin } from "./ArgumentForm";
 import { CallDetails } from "./CallDetails";
@@ -36,6 +37,10 @@ function beyondTerms({ arguments: given, terms }: Api["Approval"]) {
 export function AskedCall({ approval, className }: { approval: Api["Approval"]; className?: string }) {
   const { tool, terms } = approval;
   const boxed = clsx("rounded-xl border bg-sunken", className);
+  const open = useChat((chat) => chat.grants).flatMap(({ tool, scope, in_force }) => {
+    if (!in_force) return [];
+    return tool === "packages" ? t("terms.packages") : tool === "git_fetch" ? t("terms.fetching", { scope }) : [];
+  });
   if (approval.mcp) return <ArgumentForm approval={approval} className={boxed} />;
   const address = approval.targets?.[0];
   const given = beyondTerms(approval);
@@ -52,8 +57,8 @@ export function AskedCall({ approval, className }: { approval: Api["Approval"]; 
             {t("chat.onlyWorkspace")}
           </li>
           <li>
-            <WifiOff className="size-3.5" />
-            {t("chat.noNetwork")}
+            <WifiOff className="size-3.5 shrink-0" />
+            {open.length > 0 ? t("terms.noNetworkBut", { open: open.join(t("turn.comma")) }) : t("chat.noNetwork")}
           </li>
           <li>
             <Undo2 className="size-3.5" />

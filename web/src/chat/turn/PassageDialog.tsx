@@ -33,12 +33,14 @@ export default function PassageDialog({ project, place, citedAt, go }: Props) {
               </blockquote>
               <div className="flex items-center gap-1">
                 <IconButton
+                  data-repeats
                   icon={ChevronLeft}
                   label={t("turn.previousPassage")}
                   disabled={part === 1}
                   onClick={() => go({ document, part: part - 1 })}
                 />
                 <IconButton
+                  data-repeats
                   icon={ChevronRight}
                   label={t("turn.nextPassage")}
                   disabled={part === parts}

@@ -13,7 +13,13 @@ import { type Recording, record } from "./recording";
 const MAX_SECONDS = 600;
 
 /** The words go into the draft, so the person reads them before they count as their own. */
-export default function Dictation({ onText }: { onText: (text: string) => void }) {
+export default function Dictation({
+  onText,
+  onBusy,
+}: {
+  onText: (text: string) => void;
+  onBusy: (busy: boolean) => void;
+}) {
   const [recording, setRecording] = useState<Recording>();
   const shown = useRef(true);
   const opening = useMutation({
@@ -27,6 +33,11 @@ export default function Dictation({ onText }: { onText: (text: string) => void }
     meta: { inline: true },
   });
   const { mutate } = hearing;
+  const busy = recording !== undefined || hearing.isPending;
+  useEffect(() => {
+    onBusy(busy);
+    return () => onBusy(false);
+  }, [busy, onBusy]);
   // However it ends, also by leaving the chat or losing the microphone, what was said is kept.
   useEffect(() => {
     recording?.sound.then((sound) => {

@@ -57,7 +57,7 @@ function Indexes({ saved }: { saved: Settings["packages"] }) {
         <div className="grid gap-3 sm:grid-cols-2">
           {indexes.map(({ name, label, tool }) => (
             <TextField
-              key={name}
+              key={`${name} ${saved[name]}`}
               name={name}
               label={t(label)}
               placeholder={t("network.asConfigured", { tool })}

@@ -50,7 +50,13 @@ export function ModelDialog({ provider, model, onClose }: ModelDialogProps) {
     const current = (await latest(providersQuery))
       .find(({ id }) => id === provider.id)
       ?.models.find(({ name }) => name === model.name);
-    const body = rebase(model, wanted, current ?? model);
+    // Extra fields come and go, so they are compared as one text.
+    const whole = <T extends { extra_body?: unknown }>(it: T) => ({
+      ...it,
+      extra_body: JSON.stringify(it.extra_body ?? {}),
+    });
+    const merged = rebase(whole(model), whole(wanted), whole(current ?? model));
+    const body = { ...merged, extra_body: readExtra(merged.extra_body) };
     await ok(api.PUT("/admin/providers/{id}/model", { ...withId(provider.id), body }));
     await refreshProviders();
   };

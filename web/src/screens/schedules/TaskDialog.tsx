@@ -5,6 +5,8 @@ import { connectionsQuery } from "@/api/mcp";
 import { projectQuery, projectsQuery } from "@/api/projects";
 import { modelsQuery, useSession } from "@/api/session";
 import { t } from "@/i18n";
+import { Dialog } from "@/ui/Dialog";
+import { Failure } from "@/ui/Feedback";
 import { Checkbox, SelectField, TextArea, TextField } from "@/ui/Field";
 import { FormDialog } from "@/ui/forms";
 import { ownZone, type Schedule, saveTask, WEEK, weekdayName } from "./api";
@@ -24,10 +26,17 @@ function readDays(field: (name: string) => string): Api["Days"] {
 export function TaskDialog({ schedule, onClose }: { schedule?: Schedule; onClose: () => void }) {
   const task = schedule?.task;
   const { default_model } = useSession();
-  const models = useQuery(modelsQuery).data?.map(({ id }) => id);
-  const projects = useQuery(projectsQuery).data;
-  const servers = useQuery(connectionsQuery).data;
-  if (!models || !projects || !servers) return null;
+  const needed = [useQuery(modelsQuery), useQuery(projectsQuery), useQuery(connectionsQuery)] as const;
+  const [models, projects, servers] = [needed[0].data?.map(({ id }) => id), needed[1].data, needed[2].data];
+  const title = t(task ? "schedules.edit" : "schedules.add");
+  if (!models || !projects || !servers) {
+    const failed = needed.find(({ error }) => error);
+    return failed ? (
+      <Dialog title={title} onClose={onClose}>
+        <Failure error={failed.error} retry={failed.refetch} />
+      </Dialog>
+    ) : null;
+  }
   const { model, project, mcp_servers } = task?.options ?? {};
   // As in a new chat, a project that has just been chosen says which tools are off.
   const setupOf = async (id: string) => {
@@ -50,7 +59,7 @@ export function TaskDialog({ schedule, onClose }: { schedule?: Schedule; onClose
       },
     });
   return (
-    <FormDialog title={t(task ? "schedules.edit" : "schedules.add")} width="md" submit={submit} onClose={onClose}>
+    <FormDialog title={title} width="md" submit={submit} onClose={onClose}>
       <TextField
         name="title"
         label={t("schedules.title")}

@@ -2,6 +2,7 @@ import "./texts";
 import { useMutation, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { type Api, api, ok } from "@/api/client";
+import { latest } from "@/api/rebase";
 import { t } from "@/i18n";
 import { formatBytes } from "@/i18n/format";
 import { editSettings, type Settings, settingsQuery } from "@/screens/admin/api";
@@ -63,7 +64,13 @@ function Retention({ saved }: { saved: Settings["retention"] }) {
   const save = useMutation({
     mutationFn: async () => {
       const { days, keep_pinned } = wanted;
-      const run = () => editSettings({ retention: wanted });
+      // Merged with another admin's change, the two fields could delete more than either admin was shown.
+      const run = async () => {
+        const { retention } = await latest(settingsQuery);
+        if (retention.days !== saved.days || retention.keep_pinned !== saved.keep_pinned)
+          throw new Error(t("ui.outOfDate"));
+        await editSettings({ retention: wanted });
+      };
       if (days === null) return run();
       const { items } = await ok(api.GET("/admin/retention", { params: { query: { days, keep_pinned } } }));
       const count = items.reduce((sum, user) => sum + user.chats, 0);

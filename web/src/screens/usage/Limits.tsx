@@ -2,7 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import { Gauge, Pencil, Plus, Trash2 } from "lucide-react";
 import { useState } from "react";
 import { type Api, api, ok, refresh } from "@/api/client";
-import { latest, rebase } from "@/api/rebase";
+import { latest } from "@/api/rebase";
 import { t } from "@/i18n";
 import { formatNumber } from "@/i18n/format";
 import { groupsQuery, usersQuery } from "@/screens/admin/api";
@@ -15,6 +15,7 @@ import { Row, Rows, Section } from "@/ui/Settings";
 import { limitsQuery } from "./api";
 import { ModelCaps } from "./caps/ModelCaps";
 import { formatDollars } from "./measures";
+import { readAmounts, SCOPES } from "./scopes";
 import { Unpriced } from "./Unpriced";
 
 type Limit = Api["UsageLimit"];
@@ -27,10 +28,6 @@ interface Subject {
 }
 
 const CAPS = ["dollars", "tokens", "turns"] as const;
-const SCOPES = ["each", "together"] as const;
-
-const capsBy = (value: (scope: (typeof SCOPES)[number], cap: (typeof CAPS)[number]) => number | null) =>
-  Object.fromEntries(SCOPES.map((scope) => [scope, Object.fromEntries(CAPS.map((cap) => [cap, value(scope, cap)]))]));
 
 const save = (body: Limit) => ok(api.PUT("/admin/limits", { body })).then(() => refresh("admin", "limits"));
 
@@ -106,11 +103,8 @@ function LimitDialog({ limit, choices, onClose }: { limit?: Limit; choices: Subj
   const [chosen, setChosen] = useState<string>();
   const subject = choices.find(({ id }) => id === chosen) ?? choices[0];
   const submit = async (field: (name: string) => string) => {
-    const typed = capsBy((scope, cap) => (field(`${scope}.${cap}`) ? Number(field(`${scope}.${cap}`)) : null));
-    if (SCOPES.every((scope) => CAPS.every((cap) => typed[scope]?.[cap] === null))) throw new Error(t("usage.noCap"));
-    const capsOf = (saved?: Limit) => capsBy((scope, cap) => saved?.[scope]?.[cap] ?? null);
     const current = (await latest(limitsQuery)).find((saved) => saved.subject === field("subject"));
-    return save({ subject: field("subject"), ...rebase(capsOf(limit), typed, capsOf(current)) });
+    return save({ subject: field("subject"), ...readAmounts(CAPS, field, limit, current) });
   };
   return (
     <FormDialog

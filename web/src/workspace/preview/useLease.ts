@@ -1,6 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { useEffect, useState } from "react";
 import { API_ROOT, type Api, api, ok } from "@/api/client";
+import { randomId } from "@/lib/random";
 
 const RENEW_MS = 25_000;
 
@@ -8,7 +9,7 @@ export type Source = Omit<Api["PreviewRequest"], "opaque">;
 
 /** Keeps a preview open for as long as the component is on the page. */
 export function useLease(chat: string, source: Source, opaque: boolean) {
-  const [viewer] = useState(() => crypto.getRandomValues(new Uint32Array(4)).join("-"));
+  const [viewer] = useState(randomId);
   const address = `${API_ROOT}/chats/${chat}/previews/${viewer}`;
   const lease = useQuery({
     queryKey: ["preview", viewer, source, opaque],

@@ -48,6 +48,7 @@ export function Rules({ saved }: { saved: Settings["packages"] }) {
         />
         <div className="grid gap-3 sm:grid-cols-2">
           <TextField
+            key={`age ${saved.min_age_days}`}
             {...number}
             name="age"
             label={t("gateway.minAge")}
@@ -56,6 +57,7 @@ export function Rules({ saved }: { saved: Settings["packages"] }) {
             defaultValue={saved.min_age_days}
           />
           <TextField
+            key={`cache ${saved.cache_mib}`}
             {...number}
             name="cache"
             label={t("gateway.cacheLimit")}

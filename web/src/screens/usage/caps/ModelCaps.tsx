@@ -2,7 +2,7 @@ import { queryOptions, useQuery } from "@tanstack/react-query";
 import { Gauge, Pencil, Plus, Trash2 } from "lucide-react";
 import { useState } from "react";
 import { type Api, api, ok, refresh } from "@/api/client";
-import { latest, rebase } from "@/api/rebase";
+import { latest } from "@/api/rebase";
 import { t } from "@/i18n";
 import { settingsQuery } from "@/screens/admin/api";
 import { providersQuery } from "@/screens/providers/api";
@@ -12,12 +12,12 @@ import { Empty, Loaded } from "@/ui/Feedback";
 import { SelectField, TextField } from "@/ui/Field";
 import { FormDialog } from "@/ui/forms";
 import { Row, Rows, Section } from "@/ui/Settings";
+import { readAmounts, SCOPES } from "../scopes";
 import { Unpriced } from "../Unpriced";
 import { formatAmount, UNITS } from "./amounts";
 
 type Cap = Api["ModelCap"];
 
-const SCOPES = ["each", "together"] as const;
 const PERIODS = ["day", "month"] as const;
 
 const capsQuery = queryOptions({
@@ -27,11 +27,6 @@ const capsQuery = queryOptions({
 
 const save = (body: Cap) => ok(api.PUT("/admin/model-caps", { body })).then(() => refresh(...capsQuery.queryKey));
 const nameOf = ({ model, period }: Cap) => `${model} · ${t(`caps.${period}`)}`;
-
-const amountsBy = (value: (scope: (typeof SCOPES)[number], unit: (typeof UNITS)[number]) => number | null) =>
-  Object.fromEntries(
-    SCOPES.map((scope) => [scope, Object.fromEntries(UNITS.map((unit) => [unit, value(scope, unit)]))]),
-  );
 
 const describe = (cap: Cap) =>
   SCOPES.map((scope) => {
@@ -79,12 +74,9 @@ function CapDialog({ cap, onClose }: { cap?: Cap; onClose: () => void }) {
   const listed = useQuery(providersQuery).data?.flatMap(({ name, models }) => models.map((it) => `${name}/${it.name}`));
   const forTasks = Object.values(useQuery(settingsQuery).data?.task_models ?? {}).filter((id) => id !== null);
   const submit = async (field: (name: string) => string) => {
-    const typed = amountsBy((scope, unit) => (field(`${scope}.${unit}`) ? Number(field(`${scope}.${unit}`)) : null));
-    if (!SCOPES.some((scope) => UNITS.some((unit) => field(`${scope}.${unit}`)))) throw new Error(t("usage.noCap"));
     const key = { model: field("model"), period: field("period") as Cap["period"] };
-    const amountsOf = (saved?: Cap) => amountsBy((scope, unit) => saved?.[scope]?.[unit] ?? null);
     const current = (await latest(capsQuery)).find((saved) => nameOf(saved) === nameOf(key));
-    return save({ ...key, ...rebase(amountsOf(cap), typed, amountsOf(current)) });
+    return save({ ...key, ...readAmounts(UNITS, field, cap, current) });
   };
   return (
     <FormDialog
