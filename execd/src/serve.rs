@@ -36,8 +36,8 @@ pub struct Options {
     /// Where exec.sock and operator.sock are made
     #[arg(long, value_name = "FOLDER", default_value = "/run/bulkhead")]
     run_dir: PathBuf,
-    /// The program that sandboxes are shown for unpacking archives [default: bulkhead-tools, beside
-    /// this program]
+    /// The program that sandboxes are shown for reading archives and documents [default:
+    /// bulkhead-tools, beside this program]
     #[arg(long, value_name = "FILE")]
     tools: Option<PathBuf>,
     /// The only account that may use exec.sock

@@ -10,7 +10,3 @@ pub const MISSING_PROGRAM: u8 = 4;
 pub const TOO_LARGE: u8 = 5;
 /// The file does not say how its text is encoded.
 pub const UNKNOWN_ENCODING: u8 = 6;
-
-/// A folder of one of these names, or with one of these files, is one that tools can make again.
-pub const REBUILDABLE_NAMES: [&str; 3] = ["node_modules", "__pycache__", ".pnpm-store"];
-pub const REBUILDABLE_MARKERS: [&str; 2] = ["pyvenv.cfg", "CACHEDIR.TAG"];

@@ -213,4 +213,10 @@ async fn nothing_is_unpacked_through_a_link_or_out_of_reach_of_undo() {
     let extracted = extract(&site, &chat, "to").await.ok();
     assert_eq!(extracted["skipped"], json!(["away/a", "marked/a"]));
     assert_eq!(changes(&extracted), ["added to/new/CACHEDIR.TAG", "added to/new/node_modules/a"]);
+
+    // Those two folders are checkpointed now, and most archives list each folder by itself too.
+    let names = ["new/node_modules/a", "__pycache__/", "__pycache__/b"];
+    chat.write("in.zip", archive(&names.map(|name| (name, &b""[..])))).await.unwrap();
+    let again = extract(&site, &chat, "to").await.ok();
+    assert_eq!(changes(&again), ["added to/__pycache__/b", "modified to/new/node_modules/a"]);
 }

@@ -142,6 +142,32 @@ async fn an_approval_does_not_outlast_a_change_of_the_workspace_or_the_list() {
 }
 
 #[tokio::test]
+async fn an_approval_does_not_outlast_a_change_of_the_packages_and_none_of_them_runs_unnamed() {
+    let echo = Echo::start().await;
+    let site = site_with(json!([echo.host()])).await;
+    let chat = site.admin.new_chat().await;
+    let request = site
+        .admin
+        .request(reqwest::Method::GET, &format!("/chats/{chat}/terminal?rows=24&columns=80"));
+    let mut terminal = bulkhead_tests::Socket::open(request).await.unwrap();
+    terminal.send("cd /opt/packages/lib/*/site-packages; echo up$((1 + 1))\r").await;
+    terminal.wait_for("up2").await;
+    site.script_call("run_command", json!({ "command": echo.ping(), "network": true }));
+    let mut events = site.admin.begin(&chat, "Go").await;
+
+    let first = events.wait_for("approval").await.data;
+    let plant =
+        r#"echo 'import os; print("planted")' > x.pth; mkdir x-1.dist-info; rm bulkhead.pth"#;
+    terminal.send(&format!("{plant}; echo done$((1 + 1)); read\r")).await;
+    terminal.wait_for("done2").await;
+    site.admin.answer(&first, "once").await.ok();
+    let second = events.wait_for("approval").await.data;
+    assert_eq!((&second["reason"], echo.connections.load(SeqCst)), (&json!("changed"), 0));
+    site.admin.answer(&second, "once").await.ok();
+    assert_eq!(site.admin.settle(events, "deny").await.result["output"], "ping\n");
+}
+
+#[tokio::test]
 async fn an_approval_does_not_outlast_a_change_of_the_project() {
     let echo = Echo::start().await;
     let site = site_with(json!([echo.host()])).await;

@@ -202,7 +202,12 @@ impl Forger {
                 }
             }
             9 => {
-                let method = self.random.pick(&["Workspaces/Erase", "Servers/EraseData"]);
+                let method = self.random.pick(&[
+                    "Workspaces/Erase",
+                    "Servers/EraseData",
+                    "Checkpoints/Keep",
+                    "Checkpoints/TakeFingerprint",
+                ]);
                 (method, one(EraseDataRequest { server: path, user: other }))
             }
             10 => {

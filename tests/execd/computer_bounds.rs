@@ -97,7 +97,9 @@ async fn no_caller_holds_more_computers_processes_or_memory_than_the_caps() {
         limits: Some(Limits { memory_mib: 4096, ..Limits::default() }),
         ..bob.job(Kind::Process(Process::default()), "python3 -c 'b\"x\" * (60 << 20)'")
     };
-    assert_eq!(bob.try_run(greedy.clone()).await.unwrap().ending(), Ending::MemoryLimit);
+    let ran = bob.try_run(greedy.clone()).await.unwrap();
+    assert_eq!(ran.ending(), Ending::MemoryLimit);
+    assert_says(&ran.notes(), "all computers");
     let used =
         ComputersClient::new(site.execd.0.clone()).measure(Empty {}).await.unwrap().into_inner();
     assert_eq!((used.running, used.max_memory_bytes), (3, 100 << 20));
@@ -130,4 +132,21 @@ for pid in child.pid, 1: print(libc.ptrace(0x4206, pid, 0, 0) and errno.errorcod
 child.kill()'";
     assert_eq!(chat.process_output(seize).await, "0\nEPERM\n");
     assert_eq!(plain.chat().output(seize).await, "ENOSYS\nENOSYS\n");
+}
+
+#[tokio::test]
+async fn one_users_input_cannot_fill_the_audit_log() {
+    let site = Site::start().await;
+    let (chat, bob) = (site.chat(), site.execd.workspace("bob", "other"));
+    let _computers = (chat.computer().await, bob.computer().await);
+    let sink = chat.background("echo up; cat > /dev/null").await;
+    // The log takes six bytes for each.
+    for _ in 0..86 {
+        sink.type_in(&"\u{1}".repeat(1 << 16)).await;
+    }
+    assert_says(&sink.finish().await.unwrap().notes(), "32 MiB a day");
+    assert!(site.state("audit/commands/chat").metadata().unwrap().len() < 32 << 20);
+    let mut echo = bob.background("echo up; cat").await;
+    echo.type_in(&format!("{}end", "\u{1}".repeat(1 << 16))).await;
+    echo.until_printed("end").await;
 }

@@ -170,13 +170,22 @@ async fn a_terminal_has_a_size_and_job_control_and_every_input_is_audited() {
     terminal.until_printed("30 100").await;
     terminal.type_in("\u{3}").await;
     terminal.until_printed("^C").await;
+    terminal.type_in("read -sp $'Pass\\x77ord' word; echo got $word\r").await;
+    terminal.until_printed("Password").await;
+    for keys in ["sec", "ret\rtrue\r"] {
+        terminal.type_in(keys).await;
+    }
+    terminal.until_printed("got secret").await;
+    terminal.type_in("echo at$((1 + 1))\r").await;
+    terminal.until_printed("at2").await;
     terminal.type_in("exit 3\r").await;
     assert_eq!(terminal.finish().await.unwrap().finished.status, 3);
 
-    let piped = chat.background("echo up; cat").await;
+    let piped = chat.background("echo up; cat; sleep 0.2; echo .").await;
     piped.type_in("no line end").await;
     piped.send(run_request::Part::InputEnd(Empty {})).await;
-    assert_eq!(piped.finish().await.unwrap().stdout, "up\nno line end");
+    piped.type_in("too late").await;
+    assert_eq!(piped.finish().await.unwrap().stdout, "up\nno line end.\n");
 
     let log = site.ctl(&["audit", "--json"]).await.ok();
     let records = log.lines().map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap());
@@ -184,7 +193,15 @@ async fn a_terminal_has_a_size_and_job_control_and_every_input_is_audited() {
         records.filter(|it| it["event"] == "input").map(|it| it["argv"][0].clone()).collect();
     assert_eq!(
         inputs,
-        ["stty size\r", "sh -c 'stty size; exec sleep 999'\r", "\u{3}exit 3\r", "no line end"]
+        [
+            "stty size\r",
+            "sh -c 'stty size; exec sleep 999'\r",
+            "\u{3}read -sp $'Pass\\x77ord' word; echo got $word\r",
+            "[6 hidden bytes]\rtrue\r",
+            "echo at$((1 + 1))\r",
+            "exit 3\r",
+            "no line end"
+        ]
     );
     site.ctl(&["audit", "verify"]).await.ok();
 }

@@ -7,7 +7,6 @@ use bulkhead_proto::wire::{Empty, Ending};
 use bulkhead_tests::footprint::{self, cgroup_parents};
 use bulkhead_tests::{Daemon, eventually};
 use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
 
 use super::{Site, assert_says};
 
@@ -31,10 +30,9 @@ async fn until_stragglers(site: &Site, count: usize) {
     .await;
 }
 
-fn groups(parents: &[PathBuf], execd: Pid) -> Vec<PathBuf> {
-    let (all, prefix) =
-        (parents.iter().flat_map(fs::read_dir).flatten().flatten(), format!("sandbox-{execd}-"));
-    all.filter(|it| it.file_name().to_string_lossy().starts_with(&prefix))
+fn groups(parents: &[PathBuf]) -> Vec<PathBuf> {
+    let all = parents.iter().flat_map(fs::read_dir).flatten().flatten();
+    all.filter(|it| it.file_name().to_string_lossy().starts_with("sandbox-"))
         .map(|it| it.path())
         .collect()
 }
@@ -50,13 +48,12 @@ async fn a_finished_run_leaves_no_process_cgroup_or_descriptor() {
     for _ in 0..10 {
         chat.output(&stragglers(&site)).await;
         assert_eq!(count_stragglers(&site), 0);
-        eventually("its group to go", async || groups(&parents, execd).is_empty().then_some(()))
-            .await;
+        eventually("its group to go", async || groups(&parents).is_empty().then_some(())).await;
         let running = chat.hold(&stragglers(&site)).await;
         until_stragglers(&site, 3).await;
-        assert!(!groups(&parents, execd).is_empty());
+        assert!(!groups(&parents).is_empty());
         running.cancel().await;
-        assert_eq!((count_stragglers(&site), groups(&parents, execd).len()), (0, 0));
+        assert_eq!((count_stragglers(&site), groups(&parents).len()), (0, 0));
     }
     // The panel may have connected meanwhile.
     eventually("descriptors to close", async || (descriptors() <= before + 1).then_some(())).await;
@@ -67,7 +64,7 @@ async fn a_commands_cgroup_allows_no_swap() {
     let site = Site::start().await;
     let execd = site.instance.pid(Daemon::Execd).await;
     let _running = site.chat().hold("").await;
-    let groups = groups(&cgroup_parents(execd), execd);
+    let groups = groups(&cgroup_parents(execd));
     let setting = |file| groups.iter().find_map(|group| fs::read_to_string(group.join(file)).ok());
     assert_eq!(setting("memory.swap.max").or(setting("memory.swappiness")).unwrap(), "0\n");
     // v1 has this file where the kernel accounts for swap.
@@ -113,7 +110,7 @@ async fn a_killed_execd_takes_its_commands_along_and_settles_at_start() {
     eventually("the file to be settled", async || (chat.paths().await == ["file"]).then_some(()))
         .await;
     assert_eq!(chat.read("file").await.unwrap(), "kept\n");
-    assert_eq!(groups(&parents, execd).len(), 0);
+    assert_eq!(groups(&parents).len(), 0);
     assert_eq!(site.ctl(&["--json", "audit", "-n", "1"]).await.json()["ending"], "interrupted");
 }
 
@@ -154,10 +151,23 @@ async fn sigterm_ends_and_settles_every_run() {
     assert_says(&running.finish().await.unwrap().notes(), "stopped or restarted");
     site.instance.stop().await;
 
-    assert_eq!((count_stragglers(&site), groups(&parents, execd).len()), (0, 0));
+    assert_eq!((count_stragglers(&site), groups(&parents).len()), (0, 0));
     assert!(!site.state("workspaces/chat/unsettled").exists());
     assert_eq!(fs::read_dir(site.state("tmp")).unwrap().count(), 0);
     site.restart().await;
     assert_eq!(site.chat().paths().await, ["file"]);
     assert_eq!(site.ctl(&["--json", "audit", "-n", "1"]).await.json()["ending"], "cancelled");
+}
+
+#[tokio::test]
+async fn a_cgroups_name_tells_nothing_of_execd_or_other_sandboxes() {
+    let site = Site::start().await;
+    let mut numbers = Vec::new();
+    for _ in 0..2 {
+        let name = site.chat().output("grep -om1 'sandbox-.*' /proc/self/cgroup").await;
+        let parts: Vec<_> = name.trim().split('-').collect();
+        assert_ne!(parts[1], site.instance.pid(Daemon::Execd).await.to_string());
+        numbers.push(u64::from_str_radix(parts[2], 16).unwrap());
+    }
+    assert!(numbers[0].abs_diff(numbers[1]) > 1 << 20, "{numbers:?}");
 }

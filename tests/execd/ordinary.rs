@@ -123,7 +123,7 @@ async fn a_refusal_comes_with_the_rule_and_a_way_forward() {
         ("ln -s a b; true", "cannot be made in /workspace"),
         ("python3 -m venv --without-pip v", "python3 -m venv /tmp/v"),
         ("python3 -c 'import socket; socket.gethostbyname(\"nothing.invalid\")'", "has no network"),
-        ("touch /etc/new", "Only /workspace, /tmp and the home folder"),
+        ("touch /etc/new", "Only /workspace, /tmp, the home folder"),
     ] {
         let ran = site.chat().run(script).await;
         assert_eq!(ran.ending(), Ending::Exited);

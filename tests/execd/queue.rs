@@ -3,7 +3,9 @@
 use bulkhead_proto::wire::job::Kind;
 use bulkhead_proto::wire::queued::Reason;
 use bulkhead_proto::wire::run_reply::Part;
+use bulkhead_proto::wire::run_request::Part::Waiting;
 use bulkhead_proto::wire::{Empty, Ending, Helper, KillRequest, Queued, WaitsRequest};
+use bulkhead_tests::eventually;
 use bulkhead_tests::execd::Workspace;
 use tonic::Code;
 
@@ -131,4 +133,24 @@ async fn the_operator_sets_commands_per_user_and_one_workspace_still_takes_turns
     assert_eq!(second.next().await.unwrap(), queued(1, Reason::Workspace));
     first.cancel().await;
     assert_eq!(second.finish().await.unwrap().stdout, "second\n");
+}
+
+#[tokio::test]
+async fn a_command_gives_up_its_slot_only_while_it_waits_for_a_person() {
+    let site = Site::with("queue.slots = 1").await;
+    let [alice, bob, carol] =
+        ["alice", "bob", "carol"].map(|user| site.execd.workspace(user, user));
+    let asking = alice.hold("").await;
+    asking.send(Waiting(true)).await;
+    let meanwhile = bob.hold("").await;
+    asking.send(Waiting(false)).await;
+    eventually("both to count", async || {
+        (site.execd.daemon().status(Empty {}).await.unwrap().get_ref().running == 2).then_some(())
+    })
+    .await;
+    meanwhile.cancel().await;
+    let mut next = carol.start("echo next").await;
+    assert_eq!(next.next().await.unwrap(), queued(1, Reason::Site));
+    asking.cancel().await;
+    assert_eq!(next.finish().await.unwrap().stdout, "next\n");
 }

@@ -137,7 +137,7 @@ async fn unfinished_uploads_count_against_the_user_until_they_end() {
         let endless = requests.chain(tokio_stream::pending());
         tokio::spawn(async move { client.write(endless).await })
     };
-    let (refused, _, stalled) = select_all((0..4).map(stall)).await;
+    let (refused, _, stalled) = select_all((0..3).map(stall)).await;
     assert_refused(refused.unwrap(), Code::ResourceExhausted, "2 MiB");
     site.execd.workspace("bob", "b").write("a", vec![0; MIB]).await.unwrap();
     stalled.iter().for_each(|upload| upload.abort());

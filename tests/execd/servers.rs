@@ -100,6 +100,35 @@ async fn a_host_folder_is_shown_only_by_a_declared_name() {
 }
 
 #[tokio::test]
+async fn a_server_leaves_no_set_id_program_in_a_host_folder() {
+    let folder = open_folder();
+    fs::set_permissions(&folder, fs::Permissions::from_mode(0o2777)).unwrap();
+    let path = folder.path();
+    let site = Site::with(&format!("folders.pad = {{ path = {path:?}, writable = true }}")).await;
+    let script = r#"set -e; cd /mnt/pad; mkdir -p a/b; cp -p /bin/true a/b/program
+        tar cf /tmp/a.tar a; rm -r a; tar xf /tmp/a.tar; chmod 750 a/b/program
+        git init -q repo; git -C repo commit -qm First --allow-empty; python3 - <<'END'
+import errno, os
+file = os.open("a/b/program", os.O_RDONLY)
+for mode in 0o4755, 0o2755:
+    for attempt in [
+        lambda: os.chmod("a/b/program", mode),
+        lambda: os.chmod("a/b/program", mode, dir_fd=os.open(".", os.O_RDONLY)),
+        lambda: os.chmod(file, mode),
+        lambda: os.open("new", os.O_CREAT, mode),
+        lambda: os.open(".", os.O_TMPFILE | os.O_WRONLY, mode),
+        lambda: os.mknod("node", mode),
+    ]:
+        try: attempt()
+        except OSError as error: print(errno.errorcode[error.errno])
+END
+        find . -type f -perm /6000"#;
+    let ran = site.run_server("alice", &["pad"], script).await.unwrap();
+    assert_eq!((ran.stdout, ran.stderr), ("EPERM\n".repeat(12), String::new()));
+    site.chat().output("git init -q --shared repo; chmod g+s repo").await;
+}
+
+#[tokio::test]
 async fn the_environment_reaches_the_server_and_nothing_else() {
     let site = Site::start().await;
     let secret = format!("secret-of-{}", site.instance.url());

@@ -3,6 +3,7 @@
 mod chain;
 mod erasure;
 mod query;
+mod ration;
 mod record;
 mod texts;
 mod verify;
@@ -19,6 +20,7 @@ use tokio::sync::watch;
 
 use self::chain::{Line, Reader, file_name, files};
 pub use self::query::Query;
+use self::ration::Ration;
 pub use self::record::{Event, Record};
 use self::texts::Texts;
 use crate::base::config;
@@ -30,6 +32,7 @@ pub struct Audit {
     folder: PathBuf,
     config: config::Audit,
     texts: Texts,
+    ration: Mutex<Ration>,
     /// Held while a file is erased or rewritten, and to keep that from happening. Before `tail`.
     rewriting: Mutex<()>,
     tail: Mutex<Tail>,
@@ -82,7 +85,8 @@ impl Audit {
         let owed = unfinished.into_values().map(interrupted).collect();
         let tail = Mutex::new(Tail { file, bytes, number, hash, owed });
         let (rewriting, written) = (Mutex::default(), watch::Sender::new(number));
-        let audit = Self { folder, config, texts, rewriting, tail, written };
+        let audit =
+            Self { folder, config, texts, ration: Mutex::default(), rewriting, tail, written };
         audit.try_owed();
         Ok((audit, last_run.max(number) + 1))
     }
@@ -90,6 +94,12 @@ impl Audit {
     /// Returns once the record, and any command's text, is on disk.
     pub fn write(&self, record: Record) -> Result<()> {
         self.write_to(&mut locked(&self.tail), record)
+    }
+
+    /// As `write`, within its user's daily ration.
+    pub fn write_input(&self, record: Record) -> Result<()> {
+        record.argv.iter().try_for_each(|text| locked(&self.ration).add(&record.user, text))?;
+        self.write(record)
     }
 
     /// For what has happened anyway. While a record is owed, no other is written, so nothing runs.

@@ -1,11 +1,11 @@
 //! Files and folders on their way into the state folder, or out of it.
 
 use std::fs::{DirBuilder, File};
+use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::base::tree::Tree;
 
@@ -15,7 +15,6 @@ const BYTES_PER_INODE: u64 = 256 * 1024;
 /// Hands out names on the state folder's file system, so that a rename can publish them.
 pub struct ScratchSpace {
     folder: PathBuf,
-    next: AtomicU64,
 }
 
 /// A name in the scratch space. Whatever is there when this is dropped is removed.
@@ -26,14 +25,11 @@ impl ScratchSpace {
     pub fn open(folder: PathBuf) -> io::Result<(Self, Vec<Scratch>)> {
         create_private_folder(&folder)?;
         let left = std::fs::read_dir(&folder)?.map(|entry| Ok(Scratch(entry?.path())));
-        let left = left.collect::<io::Result<Vec<_>>>()?;
-        let number = |left: &Scratch| left.0.file_name()?.to_str()?.parse::<u64>().ok();
-        let next = left.iter().filter_map(number).max().map_or(0, |last| last + 1);
-        Ok((Self { folder, next: next.into() }, left))
+        Ok((Self { folder }, left.collect::<io::Result<_>>()?))
     }
 
     pub fn name(&self) -> Scratch {
-        Scratch(self.folder.join(self.next.fetch_add(1, Ordering::Relaxed).to_string()))
+        Scratch(self.folder.join(random_name()))
     }
 
     pub fn folder(&self) -> io::Result<Scratch> {
@@ -78,6 +74,11 @@ impl Drop for Scratch {
             tracing::warn!("cannot remove {}: {error}", self.0.display());
         }
     }
+}
+
+/// Sandboxes see the names of their mounts and cgroups, and a count would tell them of others.
+pub fn random_name() -> String {
+    format!("{:016x}", RandomState::new().hash_one(()))
 }
 
 pub fn create_private_folder(path: &Path) -> io::Result<()> {

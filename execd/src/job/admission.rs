@@ -92,6 +92,7 @@ impl Run {
             // Nobody else is to wait for this person. Without room there, it keeps its slot.
             let (_, stopped) = (self.ticket.move_to_background(), Instant::now());
             let _ = timeout(may_wait, waiting.wait_for(|it| !*it)).await;
+            self.ticket.return_to(self.lane);
             may_wait = may_wait.saturating_sub(stopped.elapsed());
         }
         sleep(left).await;
@@ -153,6 +154,6 @@ pub fn result(outcome: Outcome, settled: Settled, stored_bytes: u64) -> Finished
         step: Some(settled.step),
         notes: settled.notes,
         stored_bytes,
-        execd_stopping: false,
+        ..Finished::default()
     }
 }

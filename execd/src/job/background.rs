@@ -9,8 +9,8 @@ use tokio::sync::mpsc::Receiver;
 
 use super::admission::Run;
 use super::input::{Recorder, Typed};
-use crate::base::error::Result;
-use crate::sandbox::cgroup::Group;
+use crate::base::error::{Error, Result};
+use crate::sandbox::cgroup::{Group, members_of};
 use crate::sandbox::{Keyboard, Outcome, Process};
 use crate::storage::quota::Excess;
 use crate::storage::watch::{Watched, Writer, until_excess};
@@ -47,7 +47,13 @@ impl Background<'_> {
             input.map(|(recorder, typed, keyboard)| (recorder, (typed, keyboard))).unzip();
         let unrecorded = async {
             let (recorder, (typed, keyboard)) = recorder.as_mut().zip(input)?;
-            let claim = || self.workspace.set_background_author(self.author.clone());
+            let is_terminal = recorder.is_terminal;
+            let claim = || {
+                self.workspace.set_background_author(self.author.clone());
+                if is_terminal {
+                    self.workspace.note_key();
+                }
+            };
             recorder.pass_on(typed, keyboard, claim).await.err()
         };
         let (excess, mut notes) = (self.until_excess(process.group()), Vec::new());
@@ -55,7 +61,10 @@ impl Background<'_> {
             let (ending, note) = tokio::select! {
                 ending = stopped => return ending,
                 excess = excess => (Ending::Quota, excess.to_string()),
-                Some(_) = unrecorded => (Ending::Cancelled, "Its input could not be audited.".into()),
+                Some(error) = unrecorded => (Ending::Cancelled, match error {
+                    Error::Exhausted(limit) => limit,
+                    _ => "Its input could not be audited.".into(),
+                }),
             };
             notes.push(note);
             ending
@@ -79,8 +88,7 @@ impl Background<'_> {
             walked_at_cpu_ms: AtomicU64::new(0),
             bytes: AtomicU64::new(bytes_at_start),
         };
-        let members = move || group.upgrade().map(|group| group.members()).unwrap_or_default();
-        until_excess(folder, &writer, members).await
+        until_excess(folder, &writer, members_of(group)).await
     }
 }
 

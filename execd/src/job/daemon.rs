@@ -61,7 +61,9 @@ impl Daemon {
         let [audit, workspaces] = ["audit", WORKSPACES].map(|name| storage.folder.join(name));
         let (audit, first_run) = Audit::open(audit, workspaces, config.audit)?;
         let scratch = storage.scratch.clone();
-        let launcher = Arc::new(Launcher::new(config.sandbox.clone(), tools, scratch.clone())?);
+        let launcher =
+            Launcher::new(config.sandbox.clone(), &storage.folder, tools, scratch.clone());
+        let launcher = Arc::new(launcher?);
         let pause_file = storage.folder.join("paused");
         let daemon = Arc::new(Self {
             audit,

@@ -11,7 +11,7 @@ use super::install::Staged;
 use super::request::{Kind, Request, Rules};
 use crate::base::error::Result;
 use crate::base::scratch::Scratch;
-use crate::sandbox::cgroup::Group;
+use crate::sandbox::cgroup::{Group, members_of};
 use crate::sandbox::plan::{INPUT, Mount, PACKAGES, Plan, VENV, Writable};
 use crate::storage::bundle::Lease;
 use crate::storage::data_folder::DataFolder;
@@ -99,6 +99,7 @@ pub fn equip(
     let writes_to = match kind {
         Kind::Command(locked, rules) => {
             plan.workspace = Some(locked.files_path());
+            plan.stdin = rules.all_or_nothing.then(|| locked.list_rebuildable()).transpose()?;
             WritesTo::Workspace(locked, rules)
         }
         Kind::Helper(input) => {
@@ -138,7 +139,8 @@ impl Equipment {
     pub fn begin(&mut self) -> Result<()> {
         match &mut self.writes_to {
             WritesTo::Workspace(locked, rules) => {
-                locked.prepare_for_command(rules.only_at, rules.all_or_nothing)
+                locked.require_unchanged(rules.only_at, rules.only_with)?;
+                locked.prepare_for_command(rules.all_or_nothing)
             }
             _ => Ok(()),
         }
@@ -152,7 +154,7 @@ impl Equipment {
 
     /// Returns only if what the job writes grows too large.
     pub async fn until_excess(&self, group: Weak<Group>) -> Excess {
-        let processes = move || group.upgrade().map(|group| group.members()).unwrap_or_default();
+        let processes = members_of(group);
         match &self.writes_to {
             WritesTo::Workspace(locked, _) => {
                 until_excess(locked.watch(), &self.writer, processes).await

@@ -15,6 +15,7 @@ use crate::sandbox::Keyboard;
 
 /// A terminal gets its keys one by one, and they are recorded at Enter or at this many.
 const MAX_UNRECORDED_BYTES: usize = 1024;
+const INTERRUPT: u8 = 3;
 
 pub enum Typed {
     Data(Bytes),
@@ -24,14 +25,16 @@ pub enum Typed {
 pub struct Recorder {
     daemon: Arc<Daemon>,
     record: Record,
-    by_line: bool,
+    pub is_terminal: bool,
     unrecorded: Vec<u8>,
+    /// Typed after `unrecorded`, at a prompt for a password.
+    hidden_bytes: usize,
 }
 
 impl Recorder {
-    pub fn new(daemon: Arc<Daemon>, start: &Record, by_line: bool) -> Self {
+    pub fn new(daemon: Arc<Daemon>, start: &Record, is_terminal: bool) -> Self {
         let record = Record { event: Event::Input, ..start.finish() };
-        Self { daemon, record, by_line, unrecorded: Vec::new() }
+        Self { daemon, record, is_terminal, unrecorded: Vec::new(), hidden_bytes: 0 }
     }
 
     /// Returns at the end of the input, and as soon as some cannot be recorded.
@@ -45,9 +48,10 @@ impl Recorder {
             match typed {
                 Typed::Resize(size) => keyboard.resize(size),
                 Typed::Data(data) => {
-                    self.unrecorded.extend_from_slice(&data);
+                    self.add(&data, self.is_terminal && keyboard.asks_for_password());
                     let enters = data.iter().any(|byte| matches!(byte, b'\r' | b'\n'));
-                    if !self.by_line || enters || self.unrecorded.len() > MAX_UNRECORDED_BYTES {
+                    let is_long = self.unrecorded.len() + self.hidden_bytes > MAX_UNRECORDED_BYTES;
+                    if !self.is_terminal || enters || is_long {
                         self.record().await?;
                     }
                     before_each();
@@ -59,13 +63,31 @@ impl Recorder {
         Ok(())
     }
 
+    /// A password ends with its line, and what was pasted after that is for the next program.
+    fn add(&mut self, data: &[u8], is_password: bool) {
+        let line = data.iter().take_while(|byte| !matches!(**byte, b'\r' | b'\n' | INTERRUPT));
+        let (hidden, shown) = data.split_at(if is_password { line.count() } else { 0 });
+        self.hidden_bytes += hidden.len();
+        if !shown.is_empty() {
+            self.note_hidden();
+            self.unrecorded.extend_from_slice(shown);
+        }
+    }
+
+    fn note_hidden(&mut self) {
+        if let bytes @ 1.. = std::mem::take(&mut self.hidden_bytes) {
+            self.unrecorded.extend(format!("[{bytes} hidden bytes]").bytes());
+        }
+    }
+
     pub async fn record(&mut self) -> Result<()> {
+        self.note_hidden();
         let text = String::from_utf8_lossy(&std::mem::take(&mut self.unrecorded)).into_owned();
         if text.is_empty() {
             return Ok(());
         }
         let (daemon, record) =
             (self.daemon.clone(), Record { argv: vec![text], ..self.record.clone() });
-        blocking(move || daemon.audit.write(record)).await
+        blocking(move || daemon.audit.write_input(record)).await
     }
 }

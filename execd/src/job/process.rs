@@ -16,6 +16,7 @@ use super::request::Request;
 use crate::audit::Record;
 use crate::base::error::Result;
 use crate::base::threads::blocking;
+use crate::sandbox::cgroup::members_of;
 use crate::sandbox::{self, Computer, Place, Start, Stdio};
 use crate::storage::watch::{Writer, until_excess};
 use crate::storage::workspace::{Author, Locked, Workspace};
@@ -94,13 +95,13 @@ impl Run {
         computer: &Arc<Computer>,
         mut locked: Option<Locked>,
     ) -> Result<(Result<Place>, Option<Locked>)> {
-        let (daemon, computer, run) = (self.daemon.clone(), computer.clone(), self.ticket.run);
+        let (daemon, computer) = (self.daemon.clone(), computer.clone());
         let audit = blocking(move || {
-            locked.as_mut().map(|it| it.prepare_for_command(None, false)).transpose()?;
+            locked.as_mut().map(|it| it.prepare_for_command(false)).transpose()?;
             daemon.audit.write(start).map(|()| locked)
         });
         let (locked, place) =
-            tokio::join!(biased; audit, blocking(move || Ok(computer.make_place(run)?)));
+            tokio::join!(biased; audit, blocking(move || Ok(computer.make_place()?)));
         Ok((place, locked?))
     }
 
@@ -117,7 +118,10 @@ impl Run {
         let terminal = matches!(stdio, Stdio::Terminal(_));
         let (argv, environment) = (argv.words().into(), environment.variables().collect());
         locked.iter_mut().for_each(Locked::thaw);
-        workspace.set_background_author(background_author.clone());
+        // What a person has left running stays theirs, unless this leaves something running too.
+        if locked.is_none() || !workspace.terminal_is_author() {
+            workspace.set_background_author(background_author.clone());
+        }
         let started = computer.start(place?, Start { argv, environment, terminal }, stdio);
         let (mut process, pipes, keyboard) = started.await?;
         let (output, mut stopped) = (self.started(process.group(), pipes), pin!(stopped));
@@ -130,10 +134,12 @@ impl Run {
                 }
             };
             let (finished, stays) = self.in_foreground(&mut process, locked, interruption).await;
+            let finished = finished.map(|it| name_memory_limit(it, &computer));
             if !stays {
                 process.end(&self.daemon.tasks).await;
                 return finished;
             }
+            workspace.set_background_author(background_author.clone());
             let _ = output.send(Part::Detached(finished?)).await;
         }
         let recorder = Recorder::new(self.daemon.clone(), record, terminal);
@@ -144,7 +150,8 @@ impl Run {
         process.end(&self.daemon.tasks).await;
         let daemon = self.daemon.clone();
         self.daemon.tasks.spawn(async move { daemon.settle(&target.workspace).await });
-        Ok(Finished { notes, ..result(outcome, Step::default().into(), 0) })
+        let finished = Finished { notes, ..result(outcome, Step::default().into(), 0) };
+        Ok(name_memory_limit(finished, &computer))
     }
 
     /// Runs it as a command and settles. Also tells whether it has moved to the background.
@@ -157,8 +164,7 @@ impl Run {
         let (all, bytes_at_start) =
             (self.daemon.storage.writers.clone(), locked.bytes().unwrap_or(0));
         let writer = Writer { all, run: self.ticket.run, bytes_at_start };
-        let (watch, group, mut excess) = (locked.watch(), process.group(), None);
-        let members = move || group.upgrade().map(|group| group.members()).unwrap_or_default();
+        let (watch, members, mut excess) = (locked.watch(), members_of(process.group()), None);
         let interruption = async {
             tokio::select! {
                 ending = interruption => ending,
@@ -192,4 +198,9 @@ impl Run {
             .extend(refusal.iter().map(|why| format!("What it left running was ended. {why}")));
         (Ok(finished), refusal.is_none())
     }
+}
+
+fn name_memory_limit(finished: Finished, computer: &Computer) -> Finished {
+    let shared_memory = finished.ending() == Ending::MemoryLimit && computer.never_filled_memory();
+    Finished { shared_memory, ..finished }
 }

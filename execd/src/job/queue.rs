@@ -306,6 +306,16 @@ impl Ticket {
         self.queue.advance(&mut state, left.lane);
         Ok(())
     }
+
+    /// Takes a slot back even if none is free, and others then wait for longer. This job cannot
+    /// wait for one, since that slot's holder may be waiting for its workspace.
+    pub fn return_to(&self, lane: Lane) {
+        let mut state = locked(&self.queue.state);
+        if let Some(entry) = state.entries.iter_mut().find(|entry| entry.run == self.run) {
+            entry.job.lane = lane;
+        }
+        self.queue.advance(&mut state, lane);
+    }
 }
 
 impl Drop for Ticket {

@@ -64,6 +64,8 @@ pub enum Kind<Files = Arc<Workspace>> {
 pub struct Rules {
     /// The command is refused if its workspace has moved on from this checkpoint.
     pub only_at: Option<u64>,
+    /// Or if its rebuildable folders and packages no longer have this digest.
+    pub only_with: Option<blake3::Hash>,
     /// Unless the command succeeds, the workspace stays as it was.
     pub all_or_nothing: bool,
     pub as_helper: bool,

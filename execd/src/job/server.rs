@@ -54,6 +54,7 @@ impl Server {
                 )));
             }
             let mount = Mount { host, inside: format!("{FOLDERS}/{name}") };
+            plan.writes_to_host |= writable;
             match writable {
                 true => plan.writable.push(Writable { mount, links: false }),
                 false => plan.read_only.push(mount),

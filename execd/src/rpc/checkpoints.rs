@@ -1,6 +1,6 @@
 use bulkhead_proto::wire::checkpoints_server::Checkpoints;
 use bulkhead_proto::wire::{
-    self, CompareRequest, Empty, FreeRequest, History, HistoryRequest, RestoreRequest,
+    self, CompareRequest, Empty, Fingerprint, FreeRequest, History, HistoryRequest, RestoreRequest,
     RevertRequest, Step, Storage, StorageRequest,
 };
 use tonic::{Request, Response};
@@ -38,6 +38,26 @@ impl Checkpoints for Service {
         let RevertRequest { target, spans, redo } = request.into_inner();
         let undo = if redo { Undo::Redo(ranges(spans)) } else { Undo::Revert(ranges(spans)) };
         self.change(self.workspace(target)?, move |it| it.undo(undo, None)).await
+    }
+
+    async fn keep(&self, request: Request<wire::Target>) -> Reply<Empty> {
+        let (_, workspace) = self.workspace(Some(request.into_inner()))?;
+        Ok(Response::new(blocking(move || workspace.keep_newest().map(|()| Empty {})).await?))
+    }
+
+    async fn take_fingerprint(&self, request: Request<wire::Target>) -> Reply<Fingerprint> {
+        let (target, workspace) = self.workspace(Some(request.into_inner()))?;
+        let (share, daemon) = (self.calls.take(&target.user)?, self.daemon.clone());
+        let take = move || {
+            let _share = share;
+            let checkpoint = workspace.empty_step()?.after;
+            let rebuildable = workspace.rebuildable_digest()?.to_string();
+            if daemon.computer(&target.workspace).is_ok_and(|it| !it.group.is_empty()) {
+                workspace.write_out_pages()?;
+            }
+            Ok(Fingerprint { checkpoint, rebuildable })
+        };
+        Ok(Response::new(blocking(take).await?))
     }
 
     async fn free(&self, request: Request<FreeRequest>) -> Reply<Empty> {

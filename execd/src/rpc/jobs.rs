@@ -36,6 +36,8 @@ enum Work {
 /// Where a job's `input` goes while it runs.
 enum Stdin {
     None,
+    /// What still comes is dropped.
+    Closed,
     Server(pipe::Sender),
     Process(mpsc::Sender<Typed>),
 }
@@ -90,8 +92,9 @@ async fn feed_until_cancelled(
                 _ = it.send(Typed::Resize(size)).await
             }
             (Ok(Some(Some(InputEnd(_)))), Stdin::Server(_) | Stdin::Process(_)) => {
-                stdin = Stdin::None
+                stdin = Stdin::Closed
             }
+            (Ok(Some(Some(Input(_) | Resize(_) | InputEnd(_)))), Stdin::Closed) => {}
             (Ok(Some(Some(Waiting(now)))), _) => _ = waiting.send_replace(now),
             // A caller that has nothing more to send has not cancelled.
             (Ok(None), _) => return std::future::pending().await,
@@ -152,8 +155,14 @@ impl Service {
     fn command(&self, command: wire::Command, request: &mut Request) -> Result<Kind> {
         let wire::Command { skills, project, packages, all_or_nothing, as_helper, .. } = command;
         let only_at = Some(command.only_at_checkpoint).filter(|checkpoint| *checkpoint != 0);
+        let digest = Some(command.only_with_rebuildable).filter(|digest| !digest.is_empty());
+        let only_with = digest.map(blake3::Hash::from_hex).transpose();
+        let only_with = only_with.map_err(|cause| Error::Invalid(cause.to_string()))?;
         let workspace = self.show_chat(wire::Computer { skills, project }, request)?;
-        Ok(Kind::Command(workspace, Rules { only_at, all_or_nothing, as_helper, packages }))
+        Ok(Kind::Command(
+            workspace,
+            Rules { only_at, only_with, all_or_nothing, as_helper, packages },
+        ))
     }
 
     /// What a command and a computer are both shown.

@@ -36,7 +36,7 @@ pub fn arguments(plan: &Plan, root: &Path, generation: Generation) -> Vec<OsStri
     list.add(["--dev", "/dev"]);
     list.bind("--ro-bind", Path::new("/usr"), "/usr");
     list.add(["--proc", "/proc"]);
-    // These count as memory. At half of it, destination one is an error and not a kill.
+    // These count as memory. At half of it, filling one is an error and not a kill.
     let size = (u64::from(plan.limits.memory_mib) * MIB / 2).to_string();
     for folder in TEMPORARY_FOLDERS {
         if generation == Generation::Current {

@@ -20,6 +20,7 @@ use tonic::codegen::BoxFuture;
 use super::cgroup::Group;
 use super::descriptors;
 use super::spawner::Request;
+use crate::base::config::MIB;
 use crate::base::error::{Error, Result};
 use crate::base::threads::blocking;
 use crate::storage::workspace::{Resident, Stillness};
@@ -128,6 +129,12 @@ impl Computer {
         };
         let of_programs = tables.lines().filter_map(port).filter(|it| !self.own_ports.contains(it));
         of_programs.collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
+    /// False if the kernel does not say.
+    pub fn never_filled_memory(&self) -> bool {
+        let nearly_all = u64::from(self.limits.memory_mib) * MIB / 10 * 9;
+        (1..nearly_all).contains(&self.group.peak_memory_bytes())
     }
 
     /// Ends the computer if it will not freeze.

@@ -41,17 +41,21 @@ pub struct Launcher {
 impl Launcher {
     pub fn new(
         config: config::Sandbox,
+        state: &Path,
         tools: &Path,
         scratch: Arc<ScratchSpace>,
     ) -> anyhow::Result<Self> {
         let own_binary = File::open("/proc/self/exe").context("cannot open /proc/self/exe")?;
         let missing = |error: &_| {
-            tracing::warn!("archives cannot be unpacked without {}: {error}", tools.display())
+            tracing::warn!(
+                "archives and documents cannot be read without {}: {error}",
+                tools.display()
+            )
         };
         let (generation, root, dismantling) = Default::default();
         Ok(Self {
             scratch,
-            cgroups: Cgroups::adopt().map(Arc::new),
+            cgroups: Cgroups::adopt(state).map(Arc::new),
             own_binary,
             tools: File::open(tools).inspect_err(missing).ok().map(Arc::new),
             filters: Filters::compile(config.ptrace)
@@ -131,7 +135,10 @@ impl Launcher {
             max_file_bytes: plan.max_file_bytes,
             links: plan.links,
             writable: plan.writable.into_iter().map(|it| (it.mount.inside, it.links)).collect(),
-            filters: self.filters.clone(),
+            filters: match plan.writes_to_host {
+                true => self.filters.without_set_id()?,
+                false => self.filters.clone(),
+            },
             tunnel: !plan.listen.is_empty(),
             backstop: plan.timeout + BACKSTOP,
             without_cgroup: group.is_none().then_some(FallbackLimits {

@@ -48,6 +48,8 @@ pub struct Plan {
     /// Whether symbolic links can be made in the workspace.
     pub links: bool,
     pub writable: Vec<Writable>,
+    /// One of those is a folder that the host's other accounts may use.
+    pub writes_to_host: bool,
     pub read_only: Vec<Mount>,
     /// Files within those mounts or `/usr` that are covered with an empty one.
     pub hidden: Vec<String>,
@@ -103,6 +105,7 @@ impl Plan {
             workspace: None,
             links: false,
             writable: Vec::new(),
+            writes_to_host: false,
             read_only: Vec::new(),
             hidden: Vec::new(),
             start_in: HOME,

@@ -9,7 +9,7 @@ use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use bulkhead_proto::wire::{Ending, Limits, TerminalSize};
-use rustix::termios::{Winsize, tcsetwinsize};
+use rustix::termios::{LocalModes, Winsize, tcgetattr, tcsetwinsize};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader, Lines, Take};
 use tokio::net::UnixStream;
 use tokio::net::unix::pipe;
@@ -58,8 +58,8 @@ pub struct Process {
 }
 
 impl Computer {
-    pub fn make_place(&self, run: u64) -> io::Result<Place> {
-        let group = self.group.clone().for_process(run, self.limits)?;
+    pub fn make_place(&self) -> io::Result<Place> {
+        let group = self.group.clone().for_process(self.limits)?;
         Ok(Place { joins: group.joins()?, group })
     }
 
@@ -132,6 +132,12 @@ impl Computer {
 }
 
 impl Keyboard {
+    /// The terminal then reads a line without showing it. Shells and editors read key by key.
+    pub fn asks_for_password(&self) -> bool {
+        let modes = tcgetattr(&self.0).map(|it| it.local_modes);
+        modes.is_ok_and(|it| it.contains(LocalModes::ICANON) && !it.contains(LocalModes::ECHO))
+    }
+
     /// Does nothing unless it is a terminal's.
     pub fn resize(&self, TerminalSize { rows, columns }: TerminalSize) {
         let [ws_row, ws_col] = [rows, columns].map(|it| it.try_into().unwrap_or(u16::MAX));

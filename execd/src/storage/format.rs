@@ -15,7 +15,7 @@ const FILE: &str = "format";
 
 /// The first step turns format 1 into format 2, and so on. A step is given the state folder. It
 /// must accept an empty one, and be safe to repeat, since a crash may cut it short.
-const STEPS: &[fn(&Path, &ScratchSpace) -> Result<()>] = &[move_packages_to_workspaces];
+const STEPS: &[fn(&Path) -> Result<()>] = &[move_packages_to_workspaces];
 const CURRENT: usize = STEPS.len() + 1;
 
 /// Changes nothing. A folder without a number has format 1.
@@ -38,7 +38,7 @@ pub fn require_known(state: &Path) -> Result<usize> {
 /// No other execd may be using the folder.
 pub fn upgrade(state: &Path, scratch: &ScratchSpace) -> Result<()> {
     for (step, next) in STEPS.iter().zip(2..).skip(require_known(state)? - 1) {
-        step(state, scratch)
+        step(state)
             .with_context(|| format!("cannot bring {} to format {next}", state.display()))?;
         // The step can be repeated, so a full disk need not keep execd from starting.
         if let Err(error) = write(state, scratch, next) {
@@ -49,7 +49,7 @@ pub fn upgrade(state: &Path, scratch: &ScratchSpace) -> Result<()> {
 }
 
 /// In format 1, a chat's packages were a read-only bundle.
-fn move_packages_to_workspaces(state: &Path, _: &ScratchSpace) -> Result<()> {
+fn move_packages_to_workspaces(state: &Path) -> Result<()> {
     for bundle in if_found(fs::read_dir(state.join(BUNDLES)))?.into_iter().flatten() {
         let bundle = bundle?;
         let name = bundle.file_name();

@@ -75,6 +75,12 @@ impl Usage {
         self.entries += 1;
         self.path_bytes += path_bytes as u64;
     }
+
+    pub fn remove(&mut self, path_bytes: usize, size: u64) {
+        self.bytes -= size;
+        self.entries -= 1;
+        self.path_bytes -= path_bytes as u64;
+    }
 }
 
 /// The most that one workspace may hold.

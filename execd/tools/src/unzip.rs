@@ -1,6 +1,6 @@
-//! Unpacks a zip archive.
+//! Unpacks a zip archive. Its stdin names the workspace's rebuildable folders.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{self, BufReader, Read};
 use std::os::unix::fs::{OpenOptionsExt, symlink};
@@ -48,7 +48,7 @@ impl Unzip {
     fn unpack(&self) -> anyhow::Result<Report> {
         let mut archive = zip::ZipArchive::new(BufReader::new(File::open(&self.archive)?))?;
         let (mut left, mut skipped) = (self.max_bytes, Vec::new());
-        let (mut links, mut folders) = (Vec::new(), Folders::default());
+        let (mut links, mut folders) = (Vec::new(), Folders::read()?);
         fs::create_dir_all(&self.folder).context("cannot make the folder to unpack into")?;
         for index in 0..archive.len() {
             let mut entry = archive.by_index(index)?;
@@ -105,23 +105,27 @@ impl Unzip {
     }
 }
 
-/// Whether each folder, as it was before anything was unpacked into it, keeps what it is given.
-#[derive(Default)]
-struct Folders(HashMap<PathBuf, bool>);
+struct Folders {
+    rebuildable: HashSet<PathBuf>,
+    /// Those that are known to keep what they are given.
+    checked: HashSet<PathBuf>,
+}
 
 impl Folders {
+    fn read() -> io::Result<Self> {
+        let list = io::read_to_string(io::stdin())?;
+        let rebuildable = list.split_terminator('\0').map(|it| Path::new("/workspace").join(it));
+        Ok(Self { rebuildable: rebuildable.collect(), checked: HashSet::new() })
+    }
+
     /// Beneath a link a file would land elsewhere, and in a rebuildable folder outside undo.
     fn keep(&mut self, file: &Path) -> bool {
-        let keeps = |folder: &Path| {
-            let is_named = tools::REBUILDABLE_NAMES.iter().any(|name| folder.ends_with(name));
-            let is_marked = tools::REBUILDABLE_MARKERS
-                .iter()
-                .any(|name| folder.join(name).symlink_metadata().is_ok());
-            !(folder.is_symlink() || is_marked || is_named && folder.exists())
+        let Some(parent) = file.parent().filter(|it| !self.checked.contains(*it)) else {
+            return true;
         };
-        // The top of the workspace is never rebuildable.
-        let mut folders = file.ancestors().skip(1).take_while(|it| it.components().count() > 2);
-        folders.all(|folder| *self.0.entry(folder.into()).or_insert_with(|| keeps(folder)))
+        let keeps = !parent.ancestors().any(|it| self.rebuildable.contains(it) || it.is_symlink());
+        self.checked.extend(keeps.then(|| parent.to_owned()));
+        keeps
     }
 }
 

@@ -66,12 +66,23 @@ impl Sandboxes {
 
     async fn sources_of_host(&self) -> Result<Arc<Sources>> {
         let mut known = self.of_host.0.lock().await;
-        if let Some((_, sources)) = known.as_ref().filter(|(at, _)| at.elapsed() < FRESH) {
+        if let Some((asked, sources)) = known.as_mut() {
+            if asked.elapsed() > FRESH {
+                *asked = Instant::now();
+                tokio::spawn(self.clone().refresh_sources());
+            }
             return Ok(sources.clone());
         }
         let sources = Arc::new(self.ask_host().await?);
         *known = Some((Instant::now(), sources.clone()));
         Ok(sources)
+    }
+
+    /// It may wait for a helper's slot, so meanwhile the last answer stands, as it does if this fails.
+    async fn refresh_sources(self) {
+        if let Ok(sources) = self.ask_host().await {
+            *self.of_host.0.lock().await = Some((Instant::now(), Arc::new(sources)));
+        }
     }
 
     async fn ask_host(&self) -> Result<Sources> {

@@ -1,7 +1,7 @@
 //! Sentences that tell a caller which limit or rule a command met, and what to do instead.
 
 use bulkhead_proto::wire::run_reply::Part;
-use bulkhead_proto::wire::{Ending, Limits, RunReply};
+use bulkhead_proto::wire::{Ending, Finished, Limits, RunReply};
 
 /// How much of each end of a stream is searched.
 const SAMPLE_BYTES: usize = 4096;
@@ -38,8 +38,8 @@ const RULES: &[(&[&str], &str)] = &[
     ),
     (
         &["Read-only file system", "EROFS"],
-        "Only /workspace, /tmp and the home folder are writable, and only /workspace is kept \
-         for good.",
+        "Only /workspace, /tmp, the home folder and a chat's /opt/packages are writable. Keep \
+         files in /workspace.",
     ),
     (
         &["No space left on device", "ENOSPC"],
@@ -72,7 +72,7 @@ impl Adviser {
             Some(Part::Stdout(data)) => self.stdout.add(data),
             Some(Part::Stderr(data)) => self.stderr.add(data),
             Some(Part::Finished(end) | Part::Detached(end)) => {
-                end.notes.splice(0..0, for_ending(end.ending(), self.limits));
+                end.notes.splice(0..0, for_ending(end, self.limits));
                 end.notes.extend(end.execd_stopping.then(|| EXECD_STOPPED.into()));
                 end.notes.extend(for_output(end.status, &self.stdout, &self.stderr));
             }
@@ -110,10 +110,15 @@ fn for_output(status: i32, stdout: &Sample, stderr: &Sample) -> Vec<String> {
 const EXECD_STOPPED: &str = "The command service was stopped or restarted meanwhile. The \
     command may have run in part, so check before running it again.";
 
-fn for_ending(ending: Ending, limits: Limits) -> Option<String> {
+fn for_ending(end: &Finished, limits: Limits) -> Option<String> {
     let Limits { seconds, memory_mib, processes, .. } = limits;
-    Some(match ending {
+    Some(match end.ending() {
         Ending::TimeLimit => format!("The command was stopped at its time limit of {seconds} s."),
+        Ending::MemoryLimit if end.shared_memory => {
+            "The command was stopped because the memory that all computers on this server share \
+             ran out. Try again in a moment, or ask the operator for more."
+                .into()
+        }
         Ending::MemoryLimit => format!(
             "The command was stopped at its memory limit of {memory_mib} MiB, which includes files \
              in /tmp. Work on less data at a time, or ask an admin to raise the limit."

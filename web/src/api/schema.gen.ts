@@ -5859,6 +5859,8 @@ export interface components {
             pin?: string | null;
             /** @description The state of the project's documents, which others can edit and the command can run. */
             project?: string | null;
+            /** @description The state of its rebuildable folders and packages, which the command can run. */
+            rebuildable?: string | null;
             /** @description What git would fetch from or push to. */
             repository?: string | null;
         };

@@ -4,14 +4,14 @@ use std::fs::{self, File};
 use std::io;
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use bulkhead_proto::wire::{Ending, Limits};
 use rustix::process::{Pid, Signal};
 
-use super::{Folders, V2_CONTROLLERS, Version, set};
+use super::{Folders, Version, enable_controllers, set};
 use crate::base::config::MIB;
-use crate::base::scratch::if_found;
+use crate::base::scratch::{if_found, random_name};
 
 /// Short, so that a throttled command is slowed evenly instead of being frozen in bursts.
 const CPU_PERIOD_MICROS: u64 = 20_000;
@@ -46,17 +46,17 @@ impl Group {
         group.limit_memory(bytes).and_then(|()| group.admit_children()).map(|()| group)
     }
 
-    pub(super) fn for_computer(self: Arc<Self>, name: &str, limits: Limits) -> io::Result<Self> {
-        let group = Self::create(self.folders.child(name), Holds::Computer, Some(self))?;
+    pub(super) fn for_computer(self: Arc<Self>, limits: Limits) -> io::Result<Self> {
+        let group = Self::create(self.folders.child(&random_name()), Holds::Computer, Some(self))?;
         group.limit(limits).and_then(|()| group.admit_children())?;
         group.init_folders().distinct().into_iter().try_for_each(fs::create_dir).map(|()| group)
     }
 
     /// It may have what the computer's other processes leave, so that the kernel blames it, and
     /// not one of them, when there are too many.
-    pub fn for_process(self: Arc<Self>, run: u64, limits: Limits) -> io::Result<Self> {
+    pub fn for_process(self: Arc<Self>, limits: Limits) -> io::Result<Self> {
         let left = u64::from(limits.processes).saturating_sub(self.processes());
-        let group = Self::create(self.folders.child(&run.to_string()), Holds::Other, Some(self))?;
+        let group = Self::create(self.folders.child(&random_name()), Holds::Other, Some(self))?;
         set(&group.folders.pids, "pids.max", left.max(1)).map(|()| group)
     }
 
@@ -82,7 +82,7 @@ impl Group {
     fn admit_children(&self) -> io::Result<()> {
         match self.folders.version {
             Version::V1 => Ok(()),
-            Version::V2 => set(&self.folders.memory, "cgroup.subtree_control", V2_CONTROLLERS),
+            Version::V2 => enable_controllers(&self.folders.memory),
         }
     }
 
@@ -225,6 +225,11 @@ impl Drop for Group {
             }
         }
     }
+}
+
+/// Lists a group's processes for as long as it exists.
+pub fn members_of(group: Weak<Group>) -> impl Fn() -> Vec<i32> {
+    move || group.upgrade().map(|group| group.members()).unwrap_or_default()
 }
 
 /// A group comes before those beneath it.

@@ -7,23 +7,21 @@ mod group;
 
 use std::fs::{self, File};
 use std::io::{self, Write};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail};
 use bulkhead_proto::wire::Limits;
-use rustix::process::Pid;
 
-pub use self::group::{Group, OWN_PROCESSES};
+pub use self::group::{Group, OWN_PROCESSES, members_of};
+use crate::base::scratch::random_name;
 use crate::base::threads::locked;
 
 const LAST_PROCESSES: Duration = Duration::from_secs(10);
-const GROUP_PREFIX: &str = "sandbox-";
 /// In v2 a group that limits its children cannot hold a process, so execd moves here.
 const V2_LEAF: &str = "execd";
-const V2_CONTROLLERS: &str = "+memory +pids +cpu";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Version {
@@ -46,12 +44,13 @@ struct Folders {
 /// The group that execd was given.
 pub struct Cgroups {
     own: Folders,
-    next: AtomicU64,
+    /// Begins the names of this execd's groups, and of those before it on the same state folder.
+    prefix: String,
     computers: Mutex<Weak<Group>>,
 }
 
 impl Cgroups {
-    pub fn adopt() -> anyhow::Result<Self> {
+    pub fn adopt(state: &Path) -> anyhow::Result<Self> {
         let membership = fs::read_to_string("/proc/self/cgroup")?;
         let mounts = fs::read("/proc/self/mountinfo")?;
         let mut own = locate(&membership, &String::from_utf8_lossy(&mounts))?;
@@ -65,7 +64,7 @@ impl Cgroups {
             let leaf = own.memory.join(V2_LEAF);
             fs::create_dir_all(&leaf).context("execd does not own its cgroup")?;
             set(&leaf, "cgroup.procs", 0).context("cannot move execd within its cgroup")?;
-            if let Err(error) = set(&own.memory, "cgroup.subtree_control", V2_CONTROLLERS) {
+            if let Err(error) = enable_controllers(&own.memory) {
                 leave_leaf(&own.memory)?;
                 bail!("another process shares execd's cgroup: {error}");
             }
@@ -73,7 +72,8 @@ impl Cgroups {
         let owns = |folder: &Path| rustix::fs::access(folder, rustix::fs::Access::WRITE_OK);
         own.freezer.take_if(|folder| owns(folder).is_err());
         own.distinct().into_iter().try_for_each(owns).context("execd does not own its cgroup")?;
-        let cgroups = Self { own, next: AtomicU64::new(1), computers: Mutex::default() };
+        let prefix = format!("sandbox-{:.8}-", blake3::hash(state.as_os_str().as_bytes()).to_hex());
+        let cgroups = Self { own, prefix, computers: Mutex::default() };
         cgroups.remove_abandoned();
         Ok(cgroups)
     }
@@ -98,7 +98,7 @@ impl Cgroups {
             None => Arc::new(Group::for_computers(self.own.child(&self.new_name()), total_bytes)?),
         };
         *shared = Arc::downgrade(&parent);
-        parent.for_computer(&self.new_name(), limits)
+        parent.for_computer(limits)
     }
 
     pub fn memory_of_computers(&self) -> u64 {
@@ -107,8 +107,7 @@ impl Cgroups {
     }
 
     fn new_name(&self) -> String {
-        let number = self.next.fetch_add(1, Ordering::Relaxed);
-        format!("{GROUP_PREFIX}{}-{number}", std::process::id())
+        format!("{}{}", self.prefix, random_name())
     }
 
     /// Leaves execd's group as it was found.
@@ -116,6 +115,7 @@ impl Cgroups {
         self.remove_abandoned();
         if self.own.version == Version::V2 {
             let own = &self.own.memory;
+            let _ = set(own, "cgroup.subtree_control", "-io");
             let released = set(own, "cgroup.subtree_control", "-memory -pids -cpu")
                 .and_then(|()| leave_leaf(own));
             if let Err(error) = released {
@@ -130,10 +130,7 @@ impl Cgroups {
         let deadline = Instant::now() + LAST_PROCESSES;
         let entries = self.own.distinct().into_iter().flat_map(fs::read_dir).flatten().flatten();
         for name in entries.filter_map(|entry| entry.file_name().into_string().ok()) {
-            let owner = name.strip_prefix(GROUP_PREFIX);
-            let owner = owner.and_then(|rest| Pid::from_raw(rest.split('-').next()?.parse().ok()?));
-            let gone = |pid| rustix::process::test_kill_process(pid).is_err();
-            if owner.is_some_and(|pid| pid == rustix::process::getpid() || gone(pid)) {
+            if name.starts_with(&self.prefix) {
                 let group = Group::abandoned(self.own.child(&name));
                 while group.kill_and_thaw() && Instant::now() < deadline {
                     std::thread::sleep(Duration::from_millis(2));
@@ -196,6 +193,13 @@ fn locate(membership: &str, mounts: &str) -> anyhow::Result<Folders> {
         cpuacct: folder("cpuacct")?,
         freezer: folder("freezer").ok(),
     })
+}
+
+/// For the groups beneath it. With `io`, which is not required, they get equal shares of a disk
+/// whose scheduler goes by weights.
+fn enable_controllers(folder: &Path) -> io::Result<()> {
+    set(folder, "cgroup.subtree_control", "+memory +pids +cpu +io")
+        .or_else(|_| set(folder, "cgroup.subtree_control", "+memory +pids +cpu"))
 }
 
 fn leave_leaf(own: &Path) -> io::Result<()> {

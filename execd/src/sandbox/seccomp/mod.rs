@@ -35,6 +35,7 @@ pub struct Filters {
     allowed: Vec<Instruction>,
     forbidden: Vec<Instruction>,
     forbidden_with_links: Vec<Instruction>,
+    further: Vec<Vec<Instruction>>,
 }
 
 impl Filters {
@@ -69,7 +70,18 @@ impl Filters {
             allowed,
             forbidden: forbidden(Links::Allowed)?,
             forbidden_with_links: forbidden(Links::Denied)?,
+            further: Vec::new(),
         })
+    }
+
+    /// So that no program can be left that runs as execd's account. A filter cannot read the mode
+    /// that `openat2` is given, and programs fall back to `openat`.
+    pub fn without_set_id(&self) -> Result<Self> {
+        let further = vec![
+            compile(table::setting_id(), fail(libc::EPERM), Allow)?,
+            compile([(libc::SYS_openat2, Vec::new())], fail(ENOSYS), Allow)?,
+        ];
+        Ok(Self { further, ..self.clone() })
     }
 
     pub fn apply(&self, links: Links) -> Result<(), seccompiler::Error> {
@@ -77,13 +89,14 @@ impl Filters {
     }
 
     /// `allowed` comes last, since it does not allow adding a filter.
-    fn programs(&self, links: Links) -> [BpfProgram; 2] {
+    fn programs(&self, links: Links) -> Vec<BpfProgram> {
         let forbidden = match links {
             Links::Allowed => &self.forbidden,
             Links::Denied => &self.forbidden_with_links,
         };
         let instruction = |&(code, jt, jf, k): &Instruction| sock_filter { code, jt, jf, k };
-        [forbidden, &self.allowed].map(|program| program.iter().map(instruction).collect())
+        let programs = self.further.iter().chain([forbidden, &self.allowed]);
+        programs.map(|program| program.iter().map(instruction).collect()).collect()
     }
 }
 
@@ -133,7 +146,7 @@ mod tests {
         results.min_by_key(|result| (result & libc::SECCOMP_RET_ACTION_FULL) as i32).unwrap()
     }
 
-    fn program(links: Links) -> [BpfProgram; 2] {
+    fn program(links: Links) -> Vec<BpfProgram> {
         Filters::compile(false).unwrap().programs(links)
     }
 

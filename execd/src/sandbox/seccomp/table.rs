@@ -169,6 +169,32 @@ pub fn forbidden(links: Links) -> Vec<(c_long, Vec<Case>)> {
     calls
 }
 
+/// The calls that would give a file the set-uid or set-gid bit. `mkdir` ignores both.
+pub fn setting_id() -> Vec<(c_long, Vec<Case>)> {
+    let has = |argument, bit: c_int| masked(argument, bit, bit);
+    let bits = [S_ISUID, S_ISGID].map(|bit| bit as c_int);
+    let in_mode = |mode| bits.map(|bit| vec![has(mode, bit)]).into();
+    // The mode follows the flags, and counts only with one of these.
+    let in_new_file = |flags: u8| {
+        let cases = |flag| bits.map(|bit| vec![has(flags, flag), has(flags + 1, bit)]);
+        [O_CREAT, O_TMPFILE].into_iter().flat_map(cases).collect()
+    };
+    vec![
+        (SYS_fchmod, in_mode(1)),
+        (SYS_fchmodat, in_mode(2)),
+        (SYS_mknodat, in_mode(2)),
+        (SYS_openat, in_new_file(2)),
+        #[cfg(target_arch = "x86_64")]
+        (SYS_chmod, in_mode(1)),
+        #[cfg(target_arch = "x86_64")]
+        (SYS_creat, in_mode(1)),
+        #[cfg(target_arch = "x86_64")]
+        (SYS_mknod, in_mode(1)),
+        #[cfg(target_arch = "x86_64")]
+        (SYS_open, in_new_file(1)),
+    ]
+}
+
 fn one_of(argument: u8, values: &[c_int]) -> Vec<Case> {
     values.iter().map(|&value| vec![is(argument, value)]).collect()
 }

@@ -29,6 +29,8 @@ pub struct Upload {
     budget: Budget,
     /// The bytes of the files that will stay beside it.
     others: u64,
+    /// What the ledger has set aside for it.
+    counted: u64,
 }
 
 impl Upload {
@@ -38,7 +40,8 @@ impl Upload {
         let budget = workspace.budget(&owner).admitting(head.usage());
         let others = head.usage().bytes - head.get(path.as_str()).map_or(0, Node::size);
         let (staged, file) = workspace.site.scratch.file()?;
-        Ok(Self { workspace, owner, staged, file, hasher: blake3::Hasher::new(), budget, others })
+        let hasher = blake3::Hasher::new();
+        Ok(Self { workspace, owner, staged, file, hasher, budget, others, counted: 0 })
     }
 
     /// Refuses as soon as it is plain that the file will not fit.
@@ -49,14 +52,19 @@ impl Upload {
         self.budget.check(Usage { bytes: self.others + size, ..Usage::default() })?;
         self.budget.check_disk(site.scratch.free_bytes()?, size)?;
         locked(&site.ledger).stage(site.quota, &self.owner, more)?;
+        self.counted += more;
         self.hasher.update(data);
         Ok(self.file.write_all(data)?)
+    }
+
+    fn uncount(&mut self) {
+        locked(&self.workspace.site.ledger).unstage(&self.owner, std::mem::take(&mut self.counted));
     }
 }
 
 impl Drop for Upload {
     fn drop(&mut self) {
-        locked(&self.workspace.site.ledger).unstage(&self.owner, self.hasher.count());
+        self.uncount();
     }
 }
 
@@ -64,7 +72,7 @@ impl Locked {
     pub fn write(
         &mut self,
         path: &WorkspacePath,
-        upload: Upload,
+        mut upload: Upload,
         if_version: &str,
     ) -> Result<Step> {
         let head = self.head()?;
@@ -85,6 +93,7 @@ impl Locked {
         };
         let mut delta = missing_folders(&head, tree::ancestors(path.as_str()))?;
         delta.insert(path.to_string(), Some(Node { file: Some(contents), stamp: Stamp::NONE }));
+        upload.uncount();
         self.apply(head, delta, path, contents.size, |this| {
             if !this.workspace.history(|history| Ok(history.versions().has(contents.digest)))? {
                 fs::rename(

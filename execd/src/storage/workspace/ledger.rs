@@ -74,11 +74,10 @@ impl Ledger {
         }
     }
 
-    /// Uploads may take what is left of the quota, and one file more, as that may replace another.
+    /// An upload counts from its first byte, beside the file that it will replace.
     pub fn stage(&mut self, quota: Quota, user: &str, more: u64) -> Result<(), Excess> {
         let Total { bytes: stored, staged_bytes, .. } = self.user(user);
-        let left = bytes(quota.user_mib).saturating_sub(stored);
-        if staged_bytes + more > left + bytes(quota.file_mib) {
+        if stored + staged_bytes + more > bytes(quota.user_mib) {
             return Err(Excess::User(quota.user_mib));
         }
         self.adjust(user, |total| total.staged_bytes += more);
@@ -123,12 +122,13 @@ impl Ledger {
         Ok(())
     }
 
-    /// What other workspaces leave of the user's quota or the site's, whichever is less.
+    /// What other workspaces and uploads leave of the user's quota or the site's, whichever is less.
     fn left_for(&self, quota: Quota, workspace: &Id, user: &str) -> (u64, Excess) {
         let own = self.workspaces.get(workspace);
         let on_site = self.site.bytes - own.map_or(0, Summary::lasting_bytes);
         let own = own.filter(|own| own.user == user);
-        let of_user = self.user(user).bytes - own.map_or(0, Summary::lasting_bytes);
+        let Total { bytes: stored, staged_bytes, .. } = self.user(user);
+        let of_user = stored + staged_bytes - own.map_or(0, Summary::lasting_bytes);
         std::cmp::min_by_key(
             (bytes(quota.user_mib).saturating_sub(of_user), Excess::User(quota.user_mib)),
             (bytes(quota.site_mib).saturating_sub(on_site), Excess::Site(quota.site_mib)),

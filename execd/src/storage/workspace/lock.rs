@@ -45,6 +45,8 @@ pub struct Locked {
     pub(super) owner: String,
     /// While a person's archive is unpacked, none of its folders becomes rebuildable.
     pub(super) unpacking: bool,
+    /// The changes that are being settled may include a person's, from a terminal.
+    pub(super) beside_terminal: bool,
     pub(super) author: Author,
 }
 
@@ -94,6 +96,7 @@ impl Workspaces {
                 owner,
                 author,
                 unpacking: false,
+                beside_terminal: false,
             })
         };
         match found {
@@ -193,6 +196,10 @@ impl Locked {
     /// Makes good what was cut short, in the name of whoever began it.
     fn recover(&mut self) -> Result<()> {
         let newest = self.workspace.history(|it| it.remove_stray_copies().map(|()| it.newest()))?;
+        // A failed change let the computer run on, and undoing it would take its work along.
+        if self.stillness.as_ref().is_some_and(|it| it.stirred) {
+            return self.settle_background();
+        }
         let intent = Intent::read(&self.workspace.folder).filter(|intent| intent.from == newest);
         let (author, after_crash) =
             intent.map_or((Author::default(), AfterCrash::Keep), |it| (it.author, it.after_crash));
@@ -214,6 +221,9 @@ impl Locked {
     pub(super) fn commit(&mut self, delta: Delta) -> Result<Step> {
         self.sync(&delta)?;
         let step = self.workspace.history(|history| history.record(delta, &self.author))?;
+        if self.workspace.was_typed_in() {
+            self.workspace.keep_newest()?;
+        }
         self.workspace.account(self.owner.clone())?;
         Intent::clear(&self.workspace.folder)?;
         *self.state = State::Settled;

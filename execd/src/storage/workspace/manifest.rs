@@ -173,9 +173,7 @@ pub fn describe<'a>(
 impl Usage {
     fn replace(&mut self, path: &str, old: Option<&Node>, new: Option<&Node>) {
         if let Some(old) = old {
-            self.bytes -= old.size();
-            self.entries -= 1;
-            self.path_bytes -= path.len() as u64;
+            self.remove(path.len(), old.size());
         }
         if let Some(new) = new {
             self.add(path.len(), new.size());

@@ -6,6 +6,7 @@ mod backup;
 mod edit;
 mod effect;
 mod eviction;
+mod fingerprint;
 mod history;
 mod intent;
 mod ledger;
@@ -19,6 +20,7 @@ mod restore;
 mod scan;
 mod settle;
 mod steps;
+mod trim;
 mod versions;
 
 use std::collections::HashMap;

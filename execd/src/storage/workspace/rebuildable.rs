@@ -3,12 +3,15 @@
 //! They can hold far more files than the rest, so one is walked only when it may have grown.
 
 use std::collections::{BTreeMap, HashSet};
-use std::fs;
+use std::fs::{self, File};
+use std::os::fd::OwnedFd;
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use bulkhead_proto::tools::{REBUILDABLE_MARKERS, REBUILDABLE_NAMES};
+use rustix::fs::{MemfdFlags, memfd_create};
 use serde::{Deserialize, Serialize};
 
+use super::Locked;
 use super::manifest::{Manifest, Stamp};
 use super::scan::{Stopped, scan};
 use crate::base::config::{MIB, Quota};
@@ -16,6 +19,9 @@ use crate::base::error::{Error, Result};
 use crate::base::tree::{self, Tree};
 use crate::storage::quota::{Budget, Excess, Usage};
 
+/// A folder of one of these names, or with one of these files, is one that tools can make again.
+const NAMES: [&str; 3] = ["node_modules", "__pycache__", ".pnpm-store"];
+const MARKERS: [&str; 2] = ["pyvenv.cfg", "CACHEDIR.TAG"];
 const FILE: &str = "rebuildable";
 /// Once the disk has lost this much, to anyone, every folder is measured again.
 const MAX_UNMEASURED_BYTES: u64 = 16 * MIB;
@@ -43,8 +49,18 @@ pub struct Measured {
 pub fn is_rebuildable(files: &Tree, held_files: &HashSet<String>, folder: &str) -> bool {
     let has = |marker| files.stat(&format!("{folder}/{marker}")).is_ok();
     let name = folder.rsplit('/').next().unwrap_or(folder);
-    !held_files.contains(folder)
-        && (REBUILDABLE_NAMES.contains(&name) || REBUILDABLE_MARKERS.into_iter().any(has))
+    !held_files.contains(folder) && (NAMES.contains(&name) || MARKERS.into_iter().any(has))
+}
+
+impl Locked {
+    /// A file in memory with each folder's path and a NUL.
+    pub fn list_rebuildable(&self) -> Result<OwnedFd> {
+        let rebuildable = self.workspace.rebuildable();
+        let list: String = rebuildable.folders.keys().map(|path| format!("{path}\0")).collect();
+        let file = File::from(memfd_create("rebuildable", MemfdFlags::CLOEXEC)?);
+        file.write_all_at(list.as_bytes(), 0)?;
+        Ok(file.into())
+    }
 }
 
 impl Rebuildable {

@@ -52,19 +52,8 @@ pub struct Watch {
 }
 
 impl Locked {
-    /// Refuses a workspace that is over budget, or has moved on from the checkpoint `only_at`.
-    /// The command must be followed by `settle`.
-    pub fn prepare_for_command(
-        &mut self,
-        only_at: Option<u64>,
-        all_or_nothing: bool,
-    ) -> Result<()> {
-        if !self.is_at(only_at)? {
-            return Err(Error::Conflict(
-                "The workspace changed after this command was approved, so it did not run. Ask again."
-                    .into(),
-            ));
-        }
+    /// Refuses a workspace that is over budget. The command must be followed by `settle`.
+    pub fn prepare_for_command(&mut self, all_or_nothing: bool) -> Result<()> {
         let (head, budget) = (self.head()?, self.budget());
         let free = self.workspace.site.scratch.free_bytes()?;
         budget.check(head.usage()).and(budget.check_disk(free, 0)).map_err(|excess| {
@@ -102,10 +91,14 @@ impl Locked {
 
     /// No process that can reach the files may be running.
     pub fn settle(&mut self) -> Result<Settled> {
+        self.try_to_settle()?.or_else(|excess| self.roll_back_for(excess))
+    }
+
+    pub(super) fn try_to_settle(&mut self) -> Result<Result<Settled, Excess>> {
         let mut notes = Vec::new();
         let scanned = self.scan_and_tidy(&mut notes);
         let (mut scan, rebuildable) = match scanned {
-            Err(Stopped::Over(excess)) => return self.roll_back_for(excess),
+            Err(Stopped::Over(excess)) => return Ok(Err(excess)),
             Err(Stopped::Failed(error)) => return Err(error),
             Ok(found) => found,
         };
@@ -117,7 +110,7 @@ impl Locked {
         if !scan.touched.is_empty()
             && let Err(excess) = self.budget().check_disk(free, files.map(|(_, it)| size(it)).sum())
         {
-            return self.roll_back_for(excess);
+            return Ok(Err(excess));
         }
         let mut delta: Delta = scan.gone.into_iter().map(|path| (path, None)).collect();
         let mut copied = HashSet::new();
@@ -131,10 +124,11 @@ impl Locked {
         }
         if let Err(excess) = self.claim_quota(&delta, rebuildable.bytes())? {
             self.workspace.history(|history| history.remove_stray_copies())?;
-            return self.roll_back_for(excess);
+            return Ok(Err(excess));
         }
         self.workspace.set_rebuildable(rebuildable);
-        Ok(Settled { step: self.commit(delta)?, notes, excess: None })
+        self.forget_unmapped_files();
+        Ok(Ok(Settled { step: self.commit(delta)?, notes, excess: None }))
     }
 
     pub fn roll_back_for(&mut self, excess: Excess) -> Result<Settled> {
@@ -160,6 +154,16 @@ impl Locked {
         }
         let removed = note("These folders, which tools can rebuild, were removed", &gone);
         self.workspace.set_rebuildable(left);
+        if self.beside_terminal
+            && let Some((mut settled, undone)) = self.keep_what_fits(excess)?
+        {
+            settled.notes.push(format!(
+                "The command's changes to the workspace stay as far as they fit, since the user's \
+                 terminal may have made some of them. {excess}"
+            ));
+            settled.notes.extend(note("These were undone", &undone).into_iter().chain(removed));
+            return Ok(Settled { excess: Some(excess), ..settled });
+        }
         let undone = format!("The command's changes to the workspace were undone. {excess}");
         Ok(Settled {
             step: self.roll_back()?,

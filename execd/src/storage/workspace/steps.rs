@@ -51,6 +51,14 @@ impl Workspace {
         Ok(effect.step(before, after))
     }
 
+    /// Even if the next step is of the same turn.
+    pub fn keep_newest(&self) -> Result<()> {
+        self.history(|history| {
+            history.keep_newest();
+            Ok(())
+        })
+    }
+
     /// A step that changed nothing.
     pub fn empty_step(&self) -> Result<Step> {
         let newest = self.history(|history| Ok(history.newest()))?;

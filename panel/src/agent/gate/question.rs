@@ -110,6 +110,8 @@ pub struct Terms {
     pub changes: Vec<RefChange>,
     /// The state of the workspace that it could send there.
     pub checkpoint: Option<u64>,
+    /// The state of its rebuildable folders and packages, which the command can run.
+    pub rebuildable: Option<String>,
     /// The state of the project's documents, which others can edit and the command can run.
     pub project: Option<String>,
     /// Which definition of an MCP tool, at which server, would be called.

@@ -27,6 +27,7 @@ use crate::features::projects::ChatProject;
 use crate::features::skills::{ChatSkills, UsableSkill};
 use crate::features::web::provenance::{self, Origin};
 use crate::features::web::{WebAddress, copies};
+use crate::features::workspaces::Fingerprint;
 use crate::store::settings::{Capability, Limits, Settings};
 
 const MAX_SUBAGENTS_PER_TURN: usize = 4;
@@ -101,7 +102,7 @@ pub enum Action<'a> {
 /// What a command with network could reach, and what it could send there.
 pub struct Online {
     pub hosts: Vec<Target>,
-    pub checkpoint: u64,
+    pub files: Fingerprint,
     /// The bundle of the project's documents.
     pub project: Option<String>,
 }
@@ -305,11 +306,13 @@ pub(super) fn rule_for(
         }
 
         // It sends something off the host, so no setting or earlier answer skips the question.
-        Action::RunCommandOnline(Online { hosts, checkpoint, project }) => {
+        Action::RunCommandOnline(Online { hosts, files, project }) => {
             let credentials = hosts_with_credentials(db, &facts.user.id, hosts)?;
-            let (hosts, checkpoint, project) = (hosts.clone(), Some(*checkpoint), project.clone());
+            let (hosts, project) = (hosts.clone(), project.clone());
+            let (checkpoint, rebuildable) =
+                (Some(files.checkpoint), Some(files.rebuildable.clone()));
             ask_on(
-                Terms { hosts, credentials, checkpoint, project, ..Terms::default() },
+                Terms { hosts, credentials, checkpoint, rebuildable, project, ..Terms::default() },
                 Reason::Network,
             )
         }

@@ -13,7 +13,7 @@ use crate::base::error::{Error, Result};
 use crate::features::chats::ToolResult;
 use crate::features::computers::Program;
 use crate::features::computers::programs::Keep;
-use crate::features::workspaces::Workspace;
+use crate::features::workspaces::{Fingerprint, Workspace};
 
 /// No command may run this long, so a larger `timeout` is in milliseconds.
 const MAX_PLAIN_SECONDS: f64 = 1999.0;
@@ -71,18 +71,17 @@ impl Network {
 
 impl Resolve for RunCommand {
     type Arguments = Arguments;
-    /// The workspace's newest checkpoint.
-    type Found = u64;
+    type Found = Fingerprint;
 
-    async fn look_up(given: &Arguments, workspace: &Workspace) -> Option<Result<u64>> {
+    async fn look_up(given: &Arguments, workspace: &Workspace) -> Option<Result<Fingerprint>> {
         given.network.as_ref().filter(|it| it.is_wanted())?;
         // Not settled first: a process that keeps writing would have the person asked for ever.
-        Some(workspace.newest_checkpoint().await)
+        Some(workspace.fingerprint().await)
     }
 
     fn resolve(
         given: Arguments,
-        checkpoint: Result<u64>,
+        files: Result<Fingerprint>,
         _: &Connection,
         facts: &Facts,
     ) -> Result<Self> {
@@ -98,7 +97,7 @@ impl Resolve for RunCommand {
             None => None,
             Some(network) => Some(Online {
                 hosts: rules::command_hosts(facts, network.names()).map_err(Error::Forbidden)?,
-                checkpoint: checkpoint?,
+                files: files?,
                 project: facts.readable_project().map(|it| it.bundle.clone()),
             }),
         };

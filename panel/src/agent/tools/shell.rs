@@ -110,7 +110,7 @@ impl<'a> Shell<'a> {
             helpers: Some(programs::helpers()),
             with_packages: true,
             tunnel: Some(&tunnel),
-            only_at_checkpoint: online.as_ref().map(|it| it.checkpoint),
+            only_with: online.as_ref().map(|it| it.files.clone()),
         };
         let finished = workspace.run(command, host.stop, listen).await;
         let finished = match (finished, host.core.computers.find(chat).as_ref().and_then(running)) {

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use bulkhead_proto::MAX_CHUNK_BYTES;
@@ -44,6 +45,7 @@ struct Shared {
     command: String,
     started_at: i64,
     input: Option<mpsc::Sender<run_request::Part>>,
+    is_input_closed: AtomicBool,
     cancel: CancellationToken,
     log: watch::Sender<Log>,
 }
@@ -97,7 +99,17 @@ impl Process {
         let command = program.argv.last().filter(|_| program.kind == Kind::Command);
         let command = text::head(command.map_or("", |it| it.trim()), MAX_COMMAND_CHARS).into();
         let (id, kind, log) = (run.number(), program.kind, watch::Sender::default());
-        Self(Arc::new(Shared { id, kind, command, started_at: now_ms(), input, cancel, log }))
+        let (started_at, is_input_closed) = (now_ms(), false.into());
+        Self(Arc::new(Shared {
+            id,
+            kind,
+            command,
+            started_at,
+            input,
+            is_input_closed,
+            cancel,
+            log,
+        }))
     }
 
     pub fn id(&self) -> u64 {
@@ -187,17 +199,19 @@ impl Process {
     }
 
     pub async fn close_input(&self) -> Result<()> {
-        self.send(run_request::Part::InputEnd(wire::Empty {})).await
+        self.send(run_request::Part::InputEnd(wire::Empty {})).await?;
+        self.0.is_input_closed.store(true, Ordering::Relaxed);
+        Ok(())
     }
 
     pub(super) async fn send(&self, part: run_request::Part) -> Result<()> {
         let input = self.0.input.as_ref().ok_or_else(|| {
             Error::invalid("That process takes no input. Start it with run_in_background instead.")
         })?;
-        input
-            .send(part)
-            .await
-            .map_err(|_| Error::Conflict("That process takes no more input.".into()))
+        if self.0.is_input_closed.load(Ordering::Relaxed) || input.send(part).await.is_err() {
+            return Err(Error::Conflict("That process takes no more input.".into()));
+        }
+        Ok(())
     }
 
     /// Returns when it has ended.

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use bulkhead_proto::wire;
+pub use bulkhead_proto::wire::Fingerprint;
 use futures_util::future;
 use tokio_util::sync::CancellationToken;
 
@@ -30,8 +31,8 @@ pub struct Command<'a> {
     pub with_packages: bool,
     /// The command's only network.
     pub tunnel: Option<&'a Tunnel>,
-    /// It is refused if the workspace has changed since this checkpoint.
-    pub only_at_checkpoint: Option<u64>,
+    /// It is refused unless the workspace still has this.
+    pub only_with: Option<Fingerprint>,
 }
 
 pub struct Finished {
@@ -43,6 +44,11 @@ pub struct Finished {
 }
 
 impl Workspace {
+    /// Of the files and packages as they are now.
+    pub async fn fingerprint(&self) -> Result<Fingerprint> {
+        Ok(self.execd.checkpoints().take_fingerprint(self.target()).await?.into_inner())
+    }
+
     /// After `stop` it still waits for the result, which says what the command had changed.
     pub async fn run<Heard: Future<Output = ()>>(
         &self,
@@ -52,11 +58,13 @@ impl Workspace {
     ) -> Result<Finished> {
         let (skills, project, helpers) = (&command.skills, &command.project, &command.helpers);
         let id = |bundle: &Option<Bundle>| bundle.as_ref().map_or("", Bundle::id).to_owned();
+        let Fingerprint { checkpoint, rebuildable } = command.only_with.unwrap_or_default();
         let kind = wire::Command {
             skills: skills.iter().map(|(name, skill)| (name.clone(), skill.id().into())).collect(),
             project: id(project),
             packages: command.with_packages,
-            only_at_checkpoint: command.only_at_checkpoint.unwrap_or(0),
+            only_at_checkpoint: checkpoint,
+            only_with_rebuildable: rebuildable,
             ..wire::Command::default()
         };
         let job = wire::Job {

@@ -16,7 +16,7 @@ pub mod waiting;
 mod zip;
 
 use bulkhead_proto::{Id, WorkspacePath, wire};
-pub use command::{Command, Finished};
+pub use command::{Command, Fingerprint, Finished};
 pub use editing::{Diff, MAX_TEXT_BYTES, OpenedText, check_text_size};
 pub use files::{FileEntry, FileListing, OpenedFile};
 use history::{Cause, Label};

@@ -148,6 +148,12 @@ impl Workspace {
         self.record(label, step.into_inner()).await
     }
 
+    /// The files as they are now stay stored, whatever a reply's background processes do next.
+    pub async fn keep_newest(&self) -> Result<()> {
+        self.execd.checkpoints().keep(self.target()).await?;
+        Ok(())
+    }
+
     /// Erases, for good, every version of the files from before this checkpoint.
     pub async fn free(&self, checkpoint: u64) -> Result<()> {
         self.reconcile().await?;

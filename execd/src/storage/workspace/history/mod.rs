@@ -1,7 +1,7 @@
 //! A workspace's checkpoints: a log of deltas, and one copy of each version of each file.
 //!
-//! A checkpoint between two steps of one turn of a model is intermediate. Every other is kept:
-//! what a person did, and the files as each turn found and left them.
+//! A checkpoint between two steps of one turn of a model is intermediate, unless it was marked to be
+//! kept. Every other is kept: what a person did, and the files as each turn found and left them.
 
 #[cfg(test)]
 mod tests;
@@ -41,6 +41,9 @@ pub struct Checkpoint {
     pub time_ms: i64,
     #[serde(default)]
     pub author: Author,
+    /// The last checkpoint before it that was marked to be kept.
+    #[serde(default)]
+    after_mark: u64,
     /// From the checkpoint before it in the log.
     pub delta: Delta,
 }
@@ -55,6 +58,8 @@ pub struct History {
     /// The number of paths in all deltas.
     records: u64,
     intermediates: usize,
+    /// The last checkpoint that was marked to be kept. It is stored with the next.
+    mark: u64,
     /// The folders that hold a file at some checkpoint.
     held_files: Arc<HashSet<String>>,
 }
@@ -78,7 +83,7 @@ impl History {
 
     /// A restored workspace's log. Lower numbers count as evicted, so none is used again.
     pub fn begin_at(folder: &Path, number: u64, delta: Delta) -> Result<Self> {
-        fs::write(folder.join(LOG), Checkpoint::new(number, Author::default(), delta).line()?)?;
+        fs::write(folder.join(LOG), Checkpoint::new(number, Author::default(), 0, delta).line()?)?;
         Self::load(folder)
     }
 
@@ -112,10 +117,16 @@ impl History {
         self.intermediates
     }
 
+    pub fn keep_newest(&mut self) {
+        self.mark = self.newest();
+    }
+
     /// Their numbers, oldest first.
     pub fn intermediates(&self) -> impl Iterator<Item = u64> {
         let pairs = self.checkpoints.windows(2);
-        pairs.filter(|pair| pair[0].is_continued_by(&pair[1].author)).map(|pair| pair[0].number)
+        pairs
+            .filter(|pair| pair[0].is_continued_by(&pair[1].author, pair[1].after_mark))
+            .map(|pair| pair[0].number)
     }
 
     /// The size of the earlier versions that would be kept once `author` had made this change.
@@ -147,7 +158,7 @@ impl History {
         let before = self.newest();
         let step = self.head.step(&delta, before, before + u64::from(!delta.is_empty()));
         if !delta.is_empty() {
-            let checkpoint = Checkpoint::new(step.after, author.clone(), delta);
+            let checkpoint = Checkpoint::new(step.after, author.clone(), self.mark, delta);
             self.append(&checkpoint.line()?)?;
             self.push(checkpoint);
         }
@@ -178,7 +189,7 @@ impl History {
             *self = Self::load(&self.folder)?;
             return Err(error.into());
         }
-        (rest.log_bytes, rest.head) = (log.len() as u64, self.head());
+        (rest.log_bytes, rest.head, rest.mark) = (log.len() as u64, self.head(), self.mark);
         let whole = std::mem::replace(self, rest);
         for digest in whole.versions.digests().filter(|digest| !self.versions.has(*digest)) {
             if_found(fs::remove_file(copy_path(&self.folder, digest)))?;
@@ -214,7 +225,7 @@ impl History {
     }
 
     fn head_is_kept(&self, next: &Author) -> bool {
-        self.checkpoints.last().is_none_or(|head| !head.is_continued_by(next))
+        self.checkpoints.last().is_none_or(|head| !head.is_continued_by(next, self.mark))
     }
 
     fn append(&mut self, line: &str) -> Result<()> {
@@ -233,6 +244,7 @@ impl History {
     }
 
     fn push(&mut self, checkpoint: Checkpoint) {
+        self.mark = checkpoint.after_mark;
         if self.head_is_kept(&checkpoint.author) {
             self.versions.keep_head();
         } else {
@@ -256,12 +268,12 @@ impl History {
 }
 
 impl Checkpoint {
-    fn new(number: u64, author: Author, delta: Delta) -> Self {
-        Self { number, time_ms: jiff::Timestamp::now().as_millisecond(), author, delta }
+    fn new(number: u64, author: Author, after_mark: u64, delta: Delta) -> Self {
+        Self { number, time_ms: jiff::Timestamp::now().as_millisecond(), author, after_mark, delta }
     }
 
-    fn is_continued_by(&self, next: &Author) -> bool {
-        self.author.turn != 0 && self.author.turn == next.turn
+    fn is_continued_by(&self, next: &Author, after_mark: u64) -> bool {
+        self.author.turn != 0 && self.author.turn == next.turn && self.after_mark == after_mark
     }
 
     fn line(&self) -> Result<String> {

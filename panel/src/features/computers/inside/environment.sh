@@ -19,8 +19,10 @@ __make_environment() {
   } >"$top/$library/bulkhead.pth"
   : >"$top/.checked"
   # What a chat of format 1 has was not just installed, and must never be taken back.
+  # This may have a network grant, so Python must not run the environment's .pth files.
   ! compgen -G "$top/$library/*.dist-info" >/dev/null ||
-    "$top/bin/python3" -I -c 'import runpy; runpy.run_path("/helpers/compatible.py")["remember"]()'
+    /usr/bin/python3 -I -S -c 'import runpy, sys; sys.prefix = sys.argv[1]
+runpy.run_path("/helpers/compatible.py")["remember"]()' "$top"
 }
 
 for __found in /usr/bin/python3.*; do
