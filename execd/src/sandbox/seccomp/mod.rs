@@ -1,7 +1,7 @@
 //! Has seccompiler compile `table`, once for all sandboxes, and applies the result in each.
 //!
-//! A seccompiler program has only two outcomes, and cannot test a range of calls. So each guard and
-//! each group of calls is a program of its own. One jump before each picks it, and x32 calls kill.
+//! A seccompiler program has only two outcomes, and cannot test a range of calls. So each guard is
+//! a program of its own, as are allowing and failing a call. Jumps pick one, and x32 calls kill.
 
 mod table;
 
@@ -56,14 +56,17 @@ impl Filters {
         let tracing = if ptrace { table::TRACING } else { &[] };
         let mut plain = [table::ALLOWED, table::ALLOWED_ON_THIS_ARCHITECTURE, tracing].concat();
         plain.sort_unstable();
-        // In groups, because the kernel runs the filter for every call's number as it loads it.
-        for group in plain.chunks(plain.len().isqrt()) {
-            let calls = group.iter().map(|&call| (call, Vec::new()));
-            let (program, last) = (compile(calls, Allow, fail(ENOSYS))?, group[group.len() - 1]);
-            allowed.push(((BPF_JMP | BPF_JGT) as u16, program.len().try_into()?, 0, last as u32));
-            allowed.extend(program);
+        // By runs of numbers, because every command waits while the kernel loads each instruction.
+        let runs = Vec::from_iter(plain.chunk_by(|call, next| call + 1 >= *next));
+        let unknown = compile(None, Allow, fail(ENOSYS))?;
+        for (run, later) in runs.iter().zip((0..runs.len()).rev()) {
+            let (to_unknown, to_known) = (2 * later + 1, 2 * later + unknown.len());
+            let (first, last) = (run[0] as u32, run[run.len() - 1] as u32);
+            allowed.push(((BPF_JMP | BPF_JGE) as u16, 0, to_unknown.try_into()?, first));
+            allowed.push(((BPF_JMP | BPF_JGT) as u16, 0, to_known.try_into()?, last));
         }
-        allowed.extend(compile(None, Allow, fail(ENOSYS))?);
+        allowed.extend(unknown);
+        allowed.extend(compile(None, fail(ENOSYS), Allow)?);
 
         let forbidden = |links| compile(table::forbidden(links), fail(libc::EPERM), Allow);
         Ok(Self {
