@@ -186,6 +186,23 @@ async fn what_a_person_saves_in_a_terminal_outlasts_a_command_that_goes_over_a_q
 }
 
 #[tokio::test]
+async fn a_busy_terminal_is_ended_for_its_own_excess_and_not_for_anothers() {
+    let site = Site::with("quota.workspace_mib = 8").await;
+    let (chat, _computer) = (site.chat(), site.chat().computer().await);
+    let mut terminal = terminal(&chat).await;
+    terminal.type_in("until [ -e stop ]; do sleep 0.01; done; echo alive$((1 + 1))\r").await;
+    let fill = "truncate -s 9M big; while :; do sleep 0.01; done";
+    let filled = chat.background(&format!("echo up; {fill}")).await.finish().await.unwrap();
+    assert_eq!(filled.ending(), Ending::Quota);
+    chat.write("stop", "").await.unwrap();
+    terminal.until_printed("alive2").await;
+
+    terminal.type_in(&format!("echo mine > notes; {fill}\r")).await;
+    assert_eq!(terminal.finish().await.unwrap().ending(), Ending::Quota);
+    assert_eq!(chat.output("ls").await, "notes\nstop\n");
+}
+
+#[tokio::test]
 async fn neither_a_step_beside_a_terminal_nor_the_end_of_a_turn_is_evicted() {
     let site = Site::with("quota.checkpoints = 1").await;
     let mut chat = site.chat();

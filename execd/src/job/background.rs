@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bulkhead_proto::wire::Ending;
 use tokio::sync::mpsc::Receiver;
@@ -18,6 +18,10 @@ use crate::storage::workspace::{Author, Watch, Workspace};
 
 /// With less CPU time than this since the last walk, a process cannot have written much.
 const MIN_CPU_MS_FOR_WALK: u64 = 3;
+/// A person's shell may only seem to be the cause. It is ended once this many looks in a row find
+/// too much, by when a process that is the cause has been ended and its files taken back.
+const LOOKS_AT_TERMINAL: u32 = 5;
+const IN_A_ROW: Duration = Duration::from_secs(2);
 
 pub struct Background<'a> {
     pub run: &'a Run,
@@ -45,9 +49,9 @@ impl Background<'_> {
     ) -> (Outcome, Vec<String>) {
         let (mut recorder, input) =
             input.map(|(recorder, typed, keyboard)| (recorder, (typed, keyboard))).unzip();
+        let is_terminal = recorder.as_ref().is_some_and(|it| it.is_terminal);
         let unrecorded = async {
             let (recorder, (typed, keyboard)) = recorder.as_mut().zip(input)?;
-            let is_terminal = recorder.is_terminal;
             let claim = || {
                 self.workspace.set_background_author(self.author.clone());
                 if is_terminal {
@@ -56,7 +60,8 @@ impl Background<'_> {
             };
             recorder.pass_on(typed, keyboard, claim).await.err()
         };
-        let (excess, mut notes) = (self.until_excess(process.group()), Vec::new());
+        let looks = if is_terminal { LOOKS_AT_TERMINAL } else { 1 };
+        let (excess, mut notes) = (self.until_lasting_excess(process.group(), looks), Vec::new());
         let interruption = async {
             let (ending, note) = tokio::select! {
                 ending = stopped => return ending,
@@ -75,6 +80,19 @@ impl Background<'_> {
             let _ = recorder.record().await;
         }
         (outcome, notes)
+    }
+
+    /// A disk that is low cannot wait.
+    async fn until_lasting_excess(&self, group: Weak<Group>, looks: u32) -> Excess {
+        let mut found = 0;
+        loop {
+            let since = Instant::now();
+            let excess = self.until_excess(group.clone()).await;
+            found = if since.elapsed() < IN_A_ROW { found + 1 } else { 1 };
+            if found >= looks || matches!(excess, Excess::Disk(_)) {
+                return excess;
+            }
+        }
     }
 
     async fn until_excess(&self, group: Weak<Group>) -> Excess {
