@@ -3,7 +3,7 @@
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 const V4: &[([u8; 4], u32, &str)] = &[
-    ([0, 0, 0, 0], 8, "an address of this machine"),
+    ([0, 0, 0, 0], 8, OWN),
     ([10, 0, 0, 0], 8, PRIVATE),
     ([100, 64, 0, 0], 10, PRIVATE),
     ([127, 0, 0, 0], 8, LOOPBACK),
@@ -21,16 +21,31 @@ const V4: &[([u8; 4], u32, &str)] = &[
     ([224, 0, 0, 0], 3, RESERVED),
 ];
 
+const OWN: &str = "an address of this machine";
 const LOOPBACK: &str = "a loopback address";
 const PRIVATE: &str = "a private address";
 const LINK_LOCAL: &str = "a link-local address";
 const RESERVED: &str = "a reserved address";
 
-/// What kind of address this is, unless it is public.
-pub fn non_public(address: IpAddr) -> Option<&'static str> {
-    match address {
+/// What kind of address this is, unless it is public. The machine's `own` never are, since a
+/// firewall does not stand between it and itself.
+pub fn non_public(address: IpAddr, own: &[IpAddr]) -> Option<&'static str> {
+    let address = unwrapped(address);
+    let by_range = match address {
         IpAddr::V4(address) => v4(address),
         IpAddr::V6(address) => v6(address),
+    };
+    by_range.or_else(|| own.iter().any(|it| unwrapped(*it) == address).then_some(OWN))
+}
+
+/// Mapped, NAT64 and 6to4 addresses lead to the IPv4 address inside them.
+fn unwrapped(address: IpAddr) -> IpAddr {
+    let IpAddr::V6(wrapper) = address else { return address };
+    match wrapper.segments() {
+        [0, 0, 0, 0, 0, 0xffff, high, low]
+        | [0x64, 0xff9b, 0, 0, 0, 0, high, low]
+        | [0x2002, high, low, ..] => Ipv4Addr::from(u32::from(high) << 16 | u32::from(low)).into(),
+        _ => address,
     }
 }
 
@@ -41,12 +56,7 @@ fn v4(address: Ipv4Addr) -> Option<&'static str> {
 }
 
 fn v6(address: Ipv6Addr) -> Option<&'static str> {
-    let carried = |high: u16, low: u16| v4((u32::from(high) << 16 | u32::from(low)).into());
     match address.segments() {
-        // Mapped, NAT64 and 6to4 addresses lead to the IPv4 address inside them.
-        [0, 0, 0, 0, 0, 0xffff, high, low]
-        | [0x64, 0xff9b, 0, 0, 0, 0, high, low]
-        | [0x2002, high, low, ..] => carried(high, low),
         [0, 0, 0, 0, 0, 0, 0, 1] => Some(LOOPBACK),
         [0xfc00..=0xfdff, ..] => Some(PRIVATE),
         [0xfe80..=0xfebf, ..] => Some(LINK_LOCAL),
@@ -71,7 +81,7 @@ mod tests {
             64:ff9b::a9fe:a9fe 64:ff9b:1::1 2001::1 2001:db8::1 2002:7f00:1:: fd00:ec2::254 \
             fe80::1 fec0::1 ff02::1";
         for address in addresses.split_whitespace() {
-            assert!(non_public(address.parse().unwrap()).is_some(), "{address}");
+            assert!(non_public(address.parse().unwrap(), &[]).is_some(), "{address}");
         }
     }
 
@@ -80,7 +90,7 @@ mod tests {
         let addresses = "1.0.0.0 9.255.255.255 11.0.0.0 100.63.255.255 100.128.0.0 172.15.255.255 \
             172.32.0.0 192.169.0.0 223.255.255.255 2001:200::1 2606:4700::1 64:ff9b::808:808";
         for address in addresses.split_whitespace() {
-            assert_eq!(non_public(address.parse().unwrap()), None, "{address}");
+            assert_eq!(non_public(address.parse().unwrap(), &[]), None, "{address}");
         }
     }
 
@@ -92,9 +102,10 @@ mod tests {
 
         #[test]
         fn wrapping_an_address_in_ipv6_changes_nothing(bits: u32) {
-            let (plain, bits) = (non_public(Ipv4Addr::from(bits).into()), u128::from(bits));
+            let own = [Ipv4Addr::from(bits | 1).into()];
+            let (plain, bits) = (non_public(Ipv4Addr::from(bits).into(), &own), u128::from(bits));
             for wrapped in [0xffff << 32 | bits, 0x64_ff9b << 96 | bits, 0x2002 << 112 | bits << 80] {
-                prop_assert_eq!(non_public(Ipv6Addr::from(wrapped).into()), plain);
+                prop_assert_eq!(non_public(Ipv6Addr::from(wrapped).into(), &own), plain);
             }
         }
     }

@@ -4,14 +4,17 @@ use std::io;
 use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
+use anyhow::Context;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use hyper_util::client::proxy::matcher::Intercept;
 use tokio::net::TcpStream;
+use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout};
 use url::Host;
 
-use super::{CONNECT_TIMEOUT, Guarded, Target, non_public, proxy};
+use super::address::non_public;
+use super::{CONNECT_TIMEOUT, Guarded, Target, proxy};
 use crate::base::error::{Error, Result};
 
 const MAX_ADDRESSES: usize = 8;
@@ -70,7 +73,7 @@ impl Guarded {
                 .map_err(|_| unreachable(target, "its name could not be looked up"))?,
         };
         if !self.lists(target)
-            && let Some(kind) = addresses.iter().copied().find_map(non_public)
+            && let Some(kind) = self.non_public(&addresses).await?
         {
             return Err(Error::Forbidden(format!(
                 "{target} was refused: it leads to {kind}, not a public one. An admin can allow it \
@@ -79,6 +82,14 @@ impl Guarded {
         }
         let addresses = addresses.into_iter().take(MAX_ADDRESSES);
         Ok(addresses.map(|address| SocketAddr::new(address, target.port())).collect())
+    }
+
+    /// The machine's own addresses are read each time, since they can change while it runs.
+    async fn non_public(&self, addresses: &[IpAddr]) -> Result<Option<&'static str>> {
+        let resolver = self.egress.resolver.clone();
+        let own = spawn_blocking(move || resolver.own_addresses()).await?;
+        let own = own.context("cannot list this machine's addresses").map_err(Error::internal)?;
+        Ok(addresses.iter().find_map(|address| non_public(*address, &own)))
     }
 }
 

@@ -25,6 +25,10 @@ impl Resolver for Answers {
         let answer = self.0.lock().pop().ok_or(io::ErrorKind::NotFound);
         Box::pin(async move { Ok(answer?.split(' ').map(|one| one.parse().unwrap()).collect()) })
     }
+
+    fn own_addresses(&self) -> io::Result<Vec<IpAddr>> {
+        Ok(vec!["11.0.0.1".parse().unwrap(), "2a00::1".parse().unwrap()])
+    }
 }
 
 fn guarded(outbound: &Outbound, answers: &[&'static str], listed: &[String]) -> Guarded {
@@ -77,6 +81,17 @@ async fn a_name_is_refused_if_any_of_its_addresses_is_not_public() {
     for _ in 0..2 {
         assert!(matches!(guarded.judge(&target).await, Err(Error::Forbidden(_))));
     }
+}
+
+#[tokio::test]
+async fn the_machines_own_addresses_are_not_public_unless_listed() {
+    let answers = ["11.0.0.1", "11.0.0.2 2a00::1", "::ffff:11.0.0.1", "11.0.0.2", "11.0.0.1"];
+    let guarded = guarded(&Outbound::default(), &answers, &["site.test:80".into()]);
+    let judge = async |port| guarded.judge(&Target::new("site.test", port).unwrap()).await;
+    for _ in 0..3 {
+        assert!(judge(443).await.unwrap_err().to_string().contains("an address of this machine"));
+    }
+    assert!(judge(443).await.is_ok() && judge(80).await.is_ok());
 }
 
 #[tokio::test]

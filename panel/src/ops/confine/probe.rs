@@ -11,6 +11,7 @@ use nix::sys::signal::kill;
 use nix::unistd::Pid;
 use serde_json::{Value, json};
 
+use crate::net::egress::{Resolver, SystemResolver};
 use crate::ops::config::Config;
 
 /// Maps each attempt to "allowed" or to its error, under `before` and `after`.
@@ -23,6 +24,7 @@ pub fn probe(config: &Config, files: &[PathBuf]) -> Result<Value> {
             "signal a process": outcome(kill(own_group, None)),
             "listen on a port": outcome(TcpListener::bind("127.0.0.1:0")),
             "look up a name": outcome("localhost:80".to_socket_addrs()),
+            "list its addresses": outcome(SystemResolver.own_addresses()),
             "read TLS roots": outcome(fs::read_dir("/etc/ssl/certs")),
             "sort on disk": outcome(spill_to_disk()),
         });
