@@ -33,6 +33,17 @@ fn a_command_that_fills_the_disk_is_stopped_and_no_other() {
     });
 }
 
+#[test]
+fn an_import_leaves_room_on_the_disk_for_the_database() {
+    on_a_small_disk(async |disk| {
+        let site = Site::on(start_on(disk, "free_disk_mib = 8").await).await;
+        let import = site.admin.request(reqwest::Method::POST, "/me/import");
+        // The refusal may come before all is sent, and then breaks the connection.
+        let _ = import.body(vec![b' '; 17 << 20]).send().await;
+        assert_has(&site.admin.get("/me/import").await.ok()["failure"], "disk is full");
+    });
+}
+
 /// In a mount namespace of its own, so that the host never sees the small disk.
 fn on_a_small_disk(test: impl AsyncFnOnce(&Path) + Send) {
     let disk = open_folder();

@@ -12,7 +12,8 @@ use tokio::net::TcpListener;
 use tokio::task::JoinHandle;
 use zip::write::SimpleFileOptions;
 
-/// In place of a type, for a page that redirects.
+/// In place of a type, for a page that fails, and for one that redirects.
+const BROKEN: &str = "broken";
 const MOVED: &str = "moved";
 /// When version 1.0 of everything came out. Any other has only just.
 const LONG_AGO: &str = "2020-01-01T00:00:00Z";
@@ -44,6 +45,7 @@ impl Index {
             let sent = headers.get("authorization").map(|it| it.to_str().unwrap().to_owned());
             match served.lock().unwrap().get(uri.path()).cloned() {
                 _ if sent != *due.lock().unwrap() => StatusCode::UNAUTHORIZED.into_response(),
+                Some((BROKEN, _)) => StatusCode::BAD_GATEWAY.into_response(),
                 Some((MOVED, to)) => {
                     Redirect::temporary(str::from_utf8(&to).unwrap()).into_response()
                 }
@@ -60,6 +62,11 @@ impl Index {
     /// From now on it wants exactly this `Authorization`. Until then, it refuses any.
     pub fn require(&self, authorization: &str) {
         *self.authorization.lock().unwrap() = Some(authorization.into());
+    }
+
+    /// From now on, each page that it has answers with an error.
+    pub fn fail(&self) {
+        self.pages.lock().unwrap().values_mut().for_each(|(kind, _)| *kind = BROKEN);
     }
 
     /// The method, address, headers and body of every request so far.

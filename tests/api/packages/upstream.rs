@@ -71,6 +71,50 @@ print(all.count(404), all.count(403), ask("/simple/greet/", quiet=True))"#;
 }
 
 #[tokio::test]
+async fn a_repeat_that_the_index_would_hear_is_rationed_and_an_old_list_stands_in() {
+    let (site, index) = site_and_index("").await;
+    let (chat, state) = (site.admin.new_chat().await, site.instance.data_dir().join("panel"));
+    let ask_when_expired = async || {
+        for copy in std::fs::read_dir(state.join("package-cache")).into_iter().flatten() {
+            let copy = std::fs::File::open(copy.unwrap().path()).unwrap();
+            copy.set_modified(std::time::UNIX_EPOCH).unwrap();
+        }
+        let twice = client(&index, "print(*(ask('/simple/greet/', quiet=True) for _ in 'ab'))");
+        assert_has(&run(&site, &chat, &twice).await, "200 200");
+        index.asked().len()
+    };
+    assert_eq!(ask_when_expired().await, 1);
+    let db = rusqlite::Connection::open(state.join("bulkhead.db")).unwrap();
+    db.execute("UPDATE package_rations SET asked = 9999", []).unwrap();
+    assert_eq!([ask_when_expired().await, ask_when_expired().await], [2, 2]);
+
+    // An index that fails is asked once, and then left alone for a while.
+    site.admin.delete(&format!("/chats/{chat}/packages")).await.ok();
+    index.fail();
+    assert_eq!(ask_when_expired().await, 3);
+}
+
+#[tokio::test]
+async fn a_go_modules_own_host_hears_only_a_ration_of_bytes_though_every_name_exists() {
+    let (site, index) = site_and_index("").await;
+    let proxy = json!({ "go_proxy": format!("http://{}/go", index.host) });
+    site.admin.change_settings(json!({ "packages": proxy })).await;
+    // With its version, each name has 256 bytes.
+    let path = |host: &str, number: usize| format!("/go/{host}/{number:0190}/@v/v1-{:048}.mod", 0);
+    let mut paths: Vec<_> = (0..130).map(|it| path(&format!("h{it:04}.test"), it)).collect();
+    paths.push(path("github.com", 0));
+    paths.iter().for_each(|path| index.put(path.clone(), "text/plain", "module".into()));
+    let code =
+        format!("all = [ask(it, quiet=True) for it in {paths:?}]\nprint(all.count(200), all[-3:])");
+    let output = run(&site, &site.admin.new_chat().await, &client(&index, &code)).await;
+    assert_has(
+        &output,
+        "129 [403, 403, 200]\n[This chat has asked for 32 KiB of names of Go modules",
+    );
+    assert_eq!(index.asked().len(), 129);
+}
+
+#[tokio::test]
 async fn denied_names_and_young_versions_are_served_to_nobody_and_the_cache_keeps_its_limit() {
     let (site, index) = site_and_index("").await;
     index.add_release(("greet", "2.0"), "def main(): print('young')", &[], &index);

@@ -15,10 +15,12 @@ use crate::net::gateway::packages::Wanted;
 use crate::store::db::{Db, Queries, stored_as_text};
 use crate::store::settings::Ecosystem;
 
-/// Different names and files, and repeats of those that were not served, for one chat.
+/// Different names and files, and repeats that the cache could not answer, for one chat.
 const MAX_ASKED: u32 = 10_000;
 /// Those of them that the index did not serve, or has yet to.
 const MAX_UNKNOWN: u32 = 200;
+/// Of the names and versions of Go modules that their own hosts may hear.
+const MAX_OVERHEARD_KIB: usize = 32;
 const MAX_KEPT: i64 = 500_000;
 const PAGE_SIZE: usize = 50;
 
@@ -51,6 +53,13 @@ pub struct LoggedPackage {
     pub outcome: Outcome,
 }
 
+/// What a request takes from each part of its chat's ration.
+struct Cost {
+    asked: bool,
+    unknown: bool,
+    overheard: usize,
+}
+
 impl Outcome {
     pub(super) fn of<T>(answer: &Result<T>) -> Self {
         match answer {
@@ -62,7 +71,7 @@ impl Outcome {
     }
 }
 
-/// Returns its row, and how it last went. What was served is in the cache, so its repeat is free.
+/// Returns its row, and how it last went. A repeat of what was served counts only in [`pay_toll`].
 pub(super) async fn admit(db: &Db, spec: TunnelSpec, wanted: Wanted) -> Result<(i64, Outcome)> {
     let (subject, asked) = (spec.subject.clone(), wanted.clone());
     if let Some(served @ (_, Outcome::Served)) =
@@ -73,11 +82,27 @@ pub(super) async fn admit(db: &Db, spec: TunnelSpec, wanted: Wanted) -> Result<(
     db.write(move |db| {
         let known = find(db, &spec.subject, &wanted)?;
         if spec.purpose == Purpose::Command {
-            take_from_ration(db, &spec.subject, known.is_none())?;
+            let cost = Cost { asked: true, unknown: known.is_none(), overheard: 0 };
+            take_from_ration(db, &spec.subject, cost)?;
         }
         known.map_or_else(|| add(db, &spec, &wanted), Ok)
     })
     .await
+}
+
+/// For a request that is about to reach an index, and that [`admit`] found to have gone as `earlier`.
+pub(super) async fn pay_toll(
+    db: &Db,
+    spec: &TunnelSpec,
+    wanted: &Wanted,
+    earlier: Outcome,
+) -> Result<()> {
+    let (asked, overheard) = (earlier == Outcome::Served, wanted.overheard_bytes());
+    if spec.purpose != Purpose::Command || (!asked && overheard == 0) {
+        return Ok(());
+    }
+    let (chat_id, cost) = (spec.subject.clone(), Cost { asked, unknown: false, overheard });
+    db.write(move |db| take_from_ration(db, &chat_id, cost)).await
 }
 
 fn find(db: &Connection, subject: &str, wanted: &Wanted) -> Result<Option<(i64, Outcome)>> {
@@ -100,17 +125,22 @@ fn add(db: &Connection, spec: &TunnelSpec, wanted: &Wanted) -> Result<(i64, Outc
     Ok((id, Outcome::Failed))
 }
 
-fn take_from_ration(db: &Connection, chat_id: &str, is_new: bool) -> Result<()> {
-    let taken: Option<(u32, u32)> = db.first(
-        "INSERT INTO package_rations (chat_id, asked, unknown) SELECT id, 1, ?2 FROM chats WHERE id = ?1
-         ON CONFLICT DO UPDATE SET asked = asked + 1, unknown = unknown + ?2 RETURNING asked, unknown",
-        params![chat_id, is_new],
+fn take_from_ration(db: &Connection, chat_id: &str, cost: Cost) -> Result<()> {
+    let taken: Option<(u32, u32, usize)> = db.first(
+        "INSERT INTO package_rations (chat_id, asked, unknown, overheard)
+         SELECT id, ?2, ?3, ?4 FROM chats WHERE id = ?1
+         ON CONFLICT DO UPDATE SET asked = asked + ?2, unknown = unknown + ?3, overheard = overheard + ?4
+         RETURNING asked, unknown, overheard",
+        params![chat_id, cost.asked, cost.unknown, cost.overheard],
         |row| row.try_into(),
     )?;
     let used_up = match taken.ok_or_else(|| Error::no_such("chat"))? {
-        (asked, _) if asked > MAX_ASKED => format!("{MAX_ASKED} different packages and files"),
-        (_, unknown) if unknown > MAX_UNKNOWN => {
+        (asked, ..) if asked > MAX_ASKED => format!("{MAX_ASKED} packages and files"),
+        (_, unknown, _) if unknown > MAX_UNKNOWN => {
             format!("{MAX_UNKNOWN} packages that were not there")
+        }
+        (.., overheard) if overheard > MAX_OVERHEARD_KIB << 10 => {
+            format!("{MAX_OVERHEARD_KIB} KiB of names of Go modules outside the well-known hosts")
         }
         _ => return Ok(()),
     };

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use futures_util::FutureExt;
+use futures_util::{FutureExt, future};
 use hyper::body::Incoming;
 use hyper::{Method, Request};
 use tokio::io::{AsyncBufRead, AsyncWrite};
@@ -62,6 +62,7 @@ impl Relay {
             wanted: &wanted,
             user_id: &self.spec.user_id,
             format,
+            toll: &|| future::ok(()).boxed(),
         };
         if wanted.part == Part::Greeting {
             return errand.answer().await;
@@ -71,12 +72,13 @@ impl Relay {
 
         let (db, spec, asked) = (&self.sandboxes.db, self.spec.clone(), wanted.clone());
         let (row, earlier) = package_log::admit(db, spec, asked).await?;
+        let toll = || package_log::pay_toll(db, &self.spec, &wanted, earlier).boxed();
         let answer = match settings.denies(wanted.ecosystem, &wanted.name) {
             true => Err(Error::Forbidden(format!(
                 "An admin has denied the package {} on this site.",
                 wanted.name
             ))),
-            false => errand.answer().await,
+            false => Errand { toll: &toll, ..errand }.answer().await,
         };
         let outcome = Outcome::of(&answer);
         if outcome != earlier {

@@ -19,10 +19,9 @@ use super::sources::without_secrets;
 use crate::base::digest::sha256;
 use crate::base::error::{Error, Result};
 use crate::base::random;
+use crate::store::spool;
 
-/// The database shares this disk.
-const MIN_FREE_BYTES: u64 = 512 << 20;
-const CHECK_DISK_EVERY_BYTES: u64 = 16 << 20;
+const DRAFT: &str = "draft-";
 const BUFFER_BYTES: usize = 256 * 1024;
 
 #[derive(Clone)]
@@ -50,11 +49,15 @@ pub struct Draft {
     cache: Cache,
     path: PathBuf,
     file: BufWriter<tokio::fs::File>,
-    unchecked_bytes: u64,
+    unchecked_bytes: usize,
 }
 
 impl Cache {
     pub fn new(folder: PathBuf) -> Self {
+        // Left by a crash.
+        for draft in fs::read_dir(&folder).into_iter().flatten().flatten().filter(is_draft) {
+            let _ = fs::remove_file(draft.path());
+        }
         Self(Arc::new(Shared { folder, bytes: Mutex::default(), turns: Mutex::default() }))
     }
 
@@ -75,12 +78,16 @@ impl Cache {
     }
 
     pub(super) async fn draft(&self, from: &Url) -> Result<Draft> {
-        let path = self.0.folder.join(format!("draft-{}", random::id()));
+        let path = self.0.folder.join(format!("{DRAFT}{}", random::id()));
         tokio::fs::create_dir_all(&self.0.folder).await.map_err(Error::internal)?;
         let file = tokio::fs::File::create_new(&path).await.map_err(Error::internal)?;
         let file = BufWriter::with_capacity(BUFFER_BYTES, file);
-        let mut draft =
-            Draft { cache: self.clone(), path, file, unchecked_bytes: CHECK_DISK_EVERY_BYTES };
+        let mut draft = Draft {
+            cache: self.clone(),
+            path,
+            file,
+            unchecked_bytes: spool::CHECK_ROOM_EVERY_BYTES,
+        };
         draft.write(format!("{}\n", without_secrets(from.clone())).as_bytes()).await?;
         Ok(draft)
     }
@@ -92,9 +99,9 @@ impl Cache {
     }
 
     fn evict(&self, max_bytes: u64) -> u64 {
-        let described = fs::read_dir(&self.0.folder).into_iter().flatten().filter_map(|entry| {
-            let (entry, about) =
-                entry.and_then(|it| it.metadata().map(|about| (it, about))).ok()?;
+        let files = fs::read_dir(&self.0.folder).into_iter().flatten().flatten();
+        let described = files.filter(|file| !is_draft(file)).filter_map(|entry| {
+            let about = entry.metadata().ok()?;
             Some((about.accessed().ok()?, about.len(), entry.path()))
         });
         let mut entries: Vec<_> = described.collect();
@@ -112,6 +119,10 @@ impl Cache {
     fn path(&self, key: &str) -> PathBuf {
         self.0.folder.join(hex::encode(sha256(key)))
     }
+}
+
+fn is_draft(file: &fs::DirEntry) -> bool {
+    file.file_name().as_encoded_bytes().starts_with(DRAFT.as_bytes())
 }
 
 impl Entry {
@@ -139,11 +150,10 @@ impl Entry {
 
 impl Draft {
     pub(super) async fn write(&mut self, data: &[u8]) -> Result<()> {
-        self.unchecked_bytes += data.len() as u64;
-        if self.unchecked_bytes > CHECK_DISK_EVERY_BYTES {
+        self.unchecked_bytes += data.len();
+        if self.unchecked_bytes > spool::CHECK_ROOM_EVERY_BYTES {
             self.unchecked_bytes = 0;
-            let disk = nix::sys::statvfs::statvfs(&self.cache.0.folder).map_err(Error::internal)?;
-            if disk.blocks_available() * disk.fragment_size() < MIN_FREE_BYTES {
+            if !spool::has_room(self.file.get_ref())? {
                 self.cache.shrink_to(0).await?;
                 return Err(Error::Unavailable(
                     "The server's disk is too full to fetch packages. Ask the operator to free space.".into(),
@@ -179,5 +189,26 @@ impl Draft {
 impl Drop for Draft {
     fn drop(&mut self) {
         let _ = fs::remove_file(&self.path);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn emptying_spares_a_download_under_way_and_a_start_removes_what_a_crash_left() {
+        let (folder, from) = (tempfile::tempdir().unwrap(), "https://a.test".parse().unwrap());
+        let cache = Cache::new(folder.path().into());
+        let mut draft = cache.draft(&from).await.unwrap();
+        draft.write(b"whole").await.unwrap();
+        draft.file.flush().await.unwrap();
+        cache.shrink_to(0).await.unwrap();
+        assert_eq!(draft.keep("key", 100).await.unwrap().read().unwrap(), b"whole");
+
+        let left = cache.draft(&from).await.unwrap();
+        assert!(
+            Cache::new(folder.path().into()).find("key").await.is_some() && !left.path.exists()
+        );
     }
 }

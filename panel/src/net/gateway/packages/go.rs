@@ -6,16 +6,47 @@ use serde::Deserialize;
 use url::Url;
 
 use super::upstream::ANYTHING;
-use super::{Errand, Index, Part, Reply, below, changing, lasting, malformed};
+use super::{Errand, Index, Part, Reply, Wanted, below, changing, lasting, malformed};
 use crate::base::error::{Error, Result};
 use crate::net::gateway::whole;
+use crate::store::settings::Ecosystem;
 
 const TEXT: &str = "text/plain; charset=utf-8";
+/// Forges and large projects, whose logs no module's author can read.
+const WELL_KNOWN_HOSTS: &[&str] = &[
+    "bitbucket.org",
+    "cloud.google.com",
+    "codeberg.org",
+    "github.com",
+    "gitlab.com",
+    "go.etcd.io",
+    "go.opentelemetry.io",
+    "go.uber.org",
+    "golang.org",
+    "google.golang.org",
+    "gopkg.in",
+    "k8s.io",
+    "sigs.k8s.io",
+];
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
 struct About {
     time: Option<String>,
+}
+
+impl Wanted {
+    /// How much of it a stranger may hear, since a proxy contacts the host in a module's name.
+    pub fn overheard_bytes(&self) -> usize {
+        let host = self.name.split('/').next().unwrap_or_default();
+        if self.ecosystem != Ecosystem::Go || WELL_KNOWN_HOSTS.contains(&host) {
+            return 0;
+        }
+        match &self.part {
+            Part::Checksums(path) => path.strip_prefix("lookup/").map_or(0, str::len),
+            _ => self.name.len() + self.detail().len(),
+        }
+    }
 }
 
 pub async fn answer(errand: &Errand<'_>) -> Result<Reply> {

@@ -10,14 +10,17 @@ mod sources;
 mod upstream;
 mod wanted;
 
+use std::collections::HashMap;
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use futures_util::future::BoxFuture;
 use hyper::header::{CACHE_CONTROL, CONTENT_LENGTH, CONTENT_TYPE, HeaderValue, VARY};
 use hyper::{Request, Response};
 use jiff::{SignedDuration, Timestamp};
+use parking_lot::Mutex;
 use tokio_util::io::ReaderStream;
-use url::Url;
+use url::{Origin, Url};
 
 use self::cache::{Cache, Entry};
 pub use self::sources::{Index, Source, Sources, as_folder};
@@ -40,6 +43,8 @@ pub struct Mirror {
     pub cache: Cache,
     egress: Egress,
     parsing: Shares,
+    /// When each index last failed to renew a list.
+    failed_at: Mutex<HashMap<Origin, Instant>>,
 }
 
 /// One request that may be made, with all that it takes to answer it.
@@ -50,6 +55,8 @@ pub struct Errand<'a> {
     pub wanted: &'a Wanted,
     pub user_id: &'a str,
     pub format: Format,
+    /// Runs before each request that an index would hear, and can refuse it.
+    pub toll: &'a (dyn Fn() -> BoxFuture<'a, Result<()>> + Sync),
 }
 
 /// Which of the forms of a list the client takes.
@@ -73,7 +80,8 @@ struct Cutoff(Option<Timestamp>);
 
 impl Mirror {
     pub fn new(cache: PathBuf, egress: Egress) -> Self {
-        Self { cache: Cache::new(cache), egress, parsing: Shares::new(PARSED_AT_ONCE, 1) }
+        let parsing = Shares::new(PARSED_AT_ONCE, 1);
+        Self { cache: Cache::new(cache), egress, parsing, failed_at: Mutex::default() }
     }
 }
 

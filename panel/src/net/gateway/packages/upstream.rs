@@ -1,6 +1,6 @@
 //! The gateway's own requests: always a GET, with no header but its own, into the cache.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use aws_lc_rs::digest::{self, Algorithm};
 use bytes::Bytes;
@@ -29,6 +29,10 @@ const MAX_REDIRECTS: usize = 5;
 /// Clients are told not to retry, so that a refusal ends them at once.
 const ATTEMPTS: usize = 3;
 const PATIENCE: Duration = Duration::from_secs(60);
+/// For a list of which there is an old copy.
+const SHORT_PATIENCE: Duration = Duration::from_secs(10);
+/// For this long after an index has failed, old copies of its lists are served without asking it.
+const TAKEN_FOR_DOWN: Duration = Duration::from_secs(60);
 
 /// What the index says that a file hashes to.
 pub(super) type Digest = (&'static Algorithm, Vec<u8>);
@@ -48,7 +52,7 @@ pub(super) fn document_key(url: &Url, accept: &str) -> String {
 }
 
 impl Errand<'_> {
-    /// Something that changes. While the index is down, an old copy does.
+    /// Something that changes. While the index is down or the toll refuses, an old copy does.
     pub(super) async fn document(
         &self,
         index: &Index,
@@ -62,9 +66,18 @@ impl Errand<'_> {
             old => old,
         };
         let order = Order { index, url, accept, max_mib: MAX_DOCUMENT_MIB, digest: None };
-        match (self.download(&key, order).await, old) {
-            (Err(Error::Upstream(_)), Some(old)) => Ok(old),
-            (fetched, _) => fetched,
+        let Some(old) = old else { return self.download(&key, order).await };
+        let failed_at = self.mirror.failed_at.lock().get(&url.origin()).copied();
+        if failed_at.is_some_and(|it| it.elapsed() < TAKEN_FOR_DOWN) || (self.toll)().await.is_err()
+        {
+            return Ok(old);
+        }
+        match self.try_download(&key, &order, SHORT_PATIENCE).await {
+            Err(Error::Upstream(_)) => {
+                self.mirror.failed_at.lock().insert(url.origin(), Instant::now());
+                Ok(old)
+            }
+            fetched => fetched,
         }
     }
 
@@ -86,22 +99,28 @@ impl Errand<'_> {
     }
 
     async fn download(&self, key: &str, order: Order<'_>) -> Result<Entry> {
+        (self.toll)().await?;
         for _ in 1..ATTEMPTS {
-            match self.try_download(key, &order).await {
+            match self.try_download(key, &order, PATIENCE).await {
                 Err(Error::Upstream(_)) => {}
                 outcome => return outcome,
             }
         }
-        self.try_download(key, &order).await
+        self.try_download(key, &order, PATIENCE).await
     }
 
-    async fn try_download(&self, key: &str, order: &Order<'_>) -> Result<Entry> {
+    async fn try_download(
+        &self,
+        key: &str,
+        order: &Order<'_>,
+        patience: Duration,
+    ) -> Result<Entry> {
         let host = Target::of(order.url)?;
         let silent = |_| Error::Upstream(format!("{host} did not answer in time."));
-        let (from, mut chunks) = timeout(PATIENCE, self.follow(order)).await.map_err(silent)??;
+        let (from, mut chunks) = timeout(patience, self.follow(order)).await.map_err(silent)??;
         let (mut draft, mut bytes) = (self.mirror.cache.draft(&from).await?, 0);
         let mut hash = order.digest.map(|(algorithm, _)| digest::Context::new(algorithm));
-        while let Some(chunk) = timeout(PATIENCE, chunks.try_next()).await.map_err(silent)?? {
+        while let Some(chunk) = timeout(patience, chunks.try_next()).await.map_err(silent)?? {
             bytes += chunk.len() as u64;
             if bytes > order.max_mib << 20 {
                 let most = order.max_mib;

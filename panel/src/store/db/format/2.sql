@@ -87,6 +87,9 @@ END;
 ALTER TABLE chats ADD COLUMN deleted TEXT;
 CREATE INDEX chats_deleted ON chats (user_id) WHERE deleted NOT NULL;
 
+-- Set until the import that made it has stored its last message.
+ALTER TABLE chats ADD COLUMN arriving INTEGER NOT NULL DEFAULT 0;
+
 -- When it was last imported, shared or unpinned. Retention counts from here at the earliest.
 ALTER TABLE chats ADD COLUMN renewed_at INTEGER NOT NULL DEFAULT 0;
 
@@ -360,9 +363,10 @@ CREATE TRIGGER erase_packages_of_chat AFTER DELETE ON chats
 BEGIN DELETE FROM package_requests WHERE subject = old.id; END;
 
 CREATE TABLE package_rations (
-    chat_id TEXT PRIMARY KEY REFERENCES chats (id) ON DELETE CASCADE,
-    asked   INTEGER NOT NULL DEFAULT 0,
-    unknown INTEGER NOT NULL DEFAULT 0
+    chat_id   TEXT PRIMARY KEY REFERENCES chats (id) ON DELETE CASCADE,
+    asked     INTEGER NOT NULL DEFAULT 0,
+    unknown   INTEGER NOT NULL DEFAULT 0,
+    overheard INTEGER NOT NULL DEFAULT 0 -- bytes
 ) STRICT, WITHOUT ROWID;
 
 CREATE TABLE credentials (
