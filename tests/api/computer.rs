@@ -198,6 +198,8 @@ async fn a_computer_ends_with_its_chat_its_account_its_access_and_when_idle() {
     site.admin.patch(&format!("/admin/users/{id}"), json!({ "active": false })).await.ok();
     assert!(is_gone(&chat));
 
+    let never = json!({ "commands": { "idle_seconds": 0 } });
+    assert_eq!(site.admin.patch("/admin/settings", never).await.body["code"], "idle_too_short");
     for (change, told) in [
         (json!({ "enabled": false }), "had other limits"),
         (json!({ "idle_seconds": 1 }), "was idle"),

@@ -42,6 +42,12 @@ pub fn preview(db: &Connection, rule: Retention) -> Result<Vec<Expiring>> {
 
 /// One chat at a time, as their owners would delete them.
 pub async fn delete_expired(db: &Db, turns: &Turns) -> Result<()> {
+    let is_off = |db: &Connection| {
+        Ok(Settings::load(db)?.retention.days.is_none() && !keeping::clock_runs(db)?)
+    };
+    if db.read(is_off).await? {
+        return Ok(());
+    }
     let advanced = db.write(|db| match Settings::load(db)?.retention {
         Retention { days: None, .. } => keeping::stop_clock(db).map(|()| None),
         rule => Ok(Some((rule, keeping::advance_clock(db, MAX_STEP_MS)?))),

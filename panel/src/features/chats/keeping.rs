@@ -29,6 +29,10 @@ pub fn advance_clock(db: &Connection, step_ms: i64) -> Result<i64> {
     Ok(db.value(sql, [now_ms(), step_ms])?.unwrap_or(0))
 }
 
+pub fn clock_runs(db: &Connection) -> Result<bool> {
+    db.exists("SELECT 1 FROM retention_clock", [])
+}
+
 pub fn stop_clock(db: &Connection) -> Result<()> {
     db.run("DELETE FROM retention_clock", []).map(drop)
 }

@@ -196,6 +196,9 @@ impl Settings {
         if settings.commands.limits != current.commands.limits {
             settings.commands.limits.check(ceilings)?;
         }
+        if settings.commands.idle_seconds == 0 {
+            return Err(Error::invalid("An idle computer must last for at least a second."));
+        }
         check_hosts(&settings.commands.network_hosts)?;
         settings.packages.check()?;
         db.run("REPLACE INTO settings (only, document) VALUES (1, ?)", [Json(&settings)])?;
