@@ -73,6 +73,14 @@ impl Scene {
         let export = ada.request(Method::GET, &format!("{chat}/export?format=json"));
         self.measure("Exports it", drain(export)).await;
         self.measure("Deletes it", drain(ada.request(Method::DELETE, &chat))).await;
+
+        let mut corpus = Corpus::default();
+        let sides = ["user", "assistant"].into_iter().cycle().take(self.scaled(20_000));
+        let messages = sides.map(|role| json!({ "role": role, "content": corpus.text(700) }));
+        let wordy = json!({ "id": "wordy", "messages": messages.collect::<Vec<_>>() }).to_string();
+        let name = format!("Imports one as long, of {} MiB", wordy.len() >> 20);
+        self.measure(&name, import(ada, vec![wordy])).await;
+        drain(ada.request(Method::DELETE, &newest_chat(ada).await)).await;
     }
 
     async fn long_message(&mut self, ada: &Client) {

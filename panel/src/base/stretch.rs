@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::hash::{Hash, Hasher};
 use std::io::{self, Read, Seek, SeekFrom};
+use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
@@ -33,6 +34,14 @@ impl Stretch {
         Some(Self { file: self.file.clone(), start: self.start + offset, size, position: 0 })
     }
 
+    /// Writes at its end, and returns the new part.
+    pub fn append(&mut self, bytes: &[u8]) -> io::Result<Self> {
+        let (start, size) = (self.start + self.size, bytes.len() as u64);
+        self.file.write_all_at(bytes, start)?;
+        self.size += size;
+        Ok(Self { file: self.file.clone(), start, size, position: 0 })
+    }
+
     pub fn size(&self) -> u64 {
         self.size
     }
@@ -51,6 +60,12 @@ impl Stretch {
             let chunk = stretch.read_part(offset, CHUNK_BYTES).await?;
             Ok((!chunk.is_empty()).then(|| (chunk, (stretch, offset + CHUNK_BYTES))))
         })
+    }
+}
+
+impl AsFd for Stretch {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.file.as_fd()
     }
 }
 

@@ -13,6 +13,7 @@ pub mod oversight;
 pub mod rescue;
 pub mod retention;
 pub mod scheduling;
+pub mod scratch;
 pub mod self_check;
 pub mod shared_chats;
 pub mod site_storage;

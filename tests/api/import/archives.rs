@@ -40,6 +40,48 @@ fn counts(report: &Value) -> [u64; 5] {
 }
 
 #[tokio::test]
+async fn a_long_chat_of_any_format_reads_as_a_short_one_does() {
+    let site = Site::start().await;
+    let image =
+        json!({ "files": [{ "type": "image", "url": format!("data:image/png;base64,{PNG}") }] });
+    let tree = [("q", None, image.clone()), ("a", Some("q"), json!({})), ("q2", Some("a"), image)];
+    let call = json!({ "recipient": "python" });
+    let nodes = [
+        ("q", "root", "user", json!({})),
+        ("call", "q", "assistant", call),
+        ("result", "call", "tool", json!({})),
+        ("a", "result", "assistant", json!({})),
+        ("q2", "a", "user", json!({})),
+    ];
+    let made =
+        json!({ "type": "tool_use", "name": "artifacts", "input": { "id": "x", "content": "1" } });
+    let claudes =
+        json!([{ "sender": "human", "text": "q" }, { "sender": "assistant", "content": [made] }]);
+    let own = json!([{
+        "id": 1, "role": "user", "status": "completed", "outcome": {}, "created_at": 1,
+        "parts": [{ "type": "text", "text": "q" }],
+    }]);
+    for chat in [
+        json!({ "id": "c", "title": "Twin", "chat": history("q2", &tree) }),
+        conversation("Twin", "q2", &nodes),
+        json!({ "uuid": "d", "name": "Twin", "chat_messages": claudes }),
+        json!({ "format": "bulkhead-chat", "version": 1, "chat": { "id": "e", "title": "Twin" }, "messages": own }),
+    ] {
+        let mut read = Vec::new();
+        for padding in [0, 1 << 20] {
+            let padded =
+                format!(r#"{{"padding": "{}", {}"#, " ".repeat(padding), &chat.to_string()[1..]);
+            let report = upload(&site.admin, padded).await.ok();
+            let opened = open_titled(&site.admin, "Twin").await;
+            read.push((counts(&report)[..3].to_vec(), transcript(&opened)));
+            site.admin.delete(&format!("/chats/{}", opened["id"].as_str().unwrap())).await.ok();
+        }
+        assert_eq!(read[0], read[1]);
+        assert_eq!(read[1].1[0], "q");
+    }
+}
+
+#[tokio::test]
 async fn chatgpts_archive_brings_branches_files_and_projects_and_a_repeat_adds_nothing() {
     let site = Site::start().await;
     let content = |content: Value| json!({ "content": content });

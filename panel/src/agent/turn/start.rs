@@ -241,6 +241,7 @@ pub(super) fn add(
     events: &mut Recorder,
     new: NewMessage,
 ) -> Result<Message> {
+    chats::adoption::check_arrived(db, chat)?;
     let message = tree::append(db, chat, new)?;
     events.record(Event::Message { message: Box::new(message.clone()) })?;
     Ok(message)

@@ -3,7 +3,7 @@
 use rusqlite::{Connection, params};
 
 use super::{Chat, ChatOptions, Message, OwnedChat, Part, set_title, tree};
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::random;
 use crate::store::db::{Json, Queries};
 
@@ -29,6 +29,20 @@ pub fn create(db: &Connection, user_id: &str, heading: &Heading) -> Result<Owned
     )?;
     let chat = OwnedChat::check(db, user_id, &id)?;
     set_title(db, &chat, title, !title.is_empty()).map(|()| chat)
+}
+
+pub fn set_arriving(db: &Connection, chat: &OwnedChat, arriving: bool) -> Result<()> {
+    db.run("UPDATE chats SET arriving = ? WHERE id = ?", params![arriving, chat.id()]).map(drop)
+}
+
+/// A turn in half a chat would go on from its middle.
+pub fn check_arrived(db: &Connection, chat: &OwnedChat) -> Result<()> {
+    if db.exists("SELECT 1 FROM chats WHERE id = ? AND arriving", [chat.id()])? {
+        return Err(Error::Conflict(
+            "This chat is only partly imported. Wait for the import to end or, if it was cut off, repeat it.".into(),
+        ));
+    }
+    Ok(())
 }
 
 /// `origin` finds it again, through `tree::find_request`.

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::draft::{self, Contents, Draft, DraftFile, DraftMessage};
 use super::json::{list, text};
+use super::stash::Stash;
 use crate::base::error::{Error, Result};
 use crate::base::random;
 use crate::features::chats::{Outcome, Part, Role, Stats, Status, ToolResult, ToolUse};
@@ -26,7 +27,7 @@ struct Exported {
     created_at: i64,
 }
 
-pub fn read(export: &Value) -> Result<Draft> {
+pub fn read(export: &Value, stash: &mut Stash) -> Result<Draft> {
     if export["version"] != 1 {
         return Err(Error::invalid(
             "A newer Bulkhead exported it. Ask the operator to update this one.",
@@ -35,9 +36,11 @@ pub fn read(export: &Value) -> Result<Draft> {
     let mut calls = HashMap::new();
     let mut messages = Vec::new();
     for message in list(&export["messages"]) {
-        let exported = serde_path_to_error::deserialize(message)
+        let exported = serde_path_to_error::deserialize(&*stash.message(message)?)
             .map_err(|error| Error::Invalid(format!("A message is damaged at {error}.")))?;
-        messages.push(read_message(exported, &mut calls));
+        let mut message = read_message(exported, &mut calls);
+        stash.put_away(&mut message)?;
+        messages.push(message);
     }
     let (chat, options) = (&export["chat"], &export["chat"]["options"]);
     let leaf = chat["leaf"].to_string();
@@ -74,6 +77,7 @@ fn read_message(exported: Exported, calls: &mut HashMap<String, String>) -> Draf
         call: call.and_then(|call| calls.get(&call).cloned()),
         role,
         status: if status == Status::Running { Status::Interrupted } else { status },
+        stashed: None,
         parts,
         files,
         outcome: Outcome { model: outcome.model, error: outcome.error, stats, changes: None },

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::draft::{self, Contents, Draft, DraftFile, DraftMessage};
 use super::json::{list, text};
 use super::projects::DraftProject;
+use super::stash::Stash;
 use crate::base::error::Result;
 use crate::base::random;
 use crate::base::stretch::Stretch;
@@ -50,21 +51,28 @@ struct Place {
     is_open: bool,
 }
 
-pub fn read(record: &Value, assets: &Assets) -> Result<Draft> {
+pub fn read(record: &Value, stash: &mut Stash, assets: &Assets) -> Result<Draft> {
     let (mapping, mut children) = (&record["mapping"], HashMap::<_, Vec<_>>::new());
     for (id, node) in mapping.as_object().into_iter().flatten() {
+        let node = stash.message(node)?;
         let parent = node["parent"].as_str().filter(|parent| mapping.get(parent).is_some());
+        let parent = parent.map(str::to_owned);
         children.entry(parent).or_default().push(id.as_str());
     }
     let (mut messages, mut leaf) = (Vec::<DraftMessage>::new(), String::new());
     let roots = children.remove(&None).unwrap_or_default();
     let mut waiting: Vec<_> = roots.into_iter().map(|id| (id, Place::default())).collect();
     while let Some((id, place)) = waiting.pop() {
-        let mut place = add_node(&mut messages, id, &mapping[id]["message"], place, assets);
+        let (node, before) = (stash.message(&mapping[id])?, messages.len());
+        let mut place = add_node(&mut messages, id, &node["message"], place, assets);
+        // Only the newest message is ever gone on with.
+        if let [ended, _new] = &mut messages[before.saturating_sub(1)..] {
+            stash.put_away(ended)?;
+        }
         if let Some(last) = place.after.filter(|_| record["current_node"] == id) {
             leaf.clone_from(&messages[last].origin);
         }
-        let next = children.remove(&Some(id)).unwrap_or_default();
+        let next = children.remove(&Some(id.to_owned())).unwrap_or_default();
         place.is_open &= next.len() == 1;
         waiting.extend(next.into_iter().map(|id| (id, place)));
     }

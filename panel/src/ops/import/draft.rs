@@ -15,6 +15,8 @@ use crate::features::chats::{
     ChatOptions, MAX_TITLE_CHARS, Outcome, Part, Role, Status, ToolResult, ToolUse,
 };
 
+/// What a row counts for, beside its text.
+pub const ROW_BYTES: usize = 128;
 const MAX_MESSAGES: usize = 20_000;
 const MAX_ORIGIN_BYTES: usize = 120;
 const MAX_MODEL_CHARS: usize = 300;
@@ -37,6 +39,8 @@ pub struct DraftMessage {
     pub call: Option<String>,
     pub role: Role,
     pub status: Status,
+    /// The JSON of the parts that come before `parts`, and their weight.
+    pub stashed: Option<(Stretch, usize)>,
     pub parts: Vec<Part>,
     pub files: Vec<DraftFile>,
     pub outcome: Outcome,
@@ -54,7 +58,7 @@ pub enum Contents {
     Inline(Bytes),
     /// The id of a file that Open WebUI keeps.
     Upload(String),
-    /// A file of the archive that the chat came in.
+    /// A file of the archive that the chat came in, or of its stash.
     Unpacked(Stretch),
     Absent,
 }
@@ -68,11 +72,17 @@ impl DraftMessage {
             call: None,
             role,
             status: Status::Completed,
+            stashed: None,
             parts: Vec::new(),
             files: Vec::new(),
             outcome: Outcome::default(),
             created_at,
         }
+    }
+
+    pub fn weight_of_parts(&self) -> usize {
+        let stashed = self.stashed.as_ref().map_or(0, |(_, weight)| *weight);
+        stashed + self.parts.iter().map(|part| ROW_BYTES + part.size()).sum::<usize>()
     }
 }
 
@@ -190,16 +200,8 @@ mod tests {
         fn any_links_become_a_tree_of_every_message(
             links in prop::collection::vec((0..12_usize, 0..5_i64), 0..10),
         ) {
-            let message = |(id, &(parent, created_at)): (usize, &(usize, i64))| DraftMessage {
-                origin: id.to_string(),
-                parent: Some(parent.to_string()),
-                call: None,
-                role: Role::User,
-                status: Status::Completed,
-                parts: Vec::new(),
-                files: Vec::new(),
-                outcome: Outcome::default(),
-                created_at,
+            let message = |(id, &(parent, created_at)): (usize, &(usize, i64))| {
+                DraftMessage::empty(&id.to_string(), Some(parent.to_string()), Role::User, created_at)
             };
             let ordered = in_tree_order(links.iter().enumerate().map(message).collect());
             prop_assert_eq!(ordered.len(), links.len());

@@ -1,10 +1,10 @@
 //! What an upload holds: a JSON file of chats, or an archive with several, projects and attachments.
 
-use serde::de;
-use serde_json::value::RawValue;
+use serde::de::{self, DeserializeSeed};
 
 use super::chatgpt::{self, Assets};
 use super::draft::Draft;
+use super::outline::Outline;
 use super::projects::DraftProject;
 use super::{bulkhead, claude, json, open_webui};
 use crate::base::error::{Error, Result};
@@ -59,12 +59,16 @@ impl Export {
     }
 
     /// Gives up once `take` returns false.
-    pub fn each_record(&self, mut take: impl FnMut(Box<RawValue>) -> bool) -> Result<()> {
+    pub fn each_record<T>(
+        &self,
+        reader: impl for<'de> DeserializeSeed<'de, Value = T> + Copy,
+        mut take: impl FnMut(T) -> bool,
+    ) -> Result<()> {
         let mut count = 0;
         for list in &self.lists {
             let list = text::decoded(list.clone()).map_err(Error::internal)?;
             let list = list.ok_or_else(|| not_an_export("This file is not text."))?;
-            let mut read = json::each_chat(list, |record| {
+            let mut read = json::each_chat(list, reader, |record| {
                 count += 1;
                 count <= MAX_CHATS && take(record)
             });
@@ -76,24 +80,23 @@ impl Export {
         Ok(())
     }
 
-    pub fn read(&self, text: Box<RawValue>) -> Result<Item> {
-        let record = json::parse_chat(text.get())?;
-        drop(text);
+    pub fn read(&self, Outline { record, mut stash }: Outline) -> Result<Item> {
+        let stash = &mut stash;
         let alone = |draft| Item::Chat(Box::new(draft), None);
         let in_project = |draft: Draft, project| match draft.messages.is_empty() {
             true => Item::Nothing,
             false => Item::Chat(Box::new(draft), project),
         };
         Ok(if record["format"] == bulkhead::FORMAT {
-            alone(bulkhead::read(&record)?)
+            alone(bulkhead::read(&record, stash)?)
         } else if record["mapping"].is_object() {
-            in_project(chatgpt::read(&record, &self.assets)?, chatgpt::project_of(&record))
+            in_project(chatgpt::read(&record, stash, &self.assets)?, chatgpt::project_of(&record))
         } else if record["chat_messages"].is_array() {
-            in_project(claude::read(&record)?, claude::project_of(&record))
+            in_project(claude::read(&record, stash)?, claude::project_of(&record))
         } else if record["docs"].is_array() || record["prompt_template"].is_string() {
             claude::read_project(&record).map_or(Item::Nothing, Item::Project)
         } else {
-            alone(open_webui::read_exported(&record)?)
+            alone(open_webui::read_exported(&record, stash)?)
         })
     }
 }

@@ -5,9 +5,8 @@ use std::cell::Cell;
 use std::io::{self, BufRead, BufReader, Read};
 
 use serde::Deserializer as _;
-use serde::de::{self, SeqAccess, Visitor};
+use serde::de::{self, DeserializeSeed, SeqAccess, Visitor};
 use serde_json::Value;
-use serde_json::value::RawValue;
 
 use crate::base::error::{Error, Result};
 
@@ -17,13 +16,33 @@ const MAX_CHAT_VALUES: usize = 1_000_000;
 /// A chat that is larger still is not passed over, and ends the import.
 const MAX_HELD_BYTES: usize = 200 << 20;
 
-pub fn parse_chat(text: &str) -> Result<Value> {
-    if text.len() > MAX_CHAT_BYTES || count_values(text) > MAX_CHAT_VALUES {
-        return Err(Error::Invalid(format!(
-            "A chat can have {} MiB and {MAX_CHAT_VALUES} JSON values, and this has more.",
-            MAX_CHAT_BYTES >> 20
-        )));
+/// Of as much of one chat as has been read.
+#[derive(Default)]
+pub struct Size {
+    pub bytes: usize,
+    values: usize,
+}
+
+impl Size {
+    pub fn add(&mut self, text: &str, least_values: usize) -> Result<()> {
+        self.bytes += text.len();
+        self.values += count_values(text).max(least_values);
+        if self.bytes > MAX_CHAT_BYTES || self.values > MAX_CHAT_VALUES {
+            return Err(Error::Invalid(format!(
+                "A chat can have {} MiB and {MAX_CHAT_VALUES} JSON values, and this has more.",
+                MAX_CHAT_BYTES >> 20
+            )));
+        }
+        Ok(())
     }
+}
+
+pub fn parse_chat(text: &str) -> Result<Value> {
+    Size::default().add(text, 0).and_then(|()| parse(text))
+}
+
+/// For text that has been counted towards a [`Size`].
+pub fn parse(text: &str) -> Result<Value> {
     serde_json::from_str(&without_lone_surrogates(&without_nan(text)))
         .map_err(|error| Error::Invalid(format!("It is not valid JSON: {error}.")))
 }
@@ -54,14 +73,15 @@ fn without_nan(text: &str) -> Cow<'_, str> {
     repaired
 }
 
-/// Calls `take` with the text of each chat in an export, which holds one chat or a list of them.
-/// It holds one chat at a time, and gives up once `take` returns false.
-pub fn each_chat(
+/// Calls `take` with what `reader` makes of each chat in an export, which holds one chat or a list
+/// of them. It gives up once `take` returns false.
+pub fn each_chat<T>(
     export: impl Read,
-    mut take: impl FnMut(Box<RawValue>) -> bool,
+    reader: impl for<'de> DeserializeSeed<'de, Value = T> + Copy,
+    mut take: impl FnMut(T) -> bool,
 ) -> serde_json::Result<()> {
-    struct List<F>(F);
-    impl<'de, F: FnMut(Box<RawValue>) -> bool> Visitor<'de> for List<F> {
+    struct List<R, F>(R, F);
+    impl<'de, R: DeserializeSeed<'de> + Copy, F: FnMut(R::Value) -> bool> Visitor<'de> for List<R, F> {
         type Value = ();
 
         fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
@@ -69,8 +89,8 @@ pub fn each_chat(
         }
 
         fn visit_seq<A: SeqAccess<'de>>(mut self, mut list: A) -> Result<(), A::Error> {
-            while let Some(chat) = list.next_element()? {
-                if !(self.0)(chat) {
+            while let Some(chat) = list.next_element_seed(self.0)? {
+                if !(self.1)(chat) {
                     return Err(de::Error::custom("the rest is not wanted"));
                 }
             }
@@ -80,15 +100,16 @@ pub fn each_chat(
     let held = Cell::new(0);
     let mut export = BufReader::new(Counted { export, held: &held });
     let start = export.fill_buf().map_err(serde_json::Error::io)?;
-    if start.trim_ascii_start().starts_with(b"{") {
-        take(serde_json::from_reader(export)?);
-        return Ok(());
-    }
+    let is_one = start.trim_ascii_start().starts_with(b"{");
     let mut export = serde_json::Deserializer::from_reader(export);
-    export.deserialize_seq(List(|chat| {
-        held.set(0);
-        take(chat)
-    }))?;
+    if is_one {
+        take(reader.deserialize(&mut export)?);
+    } else {
+        export.deserialize_seq(List(reader, |chat| {
+            held.set(0);
+            take(chat)
+        }))?;
+    }
     export.end()
 }
 

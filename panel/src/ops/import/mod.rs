@@ -13,8 +13,10 @@ pub mod folder;
 mod json;
 pub mod open_webui;
 mod origins;
+mod outline;
 mod projects;
 mod rows;
+mod stash;
 mod store;
 pub mod upload;
 

@@ -7,16 +7,15 @@ use rusqlite::Connection;
 use super::ImportReport;
 use super::attachments::{Attacher, Uploads};
 use super::completion::Gaps;
-use super::draft::{Draft, DraftMessage};
+use super::draft::{Draft, DraftMessage, ROW_BYTES};
 use super::rows::{self, Presence};
+use super::stash;
 use crate::base::error::{Error, Result};
 use crate::exec::client::Execd;
-use crate::features::chats::{OwnedChat, Part};
+use crate::features::chats::{OwnedChat, adoption};
 use crate::features::workspaces::{Actor, Workspace};
 use crate::store::db::{Db, PIECE_TEXT_BYTES};
 
-/// What a row counts for, beside its text.
-const ROW_BYTES: usize = 128;
 /// A chat has several, and its title is indexed apart.
 const CHAT_BYTES: usize = 16 * ROW_BYTES;
 /// A message is one write, for which everyone waits.
@@ -77,9 +76,13 @@ impl Importer {
             );
             return Ok(());
         }
+        let is_stashed = draft.messages.iter().any(|message| message.stashed.is_some());
         let added = match presence {
             Presence::Absent
-                if !has_files && bytes <= PIECE_TEXT_BYTES && self.mode != Mode::DryRun =>
+                if !has_files
+                    && !is_stashed
+                    && bytes <= PIECE_TEXT_BYTES
+                    && self.mode != Mode::DryRun =>
             {
                 if self.batch_bytes + bytes > PIECE_TEXT_BYTES {
                     self.flush().await?;
@@ -134,7 +137,11 @@ impl Importer {
             Some(chat) => Some(chat),
             None => {
                 let user = user_id.to_owned();
-                Some(self.write(move |db| rows::create(db, &user, &origin, heading)).await?)
+                let created = self.write(move |db| {
+                    let chat = rows::create(db, &user, &origin, heading)?;
+                    adoption::set_arriving(db, &chat, true).map(|()| chat)
+                });
+                Some(created.await?)
             }
         };
         self.report.chats += u64::from(is_new);
@@ -160,13 +167,18 @@ impl Importer {
         let mut messages = messages.into_iter().peekable();
         while messages.peek().is_some() {
             let (chat, piece) = (chat.clone(), take_piece(&mut messages));
+            let piece = tokio::task::spawn_blocking(|| stash::bring_back(piece)).await??;
             // Until the last piece is in, the chat shows what has come so far.
             let newest = piece.iter().rfind(|message| message.call.is_none());
-            let leaf = match messages.peek() {
-                Some(_) => newest.map(|message| message.origin.clone()),
-                None => leaf.clone(),
-            };
-            self.write(move |db| rows::add_messages(db, &chat, piece, leaf, updated_at)).await?;
+            let is_last = messages.peek().is_none();
+            let leaf = if is_last { leaf.clone() } else { newest.map(|it| it.origin.clone()) };
+            let added = self.write(move |db| {
+                if is_last {
+                    adoption::set_arriving(db, &chat, false)?;
+                }
+                rows::add_messages(db, &chat, piece, leaf, updated_at)
+            });
+            added.await?;
         }
         Ok(())
     }
@@ -202,5 +214,5 @@ fn take_piece(messages: &mut impl Iterator<Item = DraftMessage>) -> Vec<DraftMes
 }
 
 fn weight(message: &DraftMessage) -> usize {
-    ROW_BYTES * (1 + message.parts.len()) + message.parts.iter().map(Part::size).sum::<usize>()
+    ROW_BYTES + message.weight_of_parts()
 }

@@ -1,6 +1,7 @@
 //! A person's own export, uploaded in the browser.
 
 use std::collections::HashMap;
+use std::marker::PhantomData;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
@@ -8,10 +9,12 @@ use bytes::Bytes;
 use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use parking_lot::Mutex;
 use serde::Serialize;
+use serde::de::IgnoredAny;
 use tokio::sync::mpsc;
 use utoipa::ToSchema;
 
 use super::export::{self, Export, Item, not_an_export};
+use super::outline::Outliner;
 use super::store::{Importer, Mode};
 use super::{ImportReport, projects};
 use crate::base::error::{Error, Result};
@@ -25,8 +28,7 @@ const MAX_BYTES: usize = 200 << 20;
 const MAX_ARCHIVE_BYTES: usize = 1 << 30;
 /// Enough for the largest archive at 2 Mbit/s.
 const MAX_UPLOAD_TIME: Duration = Duration::from_secs(90 * 60);
-const MAX_SILENCE: Duration = Duration::from_secs(2 * 60);
-/// Each holds its file on disk, and a chat or two of it in memory.
+/// Each holds its file on disk.
 const MAX_AT_ONCE: usize = 2;
 const KEEP_OUTCOME: Duration = Duration::from_secs(60 * 60);
 
@@ -81,14 +83,17 @@ async fn import(
 ) -> Result<ImportReport> {
     let export = open(core, place.user_id, body).await?;
     let (sender, mut items) = mpsc::channel(1);
+    let db = core.db.clone();
     let reading = tokio::task::spawn_blocking(move || {
         // Read through once first, so that nothing comes from a file that breaks off.
         let mut total = 0;
-        export.each_record(|_| {
+        export.each_record(PhantomData::<IgnoredAny>, |_| {
             total += 1;
             true
         })?;
-        export.each_record(|record| sender.blocking_send((export.read(record), total)).is_ok())
+        export.each_record(Outliner(&db), |outline| {
+            sender.blocking_send((outline.and_then(|it| export.read(it)), total)).is_ok()
+        })
     });
 
     let mut importer = Importer::new(core.db.clone(), core.execd.clone(), Mode::Upload);
@@ -130,8 +135,6 @@ async fn open(
     user_id: &str,
     body: impl Stream<Item = Result<Bytes>>,
 ) -> Result<Export> {
-    let body =
-        tokio_stream::StreamExt::timeout(body, MAX_SILENCE).map(|it| it.map_err(too_slow)?);
     let mut body = std::pin::pin!(body.try_filter(|chunk| std::future::ready(!chunk.is_empty())));
     let upload = async {
         let first = body.try_next().await?.unwrap_or_default();
@@ -154,7 +157,7 @@ async fn open(
 }
 
 fn too_slow<Elapsed>(_: Elapsed) -> Error {
-    Error::invalid("The upload stalled, or took over 90 minutes. Try a faster connection.")
+    Error::invalid("The upload took over 90 minutes. Try a faster connection.")
 }
 
 fn too_large() -> Error {

@@ -14,20 +14,20 @@ const MAX_REBUILT_BYTES: usize = 32 << 20;
 const ENTRY_BYTES: usize = 64;
 
 /// Each artifact's name and text, by its id or path.
-type Branch<'a> = HashMap<&'a str, Rc<(String, String)>>;
+type Branch = HashMap<Rc<str>, Rc<(String, String)>>;
 
 #[derive(Default)]
-pub struct Artifacts<'a> {
+pub struct Artifacts {
     /// By the id of a message.
-    after: HashMap<String, Rc<Branch<'a>>>,
+    after: HashMap<String, Rc<Branch>>,
     rebuilt_bytes: usize,
 }
 
-impl<'a> Artifacts<'a> {
+impl Artifacts {
     /// As each stood at the end of the message. Parents must come first.
     pub fn changed_by(
         &mut self,
-        message: &'a Value,
+        message: &Value,
         id: &str,
         parent: Option<&str>,
     ) -> Vec<DraftFile> {
@@ -59,7 +59,7 @@ impl<'a> Artifacts<'a> {
                 // It failed there too, or the file was last changed by a command.
                 _ => continue,
             };
-            Rc::make_mut(&mut branch).insert(key, Rc::new(now));
+            Rc::make_mut(&mut branch).insert(key.into(), Rc::new(now));
             changed.insert(key);
         }
         let file = |key| {

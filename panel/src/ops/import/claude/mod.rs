@@ -11,6 +11,7 @@ use self::artifacts::Artifacts;
 use super::draft::{self, Contents, Draft, DraftFile, DraftMessage};
 use super::json::{list, text};
 use super::projects::DraftProject;
+use super::stash::Stash;
 use crate::base::error::Result;
 use crate::base::random;
 use crate::features::chats::{Part, Role, ToolResult};
@@ -22,10 +23,11 @@ pub fn is_id(name: &str) -> bool {
     name.len() == 36 && name.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-')
 }
 
-pub fn read(record: &Value) -> Result<Draft> {
+pub fn read(record: &Value, stash: &mut Stash) -> Result<Draft> {
     let (mut messages, mut artifacts) = (Vec::<DraftMessage>::new(), Artifacts::default());
     let mut is_empty = true;
     for (position, message) in list(&record["chat_messages"]).iter().enumerate() {
+        let message = &*stash.message(message)?;
         // Older exports name no parents.
         let parent = message["parent_message_uuid"].as_str().map(str::to_owned);
         let parent = parent.or_else(|| Some(messages.last()?.origin.clone()));
@@ -41,6 +43,7 @@ pub fn read(record: &Value) -> Result<Draft> {
         drafted.files = files_of(message);
         drafted.files.extend(artifacts.changed_by(message, &id, drafted.parent.as_deref()));
         is_empty &= drafted.parts.is_empty() && drafted.files.is_empty();
+        stash.put_away(&mut drafted)?;
         messages.push(drafted);
     }
     // That is all that an export has of a deleted chat.

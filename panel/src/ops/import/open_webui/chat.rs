@@ -10,35 +10,34 @@ use crate::features::chats::{Outcome, Part, Role, Stats, Status};
 use crate::features::providers::Usage;
 use crate::ops::import::draft::{self, Contents, Draft, DraftFile, DraftMessage};
 use crate::ops::import::json::{list, text};
+use crate::ops::import::stash::Stash;
 
 /// An export holds rows of the `chat` table or, in early versions, only their `chat` column.
-pub fn read_exported(record: &Value) -> Result<Draft> {
-    read(record, record.get("chat").unwrap_or(record))
+pub fn read_exported(record: &Value, stash: &mut Stash) -> Result<Draft> {
+    read(record, record.get("chat").unwrap_or(record), stash)
 }
 
-pub fn read(record: &Value, chat: &Value) -> Result<Draft> {
+pub fn read(record: &Value, chat: &Value, stash: &mut Stash) -> Result<Draft> {
     let history = &chat["history"];
     let tree = history["messages"].as_object().filter(|tree| !tree.is_empty());
     let mut messages: Vec<DraftMessage> = Vec::new();
     match (tree, chat["messages"].as_array()) {
         (Some(tree), _) => {
-            for (id, message) in tree.iter().filter(|(_, message)| message.is_object()) {
-                messages.push(read_message(
-                    message,
-                    id.clone(),
-                    message["parentId"].as_str().map(str::to_owned),
-                ));
+            for (id, message) in tree {
+                let message = stash.message(message)?;
+                if message.is_object() {
+                    let parent = message["parentId"].as_str().map(str::to_owned);
+                    messages.push(read_message(&message, id.clone(), parent, stash)?);
+                }
             }
         }
         // The flat list can be stale, so it counts only where there is no tree.
         (None, Some(flat)) => {
             for (position, message) in flat.iter().enumerate() {
+                let message = stash.message(message)?;
                 let id = message["id"].as_str().map_or_else(|| position.to_string(), str::to_owned);
-                messages.push(read_message(
-                    message,
-                    id,
-                    messages.last().map(|last| last.origin.clone()),
-                ));
+                let parent = messages.last().map(|last| last.origin.clone());
+                messages.push(read_message(&message, id, parent, stash)?);
             }
         }
         (None, None) if history.is_object() => {}
@@ -50,7 +49,12 @@ pub fn read(record: &Value, chat: &Value) -> Result<Draft> {
     Draft::new(record, model, instructions, messages, text(&history["currentId"]))
 }
 
-fn read_message(message: &Value, origin: String, parent: Option<String>) -> DraftMessage {
+fn read_message(
+    message: &Value,
+    origin: String,
+    parent: Option<String>,
+    stash: &mut Stash,
+) -> Result<DraftMessage> {
     let (role, parts) = match text(&message["role"]) {
         "assistant" => (Role::Assistant, reply::parts(message)),
         _ => (Role::User, vec![Part::Text { text: reply::joined(&message["content"]) }]),
@@ -67,17 +71,19 @@ fn read_message(message: &Value, origin: String, parent: Option<String>) -> Draf
         _ => Status::Completed,
     };
     let model = message["model"].as_str().map(str::to_owned);
-    DraftMessage {
+    let mut read = DraftMessage {
         origin,
         parent,
         call: None,
         role,
         status,
+        stashed: None,
         parts,
         files: list(&message["files"]).iter().map(read_file).collect(),
         outcome: Outcome { model, error, stats: read_usage(&message["usage"]), changes: None },
         created_at: draft::time(&message["timestamp"]).unwrap_or(0),
-    }
+    };
+    stash.put_away(&mut read).map(|()| read)
 }
 
 fn read_usage(usage: &Value) -> Option<Stats> {

@@ -1,7 +1,6 @@
 //! `bulkhead import open-webui`: users, then folders, then one chat at a time.
 
 use std::collections::HashMap;
-use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -17,8 +16,9 @@ use crate::ops::import::attachments::Uploads;
 use crate::ops::import::draft::{Contents, Draft};
 use crate::ops::import::folder::Folder;
 use crate::ops::import::json::{parse_chat, text};
+use crate::ops::import::stash::Stash;
 use crate::ops::import::store::{Importer, Mode};
-use crate::ops::up;
+use crate::ops::{scratch, up};
 use crate::store::audit::{self, Actor};
 use crate::store::db::Db;
 
@@ -42,11 +42,10 @@ pub fn run(data_dir: Option<PathBuf>, folder: &Path, options: Options) -> Result
     let mut folder = Folder::start(folder)?;
     let state = up::become_panel(data_dir)?;
     let db = Db::beside_panel(&state)?;
-    let lock = File::create(state.join("import.lock"))?;
-    ensure!(lock.try_lock().is_ok(), "another import is running; wait for it to end");
+    let _lock = scratch::IMPORT.lock(&state)?;
 
     eprintln!("Reading webui.db");
-    let source = Database::open(&mut folder, &state.join("import"))?;
+    let source = Database::open(&mut folder, &scratch::IMPORT.folder(&state))?;
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         let execd = up::execd_of(&state)?;
         let mut moving = Move {
@@ -167,7 +166,8 @@ impl Move {
                 return Ok(());
             }
         };
-        let read = parse_chat(text(&row["chat"].take())).and_then(|chat| chat::read(&row, &chat));
+        let read = parse_chat(text(&row["chat"].take()))
+            .and_then(|chat| chat::read(&row, &chat, &mut Stash::default()));
         let mut draft = match read {
             Ok(draft) => draft,
             Err(error) => {
