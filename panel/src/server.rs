@@ -1,13 +1,12 @@
 //! Starts the panel, keeps it tidy, and stops it.
 
-use std::net::SocketAddr;
+use std::fs::File;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::serve::ListenerExt;
-use nix::sys::socket::setsockopt;
-use nix::sys::socket::sockopt::TcpUserTimeout;
+use anyhow::Context;
+use nix::sys::resource::{Resource, getrlimit};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
@@ -18,10 +17,10 @@ use crate::features::core::Core;
 use crate::features::previews::Previews;
 use crate::features::workspaces::erasure;
 use crate::features::{accounts, chats, projects, web};
-use crate::http::{self, App};
+use crate::http::{self, Admission, App, Server};
 use crate::ops::config::Config;
 use crate::ops::notify::Notifier;
-use crate::ops::{backup, computers, retention, scheduling};
+use crate::ops::{computers, retention, scheduling, scratch};
 use crate::store::secrets::{Secret, rotation};
 use crate::store::{audit, db};
 
@@ -29,8 +28,6 @@ const ERASE_EVERY: Duration = Duration::from_secs(3);
 const INDEX_EVERY: Duration = Duration::from_secs(2);
 const SCHEDULE_EVERY: Duration = Duration::from_secs(10);
 const TIDY_EVERY: Duration = Duration::from_secs(60);
-/// A client that reads nothing for this long is hung up on, which frees its download.
-const MAX_UNREAD_MS: u32 = 120_000;
 /// How long requests in flight get to finish after SIGTERM.
 const GRACE: Duration = Duration::from_secs(2);
 
@@ -43,6 +40,11 @@ pub async fn run(
 ) -> anyhow::Result<()> {
     let (mut terminate, mut interrupt) =
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    // A second panel would take this one's turns for those of a crash.
+    let only_panel = File::open(&config.state_dir)?;
+    only_panel.try_lock().ok().with_context(|| {
+        format!("another panel is running on {}; stop it first", config.state_dir.display())
+    })?;
     let previews = Previews::new(config.preview_layout());
     let core =
         Core::open(&config.state_dir, &config.execd_socket, config.outbound, sandbox::POLICY)?;
@@ -88,21 +90,13 @@ pub async fn run(
     tokio::spawn(tidy(app.clone(), config.state_dir));
     tokio::spawn(app.core.mcp.clone().keep_reviewing());
 
+    let admission = Admission::new(getrlimit(Resource::RLIMIT_NOFILE)?.0);
+    let server = |router| Server::new(router, admission.clone(), stopping.clone());
     if let Some(listener) = metrics_listener {
         println!("Metrics are at http://{}/metrics", listener.local_addr()?);
-        let metrics = axum::serve(asynchronous(listener)?, http::metrics_router(app.clone()));
-        tokio::spawn(metrics.into_future());
+        tokio::spawn(server(http::metrics_router(app.clone())).serve(asynchronous(listener)?));
     }
-    // Without this, each small event would wait for the acknowledgement of the one before.
-    let listener = asynchronous(listener)?.tap_io(|stream| {
-        let _ = stream.set_nodelay(true);
-        let _ = setsockopt(stream, TcpUserTimeout, &MAX_UNREAD_MS);
-    });
-    let service = http::router(app.clone()).into_make_service_with_connect_info::<SocketAddr>();
-    let server = axum::serve(listener, service);
-    let server = tokio::spawn(
-        server.with_graceful_shutdown(stopping.clone().cancelled_owned()).into_future(),
-    );
+    let server = tokio::spawn(server(http::router(app.clone())).serve(asynchronous(listener)?));
     notifier.ready()?;
     tokio::select! {
         _ = terminate.recv() => {}
@@ -194,7 +188,7 @@ async fn tidy(app: Arc<App>, state: PathBuf) {
         let state = state.clone();
         let sweep = move || {
             let _ = db::remove_old_snapshots(&state).map_err(Error::internal);
-            backup::sweep(&state).map_err(Error::internal)
+            scratch::sweep(&state).map_err(Error::internal)
         };
         let _ = tokio::task::spawn_blocking(sweep).await;
         tokio::time::sleep(TIDY_EVERY).await;

@@ -146,6 +146,7 @@ const EXPECTED: &str = "
     admin GET /admin/users/{user}/chats
     admin GET /admin/users/{user}/shared-projects
     admin GET /admin/chats/{chat}
+    admin GET /admin/chats/{chat}/messages/{message}/parts/{part}
     admin GET /admin/chats/{chat}/images/{image}
     admin GET /admin/audit
     admin GET /admin/audit.csv

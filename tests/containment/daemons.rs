@@ -90,7 +90,8 @@ async fn a_confined_panel_cannot_open_a_workspace_file_or_start_a_program() {
     for attempt in access(&file).iter().chain(&forbidden) {
         assert_eq!(allowed(attempt), [true, false], "{attempt}: {report:#}");
     }
-    let needed = ["look up a name", "read TLS roots", "sort on disk"].map(String::from);
+    let needed = ["look up a name", "list its addresses", "read TLS roots", "sort on disk"]
+        .map(String::from);
     for attempt in access(&own_file).iter().chain(&needed) {
         assert_eq!(allowed(attempt), [true, true], "{attempt}: {report:#}");
     }
@@ -112,6 +113,19 @@ async fn the_serving_panel_cannot_follow_a_link_out_of_its_state_folder() {
     let mut panel = Process::spawn(&mut serve);
     assert!(!panel.exit().await.success());
     assert!(!panel.log().contains(bulkhead_tests::READY));
+}
+
+#[tokio::test]
+async fn a_second_panel_does_not_start_on_the_same_database() {
+    let state = open_folder();
+    let mut serve = Command::new(binary("bulkhead"));
+    serve.args(["serve", "--listen", "127.0.0.1:0", "--state-dir"]).arg(state.path());
+    serve.arg("--execd-socket").arg(state.path().join("none.sock"));
+    let mut first = Process::spawn(&mut serve);
+    first.rest_of_line(bulkhead_tests::READY).await;
+    let mut second = Process::spawn(&mut serve);
+    assert!(!second.exit().await.success());
+    assert!(second.log().contains("another panel is running"), "{}", second.log());
 }
 
 #[tokio::test]

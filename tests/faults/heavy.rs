@@ -66,6 +66,41 @@ async fn a_long_chat_and_a_full_account_come_and_go_in_pieces() {
 }
 
 #[tokio::test]
+async fn a_chat_whose_import_was_cut_off_takes_no_turn_until_a_repeat_has_completed_it() {
+    let site = Site::start().await;
+    let chat = || exported(0, (0..1000).map(|at| format!("m{at}x")));
+    let cut = "CREATE TRIGGER cut BEFORE INSERT ON messages WHEN new.request_id = 'import:999'
+               BEGIN SELECT RAISE(ABORT, 'cut off'); END";
+    database(&site).execute(cut, []).unwrap();
+    let request = site.admin.request(Method::POST, "/me/import").body(chat().to_string());
+    assert_eq!(site.admin.send(request).await.status, 500);
+    let id = found(&site.admin, "m0x").await[0]["id"].as_str().unwrap().to_owned();
+    let refusal = site.admin.post(&format!("/chats/{id}/messages"), json!({ "text": "On" })).await;
+    assert_eq!((refusal.status, &refusal.body["code"]), (409, &json!("partly_imported")));
+
+    database(&site).execute("DROP TRIGGER cut", []).unwrap();
+    import(&site.admin, [chat()].into_iter()).await;
+    site.fake.push(Reply::new().text("Gladly"));
+    assert_eq!(site.admin.turn(&id, "On").await.text(), "Gladly");
+    assert!(json!(site.last_prompt()).to_string().contains("m999x"));
+}
+
+#[tokio::test]
+async fn a_wordy_chat_is_imported_without_being_held_whole() {
+    let site = Site::start().await;
+    let panel = site.instance.pid(Daemon::Panel).await;
+    // Reasoning is not indexed, which would take a debug build long.
+    let text =
+        |at| format!("<details type=\"reasoning\">\n{}\n</details>\nm{at}x", "a".repeat(200_000));
+    let chat = exported(0, (0..200).map(|at| if at % 2 == 0 { "Go on".into() } else { text(at) }));
+    let before = footprint::forget_peak(panel);
+    assert_eq!(import(&site.admin, [chat].into_iter()).await["messages"], 200);
+    let added = footprint::kib(panel, "VmHWM") - before;
+    assert!(added < 25 << 10, "the panel's peak grew by {added} KiB");
+    assert_eq!(found(&site.admin, "m101x").await.len(), 1);
+}
+
+#[tokio::test]
 async fn a_chat_whose_erasure_was_cut_off_is_out_of_reach_and_goes_after_a_restart() {
     let mut site = Site::start().await;
     let chat = site.admin.new_chat().await;
@@ -177,6 +212,11 @@ async fn a_chat_of_500_steps_opens_light_and_each_step_can_be_had_whole() {
     assert_eq!([&step["result"]["output"], &step["arguments"]["command"]], ["", "cat 0-3.log"]);
     let part = format!("{chat}/messages/{}/parts/{}", place["message"], place["part"]);
     assert_eq!(site.admin.get(&part).await.ok(), whole["messages"][1]["parts"][3]);
+
+    let overseen = async |path: &str| site.admin.get(&format!("/admin{path}")).await;
+    assert!(overseen(&chat).await.bytes.len() < 300_000);
+    assert_eq!(overseen(&format!("{chat}?whole=true")).await.ok()["messages"], whole["messages"]);
+    assert_eq!(overseen(&part).await.ok(), whole["messages"][1]["parts"][3]);
 
     let own = site.admin.new_chat().await;
     assert_eq!(site.admin.get(&part.replace(&chat, &format!("/chats/{own}"))).await.status, 404);

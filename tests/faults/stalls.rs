@@ -110,6 +110,36 @@ async fn a_client_that_never_reads_uses_up_only_its_own_share() {
 }
 
 #[tokio::test]
+async fn unfinished_requests_hold_only_their_users_share_of_memory_and_a_strangers_little() {
+    let (site, other) = two_users().await;
+    let (admin, mut unfinished) = (&site.admin, Vec::new());
+    let chat = admin.new_chat().await;
+    admin.upload(&chat, "a", "x".repeat(100_000)).await;
+    let text = format!("/chats/{chat}/text/a");
+    let answers = async |code: u16| (admin.get(&text).await.status == code).then_some(());
+    let begin = async |bytes| {
+        let length = "Content-Length: 4194304\r\n";
+        let mut stream = open_request(&site, admin, "POST /chats", length).await;
+        stream.write_all(&vec![b' '; bytes]).await.unwrap();
+        stream
+    };
+    for _ in 0..32 {
+        unfinished.push(begin(4_150_000).await);
+    }
+    // The rest goes in parts that are smaller than the answer, so that one of them leaves too little.
+    while answers(429).await.is_none() {
+        assert!(unfinished.len() < 200);
+        unfinished.push(begin(40_000).await);
+    }
+    assert_works(&other).await;
+    unfinished.clear();
+    eventually("room again", async || answers(200).await).await;
+
+    let login = json!({ "username": "a", "password": "x".repeat(17 << 10) });
+    assert_eq!(other.post("/login", login).await.status, 413);
+}
+
+#[tokio::test]
 async fn an_upload_that_comes_a_byte_at_a_time_breaks_no_one_elses_command() {
     const BYTES: usize = 100_000;
     let (site, other) = two_users().await;

@@ -10,8 +10,7 @@ use rusqlite::Connection;
 use serde::Deserialize;
 
 use super::extract::Path;
-use super::{App, cookies, trail};
-use crate::base::acting;
+use super::{App, admission, cookies, trail};
 use crate::base::error::{Error, Result};
 use crate::features::accounts::logins::{self, Credential, Kind, Scope};
 use crate::features::accounts::{User, Visitor};
@@ -130,8 +129,7 @@ async fn within_scope<T: Send + 'static>(
         Ok((holder.user.id.clone(), check(db, holder.user)?))
     });
     let (user_id, checked) = checked.await?;
-    acting::note_caller(&user_id);
-    Ok(checked)
+    admission::claim(&user_id).map(|()| checked)
 }
 
 pub async fn caller_if_any(app: &App, headers: &HeaderMap) -> Result<Option<User>> {

@@ -2,15 +2,14 @@
 
 use axum::body::Body;
 use axum::extract::State;
-use futures_util::TryStreamExt;
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::auth::Caller;
 use super::download::Binary;
 use super::extract::Json;
-use super::{AppState, Routes};
-use crate::base::error::{Error, Result};
+use super::{AppState, Routes, extract};
+use crate::base::error::Result;
 
 pub(super) fn routes() -> Routes {
     routes![transcribe]
@@ -30,7 +29,6 @@ async fn transcribe(
     Caller(user): Caller,
     body: Body,
 ) -> Result<Json<Transcribed>> {
-    let cut_off = |_| Error::invalid("The upload was cut off. Send it again.");
-    let upload = body.into_data_stream().map_err(cut_off);
+    let upload = extract::upload(body);
     Ok(Json(Transcribed { text: app.core.transcription.of_dictation(&user.id, upload).await? }))
 }

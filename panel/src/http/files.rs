@@ -1,19 +1,14 @@
 //! The contents of a chat's files: raw, and as text for the editor.
 
-use std::time::Duration;
-
 use axum::body::Body;
 use axum::extract::State;
 use axum::http::{HeaderMap, header};
 use axum::response::Response;
-use bytes::Bytes;
-use futures_util::Stream;
 use serde::{Deserialize, Serialize};
-use tokio_stream::StreamExt;
 use utoipa::{IntoParams, ToSchema};
 
 use super::download::{self, Binary};
-use super::extract::{Json, Path, Query};
+use super::extract::{Json, Path, Query, upload};
 use super::workspace::announce;
 use super::{AppState, Routes, ranges};
 use crate::base::error::{Error, Result};
@@ -21,8 +16,6 @@ use crate::features::chats::Changes;
 use crate::features::workspaces::{
     FileListing, MAX_TEXT_BYTES, Workspace, check_text_size, parse_path,
 };
-
-const MAX_UPLOAD_SILENCE: Duration = Duration::from_secs(60);
 
 pub(super) fn routes() -> Routes {
     // Twice the limit on text leaves room for JSON's escapes.
@@ -59,6 +52,13 @@ async fn list_files(
         .list(&path, query.recursive == Some(true), query.after.unwrap_or_default())
         .await
         .map(Json)
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct AsOf {
+    /// The file as it was at this checkpoint.
+    pub checkpoint: Option<u64>,
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -124,14 +124,6 @@ async fn put_file(
     announce(&app, &workspace, changes).await
 }
 
-/// A request body that fails if it stalls or is cut off.
-pub(super) fn upload(body: Body) -> impl Stream<Item = Result<Bytes>> {
-    body.into_data_stream().timeout(MAX_UPLOAD_SILENCE).map(|chunk| match chunk {
-        Ok(Ok(bytes)) => Ok(bytes),
-        _ => Err(Error::invalid("The upload was cut off, so nothing was changed. Try again.")),
-    })
-}
-
 /// Deletes a file, or a folder with its contents.
 #[utoipa::path(delete, path = "/chats/{id}/files/{*path}", responses((status = 200, body = Changes)))]
 async fn delete_file(
@@ -151,11 +143,11 @@ struct FileText {
 }
 
 /// A file of up to 8 MiB decoded, whatever its encoding. 400 if it is not text.
-#[utoipa::path(get, path = "/chats/{id}/text/{*path}", params(ReadQuery), responses((status = 200, body = FileText)))]
+#[utoipa::path(get, path = "/chats/{id}/text/{*path}", params(AsOf), responses((status = 200, body = FileText)))]
 async fn open_text(
     workspace: Workspace,
     Path(file): Path<FilePath>,
-    Query(query): Query<ReadQuery>,
+    Query(query): Query<AsOf>,
 ) -> Result<Json<FileText>> {
     let opened = workspace.open_text(&parse_path(&file.path)?, query.checkpoint).await?;
     Ok(Json(FileText {

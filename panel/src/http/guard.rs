@@ -7,8 +7,7 @@ use axum::response::{IntoResponse, Response};
 use tracing::Instrument;
 use url::Url;
 
-use super::AppState;
-use crate::base::acting;
+use super::{AppState, admission};
 use crate::base::error::{Error, Result};
 
 /// Opened in a tab, a reply runs nothing, loads nothing and has no origin.
@@ -21,14 +20,14 @@ const INERT: [(HeaderName, &str); 5] = [
 ];
 
 pub async fn guard(State(app): AppState, request: Request, next: Next) -> Response {
-    let answer = |request| acting::for_caller(next.run(request));
     let response = if request.method().is_safe() {
-        answer(request).await
+        admission::scope(request, |it| admission::hold_answer(it, next)).await.into_response()
     } else if let Err(refusal) = check_origin(request.headers(), app.public_url.as_ref()) {
         refusal.into_response()
     } else {
         // In a task of its own, so that hanging up cannot leave a change half made.
-        tokio::spawn(answer(request).in_current_span()).await.map_err(Error::from).into_response()
+        let answer = admission::scope(request, |it| next.run(it));
+        tokio::spawn(answer.in_current_span()).await.map_err(Error::from).into_response()
     };
     inert(response)
 }

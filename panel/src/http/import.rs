@@ -2,13 +2,12 @@
 
 use axum::body::Body;
 use axum::extract::State;
-use futures_util::TryStreamExt;
 
 use super::auth::Caller;
 use super::download::Binary;
 use super::extract::Json;
-use super::{AppState, Routes};
-use crate::base::error::{Error, Result};
+use super::{AppState, Routes, extract};
+use crate::base::error::Result;
 use crate::ops::import::ImportReport;
 use crate::ops::import::upload::{self, ImportProgress};
 
@@ -25,8 +24,7 @@ async fn import_chats(
     Caller(user): Caller,
     body: Body,
 ) -> Result<Json<ImportReport>> {
-    let cut_off = |_| Error::invalid("The upload was cut off. Send it again.");
-    upload::receive(&app.core, &user.id, body.into_data_stream().map_err(cut_off)).await.map(Json)
+    upload::receive(&app.core, &user.id, extract::upload(body)).await.map(Json)
 }
 
 #[utoipa::path(get, path = "/me/import", responses((status = 200, body = ImportProgress)))]

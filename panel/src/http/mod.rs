@@ -4,6 +4,7 @@
 mod routing;
 
 mod admin;
+mod admission;
 mod approvals;
 pub mod assets;
 mod auth;
@@ -38,6 +39,7 @@ mod providers;
 mod ranges;
 mod schedules;
 mod search_engine;
+mod serving;
 mod session;
 mod shares;
 mod site;
@@ -52,12 +54,14 @@ mod workspace;
 
 use std::sync::Arc;
 
+pub use admission::Admission;
 use axum::extract::DefaultBodyLimit;
 use axum::{Router, middleware};
 pub use monitoring::metrics_router;
 pub use openapi::openapi;
 use routing::Routes;
 use serde::Serialize;
+pub use serving::Server;
 use tokio_util::sync::CancellationToken;
 use utoipa::ToSchema;
 

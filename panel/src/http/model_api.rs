@@ -4,24 +4,22 @@ use std::convert::Infallible;
 use std::sync::Arc;
 
 use axum::body::Body;
-use axum::extract::rejection::BytesRejection;
-use axum::extract::{DefaultBodyLimit, FromRequestParts, Path, State};
+use axum::extract::{DefaultBodyLimit, FromRequestParts, Path, Request, State};
 use axum::http::request::Parts;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Extension, Json, Router, middleware};
-use bytes::Bytes;
 use futures_util::StreamExt;
 use serde_json::Value;
 
 use super::streams::LastWords;
-use super::{App, AppState, auth, guard, observe, streams};
-use crate::base::acting;
+use super::{App, AppState, admission, auth, extract, guard, observe, streams};
 use crate::features::model_api::{Answer, ApiError, ApiUser};
 
 /// Room for images, as the providers themselves allow.
 const MAX_BODY_BYTES: usize = 32 << 20;
+const TOO_LARGE: &str = "The request is larger than 32 MiB. Send fewer or smaller images.";
 
 type Outcome<T> = Result<T, ApiError>;
 
@@ -37,7 +35,7 @@ pub(super) fn router(app: &Arc<App>) -> Router<Arc<App>> {
         .method_not_allowed_fallback(async move || ApiError::new(405, missing))
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
         .layer(middleware::from_fn(|request, next: middleware::Next| {
-            acting::for_caller(next.run(request))
+            admission::scope(request, |it| next.run(it))
         }))
         .layer(middleware::from_fn_with_state(app.clone(), streams::end_with_login))
         .layer(middleware::map_response(async |response| guard::inert(response)))
@@ -56,12 +54,9 @@ async fn get_model(
     app.core.model_api.model(user, id).await.map(Json)
 }
 
-async fn complete(
-    State(app): AppState,
-    user: ApiUser,
-    body: Result<Bytes, BytesRejection>,
-) -> Outcome<Response> {
-    Ok(match app.core.model_api.complete(user, body?).await? {
+async fn complete(State(app): AppState, user: ApiUser, request: Request) -> Outcome<Response> {
+    let body = extract::whole(request, TOO_LARGE).await?;
+    Ok(match app.core.model_api.complete(user, body).await? {
         Answer::Whole(answer) => Json(answer).into_response(),
         Answer::Stream(events) => {
             let last_words = |status, cause: &str| LastWords(ApiError::new(status, cause).event());
@@ -76,12 +71,8 @@ async fn complete(
     })
 }
 
-async fn embed(
-    State(app): AppState,
-    user: ApiUser,
-    body: Result<Bytes, BytesRejection>,
-) -> Outcome<Response> {
-    let answer = app.core.model_api.embed(user, body?).await?;
+async fn embed(State(app): AppState, user: ApiUser, request: Request) -> Outcome<Response> {
+    let answer = app.core.model_api.embed(user, extract::whole(request, TOO_LARGE).await?).await?;
     Ok(([(header::CONTENT_TYPE, "application/json")], answer).into_response())
 }
 
@@ -90,17 +81,6 @@ impl FromRequestParts<Arc<App>> for ApiUser {
 
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Outcome<Self> {
         Ok(auth::as_token_holder(&parts.headers, app, Self::check).await?)
-    }
-}
-
-impl From<BytesRejection> for ApiError {
-    fn from(refusal: BytesRejection) -> Self {
-        match refusal.status() {
-            StatusCode::PAYLOAD_TOO_LARGE => {
-                Self::new(413, "The request is larger than 32 MiB. Send fewer or smaller images.")
-            }
-            _ => Self::new(400, "The request was cut off. Send it again."),
-        }
     }
 }
 

@@ -11,11 +11,12 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 
 use super::auth::{self, Admin, Caller};
+use super::chats::DetailQuery;
 use super::download::{Binary, csv_headers};
 use super::extract::{Json, Path, Query};
 use super::{App, AppState, Routes};
 use crate::base::error::{Error, Result};
-use crate::features::chats::{ChatPage, Shelf};
+use crate::features::chats::{ChatPage, Part, Place, Shelf};
 use crate::ops::oversight::csv;
 use crate::ops::oversight::log::{self, AuditPage, Filter};
 use crate::ops::oversight::reading::{self, ChatReads, OverseenChat, Position, ReadingAdmin};
@@ -26,6 +27,7 @@ pub(super) fn routes() -> Routes {
     routes![
         list_users_chats,
         read_users_chat,
+        read_users_part,
         read_users_image,
         list_chat_reads,
         list_audit,
@@ -59,14 +61,24 @@ async fn list_users_chats(
     overseer.list(id, query.shelf.unwrap_or_default(), query.after).await.map(Json)
 }
 
-/// 40 messages of anyone's saved chat. Its owner can see that you looked.
-#[utoipa::path(get, path = "/admin/chats/{id}", params(Position), responses((status = 200, body = OverseenChat)))]
+/// Up to 40 messages of anyone's saved chat. Its owner can see that you looked.
+#[utoipa::path(get, path = "/admin/chats/{id}", params(Position, DetailQuery), responses((status = 200, body = OverseenChat)))]
 async fn read_users_chat(
     overseer: ReadingAdmin,
     Path(id): Path<String>,
     Query(position): Query<Position>,
+    Query(wanted): Query<DetailQuery>,
 ) -> Result<Json<OverseenChat>> {
-    overseer.open(id, position).await.map(Json)
+    overseer.open(id, position, wanted.detail()).await.map(Json)
+}
+
+/// One part of a message, whole. Its owner can see that you looked.
+#[utoipa::path(get, path = "/admin/chats/{id}/messages/{message}/parts/{part}", responses((status = 200, body = Part)))]
+async fn read_users_part(
+    overseer: ReadingAdmin,
+    Path((id, message, part)): Path<(String, i64, usize)>,
+) -> Result<Json<Part>> {
+    overseer.part(id, Place { message, part }).await.map(Json)
 }
 
 #[utoipa::path(get, path = "/admin/chats/{id}/images/{image}", responses((status = 200, body = Binary, content_type = "image/*")))]

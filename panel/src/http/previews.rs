@@ -2,12 +2,12 @@
 
 use axum::extract::State;
 use axum::response::{IntoResponse, Response};
-use serde::{Deserialize, Serialize};
-use utoipa::{IntoParams, ToSchema};
+use serde::Serialize;
+use utoipa::ToSchema;
 
 use super::download::{self, Binary};
 use super::extract::{Json, Path, Query};
-use super::files::FilePath;
+use super::files::{AsOf, FilePath};
 use super::{AppState, Routes};
 use crate::base::error::Result;
 use crate::base::text;
@@ -18,13 +18,6 @@ const MAX_PREVIEW_CHARS: usize = 200_000;
 
 pub(super) fn routes() -> Routes {
     routes![preview_document, print_document]
-}
-
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-struct AsOf {
-    /// The file as it was at this checkpoint.
-    checkpoint: Option<u64>,
 }
 
 #[derive(Serialize, ToSchema)]

@@ -13,8 +13,8 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::auth::{self, Caller};
 use super::download::{self, Binary};
-use super::extract::{Json, Path, Query};
-use super::{App, AppState, Items, Routes, files};
+use super::extract::{Json, Path, Query, upload};
+use super::{App, AppState, Items, Routes};
 use crate::agent::gate::approvals;
 use crate::base::error::{Error, Result};
 use crate::features::chats::{self, ChatPage};
@@ -215,7 +215,7 @@ async fn put_project_document(
     Path(DocumentPath { name }): Path<DocumentPath>,
     body: Body,
 ) -> Result<Json<ProjectDocument>> {
-    documents::put(&app.core.db, &app.core.execd, member, name, files::upload(body)).await.map(Json)
+    documents::put(&app.core.db, &app.core.execd, member, name, upload(body)).await.map(Json)
 }
 
 /// For editors. Unpacks a zip archive into the folder `name`, replacing documents of the same name.
@@ -228,9 +228,7 @@ async fn put_project_archive(
     Path(DocumentPath { name }): Path<DocumentPath>,
     body: Body,
 ) -> Result<Json<UnpackedArchive>> {
-    archives::unpack(&app.core.db, &app.core.execd, member, name, files::upload(body))
-        .await
-        .map(Json)
+    archives::unpack(&app.core.db, &app.core.execd, member, name, upload(body)).await.map(Json)
 }
 
 /// For editors. The name of a folder deletes all that is in it.

@@ -6,16 +6,15 @@ use axum::body::Body;
 use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use futures_util::TryStreamExt;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
 use super::auth::Admin;
 use super::download::Binary;
 use super::extract::{Json, Query};
-use super::{AppState, Items, Routes};
+use super::{AppState, Items, Routes, extract};
 use crate::base::chunks;
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
 use crate::features::branding::{self, Logo};
 use crate::ops::retention::{self, Expiring};
 use crate::ops::site_storage::{self, UserStorage};
@@ -54,8 +53,7 @@ async fn get_manifest(State(app): AppState) -> Result<Response> {
 /// Takes a square PNG of 192 to 1,024 pixels.
 #[utoipa::path(put, path = "/admin/logo", request_body(content = Binary, content_type = "application/octet-stream"), responses((status = 204)))]
 async fn set_logo(State(app): AppState, _: Admin, body: Body) -> Result<StatusCode> {
-    let cut_off = |_| Error::invalid("The upload was cut off. Send it again.");
-    let upload = body.into_data_stream().map_err(cut_off);
+    let upload = extract::upload(body);
     let png = chunks::collect_up_to(upload, branding::MAX_LOGO_BYTES, branding::unfit_logo).await?;
     let logo = Logo::check(png)?;
     app.core.db.write(move |db| branding::set_logo(db, &logo)).await?;

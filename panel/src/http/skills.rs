@@ -10,8 +10,8 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::auth::{Admin, Caller};
 use super::download::{self, Binary};
+use super::extract::upload;
 use super::extract::{Json, Path, Query};
-use super::files::upload;
 use super::{AppState, Items, Routes};
 use crate::base::chunks;
 use crate::base::error::Result;

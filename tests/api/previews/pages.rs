@@ -32,6 +32,8 @@ async fn a_page_finds_its_files_by_relative_and_absolute_paths() {
         assert_eq!(file.text(), "export {}", "{path}");
         assert_eq!(file.header("content-type"), "text/javascript; charset=utf-8");
     }
+    put("workspace/app/dist/assets/a.js", b"inner").await;
+    assert_eq!(preview.get("/workspace/app/dist/assets/a.js").await.text(), "inner");
     assert_eq!(preview.get("/docs/").await.text(), "<p>Documents", "a script gets it as it is");
     assert_eq!(preview.page("/docs?a").await.header("location"), format!("{root}/docs/?a"));
     let part = preview.get_with("/a%23b%20%E4%B8%AD.csv", &[("range", "bytes=2-")]).await;

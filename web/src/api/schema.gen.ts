@@ -44,7 +44,7 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** 40 messages of anyone's saved chat. Its owner can see that you looked. */
+        /** Up to 40 messages of anyone's saved chat. Its owner can see that you looked. */
         get: operations["read_users_chat"];
         put?: never;
         post?: never;
@@ -62,6 +62,23 @@ export interface paths {
             cookie?: never;
         };
         get: operations["read_users_image"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/admin/chats/{id}/messages/{message}/parts/{part}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** One part of a message, whole. Its owner can see that you looked. */
+        get: operations["read_users_part"];
         put?: never;
         post?: never;
         delete?: never;
@@ -6139,6 +6156,8 @@ export interface operations {
                 last?: number;
                 /** @description The newest messages of the branch through this one. */
                 through?: number;
+                /** @description 40 messages with no step `folded`, however large they are. */
+                whole?: boolean;
             };
             header?: never;
             path: {
@@ -6185,6 +6204,38 @@ export interface operations {
                 };
                 content: {
                     "image/*": components["schemas"]["Binary"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    read_users_part: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                message: number;
+                part: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Part"];
                 };
             };
             /** @description An error */
@@ -9891,13 +9942,6 @@ export interface operations {
             query?: {
                 /** @description The file as it was at this checkpoint. */
                 checkpoint?: number;
-                /**
-                 * @description Gives the file as it is if the checkpoint did not have it, or is no longer stored and the
-                 *     file has not changed since.
-                 */
-                or_current?: boolean;
-                /** @description Saves even an image instead of showing it. */
-                download?: boolean;
             };
             header?: never;
             path: {

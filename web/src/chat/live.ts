@@ -106,6 +106,11 @@ export class LiveChat {
     }
   };
 
+  part(place: Api["Place"], signal: AbortSignal) {
+    const params = { path: { id: this.id, ...place } };
+    return ok(api.GET("/chats/{id}/messages/{message}/parts/{part}", { params, signal }));
+  }
+
   imageUrl(image: string) {
     return imageUrl(this.id, image);
   }

@@ -66,21 +66,28 @@ impl Files<'_> {
     /// `/assets/a.js` in `app/dist/index.html` may mean the top of the workspace, `app/dist` or `app`.
     async fn find(&self, path: &str, range: Option<Range>) -> Result<(WorkspacePath, OpenedFile)> {
         let index = if path.ends_with('/') { "index.html" } else { "" };
-        let path = format!("{}{index}", path.strip_prefix("/workspace/").unwrap_or(path));
-        let open = async |top: &str| {
+        let given = format!("{path}{index}");
+        let open = async |top: &str, path: &str| {
             let path = parse_path(format!("{top}/{path}").trim_start_matches('/'))?;
             let (offset, length) = range.unwrap_or_default();
             let opened = self.workspace.open(&path, self.checkpoint, offset, length).await?;
             Ok::<_, Error>((path, opened))
         };
-        let found = open("").await;
+        // That is where a command finds the top, unless a folder there has the same name.
+        let path = given.strip_prefix("/workspace/").unwrap_or(&given);
+        if path != given
+            && let Ok(found) = open("", &given).await
+        {
+            return Ok(found);
+        }
+        let found = open("", path).await;
         if matches!(found, Err(Error::NotFound(_) | Error::Invalid(_))) {
             let mut top = self.folder.as_str();
             for _ in 0..MAX_TOPS {
                 if top.is_empty() {
                     break;
                 }
-                if let Ok(found) = open(top).await {
+                if let Ok(found) = open(top, path).await {
                     return Ok(found);
                 }
                 top = top.rsplit_once('/').map_or("", |(parent, _)| parent);

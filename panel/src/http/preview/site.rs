@@ -15,7 +15,7 @@ use super::{files, port, reporter};
 use crate::base::error::{Error, Result};
 use crate::features::previews::{Address, Preview, Source, not_open};
 use crate::features::workspaces::{Actor, Workspace};
-use crate::http::{App, AppState, cookies, problem};
+use crate::http::{App, AppState, admission, cookies, problem};
 use crate::store::secrets::Secret;
 
 /// Followed by the key, which it trades for a cookie.
@@ -35,18 +35,17 @@ pub async fn divert(State(app): AppState, request: Request, next: Next) -> Respo
         return next.run(request).await;
     };
     let target = target.to_owned();
-    let (head, body) = request.into_parts();
-    let admitted = async {
-        let preview = app.previews.at(&place)?;
+    let answer = async |request: Request| {
+        let (preview, (head, body)) = (app.previews.at(&place)?, request.into_parts());
+        admit(&preview.address, &target, &head)?;
+        // A model's script makes these requests, so they come out of its user's shares.
+        admission::claim(preview.access.chat.user_id())?;
         preview.access.check(&app.core.db).await?;
-        admit(&preview.address, &target, &head).map(|()| preview)
+        Ok(serve(&app, preview, &target, Request::from_parts(head, body)).await)
     };
-    match admitted.await {
-        Ok(preview) => serve(&app, preview, &target, Request::from_parts(head, body)).await,
-        Err(refusal) => {
-            (problem::status(&refusal), headers::INERT, refusal.to_string()).into_response()
-        }
-    }
+    admission::scope(request, answer).await.unwrap_or_else(|refusal: Error| {
+        (problem::status(&refusal), headers::INERT, refusal.to_string()).into_response()
+    })
 }
 
 /// Where its frame starts.

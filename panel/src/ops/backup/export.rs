@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::os::fd::AsFd;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use bulkhead_proto::wire::backup_part::Part;
@@ -20,14 +20,10 @@ use super::progress::Progress;
 use super::snapshot::{self, Scratch};
 use crate::base::error::Error;
 use crate::exec::client::Execd;
-use crate::ops::up;
+use crate::ops::{scratch, up};
 use crate::store::audit::{self, Actor};
 use crate::store::db::{self, Queries};
 use crate::store::secrets::KEY_FILE;
-
-// In the panel's state folder.
-const LOCK: &str = "backup.lock";
-const SCRATCH: &str = "backup";
 
 const CHATS_PER_CALL: usize = 500;
 const MAX_NOTES: usize = 20;
@@ -41,8 +37,7 @@ struct Export {
 
 pub fn write_archive(data_dir: Option<PathBuf>, include_key: bool) -> Result<()> {
     let state = up::become_panel(data_dir)?;
-    let lock = File::create(state.join(LOCK))?;
-    ensure!(lock.try_lock().is_ok(), "another backup is running; wait for it to end");
+    let _lock = scratch::BACKUP.lock(&state)?;
     let key = state.join(KEY_FILE);
     ensure!(
         !include_key || key.exists(),
@@ -64,7 +59,7 @@ pub fn write_archive(data_dir: Option<PathBuf>, include_key: bool) -> Result<()>
     })?;
 
     eprintln!("Copying the database");
-    let scratch = Scratch::new(state.join(SCRATCH))?;
+    let scratch = Scratch::new(scratch::BACKUP.folder(&state))?;
     let snapshot = snapshot::take(&live, &scratch).context("cannot copy the database")?;
     eprintln!("Packing the database, {} MiB", fs::metadata(&snapshot)?.len().div_ceil(1 << 20));
     let mut archive = Writer::new(File::from(io::stdout().as_fd().try_clone_to_owned()?))?;
@@ -84,17 +79,6 @@ pub fn write_archive(data_dir: Option<PathBuf>, include_key: bool) -> Result<()>
         eprintln!(
             "The key is not in it. Keep a copy of that apart, or enter secrets again after a restore."
         );
-    }
-    Ok(())
-}
-
-/// Removes the copy of the database that a killed backup has left, which can hold temporary chats.
-pub fn sweep(state: &Path) -> io::Result<()> {
-    if state.join(SCRATCH).exists() {
-        let lock = File::create(state.join(LOCK))?;
-        if lock.try_lock().is_ok() {
-            fs::remove_dir_all(state.join(SCRATCH))?;
-        }
     }
     Ok(())
 }

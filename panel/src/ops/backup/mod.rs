@@ -12,5 +12,5 @@ mod restore;
 mod snapshot;
 
 pub use destination::back_up;
-pub use export::{sweep, write_archive};
+pub use export::write_archive;
 pub use restore::restore;

@@ -81,7 +81,7 @@ fn fill(site: &mut EmptySite, mut archive: &File, key: Option<File>) -> Result<(
     Ok(())
 }
 
-/// Leaves the database and the key on the bench.
+/// Leaves the database and the key in `scratch`.
 fn check(archive: &File, scratch: &Scratch) -> Result<(Manifest, Totals)> {
     let mut progress = Progress::begin("Checking the backup");
     archive::read(archive, |content, contents, so_far| {

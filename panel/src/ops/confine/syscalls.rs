@@ -60,11 +60,14 @@ pub fn restrict() -> Result<()> {
     // Only itself, which is how a panic aborts.
     rules.insert(SYS_tgkill, one_of(0, &[process::id().into()])?);
     rules.insert(SYS_prctl, one_of(0, &[PR_SET_NAME as u64])?);
+    // It may read its limits, and set none.
+    let no_new_limit = SeccompCondition::new(2, SeccompCmpArgLen::Qword, SeccompCmpOp::Eq, 0)?;
+    rules.insert(SYS_prlimit64, vec![SeccompRule::new(vec![no_new_limit])?]);
     // In particular no TIOCSTI, which types into the operator's terminal.
     rules.insert(SYS_ioctl, one_of(1, &[FIONBIO as _, FIONREAD as _])?);
 
     let mut sockets = one_of(0, &[AF_UNIX as u64, AF_INET as u64, AF_INET6 as u64])?;
-    // The resolver asks which addresses this host has.
+    // The resolver and `egress` ask which addresses this host has.
     sockets.push(rule(&[
         (0, SeccompCmpOp::Eq, AF_NETLINK as u64),
         (2, SeccompCmpOp::Eq, NETLINK_ROUTE as u64),

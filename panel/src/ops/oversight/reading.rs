@@ -13,7 +13,7 @@ use crate::base::error::{Error, Result};
 use crate::features::accounts::{User, Visitor};
 use crate::features::chats::branches;
 use crate::features::chats::paging::{self, Detail, MessagePage};
-use crate::features::chats::{self, Chat, ChatPage, OwnedChat, Shelf, images};
+use crate::features::chats::{self, Chat, ChatPage, OwnedChat, Part, Place, Shelf, images, tree};
 use crate::features::providers::Image;
 use crate::store::audit;
 use crate::store::db::{Db, Json, Queries, stored_as_text};
@@ -100,16 +100,25 @@ impl ReadingAdmin {
             .await
     }
 
-    pub async fn open(self, id: String, position: Position) -> Result<OverseenChat> {
+    pub async fn open(
+        self,
+        id: String,
+        position: Position,
+        detail: Detail,
+    ) -> Result<OverseenChat> {
         self.read(id, Seen::Messages, move |db, owned| {
             let chat = Chat::load(db, owned)?;
             let through =
                 position.through.map(|message| branches::leaf_through(db, owned, message));
             let last = position.last.or(through.transpose()?).or(chat.leaf);
             let owner = User::load(db, owned.user_id())?.username;
-            Ok(OverseenChat { owner, chat, page: paging::page(db, owned, last, Detail::Whole)? })
+            Ok(OverseenChat { owner, chat, page: paging::page(db, owned, last, detail)? })
         })
         .await
+    }
+
+    pub async fn part(self, id: String, place: Place) -> Result<Part> {
+        self.read(id, Seen::Messages, move |db, chat| tree::part(db, chat, place)).await
     }
 
     pub async fn image(self, id: String, image: String) -> Result<Image> {

@@ -2,7 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import clsx from "clsx";
 import { Brain, Hand } from "lucide-react";
 import { memo } from "react";
-import { type Api, api, ok } from "@/api/client";
+import type { Api } from "@/api/client";
 import { connectionsQuery } from "@/api/mcp";
 import { t } from "@/i18n";
 import { formatBytes, formatDuration } from "@/i18n/format";
@@ -13,7 +13,7 @@ import { Spinner } from "@/ui/Button";
 import { Exact } from "@/ui/Exact";
 import { Badge, Loaded } from "@/ui/Feedback";
 import { Fold } from "@/ui/Fold";
-import { useChat, useChatId, useLiveChat } from "../live";
+import { useChat, useLiveChat } from "../live";
 import { useFollow } from "../useFollow";
 import { CallDetails } from "./CallDetails";
 import { describeCall, type Step, showsInReply, summarise } from "./calls";
@@ -141,10 +141,10 @@ function ToolDetails({ step }: { step: Api["ToolUse"] }) {
 
 /** A long chat comes without most of what its steps printed. */
 function FetchedDetails({ place }: { place: Api["Place"] }) {
-  const path = { id: useChatId(), ...place };
+  const chat = useLiveChat();
   const query = useQuery({
-    queryKey: ["part", path],
-    queryFn: ({ signal }) => ok(api.GET("/chats/{id}/messages/{message}/parts/{part}", { params: { path }, signal })),
+    queryKey: ["part", chat.id, place],
+    queryFn: ({ signal }) => chat.part(place, signal),
     staleTime: Infinity,
   });
   return <Loaded query={query}>{(part) => part.type === "tool" && <Details step={part} />}</Loaded>;

@@ -1,7 +1,7 @@
 import { Eye } from "lucide-react";
 import { useEffect, useMemo } from "react";
 import { useStore } from "zustand";
-import { API_ROOT, api, ok } from "@/api/client";
+import { API_ROOT, type Api, api, ok } from "@/api/client";
 import { withEarlier } from "@/chat/fold";
 import { LiveChat, LiveChatContext } from "@/chat/live";
 import { Messages } from "@/chat/Messages";
@@ -16,6 +16,11 @@ class OverseenChat extends LiveChat {
   owner = "";
 
   override fetch = () => this.showBranch().catch((error: Error) => this.store.setState({ error }));
+
+  override part(place: Api["Place"], signal: AbortSignal) {
+    const params = { path: { id: this.id, ...place } };
+    return ok(api.GET("/admin/chats/{id}/messages/{message}/parts/{part}", { params, signal }));
+  }
 
   override imageUrl(image: string) {
     return `${API_ROOT}/admin/chats/${this.id}/images/${image}`;
