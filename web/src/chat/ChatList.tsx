@@ -42,7 +42,7 @@ export function ChatList({ children }: { children: ReactNode }) {
           return [...groups].map(([name, chats]) => (
             <Group key={name} name={name}>
               {chats.map((chat) => (
-                <Item key={chat.id} chat={chat} current={path === chatPath(chat.id)} />
+                <Item key={chat.id} {...chat} current={path === chatPath(chat.id)} />
               ))}
             </Group>
           ));
@@ -64,7 +64,8 @@ export function Group({ name, children }: { name: string; children: ReactNode })
   );
 }
 
-const Item = memo(({ chat, current }: { chat: Api["ChatSummary"]; current: boolean }) => {
+/** It takes plain values, so that a chat which moves to the top does not draw all the others again. */
+const Item = memo(({ current, ...chat }: Api["ChatSummary"] & { current: boolean }) => {
   const title = chat.title || t("shell.newChat");
   return (
     <li className={clsx("group flex items-center rounded-lg pr-0.5", current ? "bg-active" : "hover:bg-hover")}>

@@ -25,6 +25,7 @@ test.each([
     "The $& group's budget of 12500 tokens for this month is used up. It starts again on 2027-02-01, or an admin can raise it.",
     "用户组 $& 的本月预算（12500 个 token）已用完，将于 2027-02-01 重置，也可以请管理员提高预算。",
   ],
+  ["Chat 2: left out. The name cannot be empty.", "第 2 个对话：未导入。名称不能为空。"],
   ["An endless loop is stopped.", "死循环会被停止。"],
   ["The moon is full.", "The moon is full."],
 ])("%s is translated with the messages in it, and other values are kept", (message, chinese) => {

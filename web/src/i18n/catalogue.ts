@@ -43,6 +43,8 @@ function read([lead = "", ...pieces]: string[], text: string): Params | undefine
     params[pieces[index] ?? ""] = rest.slice(0, end);
     rest = rest.slice(end + after.length);
   }
+  // Or "Chat {number}" would take a whole message about that chat for its number.
+  if (params.number?.includes(" ")) return;
   if (!rest) return params;
   return after.endsWith(".") && /^\s/.test(rest) ? { ...params, more: rest.slice(1) } : undefined;
 }

@@ -16,6 +16,7 @@ export const formatNumber = (value: number) => whole.format(value);
 export const formatCompact = (value: number) => compact.format(value);
 export const formatMoney = (value: number) => dollars.format(value);
 export const formatMoment = (ms: number) => moment.format(ms);
+export const formatList = (items: string[]) => new Intl.ListFormat(locale, { style: "narrow" }).format(items);
 export const formatDay = (ms: number) => day.format(ms);
 
 export function formatBytes(bytes: number) {

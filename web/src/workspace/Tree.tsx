@@ -14,7 +14,7 @@ import {
   Trash2,
   Upload,
 } from "lucide-react";
-import { useState } from "react";
+import { memo, useDeferredValue, useState } from "react";
 import type { Api } from "@/api/client";
 import { locale, t } from "@/i18n";
 import { formatBytes } from "@/i18n/format";
@@ -30,10 +30,13 @@ import { openPane } from "./pane";
 import { pickFiles } from "./picked";
 import { uploadInto } from "./Uploads";
 
+/** New rows beyond these are drawn without holding up the page. */
+const ROWS_AT_ONCE = 100;
 const byName = new Intl.Collator(locale, { numeric: true });
 
 export function Tree({ chat, folder = "" }: { chat: string; folder?: string }) {
   const query = useInfiniteQuery(folderQuery(chat, folder));
+  const drawn = useDeferredValue(query.data?.pages.reduce((sum, page) => sum + page.items.length, 0) ?? 0, 0);
   return (
     <Loaded query={query}>
       {({ pages }) => {
@@ -46,8 +49,8 @@ export function Tree({ chat, folder = "" }: { chat: string; folder?: string }) {
           return <Empty icon={FolderOpen} title={t("workspace.empty")} text={t("workspace.emptyText")} />;
         return (
           <ul>
-            {entries.map((entry) => (
-              <Entry key={entry.path} chat={chat} entry={entry} />
+            {entries.slice(0, drawn + ROWS_AT_ONCE).map((entry) => (
+              <Entry key={entry.path} chat={chat} {...entry} />
             ))}
             {query.hasNextPage && (
               <li>
@@ -61,8 +64,15 @@ export function Tree({ chat, folder = "" }: { chat: string; folder?: string }) {
   );
 }
 
-function Entry({ chat, entry }: { chat: string; entry: Api["FileEntry"] }) {
-  const { path, folder, size, link, rebuildable } = entry;
+/** It takes plain values, so that a change to one file in a thousand draws one row again. */
+const Entry = memo(function Entry({
+  chat,
+  path,
+  folder,
+  size,
+  link,
+  rebuildable,
+}: { chat: string } & Api["FileEntry"]) {
   const [open, setOpen] = useState(false);
   const extraction = useMutation({ mutationFn: () => extractBeside(chat, path) });
   const Icon = link ? Link2 : folder ? Folder : iconOf(path);
@@ -137,4 +147,4 @@ function Entry({ chat, entry }: { chat: string; entry: Api["FileEntry"] }) {
       )}
     </li>
   );
-}
+});

@@ -8,7 +8,7 @@ const texts = {
   branches: "Branches",
   created: "{{name}}: new, at {{to}}",
   moved: "{{name}}: {{from}} → {{to}}",
-  deleted: "{{name}}: delete",
+  deleted: "Branches to delete",
   noNetworkBut: "No network except {{open}}",
   packages: "packages",
   fetching: "fetching {{scope}}",

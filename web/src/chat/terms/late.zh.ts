@@ -10,7 +10,7 @@ export default {
   branches: "分支",
   created: "{{name}}：新建，位于 {{to}}",
   moved: "{{name}}：{{from}} → {{to}}",
-  deleted: "{{name}}：删除",
+  deleted: "将删除的分支",
   noNetworkBut: "仅可联网{{open}}",
   packages: "获取软件包",
   fetching: "拉取 {{scope}}",

@@ -4,6 +4,7 @@ import { expect, test, vi } from "vitest";
 import { ArgumentForm } from "./ArgumentForm";
 
 vi.mock("@/i18n", () => ({ t: String }));
+vi.mock("@/i18n/format", () => ({}));
 vi.mock("./calls", () => ({}));
 
 test("an id too long for a float shows its own digits and origin, or that it is rounded", () => {

@@ -2,6 +2,7 @@ import clsx from "clsx";
 import type { ReactNode } from "react";
 import type { Api } from "@/api/client";
 import { t } from "@/i18n";
+import { formatList } from "@/i18n/format";
 import { Exact } from "@/ui/Exact";
 import { Badge, type Tone } from "@/ui/Feedback";
 import { spellTool } from "./calls";
@@ -135,7 +136,7 @@ function Line({ origin, children }: { origin?: Target["origin"]; children: React
 /** What "Allow in this chat" would cover. */
 export function coverage({ arguments: given, prose = [] }: Api["Approval"]) {
   const fixed = Object.keys(given as object).filter((name) => !prose.includes(name));
-  const names = (list: string[]) => ({ names: list.map((name) => `“${name}”`).join(t("turn.comma")) });
+  const names = (list: string[]) => ({ names: formatList(list.map((name) => `“${name}”`)) });
   const same = fixed.length > 0 ? t("chat.coversSame", names(fixed)) : t("chat.coversTool");
   return prose.length > 0 ? `${same} ${t("chat.coversProse", names(prose))}` : same;
 }

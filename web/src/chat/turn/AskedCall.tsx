@@ -2,6 +2,7 @@ import clsx from "clsx";
 import { FolderOpen, Undo2, WifiOff } from "lucide-react";
 import type { Api } from "@/api/client";
 import { type TextKey, t } from "@/i18n";
+import { formatList } from "@/i18n/format";
 import { useChat } from "../live";
 import { Terms } from "../terms/Terms";
 import { ArgumentForm, Origin } from "./ArgumentForm";
@@ -58,7 +59,7 @@ export function AskedCall({ approval, className }: { approval: Api["Approval"]; 
           </li>
           <li>
             <WifiOff className="size-3.5 shrink-0" />
-            {open.length > 0 ? t("terms.noNetworkBut", { open: open.join(t("turn.comma")) }) : t("chat.noNetwork")}
+            {open.length > 0 ? t("terms.noNetworkBut", { open: formatList(open) }) : t("chat.noNetwork")}
           </li>
           <li>
             <Undo2 className="size-3.5" />

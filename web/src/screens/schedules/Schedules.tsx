@@ -5,7 +5,7 @@ import { Link } from "wouter";
 import { type Api, api, ok, refresh, withId } from "@/api/client";
 import { chatPath, refreshChats } from "@/chat/api";
 import { fromServer, locale, t } from "@/i18n";
-import { formatDay, formatMoment } from "@/i18n/format";
+import { formatDay, formatList, formatMoment } from "@/i18n/format";
 import { useServerTexts } from "@/i18n/server";
 import { navigate } from "@/lib/address";
 import { ask } from "@/ui/ask";
@@ -20,7 +20,7 @@ function nameDays(on: Api["Days"]) {
   if ("date" in on) return formatDay(Date.parse(`${on.date}T12:00`));
   if ("day_of_month" in on) return t("schedules.monthly", { day: on.day_of_month });
   const days = WEEK.filter((day) => on.weekdays.includes(day));
-  return days.length === WEEK.length ? t("schedules.everyDay") : days.map(weekdayName).join(t("turn.comma"));
+  return days.length === WEEK.length ? t("schedules.everyDay") : formatList(days.map(weekdayName));
 }
 
 function describe({ on, time, time_zone }: Api["Timing"]) {
@@ -76,7 +76,13 @@ function TaskRow({ schedule, onEdit }: { schedule: Schedule; onEdit: () => void 
   const description = (
     <>
       <p>{describe(task.timing)}</p>
-      {next_at && <p>{t("schedules.next", { time: formatMoment(next_at) })}</p>}
+      {next_at && (
+        <p>
+          {t(task.timing.time_zone === ownZone() ? "schedules.next" : "schedules.nextHere", {
+            time: formatMoment(next_at),
+          })}
+        </p>
+      )}
       {problem && (
         <p className="text-warn">
           {last_at

@@ -25,6 +25,7 @@ const texts = {
   monthly: "Day {{day}} of each month",
   at: "{{days}} at {{time}}",
   next: "Next: {{time}}",
+  nextHere: "Next: {{time}}, your time",
   paused: "Paused",
   over: "Over",
   lastRun: "Open the last run",

@@ -27,6 +27,7 @@ export default {
   monthly: "每月 {{day}} 日",
   at: "{{days}} {{time}}",
   next: "下次：{{time}}",
+  nextHere: "下次：{{time}}（你的当地时间）",
   paused: "已暂停",
   over: "已结束",
   lastRun: "打开上次运行",

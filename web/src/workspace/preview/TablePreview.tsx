@@ -6,8 +6,14 @@ import { formatNumber, looksNumeric } from "@/i18n/format";
 const MAX_ROWS = 500;
 const MAX_COLUMNS = 100;
 
+function cellsOf(text: string) {
+  // A first line such as `sep=;` tells Excel the separator, and is not a row.
+  const [line = "", delimiter] = /^sep=(.)\r?\n/i.exec(text) ?? [];
+  return Papa.parse<string[]>(text.slice(line.length), { delimiter, skipEmptyLines: true }).data;
+}
+
 export default function TablePreview({ text }: { text: string }) {
-  const [header = [], ...rows] = useMemo(() => Papa.parse<string[]>(text, { skipEmptyLines: true }).data, [text]);
+  const [header = [], ...rows] = useMemo(() => cellsOf(text), [text]);
   const shown = rows.slice(0, MAX_ROWS);
   const width = Math.max(header.length, ...shown.map((row) => row.length));
   const columns = Array.from({ length: Math.min(width, MAX_COLUMNS) }, (_, column) =>

@@ -6,6 +6,7 @@ import { connectionsQuery } from "@/api/mcp";
 import type { Project } from "@/api/projects";
 import { PromptList } from "@/chat/prompts/PromptList";
 import { t } from "@/i18n";
+import { formatList } from "@/i18n/format";
 import { Button } from "@/ui/Button";
 import { Facts } from "@/ui/Feedback";
 import { Section } from "@/ui/Settings";
@@ -18,7 +19,7 @@ export function Setup({ project }: { project: Project }) {
   const servers = useQuery(connectionsQuery).data ?? [];
   const names = (all: string[], open: string[]) => {
     const closed = all.length > open.length ? [t("setup.moreClosed", { count: all.length - open.length })] : [];
-    return [...open, ...closed].join(t("turn.comma")) || t("setup.none");
+    return formatList([...open, ...closed]) || t("setup.none");
   };
   const serverNames = servers.filter(({ id }) => yours.mcp_servers?.includes(id)).map(({ name }) => name);
   const model = setup.model && (yours.model ?? t("setup.closed", { name: setup.model }));
@@ -35,7 +36,7 @@ export function Setup({ project }: { project: Project }) {
           rows={[
             [t("setup.model"), model ?? t("setup.own")],
             [t("setup.effort"), setup.effort && t(`composer.effort_${setup.effort}`)],
-            [t("setup.toolsOff"), off?.join(t("turn.comma"))],
+            [t("setup.toolsOff"), off && formatList(off)],
             [t("setup.skills"), setup.skills && names(setup.skills, yours.skills ?? [])],
             [t("setup.servers"), setup.mcp_servers && names(setup.mcp_servers, serverNames)],
           ]}
