@@ -1,7 +1,7 @@
 // Prints the rows of the browser table in docs/performance.md. It asserts nothing about speed.
-import type { Page } from "@playwright/test";
 import { expect, test } from "../support/fixtures";
 import { seedChat } from "../support/seed";
+import { mainThread, row } from "./support";
 
 const code = (lines: number) =>
   `\`\`\`python\n${Array.from({ length: lines }, (_, n) => `total_${n} = sum(row["value"] * ${n} for row in rows)  # step ${n}`).join("\n")}\n\`\`\``;
@@ -10,21 +10,7 @@ const table = (rows: number) =>
 const section = (lines: number, rows: number) =>
   `## Results\n\nHere is the **code**, and what it found.\n\n${code(lines)}\n\n${table(rows)}\n\n`;
 
-const row = (what: string, figure: string, target = "") => console.log(`| ${what} | ${figure} | ${target} |`);
 const percent = (share: number) => `${Math.round(100 * share)}%`;
-
-/** The seconds that `work` takes, and how many of them the main thread is on a CPU. */
-async function mainThread(page: Page, work: () => Promise<unknown>) {
-  const session = await page.context().newCDPSession(page);
-  await session.send("Performance.enable");
-  const read = async () =>
-    Object.fromEntries((await session.send("Performance.getMetrics")).metrics.map(({ name, value }) => [name, value]));
-  const before = await read();
-  await work();
-  const after = await read();
-  const spent = (name: string) => (after[name] ?? 0) - (before[name] ?? 0);
-  return { wall: spent("Timestamp"), cpu: spent("ThreadTime") };
-}
 
 test("streaming", async ({ app, model, page }) => {
   const chunks =
