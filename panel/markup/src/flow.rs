@@ -34,6 +34,8 @@ const BLOCKS: &[&str] = &[
     "th",
     "tr",
 ];
+/// These put an element in a box of its own, whatever its name.
+const OWN_BOX: &[&str] = &["display:block", "display:table-cell", "float:left", "float:right"];
 const MAX_CHOICES: usize = 30;
 
 #[derive(Default)]
@@ -117,15 +119,16 @@ impl Writer {
     }
 
     fn children(&mut self, parent: &NodeRef, flow: &mut Flow) {
+        let lays_out = has_style(parent, &["display:flex", "display:grid", "inline-flex"]);
         for child in parent.children_it(false) {
+            if lays_out || has_style(&child, OWN_BOX) {
+                flow.space();
+            }
             self.node(&child, flow);
         }
     }
 
     fn node(&mut self, node: &NodeRef, flow: &mut Flow) {
-        if is_laid_out_apart(node) {
-            flow.space();
-        }
         let Some(name) = node.node_name() else {
             if node.is_text() {
                 flow.words(&node.text());
@@ -262,16 +265,9 @@ fn style(node: &NodeRef) -> String {
     node.attr_or("style", "").to_ascii_lowercase().replace(' ', "")
 }
 
-/// In a box of its own, whatever its name.
-fn is_laid_out_apart(node: &NodeRef) -> bool {
-    let has = |node: &NodeRef, any: &[&str]| {
-        let style = style(node);
-        any.iter().any(|it| style.contains(it))
-    };
-    has(node, &["display:block", "display:table-cell", "float:left", "float:right"])
-        || node
-            .parent()
-            .is_some_and(|it| has(&it, &["display:flex", "display:grid", "inline-flex"]))
+fn has_style(node: &NodeRef, any: &[&str]) -> bool {
+    let style = style(node);
+    any.iter().any(|it| style.contains(it))
 }
 
 /// Two neighbours in different styles, such as a price's euros and cents, are two numbers.

@@ -85,6 +85,10 @@ mod tests {
                 "<table><tr><th>A<th><table><tr><td>12<td>65<tr><td>8<td>40</table></table>",
                 "| A | 12 / 65<br>8 / 40 |\n| - | - |",
             ),
+            (
+                "<table><tr><th>A<th>B<tbody hidden><tr><td>12<td>65",
+                "| A | B |\n| - | - |\n| [hidden: 12] | [hidden: 65] |",
+            ),
             ("<table role=presentation><tr><td>12<td>65</table>", "12\n\n65"),
         ]);
     }
@@ -94,6 +98,16 @@ mod tests {
         let html =
             format!("<table><tr>{}{}", "<td colspan=999 rowspan=0>a".repeat(9), "<tr>".repeat(999));
         assert!(markdown(&Document::from(html).root()).is_err());
+    }
+
+    #[test]
+    fn a_long_style_is_not_read_again_for_each_child() {
+        let (style, count) = ("a".repeat(1 << 20), 50_000);
+        let (spans, cells) = ("<span>1</span>".repeat(count), "<th>1".repeat(count));
+        let html =
+            format!("<p style='display:flex;{style}'>{spans}</p><table><tr style={style}>{cells}");
+        let text = markdown(&Document::from(html).root()).unwrap();
+        assert_eq!(text.split(['\n', ' ']).filter(|word| *word == "1").count(), 2 * count);
     }
 
     proptest! {

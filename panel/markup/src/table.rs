@@ -27,9 +27,10 @@ impl Writer {
             named(table, &["caption"]).iter().flat_map(|it| self.blocks(it)).collect();
         let is_nested = std::mem::replace(&mut self.in_cell, true);
         let mut grid = Vec::new();
-        for rows in &groups {
-            let mut above = Vec::new();
-            grid.extend(rows.iter().map(|row| self.row(row, &mut above)));
+        for (group, rows) in table.children_it(false).zip(&groups) {
+            let (mut above, of_group) = (Vec::new(), State::of(&group, "tbody"));
+            let state = |row| of_group.or_else(|| State::of(row, "tr"));
+            grid.extend(rows.iter().map(|row| self.row(row, state(row), &mut above)));
         }
         self.in_cell = is_nested;
         grid.retain(|row| row.iter().any(|cell| !cell.is_empty()));
@@ -37,7 +38,7 @@ impl Writer {
         blocks
     }
 
-    fn row(&mut self, row: &NodeRef, above: &mut Vec<Above>) -> Vec<String> {
+    fn row(&mut self, row: &NodeRef, state: Option<State>, above: &mut Vec<Above>) -> Vec<String> {
         let (mut texts, mut cells) = (Vec::new(), named(row, &["td", "th"]).into_iter());
         while self.covered <= MAX_COVERED {
             if let Some(merged) = above.get_mut(texts.len()).filter(|it| it.rows > 0) {
@@ -45,7 +46,7 @@ impl Writer {
                 texts.push(merged.text.clone());
             } else if let Some(cell) = cells.next() {
                 let mut blocks = self.whole(&cell);
-                if let Some(state) = State::of(row, "tr") {
+                if let Some(state) = state {
                     state.mark(&mut blocks);
                 }
                 self.place(&cell, one_line(&blocks), &mut texts, above);
