@@ -216,11 +216,18 @@ pub fn inner(element: Node) -> Option<Range<usize>> {
 pub fn run_text(node: Node) -> String {
     let (text, looks) =
         (node.text().unwrap_or_default(), node.parent().and_then(|run| child(run, &["rPr"])));
-    let baseline = looks.and_then(|it| attribute(it, "baseline")?.parse::<i32>().ok());
-    match (looks.and_then(|it| setting(it, &["vertAlign"])), baseline) {
-        (Some("superscript"), _) | (_, Some(1..)) => Script::Raised.write(text),
-        (Some("subscript"), _) | (_, Some(..=-1)) => Script::Lowered.write(text),
-        _ => text.into(),
+    let place = looks.and_then(|it| setting(it, &["vertAlign"]).or(attribute(it, "baseline")));
+    place.and_then(script_named).map_or_else(|| text.into(), |script| script.write(text))
+}
+
+pub fn script_named(name: &str) -> Option<Script> {
+    match name {
+        "superscript" | "super" => Some(Script::Raised),
+        "subscript" | "sub" => Some(Script::Lowered),
+        offset => match offset.trim_end_matches('%').parse::<f64>().ok()? {
+            0.0 => None,
+            offset => Some(if offset > 0.0 { Script::Raised } else { Script::Lowered }),
+        },
     }
 }
 

@@ -20,7 +20,7 @@ pub use fonts::in_symbol;
 use roxmltree::Node;
 pub use sheets::workbook;
 
-use super::package::{Edits, Package, inner};
+use super::package::{Edits, Package, inner, script_named};
 use super::problem::Result;
 
 pub const RAISED: char = '\u{fdd0}';
@@ -86,17 +86,6 @@ fn mark(element: Node, script: Script, edits: &mut Edits) {
 fn mark_symbols(element: Node, edits: &mut Edits) {
     if let Some(inner) = inner(element) {
         edits.surround(inner, &SYMBOLS.to_string(), &LETTERS.to_string());
-    }
-}
-
-fn script_named(name: &str) -> Option<Script> {
-    match name {
-        "superscript" | "super" => Some(Script::Raised),
-        "subscript" | "sub" => Some(Script::Lowered),
-        offset => match offset.trim_end_matches('%').parse::<f64>().ok()? {
-            0.0 => None,
-            offset => Some(if offset > 0.0 { Script::Raised } else { Script::Lowered }),
-        },
     }
 }
 
