@@ -86,6 +86,18 @@ async fn markdown_becomes_each_kind_of_document_and_reads_back() {
 }
 
 #[tokio::test]
+async fn plain_text_keeps_its_lines_and_signs_and_raw_html_is_no_damage() {
+    let site = Site::start().await;
+    let chat = site.admin.new_chat().await;
+    site.admin.upload(&chat, "a.txt", "Dear <name>,\r\n# C:\\dir\\*.txt *a*").await;
+    convert(&site, &chat, "a.txt", "a.html").await;
+    let page = site.admin.file(&chat, "a.html").await.unwrap();
+    assert_holds(&page, &["Dear &lt;name&gt;,<br", "# C:\\dir\\*.txt *a*"]);
+    site.admin.upload(&chat, "b.md", r#"<img src="media/logo.png">"#).await;
+    assert_eq!(convert(&site, &chat, "b.md", "b.html").await, "Wrote b.html.");
+}
+
+#[tokio::test]
 async fn a_workbook_is_read_previewed_and_converted_with_its_values_as_shown() {
     let site = Site::start().await;
     let chat = site.admin.new_chat().await;
@@ -267,6 +279,26 @@ async fn a_phone_photo_reaches_the_model_upright_and_scaled_down() {
     let frame = [0xff, 0xc0, 0, 17, 8, 0x07, 0xd0, 0x05, 0xdc];
     assert!(shown.iter().all(|image| image.windows(frame.len()).any(|bytes| bytes == frame)));
     assert!(site.admin.get(&format!("/chats/{chat}/files/IMG_1.JPG")).await.bytes == photo);
+}
+
+#[tokio::test]
+async fn a_scan_keeps_its_greys_and_its_thin_lines() {
+    let site = seeing_site().await;
+    let chat = site.admin.new_chat().await;
+    for scan in
+        ["Image.new('I;16', (99, 99), 1 << 15)", "Image.frombytes('1', (4000, 8), b'\\xaa' * 4000)"]
+    {
+        let scan =
+            made_by_python(&format!("from PIL import Image\n{scan}.save(out, 'TIFF')")).await;
+        site.admin.upload(&chat, "scan.tif", scan).await;
+        read(&site, &chat, "scan.tif").await;
+        let shown = BASE64_STANDARD.encode(images_shown(&site).pop().unwrap());
+        let grey = format!(
+            "import base64, io\nfrom PIL import Image\n\
+             out.write(bytes(Image.open(io.BytesIO(base64.b64decode('{shown}'))).getpixel((50, 2))))"
+        );
+        assert!(made_by_python(&grey).await[0].abs_diff(128) < 9);
+    }
 }
 
 #[tokio::test]

@@ -74,6 +74,8 @@ show(sql('SELECT Port, month(Paid), Due, Zip, sum(Fee) FROM data GROUP BY ALL OR
     let printed = analyse(site, chat, code).await;
     assert!(printed.ends_with(rows), "{printed}");
     assert_holds(&printed, &["['Total', '150'] is not data", "without their time zones"]);
+    let printed = analyse(site, chat, "show(sql('SELECT 356938035643809::DOUBLE'))").await;
+    assert!(printed.ends_with("\n356938035643809\n"), "{printed}");
 }
 
 async fn or_stop_at_a_value_with_two_readings(site: &Site, chat: &str) {

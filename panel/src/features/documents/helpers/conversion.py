@@ -1,6 +1,7 @@
 """From one kind of document to another. The panel has already checked that there is a way."""
 
 import base64
+import html
 import mimetypes
 import re
 import shutil
@@ -14,7 +15,7 @@ MARKDOWN = (
     "markdown+lists_without_preceding_blankline+autolink_bare_uris+tex_math_single_backslash"
     "-blank_before_header-blank_before_blockquote-raw_tex-citations"
 )
-PANDOC_READERS = {"md": MARKDOWN, "txt": MARKDOWN, "tex": "latex", "read": "html"}
+PANDOC_READERS = {"md": MARKDOWN, "tex": "latex", "read": "html"}
 PANDOC_WRITERS = {
     "md": "markdown-simple_tables-multiline_tables-smart-header_attributes",
     "txt": "plain",
@@ -89,9 +90,18 @@ def as_markup(source: Path) -> Path:
     """pandoc's own readers for office files drop text boxes and renumber clauses."""
     if kind_of(source) in (*PANDOC_READERS, "html", "rst", "epub", "ipynb"):
         return source
+    if kind_of(source) == "txt":
+        return written("document.read", as_typed(source.read_text()))
     page, lacks = read(source, "html")
     notes.extend(lacks)
     return written("document.read", page)
+
+
+def as_typed(text: str) -> str:
+    """Plain text as HTML that keeps its lines, its indents and every character."""
+    text = re.sub(r"(?m)^ | (?= )", "\u00a0", html.escape(text.expandtabs(4)))
+    paragraphs = re.split(r"\n\s*\n", text.strip("\n"))
+    return "".join("<p>" + lines.replace("\n", "<br>") + "</p>" for lines in paragraphs)
 
 
 def workbook(source: Path, kind: str) -> Path:
@@ -121,9 +131,9 @@ def to_html(source: Path, *options: str) -> Path:
         data = base64.b64encode(Path(link[1]).read_bytes()).decode()
         return f'src="data:{mimetypes.guess_type(link[1])[0]};base64,{data}"'
 
-    options = (*options, "--extract-media=media", f"--template={HERE / 'page.html'}")
+    options = (*options, "--extract-media=to-be-embedded", f"--template={HERE / 'page.html'}")
     page = pandoc(source, "html", *options).read_text()
-    return written("result.html", re.sub(r'src="(media/[\w./-]+)"', embedded, page))
+    return written("result.html", re.sub(r'src="(to-be-embedded/[\w./-]+)"', embedded, page))
 
 
 def pandoc(source: Path, kind: str, *options: str) -> Path:

@@ -11,6 +11,8 @@ PAGE_PIXELS = 1600
 QUALITY = 85
 # A 200-megapixel camera's photo is no bomb. The sandbox's memory limit stops one that is.
 MAX_PIXELS = 250_000_000
+# A page at 600 dpi. A larger picture would not fit in memory with four bytes for each pixel.
+MAX_WIDENED_PIXELS = 36_000_000
 
 
 def scaled_down(path: Path) -> bytes:
@@ -23,6 +25,13 @@ def scaled_down(path: Path) -> bytes:
         path = min(Path().glob("photo*.jpg"), key=lambda photo: (len(photo.name), photo.name))
     # Left to choose, Pillow would hand PostScript to Ghostscript.
     image = image_library.open(path, formats=["JPEG", "PNG", "GIF", "WEBP", "TIFF", "BMP"])
+    # Pillow would clip 16 bits to white, and shrink the other two by dropping pixels.
+    if image.mode.startswith("I"):
+        image = image.convert("I").point(lambda value: value * (1 / 256)).convert("L")
+    elif image.mode == "1":
+        image = image.convert("L")
+    elif image.mode == "P" and image.width * image.height <= MAX_WIDENED_PIXELS:
+        image = image.convert("RGBA")
     image.thumbnail((PHOTO_PIXELS, PHOTO_PIXELS))
     # heif-convert has turned the picture upright already.
     image = (image if is_heic else operations.exif_transpose(image)).convert("RGBA")

@@ -172,5 +172,6 @@ def show(result: Any, rows: int = 100) -> None:
 
 def plain(value: object) -> str:
     if isinstance(value, float):
-        return f"{value:.14g}"
+        # A whole number may be an id. Of a fraction, the last digit is the noise of its sums.
+        return f"{value:.15g}" if value.is_integer() else f"{value:.14g}"
     return "" if value is None else str(value).removesuffix(" 00:00:00")

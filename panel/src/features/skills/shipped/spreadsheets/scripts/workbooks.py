@@ -65,10 +65,12 @@ def calculated(draft: Path) -> Path:
             ["/usr/bin/soffice", *convert], cwd=draft.parent, capture_output=True, check=False
         )
     if not result.exists():
-        print(
-            "The formulas have no results until the file is opened. Working them out here takes "
-            "LibreOffice Calc (apt install libreoffice-calc)."
+        cause = (
+            "LibreOffice Calc failed to work them out here, perhaps for lack of memory."
+            if CALC.exists()
+            else "Working them out here takes LibreOffice Calc (apt install libreoffice-calc)."
         )
+        print(f"The formulas have no results until the file is opened. {cause}")
         return draft
     errors = [
         cell
