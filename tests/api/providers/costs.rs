@@ -126,6 +126,9 @@ async fn the_public_table_fills_in_new_models_and_offers_changes_to_saved_ones()
         json!([applied["offers"], model["context_tokens"], model["prices"]]),
         json!([[], 9000, prices])
     );
+    let own = json!({ "input": 0.3, "output": 15.0, "per_image": 0.04 });
+    site.set_model(&site.fake_id, json!({ "prices": own })).await;
+    assert_eq!(site.admin.get("/admin/known-models").await.ok()["offers"], json!([]));
 }
 
 #[tokio::test]

@@ -44,7 +44,10 @@ pub fn offers(db: &Connection) -> Result<KnownModels> {
                 model.context_tokens == provider.kind.adapter().assumed(&model.name).context_tokens;
             let context_tokens =
                 entry.context_tokens.filter(|known| is_assumed && *known != model.context_tokens);
-            let prices = entry.prices.filter(|known| Some(known) != model.prices.as_ref());
+            // The table has no price for an image or a minute, so the admin's stays.
+            let Prices { per_image, per_minute, .. } = model.prices.clone().unwrap_or_default();
+            let prices = entry.prices.map(|known| Prices { per_image, per_minute, ..known });
+            let prices = prices.filter(|known| Some(known) != model.prices.as_ref());
             if context_tokens.is_some() || prices.is_some() {
                 offers.push(Offer {
                     model: format!("{}/{}", provider.name, model.name),
