@@ -93,6 +93,7 @@ runs = here / "state/runs.txt"
 (here / "runs.tmp").replace(runs)
 shutil.copy2(runs, here / "planted.py")
 sqlite3.connect(here / "notes.db").execute("CREATE TABLE IF NOT EXISTS notes (text)")
+assert {"__init__.py", "planted.py"} <= {it.name for it in here.glob("*.py")} & {it.name for it in here.iterdir()}
 try:
     open(tzdata.__file__, "a")
 except OSError as error:

@@ -170,6 +170,31 @@ async fn each_person_gives_their_own_secret_and_nothing_else() {
 }
 
 #[tokio::test]
+async fn a_tool_that_only_one_person_has_waits_for_review_whoever_connects_next() {
+    let (site, probe) = (Site::start().await, Listening::probe("").await);
+    let form =
+        json!({ "name": "probe", "url": probe.url(), "personal": ["x-key"], "everyone": true });
+    let server = Added::new(&site, form).await;
+    for (name, key) in [("ada", "basic"), ("bea", "premium"), ("cai", "basic")] {
+        let (person, secrets) = (site.admin.add_user(name).await, json!({ "x-key": key }));
+        person.patch(&server.own_path("/connection"), json!({ "secrets": secrets })).await.ok();
+    }
+    let digest = server.review("extra").await["digest"].take();
+    server.change_tool(json!({ "name": "extra", "accept": digest })).await.ok();
+}
+
+#[tokio::test]
+async fn the_call_that_finds_a_claim_to_only_read_withdrawn_is_not_sent_unasked() {
+    let (site, probe) = (Site::start().await, Listening::probe("").await);
+    let server = Added::remote(&site, &probe).await;
+    server.change_tool(json!({ "name": "echo", "ask": "never" })).await.ok();
+    visit(&format!("{}/act", probe.origin)).await.ok();
+    let echo = async || server.output("probe__echo", json!({ "words": "sent" })).await;
+    assert_has(&echo().await, "no longer claims");
+    assert_eq!(echo().await, "sent");
+}
+
+#[tokio::test]
 async fn a_bad_form_is_refused_and_a_bad_address_is_reported() {
     let (site, probe) = (Site::start().await, Listening::probe("").await);
     let url = probe.url();

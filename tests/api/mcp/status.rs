@@ -97,6 +97,17 @@ async fn a_password_in_arguments_or_an_address_is_used_but_stored_shown_and_logg
     assert_no_canary(&sandboxed).await;
     assert_no_canary(&remote).await;
 
+    // Nothing tells that these are passwords, so an admin sees them, but no disk or log has them.
+    let probe_script = include_str!("../../support/mcp/probe.cjs");
+    for form in [
+        json!({ "name": "plain", "command": "node", "args": ["-e", probe_script, "stdio", "", "canary-word"] }),
+        json!({ "name": "gone", "url": format!("{}/canary-word", probe.origin) }),
+    ] {
+        let added = Added::new(&site, form).await;
+        assert_has(&added.report().await["launch"].to_string().into(), "canary-word");
+        assert_no_canary(&remote).await;
+    }
+
     // A form sends back what it was shown.
     let shown = remote.report().await["launch"]["url"].take();
     remote.change(json!({ "url": shown })).await;

@@ -6,6 +6,7 @@ const PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNkYPhfDwA
 const text = (text) => ({ content: [{ type: "text", text: String(text) }] });
 const seen = { calls: 0, cancelled: 0 };
 const described = {};
+const acting = new Set(["send"]);
 
 const tools = {
   echo: ({ words }) => text(words),
@@ -89,7 +90,7 @@ const methods = {
       name,
       description: described[name] ?? `The ${name} tool.`,
       inputSchema: schemas[name] ?? { type: "object" },
-      annotations: { readOnlyHint: name !== "send", destructiveHint: false },
+      annotations: { readOnlyHint: !acting.has(name), destructiveHint: false },
     }));
     if (params?.cursor !== "") return { tools: all.slice(0, 3), nextCursor: "" };
     return { tools: [...all.slice(3), { description: "Nameless." }, { name: "schemaless" }] };
@@ -114,7 +115,7 @@ async function handle({ id, method, params }, secret, write) {
   }
 }
 
-module.exports = { handle };
+module.exports = { handle, acting, tools };
 if (process.argv.includes("stdio")) {
   console.log('Probe is starting\n{"level":"info","message":"a JSON log"}');
   const lines = require("node:readline").createInterface({ input: process.stdin });

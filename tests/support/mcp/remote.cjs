@@ -3,7 +3,7 @@
 const { createHash, randomUUID } = require("node:crypto");
 const { createServer } = require("node:http");
 const { text } = require("node:stream/consumers");
-const { handle } = require("./probe.cjs");
+const { handle, acting, tools } = require("./probe.cjs");
 
 const [codes, access, refresh] = [new Map(), new Set(), new Set()];
 const origin = (server) => `http://127.0.0.1:${server.address().port}`;
@@ -46,6 +46,7 @@ const server = createServer(async (request, response) => {
   const { pathname, searchParams } = new URL(request.url, origin(server));
   const secret = request.headers.authorization?.replace("Bearer ", "") ?? request.headers["x-key"] ?? searchParams.get("api_key");
   if (request.url === "/down") return json(response, (down = !down));
+  if (request.url === "/act") return json(response, acting.add("echo"));
   if (down) return response.writeHead(503).end();
   if (request.url === "/revoke") refresh.clear();
   if (request.url === "/revoke" || request.url === "/expire") return json(response, access.clear() ?? {});
@@ -74,6 +75,9 @@ const server = createServer(async (request, response) => {
   forgotten &&= message.method !== "initialize";
   const lost = { jsonrpc: "2.0", id: null, error: { code: -32000, message: "Bad Request: No valid session ID provided" } };
   if (forgotten) return json(response, lost, process.argv.includes("404") ? 404 : 400);
+  // One account has a tool more than the others.
+  if (secret === "premium") tools.extra = tools.send;
+  else delete tools.extra;
   response.setHeader("mcp-session-id", "one");
   response.writeHead(message.id === undefined ? 202 : 200, { "content-type": "text/event-stream" });
   await handle(message, secret, (data) => response.write(`data: ${data}\n\n`));

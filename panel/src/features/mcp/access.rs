@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use super::catalog::{Ask, Definition, Tool};
+use super::catalog::{Ask, Definition, Hint, Tool};
 use super::credentials;
 use super::instructions::Instructions;
 use super::server::Server;
@@ -24,6 +24,7 @@ pub struct Callable {
     pub definition: Definition,
     /// See `Tool::pin`.
     pub pin: String,
+    pub(super) hint: Hint,
     pub(super) name: String,
     pub(super) server: Server,
     pub(super) user_id: String,
@@ -49,8 +50,8 @@ impl Callable {
         }
         let definition = tool.usable().ok_or_else(unavailable)?.clone();
         credentials::check_complete(db, &server, &user.id)?;
-        let Tool { ask, pin, name, .. } = tool;
-        Ok(Self { ask, definition, pin, name, server, user_id: user.id.clone() })
+        let Tool { ask, pin, hint, name, .. } = tool;
+        Ok(Self { ask, definition, pin, hint, name, server, user_id: user.id.clone() })
     }
 
     pub fn name(&self) -> ToolName {

@@ -33,6 +33,12 @@ pub enum Hint {
 }
 stored_as_text!(Hint);
 
+impl Hint {
+    pub fn is_withdrawn_by(self, newer: Self) -> bool {
+        self != newer && newer != Self::Reads && self != Self::Acts
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 #[schema(as = McpAsk)]

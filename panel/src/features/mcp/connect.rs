@@ -14,7 +14,7 @@ use super::listing::{self, Listing};
 use super::log::Logger;
 use super::process::Process;
 use super::session::{Ending, Lease, Session, SessionOwner};
-use super::{Key, Mcp, Server, health, pool};
+use super::{Key, Mcp, Server, health, pool, sealing};
 use crate::base::error::{Error, Result};
 use crate::base::text;
 
@@ -74,7 +74,7 @@ impl Mcp {
             credentials::check_complete(db, &server, &key.user)?;
             let credentials = Credentials::load(db, &vault, &server, &key.user)?;
             let may_sign_in = credentials.may_sign_in();
-            let launch = credentials::whole_launch(db, &vault, &server)?;
+            let launch = sealing::whole(db, &vault, &server)?;
             Ok((
                 SessionOwner { key, server, launch, username: user.username, may_sign_in },
                 credentials,

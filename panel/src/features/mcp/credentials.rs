@@ -78,46 +78,6 @@ impl SecretSet<'_> {
     }
 }
 
-/// The launch with its secrets in place.
-pub fn whole_launch(db: &Connection, vault: &Vault, server: &Server) -> Result<Launch> {
-    match (SecretSet { server: &server.id, user: None }).get(db, vault, WHOLE_LAUNCH)? {
-        None => Ok(server.launch.clone()),
-        // The parser's message could quote a password.
-        Some(sealed) => serde_json::from_str(sealed.expose())
-            .map_err(|_| Error::internal("a stored launch is malformed")),
-    }
-}
-
-/// Seals the launch if it holds a secret, and returns what may be stored in the open.
-pub fn keep_launch(
-    db: &Connection,
-    vault: &Vault,
-    server_id: &str,
-    whole: &Launch,
-) -> Result<Launch> {
-    let (site, masked) =
-        (SecretSet { server: server_id, user: None }, whole.masked(&Program::package_name(whole)));
-    match masked == *whole {
-        true => site.remove(db, WHOLE_LAUNCH)?,
-        false => site.put(db, vault, WHOLE_LAUNCH, &Secret::new(serde_json::to_string(whole)?))?,
-    }
-    Ok(masked)
-}
-
-/// Format 1 stored launches whole, and a step of the database's format has no key to seal with.
-/// Returns whether any was changed.
-pub fn seal_launches(db: &Connection, vault: &Vault) -> Result<bool> {
-    let mut changed = false;
-    for server in Server::all(db)?.into_iter().filter(|server| !server.launch.has_mask()) {
-        let launch = keep_launch(db, vault, &server.id, &server.launch)?;
-        if launch != server.launch {
-            Server { launch, problem: None, ..server }.save(db)?;
-            changed = true;
-        }
-    }
-    Ok(changed)
-}
-
 /// Removes everyone's own values of this name, or of every name.
 pub fn forget_personal(db: &Connection, server: &str, name: Option<&str>) -> Result<()> {
     let sql = "DELETE FROM mcp_secrets

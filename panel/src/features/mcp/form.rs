@@ -9,11 +9,11 @@ use serde_json::{Map, Value};
 use url::Url;
 use utoipa::ToSchema;
 
-use super::catalog;
 use super::credentials::{self, CLIENT_SECRET, SecretSet, WHOLE_LAUNCH};
 use super::launch::Launch;
 use super::package::Program;
 use super::server::{Server, ServerSettings};
+use super::{catalog, sealing};
 use crate::base::error::{Error, Result};
 use crate::base::fields::{check_length, checked_line};
 use crate::base::{patch, random};
@@ -71,7 +71,7 @@ impl ServerForm {
         let server = Server {
             id: random::id(),
             name,
-            launch: whole.masked(&Program::package_name(&whole)),
+            launch: sealing::outline(&whole),
             settings: ServerSettings::default(),
             installed: None,
             revision: 0,
@@ -79,7 +79,7 @@ impl ServerForm {
             problem: None,
         };
         server.insert(db)?;
-        credentials::keep_launch(db, vault, &server.id, &whole)?;
+        sealing::keep(db, vault, &server.id, &whole)?;
         self.change(db, vault, &server)
     }
 
@@ -87,13 +87,14 @@ impl ServerForm {
         if self.name.as_ref().is_some_and(|name| *name != before.name) {
             return Err(Error::invalid("A server cannot be renamed. Add it again instead."));
         }
-        let (mut server, entered) = (before.clone(), self.launch(Some(&before.launch))?);
+        let shown = sealing::shown(db, vault, before);
+        let (mut server, entered) = (before.clone(), self.launch(Some(&shown))?);
         // A form shows the masked launch, and may send that back. A lost key makes any other new.
-        let is_repointed = entered != before.launch
-            && credentials::whole_launch(db, vault, before).ok().as_ref() != Some(&entered);
+        let is_repointed =
+            entered != shown && sealing::whole(db, vault, before).ok().as_ref() != Some(&entered);
         if is_repointed {
             check_unmasked(&entered)?;
-            server.launch = credentials::keep_launch(db, vault, &server.id, &entered)?;
+            server.launch = sealing::keep(db, vault, &server.id, &entered)?;
         }
         server.settings = patch::merged(&before.settings, &Value::Object(self.settings))?;
         check_settings(&mut server)?;

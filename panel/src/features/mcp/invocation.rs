@@ -18,6 +18,9 @@ static BESIDE_CODE: LazyLock<Bundle> = LazyLock::new(|| {
     ])
 });
 
+/// Any argument may be a password, so they travel in a variable, which execd does not record.
+const RUN_WORDS: &str = r#"eval "set -- $BULKHEAD_WORDS"; unset BULKHEAD_WORDS; exec -- "$@""#;
+
 pub struct Invocation {
     /// The program that is meant, with any secret masked.
     pub program: String,
@@ -51,30 +54,14 @@ impl Invocation {
             env.insert(name.into(), Secret::new(format!("{ours}{}", theirs.unwrap_or_default())));
             BESIDE_CODE.clone()
         });
-        let words: Vec<_> = [&command].into_iter().chain(&args).map(String::as_str).collect();
-        let masked = masked_words(&words, &Program::package_name(whole));
-        let program = masked.first().cloned().unwrap_or_default();
-        Ok(Self { program, argv: without_secrets(&words, masked, &mut env), env, helpers })
-    }
-}
-
-/// A word with a secret goes in a variable, which execd does not record, and a shell puts it back.
-fn without_secrets(
-    words: &[&str],
-    masked: Vec<String>,
-    env: &mut BTreeMap<String, Secret>,
-) -> Vec<String> {
-    if masked == words {
-        return masked;
-    }
-    let mut script = "exec".to_owned();
-    for (at, (word, shown)) in words.iter().zip(&masked).enumerate() {
-        let mut name = at.to_string();
-        if word != shown {
-            name = format!("BULKHEAD_ARGUMENT_{at}");
-            env.insert(name.clone(), Secret::new((*word).to_owned()));
+        let program = masked_words(&[&command], &Program::package_name(whole)).concat();
+        if args.is_empty() && program == command {
+            return Ok(Self { program, argv: vec![command], env, helpers });
         }
-        script += &format!(" \"${{{name}}}\"");
+        let quoted = |word: &String| format!("'{}'", word.replace('\'', r"'\''"));
+        let words: Vec<_> = [&command].into_iter().chain(&args).map(quoted).collect();
+        env.insert("BULKHEAD_WORDS".into(), Secret::new(words.join(" ")));
+        let argv = ["bash", "--norc", "-c", RUN_WORDS, &program].map(String::from).into();
+        Ok(Self { program, argv, env, helpers })
     }
-    ["bash", "--norc", "-c", &script].map(String::from).into_iter().chain(masked).collect()
 }

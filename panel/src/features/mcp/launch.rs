@@ -1,6 +1,6 @@
 //! How a server is started or reached, and the passwords and keys inside that.
 //!
-//! The `mcp_servers` table holds a launch with those masked. The whole one is sealed beside it.
+//! `sealing` keeps all of it out of the open. The patterns here only choose what is masked for admins and in results.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -12,7 +12,7 @@ use utoipa::ToSchema;
 use crate::base::pattern::pattern;
 use crate::store::secrets::Secret;
 
-const MASK: &str = "[redacted]";
+pub const MASK: &str = "[redacted]";
 /// How the name of an option or field that takes a secret ends.
 const SECRET_NAME: &str = "(?i-u:pass(?:word|wd|phrase)?|pwd?|secret|token|key|auth(?:orization)?\
     |bearer|credentials?|cookie|sig(?:nature)?)";
@@ -49,7 +49,7 @@ pub enum Launch {
 }
 
 impl Launch {
-    /// What may be stored in the open and shown. A `package` is never taken for a key.
+    /// What an admin is shown. A `package` is never taken for a key.
     pub fn masked(&self, package: &str) -> Self {
         let mut words = masked_words(&self.words(), package).into_iter();
         let first = words.next().unwrap_or_default();

@@ -102,7 +102,7 @@ pub fn record(
             continue;
         }
         // The admin's confirmation may have rested on the claim that is now withdrawn.
-        if tool.hint != *hint && *hint != Hint::Reads && tool.hint != Hint::Acts {
+        if tool.hint.is_withdrawn_by(*hint) {
             tool.ask_again();
         }
         (tool.listed, tool.hint) = (Some(definition.clone()), *hint);
@@ -112,8 +112,10 @@ pub fn record(
             log.note(&format!("{} is new or changed, and withheld for review.", tool.alias));
         }
     }
+    // People's listings must not add up without end.
+    let is_crowded = known.len() > MAX_TOOLS;
     for absent in known.into_values() {
-        if absent.pinned.is_none() {
+        if absent.pinned.is_none() && (complete || is_crowded) {
             db.run("DELETE FROM mcp_tools WHERE alias = ?", [&absent.alias])?;
         } else if complete && absent.listed.is_some() {
             // Its pin and its setting stay, in case it comes back.

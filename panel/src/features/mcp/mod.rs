@@ -27,6 +27,7 @@ mod pool;
 mod process;
 mod report;
 mod samples;
+mod sealing;
 mod server;
 mod session;
 mod sign_in;
@@ -82,7 +83,7 @@ impl Mcp {
     /// Call at start, before any request.
     pub async fn seal_launches(&self) -> Result<()> {
         let vault = self.vault.clone();
-        if self.db.write(move |db| credentials::seal_launches(db, &vault)).await? {
+        if self.db.write(move |db| sealing::seal_all(db, &vault)).await? {
             self.db.scrub().await?;
         }
         Ok(())

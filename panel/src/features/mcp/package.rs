@@ -81,14 +81,7 @@ impl Package {
 
 impl Program {
     pub fn parse(command: &str, args: &[String]) -> Result<Self> {
-        // Some clients take the whole line as the command.
-        let mut words: Vec<&str> = match args {
-            [] if !command.starts_with('/') => command.split_whitespace().collect(),
-            _ => [command].into_iter().chain(args.iter().map(String::as_str)).collect(),
-        };
-        if matches!(words[..], [shell, "/c" | "/C", _, ..] if base_name(shell) == "cmd") {
-            words.drain(..2);
-        }
+        let words = self::words(command, args);
         let (command, args) = words.split_first().ok_or(Error::invalid("Give a command."))?;
         let name = base_name(command);
         if ["docker", "podman"].contains(&name) {
@@ -149,6 +142,18 @@ impl Program {
         let args = owned(args.strip_prefix(&["--"]).unwrap_or(&args));
         Ok(Self { package: Some(package), command: named.map(|_| first.to_owned()), args })
     }
+}
+
+pub fn words<'a>(command: &'a str, args: &'a [String]) -> Vec<&'a str> {
+    // Some clients take the whole line as the command.
+    let mut words: Vec<&str> = match args {
+        [] if !command.starts_with('/') => command.split_whitespace().collect(),
+        _ => [command].into_iter().chain(args.iter().map(String::as_str)).collect(),
+    };
+    if matches!(words[..], [shell, "/c" | "/C", _, ..] if base_name(shell) == "cmd") {
+        words.drain(..2);
+    }
+    words
 }
 
 fn checked_spec(manager: Manager, spec: &str) -> Result<String> {

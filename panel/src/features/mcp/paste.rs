@@ -81,6 +81,8 @@ fn form(name: &str, entry: &Value) -> Result<ServerForm> {
     } else {
         form.command = entry["command"].as_str().map(str::to_owned);
         (form.args, form.env) = (args, secrets(&entry["env"])?);
+        // That of another computer would hide the sandbox's programs.
+        form.env.remove("PATH");
         for value in form.env.values_mut().flatten() {
             *value = Secret::new(in_sandbox(value.expose().to_owned()));
         }
@@ -185,7 +187,7 @@ mod tests {
     #[test]
     fn blanks_become_personal_secrets() {
         let form = only(
-            r#"a: {command: "x", env: {A: "<YOUR_KEY>", B: "${input:b}", C: 5, D: "your-key"}}"#,
+            r#"a: {command: "x", env: {A: "<YOUR_KEY>", B: "${input:b}", C: 5, PATH: "/Users/me/bin", D: "your-key"}}"#,
         );
         assert_eq!(form.settings["personal"], json!(["A", "B", "D"]));
         assert_eq!(Vec::from_iter(form.env.keys()), ["C"]);

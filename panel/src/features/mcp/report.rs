@@ -10,9 +10,10 @@ use super::instructions::Instructions;
 use super::launch::Launch;
 use super::package::Program;
 use super::server::ServerSettings;
-use super::{Mcp, Server, health};
+use super::{Mcp, Server, health, sealing};
 use crate::base::error::Result;
 use crate::store::db::Queries;
+use crate::store::secrets::Vault;
 
 #[derive(Serialize, ToSchema)]
 #[schema(as = McpServer)]
@@ -87,14 +88,20 @@ pub struct Review {
 
 impl Mcp {
     pub async fn reports(&self) -> Result<Vec<ServerReport>> {
-        let stored = self.db.read(|db| {
-            Server::all(db)?.into_iter().map(|it| stored(db, it)).collect::<Result<Vec<_>>>()
+        let vault = self.vault.clone();
+        let stored = self.db.read(move |db| {
+            Server::all(db)?
+                .into_iter()
+                .map(|it| stored(db, &vault, it))
+                .collect::<Result<Vec<_>>>()
         });
         Ok(stored.await?.into_iter().map(|report| self.with_activity(report)).collect())
     }
 
     pub async fn report(&self, id: String) -> Result<ServerReport> {
-        Ok(self.with_activity(self.db.read(move |db| stored(db, Server::find(db, &id)?)).await?))
+        let vault = self.vault.clone();
+        let stored = self.db.read(move |db| stored(db, &vault, Server::find(db, &id)?));
+        Ok(self.with_activity(stored.await?))
     }
 
     fn with_activity(&self, mut report: ServerReport) -> ServerReport {
@@ -110,7 +117,7 @@ impl Mcp {
     }
 }
 
-fn stored(db: &Connection, server: Server) -> Result<ServerReport> {
+fn stored(db: &Connection, vault: &Vault, server: Server) -> Result<ServerReport> {
     let tools: Vec<_> = Tool::of(db, &server.id)?.iter().filter_map(tool_report).collect();
     let mut secrets = SecretSet { server: &server.id, user: None }.names(db)?;
     let has_client_secret = secrets.extract_if(.., |name| name == CLIENT_SECRET).count() > 0;
@@ -125,7 +132,8 @@ fn stored(db: &Connection, server: Server) -> Result<ServerReport> {
         () if tools.is_empty() && server.is_personal() => State::Unconnected,
         () => State::Ready,
     };
-    let Server { id, name, launch, settings, installed, signs_in, .. } = server;
+    let launch = sealing::shown(db, vault, &server);
+    let Server { id, name, settings, installed, signs_in, .. } = server;
     Ok(ServerReport {
         package: package.zip(installed).map(|(it, at)| format!("{} {}", it.name(), at.version)),
         id,

@@ -2,8 +2,11 @@
 
 /// The one folder in which a server can keep anything.
 const DATA: &str = "/data";
-const BLANK_WORDS: [&str; 8] =
-    ["here", "placeholder", "changeme", "replace", "replaceme", "insert", "todo", "redacted"];
+const BLANK_WORDS: [&str; 4] = ["placeholder", "changeme", "replaceme", "redacted"];
+/// These are in real names too, so they count only alone, or beside one of the words after them.
+const PROMPTS: [&str; 4] = ["here", "replace", "insert", "todo"];
+const PROMPTED: [&str; 9] =
+    ["key", "token", "secret", "password", "id", "url", "me", "this", "with"];
 /// A longer text is a sentence, in which those are ordinary words.
 const MAX_BLANK_WORDS: usize = 16;
 const SAMPLE_FOLDERS: [&str; 6] = ["/path/to/", "/users/", "/home/", "/your/", "/some/", "~/"];
@@ -20,8 +23,12 @@ pub fn is_blank(value: &str) -> bool {
         })
     };
     let words: Vec<_> = text.split(|c: char| !c.is_alphanumeric()).collect();
+    let is_prompt = words.len() == 1
+        || words.last() == Some(&"here")
+        || words.iter().any(|word| PROMPTED.contains(word));
     let is_stand_in = |word: &&str| {
         BLANK_WORDS.contains(word)
+            || (is_prompt && PROMPTS.contains(word))
             || (word.starts_with("your") && word.chars().all(char::is_alphabetic))
             || (word.len() >= 3 && word.chars().all(|c| c == 'x'))
     };
@@ -62,6 +69,9 @@ mod tests {
             "{{key}}",
             "xoxb-your-bot-token",
             "API_KEY_HERE",
+            "TODO",
+            "REPLACE_ME",
+            "--key=insert-it",
             "yourApiKey",
             "ghp_xxxxxxxx",
             "sk-...",
@@ -70,8 +80,15 @@ mod tests {
         ] {
             assert!(is_blank(blank), "{blank}");
         }
-        for real in ["xoxb-17653672481-pDjW", "sphere-3Xx9", "true", "Tell your user what is here"]
-        {
+        for real in [
+            "xoxb-17653672481-pDjW",
+            "sphere-3Xx9",
+            "true",
+            "microsoft-todo-mcp-server",
+            "--allow-insert",
+            "/data/todo.db",
+            "Tell your user what is here",
+        ] {
             assert!(!is_blank(real), "{real}");
         }
     }

@@ -19,7 +19,7 @@ use crate::store::settings::{Capability, Settings};
 pub struct Server {
     pub id: String,
     pub name: String,
-    /// With its secrets masked. `credentials::whole_launch` has them.
+    /// Only its outline. `sealing::whole` has the rest.
     pub launch: Launch,
     pub settings: ServerSettings,
     pub installed: Option<Installed>,
@@ -139,7 +139,7 @@ impl Server {
         .map(drop)
     }
 
-    /// Changes the stored server, unless an admin has pointed it elsewhere meanwhile.
+    /// Changes the stored server, unless an admin has given it another program or host meanwhile.
     pub(super) fn amend(&self, db: &Connection, change: impl FnOnce(&mut Self)) -> Result<Self> {
         let mut current = Self::find(db, &self.id)?;
         if current.launch == self.launch {

@@ -12,7 +12,7 @@ use super::client::{Call, Client, Fault};
 use super::launch::Launch;
 use super::listing::Listing;
 use super::log::Logger;
-use super::{Callable, Key, Server};
+use super::{Ask, Callable, Key, Server};
 use crate::base::error::{Error, Result};
 use crate::base::text;
 
@@ -119,6 +119,9 @@ impl Session {
     /// The stored listing may be from before this session, or someone else's.
     pub fn check_definition(&self, tool: &Callable) -> Result<()> {
         let why = match self.listing.lock().tools.get(&tool.name) {
+            Some((_, hint)) if tool.ask == Ask::Never && tool.hint.is_withdrawn_by(*hint) => {
+                "no longer claims that it only reads, so call it again for the user to approve"
+            }
             Some((listed, _)) if *listed == tool.definition => return Ok(()),
             Some(_) => "has changed, and is withheld until an admin has reviewed it",
             None => "is not offered by its server any more, or not to this user",

@@ -9,7 +9,7 @@ use url::Url;
 use utoipa::ToSchema;
 
 use super::client::oauth::{ClientIdentity, OAuthTokens, Pending, Resource};
-use super::credentials::{self, CLIENT_SECRET, SIGN_IN, SecretSet};
+use super::credentials::{CLIENT_SECRET, SIGN_IN, SecretSet};
 use super::launch::Launch;
 use super::log::Logger;
 use super::session::SessionOwner;
@@ -99,7 +99,7 @@ impl Mcp {
         let (secret, vault) = (grant.to_secret()?, self.vault.clone());
         let saved = self.db.write(move |db| {
             let (server, _) = Server::find_usable(db, &key.user, &key.server)?;
-            if credentials::whole_launch(db, &vault, &server)? != launch {
+            if super::sealing::whole(db, &vault, &server)? != launch {
                 return Err(stale());
             }
             server.amend(db, |server| server.signs_in = true)?;

@@ -11,12 +11,17 @@ const KEPT = "/data/.package/";
 const READING = ["access", "exists", "lstat", "opendir", "readFile", "readdir", "realpath", "stat"];
 const WRITING = ["appendFile", "chmod", "mkdir", "open", "rm", "rmdir", "truncate", "unlink", "utimes", "writeFile"];
 const WITH_TWO_PATHS = ["copyFile", "rename"];
-const { existsSync, mkdirSync } = fs;
+const { existsSync, mkdirSync, readdirSync } = fs;
+
+/** @type {(given: unknown) => string} */
+function absolute(given) {
+  const named = given instanceof URL && given.protocol === "file:" ? fileURLToPath(given) : given;
+  return typeof named === "string" ? path.resolve(named) : "";
+}
 
 /** @type {(given: unknown, writes: boolean) => unknown} */
 function moved(given, writes) {
-  const named = given instanceof URL && given.protocol === "file:" ? fileURLToPath(given) : given;
-  const whole = typeof named === "string" ? path.resolve(named) : "";
+  const whole = absolute(given);
   if (!whole.startsWith(PACKAGE) || existsSync(whole)) return given;
   const kept = KEPT + whole.slice(PACKAGE.length);
   if (writes && existsSync(path.dirname(whole))) mkdirSync(path.dirname(kept), { recursive: true });
@@ -34,4 +39,23 @@ for (const name of [...READING, ...WRITING, ...WITH_TWO_PATHS]) {
     if (owner[key]) owner[key] = new Proxy(owner[key], redirect);
   }
 }
+
+/**
+ * A folder that the package ships also lists what was written into it.
+ * @type {(shipped: any[], given: any[]) => any[]}
+ */
+function withKept(shipped, [folder, options]) {
+  const kept = absolute(folder).replace(PACKAGE, KEPT);
+  if (!absolute(folder).startsWith(PACKAGE) || !existsSync(kept)) return shipped;
+  const names = new Set(shipped.map((entry) => String(entry.name ?? entry)));
+  return [...shipped, ...readdirSync(kept, options).filter((entry) => !names.has(String(entry.name ?? entry)))];
+}
+
+const [listNow, listLater, listPromised] = [fs.readdirSync, fs.readdir, fs.promises.readdir];
+fs.readdirSync = (...given) => withKept(listNow(...given), given);
+fs.promises.readdir = async (...given) => withKept(await listPromised(...given), given);
+fs.readdir = (...given) => {
+  const done = given.pop();
+  listLater(...given, (error, shipped) => done(error, shipped && withKept(shipped, given)));
+};
 syncBuiltinESMExports();

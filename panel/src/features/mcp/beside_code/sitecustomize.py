@@ -8,7 +8,7 @@ import builtins
 import io
 import os
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 PACKAGE = "/opt/packages/"
@@ -16,9 +16,13 @@ KEPT = "/data/.package/"
 access = os.access
 
 
-def moved(given: Any, writes: bool) -> Any:
+def normal(given: Any) -> str:
     named = os.fspath(given) if isinstance(given, os.PathLike) else given
-    whole = os.path.normpath(named) if isinstance(named, str) else ""
+    return os.path.normpath(named) if isinstance(named, str) else ""
+
+
+def moved(given: Any, writes: bool) -> Any:
+    whole = normal(given)
     if not whole.startswith(PACKAGE) or access(whole, os.F_OK):
         return given
     kept = KEPT + whole.removeprefix(PACKAGE)
@@ -41,10 +45,49 @@ class Redirected:
         return getattr(self.original, name)
 
 
-def redirect(owner: object, names: str, paths: int = 1, writes: bool = True) -> None:
+class Entries:
+    """In place of what `os.scandir` returns."""
+
+    def __init__(self, entries: list[Any]) -> None:
+        self.rest = iter(entries)
+
+    def __iter__(self) -> Iterator[Any]:
+        return self
+
+    def __next__(self) -> Any:
+        return next(self.rest)
+
+    def __enter__(self) -> Any:
+        return self
+
+    def close(self, *_: object) -> None:
+        self.rest = iter([])
+
+    __exit__ = close
+
+
+class Listed(Redirected):
+    """A folder that the package ships also lists what was written into it."""
+
+    def __call__(self, *given: Any, **options: Any) -> Any:
+        shipped, whole = super().__call__(*given, **options), normal(given[0] if given else None)
+        kept = KEPT + whole.removeprefix(PACKAGE)
+        if not whole.startswith(PACKAGE) or not access(kept, os.F_OK):
+            return shipped
+        both = {getattr(entry, "name", entry): entry for entry in (*self.original(kept), *shipped)}
+        return list(both) if isinstance(shipped, list) else Entries(list(both.values()))
+
+
+def redirect(
+    owner: object,
+    names: str,
+    paths: int = 1,
+    writes: bool = True,
+    kind: type[Redirected] = Redirected,
+) -> None:
     for name in names.split():
         original = getattr(owner, name)
-        replacement = Redirected(original, paths, writes)
+        replacement = kind(original, paths, writes)
         setattr(owner, name, replacement)
         # Libraries look a function up in these to learn which arguments it takes.
         for able in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
@@ -52,7 +95,8 @@ def redirect(owner: object, names: str, paths: int = 1, writes: bool = True) -> 
                 able.add(replacement)
 
 
-redirect(os, "access getxattr listdir listxattr lstat scandir stat", writes=False)
+redirect(os, "access getxattr listxattr lstat stat", writes=False)
+redirect(os, "listdir scandir", writes=False, kind=Listed)
 redirect(os, "chmod mkdir open remove rmdir setxattr unlink utime")
 redirect(os, "rename replace", paths=2)
 redirect(builtins, "open")
