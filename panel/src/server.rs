@@ -52,7 +52,7 @@ pub async fn run(
     rotation::follow_credential(&core.db, &core.vault).await?;
     core.mcp.seal_launches().await?;
     let turns = Turns::new(core.clone());
-    core.db.write(crate::features::skills::install_shipped).await?;
+    crate::features::skills::install_shipped(&core.db).await?;
     turns.recover().await?;
 
     let address = format!("http://{}", listener.local_addr()?);

@@ -126,6 +126,36 @@ async fn the_index_follows_the_model_and_a_failure_leaves_keywords_and_says_so()
 }
 
 #[tokio::test]
+async fn a_document_that_fails_after_it_was_charged_waits_and_no_member_sees_the_owners_budget() {
+    let (project, embedder) = (Project::start().await, FakeEmbedder::start(64).await);
+    let (admin, path) = (&project.site.admin, &project.path);
+    admin.use_embeddings(&embedder.base_url, "small").await;
+    embedder.state().refused = Some("poison");
+    // Its first batch takes two requests, of which the second fails.
+    let filler = format!("{}\n", "word ".repeat(90)).repeat(90);
+    project.put("documents/a.txt", filler + "poison").await.ok();
+    let file = project.site.instance.data_dir().join("panel/bulkhead.db");
+    let db = rusqlite::Connection::open(file).unwrap();
+    let sql = "SELECT 1 FROM project_indexing WHERE next_try > unixepoch()";
+    eventually("a pause", async || db.prepare(sql).unwrap().exists([]).unwrap().then_some(()))
+        .await;
+    let (charged, done) =
+        (embedder.state().texts, admin.get(path).await.ok()["indexing"]["done"].as_u64().unwrap());
+    project.put("documents/b.txt", POLICY).await.ok();
+    indexing_until(admin, path, |it| it["done"] == done + 1).await;
+    assert_eq!(embedder.state().texts, charged + 1);
+
+    admin.delete(&format!("{path}/documents/a.txt")).await.ok();
+    admin
+        .put("/admin/limits", json!({ "subject": "everyone", "each": { "tokens": 9 } }))
+        .await
+        .ok();
+    project.put("documents/c.txt", POLICY).await.ok();
+    let stopped = indexing_until(admin, path, |it| it["problem"].is_string()).await;
+    assert_has(&stopped["problem"], "The budget of the project's owner");
+}
+
+#[tokio::test]
 async fn a_citation_names_its_page_and_opens_its_passage() {
     let project = Project::start().await;
     let code = "import weasyprint

@@ -89,3 +89,28 @@ async fn a_skill_names_the_packages_that_it_lacks_and_runs_once_it_has_them() {
         "hello\n"
     );
 }
+
+#[tokio::test]
+async fn a_large_skill_comes_and_goes_in_pieces_and_edits_at_once_both_stay() {
+    let site = Site::start().await;
+    let (admin, long) = (&site.admin, String::from_iter((0..300_000).map(|it| format!("{it} "))));
+    let (manifest, names) =
+        (manifest("Large"), Vec::from_iter((0..990).map(|it| format!("a/{it}"))));
+    let mut files = vec![("a/SKILL.md", &*manifest), ("a/long.txt", &long)];
+    files.extend(names.iter().map(|name| (&**name, "")));
+    let skill = import(admin, "", zip_of(&files)).await.ok()["items"][0]["id"].take();
+    let skill = format!("/admin/skills/{}", skill.as_str().unwrap());
+    let put = async |name| admin.put_bytes(&format!("{skill}/files/{name}"), "x").await.ok();
+    tokio::join!(put("one"), put("two"));
+    assert_eq!(admin.get(&skill).await.ok()["files"].as_array().unwrap().len(), 994);
+    assert_eq!(admin.get(&format!("{skill}/text/long.txt")).await.ok()["text"], long);
+    admin.delete(&skill).await.ok();
+
+    let db =
+        rusqlite::Connection::open(site.instance.data_dir().join("panel/bulkhead.db")).unwrap();
+    let sql = "SELECT 1 FROM skill_chunks WHERE bundle NOT IN (SELECT bundle FROM skills)";
+    assert!(!db.prepare(sql).unwrap().exists([]).unwrap());
+    let metrics = admin.get("/admin/metrics").await.text();
+    let most = metrics.lines().find_map(|it| it.strip_prefix("bulkhead_largest_write_rows "));
+    assert!(most.unwrap().parse::<u32>().unwrap() < 500, "{most:?}");
+}

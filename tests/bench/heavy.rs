@@ -7,7 +7,7 @@ use bytes::Bytes;
 use futures_util::FutureExt;
 use futures_util::future::join_all;
 use reqwest::{Method, RequestBuilder};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::corpus::{Corpus, word};
 use crate::panel::{MODEL, Panel};
@@ -34,6 +34,8 @@ pub async fn run(percent: usize) {
     scene.long_chat(&ada).await;
     scene.long_message(&ada).await;
     scene.many_steps(&ada).await;
+    scene.model_api(&ada).await;
+    scene.skills().await;
     scene.many_chats().await;
     let tenth = cpu_to_delete(scene.scaled(300)).await;
     let ratio = cpu_to_delete(scene.scaled(3000)).await.div_duration_f64(tenth);
@@ -107,6 +109,36 @@ impl Scene {
         let bytes = self.measure("Opens a chat of 500 steps in ten tabs", join_all(tabs)).await;
         self.measure("Deletes it", drain(ada.request(Method::DELETE, &chat))).await;
         println!("  each tab got {} KB", bytes[0] / 1000);
+    }
+
+    async fn model_api(&mut self, ada: &Client) {
+        let token = ada.post("/me/tokens", json!({ "name": "Editor" })).await.ok()["token"].take();
+        let calls = |text: String, schema: Value| {
+            let body = json!({
+                "model": MODEL, "tools": [{ "function": { "name": "f", "parameters": schema } }],
+                "messages": [{ "role": "user", "content": text + &source::prompt(1) }],
+            });
+            let body = Bytes::from(body.to_string());
+            join_all((0..32).map(|_| {
+                let request = ada.bare(Method::POST, "/v1/chat/completions");
+                drain(request.bearer_auth(token.as_str().unwrap()).body(body.clone()))
+            }))
+        };
+        let long = calls("word\n".repeat(self.scaled(2_700_000)), Value::Null);
+        self.measure("Makes 32 API calls of 16 MB at once", long).await;
+        let objects = vec![json!({ "a": 0 }); self.scaled(25_000)];
+        let intricate = calls(String::new(), json!({ "examples": objects }));
+        self.measure("Makes 32 API calls of 25,000 JSON objects at once", intricate).await;
+    }
+
+    async fn skills(&mut self) {
+        let table = Corpus::default().text(5000).repeat(2000);
+        let table = &table[..self.scaled(30 << 20).min(table.len())];
+        let archive =
+            samples::zip_of(&[("a/SKILL.md", "---\ndescription: A\n---"), ("a/a", table)]);
+        let import = self.panel.instance.visitor().request(Method::POST, "/admin/skills");
+        let import = import.header("cookie", self.panel.admin.cookie()).body(archive);
+        self.measure("Imports a skill of 30 MiB", drain(import)).await;
     }
 
     async fn many_chats(&mut self) {

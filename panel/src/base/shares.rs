@@ -14,7 +14,7 @@ pub struct Shares {
     users: Mutex<HashMap<String, Weak<Semaphore>>>,
 }
 
-/// One place, until it is dropped.
+/// Holds its places until it is dropped.
 pub struct Share {
     _permits: [OwnedSemaphorePermit; 2],
 }
@@ -26,8 +26,14 @@ impl Shares {
 
     /// What a user wants beyond their share waits in a queue of their own, and so ahead of nobody.
     pub async fn take(&self, user_id: &str) -> Result<Share> {
-        let own = self.of(user_id).acquire_owned().await.map_err(Error::internal)?;
-        let site = self.site.clone().acquire_owned().await.map_err(Error::internal)?;
+        self.take_many(user_id, 1).await
+    }
+
+    /// More than a user's whole share counts as all of it.
+    pub async fn take_many(&self, user_id: &str, places: usize) -> Result<Share> {
+        let places = places.min(self.per_user).try_into().map_err(Error::internal)?;
+        let own = self.of(user_id).acquire_many_owned(places).await.map_err(Error::internal)?;
+        let site = self.site.clone().acquire_many_owned(places).await.map_err(Error::internal)?;
         Ok(Share { _permits: [own, site] })
     }
 

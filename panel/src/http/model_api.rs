@@ -3,23 +3,21 @@
 use std::convert::Infallible;
 use std::sync::Arc;
 
-use axum::body::Body;
-use axum::extract::{DefaultBodyLimit, FromRequestParts, Path, Request, State};
+use axum::body::{Body, HttpBody};
+use axum::extract::{FromRequestParts, Path, State};
 use axum::http::request::Parts;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Extension, Json, Router, middleware};
-use futures_util::StreamExt;
+use bytes::Bytes;
+use futures_util::{Stream, StreamExt};
 use serde_json::Value;
 
 use super::streams::LastWords;
 use super::{App, AppState, admission, auth, extract, guard, observe, streams};
-use crate::features::model_api::{Answer, ApiError, ApiUser};
-
-/// Room for images, as the providers themselves allow.
-const MAX_BODY_BYTES: usize = 32 << 20;
-const TOO_LARGE: &str = "The request is larger than 32 MiB. Send fewer or smaller images.";
+use crate::base::error::Error;
+use crate::features::model_api::{Answer, ApiError, ApiUser, Incoming};
 
 type Outcome<T> = Result<T, ApiError>;
 
@@ -33,7 +31,6 @@ pub(super) fn router(app: &Arc<App>) -> Router<Arc<App>> {
         .route("/embeddings", post(embed))
         .fallback(async move || ApiError::new(404, missing))
         .method_not_allowed_fallback(async move || ApiError::new(405, missing))
-        .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
         .layer(middleware::from_fn(|request, next: middleware::Next| {
             admission::scope(request, |it| next.run(it))
         }))
@@ -54,9 +51,8 @@ async fn get_model(
     app.core.model_api.model(user, id).await.map(Json)
 }
 
-async fn complete(State(app): AppState, user: ApiUser, request: Request) -> Outcome<Response> {
-    let body = extract::whole(request, TOO_LARGE).await?;
-    Ok(match app.core.model_api.complete(user, body).await? {
+async fn complete(State(app): AppState, user: ApiUser, body: Body) -> Outcome<Response> {
+    Ok(match app.core.model_api.complete(user, incoming(body)).await? {
         Answer::Whole(answer) => Json(answer).into_response(),
         Answer::Stream(events) => {
             let last_words = |status, cause: &str| LastWords(ApiError::new(status, cause).event());
@@ -71,9 +67,14 @@ async fn complete(State(app): AppState, user: ApiUser, request: Request) -> Outc
     })
 }
 
-async fn embed(State(app): AppState, user: ApiUser, request: Request) -> Outcome<Response> {
-    let answer = app.core.model_api.embed(user, extract::whole(request, TOO_LARGE).await?).await?;
-    Ok(([(header::CONTENT_TYPE, "application/json")], answer).into_response())
+async fn embed(State(app): AppState, user: ApiUser, body: Body) -> Outcome<Response> {
+    let answer = app.core.model_api.embed(user, incoming(body)).await?;
+    Ok(([(header::CONTENT_TYPE, "application/json")], Body::from_stream(answer)).into_response())
+}
+
+fn incoming(body: Body) -> Incoming<impl Stream<Item = Result<Bytes, Error>>> {
+    let length = body.size_hint().exact().and_then(|length| length.try_into().ok());
+    Incoming { length, chunks: extract::upload(body) }
 }
 
 impl FromRequestParts<Arc<App>> for ApiUser {

@@ -13,14 +13,14 @@ use super::download::{self, Binary};
 use super::extract::upload;
 use super::extract::{Json, Path, Query};
 use super::{AppState, Items, Routes};
-use crate::base::chunks;
 use crate::base::error::Result;
+use crate::base::{chunks, cpu};
 use crate::features::accounts::User;
 use crate::features::core::Core;
 use crate::features::skills::import::{self, Candidate, Choices, Plan};
 use crate::features::skills::sandbox::{self, Needs};
-use crate::features::skills::store::{self, Skill, SkillEntry, SkillFile};
-use crate::features::skills::{UsableSkill, archive};
+use crate::features::skills::store::{self, Skill, SkillEntry};
+use crate::features::skills::{self, UsableSkill, archive};
 use crate::features::workspaces::parse_path;
 use crate::store::settings::{Capability, Settings};
 
@@ -107,7 +107,7 @@ async fn import_skills(
         replace: names(query.replace_only),
         keep: names(query.keep),
     };
-    let add = app.core.db.write(move |db| import::add(db, &admin, &candidates, &choices));
+    let add = import::add(&app.core.db, admin, candidates, choices);
     Ok(Json(ImportedSkills { items: add.await?, skipped }))
 }
 
@@ -131,7 +131,7 @@ async fn receive_skills(
     body: Body,
 ) -> Result<(Vec<Candidate>, Vec<String>)> {
     let unpacked = archive::unpack(&core.execd, admin, receive(body).await?.into()).await?;
-    let candidates = tokio::task::spawn_blocking(move || import::candidates(unpacked.folders));
+    let candidates = cpu::run(move || import::candidates(unpacked.folders));
     Ok((candidates.await??, unpacked.skipped))
 }
 
@@ -181,7 +181,7 @@ async fn delete_skill(
     _: Admin,
     Path(id): Path<String>,
 ) -> Result<StatusCode> {
-    app.core.db.write(move |db| store::delete(db, &id)).await?;
+    store::delete(&app.core.db, id).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -224,8 +224,9 @@ async fn put_skill_file(
     Path((id, path)): Path<(String, String)>,
     body: Body,
 ) -> Result<Json<Skill>> {
-    let file = SkillFile { path: parse_path(&path)?, contents: receive(body).await? };
-    app.core.db.write(move |db| store::write_file(db, &id, &file)).await.map(Json)
+    store::write_file(&app.core.db, id, parse_path(&path)?, receive(body).await?.into())
+        .await
+        .map(Json)
 }
 
 #[utoipa::path(delete, path = "/admin/skills/{id}/files/{*path}", responses((status = 200, body = Skill)))]
@@ -234,9 +235,9 @@ async fn delete_skill_file(
     _: Admin,
     Path((id, path)): Path<(String, String)>,
 ) -> Result<Json<Skill>> {
-    app.core.db.write(move |db| store::delete_file(db, &id, &path)).await.map(Json)
+    store::delete_file(&app.core.db, id, path).await.map(Json)
 }
 
 async fn receive(body: Body) -> Result<Vec<u8>> {
-    chunks::collect_up_to(upload(body), store::MAX_BYTES, store::too_large).await
+    chunks::collect_up_to(upload(body), skills::MAX_BYTES, skills::too_large).await
 }

@@ -1,6 +1,8 @@
 //! Embeddings on each kind that has them.
 
+use bulkhead_tests::eventually;
 use serde_json::{Value, json};
+use tokio::io::AsyncReadExt;
 
 use super::mock::{Asked, Mock, refusal, whole};
 use super::model_api::Api;
@@ -109,4 +111,29 @@ async fn an_embedding_model_in_a_provider_s_list_is_not_for_chats() {
         &site.admin.post("/chats", json!({ "model": "fake/nomic-embed-text" })).await.text(),
         "not for chats",
     );
+}
+
+#[tokio::test]
+async fn a_call_whose_caller_hangs_up_is_charged() {
+    let site = Site::start().await;
+    let silent = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let address = format!("http://{}/v1", silent.local_addr().unwrap());
+    let asked_to_embed = tokio::spawn(async move {
+        loop {
+            let (mut connection, mut start) = (silent.accept().await.unwrap().0, [0; 11]);
+            if connection.read_exact(&mut start).await.is_ok() && start == *b"POST /v1/em" {
+                return connection;
+            }
+        }
+    });
+    site.admin.use_embeddings(&address, "m").await;
+    let api = Api::of(&site, &site.admin).await;
+    let asked = json!({ "model": "meaning/m", "input": "7 bytes" });
+    let _connection = tokio::select! {
+        answer = api.post("/v1/embeddings", asked) => panic!("{}", answer.text()),
+        connection = asked_to_embed => connection,
+    };
+    let charged =
+        async || site.admin.get("/me/usage").await.ok()["models"][0]["input_tokens"].as_u64();
+    assert_eq!(eventually("the charge", charged).await, 2);
 }

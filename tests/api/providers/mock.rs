@@ -37,7 +37,9 @@ impl Mock {
             }
             answer(&asked)
         };
-        Self { origin: super::serve(Router::new().fallback(handle)).await, posts }
+        let router =
+            Router::new().fallback(handle).layer(axum::extract::DefaultBodyLimit::disable());
+        Self { origin: super::serve(router).await, posts }
     }
 
     /// The requests with a body since the last call, without those for titles and summaries.

@@ -311,3 +311,25 @@ async fn bad_requests_and_a_provider_s_failures_have_the_statuses_that_clients_e
     let broken = chunks(&api.ask(json!({ "stream": true })).await);
     assert_has(broken.last().unwrap()["error"]["message"].as_str().unwrap(), "broke off");
 }
+
+#[tokio::test]
+async fn large_calls_take_turns_and_many_small_values_count_as_large() {
+    let (site, mock) = (Site::start().await, Mock::start(hello).await);
+    let api = Api::of(&site, &site.admin).await;
+    site.add("p", "openai-chat", &mock.origin, "").await;
+    let many = json!({ "a": vec![0; 100_000] });
+    let tool = json!({ "function": { "name": "f", "parameters": many } });
+    let call = json!({ "id": "1", "function": { "name": "f", "arguments": many.to_string() } });
+    for changes in [
+        json!({ "tools": [tool] }),
+        json!({ "messages": [{ "role": "assistant", "tool_calls": [call] }] }),
+    ] {
+        let refused = api.ask(changes).await;
+        assert_eq!(refused.status, 413);
+        assert_has(&refused.text(), "for each JSON value");
+    }
+    let messages = json!([{ "role": "user", "content": "a,[{".repeat(9 << 18) }]);
+    let ask = || api.ask(json!({ "model": "p/m", "messages": messages }));
+    let (first, second) = tokio::join!(ask(), ask());
+    assert_eq!((first.status, second.status), (200, 200));
+}

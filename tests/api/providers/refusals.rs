@@ -55,8 +55,11 @@ async fn a_refusal_that_names_nothing_blames_only_the_part_that_ended_it() {
     let rules = &[("cache_control", 400, "Bad request"), ("forbidden", 400, "Bad words")];
     let (mock, id) = refusing(&site, "anthropic", rules).await;
     let chat = site.chat_with("p/m").await;
-    site.turn(&chat, "Hi", "completed").await;
-    assert_eq!(refused(&site, &id).await, json!(["cache_hints"]));
+    // Once could be a stray refusal.
+    for remembered in [json!([]), json!(["cache_hints"])] {
+        site.turn(&chat, "Hi", "completed").await;
+        assert_eq!(refused(&site, &id).await, remembered);
+    }
     mock.take();
     site.turn(&chat, "Hi", "completed").await;
     assert_has(&mock.take()[0].text, r#""eager_input_streaming":true"#);
@@ -72,7 +75,9 @@ async fn the_test_call_meets_a_limit_for_each_minute_as_a_chat_would() {
         "Request too large for model `m` on tokens per minute (TPM): Limit 8000, Requested 65610";
     let (mock, id) =
         refusing(&site, "openai-chat", &[("max_tokens", 413, OVER), ("Long", 413, OVER)]).await;
-    site.set_model(&id, json!({ "max_output_tokens": 65_536 })).await;
+    site.set_model(&id, json!({ "max_output_tokens": 65_536, "context_tokens": 131_072 })).await;
+    site.turn(&site.chat_with("p/m").await, &"word ".repeat(6000), "completed").await;
+    assert_eq!((mock.take().len(), refused(&site, &id).await), (2, json!([])));
     let check = site.admin.post("/admin/providers/test", json!({ "id": id })).await.ok();
     assert_eq!(json!([check["ok"], check["refused"]]), json!([true, ["output_limit"]]));
     assert_eq!(mock.take()[0].body["max_tokens"], 65_536);

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use futures_util::StreamExt;
 use futures_util::stream::{self, BoxStream};
+use futures_util::{Stream, StreamExt};
 use serde_json::Value;
 use tokio::sync::mpsc;
 use tokio::time::{Instant, timeout_at};
@@ -13,7 +13,10 @@ use tokio_util::task::AbortOnDropHandle;
 use super::answer::Writer;
 use super::request::Asked;
 use super::running::RunningCall;
-use super::{ApiError, ApiUser, ModelApi, find, parse};
+use super::{ApiError, ApiUser, Incoming, ModelApi, find};
+use crate::base::acting;
+use crate::base::error::Error;
+use crate::base::shares::Share;
 use crate::features::providers::{Completion, Listener, Model, Output, Request, Usage};
 use crate::features::usage::{self, Meter};
 
@@ -39,9 +42,15 @@ struct Call {
 }
 
 impl ModelApi {
-    pub async fn complete(&self, ApiUser(user): ApiUser, body: Bytes) -> Result<Answer, ApiError> {
-        let (running, earlier) = self.running.begin(&user.id)?;
-        let asked = parse(body, Asked::parse).await?;
+    pub async fn complete(
+        &self,
+        ApiUser(user): ApiUser,
+        body: Incoming<impl Stream<Item = Result<Bytes, Error>>>,
+    ) -> Result<Answer, ApiError> {
+        let body = self.intake.receive(&user.id, body).await?;
+        let running = self.running.begin(&user.id)?;
+        let (asked, room) = self.intake.parse(&user.id, body, Asked::weigh, Asked::parse).await?;
+        let earlier = running.earlier_owners();
         let (id, user_id) = (asked.model.clone(), user.id.clone());
         let model = self
             .db
@@ -51,7 +60,8 @@ impl ModelApi {
 
         let writer = Writer::new(&model.id, asked.request.options.stop.clone());
         let (sender, pieces) = mpsc::channel(16);
-        let task = tokio::spawn(self.clone().run(user_id, model, asked.request, sender, running));
+        let run = self.clone().run(user_id.clone(), model, asked.request, sender, (running, room));
+        let task = tokio::spawn(acting::for_user(&user_id, run));
         let call = Call {
             pieces,
             writer,
@@ -67,7 +77,7 @@ impl ModelApi {
         model: Model,
         request: Request,
         sender: mpsc::Sender<Piece>,
-        running: RunningCall,
+        running: (RunningCall, Share),
     ) {
         let mut meter = Meter::start(&self.db, &user_id, &model, &request);
         let listener = Listener::new(|output| {
@@ -94,7 +104,7 @@ impl ModelApi {
 
 impl Call {
     async fn next(&mut self) -> Piece {
-        let lost = || Piece::End(Box::new(Err(crate::base::error::Error::Internal.into())));
+        let lost = || Piece::End(Box::new(Err(Error::Internal.into())));
         self.pieces.recv().await.unwrap_or_else(lost)
     }
 

@@ -3,6 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::intake::count_values;
 use crate::base::digest::sha256;
 use crate::base::error::{Error, Result};
 use crate::features::chats::images;
@@ -40,6 +41,21 @@ struct Call {
 struct Function {
     name: String,
     arguments: Option<String>,
+}
+
+/// The arguments of calls are JSON inside a text, and are parsed too.
+pub fn values_in_arguments(body: &[u8]) -> Result<usize> {
+    #[derive(Deserialize)]
+    struct Body {
+        messages: Vec<Message>,
+    }
+    #[derive(Deserialize)]
+    struct Message {
+        tool_calls: Option<Vec<Call>>,
+    }
+    let messages = super::from_json::<Body>(body)?.messages.into_iter();
+    let calls = messages.filter_map(|message| message.tool_calls).flatten();
+    Ok(calls.filter_map(|call| call.function.arguments).map(|it| count_values(it.as_bytes())).sum())
 }
 
 pub fn conversation(messages: Vec<Message>) -> Result<(String, Vec<Item>)> {

@@ -5,6 +5,7 @@ mod answer;
 mod completions;
 mod embeddings;
 mod error;
+mod intake;
 mod messages;
 mod request;
 mod running;
@@ -14,10 +15,10 @@ use std::sync::Arc;
 
 pub use completions::Answer;
 pub use error::ApiError;
+pub use intake::Incoming;
 use rusqlite::Connection;
 use serde_json::{Value, json};
 
-use crate::base::cpu;
 use crate::base::error::{Error, Result};
 use crate::features::accounts::User;
 use crate::features::providers::{self, Model, Providers};
@@ -25,14 +26,12 @@ use crate::features::usage;
 use crate::store::db::Db;
 use crate::store::settings::Settings;
 
-/// Above this, a body is parsed off the async threads.
-const LARGE_BODY_BYTES: usize = 128 << 10;
-
 #[derive(Clone)]
 pub struct ModelApi {
     db: Db,
     providers: Providers,
     running: Arc<running::Running>,
+    intake: Arc<intake::Intake>,
 }
 
 /// Someone to whom the API is open.
@@ -52,7 +51,7 @@ impl ApiUser {
 
 impl ModelApi {
     pub fn new(db: Db, providers: Providers) -> Self {
-        Self { db, providers, running: Arc::default() }
+        Self { db, providers, running: Arc::default(), intake: Arc::default() }
     }
 
     pub async fn models(&self, ApiUser(user): ApiUser) -> Result<Value, ApiError> {
@@ -100,13 +99,6 @@ fn describe(model: &Model) -> Value {
         "id": model.id, "object": "model", "created": 0, "owned_by": model.provider,
         "context_length": model.context_tokens,
     })
-}
-
-async fn parse<T: Send + 'static>(body: bytes::Bytes, read: fn(&[u8]) -> Result<T>) -> Result<T> {
-    if body.len() <= LARGE_BODY_BYTES {
-        return read(&body);
-    }
-    cpu::run(move || read(&body)).await?
 }
 
 fn from_json<T: serde::de::DeserializeOwned>(body: &[u8]) -> Result<T> {

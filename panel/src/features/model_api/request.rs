@@ -5,6 +5,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::ApiError;
+use super::intake::{checked_weight, count_values};
 use super::messages::{self, Message};
 use crate::base::error::{Error, Result};
 use crate::features::providers::estimate::{item_tokens, tokens, tool_tokens};
@@ -74,6 +75,12 @@ struct Function {
 }
 
 impl Asked {
+    pub fn weigh(bytes: &[u8]) -> Result<usize> {
+        let values = count_values(bytes);
+        checked_weight(bytes.len(), values)?;
+        checked_weight(bytes.len(), values + messages::values_in_arguments(bytes)?)
+    }
+
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         let body: Body = super::from_json(bytes)?;
         body.check()?;

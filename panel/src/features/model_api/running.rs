@@ -17,18 +17,23 @@ pub struct Running(Mutex<BTreeMap<u64, String>>);
 pub struct RunningCall(Arc<Running>, u64);
 
 impl Running {
-    /// Also gives the owners of the calls that began earlier.
-    pub fn begin(self: &Arc<Self>, user_id: &str) -> Result<(RunningCall, Vec<String>)> {
+    pub fn begin(self: &Arc<Self>, user_id: &str) -> Result<RunningCall> {
         let mut calls = self.0.lock();
         if calls.values().filter(|owner| *owner == user_id).count() >= MAX_FOR_ONE_USER {
             return Err(Error::TooMany(format!(
                 "You have {MAX_FOR_ONE_USER} calls under way. Try again when one has ended."
             )));
         }
-        let earlier = calls.values().cloned().collect();
         let number = calls.last_key_value().map_or(0, |(last, _)| last + 1);
         calls.insert(number, user_id.to_owned());
-        Ok((RunningCall(self.clone(), number), earlier))
+        Ok(RunningCall(self.clone(), number))
+    }
+}
+
+impl RunningCall {
+    /// Of the calls that began before this one and still run.
+    pub fn earlier_owners(&self) -> Vec<String> {
+        self.0.0.lock().range(..self.1).map(|(_, owner)| owner.clone()).collect()
     }
 }
 

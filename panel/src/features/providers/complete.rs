@@ -2,24 +2,22 @@
 
 use std::time::Duration;
 
-use super::endpoint::{Access, Endpoint};
+use super::endpoint::{Access, Endpoint, Payload};
 use super::fault::{Fault, NextStep};
 use super::prompt::Prompt;
 use super::reply::Ending;
 use super::simplify::Simplifier;
 use super::stream::{self, Listener, Parser};
-use super::{
-    CallerOptions, Completion, Failure, Model, OptionalPart, Output, Providers, Purpose, Replay,
-    Request, store,
-};
+use super::{Completion, Failure, Model, Output, Providers, Replay, Request, store};
 use crate::base::error::Error;
-use crate::base::random;
+use crate::base::{cpu, random};
 use crate::store::secrets::Redactor;
 
 const MAX_RETRIES: u32 = 2;
 const FIRST_WAIT: Duration = Duration::from_millis(500);
 /// Asked to wait longer than this, we move on or fail.
 const MAX_WAIT: Duration = Duration::from_secs(60);
+const QUICKLY_ENCODED_TOKENS: u32 = 16_000;
 
 /// Whom a call goes to.
 pub struct Target<'a> {
@@ -85,23 +83,30 @@ impl Providers {
         let Target { provider_id, access, model } = *target;
         let mut simplifier = Simplifier::default();
         let mut all_images = None;
+        let is_large =
+            request.estimated_tokens > QUICKLY_ENCODED_TOKENS || request.images().next().is_some();
         loop {
-            let prompt =
-                Prompt::new(request, model, provider_id, &access.address, &simplifier.left_out);
+            let encoded = cpu::run_in_place(is_large, || {
+                let mut prompt =
+                    Prompt::new(request, model, provider_id, &access.address, &simplifier.left_out);
+                prompt.encode(access.kind.adapter()).map(|payload| (prompt, payload))
+            });
+            let (prompt, payload) = encoded.await??;
             let all_images = all_images.get_or_insert_with(|| prompt.images.clone());
             let (fault, redactor) = match self.endpoint(access).await {
-                Ok(endpoint) => match attempt(&endpoint, &prompt, simplifier.notices(), listener)
-                    .await
-                {
-                    Ok(ending) => {
-                        let mut completion = completion(ending, target, &simplifier);
-                        completion.refused_images = simplifier.refused_images(all_images);
-                        self.remember_refusals(target, request, &completion.refused_parts).await;
-                        self.reread_context(target, endpoint);
-                        return Ok(completion);
+                Ok(endpoint) => {
+                    match attempt(&endpoint, &prompt, payload, simplifier.notices(), listener).await
+                    {
+                        Ok(ending) => {
+                            let mut completion = completion(ending, target, &simplifier);
+                            completion.refused_images = simplifier.refused_images(all_images);
+                            self.remember_refusals(target, request, &prompt, &simplifier).await;
+                            self.reread_context(target, endpoint);
+                            return Ok(completion);
+                        }
+                        Err(fault) => (fault, endpoint.redactor),
                     }
-                    Err(fault) => (fault, endpoint.redactor),
-                },
+                }
                 Err(fault) => (fault, Redactor::default()),
             };
             self.note_fault(target.access, model, &fault);
@@ -114,53 +119,23 @@ impl Providers {
                     (listener.notify)(Output::Retrying { cause: failure.message, wait }).await;
                     tokio::time::sleep(wait).await;
                 }
-                NextStep::DropReplays if prompt.has_replays() => simplifier.left_out.replays = true,
+                NextStep::DropReplays if prompt.has_replays => simplifier.left_out.replays = true,
                 _ => simplifier.after(&prompt, &fault, failure, fault.details(&redactor))?,
             }
         }
-    }
-
-    /// One person's unusual request must not change the model for everyone.
-    async fn remember_refusals(
-        &self,
-        target: &Target<'_>,
-        request: &Request,
-        parts: &[OptionalPart],
-    ) {
-        let is_usual = |part: &OptionalPart| match part {
-            OptionalPart::Temperature => request.temperature.is_none(),
-            _ if request.purpose != Purpose::Api => true,
-            _ => request.temperature.is_none() && request.effort.is_none(),
-        };
-        let parts: Vec<_> = parts.iter().copied().filter(is_usual).collect();
-        if parts.is_empty() || request.options != CallerOptions::default() {
-            return;
-        }
-        let (id, name) = (target.provider_id.to_owned(), target.model.name.clone());
-        let saved = self.db.write(move |db| {
-            store::update_model(db, &id, &name, |settings| {
-                settings.refused.extend(parts);
-                settings.refused.sort();
-                settings.refused.dedup();
-            })
-        });
-        // If this is lost, the next call finds it out again.
-        let _ = saved.await;
     }
 }
 
 async fn attempt(
     endpoint: &Endpoint,
     prompt: &Prompt<'_>,
+    payload: Payload,
     notices: Vec<String>,
     listener: &mut Listener<'_>,
 ) -> Result<Ending, Fault> {
     let (adapter, silence) = (endpoint.kind.adapter(), prompt.model.max_silence());
-    let mut post = adapter.request(prompt);
-    if !prompt.model.settings.extra_body.is_empty() {
-        json_patch::merge(&mut post.body, &prompt.model.settings.extra_body.clone().into());
-    }
-    let response = endpoint.post(post, prompt.purpose, silence).await?;
+    let response = endpoint.post(&payload, prompt.purpose, silence).await?;
+    drop(payload);
     for cause in notices {
         (listener.notify)(Output::Retrying { cause, wait: Duration::ZERO }).await;
     }
@@ -188,7 +163,7 @@ fn completion(
             blocks,
             restarted: simplifier.left_out.replays,
         }),
-        refused_parts: simplifier.refused_parts(),
+        refused_parts: simplifier.refused_parts().map(|(part, _)| part).collect(),
         refused_images: Vec::new(),
     }
 }

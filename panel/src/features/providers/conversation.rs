@@ -111,7 +111,7 @@ impl Effort {
 
 #[derive(Clone, Debug)]
 pub struct ToolSpec {
-    /// Matches `^[A-Za-z_][A-Za-z0-9_-]{0,63}$`.
+    /// See `is_valid_name`. Ours also start with a letter or `_`, as Gemini wants.
     pub name: String,
     pub description: String,
     /// A JSON Schema for an object.
@@ -119,7 +119,6 @@ pub struct ToolSpec {
 }
 
 impl ToolSpec {
-    /// As every provider takes it.
     pub fn is_valid_name(name: &str) -> bool {
         (1..=64).contains(&name.len())
             && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))

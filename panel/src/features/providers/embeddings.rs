@@ -6,12 +6,14 @@ use super::endpoint::{MAX_JSON_BYTES, Post};
 use super::estimate::tokens;
 use super::fault::Fault;
 use super::kinds::reported_cost;
-use super::{Failure, Model, Providers, Usage};
+use super::{Answered, Failure, Model, Providers, Usage};
+use crate::base::cpu;
 use crate::base::error::Error;
 use crate::store::secrets::Redactor;
 
 /// Below Vertex's 20,000, the lowest limit on one request.
 const BATCH_TOKENS: u32 = 16_000;
+const QUICKLY_ENCODED_BYTES: usize = 256 << 10;
 
 #[derive(Clone, Copy, Default)]
 pub struct EmbeddingRequest<'a> {
@@ -28,14 +30,6 @@ pub enum TextRole {
     Document,
 }
 
-#[derive(Default)]
-pub struct Embeddings {
-    /// One for each text, in order, all of one length and finite. They need not be normalised.
-    pub vectors: Vec<Vec<f32>>,
-    /// The provider's count, or ours if it gave none.
-    pub input_tokens: u32,
-}
-
 /// A kind's way to ask for embeddings.
 pub trait Embedder: Sync {
     /// The most texts in one request.
@@ -50,13 +44,14 @@ pub trait Embedder: Sync {
 }
 
 impl Providers {
-    /// Takes any number of texts, and calls `charge` for each batch that the provider has answered.
-    pub async fn embed(
+    /// Asks for as many of the first texts as one request takes. Returns how many tokens those
+    /// seem to have, and the call, which gives one vector for each, of finite numbers.
+    pub async fn embed_some(
         &self,
         model: &Model,
         request: EmbeddingRequest<'_>,
-        mut charge: impl FnMut(Usage, Option<f64>) + Send,
-    ) -> Result<Embeddings, Failure> {
+    ) -> Result<(Usage, impl Future<Output = Result<Answered<Vec<Vec<f32>>>, Failure>>), Failure>
+    {
         let (_, access) = self.access_to(model).await?;
         let Some(embedder) = access.kind.adapter().embedder() else {
             let message = format!(
@@ -65,42 +60,38 @@ impl Providers {
             );
             return Err(Failure { message, overflow: false, status: Some(400) });
         };
-        let (mut all, mut rest) = (Embeddings::default(), request.texts);
-        while !rest.is_empty() {
-            let texts;
-            (texts, rest) = rest.split_at(batch_length(rest, embedder.batch_size(&model.name)));
+        let bytes: usize = request.texts.iter().map(String::len).sum();
+        let encoded = cpu::run_in_place(bytes > QUICKLY_ENCODED_BYTES, || {
+            let texts = first_batch(request.texts, embedder.batch_size(&model.name));
             let post =
                 embedder.embedding_request(&model.name, EmbeddingRequest { texts, ..request });
-            let (answer, _) =
-                self.post_for_json(&access, model, &post.encoded()?, MAX_JSON_BYTES).await?;
+            (post.encoded(), texts.len(), texts.iter().map(|text| tokens(text)).sum())
+        });
+        let (payload, count, input_tokens) = encoded.await?;
+        let (payload, estimate) = (payload?, Usage { input_tokens, ..Usage::default() });
+        let call = async move {
+            let (answer, _) = self.post_for_json(&access, model, &payload, MAX_JSON_BYTES).await?;
             let (vectors, counted) = embedder.read_embeddings(&answer);
             let counted =
                 counted.and_then(|count| count.try_into().ok()).filter(|count| *count > 0);
-            let input_tokens =
-                counted.unwrap_or_else(|| texts.iter().map(|text| tokens(text)).sum());
-            let usage = Usage { input_tokens, ..Usage::default() };
+            let usage = Usage { input_tokens: counted.unwrap_or(input_tokens), ..estimate };
             let priced = model.prices.as_ref().map(|prices| prices.cost(usage, 0));
-            charge(usage, reported_cost(&answer["usage"]).or(priced));
-            all.input_tokens = all.input_tokens.saturating_add(input_tokens);
-
             let vectors: Option<Vec<_>> = vectors.into_iter().map(vector).collect();
-            let vectors = vectors.filter(|vectors| vectors.len() == texts.len());
-            all.vectors.extend(vectors.ok_or_else(|| unreadable("not one vector for each text"))?);
-        }
-        if all.vectors.iter().any(|vector| vector.len() != all.vectors[0].len()) {
-            return Err(unreadable("vectors of different lengths"));
-        }
-        Ok(all)
+            let made = vectors.filter(|vectors| vectors.len() == count);
+            let made = made.ok_or_else(|| Failure::unreadable("not one vector for each text"));
+            Ok(Answered { made, usage, cost: reported_cost(&answer["usage"]).or(priced) })
+        };
+        Ok((estimate, call))
     }
 }
 
-fn batch_length(texts: &[String], most: usize) -> usize {
+fn first_batch(texts: &[String], most: usize) -> &[String] {
     let mut used = 0u32;
     let fitting = texts.iter().take(most).take_while(|text| {
         used = used.saturating_add(tokens(text));
         used <= BATCH_TOKENS
     });
-    fitting.count().max(1)
+    &texts[..fitting.count().max(1)]
 }
 
 fn vector(numbers: &Value) -> Option<Vec<f32>> {
@@ -108,8 +99,10 @@ fn vector(numbers: &Value) -> Option<Vec<f32>> {
     numbers.iter().map(|number| Some(number.as_f64()? as f32).filter(|it| it.is_finite())).collect()
 }
 
-fn unreadable(detail: &str) -> Failure {
-    Fault::unreadable(detail).failure(&Redactor::default())
+impl Failure {
+    pub fn unreadable(detail: &str) -> Self {
+        Fault::unreadable(detail).failure(&Redactor::default())
+    }
 }
 
 impl From<Failure> for Error {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
-use reqwest::{Client, Request, RequestBuilder, Response};
+use reqwest::{Body, Client, Request, RequestBuilder, Response};
 use serde_json::Value;
 use url::Url;
 
@@ -14,11 +14,13 @@ use super::fault::Fault;
 use super::model::USUAL_SILENCE;
 use super::tokens::TokenSource;
 use super::{Kind, Model, Providers, Purpose, store};
+use crate::base::cpu;
 use crate::base::error::{Error, Result};
 use crate::net::egress::headers::sensitive;
 use crate::store::secrets::{Redactor, Secret};
 
 pub const MAX_JSON_BYTES: usize = 8 << 20;
+const QUICKLY_SIGNED_BYTES: usize = 256 << 10;
 /// Their values are no credentials, and may well occur in a reply.
 const PUBLIC_HEADERS: &[&str] = &[
     "accept",
@@ -191,15 +193,6 @@ impl Providers {
 impl Endpoint {
     pub async fn post(
         &self,
-        post: Post,
-        purpose: Purpose,
-        silence: Duration,
-    ) -> Result<Response, Fault> {
-        self.post_payload(&post.encoded()?, purpose, silence).await
-    }
-
-    pub async fn post_payload(
-        &self,
         Payload { path, query, content_type, bytes }: &Payload,
         purpose: Purpose,
         silence: Duration,
@@ -243,7 +236,8 @@ impl Endpoint {
         let mut request =
             request.headers(self.headers.clone()).build().map_err(Fault::unreachable)?;
         if let Some(signer) = &self.signer {
-            signer.sign(&mut request)?;
+            let bytes = request.body().and_then(Body::as_bytes).map_or(0, <[u8]>::len);
+            cpu::run_in_place(bytes > QUICKLY_SIGNED_BYTES, || signer.sign(&mut request)).await??;
         }
         send(RequestBuilder::from_parts(self.client.clone(), request), silence).await
     }
@@ -313,6 +307,5 @@ pub async fn read_json_up_to(response: Response, limit: usize) -> Result<Value, 
     if body.len() > limit {
         return Err(Fault::too_large(&format!("{} MiB", limit >> 20)));
     }
-    let parsed = tokio::task::spawn_blocking(move || serde_json::from_slice(&body));
-    parsed.await.map_err(Error::from)?.map_err(Fault::unreadable)
+    cpu::run(move || serde_json::from_slice(&body)).await?.map_err(Fault::unreadable)
 }

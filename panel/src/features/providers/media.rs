@@ -8,6 +8,7 @@ use super::estimate::{IMAGE_TOKENS, tokens};
 use super::fault::Fault;
 use super::upload::Upload;
 use super::{Failure, Image, Model, Prices, Providers, Usage};
+use crate::base::cpu;
 use crate::base::error::Error;
 use crate::store::secrets::Redactor;
 
@@ -124,12 +125,10 @@ impl Providers {
         };
         // Megabytes are copied and encoded on the way there and back.
         let (name, extra) = (model.name.clone(), model.settings.extra_body.clone());
-        let payload = tokio::task::spawn_blocking(move || request(kind, &name).encoded(extra));
-        let payload = payload.await.map_err(Error::from)??;
+        let payload = cpu::run(move || request(kind, &name).encoded(extra)).await??;
         let (answer, redactor) =
             self.post_for_json(&access, model, &payload, MAX_ANSWER_BYTES).await?;
-        let read = tokio::task::spawn_blocking(move || kind.read_media(&answer));
-        Ok((read.await.map_err(Error::from)?, redactor))
+        Ok((cpu::run(move || kind.read_media(&answer)).await?, redactor))
     }
 }
 

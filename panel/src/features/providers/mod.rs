@@ -21,6 +21,7 @@ mod optional;
 mod presets;
 mod prices;
 mod prompt;
+mod refusals;
 mod reply;
 mod schema;
 mod simplify;
@@ -36,7 +37,7 @@ use std::sync::Arc;
 pub use check::Check;
 pub use conversation::*;
 pub use discovery::LocalServer;
-pub use embeddings::{EmbeddingRequest, Embeddings, TextRole};
+pub use embeddings::{EmbeddingRequest, TextRole};
 pub use form::{NewProvider, ProviderChange, ProviderDraft, check_temperature};
 pub use kinds::Kind;
 pub use media::{Answered, ImageRequest, Recording, Shape, TOKENS_A_MINUTE};
@@ -62,6 +63,7 @@ pub struct Providers {
     tokens: Arc<tokens::Tokens>,
     faults: Arc<Counter>,
     contexts_read: Arc<context_size::LastRead>,
+    suspects: Arc<refusals::Suspects>,
 }
 
 impl Providers {
@@ -73,6 +75,7 @@ impl Providers {
             tokens: Arc::default(),
             faults: Arc::default(),
             contexts_read: Arc::default(),
+            suspects: Arc::default(),
         }
     }
 

@@ -7,11 +7,14 @@ use parking_lot::Mutex;
 use serde_json::Value;
 
 use super::address::Address;
+use super::endpoint::Payload;
+use super::kinds::Adapter;
 use super::optional::nearest_effort;
 use super::{
     AnsweredCall, CallerOptions, Effort, Image, Item, Model, OptionalPart, Purpose, Replay,
     Request, ToolSpec, schema,
 };
+use crate::base::error::Result;
 
 const IMAGE_LEFT_OUT: &str = "[An image is left out: this model cannot take it.]";
 const PDF_LEFT_OUT: &str = "[A PDF's pages are not shown: this model cannot take them.]";
@@ -31,6 +34,7 @@ pub struct Prompt<'a> {
     pub room: u32,
     /// Those that are sent, newest first.
     pub images: Vec<&'a Image>,
+    pub has_replays: bool,
     request: &'a Request,
     left_out: Vec<OptionalPart>,
     /// The optional parts that the adapter has put in.
@@ -62,8 +66,8 @@ pub struct Call<'a> {
 pub struct Tool<'a> {
     pub name: &'a str,
     pub description: &'a str,
-    pub parameters: Value,
     pub strict: bool,
+    schema: &'a Value,
 }
 
 /// What a provider has just refused, and is therefore not sent again.
@@ -89,7 +93,7 @@ impl<'a> Prompt<'a> {
         let tools = request.tools.iter().filter(|_| model.tools).map(|tool| Tool {
             name: &tool.name,
             description: &tool.description,
-            parameters: schema::portable(&tool.parameters),
+            schema: &tool.parameters,
             strict: request.options.strict_tools.contains(&tool.name),
         });
         let mut images: Vec<_> = request.images().filter(|image| model.can_see(image)).collect();
@@ -106,6 +110,7 @@ impl<'a> Prompt<'a> {
             options: &request.options,
             room,
             images,
+            has_replays: false,
             request,
             left_out: [&model.settings.refused[..], &left_out.parts].concat(),
             sent: Mutex::default(),
@@ -192,8 +197,20 @@ impl<'a> Prompt<'a> {
         }
     }
 
-    pub fn has_replays(&self) -> bool {
-        self.turns.iter().any(|turn| matches!(turn, Turn::Assistant { replay: Some(_), .. }))
+    /// Whether the output limit alone makes this request large.
+    pub fn is_short_beside_its_limit(&self) -> bool {
+        let limit = self.model.max_output_tokens.unwrap_or(0).min(self.room);
+        self.request.estimated_tokens < limit / 10
+    }
+
+    /// Uses up the turns, so that a long conversation is not in memory once more.
+    pub fn encode(&mut self, adapter: &dyn Adapter) -> Result<Payload> {
+        let (mut post, extra) = (adapter.request(self), &self.model.settings.extra_body);
+        self.turns = Vec::new();
+        if !extra.is_empty() {
+            json_patch::merge(&mut post.body, &extra.clone().into());
+        }
+        post.encoded()
     }
 
     /// Many chat templates insist that the roles alternate.
@@ -213,6 +230,7 @@ impl<'a> Prompt<'a> {
             return;
         }
         if calls.is_empty() || !self.tools.is_empty() {
+            self.has_replays |= replay.is_some();
             return self.turns.push(Turn::Assistant { text: text.into(), calls, replay });
         }
         // With no tools on offer, calls in the history are refused or lost, so they become text.
@@ -225,6 +243,12 @@ impl<'a> Prompt<'a> {
             let result = format!("[Result of {}]\n{}", call.tool, call.output);
             self.add_user(result.into(), call.images);
         }
+    }
+}
+
+impl Tool<'_> {
+    pub fn parameters(&self) -> Value {
+        schema::portable(self.schema)
     }
 }
 

@@ -1,5 +1,7 @@
 //! Makes a tool's JSON Schema acceptable to every provider, since one refusal fails the request.
 
+use std::collections::HashSet;
+
 use serde_json::{Map, Value, json};
 
 const COMBINATORS: [&str; 3] = ["allOf", "anyOf", "oneOf"];
@@ -12,10 +14,21 @@ pub fn portable(schema: &Value) -> Value {
     }
     // The root must be a plain object, so alternatives become optional properties.
     let mut properties = take_object(root.get_mut("properties"));
+    let mut merged = HashSet::new();
     for keyword in COMBINATORS {
         let Some(Value::Array(branches)) = root.shift_remove(keyword) else { continue };
         for branch in &branches {
-            let branch = resolve(schema, &branch["$ref"]).unwrap_or(branch);
+            let branch = match resolve(schema, &branch["$ref"]) {
+                None => branch,
+                // Nothing is copied twice, so the work grows only with the schema.
+                Some(_)
+                    if branch["$ref"].as_str().is_some_and(|to| to.contains("/properties/")) =>
+                {
+                    continue;
+                }
+                Some(target) if !merged.insert(std::ptr::from_ref(target)) => continue,
+                Some(target) => target,
+            };
             for (name, property) in branch["properties"].as_object().into_iter().flatten() {
                 properties.entry(name).or_insert_with(|| property.clone());
             }
@@ -86,5 +99,16 @@ mod tests {
             "properties": { "list": list, "gone": {} },
         });
         assert_eq!(portable(&schema), expected);
+    }
+
+    #[test]
+    fn references_to_one_part_do_not_multiply_it() {
+        let inner = json!({ "properties": { "b": {} } });
+        let names = (0..30_000).map(|name| (name.to_string(), inner.clone()));
+        let mut branches = vec![json!({ "$ref": "#/$defs/a" }); 30_000];
+        branches.push(json!({ "$ref": "#/$defs/a/properties/0" }));
+        let defined = json!({ "a": { "properties": Map::from_iter(names) } });
+        let made = portable(&json!({ "anyOf": branches, "$defs": defined }));
+        assert_eq!(made["properties"].as_object().unwrap().len(), 30_000);
     }
 }

@@ -59,8 +59,11 @@ impl Simplifier {
             Omission::Images(dropped) => self.left_out.images_kept = Some(dropped.start),
         }
         // Cache marks are the one optional part that lies within the messages.
-        let about_history = fault.mentions(HISTORY_WORDS)
+        let is_in_history = fault.mentions(HISTORY_WORDS)
             && !matches!(omission, Omission::Part(OptionalPart::CacheHints));
+        let about_history = is_in_history
+            || (fault.next_step == NextStep::DropOutputLimit
+                && !prompt.is_short_beside_its_limit());
         self.steps.push(Step { omission, named, helped: false, about_history, refusal, quote });
         Ok(())
     }
@@ -71,12 +74,12 @@ impl Simplifier {
         earlier.into_iter().flatten().filter(|step| step.helped).chain(last)
     }
 
-    pub fn refused_parts(&self) -> Vec<OptionalPart> {
-        let parts = self.to_blame().filter_map(|step| match step.omission {
-            Omission::Part(part) => (!step.about_history).then_some(part),
+    /// Each with whether the refusal named it.
+    pub fn refused_parts(&self) -> impl Iterator<Item = (OptionalPart, bool)> {
+        self.to_blame().filter_map(|step| match step.omission {
+            Omission::Part(part) => (!step.about_history).then_some((part, step.named)),
             Omission::Images(_) => None,
-        });
-        parts.collect()
+        })
     }
 
     /// `newest_first` are those of the first attempt.

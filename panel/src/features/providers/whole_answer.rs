@@ -21,8 +21,7 @@ impl Providers {
         loop {
             let (fault, redactor) = match self.endpoint(access).await {
                 Ok(endpoint) => {
-                    let response =
-                        endpoint.post_payload(payload, Purpose::Api, model.max_silence());
+                    let response = endpoint.post(payload, Purpose::Api, model.max_silence());
                     match async { read_json_up_to(response.await?, max_bytes).await }.await {
                         Ok(answer) if answer["error"].is_null() => {
                             return Ok((answer, endpoint.redactor));

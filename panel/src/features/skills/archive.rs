@@ -9,7 +9,8 @@ use serde::Deserialize;
 use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
 
-use super::store::{self, MAX_BYTES, Skill, SkillFile};
+use super::edition::{self, Files, MAX_BYTES};
+use super::store::Skill;
 use super::{MANIFEST, sandbox};
 use crate::base::cpu;
 use crate::base::error::{Error, Result};
@@ -29,7 +30,7 @@ pub struct Folder {
     /// Where the archive has it, with a closing slash; "" for its top.
     pub path: String,
     /// With paths from there.
-    pub files: Vec<SkillFile>,
+    pub files: Files,
 }
 
 /// The first line that `bulkhead-tools skills` prints. The files' contents follow it.
@@ -49,8 +50,7 @@ struct Listed {
 /// What is no archive is taken for a bare `SKILL.md`.
 pub async fn unpack(execd: &Execd, admin: &User, bytes: Bytes) -> Result<Unpacked> {
     if !bytes.starts_with(b"PK") {
-        let path = WorkspacePath::parse(MANIFEST).map_err(Error::internal)?;
-        let files = vec![SkillFile { path, contents: bytes.into() }];
+        let files = Files::from([(MANIFEST.into(), bytes)]);
         return Ok(Unpacked {
             folders: vec![Folder { path: String::new(), files }],
             skipped: Vec::new(),
@@ -60,7 +60,7 @@ pub async fn unpack(execd: &Execd, admin: &User, bytes: Bytes) -> Result<Unpacke
     let argv = [tools::PROGRAM, "skills", "/tmp/input", &limits[0], &limits[1]];
     let (end, printed) = sandbox::run(execd, admin, &argv, None, bytes).await?;
     match (Ending::from(end.ending()), u8::try_from(end.status)) {
-        (Ending::Exited, Ok(0)) => cpu::run(move || split(&printed.stdout)).await?,
+        (Ending::Exited, Ok(0)) => cpu::run(move || split(&printed.stdout.into())).await?,
         (Ending::Exited, Ok(tools::TOO_LARGE)) => Err(Error::TooLarge(format!(
             "One import can have {MAX_IMPORTED_FILES} files and {} MiB. Import fewer skills at once.",
             MAX_BYTES >> 20
@@ -69,7 +69,7 @@ pub async fn unpack(execd: &Execd, admin: &User, bytes: Bytes) -> Result<Unpacke
     }
 }
 
-fn split(printed: &[u8]) -> Result<Unpacked> {
+fn split(printed: &Bytes) -> Result<Unpacked> {
     let cut_off = || unreadable("its list of files is too long");
     let end = printed.iter().position(|byte| *byte == b'\n').ok_or_else(cut_off)?;
     let (Listing { skills, skipped }, mut rest) =
@@ -80,8 +80,8 @@ fn split(printed: &[u8]) -> Result<Unpacked> {
         )));
     }
     let mut file = |(path, size): (String, usize)| {
-        let contents = rest.split_off(..size).ok_or_else(cut_off)?.to_vec();
-        Ok(SkillFile { path: WorkspacePath::parse(&path).map_err(unreadable)?, contents })
+        let contents = printed.slice_ref(rest.split_off(..size).ok_or_else(cut_off)?);
+        Ok((WorkspacePath::parse(&path).map_err(unreadable)?.to_string(), contents))
     };
     let folder = |Listed { folder, files }| {
         Ok(Folder { path: folder, files: files.into_iter().map(&mut file).collect::<Result<_>>()? })
@@ -92,13 +92,10 @@ fn split(printed: &[u8]) -> Result<Unpacked> {
 /// One top folder, named after the skill, as other programs expect.
 pub fn pack(db: &Connection, skill: &Skill) -> Result<Vec<u8>> {
     let mut archive = ZipWriter::new(Cursor::new(Vec::new()));
-    for entry in store::entries(db, &skill.id)? {
-        let contents = store::read(db, &skill.id, &entry.path)?;
+    for (path, contents) in edition::files(db, &skill.id, None)? {
         let mode = if contents.starts_with(b"#!") { 0o755 } else { 0o644 };
         let options = SimpleFileOptions::default().unix_permissions(mode);
-        archive
-            .start_file(format!("{}/{}", skill.name, entry.path), options)
-            .map_err(Error::internal)?;
+        archive.start_file(format!("{}/{path}", skill.name), options).map_err(Error::internal)?;
         archive.write_all(&contents).map_err(Error::internal)?;
     }
     Ok(archive.finish().map_err(Error::internal)?.into_inner())

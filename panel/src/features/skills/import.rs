@@ -5,15 +5,16 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::archive::Folder;
-use super::store::{self, Skill, SkillFile};
-use super::{MANIFEST, Manifest};
+use super::edition::{Change, Edition};
+use super::store::{self, Skill};
 use crate::base::error::{Error, Result};
 use crate::features::accounts::User;
+use crate::store::db::Db;
 
-/// A skill of the upload whose manifest is sound.
+/// A skill of the upload that is sound.
 pub struct Candidate {
-    name: String,
-    folder: Folder,
+    folder: String,
+    edition: Edition,
 }
 
 /// What happens to skills whose names the upload has too.
@@ -34,19 +35,17 @@ pub struct Plan {
 
 pub fn candidates(folders: Vec<Folder>) -> Result<Vec<Candidate>> {
     let mut candidates = Vec::<Candidate>::new();
-    for folder in folders {
-        let manifest = folder.files.iter().find(|file| file.path.as_str() == MANIFEST);
-        let own_name = folder.path.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
-        let parsed = Manifest::parse(manifest.map_or(&[], |file| &file.contents), own_name);
-        let name = parsed.map_err(|error| in_folder(&folder, error))?.name;
-        match candidates.iter().find(|earlier| earlier.name == name) {
-            None => candidates.push(Candidate { name, folder }),
+    for Folder { path: folder, files } in folders {
+        let own_name = folder.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
+        let edition = Edition::new(files, own_name).map_err(|error| in_folder(&folder, error))?;
+        match candidates.iter().find(|earlier| earlier.edition.name == edition.name) {
+            None => candidates.push(Candidate { folder, edition }),
             // A repository may hold one copy for each client.
-            Some(earlier) if same(&earlier.folder.files, &folder.files) => {}
+            Some(earlier) if earlier.edition.files == edition.files => {}
             Some(earlier) => {
                 return Err(Error::Invalid(format!(
-                    "{} and {} are both named {name}. Leave one out, or rename it.",
-                    earlier.folder.path, folder.path
+                    "{} and {folder} are both named {}. Leave one out, or rename it.",
+                    earlier.folder, edition.name
                 )));
             }
         }
@@ -57,7 +56,7 @@ pub fn candidates(folders: Vec<Folder>) -> Result<Vec<Candidate>> {
 
 pub fn plan(db: &Connection, candidates: &[Candidate]) -> Result<Plan> {
     let mut plan = Plan { new: Vec::new(), taken: Vec::new() };
-    for Candidate { name, .. } in candidates {
+    for Candidate { edition: Edition { name, .. }, .. } in candidates {
         match store::named(db, name)? {
             Some(skill) => plan.taken.push(skill),
             None => plan.new.push(name.clone()),
@@ -67,16 +66,18 @@ pub fn plan(db: &Connection, candidates: &[Candidate]) -> Result<Plan> {
 }
 
 /// A new skill is open to its author alone. One that is replaced stays open to whom it was.
-pub fn add(
-    db: &Connection,
-    author: &User,
-    candidates: &[Candidate],
-    choices: &Choices,
+pub async fn add(
+    db: &Db,
+    author: User,
+    candidates: Vec<Candidate>,
+    choices: Choices,
 ) -> Result<Vec<Skill>> {
+    let change = Change::begin(db).await;
+    let (plan, candidates) = db.read(|db| Ok((plan(db, &candidates)?, candidates))).await?;
     let is_chosen = |name: &String| {
         choices.replace_all || choices.replace.contains(name) || choices.keep.contains(name)
     };
-    let taken = plan(db, candidates)?.taken.into_iter().map(|skill| skill.name);
+    let taken = plan.taken.into_iter().map(|skill| skill.name);
     let unchosen: Vec<_> = taken.filter(|name| !is_chosen(name)).collect();
     if !unchosen.is_empty() {
         return Err(Error::Conflict(format!(
@@ -84,23 +85,18 @@ pub fn add(
             unchosen.join(", ")
         )));
     }
-    let wanted = candidates.iter().filter(|candidate| !choices.keep.contains(&candidate.name));
-    let add = |Candidate { name, folder }: &Candidate| {
-        store::add(db, author, name, &folder.files).map_err(|error| in_folder(folder, error))
-    };
-    wanted.map(add).collect()
+    let editions = candidates.into_iter().map(|candidate| candidate.edition);
+    let wanted = editions.filter(|edition| !choices.keep.contains(&edition.name)).collect();
+    let added = change.finish(wanted, move |db, editions| {
+        editions.iter().map(|edition| store::add(db, &author, edition)).collect()
+    });
+    added.await
 }
 
-fn same(one: &[SkillFile], other: &[SkillFile]) -> bool {
-    one.iter()
-        .map(|it| (it.path.as_str(), &it.contents))
-        .eq(other.iter().map(|it| (it.path.as_str(), &it.contents)))
-}
-
-fn in_folder(folder: &Folder, error: Error) -> Error {
-    let placed = |cause| format!("In {}: {cause}", folder.path.trim_end_matches('/'));
+fn in_folder(folder: &str, error: Error) -> Error {
+    let placed = |cause| format!("In {}: {cause}", folder.trim_end_matches('/'));
     match error {
-        error if folder.path.is_empty() => error,
+        error if folder.is_empty() => error,
         Error::Invalid(cause) => Error::Invalid(placed(cause)),
         Error::TooLarge(cause) => Error::TooLarge(placed(cause)),
         // Not a name that is taken, which is all that 409 means to an import.

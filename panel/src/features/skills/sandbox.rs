@@ -5,8 +5,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::store::MAX_BYTES;
-use super::usable;
+use super::{MAX_BYTES, usable};
 use crate::base::error::{Error, Result};
 use crate::exec::bundles::Bundle;
 use crate::exec::client::Execd;

@@ -1,12 +1,12 @@
 //! The skills that come with Bulkhead.
 
-use bulkhead_proto::WorkspacePath;
 use rusqlite::Connection;
 
-use super::store::{self, SkillFile};
-use crate::base::error::{Error, Result};
+use super::edition::{Change, Edition};
+use super::store;
+use crate::base::error::Result;
 use crate::exec::bundles;
-use crate::store::db::Queries;
+use crate::store::db::{Db, Queries};
 
 type Files = &'static [(&'static str, &'static str)];
 
@@ -41,28 +41,31 @@ const SHIPPED: &[(&str, Files)] = &[
     ),
 ];
 
+/// Call at start. It also erases what a crash left of a change.
+pub async fn install_shipped(db: &Db) -> Result<()> {
+    Change::begin(db).await.finish(Vec::new(), |db, _| install(db)).await
+}
+
 /// Adds those that are missing and updates those that nobody has edited.
-pub fn install_shipped(db: &Connection) -> Result<()> {
+pub(super) fn install(db: &Connection) -> Result<()> {
     for (name, files) in SHIPPED {
-        let edition = bundles::id_of(files);
+        let version = bundles::id_of(files);
         let id = match store::named(db, name)? {
             None => store::insert(db, name, None)?,
             Some(skill)
                 if db.exists(
                     "SELECT 1 FROM skills WHERE id = ? AND shipped_as != ?",
-                    [&skill.id, &edition],
+                    [&skill.id, &version],
                 )? =>
             {
                 skill.id
             }
             Some(_) => continue,
         };
-        let file = |(path, text): &(&str, &str)| {
-            let path = WorkspacePath::parse(path).map_err(Error::internal)?;
-            Ok(SkillFile { path, contents: text.as_bytes().to_vec() })
-        };
-        store::replace_files(db, &id, &files.iter().map(file).collect::<Result<Vec<_>>>()?)?;
-        store::revise(db, &id, Some(&edition))?;
+        let files = files.iter().map(|&(path, text)| (path.into(), text.into()));
+        let edition = Edition::new(files.collect(), name)?;
+        edition.store_at_once(db)?;
+        store::revise(db, &id, &edition, Some(&version))?;
     }
     Ok(())
 }

@@ -1,23 +1,23 @@
-//! The `skills` and `skill_files` tables, as admins see and change them.
+//! The `skills` table, as admins see and change it.
 
 use bulkhead_proto::WorkspacePath;
+use bytes::Bytes;
 use rusqlite::{Connection, Row, params};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use super::{MANIFEST, Manifest, install_shipped};
+use super::edition::{self, Change, Edition, Files};
+use super::{MANIFEST, shipped};
 use crate::base::clock::now_ms;
 use crate::base::error::{Error, Result};
 use crate::base::text::TextFile;
-use crate::base::{patch, random};
+use crate::base::{cpu, patch, random};
 use crate::exec::bundles;
 use crate::features::accounts::User;
-use crate::store::db::{Json, Queries};
+use crate::store::db::{Db, Json, Queries};
 use crate::store::settings::Audience;
 
-const MAX_FILES: usize = 1000;
-pub const MAX_BYTES: usize = 32 << 20;
 const MAX_SKILLS: usize = 200;
 
 #[derive(Serialize, ToSchema)]
@@ -47,11 +47,6 @@ pub struct SkillEntry {
     pub size: u64,
 }
 
-pub struct SkillFile {
-    pub path: WorkspacePath,
-    pub contents: Vec<u8>,
-}
-
 pub fn list(db: &Connection) -> Result<Vec<Skill>> {
     db.all("SELECT * FROM skills ORDER BY name", [], from_row)
 }
@@ -66,15 +61,17 @@ pub(super) fn named(db: &Connection, name: &str) -> Result<Option<Skill>> {
 }
 
 pub fn entries(db: &Connection, id: &str) -> Result<Vec<SkillEntry>> {
-    let sql = "SELECT path, length(contents) FROM skill_files WHERE skill_id = ? ORDER BY path";
+    let sql = "SELECT path, sum(length(bytes)) FROM skill_chunks JOIN skills USING (bundle)
+               WHERE id = ? GROUP BY path ORDER BY path";
     db.all(sql, [id], |row| Ok(SkillEntry { path: row.get(0)?, size: row.get(1)? }))
 }
 
-pub fn read(db: &Connection, id: &str, path: &str) -> Result<Vec<u8>> {
-    db.value("SELECT contents FROM skill_files WHERE skill_id = ? AND path = ?", [id, path])?
-        .ok_or_else(|| {
-            Error::NotFound(format!("The skill has no file {path:?}. Check its list of files."))
-        })
+pub fn read(db: &Connection, id: &str, path: &str) -> Result<Bytes> {
+    edition::files(db, id, Some(path))?.remove(path).ok_or_else(|| no_such_file(path))
+}
+
+fn no_such_file(path: &str) -> Error {
+    Error::NotFound(format!("The skill has no file {path:?}. Check its list of files."))
 }
 
 pub fn read_text(db: &Connection, id: &str, path: &str) -> Result<String> {
@@ -83,22 +80,15 @@ pub fn read_text(db: &Connection, id: &str, path: &str) -> Result<String> {
         .ok_or_else(|| Error::Invalid(format!("{path} is not a text file.")))
 }
 
-pub(super) fn add(
-    db: &Connection,
-    author: &User,
-    name: &str,
-    files: &[SkillFile],
-) -> Result<Skill> {
-    let id = match named(db, name)? {
+pub(super) fn add(db: &Connection, author: &User, edition: &Edition) -> Result<Skill> {
+    let id = match named(db, &edition.name)? {
         Some(skill) => skill.id,
         None => {
-            check_count(list(db)?.len() + 1)?;
-            insert(db, name, Some(vec![author.id.clone()]))?
+            check_count(db.value("SELECT count(*) + 1 FROM skills", [])?.unwrap_or(0))?;
+            insert(db, &edition.name, Some(vec![author.id.clone()]))?
         }
     };
-    replace_files(db, &id, files)?;
-    revise(db, &id, None)?;
-    find(db, &id)
+    revise(db, &id, edition, None)
 }
 
 pub(super) fn check_count(skills: usize) -> Result<()> {
@@ -110,25 +100,48 @@ pub(super) fn check_count(skills: usize) -> Result<()> {
     Ok(())
 }
 
-pub fn write_file(db: &Connection, id: &str, file: &SkillFile) -> Result<Skill> {
-    let before = find(db, id)?;
-    put(db, id, file)?;
-    revise(db, id, None)?;
-    // A shipped skill that was renamed is now a copy.
-    restore_shipped(db, before)?;
-    find(db, id)
+pub async fn write_file(
+    db: &Db,
+    id: String,
+    path: WorkspacePath,
+    contents: Bytes,
+) -> Result<Skill> {
+    if path.is_top() {
+        return Err(Error::invalid("The file needs a name."));
+    }
+    edit(db, id, move |files| {
+        files.insert(path.to_string(), contents);
+        Ok(())
+    })
+    .await
 }
 
-pub fn delete_file(db: &Connection, id: &str, path: &str) -> Result<Skill> {
+pub async fn delete_file(db: &Db, id: String, path: String) -> Result<Skill> {
     if path == MANIFEST {
         return Err(Error::Invalid(format!(
             "A skill needs its {MANIFEST}. Delete the whole skill instead."
         )));
     }
-    read(db, id, path)?;
-    db.run("DELETE FROM skill_files WHERE skill_id = ? AND path = ?", [id, path])?;
-    revise(db, id, None)?;
-    find(db, id)
+    edit(db, id, move |files| files.remove(&path).map(drop).ok_or_else(|| no_such_file(&path)))
+        .await
+}
+
+async fn edit(
+    db: &Db,
+    id: String,
+    alter: impl FnOnce(&mut Files) -> Result<()> + Send + 'static,
+) -> Result<Skill> {
+    let change = Change::begin(db).await;
+    let stored = db.read(move |db| Ok((find(db, &id)?, edition::files(db, &id, None)?)));
+    let (Skill { id, name, .. }, mut files) = stored.await?;
+    let edition = cpu::run(move || alter(&mut files).and_then(|()| Edition::new(files, &name)));
+    let edited = change.finish(vec![edition.await??], move |db, editions| {
+        let before = find(db, &id)?;
+        let revised = revise(db, &id, &editions[0], None)?;
+        // A shipped skill that was renamed is now a copy.
+        restore_shipped(db, before).map(|()| revised)
+    });
+    edited.await
 }
 
 pub fn share(db: &Connection, id: &str, patch: &Value) -> Result<Skill> {
@@ -138,7 +151,11 @@ pub fn share(db: &Connection, id: &str, patch: &Value) -> Result<Skill> {
 }
 
 /// Deleting an edited copy of a shipped skill brings the original back.
-pub fn delete(db: &Connection, id: &str) -> Result<()> {
+pub async fn delete(db: &Db, id: String) -> Result<()> {
+    Change::begin(db).await.finish(Vec::new(), move |db, _| remove(db, &id)).await
+}
+
+fn remove(db: &Connection, id: &str) -> Result<()> {
     let skill = find(db, id)?;
     if skill.shipped {
         return Err(Error::Conflict(format!(
@@ -153,7 +170,7 @@ pub fn delete(db: &Connection, id: &str) -> Result<()> {
 
 /// If `skill` has left a shipped name free, the original takes it, open to the same people.
 fn restore_shipped(db: &Connection, skill: Skill) -> Result<()> {
-    install_shipped(db)?;
+    shipped::install(db)?;
     db.run("UPDATE skills SET sharing = ? WHERE name = ?", params![Json(skill.sharing), skill.name])
         .map(drop)
 }
@@ -166,58 +183,24 @@ pub(super) fn insert(db: &Connection, name: &str, only: Audience) -> Result<Stri
     Ok(id)
 }
 
-pub(super) fn replace_files(db: &Connection, id: &str, files: &[SkillFile]) -> Result<()> {
-    db.run("DELETE FROM skill_files WHERE skill_id = ?", [id])?;
-    files.iter().try_for_each(|file| put(db, id, file))
-}
-
-/// Ends every change of files: checks the whole, and gives it a new bundle.
-pub(super) fn revise(db: &Connection, id: &str, shipped_as: Option<&str>) -> Result<()> {
-    let Manifest { name, description, .. } =
-        Manifest::parse(&read(db, id, MANIFEST)?, &find(db, id)?.name)?;
-    if named(db, &name)?.is_some_and(|other| other.id != id) {
-        return Err(name_taken(&name));
-    }
-    let entries = entries(db, id)?;
-    if entries.len() > MAX_FILES || entries.iter().map(|it| it.size).sum::<u64>() > MAX_BYTES as u64
-    {
-        return Err(too_large());
-    }
-    for folder in
-        entries.iter().flat_map(|it| it.path.match_indices('/').map(|(end, _)| &it.path[..end]))
-    {
-        if entries.binary_search_by(|entry| entry.path.as_str().cmp(folder)).is_ok() {
-            return Err(Error::Conflict(format!(
-                "{folder} cannot be both a file and a folder. Rename one."
-            )));
-        }
+/// Makes a stored edition the skill's.
+pub(super) fn revise(
+    db: &Connection,
+    id: &str,
+    Edition { bundle, name, description, files }: &Edition,
+    shipped_as: Option<&str>,
+) -> Result<Skill> {
+    if named(db, name)?.is_some_and(|other| other.id != id) {
+        return Err(name_taken(name));
     }
     doom_bundle(db, id)?;
-    let has_scripts = entries.iter().any(|entry| super::usable::is_script(&entry.path));
+    let has_scripts = files.keys().any(|path| super::usable::is_script(path));
     db.run(
         "UPDATE skills SET name = ?, description = ?, has_scripts = ?, bundle = ?, shipped_as = ?,
          updated_at = ? WHERE id = ?",
-        params![name, description, has_scripts, random::id(), shipped_as, now_ms(), id],
-    )
-    .map(drop)
-}
-
-pub fn too_large() -> Error {
-    Error::TooLarge(format!(
-        "A skill can have {MAX_FILES} files and {} MiB. Leave some files out.",
-        MAX_BYTES >> 20
-    ))
-}
-
-fn put(db: &Connection, id: &str, file: &SkillFile) -> Result<()> {
-    if file.path.is_top() {
-        return Err(Error::invalid("The file needs a name."));
-    }
-    db.run(
-        "REPLACE INTO skill_files (skill_id, path, contents) VALUES (?, ?, ?)",
-        params![id, file.path.as_str(), file.contents],
-    )
-    .map(drop)
+        params![name, description, has_scripts, bundle, shipped_as, now_ms(), id],
+    )?;
+    find(db, id)
 }
 
 fn doom_bundle(db: &Connection, id: &str) -> Result<()> {

@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 
 use bulkhead_proto::WorkspacePath;
+use bytes::Bytes;
 use futures_util::{TryStreamExt, stream};
 use rusqlite::Connection;
 
 use super::store::{self, Sharing};
-use super::{MANIFEST, Manifest};
+use super::{MANIFEST, Manifest, edition};
 use crate::base::error::{Error, Result};
 use crate::exec::bundles::{Bundle, BundleFile};
 use crate::features::accounts::User;
@@ -145,11 +146,11 @@ fn bundle(db: &Db, id: String) -> Bundle {
 fn files(db: &Connection, bundle: &str) -> Result<Vec<BundleFile>> {
     let skill: String = (db.value("SELECT id FROM skills WHERE bundle = ?", [bundle])?)
         .ok_or_else(|| Error::Conflict("A skill has just changed. Try again.".into()))?;
-    db.all("SELECT path, contents FROM skill_files WHERE skill_id = ?", [skill], |row| {
-        let (path, contents): (String, Vec<u8>) = row.try_into()?;
+    let file = |(path, contents): (String, Bytes)| {
         let contents = if path.ends_with(".sh") { unix_script(contents) } else { contents };
-        Ok(BundleFile { path, executable: contents.starts_with(b"#!"), contents: contents.into() })
-    })
+        BundleFile { path, executable: contents.starts_with(b"#!"), contents }
+    };
+    Ok(edition::files(db, &skill, None)?.into_iter().map(file).collect())
 }
 
 /// What a command is shown under `/skills`.
@@ -178,7 +179,7 @@ fn interpreter(path: &str) -> Option<&'static [&'static str]> {
 }
 
 /// bash, unlike Python and Node, cannot run a script that a Windows editor saved.
-fn unix_script(contents: Vec<u8>) -> Vec<u8> {
+fn unix_script(contents: Bytes) -> Bytes {
     match str::from_utf8(&contents) {
         Ok(text) => text.trim_start_matches('\u{feff}').replace("\r\n", "\n").into(),
         Err(_) => contents,

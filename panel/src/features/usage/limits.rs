@@ -12,7 +12,6 @@ use crate::store::db::{Json, Queries};
 
 const EVERYONE: &str = "everyone";
 const MAX_AMOUNT: f64 = 1e15;
-const USED_UP: &str = "for this month is used up";
 
 /// What is `null` is not limited here.
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -155,7 +154,7 @@ pub fn check(
         let Allowance { caps, user_ids, .. } = &allowance;
         let used_up = |budget: String| {
             Err(Error::TooMany(format!(
-                "{} budget of {budget} {USED_UP}. It starts again on {}, or an \
+                "{} budget of {budget} for this month is used up. It starts again on {}, or an \
                  admin can raise it.",
                 allowance.whose(),
                 Month::current().next_begins()
@@ -185,6 +184,7 @@ pub fn check(
 }
 
 /// Whether a refusal is for a budget or a model's cap, and not for the replies at once.
+/// The sentences are fixed by their codes, in `http/codes`.
 pub fn is_used_up(refusal: &Error) -> bool {
     refusal.to_string().contains(" is used up. ")
 }

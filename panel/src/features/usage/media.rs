@@ -7,7 +7,7 @@ use super::admission::admit_task;
 use crate::base::error::Result;
 use crate::features::providers::estimate::{IMAGE_TOKENS, tokens};
 use crate::features::providers::{
-    Answered, Failure, ImageRequest, Model, Providers, Recording, TOKENS_A_MINUTE, Usage,
+    Answered, ImageRequest, Model, Providers, Recording, TOKENS_A_MINUTE, Usage,
 };
 use crate::store::db::Db;
 
@@ -28,7 +28,7 @@ pub async fn make_image(
         output_tokens: IMAGE_TOKENS,
     };
     let meter = Meter::expecting(db, user_id, model, usage, |it| it.per_image.unwrap_or(0.0));
-    charged(meter, providers.make_image(model, request)).await
+    Ok(meter.of(providers.make_image(model, request)).await?)
 }
 
 pub async fn transcribe(
@@ -43,18 +43,5 @@ pub async fn transcribe(
     let usage = Usage { output_tokens: (minutes * TOKENS_A_MINUTE) as u32, ..Usage::default() };
     let meter =
         Meter::expecting(db, user_id, model, usage, |it| it.per_minute.unwrap_or(0.0) * minutes);
-    Ok(charged(meter, providers.transcribe(model, recording)).await?.made?)
-}
-
-async fn charged<T>(
-    mut meter: Meter,
-    call: impl Future<Output = Result<Answered<T>, Failure>>,
-) -> Result<Answered<T>> {
-    match call.await {
-        Ok(answered) => meter.charge(answered.usage, answered.cost).await.map(|()| answered),
-        Err(failure) => {
-            meter.refused();
-            Err(failure.into())
-        }
-    }
+    Ok(meter.of(providers.transcribe(model, recording)).await?.made?)
 }

@@ -5,7 +5,9 @@ use std::time::Instant;
 use super::record;
 use crate::base::error::Result;
 use crate::features::providers::estimate::{IMAGE_TOKENS, tokens};
-use crate::features::providers::{Completion, Model, Output, Prices, Purpose, Request, Usage};
+use crate::features::providers::{
+    Answered, Completion, Failure, Model, Output, Prices, Purpose, Request, Usage,
+};
 use crate::store::db::Db;
 
 /// What a hosted model is taken to think while it sends nothing.
@@ -92,8 +94,14 @@ impl Meter {
         meter
     }
 
-    pub(super) fn refused(mut self) {
-        self.open = false;
+    /// Makes such a call, and charges it unless it is refused.
+    pub(super) async fn of<T>(
+        mut self,
+        call: impl Future<Output = Result<Answered<T>, Failure>>,
+    ) -> Result<Answered<T>, Failure> {
+        let answered = call.await.inspect_err(|_| self.open = false)?;
+        self.charge(answered.usage, answered.cost).await?;
+        Ok(answered)
     }
 
     pub fn count(&mut self, output: &Output) {
@@ -122,7 +130,7 @@ impl Meter {
         self.open = self.counted.output_tokens > 0;
     }
 
-    pub(super) fn charge(
+    fn charge(
         &mut self,
         usage: Usage,
         cost: Option<f64>,

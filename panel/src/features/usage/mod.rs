@@ -10,7 +10,7 @@ pub mod model_caps;
 pub mod models;
 
 pub use admission::{admit, admit_api_call};
-pub use embeddings::embed;
+pub use embeddings::{Embeddings, Unembedded, embed};
 pub use ledger::{Month, UsageReport, export, record, report};
 pub use media::{make_image, transcribe};
 pub use meter::Meter;

@@ -13,14 +13,14 @@ use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::features::projects::{Membership, passages};
 use crate::features::providers::{EmbeddingRequest, Model, Providers, TextRole};
-use crate::features::usage;
+use crate::features::usage::{self, Unembedded};
 use crate::store::db::{Allowance, Db, Progress, Queries};
 
 const BATCH_PASSAGES: usize = 32;
 /// Small models read 256 tokens, and a passage is found best by the piece that answers.
 const PIECE_BYTES: usize = 800;
 /// Some servers refuse a text of over 512 tokens, which a table of digits can reach in as many bytes.
-const PIECE_BYTES_AFTER_FAILURE: usize = 400;
+const PIECE_BYTES_AFTER_REFUSAL: usize = 400;
 const MAX_NAME_CHARS: usize = 30;
 /// After this, the turns are dealt again, so that a new upload need not wait for an old one.
 const ROUND: Duration = Duration::from_secs(3);
@@ -45,7 +45,15 @@ struct Unfinished {
     name: String,
     owner: String,
     done: usize,
-    has_failed: bool,
+    was_refused: bool,
+}
+
+/// Why a batch was not embedded.
+struct Setback {
+    cause: Error,
+    /// The provider would not take its texts.
+    is_refusal: bool,
+    was_charged: bool,
 }
 
 /// `None` if the site has no embedding model.
@@ -136,9 +144,9 @@ async fn round(db: &Db, providers: &Providers) -> Result<bool> {
         if refused.contains(&next.owner) {
             continue;
         }
-        if let Err(failure) = embed_batch(db, providers, &model, &next).await {
-            let (model, problem) = (model.id.clone(), failure.to_string());
-            db.write(move |db| note_failure(db, next.document, &model, &problem)).await?;
+        if let Err(setback) = embed_batch(db, providers, &model, &next).await {
+            let (model, failure) = (model.id.clone(), setback.cause.clone());
+            db.write(move |db| note_failure(db, next.document, &model, &setback)).await?;
             match failure {
                 Error::Upstream(_) if embedded => break,
                 Error::Upstream(_) => return Err(failure),
@@ -158,21 +166,26 @@ async fn round(db: &Db, providers: &Providers) -> Result<bool> {
 /// Owners take turns, and a document that keeps failing goes last.
 fn unfinished(db: &Connection, model: &str) -> Result<Vec<Unfinished>> {
     db.all(
-        "SELECT documents.id, documents.name, owner_id, ifnull(done, 0), ifnull(failures, 0) > 0
+        "SELECT documents.id, documents.name, owner_id, ifnull(done, 0), ifnull(refused, 0)
          FROM project_documents AS documents JOIN projects ON projects.id = project_id
          LEFT JOIN project_indexing AS indexing ON document_id = documents.id AND model = ?
-         WHERE parts > ifnull(done, 0)
+         WHERE parts > ifnull(done, 0) AND ifnull(next_try, 0) <= unixepoch()
          ORDER BY iif(indexing.problem IS NULL, 0, failures),
              row_number() OVER (PARTITION BY owner_id ORDER BY documents.id)",
         [model],
         |row| {
-            let (document, name, owner, done, has_failed) = row.try_into()?;
-            Ok(Unfinished { document, name, owner, done, has_failed })
+            let (document, name, owner, done, was_refused) = row.try_into()?;
+            Ok(Unfinished { document, name, owner, done, was_refused })
         },
     )
 }
 
-async fn embed_batch(db: &Db, providers: &Providers, model: &Model, of: &Unfinished) -> Result<()> {
+async fn embed_batch(
+    db: &Db,
+    providers: &Providers,
+    model: &Model,
+    of: &Unfinished,
+) -> Result<(), Setback> {
     let (document, done) = (of.document, of.done);
     let (sql, id) =
         ("SELECT 1 FROM project_indexing WHERE document_id = ? AND model != ?", model.id.clone());
@@ -186,7 +199,7 @@ async fn embed_batch(db: &Db, providers: &Providers, model: &Model, of: &Unfinis
     let Some(last) = batch.last().cloned() else { return Ok(()) };
 
     let name = text::head(of.name.rsplit('/').next().unwrap_or_default(), MAX_NAME_CHARS);
-    let bytes = if of.has_failed { PIECE_BYTES_AFTER_FAILURE } else { PIECE_BYTES };
+    let bytes = if of.was_refused { PIECE_BYTES_AFTER_REFUSAL } else { PIECE_BYTES };
     let (mut places, mut texts) = (Vec::new(), Vec::new());
     for (place, (_, passage)) in (0..=u8::MAX).zip(&batch) {
         for piece in passages::pieces(passage, bytes) {
@@ -199,7 +212,7 @@ async fn embed_batch(db: &Db, providers: &Providers, model: &Model, of: &Unfinis
     let vectors = usage::embed(db, providers, &of.owner, model, request).await??.vectors;
     let dimensions = vectors.first().map_or(0, Vec::len);
     let (packed, model) = (Packed::new(places.into_iter().zip(vectors)), model.id.clone());
-    db.write_piece(move |db| {
+    let stored = db.write_piece(move |db| {
         // It may have been deleted, read anew or forgotten meanwhile.
         let sql = "SELECT 1 FROM project_passages WHERE document_id = ? AND id = ? AND text = ?";
         if !db.exists(sql, params![document, last.0, last.1])? {
@@ -207,13 +220,13 @@ async fn embed_batch(db: &Db, providers: &Providers, model: &Model, of: &Unfinis
         }
         begin(db, document, &model)?;
         let advanced = db.run(
-            "UPDATE project_indexing SET done = done + ?1, dimensions = ?2, problem = NULL
+            "UPDATE project_indexing SET done = done + ?1, dimensions = ?2, problem = NULL, pause = 0
              WHERE document_id = ?3 AND done = ?4 AND ifnull(dimensions, ?2) = ?2",
             params![batch.len(), dimensions, document, done],
         )?;
         if advanced > 0 { packed.store(db, document, done + 1) } else { forget(db, document) }
-    })
-    .await
+    });
+    Ok(stored.await?)
 }
 
 /// Gives the document a row for this model, in place of another model's.
@@ -225,9 +238,36 @@ fn begin(db: &Connection, document: i64, model: &str) -> Result<()> {
     db.run(sql, row).map(drop)
 }
 
-fn note_failure(db: &Connection, document: i64, model: &str, problem: &str) -> Result<()> {
+/// After a try that was paid for in vain, the pause grows from none to a day.
+fn note_failure(db: &Connection, document: i64, model: &str, setback: &Setback) -> Result<()> {
+    let problem = match &setback.cause {
+        // Everyone who can see the project reads this, and the owner's figures are not theirs.
+        Error::TooMany(_) => {
+            "The budget of the project's owner, or a cap on the model, is used up.".into()
+        }
+        cause => cause.to_string(),
+    };
     begin(db, document, model)?;
-    let sql =
-        "UPDATE project_indexing SET failures = failures + 1, problem = ? WHERE document_id = ?";
-    db.run(sql, params![problem, document]).map(drop)
+    db.run(
+        "UPDATE project_indexing SET failures = failures + 1, problem = ?1, refused = refused OR ?2,
+             next_try = iif(?3, unixepoch() + pause, 0),
+             pause = iif(?3, min(pause * 4 + 60, 86400), pause)
+         WHERE document_id = ?4",
+        params![problem, setback.is_refusal, setback.was_charged, document],
+    )
+    .map(drop)
+}
+
+impl From<Error> for Setback {
+    fn from(cause: Error) -> Self {
+        Self { cause, is_refusal: false, was_charged: false }
+    }
+}
+
+impl From<Unembedded> for Setback {
+    fn from(Unembedded { failure, was_charged }: Unembedded) -> Self {
+        // llama.cpp answers a text that is too long with 500.
+        let is_refusal = matches!(failure.status, Some(400 | 413 | 422 | 500));
+        Self { cause: failure.into(), is_refusal, was_charged }
+    }
 }

@@ -70,7 +70,8 @@ async fn by_meaning(
     let embedded = usage::embed(db, providers, member.user_id(), &model, request);
     let embedded = tokio::time::timeout(PROVIDER_PATIENCE, embedded).await;
     let slow = |_| Error::Upstream("The embedding model did not answer in time.".into());
-    let wanted = embedded.map_err(slow)???.vectors.pop().ok_or(Error::Internal)?;
+    let wanted = embedded.map_err(slow)??.map_err(|it| it.failure)?.vectors.pop();
+    let wanted = wanted.ok_or(Error::Internal)?;
 
     indexing::forget_other_lengths(db, member, &model, wanted.len()).await?;
     let member = member.clone();

@@ -237,6 +237,9 @@ CREATE TABLE project_indexing (
     dimensions  INTEGER,
     done        INTEGER NOT NULL DEFAULT 0, -- passages
     failures    INTEGER NOT NULL DEFAULT 0,
+    refused     INTEGER NOT NULL DEFAULT 0, -- so it goes in smaller pieces
+    next_try    INTEGER NOT NULL DEFAULT 0, -- in seconds, as is the pause
+    pause       INTEGER NOT NULL DEFAULT 0, -- after the next try that is paid for in vain
     problem     TEXT -- of the last try
 ) STRICT;
 
@@ -266,6 +269,26 @@ BEGIN
     INSERT INTO unpurged_indexes (name) VALUES ('project_search')
     ON CONFLICT DO UPDATE SET deletions = deletions + 1;
 END;
+
+-- skills
+
+-- A skill's files, in rows that are quick to write and to erase. An empty file has one.
+CREATE TABLE skill_chunks (
+    bundle   TEXT NOT NULL, -- no skill has it while it is stored or erased
+    path     TEXT NOT NULL,
+    position INTEGER NOT NULL, -- from 0
+    bytes    BLOB NOT NULL,
+    UNIQUE (bundle, path, position)
+) STRICT;
+WITH RECURSIVE positions (position) AS (
+    SELECT 0 UNION ALL SELECT position + 1 FROM positions
+    WHERE (position + 1) << 20 < (SELECT max(length(contents)) FROM skill_files)
+)
+INSERT INTO skill_chunks (bundle, path, position, bytes)
+SELECT bundle, path, position, ifnull(substr(contents, (position << 20) + 1, 1 << 20), x'')
+FROM skill_files JOIN skills ON id = skill_id CROSS JOIN positions
+WHERE position = 0 OR position << 20 < length(contents);
+DROP TABLE skill_files;
 
 -- schedules
 

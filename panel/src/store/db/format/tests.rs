@@ -179,3 +179,20 @@ fn grants_and_questions_of_format_1_are_tied_to_the_server_that_they_were_meant_
     let asked = "approvals JOIN mcp_tools ON pin = question ->> '$.terms.pin'";
     assert_eq!(count(&db, &format!("{asked} WHERE question ->> '$.mcp.server' = 'wiki'")), 1);
 }
+
+#[test]
+fn empty_and_large_files_of_a_skill_of_format_1_become_chunks() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.db");
+    let mut db = Connection::open(&path).unwrap();
+    upgrade(&mut db, &path, &STEPS[..1]).unwrap();
+    let stored = "
+        INSERT INTO skills (id, name, sharing, bundle) VALUES ('s', 'tides', '{}', 'b');
+        INSERT INTO skill_files (skill_id, path, contents)
+        VALUES ('s', 'empty', x''), ('s', 'large', zeroblob((2 << 20) + 5));";
+    db.execute_batch(stored).unwrap();
+    upgrade(&mut db, &path, STEPS).unwrap();
+    assert_eq!(count(&db, "skill_chunks WHERE bundle = 'b'"), 4);
+    assert_eq!(count(&db, "skill_chunks WHERE path = 'empty' AND bytes = x''"), 1);
+    assert_eq!(count(&db, "skill_chunks WHERE position = 2 AND length(bytes) = 5"), 1);
+}

@@ -76,7 +76,7 @@ fn add_tools(body: &mut Value, prompt: &Prompt) {
     // Otherwise nothing is sent while the model writes a long argument.
     let streamed = prompt.may_send(OptionalPart::ToolStreaming);
     let tools = prompt.tools.iter().map(|tool| {
-        let mut spec = json!({ "name": tool.name, "description": tool.description, "input_schema": tool.parameters });
+        let mut spec = object! { "name": tool.name, "description": tool.description, "input_schema": tool.parameters() };
         set(&mut spec, "eager_input_streaming", streamed.then_some(true));
         set(&mut spec, "strict", tool.strict.then_some(true));
         spec

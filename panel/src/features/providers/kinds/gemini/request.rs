@@ -27,12 +27,13 @@ pub fn body(prompt: &Prompt) -> Value {
     }
     if !prompt.tools.is_empty() {
         let declarations = prompt.tools.iter().map(|tool| {
-            json!({
+            object! {
                 "name": tool.name, "description": tool.description,
-                "parametersJsonSchema": tool.parameters,
-            })
+                "parametersJsonSchema": tool.parameters(),
+            }
         });
-        body["tools"] = json!([{ "functionDeclarations": Value::from_iter(declarations) }]);
+        body["tools"] =
+            vec![object! { "functionDeclarations": Value::from_iter(declarations) }].into();
         let choice = match &prompt.options.tool_choice {
             ToolChoice::Auto => None,
             ToolChoice::None => Some(json!({ "mode": "NONE" })),

@@ -60,7 +60,7 @@ fn add_tools(body: &mut Value, prompt: &Prompt) {
         return;
     }
     let tools = prompt.tools.iter().map(|tool| {
-        let mut function = json!({ "name": tool.name, "description": tool.description, "parameters": tool.parameters });
+        let mut function = object! { "name": tool.name, "description": tool.description, "parameters": tool.parameters() };
         set(&mut function, "strict", tool.strict.then_some(true));
         object! { "type": "function", "function": function }
     });

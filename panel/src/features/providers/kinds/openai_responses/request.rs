@@ -70,10 +70,10 @@ fn add_tools(body: &mut Value, prompt: &Prompt) {
         return;
     }
     let tools = prompt.tools.iter().map(|tool| {
-        json!({
+        object! {
             "type": "function", "name": tool.name, "description": tool.description,
-            "parameters": tool.parameters, "strict": tool.strict,
-        })
+            "parameters": tool.parameters(), "strict": tool.strict,
+        }
     });
     body["tools"] = tools.collect();
     let choice = match &prompt.options.tool_choice {
