@@ -34,6 +34,10 @@ const SHARED_VARIABLES: &[&str] =
     &["BULKHEAD_LOG", "BULKHEAD_LOG_FORMAT", "PATH", "RUST_BACKTRACE", "TZ"];
 const NETWORK_VARIABLES: &[&str] =
     &["ALL_PROXY", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "SSL_CERT_DIR", "SSL_CERT_FILE"];
+/// Left to itself, glibc keeps what each thread has freed for that thread, so a dozen large requests
+/// in a row take as much memory as if they had come at once. The systemd unit repeats this.
+const ALLOCATOR: &str = "GLIBC_TUNABLES=glibc.malloc.arena_max=2:\
+    glibc.malloc.mmap_threshold=1048576:glibc.malloc.trim_threshold=2097152";
 
 /// Returns once a signal has stopped both daemons.
 pub fn run(data_dir: Option<PathBuf>, listen: Option<String>) -> Result<()> {
@@ -86,7 +90,8 @@ pub fn run(data_dir: Option<PathBuf>, listen: Option<String>) -> Result<()> {
         supervisor: std::process::id(),
         program: panel_program,
         arguments: panel_arguments,
-        environment: variables(&[SHARED_VARIABLES, NETWORK_VARIABLES]),
+        environment: [variables(&[SHARED_VARIABLES, NETWORK_VARIABLES]), vec![ALLOCATOR.into()]]
+            .concat(),
         stdin: None,
         account: panel_account,
         data: data.path().to_owned(),
