@@ -43,6 +43,8 @@ pub trait Embedder: Sync {
     fn read_embeddings<'a>(&self, answer: &'a Value) -> (Vec<&'a Value>, Option<u64>);
 }
 
+type Batch = Result<Answered<Vec<Vec<f32>>>, Failure>;
+
 impl Providers {
     /// Asks for as many of the first texts as one request takes. Returns how many tokens those
     /// seem to have, and the call, which gives one vector for each, of finite numbers.
@@ -50,8 +52,7 @@ impl Providers {
         &self,
         model: &Model,
         request: EmbeddingRequest<'_>,
-    ) -> Result<(Usage, impl Future<Output = Result<Answered<Vec<Vec<f32>>>, Failure>>), Failure>
-    {
+    ) -> Result<(Usage, impl Future<Output = Batch>), Failure> {
         let (_, access) = self.access_to(model).await?;
         let Some(embedder) = access.kind.adapter().embedder() else {
             let message = format!(
