@@ -52,7 +52,10 @@ pub async fn a_server_outlasts_an_edit_its_undo_and_a_command_over_the_limit() {
 
     let edit = json!({ "path": "index.html", "old_text": "first", "new_text": "second" });
     let step = chat.call("workspace_edit", edit).await["step"].clone();
-    assert_eq!(chat.run(fetch).await["output"], "second\n");
+    for source in [json!({ "port": 8000 }), json!({ "page": "index.html" })] {
+        let preview = chat.admin.preview(&chat.id, "tab", source).await;
+        assert_has(&preview.get("/index.html").await.text(), "second");
+    }
     chat.admin.post(&format!("/chats/{}/revert", chat.id), json!({ "step": step })).await.ok();
     let hog = chat.run("dd if=/dev/zero of=/dev/null bs=600M count=1").await;
     assert_eq!(hog["command"]["ending"], "memory_limit", "{hog}");

@@ -38,9 +38,11 @@ pub async fn a_document_and_an_mcp_server_work() {
     let chat = admin.new_chat().await;
     admin.patch(&format!("/chats/{chat}"), json!({ "mcp_servers": [server] })).await.ok();
     admin.upload(&chat, "tide.pdf", PDF).await;
+    admin.upload(&chat, "moon.rtf", r"{\rtf1\ansi The moon is {\b full} tonight.\par}").await;
 
     for (tool, arguments, expected) in [
         ("workspace_read", json!({ "path": "tide.pdf" }), "The tide turns"),
+        ("workspace_read", json!({ "path": "moon.rtf" }), "The moon is **full**"),
         ("tiny__greet", json!({}), "ahoy"),
     ] {
         assert_has(&call(&admin, &fake, &chat, tool, arguments).await, expected);
