@@ -86,6 +86,12 @@ async fn workspaces_can_be_listed_and_read() {
     assert_eq!(site.ctl(&["cat", "chat", "docs/a.txt"]).await.ok(), "\x1b exact\r\n");
     assert_eq!(site.ctl(&["cat", "chat", "docs/a.txt", "--checkpoint", "2"]).await.ok(), "first");
     assert_says(&site.ctl(&["ls", "caht"]).await.stderr, "no workspace caht");
+
+    let make = "ln -s /etc/passwd notes; mkdir node_modules; touch node_modules/a";
+    site.ctl(&["run", "--workspace", "chat", "--", "sh", "-c", make]).await.ok();
+    let table = site.ctl(&["ls", "-R", "chat"]).await.ok();
+    assert_says(&table, "notes -> /etc/passwd");
+    assert_says(&table, "node_modules/ (rebuildable");
 }
 
 #[tokio::test]

@@ -59,12 +59,23 @@ pub async fn ls(session: Session, workspace: String, path: String, recursive: bo
         summary(&session, &workspace).await?;
     }
     if session.json {
-        let describe = |it: Entry| json!({ "path": it.path, "folder": it.folder, "size": it.size, "modified_ms": it.modified_ms });
+        let describe = |it: Entry| {
+            json!({
+                "path": it.path, "folder": it.folder, "size": it.size, "modified_ms": it.modified_ms,
+                "link_target": Some(it.link_target).filter(|to| !to.is_empty()),
+                "rebuildable": it.rebuildable,
+            })
+        };
         return Ok(output::json(&entries.into_iter().map(describe).collect())?);
     }
-    let row = |it: Entry| match it.folder {
-        true => ["-".into(), time(it.modified_ms), it.path + "/"],
-        false => [size(it.size), time(it.modified_ms), it.path],
+    let row = |it: Entry| {
+        let (size, name) = match it.folder {
+            true if it.rebuildable => ("-".into(), it.path + "/ (rebuildable, not listed)"),
+            true => ("-".into(), it.path + "/"),
+            false if it.link_target.is_empty() => (size(it.size), it.path),
+            false => ("link".into(), format!("{} -> {}", it.path, it.link_target)),
+        };
+        [size, time(it.modified_ms), name]
     };
     Ok(output::table([">SIZE", "MODIFIED", "PATH"], entries.into_iter().map(row))?)
 }

@@ -43,8 +43,12 @@ const ACCOUNT_FIX: &str =
     "Start Bulkhead with `bulkhead up` or its systemd units, which use an account for execd.";
 
 /// The programs whose Debian package has another name.
-const PACKAGES: [(&str, &str); 3] =
-    [("node", "nodejs"), ("pdftotext", "poppler-utils"), ("soffice", "libreoffice-writer")];
+const PACKAGES: [(&str, &str); 4] = [
+    ("node", "nodejs"),
+    ("pdftotext", "poppler-utils"),
+    ("soffice", "libreoffice-writer"),
+    ("tesseract", "tesseract-ocr"),
+];
 
 #[derive(Debug)]
 pub struct Finding {

@@ -1,5 +1,7 @@
 //! Between a tool's schema and what models and their providers can do with it.
 
+use std::collections::HashMap;
+
 use serde_json::{Map, Value};
 
 use crate::base::digest::sha256;
@@ -49,13 +51,36 @@ fn portable(name: &str) -> String {
 /// servers' parsers quote whatever the model wrote. Where text is allowed, it stays text.
 pub fn fitted(schema: &Value, arguments: &Value) -> Value {
     match arguments {
-        Value::Object(_) => fit(schema, vec![schema], arguments.clone()),
+        Value::Object(_) => {
+            let mut root = Root { schema, renamed: HashMap::new() };
+            root.note_renamed(schema);
+            fit(&root, vec![schema], arguments.clone())
+        }
         other => other.clone(),
     }
 }
 
-fn fit(root: &Value, schemas: Vec<&Value>, value: Value) -> Value {
-    let schemas = alternatives(root, schemas);
+struct Root<'a> {
+    schema: &'a Value,
+    /// Own names by their portable ones, worked out once, since that takes a digest.
+    renamed: HashMap<String, &'a str>,
+}
+
+impl<'a> Root<'a> {
+    fn note_renamed(&mut self, within: &'a Value) {
+        let names = within["properties"].as_object().into_iter().flat_map(Map::keys);
+        let pairs = names.map(|name| (portable(name), name.as_str()));
+        self.renamed.extend(pairs.filter(|(shown, own)| shown != own));
+        match within {
+            Value::Array(inner) => inner.iter().for_each(|it| self.note_renamed(it)),
+            Value::Object(inner) => inner.values().for_each(|it| self.note_renamed(it)),
+            _ => {}
+        }
+    }
+}
+
+fn fit(root: &Root, schemas: Vec<&Value>, value: Value) -> Value {
+    let schemas = alternatives(root.schema, schemas);
     let value = match value {
         Value::String(text) => unquoted(&schemas, &text).unwrap_or(Value::String(text)),
         other => other,
@@ -77,13 +102,10 @@ fn fit(root: &Value, schemas: Vec<&Value>, value: Value) -> Value {
     }
 }
 
-fn fit_fields(root: &Value, schemas: &[&Value], fields: Map<String, Value>) -> Map<String, Value> {
-    let declared = schemas.iter().filter_map(|it| it["properties"].as_object()).flat_map(Map::keys);
-    let renamed: Vec<_> =
-        declared.map(|name| (portable(name), name)).filter(|(it, name)| it != *name).collect();
+fn fit_fields(root: &Root, schemas: &[&Value], fields: Map<String, Value>) -> Map<String, Value> {
+    let is_declared = |name: &&&str| schemas.iter().any(|it| it["properties"].get(name).is_some());
     let fit_field = |(given, value): (String, Value)| {
-        let name =
-            renamed.iter().find(|(it, _)| *it == given).map_or(given, |(_, name)| (*name).clone());
+        let name = root.renamed.get(&given).filter(is_declared).map_or(given, |it| it.to_string());
         let inner = schemas
             .iter()
             .filter_map(|it| it["properties"].get(&name).or(it.get("additionalProperties")));
