@@ -54,7 +54,7 @@ pub async fn a_server_outlasts_an_edit_its_undo_and_a_command_over_the_limit() {
     let step = chat.call("workspace_edit", edit).await["step"].clone();
     for source in [json!({ "port": 8000 }), json!({ "page": "index.html" })] {
         let preview = chat.admin.preview(&chat.id, "tab", source).await;
-        assert_has(&preview.get("/index.html").await.text(), "second");
+        assert!(preview.get("/index.html").await.text().contains("second"));
     }
     chat.admin.post(&format!("/chats/{}/revert", chat.id), json!({ "step": step })).await.ok();
     let hog = chat.run("dd if=/dev/zero of=/dev/null bs=600M count=1").await;

@@ -119,7 +119,18 @@ impl Computer {
             let mut members = self.group.members().into_iter();
             members.find_map(|pid| fs::read_to_string(format!("/proc/{pid}/net/{name}")).ok())
         };
-        let tables: String = ["tcp", "tcp6"].into_iter().filter_map(table).collect();
+        // Each listing walks the whole host's table, which takes milliseconds. Counting does not.
+        let count = |name| {
+            let counts = table(name)?;
+            let line = counts.lines().find(|line| line.starts_with("TCP"))?;
+            line.split_whitespace().nth(2)?.parse::<usize>().ok()
+        };
+        let [v4, v6] = ["sockstat", "sockstat6"].map(count);
+        if v4.zip(v6).is_some_and(|(v4, v6)| v4 + v6 <= self.own_ports.len()) {
+            return Vec::new();
+        }
+        let in_use = [("tcp", v4), ("tcp6", v6)].into_iter().filter(|(_, count)| *count != Some(0));
+        let tables: String = in_use.filter_map(|(name, _)| table(name)).collect();
         let port = |line: &str| {
             let mut fields = line.split_whitespace();
             let ((address, port), state) = (fields.nth(1)?.split_once(':')?, fields.nth(1)?);

@@ -155,8 +155,9 @@ async fn denied_names_and_young_versions_are_served_to_nobody_and_the_cache_keep
         index.add_npm_package(name, "", "");
         index.put(format!("/{name}/-/{name}-1.0.0.tgz"), "application/gzip", vec![0; 400_000]);
     }
-    let code = "print(*(ask(f'/{it}/-/{it}-1.0.0.tgz', quiet=True) for it in 'bcd'))";
-    assert_eq!(run(&site, &old, &client(&index, code)).await, "200 200 200\n");
+    let code = "print(*(ask(f'/{it}/-/{it}-1.0.0.tgz', quiet=True) for it in 'bcbdb'))";
+    assert_eq!(run(&site, &old, &client(&index, code)).await, "200 200 200 200 200\n");
+    assert_eq!(index.asked().concat().matches("b-1.0.0.tgz").count(), 1, "it was used lately");
     let bytes = site.admin.get("/admin/package-cache").await.ok()["bytes"].as_u64().unwrap();
     assert!((800_000..1 << 20).contains(&bytes), "{bytes}");
 }

@@ -2,6 +2,10 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
+use url::Host;
+
+use crate::base::target::Target;
+
 const V4: &[([u8; 4], u32, &str)] = &[
     ([0, 0, 0, 0], 8, OWN),
     ([10, 0, 0, 0], 8, PRIVATE),
@@ -36,6 +40,15 @@ pub fn non_public(address: IpAddr, own: &[IpAddr]) -> Option<&'static str> {
         IpAddr::V6(address) => v6(address),
     };
     by_range.or_else(|| own.iter().any(|it| unwrapped(*it) == address).then_some(OWN))
+}
+
+/// Whether what is sent there cannot cross the internet, judging by its spelling alone.
+pub fn stays_inside(target: &Target) -> bool {
+    match *target.parsed_host() {
+        Host::Domain(_) => target.is_local_by_name(),
+        Host::Ipv4(address) => non_public(address.into(), &[]).is_some(),
+        Host::Ipv6(address) => non_public(address.into(), &[]).is_some(),
+    }
 }
 
 /// Mapped, NAT64 and 6to4 addresses lead to the IPv4 address inside them.
@@ -108,5 +121,12 @@ mod tests {
                 prop_assert_eq!(non_public(Ipv6Addr::from(wrapped).into(), &own), plain);
             }
         }
+    }
+
+    #[test]
+    fn a_public_address_does_not_stay_inside() {
+        let stays = |host| stays_inside(&Target::new(host, 80).unwrap());
+        assert_eq!(["10.0.0.1", "[::1]", "git.lan"].map(stays), [true; 3]);
+        assert_eq!(["8.8.8.8", "[2600::1]", "a.example"].map(stays), [false; 3]);
     }
 }

@@ -28,6 +28,7 @@ use tokio_rustls::rustls::crypto::aws_lc_rs;
 use tokio_rustls::rustls::pki_types::CertificateDer;
 use tokio_rustls::rustls::pki_types::pem::PemObject;
 
+pub use self::address::stays_inside;
 pub use self::http::{Bounds, Exchange, Fetched, read_body};
 use self::proxy::Proxy;
 pub use self::resolver::{Resolver, SystemResolver};

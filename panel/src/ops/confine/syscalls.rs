@@ -61,8 +61,9 @@ pub fn restrict() -> Result<()> {
     rules.insert(SYS_tgkill, one_of(0, &[process::id().into()])?);
     rules.insert(SYS_prctl, one_of(0, &[PR_SET_NAME as u64])?);
     // It may read its limits, and set none.
-    let no_new_limit = SeccompCondition::new(2, SeccompCmpArgLen::Qword, SeccompCmpOp::Eq, 0)?;
-    rules.insert(SYS_prlimit64, vec![SeccompRule::new(vec![no_new_limit])?]);
+    rules.insert(SYS_prlimit64, null(2)?);
+    // The times of an open file and of no path, since Landlock does not govern times.
+    rules.insert(SYS_utimensat, null(1)?);
     // In particular no TIOCSTI, which types into the operator's terminal.
     rules.insert(SYS_ioctl, one_of(1, &[FIONBIO as _, FIONREAD as _])?);
 
@@ -78,6 +79,11 @@ pub fn restrict() -> Result<()> {
     let architecture = env::consts::ARCH.try_into()?;
     let filter = SeccompFilter::new(rules, refuse, SeccompAction::Allow, architecture)?;
     Ok(seccompiler::apply_filter(&BpfProgram::try_from(filter)?)?)
+}
+
+fn null(argument: u8) -> Result<Vec<SeccompRule>> {
+    let is_null = SeccompCondition::new(argument, SeccompCmpArgLen::Qword, SeccompCmpOp::Eq, 0)?;
+    Ok(vec![SeccompRule::new(vec![is_null])?])
 }
 
 fn one_of(argument: u8, values: &[u64]) -> Result<Vec<SeccompRule>> {

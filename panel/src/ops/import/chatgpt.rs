@@ -11,13 +11,14 @@ use super::json::{list, text};
 use super::projects::DraftProject;
 use super::stash::Stash;
 use crate::base::error::Result;
+use crate::base::pattern::pattern;
 use crate::base::random;
 use crate::base::stretch::Stretch;
 use crate::features::chats::{Part, Role, ToolResult};
 
 /// Where ChatGPT shows a source or a card: private characters, or in older chats `【1†source】`.
-static MARKS: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    Regex::new("\u{e200}[^\u{e200}\u{e201}]*\u{e201}|[\u{e200}-\u{e206}]|【[0-9:]+†[^【】]*】").ok()
+static MARKS: LazyLock<Regex> = LazyLock::new(|| {
+    pattern("\u{e200}[^\u{e200}\u{e201}]*\u{e201}|[\u{e200}-\u{e206}]|【[0-9:]+†[^【】]*】")
 });
 
 /// The files of an archive, by their ids.
@@ -170,9 +171,9 @@ fn words_of(node: &Value) -> String {
     let thoughts = list(&content["thoughts"]).iter().map(|thought| text(&thought["content"]));
     let all = parts.chain(thoughts).chain([&content["text"], &content["result"]].map(text));
     let said = all.filter(|it| !it.is_empty()).collect::<Vec<_>>().join("\n\n");
-    let Some(marks) = MARKS.as_ref().filter(|_| node["author"]["role"] != "user") else {
+    if node["author"]["role"] == "user" {
         return said;
-    };
+    }
     let references = list(&node["metadata"]["content_references"]).iter();
     let shown: HashMap<_, _> =
         references.map(|it| (text(&it["matched_text"]), text(&it["alt"]))).collect();
@@ -185,7 +186,7 @@ fn words_of(node: &Value) -> String {
             words
         })
     };
-    marks.replace_all(&said, replace).into_owned()
+    MARKS.replace_all(&said, replace).into_owned()
 }
 
 /// An uploaded picture is both a part and an attachment, and only the attachment has its name.

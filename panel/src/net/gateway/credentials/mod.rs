@@ -25,7 +25,7 @@ use super::{Body, Reply, streamed};
 use crate::base::error::{Error, Result};
 use crate::base::target::Target;
 use crate::net::egress::headers::sensitive;
-use crate::net::egress::{Egress, Exchange};
+use crate::net::egress::{Egress, Exchange, stays_inside};
 use crate::store::credentials::{Recipe, StoredCredential};
 use crate::store::secrets::{Secret, Vault};
 
@@ -131,7 +131,7 @@ impl Credential {
 
 impl Call {
     pub async fn read(host: &Target, secure: bool, request: Request<Incoming>) -> Result<Self> {
-        if !secure && !host.is_local_by_name() {
+        if !secure && !stays_inside(host) {
             return Err(Error::Forbidden(format!("A credential goes to {host} only over https.")));
         }
         if [Method::TRACE, Method::CONNECT].contains(request.method()) {

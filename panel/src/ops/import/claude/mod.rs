@@ -88,7 +88,6 @@ fn parts_of(message: &Value) -> Vec<Part> {
     for block in list(&message["content"]) {
         let words = |field| Some(text(&block[field]).to_owned()).filter(|it| !it.trim().is_empty());
         match text(&block["type"]) {
-            "text" | "voice_note" => parts.extend(words("text").map(|text| Part::Text { text })),
             "thinking" => parts.extend(words("thinking").map(|text| Part::Reasoning { text })),
             "tool_use" => {
                 open_calls.push_back(parts.len());
@@ -108,7 +107,8 @@ fn parts_of(message: &Value) -> Vec<Part> {
                     });
                 }
             }
-            _ => {}
+            // Also a voice note, and whatever kind comes next.
+            _ => parts.extend(words("text").map(|text| Part::Text { text })),
         }
     }
     // Beside blocks, this only repeats them.
