@@ -46,7 +46,7 @@ pub async fn share(site: &Site, files: usize) {
     let chat = owner.new_chat().await;
     for at in 0..files {
         owner.upload(&chat, &format!("{at}.txt"), format!("File {at}")).await;
-        site.fake.push(Reply::new().text(&format!("See [this]({at}.txt).")));
+        site.fake.push(Reply::new().text(format!("See [this]({at}.txt).")));
         owner.turn(&chat, "Go on").await;
     }
     let (shares, with) = (format!("/chats/{chat}/shares"), json!({ "with": ["reader"] }));

@@ -51,7 +51,7 @@ impl<'de> DeserializeSeed<'de> for Outliner<'_> {
 }
 
 impl Reading<'_> {
-    fn take(&mut self, raw: Box<RawValue>, is_message: bool) -> Option<Value> {
+    fn take(&mut self, raw: &RawValue, is_message: bool) -> Option<Value> {
         if self.failure.is_some() {
             return None;
         }
@@ -87,7 +87,7 @@ impl<'de> Visitor<'de> for Level<'_, '_> {
             let value = if !self.has_messages && (has_messages || WRAPPERS.contains(&&*name)) {
                 Some(map.next_value_seed(Level { reading: self.reading, has_messages })?)
             } else {
-                self.reading.take(map.next_value()?, self.has_messages)
+                self.reading.take(&map.next_value::<Box<RawValue>>()?, self.has_messages)
             };
             fields.extend(value.map(|value| (name, value)));
         }
@@ -99,8 +99,8 @@ impl<'de> Visitor<'de> for Level<'_, '_> {
             return IgnoredAny.visit_seq(list).map(|_| Value::Null);
         }
         let mut messages = Vec::new();
-        while let Some(message) = list.next_element()? {
-            messages.extend(self.reading.take(message, true));
+        while let Some(message) = list.next_element::<Box<RawValue>>()? {
+            messages.extend(self.reading.take(&message, true));
         }
         Ok(messages.into())
     }
