@@ -186,6 +186,26 @@ async fn what_a_person_saves_in_a_terminal_outlasts_a_command_that_goes_over_a_q
 }
 
 #[tokio::test]
+async fn a_quota_beside_a_terminal_costs_no_file_that_was_there_before() {
+    let site = Site::with("quota.workspace_mib = 8").await;
+    let mut chat = site.chat();
+    for path in ["data.gz", "moved/in/a", "folder/b", "file", "hidden", "piped"] {
+        chat.write(path, "x").await.unwrap();
+    }
+    let _computer = chat.in_turn(1).computer().await;
+    let first = "mv moved out; rm -r data.gz folder file piped; touch folder; mkfifo piped
+        mkdir file node_modules; mv hidden node_modules";
+    let ran = beside_a_terminal(&chat, first, "echo mine > notes", "truncate -s 9M data").await;
+    assert_eq!(ran.ending(), Ending::Quota);
+    for named in ["and are back: \"data.gz\"", "\"node_modules\"", "\"data\""] {
+        assert_says(&ran.notes(), named);
+    }
+    assert_eq!(changes(&ran.step()), ["ADDED notes", "ADDED out/in/a"]);
+    let left = chat.output("cat data.gz moved/in/a folder/b file hidden piped notes").await;
+    assert_eq!(left, "xxxxxxmine\n");
+}
+
+#[tokio::test]
 async fn a_busy_terminal_is_ended_for_its_own_excess_and_not_for_anothers() {
     let site = Site::with("quota.workspace_mib = 8").await;
     let (chat, _computer) = (site.chat(), site.chat().computer().await);
@@ -244,7 +264,7 @@ async fn a_write_that_fails_does_not_undo_what_the_computer_does_next() {
         fs::set_permissions(site.state("workspaces/chat/copies"), Permissions::from_mode(mode))
     };
     set_mode(0o500).unwrap();
-    chat.write("upload", "text").await.unwrap_err();
+    chat.write("half/upload", "text").await.unwrap_err();
     set_mode(0o700).unwrap();
     maker.type_in("\n").await;
     maker.until_printed("done").await;

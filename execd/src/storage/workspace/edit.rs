@@ -180,7 +180,7 @@ impl Locked {
     fn apply(
         &mut self,
         head: Arc<Manifest>,
-        mut delta: Delta,
+        delta: Delta,
         subject: &WorkspacePath,
         written: u64,
         finish: impl FnOnce(&Self) -> Result<()>,
@@ -189,6 +189,16 @@ impl Locked {
         // Were it still shared, committing would copy it.
         drop(head);
         self.begin(AfterCrash::RollBack)?;
+        // Once the computer runs again, what was half done would count as its work.
+        self.carry_out(delta, subject, finish).inspect_err(|_| drop(self.roll_back()))
+    }
+
+    fn carry_out(
+        &mut self,
+        mut delta: Delta,
+        subject: &WorkspacePath,
+        finish: impl FnOnce(&Self) -> Result<()>,
+    ) -> Result<Step> {
         let planned = delta.iter_mut().filter_map(|(path, node)| Some((path, node.as_mut()?)));
         let planned: Vec<_> = planned.filter(|(_, node)| node.stamp == Stamp::NONE).collect();
         for (path, _) in planned.iter().filter(|(_, node)| node.file.is_none()) {

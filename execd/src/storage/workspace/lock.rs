@@ -239,7 +239,7 @@ impl Locked {
         Ok(step)
     }
 
-    fn sync(&self, delta: &Delta) -> Result<()> {
+    pub(super) fn sync(&self, delta: &Delta) -> Result<()> {
         let copies = || File::open(self.workspace.folder.join(COPIES));
         if delta.len() > MAX_SINGLE_SYNCS {
             return Ok(rustix::fs::syncfs(copies()?)?);

@@ -17,6 +17,7 @@ use super::intent::AfterCrash;
 use super::manifest::{Contents, Delta, Digest, LINK_MODE, Node, Stamp, size};
 use super::rebuildable::{Rebuildable, is_rebuildable};
 use super::scan::{Scan, Stopped, scan};
+use super::trim::TakenBack;
 use super::{FILES, Locked, Workspace};
 use crate::base::error::{Error, Result};
 use crate::base::threads::locked;
@@ -155,13 +156,18 @@ impl Locked {
         let removed = note("These folders, which tools can rebuild, were removed", &gone);
         self.workspace.set_rebuildable(left);
         if self.beside_terminal
-            && let Some((mut settled, undone)) = self.keep_what_fits(excess)?
+            && let Some((mut settled, TakenBack { mut undone, undeleted })) =
+                self.keep_what_fits(excess)?
         {
             settled.notes.push(format!(
                 "The command's changes to the workspace stay as far as they fit, since the user's \
                  terminal may have made some of them. {excess}"
             ));
-            settled.notes.extend(note("These were undone", &undone).into_iter().chain(removed));
+            let named: HashSet<_> = gone.iter().collect();
+            undone.retain(|path| !named.contains(path));
+            settled.notes.extend(note("These were undone", &undone));
+            settled.notes.extend(note("These had been deleted or moved, and are back", &undeleted));
+            settled.notes.extend(removed);
             return Ok(Settled { excess: Some(excess), ..settled });
         }
         let undone = format!("The command's changes to the workspace were undone. {excess}");

@@ -1,11 +1,12 @@
 //! Going over a quota beside a person's terminal. Nothing says which changes are the person's, so
 //! they are not all undone. As on a disk that fills up, the oldest stay as far as they fit.
+//! No deletion stays, since what is taken back may be all that is left of a moved or unpacked file.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use rustix::fs::{FileType, Stat};
 
-use super::manifest::{Stamp, size};
+use super::manifest::{Delta, Node, Stamp, size};
 use super::rebuildable::is_rebuildable;
 use super::scan::{Scan, Stopped, scan};
 use super::{Locked, Settled};
@@ -19,21 +20,28 @@ const MAX_BYTES_ON_LOW_DISK: u64 = 16 * MIB;
 /// A workspace with more than this many times its limit of entries is not sorted through.
 const MAX_OVERSHOOT: u32 = 3;
 
+/// The outermost paths only.
+#[derive(Default)]
+pub(super) struct TakenBack {
+    pub undone: Vec<Vec<u8>>,
+    pub undeleted: Vec<Vec<u8>>,
+}
+
 impl Locked {
-    /// Also returns the paths that were taken back. After `None`, everything must be.
+    /// After `None`, everything must be taken back.
     pub(super) fn keep_what_fits(
         &mut self,
         excess: Excess,
-    ) -> Result<Option<(Settled, Vec<Vec<u8>>)>> {
+    ) -> Result<Option<(Settled, TakenBack)>> {
         let is_of_disk = matches!(excess, Excess::Disk(_));
         let mut most_bytes = if is_of_disk { MAX_BYTES_ON_LOW_DISK } else { u64::MAX };
-        let mut undone = Vec::new();
+        let mut taken_back = TakenBack::default();
         while most_bytes > 0
             && let Some(found) = self.scan_past_quota()?
         {
-            let kept_bytes = self.take_back_beyond(found, most_bytes, &mut undone)?;
+            let kept_bytes = self.take_back_beyond(found, most_bytes, &mut taken_back)?;
             if let Ok(settled) = self.try_to_settle()? {
-                return Ok(Some((settled, undone)));
+                return Ok(Some((settled, taken_back)));
             }
             // Copies and earlier versions take room too.
             most_bytes = kept_bytes / 2;
@@ -60,13 +68,21 @@ impl Locked {
     /// Returns the size of the changed files that stay, which is `most_bytes` at most.
     fn take_back_beyond(
         &self,
-        Scan { mut usage, touched, rebuildable, .. }: Scan,
+        Scan { mut usage, touched, gone: deleted, rebuildable, .. }: Scan,
         most_bytes: u64,
-        undone: &mut Vec<Vec<u8>>,
+        TakenBack { undone, undeleted }: &mut TakenBack,
     ) -> Result<u64> {
         let (head, known) = (self.head()?, self.workspace.rebuildable());
         for (path, _) in rebuildable.iter().filter(|(path, _)| !known.folders.contains_key(path)) {
             self.files.remove(path)?;
+            undone.push(path.clone().into_bytes());
+        }
+        let mut missing = BTreeSet::from_iter(deleted.iter().map(String::as_str));
+        for path in &deleted {
+            usage.add(path.len(), head.get(path).map_or(0, Node::size));
+            if !tree::ancestors(path).any(|folder| missing.contains(folder)) {
+                undeleted.push(path.clone().into_bytes());
+            }
         }
         for (path, stat) in &touched {
             usage.remove(path.len(), file_size(stat));
@@ -81,20 +97,41 @@ impl Locked {
             let (mut with_it, size) = (usage, file_size(stat));
             head.get(path).inspect(|old| with_it.remove(path.len(), old.size()));
             with_it.add(path.len(), size);
-            if budget.check(with_it).and(budget.check_file(size)).is_ok()
+            let is_folder = tree::kind(stat) == FileType::Directory;
+            if head.get(path).is_none_or(|old| old.file.is_none() == is_folder)
+                && budget.check(with_it).and(budget.check_file(size)).is_ok()
                 && size <= most_bytes - kept_bytes
             {
                 (usage, kept_bytes) = (with_it, kept_bytes + size);
                 continue;
             }
             self.files.remove(path)?;
-            if let Some(old) = head.file(path) {
-                self.files.install(self.stage_copy(old)?.path(), path)?;
-            }
+            missing.insert(path);
             gone.insert(path.as_str());
             undone.push(path.clone().into_bytes());
         }
+        // Were it still shared, recording would copy it.
+        drop(head);
+        self.put_back(missing)?;
         Ok(kept_bytes)
+    }
+
+    /// Those that the newest checkpoint has. It gets their new stamps, so they count as unchanged.
+    fn put_back(&self, paths: BTreeSet<&str>) -> Result<()> {
+        let (head, mut delta) = (self.head()?, Delta::new());
+        for path in paths {
+            let Some(&Node { file, .. }) = head.get(path) else { continue };
+            self.files.remove(path)?;
+            match file {
+                Some(old) => self.files.install(self.stage_copy(old)?.path(), path)?,
+                None => self.files.create_folder(path)?,
+            }
+            let stamp = Stamp::of(&self.files.stat(path)?);
+            delta.insert(path.into(), Some(Node { file, stamp }));
+        }
+        drop(head);
+        self.sync(&delta)?;
+        self.workspace.history(|history| history.record(delta, &self.author)).map(drop)
     }
 }
 
