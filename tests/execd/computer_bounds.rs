@@ -2,7 +2,7 @@
 
 use bulkhead_proto::wire::computers_client::ComputersClient;
 use bulkhead_proto::wire::job::Kind;
-use bulkhead_proto::wire::{Empty, Ending, Job, Limits, Process};
+use bulkhead_proto::wire::{Empty, Ending, Job, Limits, Process, TerminalSize};
 use bulkhead_tests::execd::{Running, Workspace};
 use bulkhead_tests::footprint::{processes_named, sandbox_cgroups};
 use bulkhead_tests::{Daemon, eventually};
@@ -146,6 +146,22 @@ async fn one_users_input_cannot_fill_the_audit_log() {
     }
     assert_says(&sink.finish().await.unwrap().notes(), "32 MiB a day");
     assert!(site.state("audit/commands/chat").metadata().unwrap().len() < 32 << 20);
+
+    // With the rest used up, not even keys without Enter get through.
+    let sink = chat.background("echo up; cat > /dev/null").await;
+    sink.type_in(&"\u{1}".repeat(14_500)).await;
+    sink.type_in("too much").await;
+    assert_says(&sink.finish().await.unwrap().notes(), "32 MiB a day");
+    let terminal = Some(TerminalSize { rows: 24, columns: 80 });
+    let process = Process { terminal, background: true, background_author: None };
+    let job = chat.job(Kind::Process(process), "echo up; read -n 1; echo got");
+    let mut terminal = chat.send(job).await.unwrap();
+    terminal.until_printed("up").await;
+    terminal.type_in("x").await;
+    let ended = terminal.finish().await.unwrap();
+    assert_says(&ended.notes(), "32 MiB a day");
+    assert!(!ended.stdout.contains("got"));
+
     let mut echo = bob.background("echo up; cat").await;
     echo.type_in(&format!("{}end", "\u{1}".repeat(1 << 16))).await;
     echo.until_printed("end").await;

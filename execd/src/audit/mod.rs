@@ -96,10 +96,9 @@ impl Audit {
         self.write_to(&mut locked(&self.tail), record)
     }
 
-    /// As `write`, within its user's daily ration.
-    pub fn write_input(&self, record: Record) -> Result<()> {
-        record.argv.iter().try_for_each(|text| locked(&self.ration).add(&record.user, text))?;
-        self.write(record)
+    /// Takes input from its user's daily ration. Comes before the input can take effect.
+    pub fn admit_input(&self, user: &str, text: &str, begins_record: bool) -> Result<()> {
+        locked(&self.ration).add(user, text, begins_record)
     }
 
     /// For what has happened anyway. While a record is owed, no other is written, so nothing runs.

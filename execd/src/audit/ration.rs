@@ -18,13 +18,14 @@ pub struct Ration {
 }
 
 impl Ration {
-    pub fn add(&mut self, user: &str, text: &str) -> Result<()> {
+    pub fn add(&mut self, user: &str, text: &str, begins_record: bool) -> Result<()> {
         let day = jiff::Timestamp::now().as_second() / (24 * 60 * 60);
         if day != self.day {
             *self = Self { day, ..Self::default() };
         }
         let escaped = text.bytes().filter(u8::is_ascii_control).count();
-        let more = (RECORD_BYTES + text.len() + escaped * (ESCAPED_BYTES - 1)) as u64;
+        let record = if begins_record { RECORD_BYTES } else { 0 };
+        let more = (record + text.len() + escaped * (ESCAPED_BYTES - 1)) as u64;
         let logged = self.bytes.entry(user.into()).or_default();
         if *logged + more > MAX_LOGGED_MIB_A_DAY * MIB {
             return Err(Error::Exhausted(format!(

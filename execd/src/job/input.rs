@@ -48,7 +48,7 @@ impl Recorder {
             match typed {
                 Typed::Resize(size) => keyboard.resize(size),
                 Typed::Data(data) => {
-                    self.add(&data, self.is_terminal && keyboard.asks_for_password());
+                    self.admit(&data, self.is_terminal && keyboard.asks_for_password())?;
                     let enters = data.iter().any(|byte| matches!(byte, b'\r' | b'\n'));
                     let is_long = self.unrecorded.len() + self.hidden_bytes > MAX_UNRECORDED_BYTES;
                     if !self.is_terminal || enters || is_long {
@@ -61,6 +61,20 @@ impl Recorder {
             }
         }
         Ok(())
+    }
+
+    /// What is admitted has its place in the log, whenever it is recorded.
+    fn admit(&mut self, data: &[u8], is_password: bool) -> Result<()> {
+        let (shown, hidden) = (self.unrecorded.len(), self.hidden_bytes);
+        self.add(data, is_password);
+        let more = String::from_utf8_lossy(&self.unrecorded[shown..]);
+        let begins_record = shown + hidden == 0 && !data.is_empty();
+        let admitted = self.daemon.audit.admit_input(&self.record.user, &more, begins_record);
+        if admitted.is_err() {
+            self.unrecorded.truncate(shown);
+            self.hidden_bytes = hidden;
+        }
+        admitted
     }
 
     /// A password ends with its line, and what was pasted after that is for the next program.
@@ -88,6 +102,6 @@ impl Recorder {
         }
         let (daemon, record) =
             (self.daemon.clone(), Record { argv: vec![text], ..self.record.clone() });
-        blocking(move || daemon.audit.write_input(record)).await
+        blocking(move || daemon.audit.write(record)).await
     }
 }
