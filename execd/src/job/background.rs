@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use bulkhead_proto::wire::Ending;
 use tokio::sync::mpsc::Receiver;
@@ -21,7 +21,6 @@ const MIN_CPU_MS_FOR_WALK: u64 = 3;
 /// A person's shell may only seem to be the cause. It is ended once this many looks in a row find
 /// too much, by when a process that is the cause has been ended and its files taken back.
 const LOOKS_AT_TERMINAL: u32 = 5;
-const IN_A_ROW: Duration = Duration::from_secs(2);
 
 pub struct Background<'a> {
     pub run: &'a Run,
@@ -37,6 +36,7 @@ struct WhileActive {
     group: Weak<Group>,
     walked_at_cpu_ms: AtomicU64,
     bytes: AtomicU64,
+    looks: u32,
 }
 
 impl Background<'_> {
@@ -61,7 +61,7 @@ impl Background<'_> {
             recorder.pass_on(typed, keyboard, claim).await.err()
         };
         let looks = if is_terminal { LOOKS_AT_TERMINAL } else { 1 };
-        let (excess, mut notes) = (self.until_lasting_excess(process.group(), looks), Vec::new());
+        let (excess, mut notes) = (self.until_excess(process.group(), looks), Vec::new());
         let interruption = async {
             let (ending, note) = tokio::select! {
                 ending = stopped => return ending,
@@ -82,20 +82,7 @@ impl Background<'_> {
         (outcome, notes)
     }
 
-    /// A disk that is low cannot wait.
-    async fn until_lasting_excess(&self, group: Weak<Group>, looks: u32) -> Excess {
-        let mut found = 0;
-        loop {
-            let since = Instant::now();
-            let excess = self.until_excess(group.clone()).await;
-            found = if since.elapsed() < IN_A_ROW { found + 1 } else { 1 };
-            if found >= looks || matches!(excess, Excess::Disk(_)) {
-                return excess;
-            }
-        }
-    }
-
-    async fn until_excess(&self, group: Weak<Group>) -> Excess {
+    async fn until_excess(&self, group: Weak<Group>, looks: u32) -> Excess {
         let (watch, bytes_at_start) = Watch::without_lock(self.workspace.clone());
         let all = self.run.daemon.storage.writers.clone();
         let writer = Writer { all, run: self.run.ticket.run, bytes_at_start };
@@ -105,6 +92,7 @@ impl Background<'_> {
             group: group.clone(),
             walked_at_cpu_ms: AtomicU64::new(0),
             bytes: AtomicU64::new(bytes_at_start),
+            looks,
         };
         until_excess(folder, &writer, members_of(group)).await
     }
@@ -115,6 +103,10 @@ impl Watched for WhileActive {
 
     fn check_disk(&self) -> Result<Option<Excess>> {
         self.watch.check_disk()
+    }
+
+    fn looks(&self) -> u32 {
+        self.looks
     }
 
     fn walk(&self) -> Result<Result<u64, Excess>> {

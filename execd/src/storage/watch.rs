@@ -26,6 +26,11 @@ pub trait Watched: Send + Sync + 'static {
 
     /// The bytes in the folder, unless they are too many.
     fn walk(&self) -> Result<Result<u64, Excess>>;
+
+    /// How many looks in a row must find too many, unless the disk is low.
+    fn looks(&self) -> u32 {
+        1
+    }
 }
 
 /// The jobs that write to the state folder's disk.
@@ -49,9 +54,10 @@ pub async fn until_excess<Folder: Watched>(
     writer: &Writer,
     processes: impl Fn() -> Vec<i32> + Send + Sync + 'static,
 ) -> Excess {
+    let looks = folder.looks();
     let (watched, mut next_walk) = (Arc::new((folder, processes)), Instant::now());
     let (mut grown, mut healthy, mut explained) = (0, Instant::now(), Instant::now());
-    let device = writer.all.device;
+    let (device, mut over_in_a_row) = (writer.all.device, 0);
     writer.report(None);
     loop {
         tokio::time::sleep(Folder::INTERVAL).await;
@@ -71,8 +77,10 @@ pub async fn until_excess<Folder: Watched>(
         // A look that fails is not final: settling has the last word.
         let Ok((low, size)) = blocking(look).await else { continue };
         match size {
-            Some(Err(excess)) => return excess,
+            Some(Err(excess)) if low.is_some() || over_in_a_row + 1 >= looks => return excess,
+            Some(Err(_)) => over_in_a_row += 1,
             Some(Ok(bytes)) => {
+                over_in_a_row = 0;
                 grown = bytes.saturating_sub(writer.bytes_at_start);
                 next_walk = started + started.elapsed() * REST_PER_WALK;
             }
@@ -127,4 +135,47 @@ fn deleted_but_open(processes: &[i32], device: u64) -> u64 {
     let deleted = files.filter(|file| file.dev() == device && file.nlink() == 0);
     let sizes: HashMap<_, _> = deleted.map(|it| (it.ino(), it.blocks() * 512)).collect();
     sizes.values().sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each look takes one of `over`. One that finds too much walks twice.
+    struct Scripted {
+        over: Vec<bool>,
+        looked: Arc<Mutex<usize>>,
+        low: Option<Excess>,
+    }
+
+    impl Watched for Scripted {
+        const INTERVAL: Duration = Duration::from_millis(1);
+
+        fn check_disk(&self) -> Result<Option<Excess>> {
+            Ok(self.low)
+        }
+
+        fn walk(&self) -> Result<Result<u64, Excess>> {
+            let mut walks = locked(&self.looked);
+            let over = self.over.get(*walks / 2).copied().unwrap_or(true);
+            *walks += if over { 1 } else { 2 };
+            Ok(if over { Err(Excess::Paths) } else { Ok(0) })
+        }
+
+        fn looks(&self) -> u32 {
+            3
+        }
+    }
+
+    #[tokio::test]
+    async fn an_excess_must_last_for_its_looks_unless_the_disk_is_low() {
+        for (low, looks) in [(None, 6), (Some(Excess::Disk(1)), 1)] {
+            let all = Arc::new(Writers { device: 0, taken: Mutex::default() });
+            let (writer, looked) = (Writer { all, run: 1, bytes_at_start: 0 }, Arc::default());
+            let over = vec![true, true, false];
+            let folder = Scripted { over, looked: Arc::clone(&looked), low };
+            assert_eq!(until_excess(folder, &writer, Vec::new).await, Excess::Paths);
+            assert_eq!(*locked(&looked) / 2, looks);
+        }
+    }
 }
