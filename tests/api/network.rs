@@ -362,6 +362,22 @@ async fn nothing_left_running_shares_a_network_grant() {
 }
 
 #[tokio::test]
+async fn a_process_that_keeps_writing_in_a_rebuildable_folder_is_not_asked_about_for_ever() {
+    let echo = Echo::start().await;
+    let site = site_with(json!([echo.host()])).await;
+    let chat = site.admin.new_chat().await;
+    let call = async |arguments| {
+        Asker::Main.call(&site, &chat, "run_command", arguments, "once").await.result
+    };
+    call(json!({ "command": "mkdir node_modules" })).await;
+    let watcher = "echo up; while :; do echo >> node_modules/cache; done";
+    let id = call(json!({ "command": watcher, "run_in_background": true })).await["process"].take();
+    let refused = call(json!({ "command": echo.ping(), "network": true })).await;
+    assert_has(&refused["output"], &format!("These run in the background: {id} (echo up"));
+    assert_eq!(echo.connections.load(SeqCst), 0);
+}
+
+#[tokio::test]
 async fn a_process_that_keeps_writing_is_named_in_the_refusal_and_is_no_use_of_the_chat() {
     let echo = Echo::start().await;
     let site = site_with(json!([echo.host()])).await;

@@ -23,13 +23,17 @@ pub use self::facts::{Agent, Facts};
 use self::grants::Grant;
 pub use self::permit::{AllowedBy, Permit, note_unknown_outcome};
 pub use self::proposal::Proposal;
-use self::question::{Question, Reason};
+use self::question::{Question, Reason, Terms};
 use self::rules::Rule;
 pub use self::rules::{Action, Group};
 use crate::base::error::Result;
 use crate::features::accounts::User;
 use crate::features::chats::OwnedChat;
 use crate::store::settings::Settings;
+
+/// The refusal of a command that was approved for other files. execd words its own alike.
+pub const WORKSPACE_CHANGED: &str =
+    "The workspace changed after this command was approved, so it did not run. Ask again.";
 
 /// A call whose arguments are parsed, and whose names are yet to be looked up.
 pub struct Unresolved<C> {
@@ -83,6 +87,13 @@ pub fn decide<C: Resolved>(
             if now.terms != question.terms =>
         {
             approvals::spend(db, &proposal.chat, &proposal.call_id)?;
+            // A process that keeps writing would have the person asked for ever.
+            let without_files = |it| Terms { checkpoint: None, rebuildable: None, ..it };
+            if matches!(question.reason, Reason::Changed)
+                && without_files(question.terms) == without_files(now.terms.clone())
+            {
+                return Ok(Verdict::Deny(WORKSPACE_CHANGED.into()));
+            }
             return ask(Question { reason: Reason::Changed, ..now });
         }
         (Rule::Ask(_), Some(Approval { decision: Some(_), .. })) => AllowedBy::Approval,

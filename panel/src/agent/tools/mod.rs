@@ -44,6 +44,7 @@ use self::context::Context;
 pub use self::context::{Host, Progress};
 use self::search_tools::SearchTools;
 use self::server_tools::{Room, ServerTools};
+pub use self::shell::with_suspects;
 use self::tool::Listed;
 pub use self::tool::{Call, Parsed};
 use crate::agent::gate::{Facts, Group, Permit, rules};

@@ -75,7 +75,7 @@ impl Resolve for RunCommand {
 
     async fn look_up(given: &Arguments, workspace: &Workspace) -> Option<Result<Fingerprint>> {
         given.network.as_ref().filter(|it| it.is_wanted())?;
-        // Not settled first: a process that keeps writing would have the person asked for ever.
+        // Not settled first: a process that keeps writing would have the person asked twice.
         Some(workspace.fingerprint().await)
     }
 

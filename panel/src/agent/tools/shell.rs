@@ -8,7 +8,7 @@ use super::context::Context;
 use super::report::Report;
 use crate::agent::computer::open_for;
 use crate::agent::gate::rules::{self, Online};
-use crate::agent::gate::{Agent, Facts};
+use crate::agent::gate::{Agent, Facts, WORKSPACE_CHANGED};
 use crate::base::error::{Error, Result};
 use crate::exec::bundles::Bundle;
 use crate::exec::{Blocked, CommandOutput, Purpose, TunnelSpec};
@@ -21,8 +21,6 @@ use crate::store::settings::Limits;
 
 const LAST_WORD: Duration = Duration::from_secs(2);
 const MAX_LISTED_HOSTS: usize = 10;
-/// How execd begins its refusal of a command that was approved for other files.
-const WORKSPACE_CHANGED: &str = "The workspace changed";
 
 pub struct Shell<'a> {
     context: &'a Context<'a>,
@@ -113,15 +111,12 @@ impl<'a> Shell<'a> {
             only_with: online.as_ref().map(|it| it.files.clone()),
         };
         let finished = workspace.run(command, host.stop, listen).await;
-        let finished = match (finished, host.core.computers.find(chat).as_ref().and_then(running)) {
-            (Err(Error::Conflict(why)), Some(running)) if why.starts_with(WORKSPACE_CHANGED) => {
-                return Err(Error::Conflict(format!(
-                    "{why} These run in the background: {running}. If one keeps changing /workspace, \
-                     as with a log, stop it first or have it write to /tmp."
-                )));
+        let finished = finished.map_err(|error| match error {
+            Error::Conflict(why) => {
+                Error::Conflict(with_suspects(why, host.core.computers.find(chat)))
             }
-            (finished, _) => finished?,
-        };
+            other => other,
+        })?;
         if online.is_some() && finished.end.ending == Ending::Exited {
             tunnel.linger();
         }
@@ -199,6 +194,17 @@ pub fn find_process(context: &Context<'_>, id: u64) -> Result<(Hold, Process)> {
             "There is no process {id}; it may have gone with an earlier computer. Running now: {listed}."
         ))
     })
+}
+
+/// To a refusal for changed files, adds what may be changing them.
+pub fn with_suspects(refusal: String, computer: Option<Computer>) -> String {
+    match computer.as_ref().filter(|_| refusal == WORKSPACE_CHANGED).and_then(running) {
+        Some(running) => format!(
+            "{refusal} These run in the background: {running}. If one keeps changing /workspace, \
+             as with a log, stop it first or have it write to /tmp."
+        ),
+        None => refusal,
+    }
 }
 
 /// Never a person's terminal.

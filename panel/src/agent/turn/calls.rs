@@ -99,7 +99,10 @@ impl Run {
             };
             match self.pass_gate(call, parsed).await? {
                 Verdict::Allow(permit) => break self.run_tool(permit, call, round).await,
-                Verdict::Deny(why) => break ToolResult::failure(why),
+                Verdict::Deny(why) => {
+                    let computer = self.core.computers.find(&self.room.chat);
+                    break ToolResult::failure(tools::with_suspects(why, computer));
+                }
                 Verdict::Ask { approval, .. } => {
                     let left =
                         Duration::from_millis((approval.expires_at - now_ms()).max(1) as u64);
