@@ -99,6 +99,23 @@ async fn no_number_of_a_models_steps_evicts_what_a_person_gave() {
 }
 
 #[tokio::test]
+async fn the_files_of_each_reply_are_kept_while_an_earlier_ones_process_writes() {
+    let site = with_quota("checkpoints = 1").await;
+    let chat = Chat::new(&site).await;
+    chat.run(&["echo > log; while :; do echo >> log; done > /dev/null 2>&1 &"]).await;
+    let mut checkpoints = Vec::new();
+    for _ in 0..6 {
+        chat.run(&[]).await;
+        checkpoints.push(chat.last_reply().await["checkpoint"].take());
+    }
+    assert_ne!(checkpoints[0], checkpoints[5]);
+    for checkpoint in checkpoints {
+        let path = format!("/chats/{}/files/log?checkpoint={checkpoint}", chat.id);
+        assert_eq!(chat.person().get(&path).await.status, 200);
+    }
+}
+
+#[tokio::test]
 async fn a_batch_of_uploads_is_one_step() {
     let site = with_quota("checkpoints = 2").await;
     let chat = Chat::new(&site).await;

@@ -94,9 +94,9 @@ impl Run {
         }
         if started().next().is_some() {
             let _ = timeout(EXECD_PATIENCE, self.core.computers.settle(&self.room.chat)).await;
-            if self.agent() == Agent::Main && self.core.computers.find(&self.room.chat).is_some() {
-                let _ = timeout(EXECD_PATIENCE, workspace.keep_newest()).await;
-            }
+        }
+        if self.agent() == Agent::Main && self.core.computers.find(&self.room.chat).is_some() {
+            let _ = timeout(EXECD_PATIENCE, workspace.keep_newest()).await;
         }
         match self.agent() {
             _ if started().next().is_none() => Ok(None),

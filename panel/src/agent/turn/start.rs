@@ -251,8 +251,9 @@ async fn untold(core: &Core, chat: &OwnedChat, replaces: Option<i64>) -> Option<
     let workspace = Workspace::new(&core.db, &core.execd, chat, Actor::Person);
     if let Some(computer) = core.computers.find(chat) {
         computer.note_use();
+        let _ = timeout(SETTLE_PATIENCE, core.computers.settle(chat)).await;
+        let _ = timeout(SETTLE_PATIENCE, workspace.keep_newest()).await;
     }
-    let _ = timeout(SETTLE_PATIENCE, core.computers.settle(chat)).await;
     workspace.untold(replaces).await.ok()?
 }
 
