@@ -23,10 +23,13 @@ use crate::store::settings::{Ecosystem, Limits, PackageSettings, Settings};
 
 /// After this long, the host's settings are read again.
 const FRESH: Duration = Duration::from_secs(10 * 60);
+/// Or after this long, if a package manager did not answer in time.
+const RETRY: Duration = Duration::from_secs(10);
 const LIMITS: Limits = Limits { seconds: 60, memory_mib: 1024, processes: 256, cpu_percent: 200 };
 const MAX_PRINTED_BYTES: usize = 1 << 20;
 
-/// What the host's package managers last said. It may hold tokens, so it is only in memory.
+/// What the host's package managers last said, and when to ask again. It may hold tokens, so it is
+/// only in memory.
 #[derive(Default)]
 pub(super) struct OfHost(tokio::sync::Mutex<Option<(Instant, Arc<Sources>)>>);
 
@@ -34,6 +37,8 @@ pub(super) struct OfHost(tokio::sync::Mutex<Option<(Instant, Arc<Sources>)>>);
 #[derive(Deserialize)]
 struct Found {
     ecosystem: Ecosystem,
+    #[serde(default)]
+    timed_out: bool,
     #[serde(default)]
     public: Vec<String>,
     #[serde(default)]
@@ -66,26 +71,24 @@ impl Sandboxes {
 
     async fn sources_of_host(&self) -> Result<Arc<Sources>> {
         let mut known = self.of_host.0.lock().await;
-        if let Some((asked, sources)) = known.as_mut() {
-            if asked.elapsed() > FRESH {
-                *asked = Instant::now();
-                tokio::spawn(self.clone().refresh_sources());
+        if let Some((due, sources)) = known.as_mut() {
+            if Instant::now() > *due {
+                *due = Instant::now() + FRESH;
+                tokio::spawn(self.clone().refresh_sources(sources.clone()));
             }
             return Ok(sources.clone());
         }
-        let sources = Arc::new(self.ask_host().await?);
-        *known = Some((Instant::now(), sources.clone()));
-        Ok(sources)
+        Ok(known.insert(take_in(self.ask_host().await?, &Sources::default())).1.clone())
     }
 
     /// It may wait for a helper's slot, so meanwhile the last answer stands, as it does if this fails.
-    async fn refresh_sources(self) {
-        if let Ok(sources) = self.ask_host().await {
-            *self.of_host.0.lock().await = Some((Instant::now(), Arc::new(sources)));
+    async fn refresh_sources(self, last: Arc<Sources>) {
+        if let Ok(found) = self.ask_host().await {
+            *self.of_host.0.lock().await = Some(take_in(found, &last));
         }
     }
 
-    async fn ask_host(&self) -> Result<Sources> {
+    async fn ask_host(&self) -> Result<Vec<Found>> {
         let job = wire::Job {
             target: Some(wire::Target {
                 workspace: "indexes".into(),
@@ -102,34 +105,44 @@ impl Sandboxes {
             (|| future::ok(Feed::bytes(&Bytes::new())), Printed::new(MAX_PRINTED_BYTES));
         self.execd.run(job, vec![PROGRAMS.clone()], feed, |output| printed.add(output)).await?;
         // Neither its words nor the parser's are passed on, since they could quote a token.
-        let found: Vec<Found> = serde_json::from_slice(&printed.stdout).map_err(|_| {
+        serde_json::from_slice(&printed.stdout).map_err(|_| {
             Error::Unavailable("The server's package settings could not be read. The operator can check that /usr/bin/python3 works.".into())
-        })?;
-        let address =
-            |text: &str| Url::parse(text).ok().filter(|it| Target::of(it).is_ok()).map(as_folder);
-        let mut sources = Sources::default();
-        for Found { ecosystem, public, indexes, python_files, go_checksums } in found {
-            let index = |FoundIndex { url, authorization, scope }| {
-                Some(Index {
-                    token_path: String::new(),
-                    url: address(&url)?,
-                    token: authorization.map(|it| (AUTHORIZATION, it)),
-                    scope,
-                })
-            };
-            let public = public.iter().filter_map(|it| address(it)).collect();
-            sources.all.push(Source {
-                ecosystem,
-                public,
-                indexes: indexes.into_iter().filter_map(index).collect(),
-            });
-            sources.python_files =
-                sources.python_files.or(python_files.as_deref().and_then(address));
-            sources.go_checksums =
-                sources.go_checksums.or(go_checksums.filter(|it| it.contains('.')));
-        }
-        Ok(sources)
+        })
     }
+}
+
+/// For a package manager that timed out, its `last` answer stands.
+fn take_in(found: Vec<Found>, last: &Sources) -> (Instant, Arc<Sources>) {
+    let wait = if found.iter().any(|it| it.timed_out) { RETRY } else { FRESH };
+    let address =
+        |text: &str| Url::parse(text).ok().filter(|it| Target::of(it).is_ok()).map(as_folder);
+    let mut sources = Sources::default();
+    for Found { ecosystem, timed_out, public, indexes, python_files, go_checksums } in found {
+        if timed_out {
+            sources.all.extend(last.all.iter().find(|it| it.ecosystem == ecosystem).cloned());
+            if ecosystem == Ecosystem::Go {
+                sources.go_checksums.clone_from(&last.go_checksums);
+            }
+            continue;
+        }
+        let index = |FoundIndex { url, authorization, scope }| {
+            Some(Index {
+                token_path: String::new(),
+                url: address(&url)?,
+                token: authorization.map(|it| (AUTHORIZATION, it)),
+                scope,
+            })
+        };
+        let public = public.iter().filter_map(|it| address(it)).collect();
+        sources.all.push(Source {
+            ecosystem,
+            public,
+            indexes: indexes.into_iter().filter_map(index).collect(),
+        });
+        sources.python_files = sources.python_files.or(python_files.as_deref().and_then(address));
+        sources.go_checksums = sources.go_checksums.or(go_checksums.filter(|it| it.contains('.')));
+    }
+    (Instant::now() + wait, Arc::new(sources))
 }
 
 /// Hosts that are known without asking the host, and that a program may reach without a proxy.
@@ -185,4 +198,26 @@ fn as_configured(
         }
     }
     Ok(sources)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{from_value, json};
+
+    use super::*;
+
+    #[test]
+    fn a_slow_package_manager_keeps_its_last_answer_and_holds_up_no_other() {
+        let pip = json!({ "ecosystem": "pip", "public": ["https://pip.example/"] });
+        let go = json!({ "ecosystem": "go", "go_checksums": "sum.example" });
+        let slow = || from_value(json!([pip, { "ecosystem": "go", "timed_out": true }])).unwrap();
+        let (due, first) = take_in(slow(), &Sources::default());
+        assert!(due <= Instant::now() + RETRY);
+        assert_eq!(Vec::from_iter(first.all.iter().map(|it| it.ecosystem)), [Ecosystem::Pip]);
+
+        let (later, whole) = take_in(from_value(json!([pip, go])).unwrap(), &first);
+        assert!(later > due + RETRY);
+        let (_, kept) = take_in(slow(), &whole);
+        assert_eq!((kept.all.len(), kept.go_checksums.as_deref()), (2, Some("sum.example")));
+    }
 }

@@ -141,10 +141,13 @@ def go() -> Found:
 def main() -> None:
     with ThreadPoolExecutor() as pool:
         asked = {ask.__name__: pool.submit(ask) for ask in (pip, npm, cargo, go)}
-    if any(isinstance(it.exception(), subprocess.TimeoutExpired) for it in asked.values()):
-        sys.exit("A package manager did not answer in time.")
     # One that the host lacks has no source.
     found = [{"ecosystem": name, **it.result()} for name, it in asked.items() if not it.exception()]
+    found += [
+        {"ecosystem": name, "timed_out": True}
+        for name, it in asked.items()
+        if isinstance(it.exception(), subprocess.TimeoutExpired)
+    ]
     json.dump(found, sys.stdout)
 
 
