@@ -37,6 +37,12 @@ impl Shares {
         Ok(Share { _permits: [own, site] })
     }
 
+    /// `None` where `take` would wait.
+    pub fn try_take(&self, user_id: &str) -> Option<Share> {
+        let own = self.of(user_id).try_acquire_owned().ok()?;
+        Some(Share { _permits: [own, self.site.clone().try_acquire_owned().ok()?] })
+    }
+
     fn of(&self, user_id: &str) -> Arc<Semaphore> {
         let mut users = self.users.lock();
         users.get(user_id).and_then(Weak::upgrade).unwrap_or_else(|| {

@@ -1,6 +1,6 @@
 //! The OpenAI-compatible API.
 
-use bulkhead_tests::{Client, FakeProvider, Reply, Response, eventually};
+use bulkhead_tests::{Client, FakeEmbedder, FakeProvider, Reply, Response, eventually};
 use reqwest::Method;
 use serde_json::{Value, json};
 
@@ -332,4 +332,26 @@ async fn large_calls_take_turns_and_many_small_values_count_as_large() {
     let ask = || api.ask(json!({ "model": "p/m", "messages": messages }));
     let (first, second) = tokio::join!(ask(), ask());
     assert_eq!((first.status, second.status), (200, 200));
+}
+
+#[tokio::test]
+async fn an_editor_streams_indexes_and_completes_at_once_and_a_waiting_call_is_no_reply() {
+    let (site, embedder) = (Site::start().await, FakeEmbedder::start(8).await);
+    let api = Api::of(&site, &site.admin).await;
+    site.admin.use_embeddings(&embedder.base_url, "small").await;
+    let two = json!({ "subject": "everyone", "together": { "turns": 2 } });
+    site.admin.put("/admin/limits", two).await.ok();
+    site.fake.push(Reply::new().text("Half").hang());
+    site.fake.push(Reply::new().text("Small")).push(Reply::new().text("Large"));
+    // Two of these do not fit together.
+    let large = question(json!({ "stream": true, "padding": vec![0; 45_000] }));
+    let send_large = || api.request(Method::POST, "/v1/chat/completions").json(&large).send();
+    let open = send_large().await.unwrap();
+    let waiting = tokio::spawn(send_large());
+
+    let batch = json!({ "model": "meaning/small", "input": vec!["fn main"; 1000] });
+    assert_eq!(api.post("/v1/embeddings", batch).await.ok()["data"][999]["index"], 999);
+    assert_eq!(api.ask(json!({})).await.ok()["choices"][0]["message"]["content"], "Small");
+    drop(open);
+    assert_has(&waiting.await.unwrap().unwrap().text().await.unwrap(), "[DONE]");
 }

@@ -11,12 +11,12 @@ use tokio::time::{Instant, timeout_at};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::answer::Writer;
+use super::intake::Room;
 use super::request::Asked;
 use super::running::RunningCall;
 use super::{ApiError, ApiUser, Incoming, ModelApi, find};
 use crate::base::acting;
 use crate::base::error::Error;
-use crate::base::shares::Share;
 use crate::features::providers::{Completion, Listener, Model, Output, Request, Usage};
 use crate::features::usage::{self, Meter};
 
@@ -47,9 +47,9 @@ impl ModelApi {
         ApiUser(user): ApiUser,
         body: Incoming<impl Stream<Item = Result<Bytes, Error>>>,
     ) -> Result<Answer, ApiError> {
-        let body = self.intake.receive(&user.id, body).await?;
-        let running = self.running.begin(&user.id)?;
-        let (asked, room) = self.intake.parse(&user.id, body, Asked::weigh, Asked::parse).await?;
+        let (asked, room) =
+            self.completions.take(&user.id, body, Asked::weigh, Asked::parse).await?;
+        let running = self.running.begin(&user.id);
         let earlier = running.earlier_owners();
         let (id, user_id) = (asked.model.clone(), user.id.clone());
         let model = self
@@ -77,7 +77,7 @@ impl ModelApi {
         model: Model,
         request: Request,
         sender: mpsc::Sender<Piece>,
-        running: (RunningCall, Share),
+        running: (RunningCall, Room),
     ) {
         let mut meter = Meter::start(&self.db, &user_id, &model, &request);
         let listener = Listener::new(|output| {

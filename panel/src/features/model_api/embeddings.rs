@@ -66,10 +66,8 @@ impl ModelApi {
         ApiUser(user): ApiUser,
         body: Incoming<impl Stream<Item = Result<Bytes>>>,
     ) -> Result<BoxStream<'static, Result<String>>, ApiError> {
-        let body = self.intake.receive(&user.id, body).await?;
-        let running = self.running.begin(&user.id)?;
         let (Body { model, input, encoding_format, dimensions }, room) =
-            self.intake.parse(&user.id, body, weigh, from_json).await?;
+            self.embeddings.take(&user.id, body, weigh, from_json).await?;
         let texts = match input {
             Input::One(text) => vec![text],
             Input::More(texts) => texts,
@@ -77,6 +75,7 @@ impl ModelApi {
         if !(1..=MAX_TEXTS).contains(&texts.len()) || texts.iter().any(String::is_empty) {
             return Err(bad_input().into());
         }
+        let running = self.running.begin(&user.id);
         let (user_id, earlier) = (user.id.clone(), running.earlier_owners());
         let model = self
             .db

@@ -1,25 +1,32 @@
-//! Bounds the memory that one person's calls take together. A call that does not fit waits.
+//! Bounds the memory that one person's calls of one kind take together. Large calls wait for room,
+//! in order. A small one never waits, since only their number bounds those.
 //!
 //! A request is in memory up to three times: as it was parsed, in the provider's form, and encoded.
 
-use bytes::Bytes;
-use futures_util::Stream;
+use std::pin::pin;
 
+use bytes::Bytes;
+use futures_util::{Stream, TryStreamExt};
+use tokio::sync::Semaphore;
+
+use crate::base::cpu;
 use crate::base::error::{Error, Result};
 use crate::base::shares::{Share, Shares};
-use crate::base::{chunks, cpu};
 
-/// For one request, and for all of one person's.
+const MAX_CALLS: usize = 32;
+/// For one request, and for all of one person's large ones.
 const MAX_BYTES: usize = 16 << 20;
+const SMALL_BYTES: usize = MAX_BYTES / MAX_CALLS;
 const PEOPLE_AT_THEIR_LIMIT: usize = 64;
 const MAX_UPLOADS: usize = 1024;
-/// Up to this, a request is read without a turn, and parsed on the async threads.
-const SMALL_BYTES: usize = 128 << 10;
+const QUICKLY_PARSED_BYTES: usize = 128 << 10;
 /// What a parsed value takes beside its text. An object takes twice that.
 const VALUE_BYTES: usize = 200;
 
 pub struct Intake {
+    calls: Shares,
     memory: Shares,
+    /// Until a large body has room, its owner's next one is not read.
     turns: Shares,
 }
 
@@ -30,16 +37,16 @@ pub struct Incoming<S> {
     pub chunks: S,
 }
 
-/// A body that has arrived, and has no room yet.
-pub struct Received {
-    bytes: Bytes,
-    /// Until it has, its owner's next large body is not read.
-    _turn: Option<Share>,
+/// To be held for as long as the request or its answer is in memory.
+pub struct Room {
+    _call: Share,
+    _memory: Option<Share>,
 }
 
 impl Default for Intake {
     fn default() -> Self {
         Self {
+            calls: Shares::new(Semaphore::MAX_PERMITS, MAX_CALLS),
             memory: Shares::new(PEOPLE_AT_THEIR_LIMIT * MAX_BYTES, MAX_BYTES),
             turns: Shares::new(MAX_UPLOADS, 1),
         }
@@ -47,33 +54,48 @@ impl Default for Intake {
 }
 
 impl Intake {
-    pub async fn receive(
+    /// `weigh` tells how much room the call needs.
+    pub async fn take<T>(
+        &self,
+        user_id: &str,
+        body: Incoming<impl Stream<Item = Result<Bytes>>>,
+        weigh: fn(&[u8]) -> Result<usize>,
+        parse: fn(&[u8]) -> Result<T>,
+    ) -> Result<(T, Room)> {
+        let call = self.calls.try_take(user_id).ok_or_else(|| {
+            Error::TooMany(format!(
+                "You have {MAX_CALLS} calls under way. Try again when one has ended."
+            ))
+        })?;
+        let (bytes, _turn) = self.receive(user_id, body).await?;
+        let weight =
+            cpu::run_in_place(bytes.len() > QUICKLY_PARSED_BYTES, || weigh(&bytes)).await??;
+        let mut room = Room { _call: call, _memory: None };
+        if weight > SMALL_BYTES {
+            room._memory = Some(self.memory.take_many(user_id, weight).await?);
+        }
+        Ok((cpu::run_in_place(weight > QUICKLY_PARSED_BYTES, || parse(&bytes)).await??, room))
+    }
+
+    async fn receive(
         &self,
         user_id: &str,
         Incoming { length, chunks }: Incoming<impl Stream<Item = Result<Bytes>>>,
-    ) -> Result<Received> {
-        let mut turn = None;
-        if length.is_none_or(|length| length > SMALL_BYTES) {
-            turn = Some(self.turns.take(user_id).await?);
-            // Not kept, since a call that held some room while it waited for more could wait for ever.
-            drop(self.memory.take_many(user_id, length.unwrap_or(0)).await?);
+    ) -> Result<(Vec<u8>, Option<Share>)> {
+        let (mut chunks, mut bytes, mut turn) = (pin!(chunks), Vec::new(), None);
+        while let Some(chunk) = chunks.try_next().await? {
+            let at_least = length.unwrap_or(0).max(bytes.len() + chunk.len());
+            if at_least > MAX_BYTES {
+                return Err(too_large());
+            }
+            if at_least > SMALL_BYTES && turn.is_none() {
+                turn = Some(self.turns.take(user_id).await?);
+                // Not kept, since a call that held some room while it waited for more could wait for ever.
+                drop(self.memory.take_many(user_id, at_least).await?);
+            }
+            bytes.extend_from_slice(&chunk);
         }
-        let bytes = chunks::collect_up_to(chunks, MAX_BYTES, too_large).await?.into();
-        Ok(Received { bytes, _turn: turn })
-    }
-
-    /// `weigh` tells how much room the call needs, which the share then holds.
-    pub async fn parse<T>(
-        &self,
-        user_id: &str,
-        body: Received,
-        weigh: fn(&[u8]) -> Result<usize>,
-        read: fn(&[u8]) -> Result<T>,
-    ) -> Result<(T, Share)> {
-        let bytes = &body.bytes;
-        let weight = cpu::run_in_place(bytes.len() > SMALL_BYTES, || weigh(bytes)).await??;
-        let room = self.memory.take_many(user_id, weight).await?;
-        Ok((cpu::run_in_place(weight > SMALL_BYTES, || read(bytes)).await??, room))
+        Ok((bytes, turn))
     }
 }
 
@@ -108,7 +130,7 @@ fn too_large() -> Error {
 
 #[cfg(test)]
 mod tests {
-    use futures_util::{FutureExt, stream};
+    use futures_util::{FutureExt, StreamExt, stream};
 
     use super::*;
 
@@ -117,19 +139,44 @@ mod tests {
         assert_eq!(count_values(br#"{"a,[{\"{,\\": [1, {}], "b": ","}"#), 7);
     }
 
-    #[tokio::test]
-    async fn a_body_is_not_read_until_its_owner_has_room_for_it() {
+    /// Its body is one byte, and then never ends unless `is_whole`.
+    async fn call<const WEIGHT: usize>(
+        intake: &Intake,
+        user: &str,
+        length: Option<usize>,
+        is_whole: bool,
+    ) -> Result<Room> {
+        let rest = stream::pending().take(usize::from(!is_whole));
+        let chunks = stream::iter([Ok(Bytes::from("1"))]).chain(rest);
+        Ok(intake.take(user, Incoming { length, chunks }, |_| Ok(WEIGHT), |_| Ok(())).await?.1)
+    }
+
+    #[tokio::test(flavor = "multi_thread")]
+    async fn a_large_call_waits_for_its_owners_room_and_a_small_one_passes_it() {
         let intake = Intake::default();
-        let receive = |user, length| {
-            intake.receive(user, Incoming { length: Some(length), chunks: stream::empty() })
-        };
-        let first = receive("ada", MAX_BYTES).await.unwrap();
-        assert!(receive("ada", SMALL_BYTES + 1).now_or_never().is_none());
-        let (_, room) = intake.parse("ada", first, |_| Ok(1), |_| Ok(())).await.unwrap();
-        let mut second = receive("ada", MAX_BYTES).boxed();
+        let large = |user| call::<MAX_BYTES>(&intake, user, Some(MAX_BYTES), true);
+        let first = large("ada").await.unwrap();
+        let mut second = large("ada").boxed();
         assert!((&mut second).now_or_never().is_none());
-        assert!(receive("bob", MAX_BYTES).now_or_never().is_some());
-        drop(room);
-        assert!(second.now_or_never().is_some());
+        assert!(large("bob").now_or_never().unwrap().is_ok());
+        for length in [Some(SMALL_BYTES), None] {
+            let small = call::<SMALL_BYTES>(&intake, "ada", length, true);
+            assert!(small.now_or_never().unwrap().is_ok());
+        }
+        let huge = call::<1>(&intake, "ada", Some(MAX_BYTES + 1), false);
+        assert!(matches!(huge.now_or_never(), Some(Err(Error::TooLarge(_)))));
+        drop(first);
+        assert!(second.now_or_never().unwrap().is_ok());
+    }
+
+    #[tokio::test]
+    async fn a_call_counts_while_its_body_arrives() {
+        let intake = Intake::default();
+        let stalled = || call::<1>(&intake, "ada", Some(2), false).boxed();
+        let mut all = Vec::from_iter((0..MAX_CALLS).map(|_| stalled()));
+        assert!(all.iter_mut().all(|call| call.now_or_never().is_none()));
+        assert!(matches!(stalled().now_or_never(), Some(Err(Error::TooMany(_)))));
+        all.pop();
+        assert!(stalled().now_or_never().is_none());
     }
 }

@@ -31,7 +31,9 @@ pub struct ModelApi {
     db: Db,
     providers: Providers,
     running: Arc<running::Running>,
-    intake: Arc<intake::Intake>,
+    completions: Arc<intake::Intake>,
+    /// Apart, so that an editor's indexing and its replies never wait for each other.
+    embeddings: Arc<intake::Intake>,
 }
 
 /// Someone to whom the API is open.
@@ -51,7 +53,8 @@ impl ApiUser {
 
 impl ModelApi {
     pub fn new(db: Db, providers: Providers) -> Self {
-        Self { db, providers, running: Arc::default(), intake: Arc::default() }
+        let (running, completions, embeddings) = Default::default();
+        Self { db, providers, running, completions, embeddings }
     }
 
     pub async fn models(&self, ApiUser(user): ApiUser) -> Result<Value, ApiError> {

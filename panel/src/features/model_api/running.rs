@@ -1,13 +1,9 @@
-//! The calls that are under way, which bounds how far they can overshoot a budget.
+//! The calls that count towards the caps on replies at once. One that waits for room does not.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-
-use crate::base::error::{Error, Result};
-
-const MAX_FOR_ONE_USER: usize = 32;
 
 /// The owner of each, by a number that grows.
 #[derive(Default)]
@@ -17,16 +13,11 @@ pub struct Running(Mutex<BTreeMap<u64, String>>);
 pub struct RunningCall(Arc<Running>, u64);
 
 impl Running {
-    pub fn begin(self: &Arc<Self>, user_id: &str) -> Result<RunningCall> {
+    pub fn begin(self: &Arc<Self>, user_id: &str) -> RunningCall {
         let mut calls = self.0.lock();
-        if calls.values().filter(|owner| *owner == user_id).count() >= MAX_FOR_ONE_USER {
-            return Err(Error::TooMany(format!(
-                "You have {MAX_FOR_ONE_USER} calls under way. Try again when one has ended."
-            )));
-        }
         let number = calls.last_key_value().map_or(0, |(last, _)| last + 1);
         calls.insert(number, user_id.to_owned());
-        Ok(RunningCall(self.clone(), number))
+        RunningCall(self.clone(), number)
     }
 }
 
