@@ -266,8 +266,31 @@ impl From<Error> for Setback {
 
 impl From<Unembedded> for Setback {
     fn from(Unembedded { failure, was_charged }: Unembedded) -> Self {
-        // llama.cpp answers a text that is too long with 500.
-        let is_refusal = matches!(failure.status, Some(400 | 413 | 422 | 500));
+        let is_refusal = match failure.status {
+            // An outage, unless it is how llama.cpp or Ollama answers a text that is too long.
+            Some(500) => {
+                ["too large", "context length"].iter().any(|it| failure.message.contains(it))
+            }
+            status => matches!(status, Some(400 | 413 | 422)),
+        };
         Self { cause: failure.into(), is_refusal, was_charged }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::features::providers::Failure;
+
+    #[test]
+    fn an_outage_does_not_shorten_the_pieces() {
+        let is_refusal = |status, message: &str| {
+            let failure =
+                Failure { message: message.into(), overflow: false, status: Some(status) };
+            Setback::from(Unembedded { failure, was_charged: false }).is_refusal
+        };
+        assert!(!is_refusal(500, "The server had an error while processing your request."));
+        assert!(is_refusal(500, "input is too large to process. increase the physical batch size"));
+        assert!(is_refusal(413, "No."));
     }
 }
