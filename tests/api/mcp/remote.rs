@@ -195,6 +195,22 @@ async fn the_call_that_finds_a_claim_to_only_read_withdrawn_is_not_sent_unasked(
 }
 
 #[tokio::test]
+async fn a_tool_that_reads_for_one_account_and_acts_for_another_asks_that_one() {
+    let (site, probe) = (Site::start().await, Listening::probe("").await);
+    let form =
+        json!({ "name": "probe", "url": probe.url(), "personal": ["x-key"], "everyone": true });
+    let (server, ada) = (Added::new(&site, form).await, site.admin.add_user("ada").await);
+    for (person, key) in [(&ada, "writer"), (&site.admin, "basic")] {
+        let secrets = json!({ "secrets": { "x-key": key } });
+        person.patch(&server.own_path("/connection"), secrets).await.ok();
+    }
+    server.change_tool(json!({ "name": "seen", "ask": "never" })).await.ok();
+    for told in ["no longer claims", "cancelled"] {
+        assert_has(&server.call(&ada, "probe__seen", json!({})).await["output"], told);
+    }
+}
+
+#[tokio::test]
 async fn a_bad_form_is_refused_and_a_bad_address_is_reported() {
     let (site, probe) = (Site::start().await, Listening::probe("").await);
     let url = probe.url();

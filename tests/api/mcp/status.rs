@@ -77,6 +77,19 @@ async fn an_exit_names_its_cause() {
 }
 
 #[tokio::test]
+async fn a_server_gets_its_variables_whole_and_its_problem_repeats_no_argument() {
+    let site = Site::start().await;
+    let script = "import os, sys\n\
+        sys.exit(' '.join(['unknown:', *sys.argv[1:], *(str(len(os.environ[it])) for it in ['PWD', 'UID'])]))";
+    let form = json!({
+        "name": "odbc", "command": "/usr/bin/python3", "args": ["-c", script, "sesame", "--word=sesame2"],
+        "env": { "PATH": "/mnt/tools/bin", "PWD": "it's a $word", "UID": "reporting" },
+    });
+    let report = Added::new(&site, form).await.report().await;
+    assert_has(&report["problem"], "saying: unknown: [redacted] --word=[redacted] 12 9");
+}
+
+#[tokio::test]
 async fn a_password_in_arguments_or_an_address_is_used_but_stored_shown_and_logged_nowhere() {
     let (site, probe) = (Site::start().await, Listening::probe("").await);
     let script = format!(

@@ -78,6 +78,9 @@ const server = createServer(async (request, response) => {
   // One account has a tool more than the others.
   if (secret === "premium") tools.extra = tools.send;
   else delete tools.extra;
+  // For another, a tool does more than read.
+  if (secret === "writer") acting.add("seen");
+  else acting.delete("seen");
   response.setHeader("mcp-session-id", "one");
   response.writeHead(message.id === undefined ? 202 : 200, { "content-type": "text/event-stream" });
   await handle(message, secret, (data) => response.write(`data: ${data}\n\n`));

@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde_json::{Map, Value};
 use tokio_util::sync::CancellationToken;
 
+use super::catalog::Tool;
 use super::client::{Call, Fault};
 use super::connect::clause;
 use super::content::Outcome;
@@ -39,6 +40,7 @@ impl Mcp {
             };
             let fault = match listed {
                 Ok(()) => {
+                    self.check_claim(&session, tool).await?;
                     session.check_definition(tool)?;
                     match send(&session, tool, arguments, progress, stop).await {
                         Ok(outcome) => return Ok(outcome),
@@ -65,6 +67,23 @@ impl Mcp {
             }
             return Err(error);
         }
+    }
+
+    /// The stored claim may be from someone else's listing, so this one's is stored in its place.
+    async fn check_claim(&self, session: &Session, tool: &Callable) -> Result<()> {
+        let Some(hint) = session.lesser_claim(tool) else { return Ok(()) };
+        let (server, name) = (tool.server.id.clone(), tool.name.clone());
+        let stored = self.db.write(move |db| {
+            let is_outdated = |it: &Tool| it.name == name && it.hint.is_withdrawn_by(hint);
+            if let Some(mut tool) = Tool::of(db, &server)?.into_iter().find(is_outdated) {
+                tool.ask_again();
+                Tool { hint, ..tool }.save(db)?;
+            }
+            Ok(())
+        });
+        stored.await?;
+        let why = "no longer claims that it only reads, so call it again for the user to approve";
+        Err(Error::Forbidden(format!("The tool {} {why}.", text::quoted(&tool.name))))
     }
 }
 

@@ -44,9 +44,15 @@ impl Mcp {
             let log = self.logger(&owner, &credentials);
             let connected = timeout(START_PATIENCE, self.connect(&owner, &credentials, &log)).await;
             let seconds = START_PATIENCE.as_secs();
-            let late = || Err(Fault::Other(format!("it did not start within {seconds} s")));
+            let connected = match connected {
+                Ok(Err(Fault::Other(cause))) => {
+                    Err(Fault::Other(credentials::without_arguments(&owner.launch, cause)))
+                }
+                Ok(connected) => connected,
+                Err(_) => Err(Fault::Other(format!("it did not start within {seconds} s"))),
+            };
             let signed_in = credentials.grant.is_some();
-            let (client, process, listing) = match connected.unwrap_or_else(|_| late()) {
+            let (client, process, listing) = match connected {
                 Ok(connected) => connected,
                 Err(fault) if fault.is_stale_token() && signed_in && !refresh => {
                     refresh = true;

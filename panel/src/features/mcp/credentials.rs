@@ -8,7 +8,7 @@ use rusqlite::{Connection, params};
 use url::Url;
 
 use super::client::oauth::OAuthTokens;
-use super::launch::Launch;
+use super::launch::{Launch, MASK};
 use super::package::Program;
 use super::server::Server;
 use crate::base::error::{Error, Result};
@@ -41,6 +41,7 @@ const PLAIN_NAMES: &str = "bucket database db dir email host hostname lang local
 /// A longer step in an address's path could be a key, as in a webhook's.
 const MAX_PLAIN_SEGMENT_BYTES: usize = 8;
 const MIN_KEY_SEGMENT_BYTES: usize = 20;
+const MIN_PASSWORD_BYTES: usize = 4;
 
 /// One server's secrets: the site's, or one person's.
 #[derive(Clone, Copy)]
@@ -147,7 +148,7 @@ impl Credentials {
             secrets.push(value.clone());
             secrets.extend(inner_secrets(value.expose()));
         }
-        let in_launch = launch.secrets(&Program::package_name(launch));
+        let in_launch = launch.secrets(&Program::harmless(launch));
         secrets.extend(in_launch.into_iter().filter(|secret| !is_plain(secret.expose())));
         for text in launch.words() {
             let option = text.split_once('=').filter(|(name, _)| name.starts_with('-'));
@@ -158,6 +159,34 @@ impl Credentials {
         }
         Redactor::new(&secrets)
     }
+}
+
+/// For why a server did not start, which is stored in the open: masks each of its arguments, or
+/// each step of its address's path, that stands there as a word.
+pub fn without_arguments(launch: &Launch, cause: String) -> String {
+    let given = match launch {
+        Launch::Stdio { command, args } => {
+            Program::parse(command, args).map_or_else(|_| args.clone(), |program| program.args)
+        }
+        Launch::Remote { url } => url.split(['/', '?']).skip(3).map(String::from).collect(),
+    };
+    let values = given.iter().filter_map(|word| match word.starts_with('-') {
+        true => word.split_once('=').map(|(_, value)| value),
+        false => Some(word.as_str()),
+    });
+    let is_in_word = |c: char| c.is_ascii_alphanumeric() || c == '-' || c == '_';
+    let mask = |mut cause: String, value: &str| {
+        let places =
+            Vec::from_iter(cause.rmatch_indices(value).map(|(at, _)| at..at + value.len()));
+        for at in places {
+            if !cause[..at.start].ends_with(is_in_word) && !cause[at.end..].starts_with(is_in_word)
+            {
+                cause.replace_range(at, MASK);
+            }
+        }
+        cause
+    };
+    values.filter(|value| value.len() >= MIN_PASSWORD_BYTES && !is_plain(value)).fold(cause, mask)
 }
 
 fn is_plain(value: &str) -> bool {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use super::launch::{Launch, masked_words};
+use super::launch::{Harmless, Launch, masked_words};
 use super::package::{Installed, Program};
 use crate::base::error::{Error, Result};
 use crate::exec::Manager;
@@ -54,14 +54,18 @@ impl Invocation {
             env.insert(name.into(), Secret::new(format!("{ours}{}", theirs.unwrap_or_default())));
             BESIDE_CODE.clone()
         });
-        let program = masked_words(&[&command], &Program::package_name(whole)).concat();
+        let program =
+            masked_words(&[&command], &Harmless { words: 0, ..Program::harmless(whole) }).concat();
         if args.is_empty() && program == command {
             return Ok(Self { program, argv: vec![command], env, helpers });
         }
-        let quoted = |word: &String| format!("'{}'", word.replace('\'', r"'\''"));
-        let words: Vec<_> = [&command].into_iter().chain(&args).map(quoted).collect();
+        let quoted = |word: &str| format!("'{}'", word.replace('\'', r"'\''"));
+        let mut words: Vec<_> = [&command].into_iter().chain(&args).map(|it| quoted(it)).collect();
+        // To ODBC this is the password, and bash puts its folder there.
+        words.extend(env.get("PWD").map(|it| format!("; export PWD={}", quoted(it.expose()))));
         env.insert("BULKHEAD_WORDS".into(), Secret::new(words.join(" ")));
-        let argv = ["bash", "--norc", "-c", RUN_WORDS, &program].map(String::from).into();
+        // By its path, since the server may have a `PATH` of its own.
+        let argv = ["/bin/bash", "--norc", "-c", RUN_WORDS, &program].map(String::from).into();
         Ok(Self { program, argv, env, helpers })
     }
 }

@@ -48,10 +48,19 @@ pub enum Launch {
     Remote { url: String },
 }
 
+/// What is never taken for a secret, however it looks.
+#[derive(Default)]
+pub struct Harmless {
+    /// How many of the first words only say which package to install and run.
+    pub words: usize,
+    /// Its name, wherever that stands.
+    pub package: String,
+}
+
 impl Launch {
-    /// What an admin is shown. A `package` is never taken for a key.
-    pub fn masked(&self, package: &str) -> Self {
-        let mut words = masked_words(&self.words(), package).into_iter();
+    /// What an admin is shown.
+    pub fn masked(&self, harmless: &Harmless) -> Self {
+        let mut words = masked_words(&self.words(), harmless).into_iter();
         let first = words.next().unwrap_or_default();
         match self {
             Self::Stdio { .. } => Self::Stdio { command: first, args: words.collect() },
@@ -63,9 +72,9 @@ impl Launch {
         self.words().iter().any(|word| word.contains(MASK))
     }
 
-    pub fn secrets(&self, package: &str) -> Vec<Secret> {
+    pub fn secrets(&self, harmless: &Harmless) -> Vec<Secret> {
         let words = self.words();
-        let spans = words.iter().zip(secret_spans(&words, package));
+        let spans = words.iter().zip(secret_spans(&words, harmless));
         let found = spans.flat_map(|(word, spans)| spans.into_iter().map(|span| &word[span]));
         found.map(|secret| Secret::new(secret.to_owned())).collect()
     }
@@ -80,20 +89,23 @@ impl Launch {
     }
 }
 
-pub fn masked_words(words: &[&str], package: &str) -> Vec<String> {
+pub fn masked_words(words: &[&str], harmless: &Harmless) -> Vec<String> {
     let mask = |(word, spans): (&&str, Vec<Range<usize>>)| {
         let mut word = (*word).to_owned();
         spans.into_iter().rev().for_each(|span| word.replace_range(span, MASK));
         word
     };
-    words.iter().zip(secret_spans(words, package)).map(mask).collect()
+    words.iter().zip(secret_spans(words, harmless)).map(mask).collect()
 }
 
 /// For each word, in order and without overlaps.
-fn secret_spans(words: &[&str], package: &str) -> Vec<Vec<Range<usize>>> {
+fn secret_spans(words: &[&str], harmless: &Harmless) -> Vec<Vec<Range<usize>>> {
     let before = [""].into_iter().chain(words.iter().copied());
-    let spans = before.zip(words).map(|(before, word)| {
-        let mut spans = spans_in(before, word, package);
+    let spans = before.zip(words).enumerate().map(|(place, (before, word))| {
+        if place < harmless.words {
+            return Vec::new();
+        }
+        let mut spans = spans_in(before, word, &harmless.package);
         spans.sort_by_key(|span| span.start);
         spans.dedup_by(|later, earlier| {
             let overlaps = later.start <= earlier.end;
@@ -157,7 +169,8 @@ mod tests {
     use super::*;
 
     fn masked(line: &str) -> String {
-        masked_words(&line.split('|').collect::<Vec<_>>(), "s3bucket2server").join("|")
+        let harmless = Harmless { words: 0, package: "s3bucket2server".into() };
+        masked_words(&line.split('|').collect::<Vec<_>>(), &harmless).join("|")
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::launch::Launch;
+use super::launch::{Harmless, Launch};
 use crate::base::error::{Error, Result};
 use crate::exec::{Manager, Requirement};
 
@@ -103,9 +103,15 @@ impl Program {
         Self::parse(command, args).ok()?.package
     }
 
-    /// Empty if it has no package.
-    pub fn package_name(launch: &Launch) -> String {
-        Self::package_of(launch).map(|package| package.name().to_owned()).unwrap_or_default()
+    pub fn harmless(launch: &Launch) -> Harmless {
+        let Launch::Stdio { command, args } = launch else { return Harmless::default() };
+        match Self::parse(command, args) {
+            Ok(Self { package: Some(package), args: own, .. }) => Harmless {
+                words: (1 + args.len()).saturating_sub(own.len()),
+                package: package.name().into(),
+            },
+            _ => Harmless::default(),
+        }
     }
 
     fn from_runner(manager: Manager, words: &[&str]) -> Result<Self> {

@@ -37,7 +37,7 @@ pub fn outline(whole: &Launch) -> Launch {
 }
 
 fn masked(launch: &Launch) -> Launch {
-    launch.masked(&Program::package_name(launch))
+    launch.masked(&Program::harmless(launch))
 }
 
 pub fn whole(db: &Connection, vault: &Vault, server: &Server) -> Result<Launch> {
@@ -92,11 +92,18 @@ mod tests {
             ),
             ("node sesame", "node [redacted]"),
             ("uvx a", "uvx a"),
+            ("uvx mcp-valkey==1.2", "uvx mcp-valkey==1.2"),
+            ("uvx --with oauth==2 a -p sesame", "uvx --with oauth==2 a [redacted]"),
+            ("npx -p typescript -p a serve sesame", "npx -p typescript -p a serve [redacted]"),
         ] {
             let whole = Launch::Stdio { command: line.into(), args: Vec::new() };
             assert_eq!(outline(&whole).words().join(" "), expected);
             assert_eq!(Program::package_of(&outline(&whole)), Program::package_of(&whole));
         }
+        let args =
+            ["-p", "typescript", "-p", "a", "serve", "-p", "hunter"].map(String::from).into();
+        let shown = masked(&Launch::Stdio { command: "npx".into(), args });
+        assert_eq!(shown.words().join(" "), "npx -p typescript -p a serve -p [redacted]");
         for (path, expected) in [("mcp", "mcp"), ("mcp?sesame", MASK), ("sesame/mcp", MASK)] {
             let whole = Launch::Remote { url: format!("https://a.example:8443/{path}") };
             assert_eq!(outline(&whole).words(), [format!("https://a.example:8443/{expected}")]);

@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
+use super::catalog::Hint;
 use super::client::{Call, Client, Fault};
 use super::launch::Launch;
 use super::listing::Listing;
@@ -116,12 +117,15 @@ impl Session {
         (ending == Ending::Failed && at - self.started < STEADY).then_some(at)
     }
 
+    /// What this connection claims, if that is less than a confirmation of the tool rested on.
+    pub fn lesser_claim(&self, tool: &Callable) -> Option<Hint> {
+        let hint = self.listing.lock().tools.get(&tool.name)?.1;
+        (tool.ask == Ask::Never && tool.hint.is_withdrawn_by(hint)).then_some(hint)
+    }
+
     /// The stored listing may be from before this session, or someone else's.
     pub fn check_definition(&self, tool: &Callable) -> Result<()> {
         let why = match self.listing.lock().tools.get(&tool.name) {
-            Some((_, hint)) if tool.ask == Ask::Never && tool.hint.is_withdrawn_by(*hint) => {
-                "no longer claims that it only reads, so call it again for the user to approve"
-            }
             Some((listed, _)) if *listed == tool.definition => return Ok(()),
             Some(_) => "has changed, and is withheld until an admin has reviewed it",
             None => "is not offered by its server any more, or not to this user",
