@@ -1,11 +1,11 @@
 //! Starts the panel, keeps it tidy, and stops it.
 
-use std::fs::File;
+use std::fs::{File, TryLockError};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, bail};
 use nix::sys::resource::{Resource, getrlimit};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
@@ -42,9 +42,12 @@ pub async fn run(
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     // A second panel would take this one's turns for those of a crash.
     let only_panel = File::open(&config.state_dir)?;
-    only_panel.try_lock().ok().with_context(|| {
-        format!("another panel is running on {}; stop it first", config.state_dir.display())
-    })?;
+    match only_panel.try_lock() {
+        Err(TryLockError::WouldBlock) => {
+            bail!("another panel is running on {}; stop it first", config.state_dir.display())
+        }
+        locked => locked.context("cannot lock the state folder, which must be on a local disk")?,
+    }
     let previews = Previews::new(config.preview_layout());
     let core =
         Core::open(&config.state_dir, &config.execd_socket, config.outbound, sandbox::POLICY)?;

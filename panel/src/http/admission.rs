@@ -150,7 +150,7 @@ pub(super) fn claim(user_id: &str) -> Result<()> {
     Ok(())
 }
 
-/// Counts a part of the running request's body as held in memory.
+/// Counts these as held in memory until the running request has been answered.
 pub(super) fn hold(bytes: usize) -> Result<()> {
     let Some(visit) = visit() else { return Ok(()) };
     if let Some(more) = visit.take(bytes)? {

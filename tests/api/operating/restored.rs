@@ -90,6 +90,7 @@ async fn without_the_key_the_secrets_are_listed_and_can_be_entered_again() {
     for line in [
         "- the API key of the provider fake\n",
         "- KEY of the MCP server probe\n",
+        "- the arguments or the address of the MCP server probe\n",
         "- admin, for probe\n",
         "- ada\n",
     ] {
@@ -100,7 +101,7 @@ async fn without_the_key_the_secrets_are_listed_and_can_be_entered_again() {
     assert_has(&failed.data["error"], "must enter it again");
     let entered = json!({ "api_key": FakeProvider::KEY });
     site.admin.patch(&format!("/admin/providers/{}", site.fake_id), entered).await.ok();
-    let entered = json!({ "env": { "KEY": "0123456789abcdef" } });
+    let entered = json!({ "args": ["-e", PROBE, "stdio"], "env": { "KEY": "0123456789abcdef" } });
     site.admin.patch(&format!("/admin/mcp-servers/{server}"), entered).await.ok();
     assert_eq!(site.admin.get("/mcp-servers").await.ok()["items"][0]["ready"], false);
     site.admin.patch(&connection, own).await.ok();

@@ -10,8 +10,8 @@ use percent_encoding::percent_decode_str;
 use crate::base::error::{Error, Result};
 use crate::features::previews::Address;
 use crate::features::workspaces::{MAX_TEXT_BYTES, OpenedFile, Workspace, parse_path};
-use crate::http::download;
 use crate::http::ranges::{self, Range};
+use crate::http::{admission, download};
 
 /// How many of the folders around a page are tried as its site's top.
 const MAX_TOPS: usize = 8;
@@ -54,6 +54,7 @@ impl Files<'_> {
         };
         let kind = mime_guess::from_path(path.name()).first_or_text_plain();
         if is_page && kind == mime::TEXT_HTML && opened.size <= MAX_TEXT_BYTES as u64 {
+            admission::hold(opened.size as usize)?;
             // As UTF-8, whatever it was saved as.
             let page = self.workspace.open_text(&path, self.checkpoint).await?;
             return Ok(Html(page.file.content).into_response());

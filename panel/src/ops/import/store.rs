@@ -173,9 +173,7 @@ impl Importer {
             let is_last = messages.peek().is_none();
             let leaf = if is_last { leaf.clone() } else { newest.map(|it| it.origin.clone()) };
             let added = self.write(move |db| {
-                if is_last {
-                    adoption::set_arriving(db, &chat, false)?;
-                }
+                adoption::set_arriving(db, &chat, !is_last)?;
                 rows::add_messages(db, &chat, piece, leaf, updated_at)
             });
             added.await?;

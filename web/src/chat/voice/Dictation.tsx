@@ -26,8 +26,12 @@ export default function Dictation({
     mutationFn: record,
     onSuccess: (opened) => (shown.current ? setRecording(opened) : opened.stop()),
   });
+  const request = useRef<AbortController>(undefined);
   const hearing = useMutation({
-    mutationFn: (sound: Blob) => ok(api.POST("/transcriptions", rawBody(sound))),
+    mutationFn: (sound: Blob) => {
+      request.current = new AbortController();
+      return ok(api.POST("/transcriptions", { ...rawBody(sound), signal: request.current.signal }));
+    },
     onSuccess: ({ text }) => (text ? onText(text) : toastError(new Error(t("voice.silence")))),
     onError: (error) => shown.current || toastError(error),
     meta: { inline: true },
@@ -54,10 +58,17 @@ export default function Dictation({
   }, []);
 
   if (hearing.isPending) {
+    const discard = () => {
+      request.current?.abort();
+      hearing.reset();
+    };
     return (
-      <span role="status" aria-label={t("voice.transcribing")} className="p-2 pointer-coarse:p-3 text-faint">
-        <Spinner />
-      </span>
+      <>
+        <IconButton icon={X} label={t("voice.discard")} onClick={discard} />
+        <span role="status" aria-label={t("voice.transcribing")} className="p-2 pointer-coarse:p-3 text-faint">
+          <Spinner />
+        </span>
+      </>
     );
   }
   if (hearing.isError) {

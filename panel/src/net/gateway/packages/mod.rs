@@ -5,24 +5,24 @@ mod cache;
 mod cargo;
 mod go;
 mod npm;
+mod outages;
 mod python;
 mod sources;
 mod upstream;
 mod wanted;
 
-use std::collections::HashMap;
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use hyper::header::{CACHE_CONTROL, CONTENT_LENGTH, CONTENT_TYPE, HeaderValue, VARY};
 use hyper::{Request, Response};
 use jiff::{SignedDuration, Timestamp};
-use parking_lot::Mutex;
 use tokio_util::io::ReaderStream;
-use url::{Origin, Url};
+use url::Url;
 
 use self::cache::{Cache, Entry};
+use self::outages::Outages;
 pub use self::sources::{Index, Source, Sources, as_folder};
 use self::upstream::{Digest, document_key};
 pub use self::wanted::{Part, Wanted, python_name};
@@ -43,8 +43,7 @@ pub struct Mirror {
     pub cache: Cache,
     egress: Egress,
     parsing: Shares,
-    /// When each index last failed to renew a list.
-    failed_at: Mutex<HashMap<Origin, Instant>>,
+    outages: Outages,
 }
 
 /// One request that may be made, with all that it takes to answer it.
@@ -81,7 +80,7 @@ struct Cutoff(Option<Timestamp>);
 impl Mirror {
     pub fn new(cache: PathBuf, egress: Egress) -> Self {
         let parsing = Shares::new(PARSED_AT_ONCE, 1);
-        Self { cache: Cache::new(cache), egress, parsing, failed_at: Mutex::default() }
+        Self { cache: Cache::new(cache), egress, parsing, outages: Outages::default() }
     }
 }
 

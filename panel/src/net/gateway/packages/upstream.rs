@@ -29,10 +29,6 @@ const MAX_REDIRECTS: usize = 5;
 /// Clients are told not to retry, so that a refusal ends them at once.
 const ATTEMPTS: usize = 3;
 const PATIENCE: Duration = Duration::from_secs(60);
-/// For a list of which there is an old copy.
-const SHORT_PATIENCE: Duration = Duration::from_secs(10);
-/// For this long after an index has failed, old copies of its lists are served without asking it.
-const TAKEN_FOR_DOWN: Duration = Duration::from_secs(60);
 
 /// What the index says that a file hashes to.
 pub(super) type Digest = (&'static Algorithm, Vec<u8>);
@@ -67,17 +63,17 @@ impl Errand<'_> {
         };
         let order = Order { index, url, accept, max_mib: MAX_DOCUMENT_MIB, digest: None };
         let Some(old) = old else { return self.download(&key, order).await };
-        let failed_at = self.mirror.failed_at.lock().get(&url.origin()).copied();
-        if failed_at.is_some_and(|it| it.elapsed() < TAKEN_FOR_DOWN) || (self.toll)().await.is_err()
-        {
+        let outages = &self.mirror.outages;
+        let Some(patience) = outages.patience_for(url, Instant::now()) else { return Ok(old) };
+        if (self.toll)().await.is_err() {
             return Ok(old);
         }
-        match self.try_download(&key, &order, SHORT_PATIENCE).await {
+        match self.try_download(&key, &order, patience).await {
             Err(Error::Upstream(_)) => {
-                self.mirror.failed_at.lock().insert(url.origin(), Instant::now());
+                outages.note_failure(url, Instant::now());
                 Ok(old)
             }
-            fetched => fetched,
+            fetched => fetched.inspect(|_| outages.note_success(url)),
         }
     }
 
