@@ -285,6 +285,11 @@ async fn no_message_gets_a_host_file_a_higher_limit_an_operator_call_or_a_change
     for _ in 0..at_length(500, 20_000) {
         let (method, mut messages) = forger.request();
         forger.damage(&mut messages);
+        // Damage can turn a read into one that follows the log, and so rightly never ends.
+        let follows = |it: &Vec<u8>| AuditRequest::decode(&it[..]).is_ok_and(|it| it.follow);
+        if method == "Daemon/ReadAudit" && messages.iter().any(follows) {
+            continue;
+        }
         let Some(reply) = send(method, messages).await else { continue };
         assert!(!has_canary(&reply) && !method.starts_with("Operator"), "{method}: {reply:?}");
         answered += 1;
