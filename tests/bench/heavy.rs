@@ -23,7 +23,13 @@ struct Scene {
     percent: usize,
 }
 
-pub async fn run(percent: usize) {
+/// With several threads, so that the client of the load does not itself hold up the bystander's.
+pub fn run(percent: usize) {
+    let run = move || tokio::runtime::Runtime::new().unwrap().block_on(measure_all(percent));
+    std::thread::spawn(run).join().unwrap();
+}
+
+async fn measure_all(percent: usize) {
     let mut scene = Scene { panel: Panel::start().await, percent };
     let ada = scene.add_user("ada").await;
     println!(
@@ -169,7 +175,14 @@ impl Scene {
                 self.chat_once(&mut waits).await;
             }
         };
-        let (result, ()) = tokio::join!(took.time(action).inspect(|_| drop(ended)), bystander);
+        // On a thread of their own, or they would wait while this task sends and drains the load.
+        let runtime = tokio::runtime::Handle::current();
+        let result = tokio::task::block_in_place(|| {
+            std::thread::scope(|threads| {
+                threads.spawn(|| runtime.block_on(bystander));
+                runtime.block_on(took.time(action).inspect(|_| drop(ended)))
+            })
+        });
         println!(
             "  | {name} | {:.1} s | {:.0} ms ({} turns) | {:.0} MiB |",
             took.median() / 1000.0,

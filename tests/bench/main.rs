@@ -106,7 +106,7 @@ async fn main() {
             Subject::Relay => streams::relay().await,
             Subject::Crowd => streams::crowd(streams).await,
             Subject::FirstToken => first_token::run(rounds).await,
-            Subject::Heavy => heavy::run(percent).await,
+            Subject::Heavy => heavy::run(percent),
             Subject::History => history::run(rounds).await,
             Subject::Documents => documents::run(documents.as_deref(), rounds).await,
             Subject::Transfers => transfers::run().await,
