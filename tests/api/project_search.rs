@@ -139,8 +139,8 @@ async fn a_document_that_fails_after_it_was_charged_waits_and_no_member_sees_the
     let sql = "SELECT 1 FROM project_indexing WHERE next_try > unixepoch()";
     eventually("a pause", async || db.prepare(sql).unwrap().exists([]).unwrap().then_some(()))
         .await;
-    let (charged, done) =
-        (embedder.state().texts, admin.get(path).await.ok()["indexing"]["done"].as_u64().unwrap());
+    let charged = embedder.state().texts;
+    let done = admin.get(path).await.ok()["indexing"]["done"].as_u64().unwrap();
     project.put("documents/b.txt", POLICY).await.ok();
     indexing_until(admin, path, |it| it["done"] == done + 1).await;
     assert_eq!(embedder.state().texts, charged + 1);
