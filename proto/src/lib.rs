@@ -14,6 +14,10 @@ pub use link::link_stays_inside;
 pub use path::{InvalidPath, MAX_PATH_BYTES, WorkspacePath};
 pub use pipe::{read_part, write_part};
 
+/// The refusal of a command that was approved for other files, which either daemon may give.
+pub const WORKSPACE_CHANGED: &str =
+    "The workspace changed after this command was approved, so it did not run. Ask again.";
+
 /// The generated messages, clients and servers.
 #[allow(clippy::large_enum_variant)]
 pub mod wire {

@@ -163,6 +163,21 @@ pub fn first_page(text: &str, max_chars: usize) -> &str {
     }
 }
 
+/// As one word of a shell's command.
+pub fn shell_word(text: &str) -> String {
+    format!("'{}'", text.replace('\'', r"'\''"))
+}
+
+/// The bytes of some JSON that are in none of its strings, with their places.
+pub fn outside_strings(json: &[u8]) -> impl Iterator<Item = (usize, u8)> {
+    let (mut in_string, mut escaped) = (false, false);
+    json.iter().copied().enumerate().filter(move |(_, byte)| {
+        in_string ^= *byte == b'"' && !escaped;
+        escaped = *byte == b'\\' && !escaped;
+        !in_string
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use encoding_rs::{GBK, SHIFT_JIS, UTF_8, WINDOWS_1252};

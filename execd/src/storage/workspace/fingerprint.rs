@@ -68,9 +68,6 @@ impl Locked {
         if self.is_at(checkpoint)? && now == rebuildable {
             return Ok(());
         }
-        Err(Error::Conflict(
-            "The workspace changed after this command was approved, so it did not run. Ask again."
-                .into(),
-        ))
+        Err(Error::Conflict(bulkhead_proto::WORKSPACE_CHANGED.into()))
     }
 }

@@ -16,6 +16,7 @@ pub mod rules;
 pub mod sandbox;
 mod targets;
 
+use bulkhead_proto::WORKSPACE_CHANGED;
 use rusqlite::Connection;
 
 use self::approvals::{Approval, Decision};
@@ -30,10 +31,6 @@ use crate::base::error::Result;
 use crate::features::accounts::User;
 use crate::features::chats::OwnedChat;
 use crate::store::settings::Settings;
-
-/// The refusal of a command that was approved for other files. execd words its own alike.
-pub const WORKSPACE_CHANGED: &str =
-    "The workspace changed after this command was approved, so it did not run. Ask again.";
 
 /// A call whose arguments are parsed, and whose names are yet to be looked up.
 pub struct Unresolved<C> {

@@ -10,6 +10,7 @@ use super::{arguments, write_stdin};
 use crate::agent::gate::rules::{self, Online};
 use crate::agent::gate::{Action, Facts, Group};
 use crate::base::error::{Error, Result};
+use crate::base::text::shell_word;
 use crate::features::chats::ToolResult;
 use crate::features::computers::Program;
 use crate::features::computers::programs::Keep;
@@ -109,8 +110,8 @@ impl Resolve for RunCommand {
             None => (given.command, Keep::VariablesAndFolder),
             Some(folder) => {
                 let top = if folder.starts_with('/') { "" } else { "/workspace/" };
-                let folder = folder.replace('\'', r"'\''");
-                (format!("cd '{top}{folder}' || exit; {}", given.command), Keep::Variables)
+                let folder = shell_word(&format!("{top}{folder}"));
+                (format!("cd {folder} || exit; {}", given.command), Keep::Variables)
             }
         };
         Ok(Self { command, keep, seconds, in_background, online })

@@ -8,7 +8,7 @@ use super::context::Context;
 use super::report::Report;
 use crate::agent::computer::open_for;
 use crate::agent::gate::rules::{self, Online};
-use crate::agent::gate::{Agent, Facts, WORKSPACE_CHANGED};
+use crate::agent::gate::{Agent, Facts};
 use crate::base::error::{Error, Result};
 use crate::exec::bundles::Bundle;
 use crate::exec::{Blocked, CommandOutput, Purpose, TunnelSpec};
@@ -198,7 +198,11 @@ pub fn find_process(context: &Context<'_>, id: u64) -> Result<(Hold, Process)> {
 
 /// To a refusal for changed files, adds what may be changing them.
 pub fn with_suspects(refusal: String, computer: Option<Computer>) -> String {
-    match computer.as_ref().filter(|_| refusal == WORKSPACE_CHANGED).and_then(running) {
+    match computer
+        .as_ref()
+        .filter(|_| refusal == bulkhead_proto::WORKSPACE_CHANGED)
+        .and_then(running)
+    {
         Some(running) => format!(
             "{refusal} These run in the background: {running}. If one keeps changing /workspace, \
              as with a log, stop it first or have it write to /tmp."

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use super::launch::{Harmless, Launch, masked_words};
 use super::package::{Installed, Program};
 use crate::base::error::{Error, Result};
+use crate::base::text::shell_word;
 use crate::exec::Manager;
 use crate::exec::bundles::Bundle;
 use crate::store::secrets::Secret;
@@ -59,10 +60,10 @@ impl Invocation {
         if args.is_empty() && program == command {
             return Ok(Self { program, argv: vec![command], env, helpers });
         }
-        let quoted = |word: &str| format!("'{}'", word.replace('\'', r"'\''"));
-        let mut words: Vec<_> = [&command].into_iter().chain(&args).map(|it| quoted(it)).collect();
+        let mut words: Vec<_> =
+            [&command].into_iter().chain(&args).map(|it| shell_word(it)).collect();
         // To ODBC this is the password, and bash puts its folder there.
-        words.extend(env.get("PWD").map(|it| format!("; export PWD={}", quoted(it.expose()))));
+        words.extend(env.get("PWD").map(|it| format!("; export PWD={}", shell_word(it.expose()))));
         env.insert("BULKHEAD_WORDS".into(), Secret::new(words.join(" ")));
         // By its path, since the server may have a `PATH` of its own.
         let argv = ["/bin/bash", "--norc", "-c", RUN_WORDS, &program].map(String::from).into();

@@ -12,6 +12,7 @@ use tokio::sync::Semaphore;
 use crate::base::cpu;
 use crate::base::error::{Error, Result};
 use crate::base::shares::{Share, Shares};
+use crate::base::text::outside_strings;
 
 const MAX_CALLS: usize = 32;
 /// For one request, and for all of one person's large ones.
@@ -106,18 +107,12 @@ pub fn checked_weight(bytes: usize, values: usize) -> Result<usize> {
 
 /// About how many values this JSON has, with each object counted twice. It parses nothing.
 pub fn count_values(json: &[u8]) -> usize {
-    let (mut bytes, mut is_in_text, mut values) = (json.iter(), false, 0);
-    while let Some(byte) = bytes.next() {
-        match byte {
-            b'"' => is_in_text = !is_in_text,
-            b'\\' => _ = bytes.next(),
-            _ if is_in_text => {}
-            b'{' => values += 2,
-            b'[' | b',' => values += 1,
-            _ => {}
-        }
-    }
-    values
+    let weight = |(_, byte)| match byte {
+        b'{' => 2,
+        b'[' | b',' => 1,
+        _ => 0,
+    };
+    outside_strings(json).map(weight).sum()
 }
 
 fn too_large() -> Error {

@@ -9,6 +9,7 @@ use serde::de::{self, DeserializeSeed, SeqAccess, Visitor};
 use serde_json::Value;
 
 use crate::base::error::{Error, Result};
+use crate::base::text::outside_strings;
 
 pub const MAX_CHAT_BYTES: usize = 128 << 20;
 /// A parsed value takes far more room than its text, so their number has a limit of its own.
@@ -49,22 +50,13 @@ pub fn parse(text: &str) -> Result<Value> {
 
 /// A chat holds the text of each table that was attached to it, and those commas cost nothing.
 fn count_values(text: &str) -> usize {
-    outside_strings(text).filter(|(_, byte)| b",[{".contains(byte)).count()
-}
-
-fn outside_strings(text: &str) -> impl Iterator<Item = (usize, u8)> {
-    let (mut in_string, mut escaped) = (false, false);
-    text.bytes().enumerate().filter(move |(_, byte)| {
-        in_string ^= *byte == b'"' && !escaped;
-        escaped = *byte == b'\\' && !escaped;
-        !in_string
-    })
+    outside_strings(text.as_bytes()).filter(|(_, byte)| b",[{".contains(byte)).count()
 }
 
 /// Python writes these words for numbers, as in the score of a search result.
 fn without_nan(text: &str) -> Cow<'_, str> {
     let mut repaired = Cow::Borrowed(text);
-    for (at, _) in outside_strings(text).filter(|(_, byte)| b"NI".contains(byte)) {
+    for (at, _) in outside_strings(text.as_bytes()).filter(|(_, byte)| b"NI".contains(byte)) {
         if let Some(word) = ["NaN", "Infinity"].iter().find(|word| text[at..].starts_with(**word)) {
             let width = word.len();
             repaired.to_mut().replace_range(at..at + width, &format!("{:<width$}", 0));
